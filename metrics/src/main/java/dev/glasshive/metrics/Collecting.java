@@ -48,6 +48,7 @@ final class Collecting {
         ledger.remainder.mergeInto(folded, 0, folded.length);
         watch(ledger.remainder, folded);
         ledger.unattributed.mergeInto(all, 0, all.length);
+        ledger.retired.mergeInto(all, 0, all.length);
         layout.accumulate(all, folded, 1);
         layout.holdAbove(all, ledger.totalShown, all);
 

@@ -15,7 +15,7 @@ final class Column {
     final EntityKind kind;
     final Family.Type type;
     final int firstCell;
-    private final String name;
+    final String name;
     private final List<Labels> variants;
     private final @Nullable Buckets buckets;
     private final @Nullable BucketIndex index;
@@ -78,6 +78,12 @@ final class Column {
 
     List<Integer> allVariants() {
         return IntStream.range(0, variants.size()).boxed().toList();
+    }
+
+    Report.Block block() {
+        String shape = type + " " + kind.schema.layout.cell(firstCell) + " " + bounds() + " "
+                + variants.stream().map(Labels::values).toList();
+        return new Report.Block(name, shape.hashCode(), firstCell, variants.size() * (bucketCount + 1));
     }
 
     List<Double> bounds() {

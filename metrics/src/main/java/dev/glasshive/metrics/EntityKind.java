@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,8 @@ public final class EntityKind extends Instruments {
 
     /** Whether room is reserved for all of its entities, so that they need not compete. */
     private final boolean reserved;
+
+    private final Outbox outbox = new Outbox();
 
     private int limit;
     private volatile boolean warnedOfValues;
@@ -186,7 +189,10 @@ public final class EntityKind extends Instruments {
             LabelSet set = scope.labelSet;
             if (set != null) {
                 scopes.remove(scope.key);
-                ledger().leave(scope, set, clock.nanoTime());
+                double[] last = ledger().leave(scope, set, clock.nanoTime());
+                if (registry.isReporting()) {
+                    outbox.closed(scope, last);
+                }
             }
         }
     }
@@ -211,6 +217,35 @@ public final class EntityKind extends Instruments {
             Ledger accounts = Objects.requireNonNullElseGet(ledger, this::newLedger);
             return new Collecting(accounts, budget() != null || (!reserved && limit != UNLIMITED));
         }
+    }
+
+    /** Empty while nothing can have been recorded. */
+    Optional<Report.Kind> report() {
+        Supplier<Report.Kind> read;
+        synchronized (lock) {
+            Ledger accounts = ledger;
+            if (accounts == null || schema.exports.isEmpty()) {
+                return Optional.empty();
+            }
+            read = outbox.read(accounts, scopes.values());
+        }
+        return Optional.of(read.get());
+    }
+
+    Optional<Column> column(String name) {
+        synchronized (lock) {
+            return schema.columns().filter(column -> column.name.equals(name)).findFirst();
+        }
+    }
+
+    /** Once the kind is fixed. */
+    boolean isTimestamp(Column column) {
+        for (Export export : schema.exports) {
+            if (export.column() == column) {
+                return export.rows() == Rows.MOST_RECENT;
+            }
+        }
+        return false;
     }
 
     /** Under the lock. */

@@ -48,6 +48,11 @@ public abstract class Instruments {
                 Rows.EACH_LABEL_SET)));
     }
 
+    /** Summed seconds. Its name ends in {@code _seconds_total}. */
+    public final Timer timer(String name, String help) {
+        return new Timer(declare(name, help, Family.Type.COUNTER, ONE_VARIANT, null));
+    }
+
     /** Summed seconds for each constant of an enum. Its name ends in {@code _seconds_total}. */
     public final <E extends Enum<E>> EnumTimer<E> enumTimer(String name, String help, String label, Class<E> type) {
         return new EnumTimer<>(declare(name, help, Family.Type.COUNTER, variants(label, type), null));

@@ -13,4 +13,10 @@ public record Labels(List<String> names, List<String> values) {
             throw new IllegalArgumentException("labels " + names + " cannot take the values " + values);
         }
     }
+
+    /** The value of a label; empty if there is no such label. */
+    public String get(String name) {
+        int index = names.indexOf(name);
+        return index < 0 ? "" : values.get(index);
+    }
 }

@@ -12,7 +12,7 @@ final class Layout {
             Math.min(64, 4 * Integer.highestOneBit(Runtime.getRuntime().availableProcessors()));
 
     /** The most by which adding the same doubles in another order is taken to change their sum. */
-    private static final double ROUNDING = 1e-9;
+    static final double ROUNDING = 1e-9;
 
     enum Cell {
         /** A long that only rises. */

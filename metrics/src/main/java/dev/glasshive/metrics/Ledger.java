@@ -19,8 +19,11 @@ final class Ledger implements Iterable<LabelSet> {
     /** Takes the events of entities past the kind's limit, and the remainder's share of label sets that are gone. */
     final Scope remainder;
 
-    /** Shows in totals alone. It also takes the counts of series that are gone. */
+    /** Shows in totals alone. */
     final Scope unattributed;
+
+    /** The counts of series that are gone. They too show in totals alone. */
+    final Cells retired;
 
     final double[] remainderShown;
     final double[] totalShown;
@@ -50,6 +53,7 @@ final class Ledger implements Iterable<LabelSet> {
         this.lingerNanos = lingerNanos;
         remainder = new Scope(kind, Names.OTHER, false);
         unattributed = new Scope(kind, "", false);
+        retired = new Cells(layout);
 
         remainderShown = layout.newRow();
         totalShown = layout.newRow();
@@ -78,7 +82,8 @@ final class Ledger implements Iterable<LabelSet> {
         }
     }
 
-    void leave(Scope scope, LabelSet set, long now) {
+    /** Returns the scope's last row. */
+    double[] leave(Scope scope, LabelSet set, long now) {
         tally(set, scope, -1);
         set.remove(scope);
         if (set.key.equals(scope.key)) {
@@ -87,10 +92,12 @@ final class Ledger implements Iterable<LabelSet> {
         if (set.departed == null) {
             set.departed = new Cells(layout);
         }
-        set.departed.addAll(scope.seal(set.departed));
+        double[] held = scope.seal(set.departed);
+        set.departed.addAll(held);
         if (set.members == 0 && set.state != State.LINGERING) {
             demote(set, now);
         }
+        return held;
     }
 
     void announce(LabelSet set, long now) {
@@ -131,10 +138,10 @@ final class Ledger implements Iterable<LabelSet> {
         setState(set, State.FOLDED);
         set.forgetSeries();
         if (set.members == 0) {
-            double[] retired = layout.newRow();
+            double[] named = layout.newRow();
             double[] folded = layout.newRow();
-            set.apportion(requireNonNull(set.departed).seal(remainder), retired, folded, layout);
-            unattributed.addAll(retired);
+            set.apportion(requireNonNull(set.departed).seal(remainder), named, folded, layout);
+            retired.addAll(named);
             remainder.addAll(folded);
             unreachable.remove(set.key);
             unlink(set);

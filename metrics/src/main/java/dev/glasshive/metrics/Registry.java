@@ -29,6 +29,12 @@ public final class Registry implements AutoCloseable {
     private final List<EntityKind> kinds = new CopyOnWriteArrayList<>();
     private final @Nullable ScheduledExecutorService maintenance;
     private final AtomicBoolean warnedOfBudget = new AtomicBoolean();
+    private final Merger merger = new Merger(this);
+
+    /** Keeps reports in the order of their numbers. It comes before any kind's lock. */
+    private final Object reportLock = new Object();
+
+    private volatile long reports;
     private volatile @Nullable AsyncRecorder recorder;
     private boolean closed;
 
@@ -92,10 +98,7 @@ public final class Registry implements AutoCloseable {
 
     /** Reads every family. It changes nothing that another reader would see, however often it is called. */
     public List<Family> snapshot() {
-        AsyncRecorder started = recorder;
-        if (started != null) {
-            started.flush();
-        }
+        flushRecorder();
         List<EntityKind> present = List.copyOf(kinds);
         List<EntityKind> competing =
                 present.stream().filter(kind -> kind.budget() != null).toList();
@@ -113,6 +116,30 @@ public final class Registry implements AutoCloseable {
         present.forEach(kind -> requireNonNull(read.get(kind)).addFamiliesTo(families));
         families.addAll(own);
         return Collections.unmodifiableList(families);
+    }
+
+    /**
+     * All that has been recorded so far, for the {@link Merger} of another process. It holds every entity that has been
+     * used, with all of its labels, whatever this registry would show.  Entities that closed before the first
+     * report count under {@code __other__}.
+     */
+    public byte[] report() {
+        flushRecorder();
+        synchronized (reportLock) {
+            long sequence = reports + 1;
+            reports = sequence;
+            return new Report(
+                            sequence,
+                            kinds.stream()
+                                    .flatMap(kind -> kind.report().stream())
+                                    .toList())
+                    .toBytes();
+        }
+    }
+
+    /** This registry's one merger, which takes the reports of other processes. */
+    public Merger merger() {
+        return merger;
     }
 
     /**
@@ -152,6 +179,18 @@ public final class Registry implements AutoCloseable {
         }
     }
 
+    boolean isReporting() {
+        return reports > 0;
+    }
+
+    @Nullable
+    Column column(String name) {
+        return kinds.stream()
+                .flatMap(kind -> kind.column(name).stream())
+                .findFirst()
+                .orElse(null);
+    }
+
     void require(Object owner, Budget.Needs needs) {
         if (budget != null) {
             budget.require(owner, needs, clock.nanoTime());
@@ -169,6 +208,13 @@ public final class Registry implements AutoCloseable {
             throw new IllegalArgumentException(what + " must be above 0");
         }
         return duration.toNanos();
+    }
+
+    private void flushRecorder() {
+        AsyncRecorder started = recorder;
+        if (started != null) {
+            started.flush();
+        }
     }
 
     private EntityKind add(String[] labelNames, int reservedEntities) {

@@ -4,6 +4,7 @@ import dev.glasshive.metrics.Export.Rows;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** What has been declared for one kind: its labels, cells, families and signals. Guarded by the kind's lock. */
 final class Schema {
@@ -86,6 +87,10 @@ final class Schema {
                 .filter(export -> export.rows() == rows)
                 .mapToInt(Export::samples)
                 .sum();
+    }
+
+    Stream<Column> columns() {
+        return exports.stream().filter(export -> export.rows() != Rows.TOTAL).map(Export::column);
     }
 
     /** The declared ones, or else the events of the first counter or histogram. */

@@ -1,0 +1,64 @@
+package dev.glasshive.metrics;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** One kind's part of the reports: ids for its scopes, and the last rows of closed ones. Guarded by the kind's lock. */
+final class Outbox {
+    /** The last counts of further closed entities still arrive, as part of the rest. */
+    private static final int MAX_CLOSED = 10_000;
+
+    private final IdentityHashMap<Scope, Long> ids = new IdentityHashMap<>();
+    private final List<Report.Entity> closed = new ArrayList<>();
+    private long nextId;
+
+    void closed(Scope scope, double[] last) {
+        Long id = ids.remove(scope);
+        if (closed.size() < MAX_CLOSED && (id != null || scope.layout.hasCounts(last))) {
+            closed.add(new Report.Entity(
+                    id == null ? nextId++ : id, true, LabelValues.of(scope.key), Report.Row.of(last)));
+        }
+    }
+
+    /** Reads the cells now. Call the result outside the lock, since it asks the gauges' sources. */
+    Supplier<Report.Kind> read(Ledger ledger, Collection<Scope> scopes) {
+        List<Supplier<Report.Entity>> open = new ArrayList<>();
+        for (Scope scope : scopes) {
+            if (!scope.isUntouched() || !scope.sources().isEmpty() || ids.containsKey(scope)) {
+                long id = ids.computeIfAbsent(scope, unused -> nextId++);
+                double[] row = cellsOf(scope);
+                open.add(() -> new Report.Entity(id, false, LabelValues.of(scope.key), withSources(scope, row)));
+            }
+        }
+        double[] rest = cellsOf(ledger.remainder);
+        ledger.retired.mergeInto(rest, 0, rest.length);
+        for (LabelSet set : ledger) {
+            if (set.departed != null) {
+                set.departed.mergeInto(rest, 0, rest.length);
+            }
+        }
+        Report.Row unattributed = Report.Row.of(cellsOf(ledger.unattributed));
+        List<Report.Block> blocks = ledger.schema.columns().map(Column::block).toList();
+        List<Report.Entity> entities = new ArrayList<>(closed);
+        closed.clear();
+        return () -> {
+            open.forEach(entity -> entities.add(entity.get()));
+            return new Report.Kind(
+                    ledger.schema.labelNames, blocks, withSources(ledger.remainder, rest), unattributed, entities);
+        };
+    }
+
+    private static double[] cellsOf(Scope scope) {
+        double[] row = scope.layout.newRow();
+        scope.mergeInto(row, 0, row.length);
+        return row;
+    }
+
+    private static Report.Row withSources(Scope scope, double[] row) {
+        scope.sources().forEach(source -> source.readInto(row));
+        return Report.Row.of(row);
+    }
+}
