@@ -23,6 +23,7 @@
     <module>inference</module>
     <module>testing</module>
     <module>onnx</module>
+    <module>rpc</module>
     <module>server</module>
     <module>cli</module>
     <module>stress</module>

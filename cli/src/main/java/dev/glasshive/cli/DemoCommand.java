@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Signals;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;

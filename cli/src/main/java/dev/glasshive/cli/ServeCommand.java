@@ -3,6 +3,7 @@ package dev.glasshive.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.server.support.Signals;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;

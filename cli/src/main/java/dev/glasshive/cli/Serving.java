@@ -37,7 +37,7 @@ final class Serving implements AutoCloseable {
                     heap >> 20);
         }
         SystemTimers timers = new SystemTimers();
-        GlasshiveServer server = GlasshiveServer.start(settings, OnnxModelRuntime.start(settings.threads()), timers);
+        GlasshiveServer server = GlasshiveServer.start(settings, new OnnxModelRuntime(), timers);
         Serving serving = new Serving(server, timers, settings.host());
         serving.announce(repository);
         return serving;

@@ -3,13 +3,15 @@ package dev.glasshive.cli;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.Values;
-import dev.glasshive.server.support.Text;
 import java.net.URI;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 
 /**
  * One setting of a server. Its flag, its variable, its key in the file and its help all come from this table.
@@ -19,20 +21,44 @@ import java.util.function.Function;
 record Setting<T>(String name, String valueLabel, String fallback, Function<String, T> reader, String help) {
     static final String VARIABLE_PREFIX = "GLASSHIVE_";
     private static final String LIST = "LIST";
+    private static final String NONE = "none";
+    private static final String AUTO = "auto";
 
     static final Setting<String> HOST = new Setting<>(
             "host", "ADDRESS", "127.0.0.1", Setting::host, "Where all ports listen; 0.0.0.0 for every interface.");
     static final Setting<Integer> HTTP_PORT = port("http-port", 8080, "Inference over REST");
     static final Setting<Integer> GRPC_PORT = port("grpc-port", 8081, "Inference over gRPC");
     static final Setting<Integer> OPS_PORT = port("ops-port", 8082, "Metrics and the operator's API");
-    static final Setting<Integer> WORKERS =
-            new Setting<>("workers", "N", "0", Setting::workers, "Only 0: models run in the server's process.");
-    static final Setting<Integer> THREADS = new Setting<>(
+    static final Setting<Integer> WORKERS = new Setting<>(
+            "workers",
+            "N",
+            "1",
+            text -> Values.integer(text, 0, 64),
+            "Worker processes; with 0, a model that crashes ends the server.");
+    static final Setting<Duration> WORKER_GRACE = new Setting<>(
+            "worker-grace",
+            "DURATION",
+            "5s",
+            Setting::grace,
+            "How long a worker may hang, or a run outlast its timeout, before the worker is replaced.");
+    static final Setting<List<String>> WORKER_JAVA_OPTS = new Setting<>(
+            "worker-java-opts",
+            "OPTIONS",
+            NONE,
+            Setting::javaOptions,
+            "Options for each worker's JVM, with spaces between.");
+    static final Setting<Optional<Path>> NATIVE_DIR = new Setting<>(
+            "native-dir",
+            "DIR",
+            NONE,
+            Setting::folder,
+            "Where native libraries are unpacked and kept, in place of a temporary folder.");
+    static final Setting<OptionalInt> THREADS = new Setting<>(
             "threads",
             "N",
-            Integer.toString(Runtime.getRuntime().availableProcessors()),
-            text -> Values.integer(text, 1, 1024),
-            "Compute slots: how many batches run at once.");
+            AUTO,
+            text -> text.equals(AUTO) ? OptionalInt.empty() : OptionalInt.of(Values.integer(text, 1, 1024)),
+            "Compute slots of each worker; auto shares the cores among them.");
     static final Setting<Long> MAX_REQUEST_SIZE = new Setting<>(
             "max-request-size",
             "SIZE",
@@ -63,7 +89,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     static final Setting<List<String>> METRICS_PER_MODEL = new Setting<>(
             "metrics-per-model",
             LIST,
-            "none",
+            NONE,
             MetricsSettings::readFamilies,
             "Further families that get a model's labels, such as queue_delay_seconds.");
     static final Setting<Duration> METRICS_SCRAPE_INTERVAL = new Setting<>(
@@ -81,7 +107,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     static final Setting<Optional<URI>> METRICS_OTLP_ENDPOINT = new Setting<>(
             "metrics-otlp-endpoint",
             "URL",
-            "none",
+            NONE,
             MetricsSettings::readEndpoint,
             "Also pushes the metrics there, by OTLP over HTTP.");
 
@@ -92,6 +118,9 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             OPS_PORT,
             WORKERS,
             THREADS,
+            WORKER_GRACE,
+            WORKER_JAVA_OPTS,
+            NATIVE_DIR,
             MAX_REQUEST_SIZE,
             MAX_BUFFERED,
             TIMEOUT,
@@ -130,11 +159,31 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return text;
     }
 
-    private static int workers(String text) {
-        if (!text.equals("0")) {
-            throw new SettingsException(
-                    "expected 0, found " + Text.quote(text) + ": this version runs models in the server's own process");
+    private static Duration grace(String text) {
+        Duration grace = Values.duration(text);
+        if (grace.toSeconds() < 1) {
+            throw Values.expected("a duration of at least 1s", text);
         }
-        return 0;
+        return grace;
+    }
+
+    private static List<String> javaOptions(String text) {
+        List<String> options = text.equals(NONE)
+                ? List.of()
+                : Pattern.compile("\\s+")
+                        .splitAsStream(text)
+                        .filter(word -> !word.isEmpty())
+                        .toList();
+        if (!options.stream().allMatch(option -> option.startsWith("-"))) {
+            throw Values.expected("options such as -Xmx1g, with spaces between", text);
+        }
+        return options;
+    }
+
+    private static Optional<Path> folder(String text) {
+        if (text.isEmpty() || text.indexOf(0) >= 0 || text.startsWith("~")) {
+            throw Values.expected("the path of a folder, without ~", text);
+        }
+        return text.equals(NONE) ? Optional.empty() : Optional.of(Path.of(text));
     }
 }

@@ -4,6 +4,7 @@ import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.server.settings.YamlMapping;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,14 +46,16 @@ final class SettingSources {
         List<String> keys = Setting.ALL.stream().map(Setting::name).toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
         SettingSources sources = new SettingSources(flags, ownVariables(environment, notices), file);
-        sources.get(Setting.WORKERS);
+        WorkerSettings workers = sources.workers(notices);
+        int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
         ServerSettings settings = new ServerSettings(
                 repository,
                 sources.get(Setting.HOST),
                 sources.get(Setting.HTTP_PORT),
                 sources.get(Setting.GRPC_PORT),
                 sources.get(Setting.OPS_PORT),
-                sources.get(Setting.THREADS),
+                workers,
+                sources.get(Setting.THREADS).orElse(coresEach),
                 Math.toIntExact(sources.get(Setting.MAX_REQUEST_SIZE)),
                 sources.get(Setting.MAX_BUFFERED),
                 sources.get(Setting.TIMEOUT),
@@ -62,6 +65,20 @@ final class SettingSources {
                     + Values.formatSize(settings.maxBuffered()) + " is refused all the same");
         }
         return settings;
+    }
+
+    private WorkerSettings workers(Consumer<String> notices) {
+        WorkerSettings workers = new WorkerSettings(
+                get(Setting.WORKERS),
+                get(Setting.WORKER_GRACE),
+                get(Setting.WORKER_JAVA_OPTS),
+                get(Setting.NATIVE_DIR));
+        for (Setting<?> setting : List.of(Setting.WORKER_GRACE, Setting.WORKER_JAVA_OPTS)) {
+            if (workers.count() == 0 && !get(setting).equals(setting.reader().apply(setting.fallback()))) {
+                notices.accept(setting.flag() + " has no effect with --workers 0");
+            }
+        }
+        return workers;
     }
 
     private MetricsSettings metrics(Consumer<String> notices) {

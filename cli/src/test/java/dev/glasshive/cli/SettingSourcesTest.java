@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.settings.WorkerSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,6 +37,7 @@ class SettingSourcesTest {
                         8080,
                         8081,
                         8082,
+                        new WorkerSettings(1, Duration.ofSeconds(5), List.of(), Optional.empty()),
                         cores,
                         64 << 20,
                         256 << 20,
@@ -101,7 +103,9 @@ class SettingSourcesTest {
         "GLASSHIVE_TIMEOUT, 30, GLASSHIVE_TIMEOUT: expected a duration with its unit",
         "--http-port, 70000, --http-port: expected a whole number from 0 to 65535",
         "--metrics-scrape-interval, 1us, at least 10ms",
-        "--workers, 2, --workers: expected 0",
+        "--workers, -1, --workers: expected a whole number from 0",
+        "--worker-grace, 10ms, --worker-grace: expected a duration of at least 1s",
+        "--worker-java-opts, Xmx1g, --worker-java-opts: expected options",
         "--max-request-size, 2g, to 1g",
         "--metrics-labels, 'model,none', '--metrics-labels: expected none, or some of model'",
         "--metrics-per-model, requests_total, queue_delay_seconds",
@@ -121,5 +125,13 @@ class SettingSourcesTest {
 
     private ServerSettings resolve(Map<String, String> flags, Map<String, String> environment) {
         return SettingSources.resolve(repository, flags, environment, notices::add);
+    }
+
+    @Test
+    void theCoresAreSharedAmongTheWorkersAndWorkerSettingsWithoutWorkersAreReported() {
+        assertThat(resolve(Map.of("--workers", "64"), Map.of()).threads())
+                .isEqualTo(Math.max(1, Runtime.getRuntime().availableProcessors() / 64));
+        resolve(Map.of("--workers", "0", "--worker-java-opts", "-Xmx1g"), Map.of());
+        assertThat(notices).containsExactly("--worker-java-opts has no effect with --workers 0");
     }
 }

@@ -18,9 +18,10 @@ public interface LoadedModel extends AutoCloseable {
      * Runs the model on the calling thread.
      *
      * @param maxOutputBytes the run fails rather than return more than this
+     * @param cancellation once it is cancelled, the run should fail as soon as it can
      * @return the outputs that the request names, in its order
      */
-    List<Tensor> run(InferenceRequest request, long maxOutputBytes) throws ModelException;
+    List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation) throws ModelException;
 
     /** Frees the model once the runs under way have ended. Later runs fail. */
     @Override

@@ -1,17 +1,31 @@
 package dev.glasshive.inference;
 
 import java.nio.file.Path;
-import java.util.function.Consumer;
+import java.util.List;
 
-/** Loads models of one format. Called from several threads at once. */
+/**
+ * Loads models of one format. Called from several threads at once.
+ *
+ * <p>Each worker process makes its own through the class's public constructor without arguments. The server's is
+ * started only if it has no workers, so {@link #platform} and {@link #metrics} must work before {@link #start}.
+ */
 public interface ModelRuntime {
     /** The {@code platform} in model metadata. */
     String platform();
 
+    /** What it records for each model, through {@link ModelContext#record}. */
+    default List<RuntimeMetric> metrics() {
+        return List.of();
+    }
+
     /**
-     * Loads a model, which may take long.
+     * Called once, before the first load.
      *
-     * @param warnings takes what the operator should know of this model, while it loads or runs; repeats are dropped
+     * @param threads how many cores one run may use
+     * @param nativeFolder where to unpack native libraries; other processes use it at the same time
      */
-    LoadedModel load(Path file, Consumer<String> warnings) throws ModelException;
+    default void start(int threads, Path nativeFolder) throws ModelException {}
+
+    /** Loads a model, which may take long. */
+    LoadedModel load(Path file, ModelContext context) throws ModelException;
 }

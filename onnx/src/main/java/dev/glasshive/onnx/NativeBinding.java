@@ -12,7 +12,6 @@ import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
-import java.io.IOException;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Field;
@@ -21,8 +20,6 @@ import java.lang.reflect.Modifier;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -49,6 +46,7 @@ final class NativeBinding {
     private static final MethodHandle RELEASE = method(OnnxTensor.class, "close");
     private static final MethodHandle RUN = MethodHandles.dropReturn(method(OrtSession.class, "run"));
     private static final Field SESSION_HANDLE = field(OrtSession.class, "nativeHandle");
+    private static final Field OPTIONS_HANDLE = field(OrtSession.RunOptions.class, "nativeHandle");
     private static final Field TENSOR_HANDLE = field(OnnxTensorLike.class, "nativeHandle");
 
     private final long api;
@@ -66,7 +64,7 @@ final class NativeBinding {
         try {
             api = field(RUNTIME, "ortApiHandle").getLong(null);
             allocator = field(OnnxTensorLike.class, "allocatorHandle").getLong(anyTensor);
-            deleteUnpackedLibraries((Path) field(RUNTIME, "tempDirectory").get(null));
+            deleteUnusedFolder((Path) field(RUNTIME, "tempDirectory").get(null));
         } catch (IllegalAccessException e) {
             throw new LinkageError("the binding's fields are closed", e);
         }
@@ -141,7 +139,13 @@ final class NativeBinding {
     }
 
     /** Fills {@code outputs}, which the caller closes. */
-    void run(OrtSession session, String[] inputNames, long[] inputs, List<String> outputNames, OnnxValue[] outputs)
+    void run(
+            OrtSession session,
+            OrtSession.RunOptions options,
+            String[] inputNames,
+            long[] inputs,
+            List<String> outputNames,
+            OnnxValue[] outputs)
             throws OrtException {
         try {
             RUN.invokeExact(
@@ -156,7 +160,7 @@ final class NativeBinding {
                     (long) outputs.length,
                     outputs,
                     new long[outputs.length],
-                    0L);
+                    OPTIONS_HANDLE.getLong(options));
         } catch (Throwable e) {
             throw rethrown(e);
         }
@@ -220,17 +224,9 @@ final class NativeBinding {
         }
     }
 
-    /** Loaded libraries need no file. The binding deletes them only on a clean exit, so a crash would leave 23 MB. */
-    @SuppressWarnings("EmptyCatch")
-    private static void deleteUnpackedLibraries(Path folder) {
-        try (DirectoryStream<Path> libraries = Files.newDirectoryStream(folder)) {
-            for (Path library : libraries) {
-                Files.delete(library);
-            }
-            Files.delete(folder);
-        } catch (IOException e) {
-            // Windows keeps a loaded library's file; the binding tries again at exit.
-        }
+    /** The binding makes it whether or not it unpacks anything, and deletes it only on a clean exit. */
+    private static void deleteUnusedFolder(Path folder) {
+        folder.toFile().delete();
     }
 
     private static long handleOf(OnnxTensor tensor) {

@@ -6,6 +6,7 @@ import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OnnxValue;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
+import dev.glasshive.inference.Cancellation;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.LoadedModel;
@@ -69,17 +70,21 @@ final class OnnxModel implements LoadedModel {
     }
 
     @Override
-    public List<Tensor> run(InferenceRequest request, long maxOutputBytes) throws ModelException {
+    public List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
+            throws ModelException {
         if (closed.get() || users.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
             throw new ModelException("the model has been unloaded");
         }
         OnnxValue[] values = new OnnxValue[request.outputs().size()];
         // An output can share an input's memory, so the inputs stay until the outputs are copied.
-        try (NativeInputs inputs = new NativeInputs(binding, request.inputs())) {
+        try (NativeInputs inputs = new NativeInputs(binding, request.inputs());
+                OrtSession.RunOptions options = new OrtSession.RunOptions()) {
             try {
-                binding.run(session, inputs.names(), inputs.create(), request.outputs(), values);
+                cancellation.onCancel(() -> terminate(options));
+                binding.run(session, options, inputs.names(), inputs.create(), request.outputs(), values);
                 return copyOutputs(request.outputs(), values, Math.min(maxOutputBytes, Integer.MAX_VALUE - 8));
             } finally {
+                cancellation.onCancel(null);
                 for (OnnxValue value : values) {
                     if (value != null) {
                         value.close();
@@ -97,6 +102,15 @@ final class OnnxModel implements LoadedModel {
     public void close() {
         if (closed.compareAndSet(false, true)) {
             letGo();
+        }
+    }
+
+    /** The runtime looks at this between operators. */
+    private void terminate(OrtSession.RunOptions options) {
+        try {
+            options.setTerminate(true);
+        } catch (OrtException e) {
+            warnings.accept("a run could not be terminated: " + NativeBinding.describe(e));
         }
     }
 

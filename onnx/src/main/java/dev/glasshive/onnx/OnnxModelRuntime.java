@@ -1,10 +1,12 @@
 package dev.glasshive.onnx;
 
-import ai.onnxruntime.OrtEnvironment;
+import static java.util.Objects.requireNonNull;
+
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
 import ai.onnxruntime.OrtSession;
 import dev.glasshive.inference.LoadedModel;
+import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.Signature;
@@ -15,44 +17,15 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Loads ONNX files into sessions that share one thread pool. */
 public final class OnnxModelRuntime implements ModelRuntime {
-    private static @Nullable OnnxModelRuntime instance;
+    private volatile @Nullable Engine engine;
 
-    private final OrtEnvironment environment;
-    private final NativeBinding binding;
-
-    private OnnxModelRuntime(int threads) throws OrtException {
-        try (OrtEnvironment.ThreadingOptions pool = new OrtEnvironment.ThreadingOptions()) {
-            pool.setGlobalIntraOpNumThreads(threads);
-            pool.setGlobalInterOpNumThreads(1);
-            // A spinning pool takes the cores from the threads that read requests.
-            pool.setGlobalSpinControl(false);
-            environment = OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL, "glasshive", pool);
-        }
-        environment.setTelemetry(false);
-        binding = new NativeBinding(environment);
-    }
-
-    /**
-     * The process's runtime. ONNX Runtime allows one environment, so the first call fixes {@code threads}: how many
-     * cores a single large run may use.
-     */
-    public static synchronized OnnxModelRuntime start(int threads) throws ModelException {
-        if (instance == null) {
-            try {
-                instance = new OnnxModelRuntime(threads);
-            } catch (OrtException | LinkageError e) {
-                throw new ModelException(
-                        "ONNX Runtime cannot start on " + System.getProperty("os.name") + " "
-                                + System.getProperty("os.arch") + ": " + (e.getCause() == null ? e : e.getCause()),
-                        e);
-            }
-        }
-        return instance;
+    @Override
+    public void start(int threads, Path nativeFolder) throws ModelException {
+        engine = Engine.start(threads, nativeFolder);
     }
 
     @Override
@@ -61,7 +34,7 @@ public final class OnnxModelRuntime implements ModelRuntime {
     }
 
     @Override
-    public LoadedModel load(Path file, Consumer<String> warnings) throws ModelException {
+    public LoadedModel load(Path file, ModelContext context) throws ModelException {
         try {
             ModelOutline outline = ModelOutline.read(file);
             ZipMapRemoval plain = outline.hasZipMap() ? ZipMapRemoval.apply(file, outline) : null;
@@ -72,7 +45,8 @@ public final class OnnxModelRuntime implements ModelRuntime {
             try (PrivateCopy copy = dataFiles.isEmpty() ? null : PrivateCopy.of(file, dataFiles)) {
                 session = openSession(copy == null ? file : copy.model(), plain == null ? null : plain.model());
             }
-            return new OnnxModel(binding, session, signature, outline.mergeHazard(), dataFiles, warnings);
+            return new OnnxModel(
+                    engine().binding(), session, signature, outline.mergeHazard(), dataFiles, context::warn);
         } catch (OrtException e) {
             throw new ModelException(NativeBinding.describe(e), e);
         } catch (NoSuchFileException e) {
@@ -93,12 +67,17 @@ public final class OnnxModelRuntime implements ModelRuntime {
             options.setSessionLogLevel(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
             Path path = file.toAbsolutePath();
             if (rewritten == null && NativeBinding.passesIntact(path.toString())) {
-                return environment.createSession(path.toString(), options);
+                return engine().environment().createSession(path.toString(), options);
             }
             // A model given as bytes would look for its external data in the working folder.
             options.addConfigEntry(
                     "session.model_external_initializers_file_folder_path", String.valueOf(path.getParent()));
-            return environment.createSession(rewritten == null ? Files.readAllBytes(path) : rewritten, options);
+            return engine().environment()
+                    .createSession(rewritten == null ? Files.readAllBytes(path) : rewritten, options);
         }
+    }
+
+    private Engine engine() {
+        return requireNonNull(engine, "the runtime has not been started");
     }
 }

@@ -12,10 +12,14 @@ import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.glasshive.inference.Cancellation;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.LoadedModel;
+import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.inference.RuntimeMetric;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.testing.Models;
@@ -198,8 +202,8 @@ class OnnxModelRuntimeTest {
     void anOutputOverTheLimitFailsTheRun() throws ModelException {
         InferenceRequest request = new InferenceRequest(List.of(floats("x", shape(1, 2), 1, 2)), List.of("y"));
         LoadedModel model = load(Models.times(2));
-        assertThat(model.run(request, 8)).hasSize(1);
-        assertThatThrownBy(() -> model.run(request, 7))
+        assertThat(model.run(request, 8, new Cancellation())).hasSize(1);
+        assertThatThrownBy(() -> model.run(request, 7, new Cancellation()))
                 .hasMessageContaining("output 'y'")
                 .hasMessageContaining("limit of 7");
     }
@@ -258,11 +262,23 @@ class OnnxModelRuntimeTest {
     }
 
     private LoadedModel load(Path file) throws ModelException {
-        return OnnxModelRuntime.start(2).load(file, warnings::add);
+        ModelRuntime runtime = new OnnxModelRuntime();
+        runtime.start(2, Path.of("target/native"));
+        return runtime.load(file, new ModelContext() {
+            @Override
+            public void warn(String warning) {
+                warnings.add(warning);
+            }
+
+            @Override
+            public void record(RuntimeMetric metric, double value) {
+                throw new AssertionError(metric);
+            }
+        });
     }
 
     private static Tensor run(LoadedModel model, Tensor... inputs) throws ModelException {
-        return model.run(new InferenceRequest(List.of(inputs), List.of("y")), Long.MAX_VALUE)
+        return model.run(new InferenceRequest(List.of(inputs), List.of("y")), Long.MAX_VALUE, new Cancellation())
                 .get(0);
     }
 }

@@ -1,12 +1,15 @@
 package dev.glasshive.server;
 
+import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.rpc.Transport;
 import dev.glasshive.server.batching.Dispatcher;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.grpc.GrpcPort;
 import dev.glasshive.server.http.HttpPort;
 import dev.glasshive.server.ops.OpsRoutes;
+import dev.glasshive.server.processes.WorkerProcesses;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.request.BufferBudget;
 import dev.glasshive.server.request.Calls;
@@ -17,10 +20,11 @@ import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
-import dev.glasshive.server.support.Transport;
 import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.workers.BatchExecutor;
-import dev.glasshive.server.workers.InProcessExecutor;
+import dev.glasshive.server.workers.FewestCopies;
+import dev.glasshive.server.workers.LocalWorker;
+import dev.glasshive.server.workers.Placement;
+import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -38,7 +42,8 @@ public final class GlasshiveServer implements AutoCloseable {
     /** For scrapes and repository calls. Its backlog is at most one task for each open call. */
     private final ExecutorService background = Threads.pool("background", 2);
 
-    private final BatchExecutor executor;
+    private final Workers workers;
+    private final CompletableFuture<?> workersStarted;
     private final Dispatcher dispatcher;
     private final Telemetry telemetry;
     private final Calls calls;
@@ -57,31 +62,43 @@ public final class GlasshiveServer implements AutoCloseable {
 
     private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers) {
         int cores = Runtime.getRuntime().availableProcessors();
-        transport = Transport.start(cores);
+        transport = Transport.start(cores, Threads.named("io"));
         codecs = Threads.pool("codec", cores);
-        executor = new InProcessExecutor(runtime, settings.threads(), settings.maxBuffered());
-        dispatcher = new Dispatcher(executor.slots(), timers);
-        telemetry = new Telemetry(settings.metrics(), timers, background);
-        Hosting hosting = new Hosting(executor, dispatcher, telemetry, timers);
+        telemetry = new Telemetry(settings, runtime.metrics(), timers, background);
+        Placement placement = new FewestCopies();
+        int processes = settings.workers().count();
+        workers = processes == 0
+                ? new LocalWorker(runtime, settings, placement, telemetry.merger(), timers)
+                : new WorkerProcesses(runtime, settings, placement, telemetry, transport, timers, background);
+        // They start while the rest is put together.
+        workersStarted = workers.start();
+        dispatcher = new Dispatcher(processes, settings.threads(), timers);
+        Hosting hosting =
+                new Hosting(runtime.platform(), Math.max(1, processes), placement, dispatcher, telemetry, timers);
         calls = new Calls(
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
         catalog = new Catalog(new Repository(settings.repository()), hosting, background);
-        InferenceService service = new InferenceService(catalog, calls, hosting, settings, background);
+        telemetry.routeRuntimeMetrics(catalog::attributionOf);
+        InferenceService service = new InferenceService(catalog, calls, hosting, workers, settings, background);
         http = new HttpPort(transport, timers, new RestRoutes(service), telemetry.http()::count);
         grpc = new GrpcPort(service, transport, telemetry.grpc(), codecs);
-        ops = new HttpPort(transport, timers, new OpsRoutes(telemetry, catalog, background), (route, code) -> {});
+        ops = new HttpPort(
+                transport, timers, new OpsRoutes(telemetry, catalog, workers, background), (route, code) -> {});
     }
 
     /**
-     * Reads the repository and starts to listen.
+     * Starts the workers, reads the repository and starts to listen.
      *
      * @throws SettingsException if the repository cannot be read, the metrics budget is too small or a port cannot be had
+     * @throws ModelException if the runtime or a worker cannot start
      */
-    public static GlasshiveServer start(ServerSettings settings, ModelRuntime runtime, Timers timers) {
+    public static GlasshiveServer start(ServerSettings settings, ModelRuntime runtime, Timers timers)
+            throws ModelException {
         GlasshiveServer server = new GlasshiveServer(settings, runtime, timers);
         try {
             server.catalog.open().thenRun(server.grpc::updateHealth);
             server.telemetry.start();
+            server.workersStarted.join();
             server.ports = new Ports(
                     listen(server.http::listen, settings.host(), settings.httpPort(), "--http-port"),
                     listen(server.grpc::listen, settings.host(), settings.grpcPort(), "--grpc-port"),
@@ -92,6 +109,9 @@ public final class GlasshiveServer implements AutoCloseable {
             throw new SettingsException("the repository " + settings.repository() + " cannot be read: " + e, e);
         } catch (RuntimeException e) {
             server.close();
+            if (e.getCause() instanceof ModelException cannotStart) {
+                throw cannotStart;
+            }
             throw e;
         }
     }
@@ -119,10 +139,10 @@ public final class GlasshiveServer implements AutoCloseable {
         http.close(FLUSH_GRACE);
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
-        transport.close();
         telemetry.close();
         catalog.close();
-        executor.close();
+        workers.close();
+        transport.close();
         codecs.shutdown();
         background.shutdown();
     }

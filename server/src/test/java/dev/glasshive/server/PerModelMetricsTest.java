@@ -7,7 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
 import dev.glasshive.testing.Scrape;
@@ -19,9 +21,11 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -238,7 +242,11 @@ class PerModelMetricsTest extends ServerTestBase {
 
     @Test
     void theReferenceListsWhatIsExported() throws IOException {
-        server.with("m", Models.times(1)).start().rest.infer("m", "{");
+        server.workers = new WorkerSettings(1, Duration.ofMinutes(1), List.of(), Optional.of(TestServer.NATIVE));
+        server.with("m", Models.times(1))
+                .start(new OnnxModelRuntime(), new ManualTimers())
+                .rest
+                .infer("m", "{");
         server.grpc().modelInfer(GrpcRequests.row("m", 1));
         Scrape scrape = server.ops.scrape();
         List<String> exported = new ArrayList<>();

@@ -7,10 +7,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.settings.WorkerSettings;
+import dev.glasshive.server.support.Timers;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
@@ -25,6 +29,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.slf4j.Logger;
@@ -33,6 +38,8 @@ import org.slf4j.LoggerFactory;
 /** A real server on loopback, with a manual clock. Closing it checks that nothing has leaked. */
 final class TestServer implements AutoCloseable {
     private static final Duration SCRAPE_INTERVAL = Duration.ofSeconds(30);
+    static final Path NATIVE = Path.of("target/native");
+
     private static final String BLOCKER = "blocker";
 
     final ManualTimers timers = new ManualTimers();
@@ -40,6 +47,7 @@ final class TestServer implements AutoCloseable {
     final List<String> log = new CopyOnWriteArrayList<>();
 
     // Settings, to be changed before start.
+    WorkerSettings workers = new WorkerSettings(0, Duration.ofSeconds(5), List.of(), Optional.of(NATIVE));
     int threads = 1;
     int maxRequestSize = 64 << 20;
     long maxBuffered = 256 << 20;
@@ -53,6 +61,7 @@ final class TestServer implements AutoCloseable {
     Rest ops;
     ManagedChannel channel;
 
+    private boolean manual;
     private final Path repository;
     private final ch.qos.logback.classic.Logger root =
             (ch.qos.logback.classic.Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
@@ -92,6 +101,11 @@ final class TestServer implements AutoCloseable {
     }
 
     TestServer start() {
+        return start(runtime, timers);
+    }
+
+    TestServer start(ModelRuntime chosen, Timers clock) {
+        manual = clock == timers;
         MetricsSettings metrics = new MetricsSettings(
                 MetricsSettings.readLabels(labels),
                 budget,
@@ -105,12 +119,17 @@ final class TestServer implements AutoCloseable {
                 0,
                 0,
                 0,
+                workers,
                 threads,
                 maxRequestSize,
                 maxBuffered,
                 Duration.ofSeconds(60),
                 metrics);
-        running = GlasshiveServer.start(settings, runtime, timers);
+        try {
+            running = GlasshiveServer.start(settings, chosen, clock);
+        } catch (ModelException e) {
+            throw new IllegalStateException(e.getMessage(), e);
+        }
         rest = new Rest(running.ports().http());
         ops = new Rest(running.ports().ops());
         channel = NettyChannelBuilder.forAddress("127.0.0.1", running.ports().grpc())
@@ -218,7 +237,11 @@ final class TestServer implements AutoCloseable {
             Await.value(() -> ops.scrape().value("glasshive_requests_outstanding"), 0.0);
             Await.value(() -> ops.scrape().value("glasshive_buffered_bytes"), 0.0);
             assertThat(ops.scrape().sum("glasshive_model_batch_queue_depth")).isZero();
-            awaitOnlyTheMetricsAlarm();
+            Await.value(() -> ops.scrape().sum("glasshive_worker_queue_depth"), 0.0);
+            Await.value(() -> ops.scrape().sum("glasshive_rpc_client_active_calls"), 0.0);
+            if (manual) {
+                awaitOnlyTheMetricsAlarm();
+            }
         } finally {
             channel.shutdownNow();
             running.close();

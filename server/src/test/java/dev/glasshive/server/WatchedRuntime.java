@@ -1,7 +1,9 @@
 package dev.glasshive.server;
 
+import dev.glasshive.inference.Cancellation;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.LoadedModel;
+import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.Signature;
@@ -17,10 +19,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 
 /** The real ONNX Runtime, with a record of what it did and gates to stall it. Models go by their repository names. */
 final class WatchedRuntime implements ModelRuntime {
+    private final ModelRuntime onnx = new OnnxModelRuntime();
     private final Path repository;
     private final Map<String, Gate> loadGates = new ConcurrentHashMap<>();
     private final Map<String, Gate> runGates = new ConcurrentHashMap<>();
@@ -64,11 +66,16 @@ final class WatchedRuntime implements ModelRuntime {
     }
 
     @Override
-    public LoadedModel load(Path file, Consumer<String> warnings) throws ModelException {
+    public void start(int threads, Path nativeFolder) throws ModelException {
+        onnx.start(2, TestServer.NATIVE);
+    }
+
+    @Override
+    public LoadedModel load(Path file, ModelContext context) throws ModelException {
         String name = repository.relativize(file).getName(0).toString().replace(".onnx", "");
         loads.add(name);
         Optional.ofNullable(loadGates.get(name)).ifPresent(Gate::pass);
-        LoadedModel real = OnnxModelRuntime.start(2).load(file, warnings);
+        LoadedModel real = onnx.load(file, context);
         inMemory.incrementAndGet();
         return new Watched(name, real);
     }
@@ -104,7 +111,8 @@ final class WatchedRuntime implements ModelRuntime {
         }
 
         @Override
-        public List<Tensor> run(InferenceRequest request, long maxOutputBytes) throws ModelException {
+        public List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
+                throws ModelException {
             long rows = request.inputs().stream()
                     .filter(input -> input.rank() > 0)
                     .mapToLong(input -> input.dimension(0))
@@ -112,7 +120,7 @@ final class WatchedRuntime implements ModelRuntime {
                     .orElse(1);
             runs.computeIfAbsent(name, unused -> new ConcurrentLinkedQueue<>()).add(rows);
             Optional.ofNullable(runGates.get(name)).ifPresent(Gate::pass);
-            return real.run(request, maxOutputBytes);
+            return real.run(request, maxOutputBytes, cancellation);
         }
 
         @Override

@@ -38,6 +38,31 @@ public final class Models {
                 .output("y", INT64, ANY);
     }
 
+    /** Divides by -1. The least INT64 overflows, which on x86 kills the process. */
+    public static OnnxGraph negating() {
+        return new OnnxGraph()
+                .input("x", INT64, ANY)
+                .weights(Tensors.longs("minus", shape(1), -1))
+                .node("Div", "x minus", "y")
+                .output("y", INT64, ANY);
+    }
+
+    /** Goes round a loop as often as its one INT64 says, and gives that number back. */
+    public static OnnxGraph looping() {
+        OnnxGraph body = new OnnxGraph()
+                .input("turn", INT64)
+                .input("more", DataType.BOOL)
+                .input("kept", INT64, 1)
+                .node("Identity", "more", "still")
+                .node("Identity", "kept", "passed")
+                .outputOfAnyRank("still", DataType.BOOL)
+                .outputOfAnyRank("passed", INT64);
+        return new OnnxGraph()
+                .input("x", INT64, 1)
+                .node("Loop", "x  x", "y", "body", body)
+                .output("y", INT64, 1);
+    }
+
     /** A graph from a matrix of floats to another, still without its nodes. */
     public static OnnxGraph rows() {
         return new OnnxGraph().input("x", FP32, ANY, ANY).output("y", FP32, ANY, ANY);

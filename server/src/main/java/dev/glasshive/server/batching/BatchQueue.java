@@ -1,6 +1,7 @@
 package dev.glasshive.server.batching;
 
-import dev.glasshive.inference.InferenceRequest;
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
@@ -13,6 +14,7 @@ import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.support.Elements;
 import dev.glasshive.server.telemetry.ModelMetrics;
 import dev.glasshive.server.telemetry.Stage;
+import dev.glasshive.server.workers.Isolation;
 import dev.glasshive.server.workers.ModelCopy;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -21,17 +23,19 @@ import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** The requests that wait for one loaded copy of a model. It frees the copy when it is retired and they have ended. */
+/** The requests that wait for one loaded model file. It frees the copies when it is retired and they have ended. */
 public final class BatchQueue implements QueueMeter.Probe {
     final Dispatcher dispatcher;
-    final ModelCopy copy;
+    final Owner owner;
+    final Inquest inquest;
     final MergePolicy policy;
     final ModelMetrics.Meters meters;
     final String title;
     final List<String> outputNames;
-    final FairShare.Account<BatchQueue> account = new FairShare.Account<>(this);
 
     private final ModelSettings settings;
+    private final Signature signature;
+    private final Copies copies;
     private final Watch watch;
 
     /** The calls that have been admitted and have not ended, and one until the queue is retired. */
@@ -44,21 +48,36 @@ public final class BatchQueue implements QueueMeter.Probe {
     private final Deque<Job> jobs = new ArrayDeque<>();
     private @Nullable MergeCheck check;
     private boolean checkDispatched;
+    private boolean evacuated;
+
+    /** The model whose queue this is. It is called without the dispatcher's lock. */
+    public interface Owner {
+        /** Takes a job that this queue can no longer run. */
+        void retry(Job job);
+
+        /** Requests keep waiting for a slot. */
+        void backlogged();
+
+        void quarantine(String reason);
+    }
 
     public BatchQueue(
             Dispatcher dispatcher,
             ModelSource source,
-            ModelCopy copy,
-            MergeVerdict verdict,
-            ModelMetrics.Meters meters) {
+            ModelCopy first,
+            FileRecord file,
+            ModelMetrics.Meters meters,
+            Owner owner) {
         this.dispatcher = dispatcher;
-        this.copy = copy;
+        this.owner = owner;
+        this.inquest = new Inquest(this, file.blamed());
+        this.signature = first.facts().signature();
+        this.copies = new Copies(this, first);
         this.settings = source.settings();
-        this.policy = MergePolicy.of(settings, copy, verdict);
+        this.policy = MergePolicy.of(settings, first.facts(), file.verdict());
         this.meters = meters;
         this.title = source.title();
-        this.outputNames =
-                copy.signature().outputs().stream().map(TensorSpec::name).toList();
+        this.outputNames = signature.outputs().stream().map(TensorSpec::name).toList();
         this.watch = meters.watchQueue(this);
     }
 
@@ -68,24 +87,48 @@ public final class BatchQueue implements QueueMeter.Probe {
     }
 
     public Signature signature() {
-        return copy.signature();
+        return signature;
+    }
+
+    public Copies copies() {
+        return copies;
     }
 
     public MergePolicy policy() {
         return policy;
     }
 
-    /** Decodes the call and sees it to its end. False if the copy is gone; the call is then still the caller's. */
+    /** Decodes the call and sees it to its end. False if the copies are gone; the call is then still the caller's. */
     public boolean admit(Call call) {
-        if (users.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
-            return false;
+        return hold(
+                call,
+                () -> call.decode(
+                        signature,
+                        request -> enqueue(new Job(call, request, signature, dispatcher.now()), settings.maxQueue())));
+    }
+
+    /** As {@link #admit}, for a job from an earlier queue of the model. It has been let in once, so there is room for it. */
+    public boolean readmit(Job job) {
+        if (!job.signature.equals(signature)) {
+            throw Refusal.rejected(title + " changed its inputs or outputs while the request waited; send it again");
         }
-        if (call.whenEnded(this::letGo)) {
-            call.decode(signature(), request -> enqueue(call, request));
-        } else {
-            letGo();
+        return hold(
+                job.call,
+                () -> job.call.attempt(
+                        job.bytes, () -> enqueue(job.again(job.call, dispatcher.now()), Integer.MAX_VALUE)));
+    }
+
+    /** Hands the jobs that wait, and any that come back or come late, to the owner, who must have retired this queue. */
+    public void evacuate() {
+        List<Job> waiting;
+        synchronized (dispatcher) {
+            evacuated = true;
+            long now = dispatcher.now();
+            waiting = List.copyOf(jobs);
+            waiting.forEach(job -> drop(job, now));
+            dispatcher.review(this, now);
         }
-        return true;
+        waiting.forEach(this::handBack);
     }
 
     /** The model no longer sends calls here. Those that it has sent still run. */
@@ -127,12 +170,18 @@ public final class BatchQueue implements QueueMeter.Probe {
                 batch.full() ? 0 : batch.dueNanos(settings.maxBatchDelay().toNanos()) - now);
     }
 
+    /** Under the lock: whether the next run would be the same if it waited for a slot. */
+    boolean gainsNothingByWaiting() {
+        Job first = jobs.peekFirst();
+        return first == null || first.alone || check != null || jobs.size() >= maxRows();
+    }
+
     /** Under the lock: takes the next run. Null if it found calls to end instead, which it adds to {@code expired}. */
     @Nullable
-    Run take(long now, List<Call> expired) {
+    Run take(Seat seat, long now, List<Call> expired) {
         if (isCheckReady()) {
             checkDispatched = true;
-            return check;
+            return new CheckRun(seat, requireNonNull(check));
         }
         BatchPlanner.Batch batch = BatchPlanner.plan(jobs, maxRows());
         for (Job job : batch.jobs()) {
@@ -146,27 +195,37 @@ public final class BatchQueue implements QueueMeter.Probe {
         }
         if (batch.jobs().size() > 1 && mayRunMerged(batch)) {
             batch.jobs().forEach(job -> remove(job, now));
-            return new MergedRun(this, batch.jobs());
+            return new MergedRun(seat, batch.jobs());
         }
         Job first = jobs.getFirst();
         remove(first, now);
-        return new SingleRun(this, first);
+        return new SingleRun(seat, first);
     }
 
-    /** Puts jobs back at the front, each to have a run to itself. */
-    void retrySingly(List<Job> failed) {
+    /** Puts jobs back at the front; if {@code singly}, each to have a run to itself. */
+    void putBack(List<Job> unfinished, boolean singly) {
         synchronized (dispatcher) {
-            long now = dispatcher.now();
-            for (int i = failed.size() - 1; i >= 0; i--) {
-                Job job = failed.get(i);
-                job.alone = true;
-                job.queued = true;
-                jobs.addFirst(job);
-                job.call.enter(Stage.BATCH_QUEUE, now);
-                if (job.call.hasEnded()) {
-                    drop(job, now);
+            if (!evacuated) {
+                long now = dispatcher.now();
+                for (int i = unfinished.size() - 1; i >= 0; i--) {
+                    Job job = unfinished.get(i);
+                    job.alone |= singly || job.isolation() != Isolation.NONE;
+                    job.queued = true;
+                    jobs.addFirst(job);
+                    job.call.enter(Stage.BATCH_QUEUE, now);
+                    if (job.call.hasEnded()) {
+                        drop(job, now);
+                    }
                 }
+                return;
             }
+        }
+        unfinished.forEach(this::handBack);
+    }
+
+    List<Job> waitingJobs() {
+        synchronized (dispatcher) {
+            return List.copyOf(jobs);
         }
     }
 
@@ -191,23 +250,56 @@ public final class BatchQueue implements QueueMeter.Probe {
         }
     }
 
-    private void enqueue(Call call, InferenceRequest request) {
-        long now = dispatcher.now();
-        Job job = new Job(call, request, Rows.count(request, signature()), now);
-        synchronized (dispatcher) {
-            meters.arrived(jobs.size());
-            if (jobs.size() >= settings.maxQueue()) {
-                throw full(title, settings);
-            }
-            job.queued = true;
-            if (!call.whenEnded(() -> leave(job))) {
-                return;
-            }
-            call.enter(Stage.BATCH_QUEUE, now);
-            jobs.addLast(job);
-            dispatcher.arrived(this, now);
+    private boolean hold(Call call, Runnable proceed) {
+        if (users.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
+            return false;
         }
-        dispatcher.dispatch();
+        if (call.whenEnded(this::letGo)) {
+            proceed.run();
+        } else {
+            letGo();
+        }
+        return true;
+    }
+
+    private void enqueue(Job job, int room) {
+        if (inquest.refuses(job)) {
+            return;
+        }
+        boolean late;
+        synchronized (dispatcher) {
+            late = evacuated;
+            if (!late) {
+                append(job, room);
+            }
+        }
+        if (late) {
+            handBack(job);
+        } else {
+            dispatcher.dispatch();
+        }
+    }
+
+    private void append(Job job, int room) {
+        if (!job.hasLeft) {
+            meters.arrived(jobs.size());
+        }
+        if (jobs.size() >= room) {
+            throw full(title, settings);
+        }
+        job.queued = true;
+        if (job.call.whenEnded(() -> leave(job))) {
+            job.call.enter(Stage.BATCH_QUEUE, job.arrivalNanos);
+            jobs.addLast(job);
+            dispatcher.arrived(this, job.arrivalNanos);
+        }
+    }
+
+    private void handBack(Job job) {
+        if (job.call.whenEnded(() -> {})) {
+            letGo();
+            job.call.attempt(() -> owner.retry(job));
+        }
     }
 
     private void leave(Job job) {
@@ -220,6 +312,10 @@ public final class BatchQueue implements QueueMeter.Probe {
                 }
             }
             dispatcher.dispatch();
+        }
+        Run run = job.run;
+        if (run != null) {
+            run.stopIfUnwanted();
         }
         letGo();
     }
@@ -268,7 +364,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     private void letGo() {
         if (users.decrementAndGet() == 0) {
             watch.close();
-            copy.release();
+            copies.releaseAll();
         }
     }
 }

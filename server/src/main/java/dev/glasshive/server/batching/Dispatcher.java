@@ -2,27 +2,40 @@ package dev.glasshive.server.batching;
 
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.workers.Worker;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Starts a run whenever a slot is free and a queue has one. It has no thread: whoever changes something dispatches. */
 public final class Dispatcher {
     private final Timers timers;
 
     // Guarded by this object's lock, as is every queue.
-    private final FairShare<BatchQueue> shares;
+    /** One for each worker's id. */
+    private final List<FairShare<Seat>> lanes;
+
     private final Map<BatchQueue, Delay> delayed = new HashMap<>();
+    private final Backlogs backlogs = new Backlogs();
+    private boolean lookDue;
     private boolean mayWait = true;
 
     /** A queue that waits for {@code max_batch_delay}. */
     private record Delay(long dueNanos, Timers.Alarm alarm) {}
 
-    public Dispatcher(int slots, Timers timers) {
+    /** With no worker processes, the slots are the server's own. */
+    public Dispatcher(int workerProcesses, int slotsEach, Timers timers) {
         this.timers = timers;
-        this.shares = new FairShare<>(slots);
+        // In the server's own process there is no round trip to hide.
+        Predicate<Seat> mayGoAhead = seat -> workerProcesses > 0 && seat.queue.gainsNothingByWaiting();
+        this.lanes = Stream.generate(() -> new FairShare<>(slotsEach, mayGoAhead))
+                .limit(Math.max(1, workerProcesses))
+                .toList();
     }
 
     /** Stops waiting for fuller batches, since no more requests will come. */
@@ -38,16 +51,24 @@ public final class Dispatcher {
         return timers.nanoTime();
     }
 
+    FairShare<Seat> laneOf(Worker worker) {
+        return lanes.get(worker.id());
+    }
+
     synchronized void arrived(BatchQueue queue, long now) {
-        shares.arrived(queue.account, now);
+        for (Seat seat : queue.copies().seats()) {
+            seat.lane.arrived(seat.account, now);
+        }
         review(queue, now);
     }
 
-    /** Brings the queue's place in line, or its alarm, up to date. Call {@link #dispatch} after letting the lock go. */
+    /** Brings the queue's places in line, or its alarm, up to date. Call {@link #dispatch} after letting the lock go. */
     synchronized void review(BatchQueue queue, long now) {
         OptionalLong readyIn = queue.readyIn(now, mayWait);
         long wait = readyIn.orElse(0);
-        shares.setWaiting(queue.account, readyIn.isPresent() && wait <= 0);
+        for (Seat seat : queue.copies().seats()) {
+            seat.lane.setWaiting(seat.account, readyIn.isPresent() && wait <= 0);
+        }
         Delay old = delayed.isEmpty() ? null : delayed.get(queue);
         if (old != null && (wait <= 0 || old.dueNanos() != now + wait)) {
             old.alarm().cancel();
@@ -58,38 +79,72 @@ public final class Dispatcher {
         }
     }
 
-    void finished(BatchQueue queue, long runNanos) {
-        giveBack(queue, OptionalLong.of(runNanos));
+    /** {@code runNanos} is empty if the run says nothing of how long the model takes. */
+    void finished(Seat seat, OptionalLong runNanos) {
+        giveBack(seat, runNanos);
         dispatch();
     }
 
     void dispatch() {
         while (true) {
+            Seat seat;
             Run run;
+            boolean ahead;
             List<Call> expired;
             synchronized (this) {
                 long now = now();
-                FairShare.Account<BatchQueue> next = shares.next(now);
-                if (next == null) {
+                seat = next(now);
+                if (seat == null) {
+                    watchBacklogs();
                     return;
                 }
                 expired = new ArrayList<>(0);
-                run = next.owner.take(now, expired);
+                ahead = seat.lane.isFull();
+                run = seat.queue.take(seat, now, expired);
                 if (run != null) {
-                    shares.start(next, now);
+                    seat.lane.start(seat.account, now);
                 }
-                review(next.owner, now);
+                review(seat.queue, now);
             }
             expired.forEach(Call::expire);
-            if (run != null && !run.start()) {
-                giveBack(run.queue, OptionalLong.empty());
+            if (run != null && !run.start(ahead)) {
+                giveBack(seat, OptionalLong.empty());
             }
         }
     }
 
-    private synchronized void giveBack(BatchQueue queue, OptionalLong runNanos) {
-        shares.finish(queue.account, runNanos);
-        review(queue, now());
+    /** The turn of the least loaded worker that has one. */
+    private @Nullable Seat next(long now) {
+        Seat best = null;
+        for (FairShare<Seat> lane : lanes) {
+            FairShare.Account<Seat> account =
+                    best == null || lane.running() < best.lane.running() ? lane.next(now) : null;
+            best = account == null ? best : account.owner;
+        }
+        return best;
+    }
+
+    private void watchBacklogs() {
+        if (lanes.size() > 1 && !lookDue && lanes.stream().anyMatch(FairShare::hasWaiting)) {
+            lookDue = true;
+            timers.after(Backlogs.INTERVAL_NANOS, this::lookAtBacklogs);
+        }
+    }
+
+    private void lookAtBacklogs() {
+        List<BatchQueue> found;
+        synchronized (this) {
+            found = backlogs.look(lanes);
+            lookDue = false;
+            watchBacklogs();
+        }
+        found.forEach(queue -> queue.owner.backlogged());
+    }
+
+    private synchronized void giveBack(Seat seat, OptionalLong runNanos) {
+        long now = now();
+        seat.lane.finish(seat.account, runNanos, now);
+        review(seat.queue, now);
     }
 
     private void wake(BatchQueue queue) {

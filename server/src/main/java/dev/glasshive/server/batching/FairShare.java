@@ -3,6 +3,8 @@ package dev.glasshive.server.batching;
 import java.util.OptionalLong;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +17,11 @@ final class FairShare<T> {
 
     /** For this long after another's request, a slow model leaves one slot free. */
     static final long NEIGHBOUR_WINDOW_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    /** The most runs that are sent before a slot is free, and the most work, for each slot, that they may add up to. */
+    static final int MAX_AHEAD = 32;
+
+    static final long AHEAD_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
 
     /** One competitor's standing. */
     static final class Account<T> {
@@ -38,7 +45,15 @@ final class FairShare<T> {
     private final int slots;
     private final TreeSet<Account<T>> waiting =
             new TreeSet<>((a, b) -> a.used != b.used ? Long.signum(a.used - b.used) : Long.compare(a.turn, b.turn));
+    private final Predicate<T> mayGoAhead;
+
+    /** Below 0 while runs have been sent ahead. */
     private int free;
+
+    /** What the runs under way are expected to take. */
+    private long promised;
+
+    private long lastProgress;
     private long turns;
 
     /** The standing of the last to be served. A newcomer starts here: idleness earns no credit. */
@@ -48,9 +63,27 @@ final class FairShare<T> {
     private long lastArrival;
     private OptionalLong lastArrivalOfAnother = OptionalLong.empty();
 
-    FairShare(int slots) {
+    /** Quick runs that pass {@code mayGoAhead} are started before a slot is free, to hide the way to the worker. */
+    FairShare(int slots, Predicate<T> mayGoAhead) {
+        this.mayGoAhead = mayGoAhead;
         this.slots = slots;
         this.free = slots;
+    }
+
+    int running() {
+        return slots - free;
+    }
+
+    boolean isFull() {
+        return free <= 0;
+    }
+
+    boolean hasWaiting() {
+        return !waiting.isEmpty();
+    }
+
+    void forEachWaiting(Consumer<T> action) {
+        waiting.forEach(account -> action.accept(account.owner));
     }
 
     void arrived(Account<T> account, long now) {
@@ -81,6 +114,11 @@ final class FairShare<T> {
                     return account;
                 }
             }
+        } else if (free > -MAX_AHEAD && !waiting.isEmpty() && now - lastProgress < SLOW_RUN_NANOS) {
+            Account<T> first = waiting.first();
+            if (promised + first.lastRunNanos <= slots * AHEAD_NANOS && mayGoAhead.test(first.owner)) {
+                return first;
+            }
         }
         return null;
     }
@@ -89,7 +127,9 @@ final class FairShare<T> {
     void start(Account<T> account, long now) {
         setWaiting(account, false);
         floor = account.used - floor > 0 ? account.used : floor;
+        lastProgress = free > 0 ? now : lastProgress;
         free--;
+        promised += account.lastRunNanos;
         account.running++;
         account.lastStart = now;
         account.used += account.lastRunNanos;
@@ -97,10 +137,13 @@ final class FairShare<T> {
     }
 
     /** Takes a slot back. The account then no longer counts as waiting. */
-    void finish(Account<T> account, OptionalLong runNanos) {
+    void finish(Account<T> account, OptionalLong runNanos, long now) {
         setWaiting(account, false);
         long refund = account.prepaid / account.running;
         account.prepaid -= refund;
+        promised -= refund;
+        lastProgress = runNanos.isPresent() ? now : lastProgress;
+
         // At least 1, so that turns still go round when the clock is too coarse to see a run.
         account.used += Math.max(1, runNanos.orElse(0)) - refund;
         account.lastRunNanos = runNanos.orElse(account.lastRunNanos);

@@ -1,14 +1,20 @@
 package dev.glasshive.server.batching;
 
 import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Signature;
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.support.Elements;
+import dev.glasshive.server.workers.Isolation;
+import dev.glasshive.server.workers.Suspicion;
 import org.jspecify.annotations.Nullable;
 
-/** A decoded request on its way through a queue. The mutable fields are guarded by the dispatcher's lock. */
-final class Job {
+/** A decoded request on its way through one queue. The plain mutable fields are guarded by the dispatcher's lock. */
+public final class Job {
     final Call call;
     final InferenceRequest request;
+
+    /** What it was checked against. */
+    final Signature signature;
 
     /** See {@link Rows#count}. */
     final long rows;
@@ -29,12 +35,37 @@ final class Job {
     /** Read without the lock, so that a call that ends after its run need not take it. */
     volatile boolean queued;
 
-    Job(Call call, InferenceRequest request, long rows, long arrivalNanos) {
+    /** The run that has it now. */
+    volatile @Nullable Run run;
+
+    /** Null until a worker dies under it. */
+    volatile @Nullable Suspicion suspicion;
+
+    Job(Call call, InferenceRequest request, Signature signature, long arrivalNanos) {
         this.call = call;
         this.request = request;
-        this.rows = rows;
+        this.signature = signature;
+        this.rows = Rows.count(request, signature);
         this.bytes = Elements.totalBytes(request.inputs());
         this.arrivalNanos = arrivalNanos;
         this.alone = rows <= 0;
+    }
+
+    public Call call() {
+        return call;
+    }
+
+    /** The same request and what is known of it, for another queue or another call. */
+    Job again(Call holder, long now) {
+        Job next = new Job(holder, request, signature, now);
+        next.hasLeft = hasLeft;
+        next.suspicion = suspicion;
+        next.alone |= isolation() != Isolation.NONE;
+        return next;
+    }
+
+    Isolation isolation() {
+        Suspicion known = suspicion;
+        return known == null ? Isolation.NONE : known.isolation();
     }
 }

@@ -1,9 +1,7 @@
 package dev.glasshive.server.batching;
 
 import dev.glasshive.inference.InferenceRequest;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
-import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Elements;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,15 +11,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One comparison of a merged run with single ones. Its members run singly first, and their callers are answered from
- * that; then this run merges those that succeeded. No caller waits for it or sees its result.
+ * that; then a {@link CheckRun} merges those that succeeded.
  */
-final class MergeCheck extends Run {
+final class MergeCheck {
     /** The outputs kept for comparing are outside the buffer budget, so they have a limit of their own. */
     private static final long MAX_KEPT_BYTES = 4 * BatchPlanner.MAX_BATCH_BYTES;
 
     // Filled under the dispatcher's lock, and read only after the last member has reported.
     private final List<InferenceRequest> requests = new ArrayList<>();
     private final List<List<Tensor>> singleOutputs = new ArrayList<>();
+    private final BatchQueue queue;
+    private final long allowedNanos;
     private final long plannedRows;
     private final boolean sample;
     private long keptBytes;
@@ -31,7 +31,11 @@ final class MergeCheck extends Run {
     private int[] varied = {};
 
     MergeCheck(BatchQueue queue, BatchPlanner.Batch members, boolean sample) {
-        super(queue, List.of());
+        this.queue = queue;
+        this.allowedNanos = members.jobs().stream()
+                .mapToLong(job -> job.call.deadlineNanos() - job.arrivalNanos)
+                .max()
+                .orElse(0);
         this.awaited = members.jobs().size();
         this.plannedRows = members.rows();
         this.sample = sample;
@@ -54,23 +58,23 @@ final class MergeCheck extends Run {
         return awaited == 0;
     }
 
-    @Override
+    /** As long as the most patient of its members would have waited. */
+    long allowedNanos() {
+        return allowedNanos;
+    }
+
+    /** Null if the members that succeeded cannot show anything. */
     @Nullable
-    InferenceRequest prepare() {
+    InferenceRequest merged() {
         if (requests.size() > 1) {
             varied = IntStream.range(0, requests.get(0).inputs().size())
                     .filter(input -> Tolerance.varies(requests, input))
                     .toArray();
         }
-        if (varied.length > 0) {
-            return new InferenceRequest(Rows.join(requests), queue.outputNames);
-        }
-        queue.checkEnded();
-        return null;
+        return varied.length > 0 ? new InferenceRequest(Rows.join(requests), queue.outputNames) : null;
     }
 
-    @Override
-    void deliver(List<Tensor> outputs, long now) {
+    void judge(List<Tensor> outputs) {
         long[] rows = requests.stream()
                 .mapToLong(request -> request.inputs().get(0).dimension(0))
                 .toArray();
@@ -85,21 +89,6 @@ final class MergeCheck extends Run {
         } else if (difference != null) {
             queue.policy.verdict().object(difference);
         }
-        queue.checkEnded();
-    }
-
-    @Override
-    void handleFailure(Outcome outcome, String reason) {
-        // A copy that was freed meanwhile says nothing about the file.
-        if (outcome == Outcome.RUNTIME_ERROR && !queue.isReleased()) {
-            queue.policy.verdict().object("requests that succeed alone failed in a batch: " + reason);
-        }
-        queue.checkEnded();
-    }
-
-    @Override
-    void abandon(Refusal refusal) {
-        queue.checkEnded();
     }
 
     private @Nullable String firstDifference(List<Tensor> outputs, List<List<Tensor>> shares) {

@@ -19,7 +19,7 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
         OFF
     }
 
-    public static MergePolicy of(ModelSettings settings, ModelCopy copy, MergeVerdict verdict) {
+    public static MergePolicy of(ModelSettings settings, ModelCopy.Facts copy, MergeVerdict verdict) {
         return new MergePolicy(
                 settings.batching(), copy.mergeHazard().or(() -> withoutBatchAxis(copy.signature())), verdict);
     }

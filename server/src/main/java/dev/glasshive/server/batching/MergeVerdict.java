@@ -2,6 +2,7 @@ package dev.glasshive.server.batching;
 
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.server.workers.Loss;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +28,8 @@ public final class MergeVerdict {
 
     /** Requests of further forms are never merged. */
     private static final int MAX_FORMS = 16;
+
+    private static final int MAX_UNEXPLAINED_CRASHES = 3;
 
     /** What to do with a batch. */
     enum Standing {
@@ -71,6 +74,8 @@ public final class MergeVerdict {
     private final List<Form> forms = new ArrayList<>(1);
     private int gap = SHORTEST_GAP;
     private int untilSample = SHORTEST_GAP;
+    private @Nullable Loss lastCrash;
+    private int unexplainedCrashes;
     private volatile @Nullable String objection;
 
     public MergeVerdict(String title) {
@@ -121,6 +126,19 @@ public final class MergeVerdict {
                 form.agreements[input] = Math.min(FIRST_CHECKS, form.agreements[input] + 1);
             }
             form.largestChecked = Math.max(form.largestChecked, rows);
+        }
+    }
+
+    /** A merged run was under way when its worker died. Crashes that no single request repeats may come of merging. */
+    synchronized void noteLoss(Loss loss) {
+        if (loss.involvement() != Loss.Involvement.CRASH || loss.equals(lastCrash)) {
+            return;
+        }
+        unexplainedCrashes = lastCrash != null && lastCrash.era() == loss.era() ? unexplainedCrashes + 1 : 1;
+        lastCrash = loss;
+        if (unexplainedCrashes >= MAX_UNEXPLAINED_CRASHES) {
+            object("its merged runs were under way in " + unexplainedCrashes
+                    + " crashes that no request repeated alone");
         }
     }
 

@@ -3,18 +3,20 @@ package dev.glasshive.server.batching;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.server.workers.Loss;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Several requests in one run. If anything is amiss they run singly, so that only a guilty one fails. */
 final class MergedRun extends Run {
     private final long[] rows;
 
-    MergedRun(BatchQueue queue, List<Job> jobs) {
-        super(queue, jobs);
+    MergedRun(Seat seat, List<Job> jobs) {
+        super(seat, jobs);
         this.rows = new long[jobs.size()];
         Arrays.setAll(rows, i -> jobs.get(i).rows);
     }
@@ -40,7 +42,7 @@ final class MergedRun extends Run {
         }
         // A check may also have objected while this run was under way.
         if (mismatch != null || queue.policy.reasonOff() != null) {
-            queue.retrySingly(jobs);
+            queue.putBack(jobs, true);
             return;
         }
         List<List<Tensor>> shares = Rows.split(outputs, rows);
@@ -57,12 +59,22 @@ final class MergedRun extends Run {
             }
         }
         if (!tied.isEmpty()) {
-            queue.retrySingly(tied);
+            queue.putBack(tied, true);
         }
     }
 
     @Override
     void handleFailure(Outcome outcome, String reason) {
-        queue.retrySingly(jobs);
+        queue.putBack(jobs, true);
+    }
+
+    @Override
+    void handleLoss(@Nullable Loss loss) {
+        if (loss == null) {
+            queue.putBack(jobs, false);
+        } else {
+            queue.policy.verdict().noteLoss(loss);
+            queue.inquest.hear(jobs, loss);
+        }
     }
 }

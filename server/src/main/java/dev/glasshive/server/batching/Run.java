@@ -5,8 +5,12 @@ import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.telemetry.Stage;
+import dev.glasshive.server.workers.Batch;
+import dev.glasshive.server.workers.Isolation;
+import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.ModelCopy;
 import java.util.List;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** One use of a compute slot. Whatever happens, it gives the slot back. */
@@ -16,10 +20,15 @@ abstract class Run implements ModelCopy.RunListener {
     /** The jobs that wait for this run. */
     final List<Job> jobs;
 
-    private long startNanos;
+    private final Seat seat;
+    private volatile @Nullable Runnable stop;
+    private volatile long startNanos;
+    private long waitedNanos;
+    private OptionalLong computeNanos = OptionalLong.empty();
 
-    Run(BatchQueue queue, List<Job> jobs) {
-        this.queue = queue;
+    Run(Seat seat, List<Job> jobs) {
+        this.seat = seat;
+        this.queue = seat.queue;
         this.jobs = jobs;
     }
 
@@ -30,24 +39,53 @@ abstract class Run implements ModelCopy.RunListener {
 
     abstract void handleFailure(Outcome outcome, String reason);
 
+    /** The run did not take place, or took its worker with it. */
+    abstract void handleLoss(@Nullable Loss loss);
+
     /** The server, not the model, failed, most likely for want of memory. */
     void abandon(Refusal refusal) {
         jobs.forEach(job -> job.call.fail(refusal));
     }
 
-    /** Hands the run to the executor. If this returns false, the slot is still the caller's to give back. */
-    final boolean start() {
+    /** After which nobody waits for it. */
+    long deadlineNanos(long now) {
+        long longest = 0;
+        for (Job job : jobs) {
+            longest = Math.max(longest, job.call.deadlineNanos() - now);
+        }
+        return now + longest;
+    }
+
+    /** Hands the run to its worker. If this returns false, the slot is still the caller's to give back. */
+    final boolean start(boolean ahead) {
         try {
-            InferenceRequest batch = prepare();
-            if (batch == null) {
+            InferenceRequest request = prepare();
+            if (request == null) {
                 return false;
             }
-            enter(Stage.WORKER_QUEUE);
-            queue.copy.run(batch, this);
-            return true;
+            long now = enter(Stage.WORKER_QUEUE);
+            startNanos = now;
+            jobs.forEach(job -> job.run = this);
+            Isolation isolation = jobs.size() == 1 ? jobs.get(0).isolation() : Isolation.NONE;
+            stop = seat.copy.run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, ahead), this);
         } catch (RuntimeException | OutOfMemoryError e) {
             abandon(Refusal.of(e));
             return false;
+        }
+        stopIfUnwanted();
+        return true;
+    }
+
+    /** Terminates the run if all of its requests have expired or left. */
+    final void stopIfUnwanted() {
+        for (Job job : jobs) {
+            if (!job.call.hasEnded() || job.run != this) {
+                return;
+            }
+        }
+        Runnable known = stop;
+        if (known != null && !jobs.isEmpty()) {
+            known.run();
         }
     }
 
@@ -57,23 +95,48 @@ abstract class Run implements ModelCopy.RunListener {
     }
 
     @Override
+    public final void measured(long waited, long computed) {
+        waitedNanos = waited;
+        computeNanos = OptionalLong.of(computed);
+    }
+
+    @Override
     public final void succeeded(List<Tensor> outputs) {
         long now = queue.dispatcher.now();
-        finish(now, () -> deliver(outputs, now));
+        finish(now, true, () -> deliver(outputs, now));
     }
 
     @Override
     public final void failed(Outcome outcome, String reason) {
-        finish(queue.dispatcher.now(), () -> handleFailure(outcome, reason));
+        finish(queue.dispatcher.now(), true, () -> handleFailure(outcome, reason));
     }
 
-    private void finish(long now, Runnable ending) {
+    @Override
+    public final void returned() {
+        finish(queue.dispatcher.now(), false, () -> handleLoss(null));
+    }
+
+    @Override
+    public final void lost(Loss loss) {
+        finish(queue.dispatcher.now(), false, () -> handleLoss(loss));
+    }
+
+    private void finish(long now, boolean ran, Runnable ending) {
+        long elapsed = now - startNanos;
+        long computed = Math.min(elapsed, computeNanos.orElse(elapsed));
+        long waited = Math.min(elapsed - computed, waitedNanos);
         try {
+            for (Job job : jobs) {
+                job.run = null;
+                if (computeNanos.isPresent()) {
+                    job.call.divideCompute(now, waited, elapsed - computed - waited);
+                }
+            }
             ending.run();
         } catch (RuntimeException | OutOfMemoryError e) {
             abandon(Refusal.of(e));
         } finally {
-            queue.dispatcher.finished(queue, now - startNanos);
+            queue.dispatcher.finished(seat, ran ? OptionalLong.of(computed) : OptionalLong.empty());
         }
     }
 

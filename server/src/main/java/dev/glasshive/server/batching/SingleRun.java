@@ -4,6 +4,8 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.workers.Loss;
+import dev.glasshive.server.workers.Suspicion;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -12,8 +14,8 @@ final class SingleRun extends Run {
     private final Job job;
     private final @Nullable MergeCheck check;
 
-    SingleRun(BatchQueue queue, Job job) {
-        super(queue, List.of(job));
+    SingleRun(Seat seat, Job job) {
+        super(seat, List.of(job));
         this.job = job;
         this.check = job.check;
     }
@@ -26,7 +28,7 @@ final class SingleRun extends Run {
 
     @Override
     void deliver(List<Tensor> outputs, long now) {
-        countRows();
+        noteEnd();
         queue.noteOutputs(outputs, job.rows);
         if (check != null) {
             queue.report(job, outputs);
@@ -36,14 +38,29 @@ final class SingleRun extends Run {
 
     @Override
     void handleFailure(Outcome outcome, String reason) {
+        if (outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED) {
+            queue.report(job, null);
+            job.call.expire();
+            return;
+        }
         if (check != null && job.request.outputs().size() < queue.outputNames.size()) {
             // The fault may lie with an output that only the check asked for.
             queue.report(job, null);
-            queue.retrySingly(jobs);
+            queue.putBack(jobs, true);
             return;
         }
-        countRows();
+        noteEnd();
         abandon(new Refusal(outcome, queue.title + " failed: " + reason));
+    }
+
+    @Override
+    void handleLoss(@Nullable Loss loss) {
+        if (loss == null) {
+            queue.putBack(jobs, false);
+        } else {
+            queue.report(job, null);
+            queue.inquest.hear(jobs, loss);
+        }
     }
 
     @Override
@@ -54,7 +71,11 @@ final class SingleRun extends Run {
         super.abandon(refusal);
     }
 
-    private void countRows() {
+    private void noteEnd() {
+        Suspicion suspicion = job.suspicion;
+        if (suspicion != null) {
+            suspicion.clear();
+        }
         queue.meters.ran(job.rows == Rows.NONE ? 1 : job.rows);
     }
 }

@@ -7,11 +7,13 @@ import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Text;
+import dev.glasshive.server.telemetry.Attribution;
 import dev.glasshive.server.telemetry.ModelTally;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -89,6 +91,13 @@ public final class Catalog {
                             + versions.keySet());
         }
         return found;
+    }
+
+    /** Empty if there is no such version any more. */
+    public Optional<Attribution> attributionOf(String name, String version) {
+        return Optional.ofNullable(models.get(name))
+                .map(versions -> versions.get(Repository.parseVersion(version).orElse(-1)))
+                .map(ModelVersion::attribution);
     }
 
     /** In rising order. */

@@ -3,7 +3,13 @@ package dev.glasshive.server.catalog;
 import dev.glasshive.server.batching.Dispatcher;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.workers.BatchExecutor;
+import dev.glasshive.server.workers.Placement;
 
-/** What a model needs from the server in order to load and run. */
-public record Hosting(BatchExecutor executor, Dispatcher dispatcher, Telemetry telemetry, Timers timers) {}
+/**
+ * What a model needs from the server in order to load and run.
+ *
+ * @param platform as in model metadata
+ * @param workers the most copies that a model can have
+ */
+public record Hosting(
+        String platform, int workers, Placement placement, Dispatcher dispatcher, Telemetry telemetry, Timers timers) {}

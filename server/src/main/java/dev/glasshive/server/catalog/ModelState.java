@@ -8,10 +8,12 @@ public enum ModelState {
     LOADED,
     /** Kept out by the repository API until that loads it again. */
     UNLOADED,
-    LOAD_FAILED;
+    LOAD_FAILED,
+    /** Kept out for a while, because it keeps taking workers down. */
+    QUARANTINED;
 
     /** Whether a request would be served, as far as is known. */
     public boolean isReady() {
-        return this != UNLOADED && this != LOAD_FAILED;
+        return this == COLD || this == LOADING || this == LOADED;
     }
 }

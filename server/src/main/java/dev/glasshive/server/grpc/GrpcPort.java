@@ -1,10 +1,10 @@
 package dev.glasshive.server.grpc;
 
+import dev.glasshive.rpc.Transport;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.ModelInferRequest;
 import dev.glasshive.server.grpc.wire.ModelInferResponse;
 import dev.glasshive.server.service.InferenceService;
-import dev.glasshive.server.support.Transport;
 import dev.glasshive.server.telemetry.CallCounter;
 import io.grpc.Decompressor;
 import io.grpc.DecompressorRegistry;

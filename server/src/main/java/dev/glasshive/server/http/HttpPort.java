@@ -1,7 +1,7 @@
 package dev.glasshive.server.http;
 
+import dev.glasshive.rpc.Transport;
 import dev.glasshive.server.support.Timers;
-import dev.glasshive.server.support.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;

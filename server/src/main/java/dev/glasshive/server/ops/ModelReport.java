@@ -61,6 +61,7 @@ record ModelReport(List<ModelVersion> versions) implements Json.Content {
             json.writeStringField("reason", status.reason());
         }
         json.writeBooleanField("named", version.attribution().scope().isNamed());
+        Json.field(json, "workers", Json.array(List.copyOf(version.holders())));
         MergePolicy policy = version.mergePolicy().orElse(null);
         if (policy != null) {
             json.writeObjectFieldStart("batching");

@@ -39,11 +39,14 @@ public final class Call {
     private final RequestIds ids = new RequestIds();
 
     private Duration callerTimeout = Duration.ofDays(2);
+    private Duration serversTimeout;
     private Duration timeout;
     private volatile long deadline;
     private Timers.@Nullable Alarm alarm;
     private @Nullable Attribution target;
     private @Nullable Runnable cleanUp;
+    private @Nullable Runnable afterGivingUp;
+    private boolean givenUp;
     private volatile long requestBytes = -1;
     private volatile boolean ended;
 
@@ -59,6 +62,7 @@ public final class Call {
         this.start = calls.timers.nanoTime();
         this.timeline = new Timeline(start);
         this.timeout = calls.defaultTimeout;
+        this.serversTimeout = timeout;
     }
 
     /** Pays for the body, its tensors and the outputs until the call ends. */
@@ -101,6 +105,39 @@ public final class Call {
         if (!ended) {
             timeline.enter(stage, now);
         }
+    }
+
+    /** A run in another process has ended: of the time that counted as computing, this much was spent otherwise. */
+    public synchronized void divideCompute(long now, long waitedNanos, long transportNanos) {
+        if (!ended) {
+            timeline.advanceTo(now);
+            timeline.reassign(Stage.WORKER_QUEUE, waitedNanos);
+            timeline.reassign(Stage.TRANSPORT, transportNanos);
+        }
+    }
+
+    /** Runs an action once the deadline has passed or the caller has left, which may be now. */
+    public void afterGivingUp(Runnable action) {
+        synchronized (this) {
+            if (!givenUp) {
+                afterGivingUp = action;
+                return;
+            }
+        }
+        action.run();
+    }
+
+    /** A call that nobody waits for and that no request metric counts, with as much time as this one's model allows. */
+    public Call unattendedTwin() {
+        Call twin = new Unattended(calls).call;
+        Duration allowed;
+        synchronized (this) {
+            allowed = serversTimeout;
+        }
+        synchronized (twin) {
+            twin.setTimeout(allowed);
+        }
+        return twin;
     }
 
     /** Sets what takes the call out of its present place when it ends. False, and not set, if it already has. */
@@ -178,6 +215,7 @@ public final class Call {
                 return false;
             }
             ended = true;
+            givenUp = outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED;
             timeline.advanceTo(calls.timers.nanoTime());
         }
         // Nothing changes these fields once the call has ended.
@@ -188,12 +226,18 @@ public final class Call {
             cleanUp.run();
         }
         lease.close();
-        calls.metrics.record(target, outcome, timeline, ids, requestBytes, replyBytes);
-        calls.ended();
+        if (!(exchange instanceof Unattended)) {
+            calls.metrics.record(target, outcome, timeline, ids, requestBytes, replyBytes);
+            calls.ended();
+        }
+        if (givenUp && afterGivingUp != null) {
+            afterGivingUp.run();
+        }
         return true;
     }
 
     private void setTimeout(Duration servers) {
+        serversTimeout = servers;
         Duration shorter = callerTimeout.compareTo(servers) < 0 ? callerTimeout : servers;
         if (ended || (alarm != null && shorter.equals(timeout))) {
             return;

@@ -9,7 +9,7 @@ public record IndexEntry(String name, String version, String state, String reaso
         String state = switch (status.state()) {
             case COLD, LOADED -> "READY";
             case LOADING -> "LOADING";
-            case UNLOADED, LOAD_FAILED -> "UNAVAILABLE";
+            case UNLOADED, LOAD_FAILED, QUARANTINED -> "UNAVAILABLE";
         };
         return new IndexEntry(source.name(), Long.toString(source.version()), state, status.reason());
     }

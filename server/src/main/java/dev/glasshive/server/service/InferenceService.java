@@ -11,6 +11,7 @@ import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.workers.Workers;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -29,14 +30,21 @@ public final class InferenceService {
     private final Catalog catalog;
     private final Calls calls;
     private final Hosting hosting;
+    private final Workers workers;
     private final ServerSettings settings;
     private final Executor background;
 
     public InferenceService(
-            Catalog catalog, Calls calls, Hosting hosting, ServerSettings settings, Executor background) {
+            Catalog catalog,
+            Calls calls,
+            Hosting hosting,
+            Workers workers,
+            ServerSettings settings,
+            Executor background) {
         this.catalog = catalog;
         this.calls = calls;
         this.hosting = hosting;
+        this.workers = workers;
         this.settings = settings;
         this.background = background;
     }
@@ -61,7 +69,7 @@ public final class InferenceService {
         }
         Set<String> awaited = catalog.awaitedModels();
         return awaited.isEmpty()
-                ? Optional.empty()
+                ? workers.outage()
                 : Optional.of("pinned models have not loaded: " + Text.quoteAll(awaited));
     }
 
@@ -94,7 +102,7 @@ public final class InferenceService {
                 .thenApply(signature -> new ModelMetadata(
                         name,
                         versions,
-                        hosting.executor().platform(),
+                        hosting.platform(),
                         signature,
                         model.source().settings().type()));
     }

@@ -14,6 +14,7 @@ import java.util.function.Consumer;
  *
  * @param timeout replaces the server's
  * @param pinned whether the model loads at start
+ * @param replicas the least copies while it is loaded
  */
 public record ModelSettings(
         String type,
@@ -23,6 +24,7 @@ public record ModelSettings(
         int maxQueue,
         Optional<Duration> timeout,
         boolean pinned,
+        int replicas,
         Metrics metrics) {
     public static final ModelSettings DEFAULTS = new ModelSettings(
             "onnx",
@@ -32,6 +34,7 @@ public record ModelSettings(
             1024,
             Optional.empty(),
             false,
+            1,
             new Metrics(Optional.empty(), false));
 
     private static final int MAX_COUNT = 1_000_000;
@@ -79,6 +82,7 @@ public record ModelSettings(
                 file.get("max_queue", ModelSettings::count).orElse(DEFAULTS.maxQueue),
                 file.get("timeout", Values::positiveDuration),
                 file.get("pinned", Values::flag).orElse(DEFAULTS.pinned),
+                file.get("replicas", ModelSettings::count).orElse(DEFAULTS.replicas),
                 new Metrics(
                         metrics.getList("labels", MetricsSettings::readLabels),
                         metrics.get("pinned", Values::flag).orElse(false)));
@@ -87,9 +91,6 @@ public record ModelSettings(
         }
         if (file.get("memory", text -> Values.size(text, 1L << 50)).isPresent()) {
             notices.accept("memory has no effect: this server has no memory budget for models");
-        }
-        if (file.get("replicas", ModelSettings::count).orElse(1) > 1) {
-            notices.accept("replicas has no effect: this server holds one copy of a model");
         }
 
         return settings;

@@ -6,7 +6,7 @@ import java.time.Duration;
 /**
  * How a server runs.
  *
- * @param threads compute slots
+ * @param threads compute slots of each worker
  * @param maxRequestSize a client's body, after inflating
  * @param maxBuffered bodies and replies held at once
  * @param timeout a request's deadline, unless its model has its own
@@ -17,6 +17,7 @@ public record ServerSettings(
         int httpPort,
         int grpcPort,
         int opsPort,
+        WorkerSettings workers,
         int threads,
         int maxRequestSize,
         long maxBuffered,

@@ -101,7 +101,7 @@ public final class Values {
         return nanos + "ns";
     }
 
-    static SettingsException expected(String what, String found) {
+    public static SettingsException expected(String what, String found) {
         return new SettingsException("expected " + what + ", found " + Text.quote(found));
     }
 }

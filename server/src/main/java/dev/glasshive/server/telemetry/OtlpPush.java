@@ -17,7 +17,7 @@ final class OtlpPush implements AutoCloseable {
     OtlpPush(Registry registry, URI endpoint, Duration interval) {
         PrometheusRegistry both = new PrometheusRegistry();
         both.register(new RegistryCollector(registry));
-        both.register((MultiCollector) RuntimeMetrics::read);
+        both.register((MultiCollector) JvmFamilies::read);
         exporter = OpenTelemetryExporter.builder()
                 .registry(both)
                 .protocol("http/protobuf")

@@ -1,15 +1,21 @@
 package dev.glasshive.server.telemetry;
 
+import dev.glasshive.inference.RuntimeMetric;
+import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.prometheus.Exposition;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Timers;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,6 +35,8 @@ public final class Telemetry implements AutoCloseable {
     private final Registry registry;
     private final RequestMetrics requests;
     private final ModelMetrics models;
+    private final WorkerMetrics workers;
+    private final EntityKind modelKind;
     private final CallCounter http;
     private final CallCounter grpc;
 
@@ -36,13 +44,13 @@ public final class Telemetry implements AutoCloseable {
     private volatile Timers.@Nullable Alarm nextMaintenance;
     private @Nullable OtlpPush push;
 
-    public Telemetry(MetricsSettings settings, Timers timers, Executor background) {
-        this.settings = settings;
+    public Telemetry(ServerSettings server, List<RuntimeMetric> runtimeMetrics, Timers timers, Executor background) {
+        this.settings = server.metrics();
         this.timers = timers;
         this.background = background;
         registry = Registry.builder()
                 .budget(settings.budget())
-                .reserve(RuntimeMetrics.MAX_SAMPLES)
+                .reserve(JvmFamilies.MAX_SAMPLES)
                 .scrapeInterval(settings.scrapeInterval())
                 .linger(settings.linger())
                 .clock(timers)
@@ -51,6 +59,10 @@ public final class Telemetry implements AutoCloseable {
         Kinds kinds = Kinds.of(registry, settings);
         requests = new RequestMetrics(kinds);
         models = new ModelMetrics(kinds, this::reportFoldedPin);
+        modelKind = kinds.models();
+        // Declared for merging into: the process that holds a model records them.
+        var unused = new RuntimeFamilies(kinds.versions(), runtimeMetrics);
+        workers = new WorkerMetrics(registry, kinds, server.workers().count());
         http = new CallCounter(
                 registry.fixedKind(HTTP_SERIES, "route", "code"),
                 "glasshive_http_requests_total",
@@ -86,6 +98,23 @@ public final class Telemetry implements AutoCloseable {
         return models;
     }
 
+    public WorkerMetrics workers() {
+        return workers;
+    }
+
+    public Merger merger() {
+        return registry.merger();
+    }
+
+    /** Says under what a runtime's metrics count, given a model's name and version. */
+    public void routeRuntimeMetrics(BiFunction<String, String, Optional<Attribution>> models) {
+        merger().route(
+                        modelKind,
+                        labels -> models.apply(labels.get("model"), labels.get("version"))
+                                .map(Attribution::scope)
+                                .orElse(null));
+    }
+
     public CallCounter http() {
         return http;
     }
@@ -95,7 +124,7 @@ public final class Telemetry implements AutoCloseable {
     }
 
     public void scrape(Exposition exposition, OutputStream out) throws IOException {
-        exposition.write(registry.snapshot(), RuntimeMetrics.read(), out);
+        exposition.write(registry.snapshot(), JvmFamilies.read(), out);
     }
 
     @Override

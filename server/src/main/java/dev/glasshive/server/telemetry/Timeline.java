@@ -29,6 +29,14 @@ public final class Timeline {
         }
     }
 
+    /** Gives time that the present stage has had to another. */
+    public void reassign(Stage other, long part) {
+        long moved = Math.min(part, nanos[stage.ordinal()]);
+        nanos[stage.ordinal()] -= moved;
+        nanos[other.ordinal()] += moved;
+        entered |= 1 << other.ordinal();
+    }
+
     public Stage stage() {
         return stage;
     }

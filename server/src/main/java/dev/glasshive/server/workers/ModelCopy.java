@@ -1,36 +1,45 @@
 package dev.glasshive.server.workers;
 
-import dev.glasshive.inference.InferenceRequest;
-import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.repository.FileStamp;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 
 /** A loaded model, wherever it is. No method blocks. */
 public interface ModelCopy {
-    /** Hears of one run, on the executor's threads. */
+    /** Hears of one run, on the worker's threads. One of the last four methods is called, once. */
     interface RunListener {
-        /** The run has left the executor's own queue. */
+        /** The run has left the server's hands, or in the server's own process, has its thread. */
         void started();
+
+        /** What another process measured of the time since {@link #started}. The rest was spent on the way. */
+        void measured(long waitedNanos, long computeNanos);
 
         void succeeded(List<Tensor> outputs);
 
         void failed(Outcome outcome, String reason);
+
+        /** It was sent ahead, and has not been run. */
+        void returned();
+
+        void lost(Loss loss);
     }
 
-    Signature signature();
+    /** What a load has found out about a model. */
+    record Facts(Signature signature, Optional<String> mergeHazard, FileStamp stamp) {}
 
-    /** See {@link LoadedModel#mergeHazard}. */
-    Optional<String> mergeHazard();
+    Worker worker();
 
-    /** The files as they were when this copy was loaded. */
-    FileStamp stamp();
+    Facts facts();
 
-    /** Starts a run. The listener hears of its end exactly once. */
-    void run(InferenceRequest batch, RunListener listener);
+    /** Starts a run. The result asks it to stop, after which the listener still hears of its end. */
+    Runnable run(Batch batch, RunListener listener);
+
+    /** Completes if the worker dies while it holds the copy, before any run hears of that. */
+    CompletableFuture<?> lost();
 
     /** Frees the copy once its runs have ended. */
     void release();

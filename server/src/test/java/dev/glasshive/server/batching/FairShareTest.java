@@ -22,7 +22,7 @@ class FairShareTest {
 
     @Property(seed = "1", tries = 50)
     void twoBusyModelsGetEqualTimeWhateverTheirRunsCost(@ForAll Random random) {
-        FairShare<String> shares = new FairShare<>(1);
+        FairShare<String> shares = new FairShare<>(1, owner -> false);
         Map<String, Long> cost = Map.of("a", 1 + random.nextLong(50 * MILLI), "b", 1 + random.nextLong(50 * MILLI));
         Map<String, Long> had = new HashMap<>(Map.of("a", 0L, "b", 0L));
         List<FairShare.Account<String>> both = List.of(new FairShare.Account<>("a"), new FairShare.Account<>("b"));
@@ -31,7 +31,7 @@ class FairShareTest {
             both.forEach(account -> shares.setWaiting(account, true));
             FairShare.Account<String> next = shares.next(0);
             shares.start(next, 0);
-            shares.finish(next, OptionalLong.of(cost.get(next.owner)));
+            shares.finish(next, OptionalLong.of(cost.get(next.owner)), 0);
             had.merge(next.owner, cost.get(next.owner), Long::sum);
 
             assertThat(Math.abs(had.get("a") - had.get("b"))).isLessThanOrEqualTo(Collections.max(cost.values()));
@@ -40,7 +40,7 @@ class FairShareTest {
 
     @Test
     void idlenessEarnsNoCredit() {
-        FairShare<String> shares = new FairShare<>(1);
+        FairShare<String> shares = new FairShare<>(1, owner -> false);
         for (int i = 0; i < 100; i++) {
             runNext(shares, a);
         }
@@ -51,7 +51,7 @@ class FairShareTest {
 
     @Test
     void aSlowModelTakesEverySlotOnlyWhileItHasNoNeighbour() {
-        FairShare<String> shares = new FairShare<>(2);
+        FairShare<String> shares = new FairShare<>(2, owner -> false);
         shares.arrived(b, 0);
         shares.arrived(a, 0);
         shares.start(a, 0);
@@ -68,7 +68,28 @@ class FairShareTest {
         Arrays.stream(waiting).forEach(account -> shares.setWaiting(account, true));
         FairShare.Account<String> next = shares.next(0);
         shares.start(next, 0);
-        shares.finish(next, OptionalLong.of(MILLI));
+        shares.finish(next, OptionalLong.of(MILLI), 0);
         return next.owner;
+    }
+
+    @Test
+    void onlyQuickRunsThatGainNothingByWaitingGoAheadAndOnlyWhileTheWorkerMakesProgress() {
+        FairShare<String> shares = new FairShare<>(1, "a"::equals);
+        for (FairShare.Account<String> account : List.of(a, b)) {
+            shares.start(account, 0);
+            shares.finish(account, OptionalLong.of(FairShare.AHEAD_NANOS / 4), 0);
+        }
+        shares.start(a, 0);
+        shares.setWaiting(b, true);
+        assertThat(shares.next(0)).isNull();
+
+        shares.setWaiting(b, false);
+        shares.setWaiting(a, true);
+        assertThat(shares.next(FairShare.SLOW_RUN_NANOS)).isNull();
+        while (shares.next(0) != null) {
+            shares.start(a, 0);
+            shares.setWaiting(a, true);
+        }
+        assertThat(shares.running()).isEqualTo(4);
     }
 }

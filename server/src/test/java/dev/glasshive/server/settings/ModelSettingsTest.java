@@ -46,8 +46,9 @@ class ModelSettingsTest {
                         3,
                         Optional.of(Duration.ofMinutes(6)),
                         true,
+                        2,
                         new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true)));
-        assertThat(notices).map(notice -> notice.split(" has no effect")[0]).containsExactly("memory", "replicas");
+        assertThat(notices).map(notice -> notice.split(" has no effect")[0]).containsExactly("memory");
     }
 
     @ParameterizedTest

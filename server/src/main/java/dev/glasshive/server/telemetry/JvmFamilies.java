@@ -17,7 +17,7 @@ import java.util.Comparator;
 import java.util.List;
 
 /** The JVM's and the process's families. They are set up at the first scrape, so that start-up does not pay for it. */
-final class RuntimeMetrics {
+final class JvmFamilies {
     /** Set aside in the budget. OpenJDK's collectors give about 100. */
     static final int MAX_SAMPLES = 128;
 
@@ -33,14 +33,14 @@ final class RuntimeMetrics {
         JvmRuntimeInfoMetric.builder().register(REGISTRY);
     }
 
-    private RuntimeMetrics() {}
+    private JvmFamilies() {}
 
     /** On a JVM with very many memory pools the largest families are left out, so that the budget holds. */
     static MetricSnapshots read() {
         List<MetricSnapshot> families =
                 new ArrayList<>(REGISTRY.scrape().stream().toList());
-        while (families.stream().mapToInt(RuntimeMetrics::samples).sum() > MAX_SAMPLES) {
-            families.remove(Collections.max(families, Comparator.comparingInt(RuntimeMetrics::samples)));
+        while (families.stream().mapToInt(JvmFamilies::samples).sum() > MAX_SAMPLES) {
+            families.remove(Collections.max(families, Comparator.comparingInt(JvmFamilies::samples)));
         }
         return new MetricSnapshots(families);
     }

@@ -1,0 +1,64 @@
+package dev.glasshive.cli;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.glasshive.server.support.Text;
+import java.io.IOException;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/** {@code glasshive status}. */
+@Command(name = "status", description = "Shows a running server's worker processes.", sortOptions = false)
+final class StatusCommand implements Callable<Integer> {
+    @CommandLine.Mixin
+    private OpsClient server = new OpsClient();
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        return server.show(server.get("/api/v1/workers"), StatusCommand::describe);
+    }
+
+    private static String describe(JsonNode reply) {
+        if (reply.path("workers").isEmpty()) {
+            return "No worker processes: models run in the server's own (--workers 0).\n";
+        }
+        Table table = new Table(
+                "WORKER",
+                "PID",
+                "STATE",
+                "MODELS",
+                "QUEUED",
+                "BUSY SLOTS",
+                "SLOT WAIT",
+                "RSS",
+                "CPU",
+                "GC PAUSES",
+                "RESTARTS");
+        StringBuilder exits = new StringBuilder();
+        for (JsonNode worker : reply.path("workers")) {
+            JsonNode agent = worker.path("agent");
+            int slots = agent.path("agent.thread_pool_size").asInt();
+            table.add(
+                    worker.path("id").asText(),
+                    worker.path("pid").asText("-"),
+                    worker.path("state").asText(),
+                    worker.path("models").asText(),
+                    worker.path("queue_depth").asText(),
+                    (slots - agent.path("agent.num_idle_threads").asInt()) + "/" + slots,
+                    Math.round(agent.path("agent.slot_average_wait_time_us").asDouble()) + "us",
+                    (worker.path("rss_bytes").asLong() >> 20) + "m",
+                    String.format(
+                            Locale.ROOT, "%.1fs", worker.path("cpu_seconds").asDouble()),
+                    Math.round(1000 * worker.path("gc_pause_seconds").asDouble()) + "ms",
+                    worker.path("restarts").asText());
+            if (worker.has("last_exit")) {
+                exits.append(Text.printable(
+                                "Last time, worker " + worker.path("id").asText() + " "
+                                        + worker.path("last_exit").asText()))
+                        .append(".\n");
+            }
+        }
+        return table.toString() + exits;
+    }
+}

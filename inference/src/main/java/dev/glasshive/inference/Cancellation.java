@@ -1,0 +1,31 @@
+package dev.glasshive.inference;
+
+import org.jspecify.annotations.Nullable;
+
+/** Tells one run that nobody waits for it any more. Thread-safe. */
+public final class Cancellation {
+    private boolean cancelled;
+    private @Nullable Runnable action;
+
+    public synchronized void cancel() {
+        if (!cancelled && action != null) {
+            action.run();
+        }
+        cancelled = true;
+    }
+
+    public synchronized boolean isCancelled() {
+        return cancelled;
+    }
+
+    /**
+     * Sets the quick action that stops the run, and runs it now if the run is cancelled already. Null takes it away:
+     * once this returns, the former action is not running and never will.
+     */
+    public synchronized void onCancel(@Nullable Runnable stop) {
+        action = stop;
+        if (cancelled && stop != null) {
+            stop.run();
+        }
+    }
+}

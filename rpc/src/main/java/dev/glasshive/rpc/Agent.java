@@ -1,0 +1,193 @@
+package dev.glasshive.rpc;
+
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.net.UnixDomainSocketAddress;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.StreamSupport;
+
+/** One process's end of its calls: it serves methods, calls peers, and measures both. */
+public final class Agent implements AutoCloseable {
+    private static final int MAX_METHOD = 255;
+    private static final int MAX_CONNECTIONS = 4096;
+    private static final int CONNECTIONS_PER_PEER = 8;
+    private static final int CONNECT_TIMEOUT_MILLIS = 10_000;
+    private static final int LARGEST_READ = 1 << 20;
+
+    final AgentSettings settings;
+    final AgentClock clock;
+    final AgentStats stats;
+    final Map<Integer, Handler> handlers = new ConcurrentHashMap<>();
+    final Map<Integer, AsyncHandler> asyncHandlers = new ConcurrentHashMap<>();
+
+    /** Its backlog is bounded by the calls that each connection may have open. */
+    final ThreadPoolExecutor slots;
+
+    private final Transport transport;
+    private final RpcMetrics metrics;
+    private final ChannelGroup channels;
+
+    /** Runs on a compute slot, and may block. */
+    public interface Handler {
+        Message handle(IncomingCall call) throws Exception;
+    }
+
+    /** Runs on an event loop, and must not block. Its future is cancelled if the call is. */
+    public interface AsyncHandler {
+        CompletableFuture<Message> handle(IncomingCall call) throws Exception;
+    }
+
+    public Agent(AgentSettings settings, Transport transport, AgentClock clock, RpcMetrics metrics) {
+        this.settings = settings;
+        this.transport = transport;
+        this.clock = clock;
+        this.metrics = metrics;
+        this.stats = metrics.open(settings);
+        this.channels = new DefaultChannelGroup(transport.loops().next(), true);
+        int threads = Math.max(1, settings.threads());
+        this.slots = new ThreadPoolExecutor(
+                threads,
+                threads,
+                0,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(),
+                new DefaultThreadFactory("glasshive-slot", true),
+                new ThreadPoolExecutor.DiscardPolicy());
+    }
+
+    public Agent handle(int method, Handler handler) {
+        if (settings.threads() == 0) {
+            throw new IllegalStateException("a sync handler needs a compute slot, and this agent has none");
+        }
+        handlers.put(checkFree(method), handler);
+        return this;
+    }
+
+    public Agent handleAsync(int method, AsyncHandler handler) {
+        asyncHandlers.put(checkFree(method), handler);
+        return this;
+    }
+
+    /** Starts to serve at a {@link UnixDomainSocketAddress} or a TCP address, and returns it with its port. */
+    public SocketAddress listen(SocketAddress address) throws IOException {
+        ChannelFuture bound = new ServerBootstrap()
+                .group(transport.loops())
+                .channel(transport.serverChannel(address))
+                .childHandler(initializer(channel -> new ServerConnection(this, channel)))
+                .bind(transport.nativeForm(address))
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            throw new IOException("cannot listen on " + address + ": " + bound.cause(), bound.cause());
+        }
+        channels.add(bound.channel());
+        return address instanceof InetSocketAddress ? bound.channel().localAddress() : address;
+    }
+
+    /** Connects to an agent, which the metrics call {@code name}. The future fails with an {@link RpcException}. */
+    public CompletableFuture<Peer> connect(String name, SocketAddress address) {
+        Peer peer = new Peer(this, traffic(name));
+        CompletableFuture<?>[] connections = StreamSupport.stream(
+                        transport.loops().spliterator(), false)
+                .limit(CONNECTIONS_PER_PEER)
+                .map(loop -> connect(peer, (EventLoop) loop, address))
+                .toArray(CompletableFuture<?>[]::new);
+        return CompletableFuture.allOf(connections).thenApply(connected -> peer);
+    }
+
+    /** The agent's load at one moment. The slot wait is a mean since the start; its histogram shows changes. */
+    public Map<String, Number> getMetrics() {
+        AgentStats.Reading now = stats.read();
+        Map<String, Number> figures = new LinkedHashMap<>();
+        figures.put("agent.thread_pool_size", now.threads());
+        figures.put("agent.num_idle_threads", now.idleThreads());
+        figures.put("agent.client_active_calls", now.clientCalls());
+        figures.put("agent.server_active_calls", now.serverCalls());
+        figures.put("agent.server_active_async_calls", now.asyncCalls());
+        figures.put("agent.slot_average_wait_time_us", now.averageWaitMicros());
+        return Collections.unmodifiableMap(figures);
+    }
+
+    /** The calls that wait for a compute slot. */
+    public int queuedCalls() {
+        return slots.getQueue().size();
+    }
+
+    /** Closes every connection, which ends its calls. */
+    @Override
+    public void close() {
+        channels.close().awaitUninterruptibly();
+        slots.shutdown();
+    }
+
+    RpcMetrics.Traffic traffic(String peer) {
+        return metrics.traffic(settings.name(), peer);
+    }
+
+    private CompletableFuture<Boolean> connect(Peer peer, EventLoop loop, SocketAddress address) {
+        CompletableFuture<Boolean> connected = new CompletableFuture<>();
+        new Bootstrap()
+                .group(loop)
+                .channel(transport.clientChannel(address))
+                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
+                .handler(initializer(channel -> {
+                    ClientConnection connection = new ClientConnection(this, channel, peer);
+                    peer.add(connection);
+                    return connection;
+                }))
+                .connect(transport.nativeForm(address))
+                .addListener(attempt -> {
+                    if (attempt.isSuccess()) {
+                        // After the loop's present turn, in which the greeting is written.
+                        loop.execute(() -> connected.complete(true));
+                        return;
+                    }
+                    peer.close();
+                    peer.traffic.ended(RpcException.Reason.DISCONNECTED);
+                    connected.completeExceptionally(new RpcException(
+                            RpcException.Reason.DISCONNECTED,
+                            "cannot connect to " + peer.name() + ": " + attempt.cause()));
+                });
+        return connected;
+    }
+
+    private ChannelInitializer<Channel> initializer(Function<Channel, Connection> connection) {
+        return new ChannelInitializer<>() {
+            @Override
+            protected void initChannel(Channel channel) {
+                channel.config().setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(2048, 2048, LARGEST_READ));
+                channel.pipeline().addLast(connection.apply(channel));
+                channels.add(channel);
+                if (channels.size() > MAX_CONNECTIONS) {
+                    channel.close();
+                }
+            }
+        };
+    }
+
+    private int checkFree(int method) {
+        if (method < 0 || method > MAX_METHOD || handlers.containsKey(method) || asyncHandlers.containsKey(method)) {
+            throw new IllegalArgumentException("method " + method + " is taken, or is not from 0 to " + MAX_METHOD);
+        }
+        return method;
+    }
+}

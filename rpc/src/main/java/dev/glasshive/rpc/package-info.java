@@ -1,0 +1,9 @@
+/**
+ * Pipelined calls between processes. Internal: both ends are always the same version.
+ *
+ * <p>A connection's state belongs to its event loop. A call from any other thread is handed to that loop first.
+ */
+@NullMarked
+package dev.glasshive.rpc;
+
+import org.jspecify.annotations.NullMarked;

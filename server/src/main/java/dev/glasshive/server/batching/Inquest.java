@@ -1,0 +1,78 @@
+package dev.glasshive.server.batching;
+
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.request.Call;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.workers.Loss;
+import dev.glasshive.server.workers.Suspicion;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Decides what becomes of one queue's requests when their worker dies: most are retried, and a guilty one is blamed. */
+final class Inquest {
+    private static final Logger LOG = LoggerFactory.getLogger(Inquest.class);
+
+    private final BatchQueue queue;
+    private final BlamedPayloads blamed;
+
+    Inquest(BatchQueue queue, BlamedPayloads blamed) {
+        this.queue = queue;
+        this.blamed = blamed;
+    }
+
+    /** Ends the job if its payload has been blamed. */
+    boolean refuses(Job job) {
+        boolean known = blamed.contains(job.request);
+        if (known) {
+            job.call.fail(new Refusal(
+                    Outcome.WORKER_LOST,
+                    "this input has crashed a worker with " + queue.title + " before, so it is refused"));
+        }
+        return known;
+    }
+
+    void hear(List<Job> jobs, Loss loss) {
+        List<Job> retried = new ArrayList<>();
+        for (Job job : jobs) {
+            Suspicion suspicion = Objects.requireNonNullElseGet(job.suspicion, Suspicion::new);
+            job.suspicion = suspicion;
+            if (suspicion.isProvenBy(loss)) {
+                blame(job, loss);
+            } else if (!refuses(job)) {
+                job.call.afterGivingUp(() -> standIn(job, suspicion));
+                retried.add(job);
+            }
+        }
+        queue.putBack(retried, false);
+    }
+
+    private void blame(Job job, Loss loss) {
+        boolean quarantine = blamed.add(job.request, queue.dispatcher.now());
+        LOG.error(
+                "{}: a request with {} is blamed, and its input is refused from now on: {}",
+                queue.title,
+                job.request.inputs(),
+                loss.getMessage());
+        if (quarantine) {
+            queue.owner.quarantine(BlamedPayloads.TO_QUARANTINE + " different inputs crashed a worker within "
+                    + BlamedPayloads.WINDOW.toMinutes() + " minutes; the last time, " + loss.getMessage());
+        }
+        job.call.fail(new Refusal(
+                Outcome.WORKER_LOST, queue.title + " takes its worker down with this input: " + loss.getMessage()));
+        queue.waitingJobs().forEach(this::refuses);
+    }
+
+    /** Or else a caller whose deadline is shorter than a restart could crash workers for ever, and never be blamed. */
+    private void standIn(Job job, Suspicion suspicion) {
+        if (suspicion.claimStandIn()) {
+            Call call = job.call.unattendedTwin();
+            call.attempt(() -> {
+                call.lease().take(job.bytes);
+                queue.owner.retry(job.again(call, queue.dispatcher.now()));
+            });
+        }
+    }
+}

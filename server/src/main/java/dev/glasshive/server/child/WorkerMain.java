@@ -1,0 +1,77 @@
+package dev.glasshive.server.child;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.metrics.Registry;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.RpcMetrics;
+import dev.glasshive.rpc.Transport;
+import dev.glasshive.server.link.Link;
+import dev.glasshive.server.link.WorkerArguments;
+import dev.glasshive.server.support.Signals;
+import dev.glasshive.server.support.SystemTimers;
+import dev.glasshive.server.support.Threads;
+import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.workers.ModelHost;
+import dev.glasshive.server.workers.RunFolder;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+
+/** The entry point of a worker process. It ends when the server closes its standard input, by choice or by dying. */
+public final class WorkerMain {
+    private WorkerMain() {}
+
+    public static void main(String[] words) {
+        WorkerArguments arguments = WorkerArguments.parse(words);
+        // Ctrl-C reaches every process of the terminal, and the server still has requests to finish.
+        Signals.handle("INT", () -> {});
+        // ONNX Runtime's shutdown hook would free its environment under a run, which would look like a crash.
+        Signals.handle("TERM", () -> Runtime.getRuntime().halt(Signals.TERMINATED));
+        Thread starter = new Thread(() -> start(arguments), "glasshive-start");
+        starter.start();
+        try {
+            System.in.transferTo(OutputStream.nullOutputStream());
+        } catch (IOException e) {
+            System.err.println("the server cannot be heard: " + e);
+        }
+        RunFolder.delete(requireNonNull(arguments.folder().getParent()));
+        Runtime.getRuntime().halt(0);
+    }
+
+    private static void start(WorkerArguments arguments) {
+        try {
+            ModelRuntime runtime = Class.forName(arguments.runtime())
+                    .asSubclass(ModelRuntime.class)
+                    .getConstructor()
+                    .newInstance();
+            runtime.start(arguments.slots(), arguments.nativeFolder());
+            serve(runtime, arguments);
+            System.out.println(Link.READY);
+        } catch (ReflectiveOperationException | ModelException | IOException | RuntimeException | Error e) {
+            System.err.println(ModelHost.describe(e));
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    private static void serve(ModelRuntime runtime, WorkerArguments arguments) throws IOException {
+        Timers timers = new SystemTimers();
+        Registry registry =
+                Registry.builder().withoutThread().linger(Duration.ZERO).build();
+        String name = Link.nameOf(arguments.id());
+        Transport transport = Transport.portable(1 + arguments.slots() / 8, Threads.named("io"));
+        Agent work = Link.agent(
+                name, arguments.slots(), arguments.maxBuffered(), transport, timers, new RpcMetrics(registry, 1, 1));
+        ModelService models = new ModelService(new ModelHost(runtime, registry), arguments, timers);
+        work.handleAsync(Link.LOAD, models::load)
+                .handleAsync(Link.UNLOAD, models::unload)
+                .handle(Link.RUN, models::run)
+                .listen(arguments.socket(Link.WORK_SOCKET));
+        Vitals vitals = new Vitals(arguments.id(), registry, work, models);
+        Link.agent(name, 1, arguments.maxBuffered(), transport, timers, RpcMetrics.unexported())
+                .handle(Link.PULSE, call -> vitals.pulse())
+                .listen(arguments.socket(Link.PULSE_SOCKET));
+    }
+}

@@ -1,0 +1,102 @@
+package dev.glasshive.server.link;
+
+import com.google.protobuf.MessageLite;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.server.link.wire.Headers;
+import dev.glasshive.server.link.wire.Headers.LoadReply;
+import dev.glasshive.server.link.wire.Headers.TensorHead;
+import dev.glasshive.server.repository.FileStamp;
+import dev.glasshive.server.workers.ModelCopy;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/** Tensors and signatures as they travel. */
+public final class Wire {
+    private static final List<DataType> TYPES = List.of(DataType.values());
+
+    private Wire() {}
+
+    /** A header, and after it views of the tensors' data. */
+    public static Message message(MessageLite header, List<Tensor> tensors) {
+        List<ByteBuffer> parts = new ArrayList<>(1 + tensors.size());
+        parts.add(ByteBuffer.wrap(header.toByteArray()));
+        tensors.forEach(tensor -> parts.add(tensor.data()));
+        return new Message(parts);
+    }
+
+    public static TensorHead headOf(Tensor tensor) {
+        TensorHead.Builder head = TensorHead.newBuilder()
+                .setName(tensor.name())
+                .setType(tensor.type().ordinal());
+        for (int axis = 0; axis < tensor.rank(); axis++) {
+            head.addShape(tensor.dimension(axis));
+        }
+        return head.build();
+    }
+
+    /** Over the message's own parts. */
+    public static List<Tensor> tensors(List<TensorHead> heads, Message message) {
+        List<Tensor> tensors = new ArrayList<>(heads.size());
+        for (TensorHead head : heads) {
+            long[] shape = new long[head.getShapeCount()];
+            Arrays.setAll(shape, head::getShape);
+            tensors.add(new Tensor(
+                    head.getName(),
+                    TYPES.get(head.getType()),
+                    shape,
+                    message.parts().get(1 + tensors.size())));
+        }
+        return tensors;
+    }
+
+    public static LoadReply.Builder replyOf(ModelCopy.Facts facts) {
+        LoadReply.Builder reply = LoadReply.newBuilder().setStamp(facts.stamp().facts());
+        facts.signature().inputs().forEach(spec -> reply.addInputs(write(spec)));
+        facts.signature().outputs().forEach(spec -> reply.addOutputs(write(spec)));
+        facts.mergeHazard().ifPresent(reply::setMergeHazard);
+        return reply;
+    }
+
+    public static ModelCopy.Facts factsOf(LoadReply reply) {
+        return new ModelCopy.Facts(
+                new Signature(
+                        reply.getInputsList().stream().map(Wire::read).toList(),
+                        reply.getOutputsList().stream().map(Wire::read).toList()),
+                reply.hasMergeHazard() ? Optional.of(reply.getMergeHazard()) : Optional.empty(),
+                new FileStamp(reply.getStamp()));
+    }
+
+    private static Headers.Spec write(TensorSpec spec) {
+        Headers.Spec.Builder wire = Headers.Spec.newBuilder()
+                .setName(spec.name())
+                .setType(spec.type().ordinal())
+                .setAnyRank(spec.shape() == null)
+                .addAllShape(Objects.requireNonNullElse(spec.shape(), List.of()))
+                .setIsOptional(spec.optional());
+        for (Object label : spec.classLabels()) {
+            if (label instanceof Long number) {
+                wire.addNumberLabels(number);
+            } else {
+                wire.addTextLabels(label.toString());
+            }
+        }
+        return wire.build();
+    }
+
+    private static TensorSpec read(Headers.Spec wire) {
+        return new TensorSpec(
+                wire.getName(),
+                TYPES.get(wire.getType()),
+                wire.getAnyRank() ? null : wire.getShapeList(),
+                wire.getIsOptional(),
+                wire.getTextLabelsCount() > 0 ? wire.getTextLabelsList() : wire.getNumberLabelsList());
+    }
+}

@@ -1,0 +1,36 @@
+package dev.glasshive.server.link;
+
+import dev.glasshive.inference.ModelRuntime;
+import java.net.SocketAddress;
+import java.net.UnixDomainSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * A worker's command line.
+ *
+ * @param runtime the name of the {@link ModelRuntime}'s class
+ * @param folder the worker's own, inside the server's private one
+ */
+public record WorkerArguments(int id, String runtime, int slots, long maxBuffered, Path folder, Path nativeFolder) {
+    public static WorkerArguments parse(String[] words) {
+        return new WorkerArguments(
+                Integer.parseInt(words[0]),
+                words[1],
+                Integer.parseInt(words[2]),
+                Long.parseLong(words[3]),
+                Path.of(words[4]),
+                Path.of(words[5]));
+    }
+
+    public List<String> words() {
+        return Stream.of(id, runtime, slots, maxBuffered, folder, nativeFolder)
+                .map(Object::toString)
+                .toList();
+    }
+
+    public SocketAddress socket(String name) {
+        return UnixDomainSocketAddress.of(folder.resolve(name));
+    }
+}

@@ -1,0 +1,59 @@
+package dev.glasshive.server.ops;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.workers.WorkerStatus;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+
+/** The worker processes. What a worker measures of itself is as of its last pulse. */
+record WorkersReport(List<WorkerStatus> workers) implements Json.Content {
+    private static final int MAX_NAMES = 100;
+
+    @Override
+    public void writeTo(JsonGenerator json) throws IOException {
+        json.writeStartObject();
+        json.writeArrayFieldStart("workers");
+        for (WorkerStatus worker : workers) {
+            write(json, worker);
+        }
+        json.writeEndArray();
+        json.writeEndObject();
+    }
+
+    private static void write(JsonGenerator json, WorkerStatus worker) throws IOException {
+        WorkerStatus.Vitals vitals = worker.vitals();
+        json.writeStartObject();
+        json.writeNumberField("id", worker.id());
+        json.writeObjectField("pid", worker.pid().isPresent() ? worker.pid().getAsLong() : null);
+        json.writeStringField("state", Text.lowerCase(worker.state()));
+        json.writeNumberField("models", worker.models().size());
+        Json.field(
+                json,
+                "model_names",
+                Json.array(worker.models().stream()
+                        .map(ModelSource::name)
+                        .distinct()
+                        .limit(MAX_NAMES)
+                        .toList()));
+        json.writeNumberField("queue_depth", worker.queued());
+        json.writeNumberField("local_queue_depth", vitals.localQueue());
+        json.writeNumberField("rss_bytes", vitals.rssBytes());
+        json.writeNumberField("cpu_seconds", vitals.cpuSeconds());
+        json.writeNumberField("gc_pause_seconds", vitals.gcPauseSeconds());
+        json.writeNumberField("restarts", worker.restarts());
+        if (!worker.lastExit().isEmpty()) {
+            json.writeStringField("last_exit", worker.lastExit());
+        }
+        json.writeObjectFieldStart("agent");
+        for (Map.Entry<String, Double> figure : vitals.agent().entrySet()) {
+            double value = figure.getValue();
+            json.writeObjectField(figure.getKey(), value == Math.rint(value) ? (Object) (long) value : (Object) value);
+        }
+        json.writeEndObject();
+        json.writeEndObject();
+    }
+}

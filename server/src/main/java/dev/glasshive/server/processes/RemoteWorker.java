@@ -1,0 +1,243 @@
+package dev.glasshive.server.processes;
+
+import dev.glasshive.metrics.QueueMeter;
+import dev.glasshive.rpc.Peer;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.telemetry.WorkerMetrics;
+import dev.glasshive.server.workers.Isolation;
+import dev.glasshive.server.workers.Loss;
+import dev.glasshive.server.workers.ModelCopy;
+import dev.glasshive.server.workers.ModelHost;
+import dev.glasshive.server.workers.Worker;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.LongPredicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One worker process that is ready: the copies that it holds, and the errands that it has been given. */
+final class RemoteWorker implements Worker, QueueMeter.Probe {
+    /** A run that was sent ahead comes back after about this, so that the fair shares decide again. */
+    private static final long LONGEST_WAIT_AHEAD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    final Peer peer;
+    final Timers timers;
+    final ServerSettings settings;
+
+    private final int id;
+    private final WorkerMetrics.Meters meters;
+    private final AtomicLong serial = new AtomicLong();
+    private final AtomicBoolean recallDue = new AtomicBoolean();
+
+    // Guarded by this object's lock.
+    private final Admission admission;
+    private final Set<RemoteCopy> copies = new LinkedHashSet<>();
+    private int loads;
+    private int runs;
+    private int requests;
+
+    /** What is told to errands that come too late. */
+    private @Nullable Loss death;
+
+    RemoteWorker(int id, Peer peer, ServerSettings settings, Timers timers, WorkerMetrics.Meters meters) {
+        this.id = id;
+        this.peer = peer;
+        this.settings = settings;
+        this.timers = timers;
+        this.meters = meters;
+        this.admission = new Admission(ModelHost.loadsAtOnce(settings.threads()));
+    }
+
+    @Override
+    public int id() {
+        return id;
+    }
+
+    @Override
+    public synchronized int copies() {
+        return copies.size() + loads;
+    }
+
+    @Override
+    public synchronized boolean hasFreeSlot() {
+        return runs < settings.threads();
+    }
+
+    @Override
+    public CompletableFuture<ModelCopy> load(ModelSource source, Consumer<String> warnings, Isolation isolation) {
+        RemoteLoad load = new RemoteLoad(this, source, warnings, isolation);
+        submit(load);
+        return load.result;
+    }
+
+    @Override
+    public synchronized int depth() {
+        return requests;
+    }
+
+    @Override
+    public synchronized OptionalLong oldestArrivalNanos() {
+        return Stream.concat(admission.underWay().stream(), admission.heldBack().stream())
+                .filter(errand -> errand.requests > 0)
+                .mapToLong(errand -> errand.arrivalNanos)
+                .reduce((a, b) -> a - b <= 0 ? a : b);
+    }
+
+    synchronized List<ModelSource> models() {
+        return copies.stream().map(RemoteCopy::source).toList();
+    }
+
+    long nextId() {
+        return serial.incrementAndGet();
+    }
+
+    void submit(Errand errand) {
+        Loss tooLate;
+        List<Errand> released = List.of();
+        synchronized (this) {
+            tooLate = death;
+            if (tooLate == null) {
+                if (!errand.isLoad()) {
+                    meters.arrived(requests);
+                }
+                count(errand, 1);
+                if (admission.add(errand, errand.arrivalNanos)) {
+                    timers.after(Admission.PATIENCE_NANOS, this::sendReleased);
+                }
+                released = release(errand.arrivalNanos);
+            }
+        }
+        if (tooLate != null) {
+            errand.lost(tooLate);
+        }
+        released.forEach(Errand::send);
+    }
+
+    void watchRunsAhead() {
+        if (!recallDue.get() && recallDue.compareAndSet(false, true)) {
+            timers.after(LONGEST_WAIT_AHEAD_NANOS, this::recallStaleRuns);
+        }
+    }
+
+    /** The worker has answered. False if it has died meanwhile, in which case the errand has been told so. */
+    boolean ended(Errand errand) {
+        return remove(errand, now -> admission.ended(errand, now));
+    }
+
+    /** False if it has been sent, or lost. */
+    boolean withdraw(Errand errand) {
+        return remove(errand, now -> admission.withdraw(errand));
+    }
+
+    /** Takes note of a copy that has been loaded, or tells it that it is lost already. */
+    void hold(RemoteCopy copy) {
+        synchronized (this) {
+            if (death == null) {
+                copies.add(copy);
+                return;
+            }
+        }
+        copy.lose();
+    }
+
+    /** False if it is lost. */
+    synchronized boolean drop(RemoteCopy copy) {
+        return copies.remove(copy);
+    }
+
+    /** A run that the worker has been computing for longer than its model allows, given those that it computes now. */
+    Optional<RemoteRun> findOverdue(List<Long> computing, long now) {
+        return runsUnderWay().stream()
+                .filter(run -> computing.contains(run.id) && run.isOverdue(now))
+                .findFirst();
+    }
+
+    /** Tells the copies, and then the errands, that the process has ended. {@code eras} counts the explained crashes. */
+    void lose(ChildProcess.Exit exit, AtomicLong eras) {
+        String how = "worker " + id + " " + exit.how();
+        Loss uninvolved = new Loss(how, Loss.Involvement.NONE, false, eras.get());
+        List<RemoteCopy> held;
+        List<Errand> underWay;
+        List<Errand> heldBack;
+        boolean alone;
+        synchronized (this) {
+            death = uninvolved;
+            held = List.copyOf(copies);
+            underWay = admission.underWay();
+            heldBack = admission.heldBack();
+            alone = admission.isTrialAlone();
+            copies.clear();
+            admission.clear();
+            runs = 0;
+            requests = 0;
+        }
+        boolean explained = alone && exit.involvement() == Loss.Involvement.CRASH;
+        Loss involved = new Loss(how, exit.involvement(), alone, explained ? eras.incrementAndGet() : eras.get());
+        held.forEach(RemoteCopy::lose);
+        underWay.forEach(errand -> errand.lost(involved));
+        heldBack.forEach(errand -> errand.lost(uninvolved));
+    }
+
+    private boolean remove(Errand errand, LongPredicate removal) {
+        List<Errand> released;
+        long now = timers.nanoTime();
+        synchronized (this) {
+            if (!removal.test(now)) {
+                return false;
+            }
+            count(errand, -1);
+            released = release(now);
+        }
+        if (!errand.isLoad()) {
+            meters.left(now - errand.arrivalNanos);
+        }
+        released.forEach(Errand::send);
+        return true;
+    }
+
+    private void recallStaleRuns() {
+        recallDue.set(false);
+        long stale = timers.nanoTime() - LONGEST_WAIT_AHEAD_NANOS;
+        for (RemoteRun run : runsUnderWay()) {
+            if (run.recallIfStale(stale)) {
+                watchRunsAhead();
+            }
+        }
+    }
+
+    private synchronized List<RemoteRun> runsUnderWay() {
+        return admission.underWay().stream()
+                .filter(RemoteRun.class::isInstance)
+                .map(RemoteRun.class::cast)
+                .toList();
+    }
+
+    private void sendReleased() {
+        List<Errand> released;
+        synchronized (this) {
+            released = release(timers.nanoTime());
+        }
+        released.forEach(Errand::send);
+    }
+
+    /** What is not sent to a dying worker is not suspected of its death. */
+    private List<Errand> release(long now) {
+        return peer.closed().isDone() ? List.of() : admission.release(now);
+    }
+
+    private void count(Errand errand, int change) {
+        loads += errand.isLoad() ? change : 0;
+        runs += errand.isLoad() ? 0 : change;
+        requests += change * errand.requests;
+    }
+}

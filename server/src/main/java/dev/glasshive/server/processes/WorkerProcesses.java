@@ -1,0 +1,124 @@
+package dev.glasshive.server.processes;
+
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.RpcMetrics;
+import dev.glasshive.rpc.Transport;
+import dev.glasshive.server.link.Link;
+import dev.glasshive.server.link.WorkerArguments;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.support.Threads;
+import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.telemetry.Telemetry;
+import dev.glasshive.server.workers.Placement;
+import dev.glasshive.server.workers.RunFolder;
+import dev.glasshive.server.workers.WorkerStatus;
+import dev.glasshive.server.workers.Workers;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A server's worker processes, and what their supervisors share. */
+public final class WorkerProcesses implements Workers {
+    private static final Logger LOG = LoggerFactory.getLogger(WorkerProcesses.class);
+    private static final String AGENT = "server";
+    private static final long LONGEST_STOP_SECONDS = 5;
+
+    final ServerSettings settings;
+    final Placement placement;
+    final Telemetry telemetry;
+    final Timers timers;
+    final Executor background;
+    final Agent work;
+    final Agent pulses;
+    final AtomicLong eras = new AtomicLong();
+
+    /** Its backlog is at most a few steps for each supervisor. */
+    final ExecutorService steps = Threads.pool("supervisor", 1);
+
+    private final String runtime;
+    private final RunFolder folder = new RunFolder();
+    private final List<Supervisor> supervisors;
+
+    public WorkerProcesses(
+            ModelRuntime runtime,
+            ServerSettings settings,
+            Placement placement,
+            Telemetry telemetry,
+            Transport transport,
+            Timers timers,
+            Executor background) {
+        this.runtime = runtime.getClass().getName();
+        this.settings = settings;
+        this.placement = placement;
+        this.telemetry = telemetry;
+        this.timers = timers;
+        this.background = background;
+        this.work = Link.agent(
+                AGENT,
+                0,
+                settings.maxBuffered(),
+                transport,
+                timers,
+                telemetry.workers().rpc());
+        this.pulses = Link.agent(AGENT, 0, settings.maxBuffered(), transport, timers, RpcMetrics.unexported());
+        this.supervisors = IntStream.range(0, settings.workers().count())
+                .mapToObj(id -> new Supervisor(id, this))
+                .toList();
+    }
+
+    @Override
+    public CompletableFuture<?> start() {
+        return CompletableFuture.allOf(
+                supervisors.stream().map(Supervisor::start).toArray(CompletableFuture<?>[]::new));
+    }
+
+    @Override
+    public Optional<String> outage() {
+        return supervisors.stream().allMatch(supervisor -> supervisor.failure().isPresent())
+                ? supervisors.get(0).failure().map(why -> "no worker starts: " + why)
+                : Optional.empty();
+    }
+
+    @Override
+    public List<WorkerStatus> statuses() {
+        return supervisors.stream().map(Supervisor::status).toList();
+    }
+
+    @Override
+    public void close() {
+        CompletableFuture.allOf(supervisors.stream().map(Supervisor::stop).toArray(CompletableFuture<?>[]::new))
+                .completeOnTimeout(null, LONGEST_STOP_SECONDS, TimeUnit.SECONDS)
+                .join();
+        steps.shutdown();
+        work.close();
+        pulses.close();
+        try {
+            folder.close();
+        } catch (IOException e) {
+            LOG.warn("the workers' temporary folder could not be released: {}", e.toString());
+        }
+    }
+
+    /** Makes an empty folder for a worker that is about to start. */
+    WorkerArguments prepare(int id) throws IOException {
+        Path parent = folder.path();
+        return new WorkerArguments(
+                id,
+                runtime,
+                settings.threads(),
+                settings.maxBuffered(),
+                Files.createDirectory(parent.resolve(Integer.toString(id))),
+                settings.workers().nativeFolder().orElse(parent).toAbsolutePath());
+    }
+}

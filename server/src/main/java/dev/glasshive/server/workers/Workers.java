@@ -1,0 +1,21 @@
+package dev.glasshive.server.workers;
+
+import dev.glasshive.inference.ModelException;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** All of a server's workers. They tell the {@link Placement} as they come and go. */
+public interface Workers extends AutoCloseable {
+    /** Completes when each has started once, and fails with a {@link ModelException} if one cannot. */
+    CompletableFuture<?> start();
+
+    /** Why nothing can be served for now; empty if something can, or soon will. */
+    Optional<String> outage();
+
+    /** One for each worker process. */
+    List<WorkerStatus> statuses();
+
+    @Override
+    void close();
+}

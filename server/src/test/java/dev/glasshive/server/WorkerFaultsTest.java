@@ -1,0 +1,256 @@
+package dev.glasshive.server;
+
+import static dev.glasshive.testing.Tensors.longs;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Models;
+import dev.glasshive.testing.Rest;
+import dev.glasshive.testing.Scrape;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Each fault strikes a real process, most of them under load. {@link Traffic} checks every answer. */
+class WorkerFaultsTest extends WorkersTestBase {
+    private static final long POISON = Long.MIN_VALUE;
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void killingWorkersCostsNothingButTimeAndNoCounterFalls(int workers) throws Exception {
+        start(workers);
+        try (Traffic traffic = new Traffic(server.rest, "good")) {
+            for (int round = 1; round <= 3; round++) {
+                traffic.flow();
+                int holder = server.report("good").at("/workers/0").asInt();
+                long pid = pid(holder);
+                Scrape before = Await.until(server.ops::scrape, scrape -> scrape.sum("scripted_rows_total") > 0);
+                signal("KILL", pid);
+                Await.until(() -> pid(holder), replacement -> replacement != pid);
+                assertNoCounterFell(before, server.ops.scrape());
+            }
+            traffic.flow();
+            assertThat(Map.of("ok", traffic.finish())).isEqualTo(outcomes());
+        }
+        assertThat(restarts()).isEqualTo(3);
+        assertThat(server.log.toString()).contains("was killed by SIGKILL").doesNotContain("blamed", "switched off");
+    }
+
+    @Test
+    void aRequestThatIsAloneWhenItsWorkerIsKilledIsNotBlamed() throws Exception {
+        start(1);
+        set("good", "hold");
+        CompletableFuture<Rest.Reply> reply = server.rest.inferLater("good", TestServer.row(1));
+        for (int kills = 1; kills <= 3; kills++) {
+            awaitHeld("good", kills);
+            signal(kills == 1 ? "TERM" : "KILL", pid(0));
+        }
+        awaitHeld("good", 4);
+        unset("good", "hold");
+
+        assertThat(reply.join().data()).isEqualTo("[2.0]");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void onlyTheRequestThatCrashesAWorkerFailsAndItsPayloadIsRefused(int workers) throws Exception {
+        server.threads = 2;
+        server.with(
+                "div",
+                Models.negating(),
+                "batching: on",
+                "max_batch_rows: 5",
+                "max_batch_delay: 20s",
+                "replicas: " + workers);
+        start(workers);
+        try (Traffic traffic = new Traffic(server.rest, "good")) {
+            traffic.flow();
+            List<Rest.Reply> replies = LongStream.of(1, 2, POISON, 4, 5)
+                    .mapToObj(value -> server.rest.inferLater("div", longs(value)))
+                    .toList()
+                    .stream()
+                    .map(CompletableFuture::join)
+                    .toList();
+
+            assertRefused(replies.get(2), 503, "with this input", "crashed with SIGFPE in libonnxruntime.so");
+            assertThat(data(replies)).contains("[-1]", "[-2]", "[-4]", "[-5]");
+            assertRefused(server.rest.infer("div", longs(POISON)), 503, "crashed a worker", "before");
+            traffic.flow();
+            assertThat(Map.of("ok", traffic.finish() + 4, "worker_lost", 2.0)).isEqualTo(outcomes());
+        }
+        assertThat(server.log).filteredOn(line -> line.contains("is blamed")).hasSize(1);
+        assertThat(server.report("div").path("state").asText()).isNotEqualTo("quarantined");
+    }
+
+    @Test
+    void threeBlamedPayloadsQuarantineTheModelForAWhile() throws Exception {
+        server.with("div", Models.negating());
+        start(1);
+        try (Traffic traffic = new Traffic(server.rest, "good")) {
+            for (int i = 0; i < 3; i++) {
+                assertRefused(server.rest.infer("div", longs(i, POISON)), 503, "with this input");
+            }
+            assertRefused(server.rest.infer("div", longs(1)), 503, "quarantined", "3 different inputs", "SIGFPE");
+            traffic.flow();
+            assertThat(Map.of("ok", traffic.finish(), "worker_lost", 3.0, "quarantined", 1.0))
+                    .isEqualTo(outcomes());
+        }
+        assertThat(server.report("div").path("reason").asText()).contains("quarantined for 5 minutes");
+        assertThat(server.rest.get("/v2/models/div/ready").status()).isEqualTo(400);
+
+        timers.skip(Duration.ofMinutes(5));
+        assertThat(server.rest.infer("div", longs(1)).data()).isEqualTo("[-1]");
+        assertRefused(server.rest.infer("div", longs(0, POISON)), 503, "before");
+    }
+
+    @Test
+    void aPayloadIsBlamedThoughItsCallerCannotWaitForTheRestart() {
+        server.with("div", Models.negating());
+        start(1);
+        server.load("div");
+        set("div", "hold-load");
+        CompletableFuture<Rest.Reply> reply = server.rest.inferLater("div", longs(POISON));
+        awaitHeld("div", 1);
+        timers.skip(Duration.ofSeconds(60));
+        assertRefused(reply.join(), 504, "load_wait");
+        repository.resolve("div/hold-load").toFile().delete();
+
+        Await.until(server.log::toString, log -> log.contains("is blamed"));
+        assertRefused(server.rest.infer("div", longs(POISON)), 503, "before");
+        assertThat(outcomes()).isEqualTo(Map.of("deadline", 1.0, "worker_lost", 1.0));
+    }
+
+    @Test
+    void aModelThatCrashesAsItLoadsIsQuarantinedAloneUntilItIsMended() throws Exception {
+        server.with("div", Models.negating()).with("bystander", Models.times(3));
+        set("div", "crash-on-load");
+        set("bystander", "hold-load");
+        start(1);
+        try (Traffic traffic = new Traffic(server.rest, "good")) {
+            CompletableFuture<Rest.Reply> bystander = server.rest.inferLater("bystander", TestServer.row(1));
+            awaitHeld("bystander", 1);
+            CompletableFuture<Rest.Reply> guilty = server.rest.inferLater("div", longs(1));
+            awaitHeld("bystander", 2);
+            unset("bystander", "hold-load");
+
+            assertRefused(guilty.join(), 503, "quarantined", "as it loads", "SIGFPE");
+            assertThat(bystander.join().data()).isEqualTo("[3.0]");
+            assertThat(Map.of("ok", traffic.finish() + 1, "quarantined", 1.0)).isEqualTo(outcomes());
+        }
+        unset("div", "crash-on-load");
+        assertThat(server.load("div").status()).isEqualTo(200);
+        assertThat(server.rest.infer("div", longs(1)).data()).isEqualTo("[-1]");
+    }
+
+    @Test
+    void crashesThatOnlyMergedRunsCauseSwitchBatchingOff() {
+        server.with("div", Models.negating(), "max_batch_rows: 2", "max_batch_delay: 20s");
+        set("div", "crash-when-merged");
+        start(1);
+        for (int crashes = 1; crashes <= 3; crashes++) {
+            assertThat(data(Stream.of(1, 2).map(value -> server.rest.inferLater("div", longs(value))).toList().stream()
+                            .map(CompletableFuture::join)
+                            .toList()))
+                    .containsExactly("[-1]", "[-2]");
+            Await.value(this::restarts, (double) crashes);
+        }
+
+        server.load("div");
+        assertThat(server.report("div").at("/batching/reason").asText()).contains("3 crashes");
+    }
+
+    @Test
+    void aHungWorkerHoldsUpNoScrapeAndIsReplaced() throws Exception {
+        grace = Duration.ofSeconds(3);
+        start(1);
+        try (Traffic traffic = new Traffic(server.rest, "good")) {
+            traffic.flow();
+            long pid = pid(0);
+            signal("STOP", pid);
+            Await.until(
+                    () -> server.ops.scrape().value("glasshive_worker_queue_oldest_seconds"), oldest -> oldest > 0.5);
+            Await.until(() -> pid(0), replacement -> replacement != pid);
+            traffic.flow();
+            assertThat(Map.of("ok", traffic.finish())).isEqualTo(outcomes());
+        }
+        assertThat(worker(0).path("last_exit").asText()).contains("hung");
+    }
+
+    @Test
+    void onlyTheModelsOwnTimeoutCostsAWorker() throws Exception {
+        server.threads = 2;
+        server.with("stuck", Models.times(3), "timeout: 1h");
+        start(1);
+        server.load("stuck");
+        set("stuck", "hold");
+        assertThatThrownBy(() -> server.grpc()
+                        .withDeadlineAfter(500, TimeUnit.MILLISECONDS)
+                        .modelInfer(GrpcRequests.row("stuck", 1)))
+                .hasMessageContaining("DEADLINE_EXCEEDED");
+        awaitHeld("stuck", 1);
+        awaitPulses(2);
+        timers.skip(Duration.ofMinutes(59));
+        awaitPulses(2);
+        assertThat(restarts()).isZero();
+
+        timers.skip(Duration.ofMinutes(2));
+        try (Traffic traffic = new Traffic(server.rest, "good")) {
+            Await.value(this::restarts, 1.0);
+            traffic.flow();
+            assertThat(traffic.finish()).isEqualTo(server.requests("ok"));
+        }
+        assertThat(worker(0).path("last_exit").asText()).contains("model 'stuck'", "timeout of 1h");
+        assertThat(server.log.toString()).doesNotContain("blamed");
+    }
+
+    @Test
+    void aPinnedModelComesBackByItselfAndAnotherGoesCold() throws Exception {
+        server.with("pinned", Models.times(3), "pinned: true");
+        start(1);
+        server.load("good");
+        signal("KILL", pid(0));
+
+        Await.value(() -> server.ops.scrape().value("glasshive_model_loads_total", "model", "pinned"), 2.0);
+        assertThat(server.report("good").path("state").asText()).isEqualTo("cold");
+        Await.value(() -> server.ops.scrape().value("glasshive_models_loaded"), 1.0);
+    }
+
+    @Test
+    void aRequestIsNotRunOnAModelThatChangedItsSignatureMeanwhile() throws Exception {
+        start(1);
+        set("good", "hold");
+        CompletableFuture<Rest.Reply> reply = server.rest.inferLater("good", TestServer.row(1));
+        awaitHeld("good", 1);
+        server.with("good", Models.lookup());
+        signal("KILL", pid(0));
+
+        assertRefused(reply.join(), 503, "changed its inputs or outputs");
+    }
+
+    /** Each pulse shows in the worker's CPU time, which a run that stands still keeps spending. */
+    private void awaitPulses(int count) {
+        for (int i = 0; i < count; i++) {
+            double before = worker(0).path("cpu_seconds").asDouble();
+            Await.until(() -> worker(0).path("cpu_seconds").asDouble(), cpu -> cpu > before);
+        }
+    }
+
+    private static void assertNoCounterFell(Scrape before, Scrape after) {
+        Map<List<Object>, Double> later = after.samples().stream()
+                .collect(Collectors.toMap(sample -> List.of(sample.name(), sample.labels()), Scrape.Sample::value));
+        assertThat(before.samples())
+                .filteredOn(sample -> sample.name().matches("(glasshive|scripted)_.*_(total|count|sum|bucket)"))
+                .allSatisfy(sample -> assertThat(later.get(List.of(sample.name(), sample.labels())))
+                        .as("%s", sample)
+                        .isGreaterThanOrEqualTo(sample.value()));
+    }
+}
