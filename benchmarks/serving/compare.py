@@ -1,4 +1,4 @@
-"""Runs wrk against Glasshive and a FastAPI + ONNX Runtime baseline, in turn, and prints the ratios."""
+"""Runs wrk against Glasshive, Glasshive without workers and a FastAPI baseline, in turn, and prints the ratios."""
 
 import argparse
 import json
@@ -15,8 +15,19 @@ from servers import Server
 
 STARTS = 5
 WARM_UP_CONNECTIONS = 64
-# On two busy cores the JIT compiler needs about 20 seconds.
-WARM_UP_RUNS = 2
+# On two busy cores the JIT compilers of a server and its worker need about 30 seconds.
+WARM_UP_RUNS = 3
+COLUMNS = [
+    "Model",
+    "Connections",
+    "Req/s",
+    "Without workers",
+    "Baseline",
+    "Over the baseline",
+    "Of without workers",
+    "Median us added",
+    "p99 ms / baseline's",
+]
 
 
 def wrk(server: Server, requests: Path, connections: int, seconds: int) -> dict[str, float]:
@@ -38,16 +49,25 @@ def check_same_answers(ours: Server, theirs: Server, requests: Path) -> None:
         np.testing.assert_allclose(*last_outputs, rtol=1e-4, atol=1e-5)
 
 
-def compare(ours: Server, theirs: Server, requests: Path, connections: int, options: argparse.Namespace) -> str:
+def compare(all_three: list[Server], requests: Path, connections: int, options: argparse.Namespace) -> str:
     rounds = [
-        [wrk(server, requests, connections, options.seconds) for server in (ours, theirs)]
-        for _ in range(options.rounds)
+        [wrk(server, requests, connections, options.seconds) for server in all_three] for _ in range(options.rounds)
     ]
-    ratios = [first["rate"] / second["rate"] for first, second in rounds]
-    rates = [f"{median(pair[side]['rate'] for pair in rounds):,.0f}" for side in (0, 1)]
-    tails = [f"{median(pair[side]['p99_ms'] for pair in rounds):.1f}" for side in (0, 1)]
-    ratio = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    return row(requests.stem, connections, *rates, ratio, *tails)
+    rates = [f"{median(runs[side]['rate'] for runs in rounds):,.0f}" for side in range(3)]
+    tails = [f"{median(runs[side]['p99_ms'] for runs in rounds):.1f}" for side in (0, 2)]
+    return row(
+        requests.stem,
+        connections,
+        *rates,
+        spread([ours["rate"] / theirs["rate"] for ours, _, theirs in rounds], ".2f"),
+        spread([ours["rate"] / local["rate"] for ours, local, _ in rounds], ".2f"),
+        spread([ours["p50_us"] - local["p50_us"] for ours, local, _ in rounds], ".0f"),
+        " / ".join(tails),
+    )
+
+
+def spread(values: list[float], form: str) -> str:
+    return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
 
 def row(*cells: object) -> str:
@@ -73,17 +93,22 @@ def main() -> None:
         models.write_all(folder)
         starts = [ready_seconds(folder) for _ in range(STARTS)]
         print(f"Ready after {median(starts):.2f} s (median of {STARTS} starts; slowest {max(starts):.2f} s)\n")
-        print(row("Model", "Connections", "Glasshive req/s", "Baseline req/s", "Ratio", "p99 ms", "Baseline p99 ms"))
-        print("|---" * 7 + "|", flush=True)
-        with servers.glasshive(folder) as ours, servers.baseline(folder) as theirs:
+        print(row(*COLUMNS))
+        print("|---" * len(COLUMNS) + "|", flush=True)
+        with (
+            servers.glasshive(folder) as ours,
+            servers.glasshive(folder, "--workers", "0") as local,
+            servers.baseline(folder) as theirs,
+        ):
+            all_three = [ours, local, theirs]
             for model in options.models:
                 requests = folder / f"{model}.jsonl"
                 check_same_answers(ours, theirs, requests)
-                for server in [ours, theirs] * WARM_UP_RUNS:
+                for server in all_three + [ours, local] * (WARM_UP_RUNS - 1):
                     wrk(server, requests, WARM_UP_CONNECTIONS, options.seconds)
                 for connections in options.connections:
-                    print(compare(ours, theirs, requests, connections, options), flush=True)
-            print(f"\nGlasshive's peak RSS: {ours.peak_rss_megabytes():.0f} MB")
+                    print(compare(all_three, requests, connections, options), flush=True)
+            print(f"\nPeak RSS: {ours.peak_rss_megabytes():.0f} MB; without workers {local.peak_rss_megabytes():.0f} MB")
 
 
 if __name__ == "__main__":

@@ -16,8 +16,9 @@ end
 function done(summary, latency)
   local errors = summary.errors
   io.write(string.format(
-    '{"rate": %f, "p99_ms": %f, "errors": %d}\n',
+    '{"rate": %f, "p50_us": %d, "p99_ms": %f, "errors": %d}\n',
     summary.requests / summary.duration * 1e6,
+    latency:percentile(50),
     latency:percentile(99) / 1e3,
     errors.connect + errors.read + errors.write + errors.status + errors.timeout))
 end

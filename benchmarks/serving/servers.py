@@ -1,4 +1,4 @@
-"""Starts and stops the two servers, on loopback."""
+"""Starts and stops the servers, on loopback."""
 
 import os
 import socket
@@ -27,17 +27,19 @@ class Server:
         return f"{self.url}/v2/models/{model}/infer"
 
     def peak_rss_megabytes(self) -> float:
-        """Of the first process alone, as Linux counts it."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+        """The sum of the peaks of the process and its children, as Linux counts them."""
+        tasks = Path(f"/proc/{self.process.pid}/task")
+        children = [pid for listing in tasks.glob("*/children") for pid in listing.read_text().split()]
+        statuses = [Path(f"/proc/{pid}/status").read_text() for pid in [self.process.pid, *children]]
+        return sum(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) * 1024 / 1e6
 
 
 def build() -> None:
     subprocess.run([GLASSHIVE, "--version"], check=True)
 
 
-def glasshive(models: Path) -> AbstractContextManager[Server]:
-    return running([GLASSHIVE, "serve", models, "--grpc-port", "0", "--ops-port", "0", "--http-port"], {})
+def glasshive(models: Path, *flags: str) -> AbstractContextManager[Server]:
+    return running([GLASSHIVE, "serve", models, *flags, "--grpc-port", "0", "--ops-port", "0", "--http-port"], {})
 
 
 def baseline(models: Path) -> AbstractContextManager[Server]:

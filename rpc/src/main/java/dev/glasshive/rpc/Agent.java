@@ -10,7 +10,6 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -18,11 +17,9 @@ import java.net.UnixDomainSocketAddress;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.StreamSupport;
 
@@ -40,8 +37,8 @@ public final class Agent implements AutoCloseable {
     final Map<Integer, Handler> handlers = new ConcurrentHashMap<>();
     final Map<Integer, AsyncHandler> asyncHandlers = new ConcurrentHashMap<>();
 
-    /** Its backlog is bounded by the calls that each connection may have open. */
-    final ThreadPoolExecutor slots;
+    final Set<Integer> quickMethods = ConcurrentHashMap.newKeySet();
+    final Slots slots;
 
     private final Transport transport;
     private final RpcMetrics metrics;
@@ -64,15 +61,7 @@ public final class Agent implements AutoCloseable {
         this.metrics = metrics;
         this.stats = metrics.open(settings);
         this.channels = new DefaultChannelGroup(transport.loops().next(), true);
-        int threads = Math.max(1, settings.threads());
-        this.slots = new ThreadPoolExecutor(
-                threads,
-                threads,
-                0,
-                TimeUnit.SECONDS,
-                new LinkedBlockingQueue<>(),
-                new DefaultThreadFactory("glasshive-slot", true),
-                new ThreadPoolExecutor.DiscardPolicy());
+        this.slots = new Slots(settings.threads());
     }
 
     public Agent handle(int method, Handler handler) {
@@ -80,6 +69,13 @@ public final class Agent implements AutoCloseable {
             throw new IllegalStateException("a sync handler needs a compute slot, and this agent has none");
         }
         handlers.put(checkFree(method), handler);
+        return this;
+    }
+
+    /** For calls that are expected to take less than a millisecond. See {@link Transport#lending}. */
+    public Agent handleQuick(int method, Handler handler) {
+        handle(method, handler);
+        quickMethods.add(method);
         return this;
     }
 
@@ -129,7 +125,7 @@ public final class Agent implements AutoCloseable {
 
     /** The calls that wait for a compute slot. */
     public int queuedCalls() {
-        return slots.getQueue().size();
+        return slots.waiting();
     }
 
     /** Closes every connection, which ends its calls. */

@@ -2,6 +2,8 @@ package dev.glasshive.rpc;
 
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.IoEventLoop;
+import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.epoll.Epoll;
@@ -18,6 +20,7 @@ import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.channel.unix.DomainSocketAddress;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 
@@ -25,14 +28,23 @@ import java.util.concurrent.TimeUnit;
 public record Transport(EventLoopGroup loops, boolean epoll) implements AutoCloseable {
     /** On the native transport where there is one. */
     public static Transport start(int threads, ThreadFactory factory) {
-        return Epoll.isAvailable()
-                ? new Transport(new MultiThreadIoEventLoopGroup(threads, factory, EpollIoHandler.newFactory()), true)
-                : portable(threads, factory);
+        return new Transport(
+                new MultiThreadIoEventLoopGroup(threads, factory, handler(Epoll.isAvailable())), Epoll.isAvailable());
     }
 
-    /** On the JDK's sockets, which need no library unpacked. */
-    public static Transport portable(int threads, ThreadFactory factory) {
-        return new Transport(new MultiThreadIoEventLoopGroup(threads, factory, NioIoHandler.newFactory()), false);
+    /** As {@link #start}, with loops that lend their threads to the handlers of {@link Agent#handleQuick}. */
+    public static Transport lending(int threads, ThreadFactory factory) {
+        return lending(threads, factory, Epoll.isAvailable());
+    }
+
+    static Transport lending(int threads, ThreadFactory factory, boolean epoll) {
+        EventLoopGroup loops = new MultiThreadIoEventLoopGroup(threads, factory, handler(epoll)) {
+            @Override
+            protected IoEventLoop newChild(Executor executor, IoHandlerFactory handler, Object... unused) {
+                return new LendingLoop(this, executor, handler, factory);
+            }
+        };
+        return new Transport(loops, epoll);
     }
 
     /** For TCP. */
@@ -63,5 +75,9 @@ public record Transport(EventLoopGroup loops, boolean epoll) implements AutoClos
         return epoll && address instanceof UnixDomainSocketAddress unix
                 ? new DomainSocketAddress(unix.getPath().toString())
                 : address;
+    }
+
+    private static IoHandlerFactory handler(boolean epoll) {
+        return epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory();
     }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.Series;
 import dev.glasshive.testing.Await;
+import io.netty.channel.epoll.Epoll;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -36,7 +37,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Two agents on real sockets. After each test no call is active, and the two sides agree on their bytes. */
+/**
+ * Two agents on real sockets. After each test no call is active, and the two sides agree on their bytes. The handler
+ * that blocks is declared quick, so each test also shows that it does not stop its loop.
+ */
 class AgentTest {
     private static final int ECHO = 0;
     private static final int HOLD = 1;
@@ -297,10 +301,10 @@ class AgentTest {
 
     private void start(boolean unix, boolean portable, int maxCalls) throws IOException {
         ThreadFactory threads = new DefaultThreadFactory("test", true);
-        transport = portable ? Transport.portable(2, threads) : Transport.start(2, threads);
+        transport = Transport.lending(2, threads, !portable && Epoll.isAvailable());
         client = new Agent(new AgentSettings("a", 0, MAX_BYTES, maxCalls), transport, clock, metrics);
         server = new Agent(new AgentSettings("b", 1, MAX_BYTES, maxCalls), transport, clock, metrics)
-                .handle(ECHO, IncomingCall::request)
+                .handleQuick(ECHO, IncomingCall::request)
                 .handle(
                         DOUBLE,
                         call -> new Message(
@@ -308,7 +312,7 @@ class AgentTest {
                 .handle(THROW, call -> {
                     throw new IOException("on purpose");
                 })
-                .handle(HOLD, call -> {
+                .handleQuick(HOLD, call -> {
                     call.onCancel(cancellations::incrementAndGet);
                     started.incrementAndGet();
                     gate.acquire();

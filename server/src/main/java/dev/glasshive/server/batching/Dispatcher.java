@@ -2,6 +2,7 @@ package dev.glasshive.server.batching;
 
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.workers.Batch;
 import dev.glasshive.server.workers.Worker;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -89,7 +90,7 @@ public final class Dispatcher {
         while (true) {
             Seat seat;
             Run run;
-            boolean ahead;
+            Batch.Pace pace;
             List<Call> expired;
             synchronized (this) {
                 long now = now();
@@ -99,7 +100,7 @@ public final class Dispatcher {
                     return;
                 }
                 expired = new ArrayList<>(0);
-                ahead = seat.lane.isFull();
+                pace = seat.lane.paceOf(seat.account);
                 run = seat.queue.take(seat, now, expired);
                 if (run != null) {
                     seat.lane.start(seat.account, now);
@@ -107,7 +108,7 @@ public final class Dispatcher {
                 review(seat.queue, now);
             }
             expired.forEach(Call::expire);
-            if (run != null && !run.start(ahead)) {
+            if (run != null && !run.start(pace)) {
                 giveBack(seat, OptionalLong.empty());
             }
         }

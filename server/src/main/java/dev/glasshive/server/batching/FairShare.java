@@ -1,5 +1,6 @@
 package dev.glasshive.server.batching;
 
+import dev.glasshive.server.workers.Batch;
 import java.util.OptionalLong;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
@@ -74,8 +75,12 @@ final class FairShare<T> {
         return slots - free;
     }
 
-    boolean isFull() {
-        return free <= 0;
+    /** Of the run that an account is about to start. */
+    Batch.Pace paceOf(Account<T> account) {
+        if (free <= 0) {
+            return Batch.Pace.AHEAD;
+        }
+        return account.lastRunNanos <= AHEAD_NANOS ? Batch.Pace.QUICK : Batch.Pace.UNKNOWN;
     }
 
     boolean hasWaiting() {

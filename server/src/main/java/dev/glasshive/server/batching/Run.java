@@ -57,7 +57,7 @@ abstract class Run implements ModelCopy.RunListener {
     }
 
     /** Hands the run to its worker. If this returns false, the slot is still the caller's to give back. */
-    final boolean start(boolean ahead) {
+    final boolean start(Batch.Pace pace) {
         try {
             InferenceRequest request = prepare();
             if (request == null) {
@@ -67,7 +67,7 @@ abstract class Run implements ModelCopy.RunListener {
             startNanos = now;
             jobs.forEach(job -> job.run = this);
             Isolation isolation = jobs.size() == 1 ? jobs.get(0).isolation() : Isolation.NONE;
-            stop = seat.copy.run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, ahead), this);
+            stop = seat.copy.run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, pace), this);
         } catch (RuntimeException | OutOfMemoryError e) {
             abandon(Refusal.of(e));
             return false;

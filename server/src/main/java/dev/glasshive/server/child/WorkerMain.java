@@ -61,13 +61,14 @@ public final class WorkerMain {
         Registry registry =
                 Registry.builder().withoutThread().linger(Duration.ZERO).build();
         String name = Link.nameOf(arguments.id());
-        Transport transport = Transport.portable(1 + arguments.slots() / 8, Threads.named("io"));
+        Transport transport = Transport.lending(1 + arguments.slots() / 8, Threads.named("io"));
         Agent work = Link.agent(
                 name, arguments.slots(), arguments.maxBuffered(), transport, timers, new RpcMetrics(registry, 1, 1));
         ModelService models = new ModelService(new ModelHost(runtime, registry), arguments, timers);
         work.handleAsync(Link.LOAD, models::load)
                 .handleAsync(Link.UNLOAD, models::unload)
                 .handle(Link.RUN, models::run)
+                .handleQuick(Link.QUICK_RUN, models::run)
                 .listen(arguments.socket(Link.WORK_SOCKET));
         Vitals vitals = new Vitals(arguments.id(), registry, work, models);
         Link.agent(name, 1, arguments.maxBuffered(), transport, timers, RpcMetrics.unexported())

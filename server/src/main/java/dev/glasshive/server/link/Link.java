@@ -12,9 +12,10 @@ public final class Link {
     public static final int LOAD = 0;
     public static final int UNLOAD = 1;
     public static final int RUN = 2;
+    public static final int QUICK_RUN = 3;
 
     /** On a socket of its own, so that it waits behind no tensor and shows in no traffic figure. */
-    public static final int PULSE = 3;
+    public static final int PULSE = 4;
 
     public static final String WORK_SOCKET = "work";
     public static final String PULSE_SOCKET = "pulse";

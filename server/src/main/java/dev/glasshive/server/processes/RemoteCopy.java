@@ -52,7 +52,7 @@ final class RemoteCopy implements ModelCopy {
     public Runnable run(Batch batch, RunListener listener) {
         RemoteRun run = new RemoteRun(this, batch, listener);
         worker.submit(run);
-        if (batch.ahead()) {
+        if (batch.pace() == Batch.Pace.AHEAD) {
             worker.watchRunsAhead();
         }
         return run::cancel;

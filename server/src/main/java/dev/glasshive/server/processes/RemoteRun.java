@@ -57,7 +57,7 @@ final class RemoteRun extends Errand {
         batch.request().inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
         listener.started();
         OutgoingCall sent = worker.peer.call(
-                Link.RUN,
+                batch.pace() == Batch.Pace.UNKNOWN ? Link.RUN : Link.QUICK_RUN,
                 Wire.message(header.build(), batch.request().inputs()),
                 batch.deadlineNanos() - worker.timers.nanoTime());
         call = sent;
@@ -79,11 +79,12 @@ final class RemoteRun extends Errand {
     /** Asks for it back if it went ahead before {@code sentBefore} and still has no slot. True if that may yet be due. */
     boolean recallIfStale(long sentBefore) {
         OutgoingCall sent = call;
-        if (batch.ahead() && !recalled && sent != null && arrivalNanos - sentBefore <= 0) {
+        boolean ahead = batch.pace() == Batch.Pace.AHEAD;
+        if (ahead && !recalled && sent != null && arrivalNanos - sentBefore <= 0) {
             recalled = true;
             sent.recall();
         }
-        return batch.ahead() && !recalled;
+        return ahead && !recalled;
     }
 
     void cancel() {

@@ -14,8 +14,6 @@ final class WorkerCommand {
     private static final List<String> OPTIONS = List.of(
             "-XX:MaxRAMPercentage=50",
             "-XX:MetaspaceSize=64m",
-            // A worker's own code is a thin shell, not worth the memory and the time of the second compiler.
-            "-XX:TieredStopAtLevel=1",
             "-XX:-CreateCoredumpOnCrash",
             // Its file would stay behind when the process is killed.
             "-XX:-UsePerfData",

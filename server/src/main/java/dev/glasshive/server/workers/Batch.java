@@ -7,6 +7,14 @@ import dev.glasshive.inference.InferenceRequest;
  *
  * @param requests how many callers' requests it holds
  * @param deadlineNanos after which none of them waits
- * @param ahead whether it is sent before a slot is free, to be returned if none soon is
  */
-public record Batch(InferenceRequest request, int requests, long deadlineNanos, Isolation isolation, boolean ahead) {}
+public record Batch(InferenceRequest request, int requests, long deadlineNanos, Isolation isolation, Pace pace) {
+    /** What is expected of its duration. */
+    public enum Pace {
+        UNKNOWN,
+        /** Its model's last run was short. */
+        QUICK,
+        /** Quick, and sent before a slot is free, to be returned if none soon is. */
+        AHEAD
+    }
+}

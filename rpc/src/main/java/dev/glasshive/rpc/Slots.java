@@ -1,0 +1,81 @@
+package dev.glasshive.rpc;
+
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** An agent's compute slots: at most so many tasks run at once, and the rest wait in order. Tasks must not throw. */
+final class Slots {
+    private final int size;
+    private final ExecutorService threads;
+
+    // Guarded by this object's lock. The backlog is bounded by the calls that each connection may have open.
+    private final Deque<Runnable> waiting = new ArrayDeque<>();
+    private int busy;
+
+    Slots(int size) {
+        this.size = size;
+        // A cached pool wakes the thread that ran last, whose caches are still warm.
+        this.threads = new ThreadPoolExecutor(
+                0,
+                Integer.MAX_VALUE,
+                1,
+                TimeUnit.MINUTES,
+                new SynchronousQueue<>(),
+                new DefaultThreadFactory("glasshive-slot", true),
+                new ThreadPoolExecutor.DiscardPolicy());
+    }
+
+    /** If a slot is free and there is a {@code lender}, the task runs on that loop's thread. */
+    void execute(Runnable task, @Nullable LendingLoop lender) {
+        synchronized (this) {
+            if (busy == size) {
+                waiting.add(task);
+                return;
+            }
+            busy++;
+        }
+        if (lender == null) {
+            threads.execute(() -> runFrom(task));
+            return;
+        }
+        lender.lend(() -> {
+            task.run();
+            Runnable next = takeNext();
+            if (next != null) {
+                threads.execute(() -> runFrom(next));
+            }
+        });
+    }
+
+    /** False unless the task was still waiting. */
+    synchronized boolean remove(Runnable task) {
+        return waiting.remove(task);
+    }
+
+    synchronized int waiting() {
+        return waiting.size();
+    }
+
+    void shutdown() {
+        threads.shutdown();
+    }
+
+    private void runFrom(Runnable first) {
+        for (Runnable task = first; task != null; task = takeNext()) {
+            task.run();
+        }
+    }
+
+    /** Gives the slot up if nothing waits. */
+    private synchronized @Nullable Runnable takeNext() {
+        Runnable next = waiting.poll();
+        busy -= next == null ? 1 : 0;
+        return next;
+    }
+}
