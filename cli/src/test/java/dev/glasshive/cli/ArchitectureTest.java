@@ -20,6 +20,7 @@ class ArchitectureTest {
     @CsvSource({
         "dev.glasshive.metrics, ''",
         "dev.glasshive.inference, ''",
+        "dev.glasshive.rpc, dev.glasshive.metrics io.netty..",
         "dev.glasshive.metrics.prometheus, dev.glasshive.metrics io.prometheus..",
         "dev.glasshive.onnx.., dev.glasshive.inference ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
     })
@@ -58,6 +59,8 @@ class ArchitectureTest {
                         "..server.catalog",
                         "..server.batching",
                         "..server.workers",
+                        "..server.processes",
+                        "..server.child",
                         "..server.request")
                 .should()
                 .dependOnClassesThat()

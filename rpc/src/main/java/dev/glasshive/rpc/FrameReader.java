@@ -33,7 +33,7 @@ final class FrameReader {
 
     /** Takes each frame. */
     interface Listener {
-        /** @param whole false if there was no memory for its message, which is then empty */
+        /** {@code whole} is false if there was no memory for its message, which is then empty. */
         void received(Frame frame, long bytes, boolean whole) throws ProtocolException;
     }
 

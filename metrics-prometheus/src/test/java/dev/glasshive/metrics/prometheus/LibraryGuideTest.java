@@ -140,6 +140,22 @@ class LibraryGuideTest {
     }
 
     @Test
+    void severalProcesses() {
+        Registry child = Registry.builder().withoutThread().build();
+        registry.kind("tenant").counter("app_calls_total", "Calls.");
+        EntityKind tenants = child.kind("tenant");
+        tenants.counter("app_calls_total", "Calls.").increment(tenants.open("acme"));
+        long incarnation = 1;
+
+        byte[] report = child.report(); // in the other process
+
+        registry.merger().merge("child-1", incarnation, report);
+        registry.merger().retire("child-1", incarnation); // when it has died
+
+        assertThat(scrape()).contains("app_calls_total{tenant=\"acme\"} 1");
+    }
+
+    @Test
     void theAsyncRecorder() {
         EntityKind plugins = registry.fixedKind(60, "plugin", "extension_point", "status");
         Histogram duration = plugins.histogram("app_plugin_seconds", "Time in a plugin.", Buckets.seconds());

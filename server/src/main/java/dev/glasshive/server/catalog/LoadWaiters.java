@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 final class LoadWaiters implements QueueMeter.Probe {
     private final Map<Call, Waiter> waiting = new LinkedHashMap<>(0);
 
-    /** @param job null unless the call has been in a batch queue already */
+    /** Its job is null unless the call has been in a batch queue already. */
     record Waiter(Call call, @Nullable Job job, long arrivalNanos) {}
 
     synchronized void add(Call call, @Nullable Job job, long now) {

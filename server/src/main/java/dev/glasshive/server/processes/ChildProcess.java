@@ -48,6 +48,8 @@ final class ChildProcess {
     private volatile String earlyWords = "";
 
     /**
+     * How a process ended.
+     *
      * @param how as in "worker 0 was killed by SIGKILL"
      * @param involvement of whatever it had under way
      */
@@ -137,7 +139,8 @@ final class ChildProcess {
                     id,
                     fault,
                     Text.shorten(line.substring(1).strip(), LONGEST_LINE));
-            fault += frame.group(1) == null ? "" : " in " + frame.group(1);
+            String what = fault;
+            fault = frame.group(1) == null ? what : what + " in " + frame.group(1);
             kill();
         }
     }

@@ -27,7 +27,7 @@ public final class RuntimeFamilies {
         instrument.accept(scope, value);
     }
 
-    private static ObjDoubleConsumer<Scope> declare(Instruments kind, RuntimeMetric metric) {
+    static ObjDoubleConsumer<Scope> declare(Instruments kind, RuntimeMetric metric) {
         return switch (metric.type()) {
             case COUNTER -> {
                 Counter counter = kind.counter(metric.name(), metric.help());

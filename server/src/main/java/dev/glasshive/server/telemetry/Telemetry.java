@@ -61,7 +61,7 @@ public final class Telemetry implements AutoCloseable {
         models = new ModelMetrics(kinds, this::reportFoldedPin);
         modelKind = kinds.models();
         // Declared for merging into: the process that holds a model records them.
-        var unused = new RuntimeFamilies(kinds.versions(), runtimeMetrics);
+        runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
         workers = new WorkerMetrics(registry, kinds, server.workers().count());
         http = new CallCounter(
                 registry.fixedKind(HTTP_SERIES, "route", "code"),

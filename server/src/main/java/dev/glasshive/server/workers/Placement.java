@@ -17,7 +17,7 @@ public interface Placement {
         BACKLOG
     }
 
-    /** @param holders the workers that have the model already */
+    /** A wish for one copy, on none of the {@code holders}. */
     record Order(ModelSource source, Consumer<String> warnings, Set<Integer> holders, Need need) {}
 
     /** Empty if no worker would help. The future fails with a {@link ModelException}, or the {@link Loss} it caused. */
