@@ -24,6 +24,7 @@
     <module>testing</module>
     <module>onnx</module>
     <module>rpc</module>
+    <module>scheduler</module>
     <module>server</module>
     <module>cli</module>
     <module>stress</module>
@@ -99,6 +100,11 @@
         <groupId>org.snakeyaml</groupId>
         <artifactId>snakeyaml-engine</artifactId>
         <version>3.2</version>
+      </dependency>
+      <dependency>
+        <groupId>org.xerial</groupId>
+        <artifactId>sqlite-jdbc</artifactId>
+        <version>3.54.1.0</version>
       </dependency>
       <dependency>
         <groupId>info.picocli</groupId>

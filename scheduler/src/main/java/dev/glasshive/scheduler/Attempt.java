@@ -1,0 +1,222 @@
+package dev.glasshive.scheduler;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.scheduler.plugin.BindPlugin;
+import dev.glasshive.scheduler.plugin.FilterPlugin;
+import dev.glasshive.scheduler.plugin.Host;
+import dev.glasshive.scheduler.plugin.PostFilterPlugin;
+import dev.glasshive.scheduler.plugin.ReservePlugin;
+import dev.glasshive.scheduler.plugin.Resident;
+import dev.glasshive.scheduler.plugin.ScorePlugin;
+import dev.glasshive.scheduler.plugin.Status;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One try at placing one demand: filter, evict if need be, score, reserve and bind. */
+final class Attempt {
+    /** Among more hosts than this, the best of so many is good enough. */
+    static final int ENOUGH_HOSTS = 32;
+
+    static final long LONGEST_BIND_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+    private static final Status NO_THREAD = Status.waiting("the host is busy with other loads");
+
+    private final Scheduler scheduler;
+    private final Framework framework;
+    private final Ticket ticket;
+    private final List<Reason> reasons = new ArrayList<>(0);
+    private final List<Host> wantingRoom = new ArrayList<>(0);
+    private final Deque<Profile.Member<ReservePlugin>> reserved = new ArrayDeque<>(2);
+    private boolean waitingMayHelp;
+    private long score;
+
+    Attempt(Scheduler scheduler, Ticket ticket) {
+        this.scheduler = scheduler;
+        this.framework = scheduler.framework;
+        this.ticket = ticket;
+    }
+
+    void run() {
+        List<HostState> feasible = filter();
+        if (feasible.isEmpty() && !wantingRoom.isEmpty() && !hasFailed() && makeRoom()) {
+            feasible = filter();
+            waitingMayHelp |= !wantingRoom.isEmpty();
+        }
+        HostState host = hasFailed() ? null : best(feasible);
+        if (host == null) {
+            fail(
+                    hasFailed() ? Status.Code.ERROR : waitingMayHelp ? Status.Code.WAIT : Status.Code.UNRESOLVABLE,
+                    QueuePart.UNSCHEDULABLE);
+            return;
+        }
+        reasons.clear();
+        for (Profile.Member<ReservePlugin> reserver : framework.reservers) {
+            Status status = framework.call(reserver, ExtensionPoint.RESERVE, plugin -> plugin.reserve(ticket, host));
+            if (!status.isSuccess()) {
+                undo(host, new Reason(reserver.name(), host.id(), status), QueuePart.UNSCHEDULABLE);
+                return;
+            }
+            reserved.push(reserver);
+        }
+        ticket.reasons = List.of();
+        bind(host, 0);
+    }
+
+    private List<HostState> filter() {
+        reasons.clear();
+        wantingRoom.clear();
+        waitingMayHelp = false;
+        List<HostState> hosts = scheduler.hosts;
+        List<HostState> feasible = new ArrayList<>();
+        int first = hosts.size() > ENOUGH_HOSTS ? (int) (ticket.sequence * ENOUGH_HOSTS % hosts.size()) : 0;
+        for (int i = 0; i < hosts.size() && feasible.size() < ENOUGH_HOSTS; i++) {
+            HostState host = hosts.get((first + i) % hosts.size());
+            Status.Code code = filter(host);
+            if (!host.canLoad() && (code == Status.Code.SUCCESS || code == Status.Code.UNSCHEDULABLE)) {
+                reasons.add(new Reason(Load.NAME, host.id(), NO_THREAD));
+                code = Status.Code.WAIT;
+            }
+            switch (code) {
+                case SUCCESS -> feasible.add(host);
+                case UNSCHEDULABLE -> wantingRoom.add(host);
+                default -> waitingMayHelp |= code == Status.Code.WAIT;
+            }
+        }
+        return feasible;
+    }
+
+    /** Goes on past a want of room, since evicting for a host that a later plugin rules out would be a waste. */
+    private Status.Code filter(HostState host) {
+        Status.Code result = Status.Code.SUCCESS;
+        for (Profile.Member<FilterPlugin> filter : framework.filters) {
+            Status status = framework.call(filter, ExtensionPoint.FILTER, plugin -> plugin.filter(ticket, host));
+            if (!status.isSuccess()) {
+                reasons.add(new Reason(filter.name(), host.id(), status));
+                result = status.code();
+                if (result != Status.Code.UNSCHEDULABLE) {
+                    break;
+                }
+            }
+        }
+        return result;
+    }
+
+    private boolean makeRoom() {
+        for (Profile.Member<PostFilterPlugin> chooser : framework.postFilters) {
+            Set<Copy> victims = new LinkedHashSet<>();
+            Status status = framework.call(
+                    chooser,
+                    ExtensionPoint.POST_FILTER,
+                    plugin -> plugin.postFilter(
+                            ticket, List.copyOf(wantingRoom), victim -> victims.add(checkVictim(victim))));
+            if (status.isSuccess()) {
+                victims.forEach(victim -> victim.host.pool.evict(victim, Optional.of(ticket.model())));
+                return true;
+            }
+            reasons.add(0, new Reason(chooser.name(), "", status));
+            waitingMayHelp |= status.code() != Status.Code.UNRESOLVABLE;
+            if (status.code() == Status.Code.ERROR) {
+                break;
+            }
+        }
+        return false;
+    }
+
+    private static Copy checkVictim(Resident victim) {
+        if (victim instanceof Copy copy
+                && copy.state == Copy.State.RESIDENT
+                && !copy.model().isPinned()) {
+            return copy;
+        }
+        throw new IllegalArgumentException("a victim must be loaded, and not pinned");
+    }
+
+    private @Nullable HostState best(List<HostState> feasible) {
+        HostState best = null;
+        long highest = -1;
+        for (HostState host : feasible) {
+            score = 0;
+            for (Profile.Member<ScorePlugin> scorer : framework.scorers) {
+                Status status = framework.call(
+                        scorer, ExtensionPoint.SCORE, plugin -> addScore(plugin.score(ticket, host), scorer.weight()));
+                if (!status.isSuccess()) {
+                    reasons.add(0, new Reason(scorer.name(), host.id(), status));
+                    return null;
+                }
+            }
+            if (score > highest) {
+                highest = score;
+                best = host;
+            }
+        }
+        return best;
+    }
+
+    private Status addScore(int points, int weight) {
+        if (points < 0 || points > ScorePlugin.MAX_SCORE) {
+            return Status.error("the score " + points + " is not from 0 to " + ScorePlugin.MAX_SCORE);
+        }
+        score += (long) points * weight;
+        return Status.success();
+    }
+
+    private void bind(HostState host, int index) {
+        if (index == framework.binders.size()) {
+            scheduler.metrics.attempted(Status.Code.SUCCESS);
+            scheduler.ended();
+            return;
+        }
+        Profile.Member<BindPlugin> binder = framework.binders.get(index);
+        long start = scheduler.alarms.nanoTime();
+        CompletableFuture<Status> answer = new CompletableFuture<>();
+        // The load has a longer limit of its own.
+        Runnable stopAlarm = binder.plugin() instanceof Load
+                ? () -> {}
+                : scheduler.alarms.after(
+                        LONGEST_BIND_NANOS, () -> answer.complete(Status.error("it took more than a minute")));
+        CompletableFuture.completedFuture(binder.plugin())
+                .thenCompose(plugin -> plugin.bind(ticket, host))
+                .thenApply(status -> answer.complete(requireNonNull(status, "it gave no status")))
+                .exceptionally(answer::completeExceptionally);
+        answer.whenComplete((given, thrown) -> scheduler.change(() -> {
+            stopAlarm.run();
+            Status status = thrown == null ? given : framework.failure(binder, thrown);
+            framework.record(binder, ExtensionPoint.BIND, status, start);
+            if (status.isSuccess()) {
+                bind(host, index + 1);
+            } else {
+                // Whatever event it waits for may have passed meanwhile.
+                undo(host, new Reason(binder.name(), host.id(), status), QueuePart.BACKOFF);
+            }
+        }));
+    }
+
+    private void undo(HostState host, Reason reason, QueuePart part) {
+        for (Profile.Member<ReservePlugin> reserver : reserved) {
+            framework.call(reserver, ExtensionPoint.UNRESERVE, plugin -> {
+                plugin.unreserve(ticket, host);
+                return Status.success();
+            });
+        }
+        reasons.add(reason);
+        fail(reason.status().code(), part);
+    }
+
+    private boolean hasFailed() {
+        return reasons.stream().anyMatch(reason -> reason.status().code() == Status.Code.ERROR);
+    }
+
+    private void fail(Status.Code code, QueuePart part) {
+        scheduler.metrics.attempted(code);
+        scheduler.queue.turnAway(ticket, List.copyOf(reasons), code, part);
+    }
+}

@@ -1,0 +1,84 @@
+package dev.glasshive.scheduler;
+
+import dev.glasshive.scheduler.plugin.Host;
+import dev.glasshive.scheduler.plugin.Memory;
+import dev.glasshive.scheduler.plugin.Model;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.function.DoubleSupplier;
+
+/** A host as the scheduler keeps it. It is draining until it is told otherwise. */
+public final class HostState implements Host {
+    final Scheduler scheduler;
+    final MemoryPool pool;
+
+    /** Loads that have been bound here and have not ended. */
+    int loading;
+
+    private final String id;
+    private final int loadsAtOnce;
+    private final DoubleSupplier load;
+    private final Map<Model, Integer> held = new IdentityHashMap<>();
+    private int copies;
+    private boolean draining = true;
+    private long excessBytes;
+
+    HostState(Scheduler scheduler, String id, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
+        this.scheduler = scheduler;
+        this.id = id;
+        this.pool = pool;
+        this.loadsAtOnce = loadsAtOnce;
+        this.load = load;
+    }
+
+    public void setDraining(boolean value) {
+        scheduler.change(() -> draining = value);
+    }
+
+    /** What the host has been measured to use beyond the sum of its copies. */
+    public void setExcess(long bytes) {
+        scheduler.change(() -> {
+            pool.addExcess(bytes - excessBytes);
+            excessBytes = bytes;
+        });
+    }
+
+    @Override
+    public String id() {
+        return id;
+    }
+
+    @Override
+    public boolean isDraining() {
+        return draining;
+    }
+
+    @Override
+    public double load() {
+        return Math.min(1, load.getAsDouble());
+    }
+
+    @Override
+    public int copies() {
+        return copies;
+    }
+
+    @Override
+    public boolean holds(Model model) {
+        return held.containsKey(model);
+    }
+
+    @Override
+    public Memory memory() {
+        return pool;
+    }
+
+    boolean canLoad() {
+        return loading < loadsAtOnce;
+    }
+
+    void count(Model model, int change) {
+        copies += change;
+        held.merge(model, change, (before, more) -> before + more == 0 ? null : before + more);
+    }
+}

@@ -1,0 +1,183 @@
+package dev.glasshive.scheduler;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.scheduler.plugin.Memory;
+import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.scheduler.plugin.Resident;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One budget, and the copies in it. Decisions go by what is committed, which leaves evicted copies out; a load then waits
+ * until they have really gone. Where hosts measure more than their copies add up to, all sizes are taken to be that
+ * much too small.
+ */
+public final class MemoryPool implements Memory {
+    private final long capacity;
+    private final NavigableSet<Copy> residents = new TreeSet<>((a, b) -> a.knownUseNanos != b.knownUseNanos
+            ? Long.signum(a.knownUseNanos - b.knownUseNanos)
+            : Long.compare(a.sequence, b.sequence));
+    private final Map<Copy, Runnable> awaitingRoom = new LinkedHashMap<>();
+    private final long[] bytesIn = new long[Copy.State.values().length];
+    private long excess;
+    private volatile long used;
+
+    public MemoryPool(long capacity) {
+        this.capacity = capacity;
+    }
+
+    /** What is in memory or on its way in, as corrected by measurement. Read on any thread. */
+    public long usedBytes() {
+        return used;
+    }
+
+    @Override
+    public long capacityBytes() {
+        return capacity;
+    }
+
+    @Override
+    public long committedBytes() {
+        return sum(Copy.State.RESERVED) + sum(Copy.State.LOADING) + sum(Copy.State.RESIDENT);
+    }
+
+    @Override
+    public long shortfall(long bytes) {
+        long committed = committedBytes();
+        return Math.max(0, Math.min(committed, committed + bytes - limit()));
+    }
+
+    /** Requests note their time without telling anyone, so the order is put right on the way. */
+    @Override
+    public Iterable<Resident> leastRecentlyUsed() {
+        return () -> new Iterator<>() {
+            private final Set<Copy> moved = new HashSet<>();
+            private @Nullable Copy coming = after(null);
+
+            @Override
+            public boolean hasNext() {
+                return coming != null;
+            }
+
+            @Override
+            public Resident next() {
+                Copy copy = requireNonNull(coming);
+                coming = after(copy);
+                return copy;
+            }
+
+            private @Nullable Copy after(@Nullable Copy previous) {
+                while (!residents.isEmpty()) {
+                    Copy copy = previous == null ? residents.first() : residents.higher(previous);
+                    // Each moves once at most, or a busy one could keep this going for ever.
+                    if (copy == null || copy.occupant().lastUsedNanos() == copy.knownUseNanos || !moved.add(copy)) {
+                        return copy;
+                    }
+                    residents.remove(copy);
+                    enter(copy);
+                }
+                return null;
+            }
+        };
+    }
+
+    void reserve(Copy copy) {
+        bytesIn[Copy.State.RESERVED.ordinal()] += copy.bytes;
+        copy.host.count(copy.model(), 1);
+    }
+
+    /** Runs {@code load} from {@link #startLoads} once the copy's room is really free. */
+    void awaitRoom(Copy copy, Runnable load) {
+        awaitingRoom.put(copy, load);
+    }
+
+    void startLoads() {
+        if (awaitingRoom.isEmpty()) {
+            return;
+        }
+        for (Copy copy : List.copyOf(awaitingRoom.keySet())) {
+            if (sum(Copy.State.LEAVING) == 0 || inMemory() + copy.bytes <= limit()) {
+                Runnable load = requireNonNull(awaitingRoom.remove(copy));
+                move(copy, Copy.State.LOADING, copy.bytes);
+                load.run();
+            }
+        }
+    }
+
+    void move(Copy copy, Copy.State next, long bytes) {
+        if (copy.state == Copy.State.FREED) {
+            return;
+        }
+        if (copy.state == Copy.State.RESIDENT) {
+            residents.remove(copy);
+        }
+        boolean goes = next == Copy.State.LEAVING || next == Copy.State.FREED;
+        if (goes && copy.state != Copy.State.LEAVING) {
+            copy.host.count(copy.model(), -1);
+        }
+        bytesIn[copy.state.ordinal()] -= copy.bytes;
+        bytesIn[next.ordinal()] += next == Copy.State.FREED ? 0 : bytes;
+        copy.state = next;
+        copy.bytes = bytes;
+        if (next == Copy.State.RESIDENT) {
+            enter(copy);
+        }
+        used = inMemory() + excess;
+    }
+
+    void evict(Copy copy, Optional<Model> forWhom) {
+        move(copy, Copy.State.LEAVING, copy.bytes);
+        copy.occupant().evict(forWhom);
+    }
+
+    /** Evicts what is idle, if measurements have put the pool over its budget. */
+    void shrinkToFit() {
+        long missing = shortfall(0);
+        if (missing == 0) {
+            return;
+        }
+        List<Copy> victims = new ArrayList<>();
+        for (Iterator<Resident> all = leastRecentlyUsed().iterator(); missing > 0 && all.hasNext(); ) {
+            Resident resident = all.next();
+            if (!resident.model().isPinned() && !resident.isInUse()) {
+                victims.add((Copy) resident);
+                missing -= resident.bytes();
+            }
+        }
+        victims.forEach(victim -> evict(victim, Optional.empty()));
+    }
+
+    void addExcess(long change) {
+        excess += change;
+        used = inMemory() + excess;
+    }
+
+    private void enter(Copy copy) {
+        copy.knownUseNanos = copy.occupant().lastUsedNanos();
+        residents.add(copy);
+    }
+
+    private long limit() {
+        return excess == 0
+                ? capacity
+                : (long) ((double) capacity * (double) inMemory() / (double) (inMemory() + excess));
+    }
+
+    private long inMemory() {
+        return sum(Copy.State.LOADING) + sum(Copy.State.RESIDENT) + sum(Copy.State.LEAVING);
+    }
+
+    private long sum(Copy.State state) {
+        return bytesIn[state.ordinal()];
+    }
+}

@@ -1,0 +1,19 @@
+package dev.glasshive.scheduler;
+
+import dev.glasshive.scheduler.plugin.Model;
+import java.util.Optional;
+
+/** The owner's side of a loaded copy. Its methods are called on the scheduler's thread, and must not block. */
+public interface Occupant {
+    /** By the scheduler's clock. It never falls. */
+    long lastUsedNanos();
+
+    boolean isInUse();
+
+    /**
+     * Stops using the copy, and frees it once its requests have ended.
+     *
+     * @param forWhom empty if the copies together have turned out larger than the budget
+     */
+    void evict(Optional<Model> forWhom);
+}

@@ -1,0 +1,13 @@
+package dev.glasshive.scheduler;
+
+/** Where a demand waits. */
+public enum QueuePart {
+    /** For its turn. */
+    ACTIVE,
+    /** For a pause after an error to end. */
+    BACKOFF,
+    /** For a host, or for room. */
+    UNSCHEDULABLE,
+    /** For a PreEnqueue plugin to let it in. */
+    GATED
+}

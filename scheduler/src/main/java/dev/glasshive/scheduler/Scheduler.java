@@ -1,0 +1,142 @@
+package dev.glasshive.scheduler;
+
+import dev.glasshive.metrics.Registry;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.DoubleSupplier;
+
+/** Takes demands, and places them as hosts and room allow. It does nothing until something changes. */
+public final class Scheduler {
+    private static final System.Logger LOG = System.getLogger(Scheduler.class.getName());
+
+    /** Between so many attempts, the events that have come are heard. */
+    private static final int ATTEMPTS_IN_A_ROW = 64;
+
+    final Alarms alarms;
+    final SchedulerMetrics metrics;
+    final Framework framework;
+    final SchedulingQueue queue;
+    final List<HostState> hosts = new ArrayList<>();
+
+    private final Executor thread;
+    private final Set<MemoryPool> pools = new LinkedHashSet<>();
+    private final AtomicLong sequence = new AtomicLong();
+    private final AtomicInteger open = new AtomicInteger();
+    private final AtomicBoolean idleNoted = new AtomicBoolean();
+    private boolean changed;
+    private boolean roundDue;
+
+    /** Whether copies in use keep a pool over its budget. */
+    private volatile boolean overBudget;
+
+    /** {@code thread} runs one task at a time, in order. Its backlog is a few tasks for each demand and copy. */
+    public Scheduler(Profile profile, Registry registry, Executor thread, Alarms alarms) {
+        this.alarms = alarms;
+        this.thread = thread;
+        this.metrics = new SchedulerMetrics(registry, profile.added);
+        this.framework = new Framework(profile, metrics, alarms);
+        this.queue = new SchedulingQueue(this, framework, metrics);
+        profile.plugins.forEach(plugin -> plugin.start(this::retryAll));
+    }
+
+    /** {@code load} is asked on the scheduler's thread. */
+    public HostState addHost(String id, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
+        HostState host = new HostState(this, id, pool, loadsAtOnce, load);
+        change(() -> {
+            hosts.add(host);
+            pools.add(pool);
+        });
+        return host;
+    }
+
+    /** Nothing happens to it until it is submitted, so its owner can note it first. */
+    public Ticket ticket(Workload workload) {
+        return new Ticket(this, workload, sequence.getAndIncrement());
+    }
+
+    /** Something has changed that a PreEnqueue plugin may look at. */
+    public void retryAll() {
+        change(() -> queue.wake(QueuePart.GATED));
+    }
+
+    /** A copy's last request has ended. While nothing waits for room, this costs two reads. */
+    public void noteIdle() {
+        if ((open.get() > 0 || overBudget) && !idleNoted.get() && idleNoted.compareAndSet(false, true)) {
+            change(() -> idleNoted.set(false));
+        }
+    }
+
+    void submit(Ticket ticket) {
+        open.incrementAndGet();
+        post(() -> queue.admit(ticket));
+    }
+
+    void ended() {
+        open.decrementAndGet();
+    }
+
+    /** As {@link #post}, for an event that may let an unschedulable demand through. */
+    void change(Runnable event) {
+        post(() -> {
+            changed = true;
+            event.run();
+        });
+    }
+
+    /** Runs a task on the scheduler's thread, and after it, and whatever else is queued, a round. */
+    void post(Runnable task) {
+        thread.execute(() -> {
+            guard(task);
+            if (!roundDue) {
+                roundDue = true;
+                thread.execute(() -> guard(this::round));
+            }
+        });
+    }
+
+    private void round() {
+        roundDue = false;
+        if (changed) {
+            changed = false;
+            boolean over = false;
+            for (MemoryPool pool : pools) {
+                pool.shrinkToFit();
+                pool.startLoads();
+                over |= pool.shortfall(0) > 0;
+            }
+            overBudget = over;
+            queue.wake(QueuePart.UNSCHEDULABLE);
+        }
+        for (int i = 0; isWorthAttempting(); i++) {
+            if (i == ATTEMPTS_IN_A_ROW) {
+                post(() -> {});
+                return;
+            }
+            Ticket next = queue.poll();
+            if (next == null) {
+                return;
+            }
+            new Attempt(this, next).run();
+        }
+    }
+
+    /** Demands stay in the queue, where they are sorted, until a host can start on one, or no host ever could. */
+    private boolean isWorthAttempting() {
+        return hosts.stream().anyMatch(host -> host.canLoad() && !host.isDraining())
+                || hosts.stream().allMatch(HostState::isDraining);
+    }
+
+    private static void guard(Runnable task) {
+        try {
+            task.run();
+        } catch (RuntimeException e) {
+            LOG.log(System.Logger.Level.ERROR, "the scheduler failed in an unforeseen way", e);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+package dev.glasshive.scheduler;
+
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Status;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The demands that wait. Each has at most one entry, and leaves a part only on an event or an alarm of its own. */
+final class SchedulingQueue {
+    static final Duration LONGEST_WAIT = Duration.ofMinutes(10);
+    static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    static final int MAX_ERRORS = 8;
+
+    private final Scheduler scheduler;
+    private final Framework framework;
+    private final SchedulerMetrics metrics;
+    private final Queue<Ticket> active;
+    private final Map<QueuePart, Set<Ticket>> parked = new EnumMap<>(QueuePart.class);
+
+    SchedulingQueue(Scheduler scheduler, Framework framework, SchedulerMetrics metrics) {
+        this.scheduler = scheduler;
+        this.framework = framework;
+        this.metrics = metrics;
+        this.active = new PriorityQueue<>(framework::compare);
+    }
+
+    /** Puts a demand that is in no part before the gate. */
+    void admit(Ticket ticket) {
+        ticket.waitingRequests = ticket.workload.waitingRequests();
+        Optional<Reason> objection = framework.preEnqueue(ticket);
+        if (objection.isPresent()) {
+            turnAway(ticket, List.of(objection.get()), objection.get().status().code(), QueuePart.GATED);
+        } else {
+            enter(ticket, QueuePart.ACTIVE);
+        }
+    }
+
+    void readmit(Ticket ticket) {
+        if (ticket.part != null && ticket.part != QueuePart.BACKOFF) {
+            leave(ticket);
+            admit(ticket);
+        }
+    }
+
+    void wake(QueuePart part) {
+        List.copyOf(members(part)).forEach(this::readmit);
+    }
+
+    @Nullable
+    Ticket poll() {
+        Ticket next = active.poll();
+        if (next != null) {
+            note(next, null);
+        }
+        return next;
+    }
+
+    /** Deals with a demand that did not get through: it backs off, is refused, or waits in {@code part}. */
+    void turnAway(Ticket ticket, List<Reason> reasons, Status.Code code, QueuePart part) {
+        ticket.reasons = reasons;
+        ticket.errors += code == Status.Code.ERROR ? 1 : 0;
+        long timeLeft = LONGEST_WAIT.minus(ticket.age()).toNanos();
+        if (code == Status.Code.UNRESOLVABLE || ticket.need() == Demand.Need.BACKLOG || ticket.errors >= MAX_ERRORS) {
+            refuse(ticket, Reason.summarise(reasons));
+        } else if (timeLeft <= 0) {
+            refuse(ticket, "it has waited for " + LONGEST_WAIT.toMinutes() + " minutes: " + Reason.summarise(reasons));
+        } else if (code == Status.Code.ERROR || part == QueuePart.BACKOFF) {
+            park(ticket, QueuePart.BACKOFF, FIRST_PAUSE_NANOS << Math.max(0, ticket.errors - 1));
+        } else {
+            Duration asked = reasons.stream()
+                    .flatMap(reason -> reason.status().retryAfter().stream())
+                    .min(Comparator.naturalOrder())
+                    .orElse(LONGEST_WAIT);
+            park(ticket, part, asked.compareTo(LONGEST_WAIT) < 0 ? Math.min(timeLeft, asked.toNanos()) : timeLeft);
+        }
+    }
+
+    void refuse(Ticket ticket, String why) {
+        leave(ticket);
+        ticket.refused = true;
+        scheduler.ended();
+        ticket.workload.refused(why);
+    }
+
+    private void park(Ticket ticket, QueuePart part, long nanos) {
+        enter(ticket, part);
+        ticket.stopAlarm = scheduler.alarms.after(
+                nanos,
+                () -> scheduler.post(() -> {
+                    if (ticket.part == part) {
+                        leave(ticket);
+                        admit(ticket);
+                    }
+                }));
+    }
+
+    private void enter(Ticket ticket, QueuePart part) {
+        members(part).add(ticket);
+        note(ticket, part);
+    }
+
+    private void leave(Ticket ticket) {
+        QueuePart part = ticket.part;
+        if (part != null) {
+            members(part).remove(ticket);
+            ticket.stopAlarm.run();
+            note(ticket, null);
+        }
+    }
+
+    private Collection<Ticket> members(QueuePart part) {
+        return part == QueuePart.ACTIVE ? active : parked.computeIfAbsent(part, unused -> new LinkedHashSet<>());
+    }
+
+    private void note(Ticket ticket, @Nullable QueuePart next) {
+        metrics.moved(ticket.part, next);
+        ticket.part = next;
+    }
+}

@@ -1,0 +1,97 @@
+package dev.glasshive.scheduler;
+
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Model;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One demand, from its submission until it is placed or refused. */
+public final class Ticket implements Demand {
+    final Workload workload;
+    final long sequence;
+
+    int waitingRequests;
+    int errors;
+
+    /** During an attempt, from its reservation on. */
+    @Nullable
+    Copy copy;
+
+    Runnable stopAlarm = () -> {};
+
+    /** Null while it is being attempted. */
+    volatile @Nullable QueuePart part;
+
+    volatile List<Reason> reasons = List.of();
+    volatile boolean refused;
+
+    private final Scheduler scheduler;
+    private final long madeNanos;
+
+    Ticket(Scheduler scheduler, Workload workload, long sequence) {
+        this.scheduler = scheduler;
+        this.workload = workload;
+        this.sequence = sequence;
+        this.madeNanos = scheduler.alarms.nanoTime();
+    }
+
+    /** Call this once. */
+    public void submit() {
+        scheduler.submit(this);
+    }
+
+    /** Where it waits; empty while it is being attempted or loaded, and once it has ended. */
+    public Optional<QueuePart> part() {
+        return Optional.ofNullable(part);
+    }
+
+    public boolean isRefused() {
+        return refused;
+    }
+
+    /** What the plugins said against it at its last attempt. */
+    public List<Reason> reasons() {
+        return reasons;
+    }
+
+    /** Requests have begun to wait for it, which may change its turn. */
+    public void nudge() {
+        scheduler.post(() -> scheduler.queue.readmit(this));
+    }
+
+    /** Refuses it if it still waits. */
+    public void withdraw(String why) {
+        scheduler.post(() -> {
+            if (part != null) {
+                scheduler.queue.refuse(this, why);
+            }
+        });
+    }
+
+    @Override
+    public Model model() {
+        return workload.model();
+    }
+
+    @Override
+    public Need need() {
+        return workload.need();
+    }
+
+    @Override
+    public long bytes() {
+        return workload.bytes();
+    }
+
+    @Override
+    public int waitingRequests() {
+        return waitingRequests;
+    }
+
+    @Override
+    public Duration age() {
+        return Duration.ofNanos(scheduler.alarms.nanoTime() - madeNanos);
+    }
+}

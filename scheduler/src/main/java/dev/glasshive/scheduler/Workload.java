@@ -1,0 +1,23 @@
+package dev.glasshive.scheduler;
+
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.scheduler.plugin.Status;
+import java.util.concurrent.CompletionStage;
+
+/** The owner's side of one demand. Its methods are called on the scheduler's thread, and must not block. */
+public interface Workload {
+    Model model();
+
+    Demand.Need need();
+
+    long bytes();
+
+    int waitingRequests();
+
+    /** Loads the model where the copy has its room. Waiting means another attempt, and any other failure ends it. */
+    CompletionStage<Status> load(Copy copy);
+
+    /** The demand has ended without a copy. */
+    void refused(String reason);
+}

@@ -1,0 +1,15 @@
+package dev.glasshive.scheduler.plugin;
+
+/** A budget for loaded models. */
+public interface Memory {
+    long capacityBytes();
+
+    /** What the copies that are loaded or on their way add up to. */
+    long committedBytes();
+
+    /** How much must be evicted before a copy of this size fits; 0 if it fits now. */
+    long shortfall(long bytes);
+
+    /** The loaded copies, from the one that was used longest ago. */
+    Iterable<Resident> leastRecentlyUsed();
+}

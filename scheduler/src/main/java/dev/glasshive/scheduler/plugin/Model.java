@@ -1,0 +1,19 @@
+package dev.glasshive.scheduler.plugin;
+
+import java.util.Optional;
+
+/** One version of a model. It is the same object for as long as the version is registered. */
+public interface Model {
+    String name();
+
+    long version();
+
+    /** The {@code type} in its settings. */
+    String type();
+
+    /** Whether it must never be evicted. */
+    boolean isPinned();
+
+    /** Why it is kept out for now; empty if it is not. */
+    Optional<String> quarantine();
+}

@@ -1,0 +1,7 @@
+package dev.glasshive.scheduler.plugin;
+
+/** Orders the demands that are ready. Later plugins break the ties of earlier ones, and age breaks theirs. */
+public interface QueueSortPlugin extends Plugin {
+    /** Negative if the first is to go first. */
+    int compare(Demand first, Demand second);
+}

@@ -1,0 +1,9 @@
+package dev.glasshive.scheduler.plugin;
+
+/** Ranks the hosts that have passed. The highest weighted sum wins. */
+public interface ScorePlugin extends Plugin {
+    int MAX_SCORE = 100;
+
+    /** From 0 to {@link #MAX_SCORE}. */
+    int score(Demand demand, Host host);
+}
