@@ -38,6 +38,15 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-scheduler</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.xerial</groupId>
+      <artifactId>sqlite-jdbc</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.grpc</groupId>
       <artifactId>grpc-netty</artifactId>
     </dependency>
