@@ -6,6 +6,8 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Signals;
 import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +41,8 @@ final class DemoCommand implements Callable<Integer> {
         }
         CountDownLatch stop = Signals.stopRequested();
         try (DemoRepository repository = DemoRepository.create(models);
-                Serving serving = Serving.start(repository.folder(), requireNonNull(command))) {
+                Serving serving =
+                        Serving.start(repository.folder(), requireNonNull(command), environment(repository))) {
             DemoRepository.Model first = repository.models().get(0);
             System.out.print(String.join(
                     "\n",
@@ -54,5 +57,12 @@ final class DemoCommand implements Callable<Integer> {
             serving.drain();
         }
         return CommandLine.ExitCode.OK;
+    }
+
+    /** Unless --state says otherwise, the state goes with the models. */
+    private static Map<String, String> environment(DemoRepository repository) {
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        environment.put("XDG_STATE_HOME", repository.root().toAbsolutePath().toString());
+        return environment;
     }
 }

@@ -3,16 +3,16 @@ package dev.glasshive.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.server.workers.RunFolder;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
 /** The bundled models in a temporary folder, which is deleted on close. */
-record DemoRepository(Path folder, List<Model> models) implements AutoCloseable {
+record DemoRepository(Path root, List<Model> models) implements AutoCloseable {
     private static final List<String> BUNDLED = List.of("iris", "digits");
 
     /** A model, and bodies of requests that it takes. */
@@ -26,24 +26,24 @@ record DemoRepository(Path folder, List<Model> models) implements AutoCloseable 
     static DemoRepository create(int count) throws IOException {
         DemoRepository repository = new DemoRepository(Files.createTempDirectory("glasshive-demo-"), new ArrayList<>());
         try {
+            Files.createDirectory(repository.folder());
             for (int i = 0; i < count; i++) {
                 repository.models.add(i < BUNDLED.size() ? repository.unpack(BUNDLED.get(i)) : repository.copy(i));
             }
             return repository;
         } catch (IOException e) {
             repository.close();
-            throw new IOException("cannot write the demo's models to " + repository.folder + ": " + e, e);
+            throw new IOException("cannot write the demo's models to " + repository.root + ": " + e, e);
         }
     }
 
+    Path folder() {
+        return root.resolve("models");
+    }
+
     @Override
-    public void close() throws IOException {
-        try (DirectoryStream<Path> files = Files.newDirectoryStream(folder)) {
-            for (Path file : files) {
-                Files.delete(file);
-            }
-        }
-        Files.delete(folder);
+    public void close() {
+        RunFolder.delete(root);
     }
 
     private Model unpack(String name) throws IOException {
@@ -60,7 +60,7 @@ record DemoRepository(Path folder, List<Model> models) implements AutoCloseable 
     }
 
     private Path file(String model) {
-        return folder.resolve(model + ".onnx");
+        return folder().resolve(model + ".onnx");
     }
 
     private static byte[] resource(String name) throws IOException {

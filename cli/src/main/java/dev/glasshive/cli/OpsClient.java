@@ -15,6 +15,7 @@ import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
 
@@ -29,6 +30,8 @@ final class OpsClient {
     @Option(names = "--json", description = "Prints the server's reply as it is.")
     private boolean json;
 
+    private @Nullable HttpClient client;
+
     /** Prints a reply: as it is, or as {@code text} puts it. */
     int show(JsonNode reply, Function<JsonNode, String> text) {
         System.out.print(json ? Text.printable(reply.toString()) + "\n" : text.apply(reply));
@@ -37,6 +40,12 @@ final class OpsClient {
 
     JsonNode get(String path) throws IOException, InterruptedException {
         return send(HttpRequest.newBuilder(resolve(path)));
+    }
+
+    JsonNode send(String method, String path, JsonNode body) throws IOException, InterruptedException {
+        return send(HttpRequest.newBuilder(resolve(path))
+                .header("Content-Type", "application/json")
+                .method(method, HttpRequest.BodyPublishers.ofString(body.toString())));
     }
 
     private URI resolve(String path) {
@@ -56,10 +65,12 @@ final class OpsClient {
     }
 
     private JsonNode send(HttpRequest.Builder request) throws IOException, InterruptedException {
-        HttpClient client = HttpClient.newBuilder()
-                .version(HttpClient.Version.HTTP_1_1)
-                .connectTimeout(TIMEOUT)
-                .build();
+        if (client == null) {
+            client = HttpClient.newBuilder()
+                    .version(HttpClient.Version.HTTP_1_1)
+                    .connectTimeout(TIMEOUT)
+                    .build();
+        }
         HttpResponse<InputStream> response;
         try {
             response = client.send(request.timeout(TIMEOUT).build(), HttpResponse.BodyHandlers.ofInputStream());

@@ -32,7 +32,7 @@ final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() throws ModelException, InterruptedException {
         CountDownLatch stop = Signals.stopRequested();
-        try (Serving serving = Serving.start(repository, requireNonNull(command))) {
+        try (Serving serving = Serving.start(repository, requireNonNull(command), System.getenv())) {
             stop.await();
             serving.drain();
         }

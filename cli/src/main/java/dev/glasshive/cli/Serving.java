@@ -7,6 +7,7 @@ import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.SystemTimers;
 import dev.glasshive.server.support.Text;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,9 +28,9 @@ final class Serving implements AutoCloseable {
     }
 
     /** Starts to serve, and says where on standard output. */
-    static Serving start(Path repository, CommandSpec command) throws ModelException {
+    static Serving start(Path repository, CommandSpec command, Map<String, String> environment) throws ModelException {
         ServerSettings settings = SettingSources.resolve(
-                repository, SettingFlags.given(command), System.getenv(), notice -> LOG.warn("{}", notice));
+                repository, SettingFlags.given(command), environment, notice -> LOG.warn("{}", notice));
         long heap = Runtime.getRuntime().maxMemory();
         if (settings.maxBuffered() > heap / 2) {
             LOG.warn(

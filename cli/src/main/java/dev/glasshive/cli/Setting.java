@@ -1,6 +1,7 @@
 package dev.glasshive.cli;
 
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.Values;
 import java.net.URI;
@@ -8,8 +9,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
@@ -51,7 +54,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             "native-dir",
             "DIR",
             NONE,
-            Setting::folder,
+            text -> folder(text, NONE),
             "Where native libraries are unpacked and kept, in place of a temporary folder.");
     static final Setting<OptionalInt> THREADS = new Setting<>(
             "threads",
@@ -59,6 +62,32 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             AUTO,
             text -> text.equals(AUTO) ? OptionalInt.empty() : OptionalInt.of(Values.integer(text, 1, 1024)),
             "Compute slots of each worker; auto shares the cores among them.");
+    static final Setting<OptionalLong> MEMORY = new Setting<>(
+            "memory",
+            "SIZE",
+            AUTO,
+            text -> text.equals(AUTO) ? OptionalLong.empty() : OptionalLong.of(memory(text)),
+            "For loaded models, all workers together; auto is half of what the machine or container allows.");
+    static final Setting<Duration> POLL_INTERVAL = new Setting<>(
+            "poll-interval",
+            "DURATION",
+            "2s",
+            Setting::pollInterval,
+            "Between looks at the repository for changes; 0 for none.");
+    static final Setting<Optional<Path>> STATE = new Setting<>(
+            "state",
+            "DIR",
+            AUTO,
+            text -> folder(text, AUTO),
+            "Where vmodels and unloads are kept; auto is one folder for each repository under ~/.local/state/glasshive.");
+    static final Setting<Optional<Path>> PLUGINS = new Setting<>(
+            "plugins", "DIR", NONE, text -> folder(text, NONE), "A folder of jars with scheduler plugins.");
+    static final Setting<Map<String, Integer>> PLUGIN_WEIGHTS = new Setting<>(
+            "plugin-weights",
+            LIST,
+            NONE,
+            ResidencySettings::readWeights,
+            "Weights of score plugins, as in least_loaded=2; the others have 1.");
     static final Setting<Long> MAX_REQUEST_SIZE = new Setting<>(
             "max-request-size",
             "SIZE",
@@ -121,6 +150,11 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             WORKER_GRACE,
             WORKER_JAVA_OPTS,
             NATIVE_DIR,
+            MEMORY,
+            POLL_INTERVAL,
+            STATE,
+            PLUGINS,
+            PLUGIN_WEIGHTS,
             MAX_REQUEST_SIZE,
             MAX_BUFFERED,
             TIMEOUT,
@@ -180,10 +214,24 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return options;
     }
 
-    private static Optional<Path> folder(String text) {
+    /** A bare number is bytes, and whoever writes 512 means something else. */
+    private static long memory(String text) {
+        long bytes = Values.size(text, 1L << 50);
+        if (bytes < 64 << 10) {
+            throw Values.expected("a size of at least 64k, such as 512m or 2g", text);
+        }
+        return bytes;
+    }
+
+    private static Duration pollInterval(String text) {
+        return Values.duration(text).isZero() ? Duration.ZERO : MetricsSettings.readInterval(text);
+    }
+
+    /** Empty for the word {@code unset}. */
+    private static Optional<Path> folder(String text, String unset) {
         if (text.isEmpty() || text.indexOf(0) >= 0 || text.startsWith("~")) {
             throw Values.expected("the path of a folder, without ~", text);
         }
-        return text.equals(NONE) ? Optional.empty() : Optional.of(Path.of(text));
+        return text.equals(unset) ? Optional.empty() : Optional.of(Path.of(text));
     }
 }

@@ -1,11 +1,13 @@
 package dev.glasshive.cli;
 
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.server.settings.YamlMapping;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,8 +30,11 @@ final class SettingSources {
     private final Map<String, String> flags;
     private final Map<String, String> variables;
     private final YamlMapping file;
+    private final Path repository;
 
-    private SettingSources(Map<String, String> flags, Map<String, String> variables, YamlMapping file) {
+    private SettingSources(
+            Map<String, String> flags, Map<String, String> variables, YamlMapping file, Path repository) {
+        this.repository = repository;
         this.flags = flags;
         this.variables = variables;
         this.file = file;
@@ -45,7 +50,7 @@ final class SettingSources {
         }
         List<String> keys = Setting.ALL.stream().map(Setting::name).toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
-        SettingSources sources = new SettingSources(flags, ownVariables(environment, notices), file);
+        SettingSources sources = new SettingSources(flags, ownVariables(environment, notices), file, repository);
         WorkerSettings workers = sources.workers(notices);
         int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
         ServerSettings settings = new ServerSettings(
@@ -59,10 +64,20 @@ final class SettingSources {
                 Math.toIntExact(sources.get(Setting.MAX_REQUEST_SIZE)),
                 sources.get(Setting.MAX_BUFFERED),
                 sources.get(Setting.TIMEOUT),
-                sources.metrics(notices));
+                sources.metrics(notices),
+                new ResidencySettings(
+                        sources.get(Setting.MEMORY).orElseGet(SettingSources::halfOfTheMachine),
+                        sources.get(Setting.POLL_INTERVAL),
+                        sources.folder(Setting.PLUGINS),
+                        sources.get(Setting.PLUGIN_WEIGHTS)),
+                StateFolder.resolve(repository, sources.folder(Setting.STATE), environment));
         if (settings.maxRequestSize() > settings.maxBuffered()) {
             notices.accept("--max-request-size is above --max-buffered, so a body of more than "
                     + Values.formatSize(settings.maxBuffered()) + " is refused all the same");
+        }
+        if (settings.residency().memory() > machineMemory()) {
+            notices.accept(
+                    "--memory is more than the " + (machineMemory() >> 20) + "m that the machine or container allows");
         }
         return settings;
     }
@@ -72,7 +87,7 @@ final class SettingSources {
                 get(Setting.WORKERS),
                 get(Setting.WORKER_GRACE),
                 get(Setting.WORKER_JAVA_OPTS),
-                get(Setting.NATIVE_DIR));
+                folder(Setting.NATIVE_DIR));
         for (Setting<?> setting : List.of(Setting.WORKER_GRACE, Setting.WORKER_JAVA_OPTS)) {
             if (workers.count() == 0 && !get(setting).equals(setting.reader().apply(setting.fallback()))) {
                 notices.accept(setting.flag() + " has no effect with --workers 0");
@@ -89,15 +104,28 @@ final class SettingSources {
                 get(Setting.METRICS_SCRAPE_INTERVAL),
                 get(Setting.METRICS_LINGER),
                 get(Setting.METRICS_OTLP_ENDPOINT));
-        if (metrics.perModel().contains(MetricsSettings.EVICTION_FAMILY)) {
-            notices.accept("--metrics-per-model: " + MetricsSettings.EVICTION_FAMILY
-                    + " has no effect: this server evicts no model");
-        }
+
         if (metrics.linger().compareTo(metrics.scrapeInterval().multipliedBy(2)) < 0) {
             notices.accept(
                     "--metrics-linger is under two scrape intervals, so a scraper can miss a model's last counts");
         }
         return metrics;
+    }
+
+    /** A path in the file starts from the file's folder. */
+    private Optional<Path> folder(Setting<Optional<Path>> setting) {
+        boolean fromFile = !flags.containsKey(setting.flag()) && !variables.containsKey(setting.variable());
+        return get(setting).map(path -> fromFile ? repository.resolve(path) : path);
+    }
+
+    private static long halfOfTheMachine() {
+        return machineMemory() / 2;
+    }
+
+    /** Or the container's. */
+    private static long machineMemory() {
+        return ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
+                .getTotalMemorySize();
     }
 
     private <T> T get(Setting<T> setting) {

@@ -9,17 +9,32 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
 /** {@code glasshive status}. */
-@Command(name = "status", description = "Shows a running server's worker processes.", sortOptions = false)
+@Command(name = "status", description = "Shows a running server's memory and worker processes.", sortOptions = false)
 final class StatusCommand implements Callable<Integer> {
     @CommandLine.Mixin
     private OpsClient server = new OpsClient();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        return server.show(server.get("/api/v1/workers"), StatusCommand::describe);
+        return server.show(server.get("/api/v1/status"), StatusCommand::describe);
     }
 
     private static String describe(JsonNode reply) {
+        String fault = reply.has("repository_error")
+                ? "The repository cannot be read: "
+                        + Text.printable(reply.path("repository_error").asText()) + "\n"
+                : "";
+        return String.format(
+                        Locale.ROOT,
+                        "Models: %d. The loaded ones take %.1fm of %.1fm (--memory).\n",
+                        reply.path("models").asInt(),
+                        reply.path("memory_used_bytes").asDouble() / (1 << 20),
+                        reply.path("memory_capacity_bytes").asDouble() / (1 << 20))
+                + fault
+                + describeWorkers(reply);
+    }
+
+    private static String describeWorkers(JsonNode reply) {
         if (reply.path("workers").isEmpty()) {
             return "No worker processes: models run in the server's own (--workers 0).\n";
         }

@@ -20,6 +20,8 @@ class ArchitectureTest {
     @CsvSource({
         "dev.glasshive.metrics, ''",
         "dev.glasshive.inference, ''",
+        "dev.glasshive.scheduler.plugin, ''",
+        "dev.glasshive.scheduler.., dev.glasshive.metrics",
         "dev.glasshive.rpc, dev.glasshive.metrics io.netty..",
         "dev.glasshive.metrics.prometheus, dev.glasshive.metrics io.prometheus..",
         "dev.glasshive.onnx.., dev.glasshive.inference ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
@@ -57,6 +59,9 @@ class ArchitectureTest {
                 .resideInAnyPackage(
                         "..server.service",
                         "..server.catalog",
+                        "..server.placement",
+                        "..server.vmodels",
+                        "..server.store",
                         "..server.batching",
                         "..server.workers",
                         "..server.processes",

@@ -26,6 +26,8 @@ public final class Program implements AutoCloseable {
         // The JVM would announce its option variables, and a proxy must not get between us and loopback.
         builder.environment().keySet().removeIf(name -> name.matches("GLASSHIVE_.*|.*JAVA.*_OPT.*|(?i).*_proxy"));
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
+        builder.environment()
+                .put("XDG_STATE_HOME", Path.of("target/state").toAbsolutePath().toString());
         builder.environment().putAll(environment);
         process = builder.start();
     }

@@ -1,5 +1,8 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.server.settings.ResidencySettings;
+import dev.glasshive.server.settings.StateSettings;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -30,7 +33,11 @@ class SettingSourcesTest {
     void hasTheDocumentedDefaults() {
         int cores = Runtime.getRuntime().availableProcessors();
 
-        assertThat(resolve(Map.of(), Map.of("GLASSHIVE_HOST", "", "PATH", "/bin")))
+        ServerSettings settings = resolve(Map.of(), Map.of("GLASSHIVE_HOST", "", "HOME", "/home/me"));
+
+        assertThat(settings.residency().memory()).isBetween(100L << 20, 1L << 45);
+        assertThat(settings.state().folder().toString()).matches("/home/me/.local/state/glasshive/junit\\w+-\\p{XDigit}{16}");
+        assertThat(settings)
                 .isEqualTo(new ServerSettings(
                         repository,
                         "127.0.0.1",
@@ -48,7 +55,8 @@ class SettingSourcesTest {
                                 List.of(),
                                 Duration.ofSeconds(30),
                                 Duration.ofMinutes(6),
-                                Optional.empty())));
+                                Optional.empty()),
+ new ResidencySettings(settings.residency().memory(), Duration.ofSeconds(2), Optional.empty(), Map.of()), new StateSettings(settings.state().folder(), false)));
         assertThat(notices).isEmpty();
     }
 
@@ -73,7 +81,19 @@ class SettingSourcesTest {
 
         assertThat(metrics.labels()).containsExactly("model", "type");
         assertThat(metrics.perModel()).hasSize(2);
-        assertThat(notices).singleElement().asString().contains("age_at_eviction_seconds has no effect");
+        }
+
+    @Test
+    void theFileGivesWeightsAsASectionAndFoldersFromItsOwn() throws IOException {
+        Files.writeString(repository.resolve("glasshive.yaml"), "plugins: _plugins\nplugin-weights:\n  least_loaded: 3\n  mine: 0\nmemory: 1g\npoll-interval: 0");
+
+        assertThat(resolve(Map.of(), Map.of()).residency())
+                .isEqualTo(new ResidencySettings(1 << 30, Duration.ZERO, Optional.of(repository.resolve("_plugins")), Map.of("least_loaded", 3, "mine", 0)));
+    }
+
+    @Test
+    void theStateMayNotLieInTheRepository() {
+        assertThatThrownBy(() -> resolve(Map.of("--state", repository + "/a/b"), Map.of())).hasMessageContaining("lies in the repository");
     }
 
     @Test

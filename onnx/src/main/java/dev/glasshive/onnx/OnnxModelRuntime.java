@@ -8,6 +8,7 @@ import ai.onnxruntime.OrtSession;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelFiles;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.Signature;
 import java.io.IOException;
@@ -21,6 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Loads ONNX files into sessions that share one thread pool. */
 public final class OnnxModelRuntime implements ModelRuntime {
+    // What sessions have been measured to take.
+    private static final long SESSION_BYTES = 75_000;
+    private static final double BYTES_PER_FILE_BYTE = 1.7;
+
     private volatile @Nullable Engine engine;
 
     @Override
@@ -31,6 +36,26 @@ public final class OnnxModelRuntime implements ModelRuntime {
     @Override
     public String platform() {
         return "onnx_onnxv1";
+    }
+
+    @Override
+    public ModelFiles inspect(Path file) throws ModelException {
+        try {
+            List<Path> dataFiles = ModelOutline.read(file).dataFiles();
+            long bytes = Files.size(file);
+            for (Path data : dataFiles) {
+                PrivateCopy.placeOf(data, file);
+                bytes += Files.size(data);
+            }
+            return new ModelFiles(dataFiles, bytes, SESSION_BYTES + (long) (BYTES_PER_FILE_BYTE * (double) bytes));
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
+    }
+
+    @Override
+    public void trim() {
+        NativeHeap.trim();
     }
 
     @Override
@@ -49,13 +74,20 @@ public final class OnnxModelRuntime implements ModelRuntime {
                     engine().binding(), session, signature, outline.mergeHazard(), dataFiles, context::warn);
         } catch (OrtException e) {
             throw new ModelException(NativeBinding.describe(e), e);
-        } catch (NoSuchFileException e) {
-            throw new ModelException("the file is gone", e);
-        } catch (AccessDeniedException e) {
-            throw new ModelException("permission to read the file is denied", e);
         } catch (IOException e) {
-            throw new ModelException("cannot read the file: " + e.getMessage(), e);
+            throw unreadable(e);
         }
+    }
+
+    private static ModelException unreadable(IOException failure) {
+        if (failure instanceof NoSuchFileException) {
+            return new ModelException("the file is gone", failure);
+        }
+        return new ModelException(
+                failure instanceof AccessDeniedException
+                        ? "permission to read the file is denied"
+                        : "cannot read the file: " + failure.getMessage(),
+                failure);
     }
 
     private OrtSession openSession(Path file, byte @Nullable [] rewritten) throws OrtException, IOException {

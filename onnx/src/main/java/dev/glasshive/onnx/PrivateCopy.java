@@ -18,15 +18,13 @@ import java.util.stream.Stream;
  */
 record PrivateCopy(Path folder, Path model) implements AutoCloseable {
     static PrivateCopy of(Path model, List<Path> dataFiles) throws IOException, ModelException {
-        Path source = requireNonNull(model.toAbsolutePath().normalize().getParent());
+
         Path folder = Files.createTempDirectory("glasshive-load-");
         PrivateCopy copy = new PrivateCopy(folder, folder.resolve(String.valueOf(model.getFileName())));
         try {
             Files.copy(model, copy.model);
             for (Path data : dataFiles) {
-                Path relative = source.relativize(data.toAbsolutePath().normalize());
-                checkBesideModel(relative, data, model, source);
-                Path target = folder.resolve(relative);
+                Path target = folder.resolve(placeOf(data, model));
                 Files.createDirectories(requireNonNull(target.getParent()));
                 Files.copy(data, target, StandardCopyOption.REPLACE_EXISTING);
             }
@@ -46,9 +44,10 @@ record PrivateCopy(Path folder, Path model) implements AutoCloseable {
         }
     }
 
-    /** As the runtime would have it: a link may lead to where the model's own link leads, and nowhere else. */
-    private static void checkBesideModel(Path relative, Path data, Path model, Path source)
-            throws IOException, ModelException {
+    /** A data file's path from its model's folder. A link may lead to where the model's own link leads, and nowhere else. */
+    static Path placeOf(Path data, Path model) throws IOException, ModelException {
+        Path source = requireNonNull(model.toAbsolutePath().normalize().getParent());
+        Path relative = source.relativize(data.toAbsolutePath().normalize());
         String subject = "its external data '" + relative + "' ";
         if (!relative.startsWith("..") && !Files.isRegularFile(data)) {
             throw new ModelException(subject + "is missing");
@@ -59,5 +58,6 @@ record PrivateCopy(Path folder, Path model) implements AutoCloseable {
                                 .startsWith(requireNonNull(model.toRealPath().getParent())))) {
             throw new ModelException(subject + "lies outside the model's folder");
         }
+        return relative;
     }
 }

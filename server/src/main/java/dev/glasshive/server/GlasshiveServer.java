@@ -9,21 +9,22 @@ import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.grpc.GrpcPort;
 import dev.glasshive.server.http.HttpPort;
 import dev.glasshive.server.ops.OpsRoutes;
+import dev.glasshive.server.ops.ServerReport;
+import dev.glasshive.server.placement.ScheduledPlacement;
 import dev.glasshive.server.processes.WorkerProcesses;
-import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.request.BufferBudget;
 import dev.glasshive.server.request.Calls;
 import dev.glasshive.server.rest.RestRoutes;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.store.Store;
+import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.workers.FewestCopies;
 import dev.glasshive.server.workers.LocalWorker;
-import dev.glasshive.server.workers.Placement;
 import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -47,7 +48,9 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Dispatcher dispatcher;
     private final Telemetry telemetry;
     private final Calls calls;
-    private final Catalog catalog;
+    private final Store store;
+    private final ScheduledPlacement placement;
+    private final Registration registration;
     private final HttpPort http;
     private final GrpcPort grpc;
     private final HttpPort ops;
@@ -60,43 +63,58 @@ public final class GlasshiveServer implements AutoCloseable {
         int listen(InetSocketAddress address) throws IOException;
     }
 
-    private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers) {
+    private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers, Store store) {
+        this.store = store;
+        telemetry = new Telemetry(settings, runtime.metrics(), timers, background);
+        placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
+        int processes = settings.workers().count();
+        dispatcher = new Dispatcher(processes, settings.threads(), timers);
+        Hosting hosting = new Hosting(
+                runtime.platform(),
+                Math.max(1, processes),
+                settings.threads(),
+                placement,
+                dispatcher,
+                telemetry,
+                timers);
+        registration = new Registration(settings, hosting, store);
         int cores = Runtime.getRuntime().availableProcessors();
         transport = Transport.start(cores, Threads.named("io"));
         codecs = Threads.pool("codec", cores);
-        telemetry = new Telemetry(settings, runtime.metrics(), timers, background);
-        Placement placement = new FewestCopies();
-        int processes = settings.workers().count();
         workers = processes == 0
                 ? new LocalWorker(runtime, settings, placement, telemetry.merger(), timers)
                 : new WorkerProcesses(runtime, settings, placement, telemetry, transport, timers, background);
         // They start while the rest is put together.
         workersStarted = workers.start();
-        dispatcher = new Dispatcher(processes, settings.threads(), timers);
-        Hosting hosting =
-                new Hosting(runtime.platform(), Math.max(1, processes), placement, dispatcher, telemetry, timers);
         calls = new Calls(
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
-        catalog = new Catalog(new Repository(settings.repository()), hosting, background);
+        Catalog catalog = registration.catalog;
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
-        InferenceService service = new InferenceService(catalog, calls, hosting, workers, settings, background);
+        InferenceService service = new InferenceService(
+                catalog, registration.registrar, registration.vmodels, calls, hosting, workers, settings, background);
         http = new HttpPort(transport, timers, new RestRoutes(service), telemetry.http()::count);
         grpc = new GrpcPort(service, transport, telemetry.grpc(), codecs);
+        workers.watchOutage(grpc::updateHealth);
+        registration.registrar.pins().none().thenRun(grpc::updateHealth);
+        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog);
         ops = new HttpPort(
-                transport, timers, new OpsRoutes(telemetry, catalog, workers, background), (route, code) -> {});
+                transport,
+                timers,
+                new OpsRoutes(telemetry, catalog, report, registration.vmodels, background),
+                (route, code) -> {});
     }
 
     /**
      * Starts the workers, reads the repository and starts to listen.
      *
-     * @throws SettingsException if the repository cannot be read, the metrics budget is too small or a port cannot be had
+     * @throws SettingsException if the repository, the state, a plugin or a port cannot be used, or the metrics budget is too small
      * @throws ModelException if the runtime or a worker cannot start
      */
     public static GlasshiveServer start(ServerSettings settings, ModelRuntime runtime, Timers timers)
             throws ModelException {
-        GlasshiveServer server = new GlasshiveServer(settings, runtime, timers);
+        GlasshiveServer server = assemble(settings, runtime, timers);
         try {
-            server.catalog.open().thenRun(server.grpc::updateHealth);
+            server.registration.open();
             server.telemetry.start();
             server.workersStarted.join();
             server.ports = new Ports(
@@ -121,7 +139,7 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     public int modelCount() {
-        return catalog.modelCount();
+        return registration.catalog.modelCount();
     }
 
     /** Drops readiness and refuses new requests. The future completes when the accepted ones have ended. */
@@ -140,11 +158,23 @@ public final class GlasshiveServer implements AutoCloseable {
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
         telemetry.close();
-        catalog.close();
+        registration.close();
         workers.close();
+        placement.close();
+        store.close();
         transport.close();
         codecs.shutdown();
         background.shutdown();
+    }
+
+    private static GlasshiveServer assemble(ServerSettings settings, ModelRuntime runtime, Timers timers) {
+        Store store = Registration.openStore(settings);
+        try {
+            return new GlasshiveServer(settings, runtime, timers, store);
+        } catch (RuntimeException e) {
+            store.close();
+            throw e instanceof StoreException ? new SettingsException(String.valueOf(e.getMessage()), e) : e;
+        }
     }
 
     private static int listen(Listener port, String host, int number, String flag) {

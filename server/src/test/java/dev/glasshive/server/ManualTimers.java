@@ -45,6 +45,10 @@ final class ManualTimers implements Timers {
         elapsed += time.toNanos();
     }
 
+    synchronized boolean hasAlarmIn(Duration time) {
+        return alarms.containsValue(elapsed + time.toNanos());
+    }
+
     synchronized int pendingAlarms() {
         return alarms.size();
     }

@@ -230,7 +230,7 @@ class PerModelMetricsTest extends ServerTestBase {
         });
         collector.start();
 
-        try (TestServer pushing = new TestServer(repository)) {
+        try (TestServer pushing = new TestServer(repository, state)) {
             pushing.otlpEndpoint = "http://127.0.0.1:" + collector.getAddress().getPort();
             pushing.with("pushed-model", Models.times(1)).start().rest.infer("pushed-model", row(1));
         } finally {
@@ -276,7 +276,7 @@ class PerModelMetricsTest extends ServerTestBase {
     }
 
     private void startCrowded(int models) {
-        server.budget = 1500;
+        server.budget = 1800;
         IntStream.range(0, models).forEach(i -> server.with(name(i), Models.times(1)));
         server.start();
     }

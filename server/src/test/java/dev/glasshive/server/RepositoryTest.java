@@ -87,20 +87,20 @@ class RepositoryTest extends ServerTestBase {
         assertThat(server.rest.infer("good", row(1)).data()).isEqualTo("[2.0]");
         assertThat(server.rest.get("/v2/health/ready").status()).isEqualTo(200);
         assertThat(index(json("{'ready':true}"))).containsExactly("good 1 READY");
-        assertThat(server.runtime.loads()).containsOnlyOnce("junk");
+        assertThat(server.history("junk")).containsExactly("load_failed");
     }
 
     @Test
     void whatIsNotServedOrNotReadIsLogged() {
         Models.times(1).write(repository.resolve("named/other.onnx"));
         Models.times(1).write(repository.resolve("__other__.onnx"));
-        server.with("m", Models.times(1), "memory: 1g")
+        server.with("m", Models.times(1), "batching: off", "max_batch_delay: 1ms")
                 .withFile("m/config.pbtxt", "")
                 .start();
 
         assertThat(String.join("\n", server.log))
                 .contains("named/other.onnx is not served", "__other__.onnx is not served")
-                .contains("m/config.pbtxt is not read", "memory has no effect");
+                .contains("m/config.pbtxt is not read", "max_batch_delay has no effect");
     }
 
     @Test

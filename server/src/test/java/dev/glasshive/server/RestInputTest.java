@@ -39,8 +39,8 @@ class RestInputTest {
     private TestServer server;
 
     @BeforeAll
-    void start(@TempDir Path repository) {
-        server = new TestServer(repository);
+    void start(@TempDir Path repository, @TempDir Path state) {
+        server = new TestServer(repository, state);
         Arrays.stream(DataType.values()).forEach(type -> server.with(type.name(), Models.identity(type)));
         server.with(
                 "m",

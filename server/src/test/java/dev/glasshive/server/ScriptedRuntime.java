@@ -8,6 +8,7 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelFiles;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.RuntimeMetric;
 import dev.glasshive.inference.Signature;
@@ -48,6 +49,11 @@ public final class ScriptedRuntime implements ModelRuntime {
     @Override
     public void start(int threads, Path nativeFolder) throws ModelException {
         onnx.start(threads, nativeFolder);
+    }
+
+    @Override
+    public ModelFiles inspect(Path file) throws ModelException {
+        return onnx.inspect(file);
     }
 
     @Override

@@ -14,16 +14,26 @@ abstract class ServerTestBase {
     @TempDir
     Path repository;
 
+    @TempDir
+    Path state;
+
     TestServer server;
 
     @BeforeEach
     void createServer() {
-        server = new TestServer(repository);
+        server = new TestServer(repository, state);
     }
 
     @AfterEach
     void closeServer() {
         server.close();
+    }
+
+    /** Gives a server that has yet to be started, on the same repository and state. */
+    TestServer restart() {
+        server.close();
+        createServer();
+        return server;
     }
 
     static List<String> data(List<Rest.Reply> replies) {

@@ -12,7 +12,9 @@ import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.settings.StateSettings;
 import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.testing.Await;
@@ -29,7 +31,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.slf4j.Logger;
@@ -40,6 +44,7 @@ final class TestServer implements AutoCloseable {
     private static final Duration SCRAPE_INTERVAL = Duration.ofSeconds(30);
     static final Path NATIVE = Path.of("target/native");
 
+    private static final Duration POLL_INTERVAL = Duration.ofSeconds(7);
     private static final String BLOCKER = "blocker";
 
     final ManualTimers timers = new ManualTimers();
@@ -55,6 +60,12 @@ final class TestServer implements AutoCloseable {
     int budget = 20_000;
     String perModel = "none";
     String otlpEndpoint = "none";
+    long memory = 1L << 40;
+    boolean watching;
+    Optional<Path> plugins = Optional.empty();
+    Map<String, Integer> weights = Map.of();
+    /** Set by a test that leaves something failing, whose next attempt has an alarm. */
+    boolean retrying;
 
     GlasshiveServer running;
     Rest rest;
@@ -63,6 +74,7 @@ final class TestServer implements AutoCloseable {
 
     private boolean manual;
     private final Path repository;
+    private final Path state;
     private final ch.qos.logback.classic.Logger root =
             (ch.qos.logback.classic.Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
     private final AppenderBase<ILoggingEvent> recorder = new AppenderBase<>() {
@@ -72,8 +84,9 @@ final class TestServer implements AutoCloseable {
         }
     };
 
-    TestServer(Path repository) {
+    TestServer(Path repository, Path state) {
         this.repository = repository;
+        this.state = state;
         runtime = new WatchedRuntime(repository);
         recorder.start();
         root.addAppender(recorder);
@@ -124,7 +137,9 @@ final class TestServer implements AutoCloseable {
                 maxRequestSize,
                 maxBuffered,
                 Duration.ofSeconds(60),
-                metrics);
+                metrics,
+                new ResidencySettings(memory, watching ? POLL_INTERVAL : Duration.ZERO, plugins, weights),
+                new StateSettings(state, true));
         try {
             running = GlasshiveServer.start(settings, chosen, clock);
         } catch (ModelException e) {
@@ -177,8 +192,50 @@ final class TestServer implements AutoCloseable {
     void passIntervals(int count) {
         for (int i = 0; i < count; i++) {
             timers.advance(SCRAPE_INTERVAL);
-            awaitOnlyTheMetricsAlarm();
+            awaitOnlyStandingAlarms();
         }
+    }
+
+    /** Returns when the repository has been looked at so often. What that starts may still be under way. */
+    void look(int times) {
+        for (int i = 0; i < times; i++) {
+            timers.advance(POLL_INTERVAL);
+            Await.value(() -> timers.hasAlarmIn(POLL_INTERVAL), true);
+        }
+    }
+
+    /** Lets looks at the repository pass until something has come about. */
+    <T> void lookUntil(Callable<T> actual, T expected) {
+        Await.value(
+                () -> {
+                    look(1);
+                    return actual.call();
+                },
+                expected);
+    }
+
+    String state(String model) {
+        return report(model).path("state").asText();
+    }
+
+    /** Each event as its kind, and then for whom room was made. */
+    List<String> history(String model) {
+        return report(model)
+                .path("history")
+                .valueStream()
+                .map(event -> (event.path("event").asText() + " "
+                                + event.path("for_model").asText())
+                        .strip())
+                .toList();
+    }
+
+    /** The fields are written with single quotes. */
+    Reply setVModel(String name, String fields) {
+        return ops.send("PUT", "/api/v1/vmodels/" + name, Rest.json("{" + fields + "}"));
+    }
+
+    JsonNode vmodel(String name) {
+        return ops.get("/api/v1/vmodels/" + name).json();
     }
 
     /** Takes the compute slot until the gate is opened. */
@@ -228,8 +285,9 @@ final class TestServer implements AutoCloseable {
         assertThat(log).noneMatch(line -> line.contains("unforeseen") || line.contains("LEAK"));
     }
 
-    private void awaitOnlyTheMetricsAlarm() {
-        Await.value(timers::pendingAlarms, 1);
+    private void awaitOnlyStandingAlarms() {
+        // The metrics' steps, the measuring of memory, and the next look.
+        Await.value(timers::pendingAlarms, watching ? 3 : 2);
     }
 
     private void checkNothingIsHeld() {
@@ -239,8 +297,12 @@ final class TestServer implements AutoCloseable {
             assertThat(ops.scrape().sum("glasshive_model_batch_queue_depth")).isZero();
             Await.value(() -> ops.scrape().sum("glasshive_worker_queue_depth"), 0.0);
             Await.value(() -> ops.scrape().sum("glasshive_rpc_client_active_calls"), 0.0);
-            if (manual) {
-                awaitOnlyTheMetricsAlarm();
+            Await.until(
+                    ops::scrape,
+                    scrape -> scrape.value("glasshive_models_loaded") > 0
+                            || scrape.sum("glasshive_model_memory_bytes") == 0);
+            if (manual && !retrying) {
+                awaitOnlyStandingAlarms();
             }
         } finally {
             channel.shutdownNow();

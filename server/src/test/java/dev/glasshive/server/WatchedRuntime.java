@@ -5,6 +5,7 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelFiles;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
@@ -29,6 +30,7 @@ final class WatchedRuntime implements ModelRuntime {
     private final List<String> loads = new CopyOnWriteArrayList<>();
     private final Map<String, Queue<Long>> runs = new ConcurrentHashMap<>();
     private final AtomicInteger inMemory = new AtomicInteger();
+    private final AtomicInteger mostInMemory = new AtomicInteger();
 
     WatchedRuntime(Path repository) {
         this.repository = repository;
@@ -51,6 +53,10 @@ final class WatchedRuntime implements ModelRuntime {
         return loads;
     }
 
+    int mostInMemory() {
+        return mostInMemory.get();
+    }
+
     int inMemory() {
         return inMemory.get();
     }
@@ -71,12 +77,17 @@ final class WatchedRuntime implements ModelRuntime {
     }
 
     @Override
+    public ModelFiles inspect(Path file) throws ModelException {
+        return onnx.inspect(file);
+    }
+
+    @Override
     public LoadedModel load(Path file, ModelContext context) throws ModelException {
         String name = repository.relativize(file).getName(0).toString().replace(".onnx", "");
         loads.add(name);
         Optional.ofNullable(loadGates.get(name)).ifPresent(Gate::pass);
         LoadedModel real = onnx.load(file, context);
-        inMemory.incrementAndGet();
+        mostInMemory.accumulateAndGet(inMemory.incrementAndGet(), Math::max);
         return new Watched(name, real);
     }
 

@@ -23,6 +23,7 @@ import dev.glasshive.testing.Scrape;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -158,6 +159,32 @@ class WorkersTest extends WorkersTestBase {
 
         server.rest.infer("paired", TestServer.row(1));
         Await.value(() -> holders("paired"), "[0,1]");
+
+        Await.until(
+                () -> {
+                    timers.skip(Duration.ofSeconds(30));
+                    return holders("slow");
+                },
+                ids -> ids.length() == "[0]".length());
+        assertThat(server.history("slow")).containsExactly("placed", "loaded", "placed", "loaded", "unloaded");
+        assertThat(holders("paired")).isEqualTo("[0,1]");
+        assertThat(server.rest.infer("slow", TestServer.row(1)).data()).isEqualTo("[3.0]");
+    }
+
+    @Test
+    void aModelThatCannotKeepItsReplicasIsEvictedWhole() {
+        server.memory = 250L << 30;
+        server.with("paired", Models.times(4), "replicas: 2", "memory: 100g")
+                .with("other", Models.times(5), "memory: 100g");
+        start(2);
+        server.rest.infer("paired", TestServer.row(1));
+        Await.value(() -> holders("paired"), "[0,1]");
+
+        assertThat(server.rest.infer("other", TestServer.row(1)).data()).isEqualTo("[5.0]");
+
+        assertThat(server.state("paired")).isEqualTo("cold");
+        assertThat(server.ops.scrape().value("glasshive_model_evictions_total", "model", "paired"))
+                .isEqualTo(2);
     }
 
     @Test

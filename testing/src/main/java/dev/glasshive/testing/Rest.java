@@ -88,6 +88,11 @@ public final class Rest {
                 .join();
     }
 
+    public Reply send(String method, String path, String body) {
+        return send(request(path).method(method, HttpRequest.BodyPublishers.ofString(body)))
+                .join();
+    }
+
     public Reply infer(String model, String body) {
         return inferLater(model, body).join();
     }

@@ -32,6 +32,8 @@ public final class BatchQueue implements QueueMeter.Probe {
     final ModelMetrics.Meters meters;
     final String title;
     final List<String> outputNames;
+    /** Of all its runs. Written under the dispatcher's lock. */
+    volatile long computedNanos;
 
     private final ModelSettings settings;
     private final Signature signature;
@@ -43,6 +45,8 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     /** In the last run. */
     private volatile long outputBytesPerRow = 1;
+
+    private volatile long lastUsedNanos;
 
     // Guarded by the dispatcher's lock.
     private final Deque<Job> jobs = new ArrayDeque<>();
@@ -59,6 +63,9 @@ public final class BatchQueue implements QueueMeter.Probe {
         void backlogged();
 
         void quarantine(String reason);
+
+        /** Its last request has ended. */
+        void idle();
     }
 
     public BatchQueue(
@@ -78,6 +85,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.meters = meters;
         this.title = source.title();
         this.outputNames = signature.outputs().stream().map(TensorSpec::name).toList();
+        this.lastUsedNanos = dispatcher.now();
         this.watch = meters.watchQueue(this);
     }
 
@@ -96,6 +104,19 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     public MergePolicy policy() {
         return policy;
+    }
+
+    /** When a request last joined it, or it was made. */
+    public long lastUsedNanos() {
+        return lastUsedNanos;
+    }
+
+    public boolean isInUse() {
+        return users.get() > 1;
+    }
+
+    public long computedNanos() {
+        return computedNanos;
     }
 
     /** Decodes the call and sees it to its end. False if the copies are gone; the call is then still the caller's. */
@@ -291,6 +312,9 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (job.call.whenEnded(() -> leave(job))) {
             job.call.enter(Stage.BATCH_QUEUE, job.arrivalNanos);
             jobs.addLast(job);
+            if (job.arrivalNanos - lastUsedNanos > 0) {
+                lastUsedNanos = job.arrivalNanos;
+            }
             dispatcher.arrived(this, job.arrivalNanos);
         }
     }
@@ -362,9 +386,12 @@ public final class BatchQueue implements QueueMeter.Probe {
     }
 
     private void letGo() {
-        if (users.decrementAndGet() == 0) {
+        int left = users.decrementAndGet();
+        if (left == 0) {
             watch.close();
             copies.releaseAll();
+        } else if (left == 1) {
+            owner.idle();
         }
     }
 }

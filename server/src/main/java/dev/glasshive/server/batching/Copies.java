@@ -2,6 +2,7 @@ package dev.glasshive.server.batching;
 
 import dev.glasshive.server.workers.ModelCopy;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -44,12 +45,42 @@ public final class Copies {
         return !take(seat -> seat.copy == copy).isEmpty() && seats.isEmpty();
     }
 
+    /** Frees a copy once its runs have ended, unless it is not here or no more than {@code least} are. */
+    public boolean dismiss(ModelCopy copy, int least) {
+        return release(seat -> seat.copy == copy && seats.size() > least);
+    }
+
+    /** The one that came last. */
+    public Optional<ModelCopy> newest() {
+        return seats.stream().map(seat -> seat.copy).reduce((older, newer) -> newer);
+    }
+
+    public boolean contains(ModelCopy copy) {
+        return seats.stream().anyMatch(seat -> seat.copy == copy);
+    }
+
+    public int count() {
+        return seats.size();
+    }
+
     List<Seat> seats() {
         return seats;
     }
 
     void releaseAll() {
-        take(seat -> true).forEach(seat -> seat.copy.release());
+        release(seat -> true);
+    }
+
+    private boolean release(Predicate<Seat> chosen) {
+        List<Seat> taken;
+        List<Seat> due;
+        synchronized (queue.dispatcher) {
+            taken = take(chosen);
+            taken.forEach(seat -> seat.leaving = true);
+            due = taken.stream().filter(Seat::isDueForRelease).toList();
+        }
+        due.forEach(seat -> seat.copy.release());
+        return !taken.isEmpty();
     }
 
     private List<Seat> take(Predicate<Seat> chosen) {

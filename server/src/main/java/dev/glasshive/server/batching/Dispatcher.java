@@ -142,10 +142,18 @@ public final class Dispatcher {
         found.forEach(queue -> queue.owner.backlogged());
     }
 
-    private synchronized void giveBack(Seat seat, OptionalLong runNanos) {
-        long now = now();
-        seat.lane.finish(seat.account, runNanos, now);
-        review(seat.queue, now);
+    private void giveBack(Seat seat, OptionalLong runNanos) {
+        boolean release;
+        synchronized (this) {
+            long now = now();
+            seat.lane.finish(seat.account, runNanos, now);
+            seat.queue.computedNanos += runNanos.orElse(0);
+            review(seat.queue, now);
+            release = seat.isDueForRelease();
+        }
+        if (release) {
+            seat.copy.release();
+        }
     }
 
     private void wake(BatchQueue queue) {

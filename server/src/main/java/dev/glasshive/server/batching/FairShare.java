@@ -41,6 +41,10 @@ final class FairShare<T> {
         Account(T owner) {
             this.owner = owner;
         }
+
+        boolean isRunning() {
+            return running > 0;
+        }
     }
 
     private final int slots;

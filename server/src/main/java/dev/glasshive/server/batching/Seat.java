@@ -9,9 +9,19 @@ final class Seat {
     final FairShare<Seat> lane;
     final FairShare.Account<Seat> account = new FairShare.Account<>(this);
 
+    /** Whether it gets no more runs, and its copy is yet to be freed. Guarded by the dispatcher's lock. */
+    boolean leaving;
+
     Seat(BatchQueue queue, ModelCopy copy) {
         this.queue = queue;
         this.copy = copy;
         this.lane = queue.dispatcher.laneOf(copy.worker());
+    }
+
+    /** Under the lock: true once, when its last run has ended. The caller then releases the copy. */
+    boolean isDueForRelease() {
+        boolean due = leaving && !account.isRunning();
+        leaving &= !due;
+        return due;
     }
 }

@@ -1,9 +1,9 @@
 package dev.glasshive.server.catalog;
 
 import dev.glasshive.server.batching.Dispatcher;
+import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.workers.Placement;
 
 /**
  * What a model needs from the server in order to load and run.
@@ -12,4 +12,10 @@ import dev.glasshive.server.workers.Placement;
  * @param workers the most copies that a model can have
  */
 public record Hosting(
-        String platform, int workers, Placement placement, Dispatcher dispatcher, Telemetry telemetry, Timers timers) {}
+        String platform,
+        int workers,
+        int slotsEach,
+        Placement placement,
+        Dispatcher dispatcher,
+        Telemetry telemetry,
+        Timers timers) {}

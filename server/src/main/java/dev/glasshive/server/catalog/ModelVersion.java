@@ -2,75 +2,65 @@ package dev.glasshive.server.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
+import dev.glasshive.scheduler.Ticket;
+import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.server.batching.BatchQueue;
 import dev.glasshive.server.batching.FileRecord;
 import dev.glasshive.server.batching.Job;
 import dev.glasshive.server.batching.MergePolicy;
+import dev.glasshive.server.placement.History;
+import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.repository.FileStamp;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Call;
-import dev.glasshive.server.request.Refusal;
-import dev.glasshive.server.telemetry.Attribution;
+import dev.glasshive.server.support.Pause;
 import dev.glasshive.server.telemetry.ModelMetrics;
-import dev.glasshive.server.telemetry.ModelTally;
 import dev.glasshive.server.telemetry.Stage;
-import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.ModelCopy;
-import dev.glasshive.server.workers.ModelHost;
-import dev.glasshive.server.workers.Placement;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One version of a model. It loads on first use, once, however many calls wait.
+ * One version of a model. It loads on first use, once, however many calls wait, and again after an eviction.
  *
  * <p>This object's lock guards the mutable fields; the volatile ones may be read without it. Calls are passed on or
  * ended only after it has been let go.
  */
 public final class ModelVersion {
     private static final Logger LOG = LoggerFactory.getLogger(ModelVersion.class);
-    private static final Duration QUARANTINE = Duration.ofMinutes(5);
-    private static final Status COLD = new Status(ModelState.COLD, "");
 
     final Hosting hosting;
+    final ModelEntry entry;
     final ModelMetrics.Meters meters;
     final ModelWarnings warnings;
+    final Placeable placeable = new Placeable(this);
+    /** Whether it has left the repository, and stays because a vmodel refers to it. */
+    volatile boolean orphaned;
 
     private final LoadWaiters waiters = new LoadWaiters();
-    private volatile boolean gone;
     private volatile ModelSource source;
-    private volatile Status status = COLD;
+    private volatile ModelStatus status = ModelStatus.COLD;
     private volatile @Nullable Residency residency;
-    private @Nullable CompletableFuture<Signature> load;
-    private @Nullable FileRecord file;
+    private volatile @Nullable Load load;
+    private volatile @Nullable FileRecord file;
+    /** Since the last failure, if no load has succeeded after it. */
+    private volatile @Nullable Pause pause;
 
-    /** A state, and for one that is not ready, what callers are told. */
-    public record Status(ModelState state, String reason) {
-        Refusal refusal() {
-            Outcome outcome = switch (state) {
-                case LOAD_FAILED -> Outcome.LOAD_FAILED;
-                case QUARANTINED -> Outcome.QUARANTINED;
-                default -> Outcome.REJECTED;
-            };
-            return new Refusal(outcome, reason);
-        }
-    }
+    /** An update is of files or settings that may differ from the version's. */
+    private record Load(ModelSource from, boolean update, CompletableFuture<Signature> result) {}
 
-    ModelVersion(ModelSource source, Hosting hosting, ModelTally tally) {
+    ModelVersion(ModelSource source, Hosting hosting, ModelEntry entry) {
         this.source = source;
         this.hosting = hosting;
-        this.meters = hosting.telemetry().models().open(source, tally);
-        this.warnings = new ModelWarnings(source.title());
+        this.entry = entry;
+        this.meters = hosting.telemetry().models().open(source, entry.tally);
+        this.warnings = new ModelWarnings(source);
         meters.watchQueue(waiters);
     }
 
@@ -78,17 +68,12 @@ public final class ModelVersion {
         return source;
     }
 
-    public Status status() {
+    public ModelStatus status() {
         return status;
     }
 
-    public Attribution attribution() {
-        return meters.attribution();
-    }
-
-    /** Whether this version has left the repository. */
-    public boolean isGone() {
-        return gone;
+    public ModelMetrics.Meters meters() {
+        return meters;
     }
 
     /** Empty unless the model is in memory. */
@@ -103,134 +88,221 @@ public final class ModelVersion {
                 .orElse(Set.of());
     }
 
+    /** The copies that the scheduler has yet to place, or else the one that it last refused. */
+    public List<Ticket> unplacedCopies() {
+        return placeable.unplaced();
+    }
+
     /** Throws the refusal that a request would get in the present state, if it would get one. */
     public void checkReady() {
-        Status now = status;
-        if (!now.state().isReady()) {
+        ModelStatus now = status;
+        if (!now.state().isReady() && !isWorthRetrying(now)) {
             throw now.refusal();
         }
     }
 
-    /** Takes a call whose body has arrived, or throws its refusal. */
+    /** Tries a failed load again, if its pause is over. */
+    public void retryIfDue() {
+        if (isWorthRetrying(status)) {
+            signature();
+        }
+    }
+
+    /** Takes a call whose body has arrived, or throws its refusal and leaves the call untouched. */
     public void submit(Call call) {
         submit(call, null);
     }
 
     /** The signature, for which the model is loaded if it is cold. The future fails with a {@link Refusal}. */
     public CompletableFuture<Signature> signature() {
-        CompletableFuture<Signature> started;
+        Load started;
         synchronized (this) {
             Residency present = residency;
             if (present != null) {
                 return CompletableFuture.completedFuture(present.queue.signature());
             }
-            if (!status.state().isReady()) {
+            if (!status.state().isReady() && !isWorthRetrying(status)) {
                 return CompletableFuture.failedFuture(status.refusal());
             }
-            if (load != null) {
-                return load;
+            Load underWay = load;
+            if (underWay != null) {
+                return underWay.result;
             }
-            started = beginLoad();
+            started = beginLoad(source, false);
         }
-        return runLoad(source, started);
+        return run(started);
     }
 
     /** {@code job} is null unless the call has been in a batch queue already. */
     void submit(Call call, @Nullable Job job) {
         Residency present = residency;
         while (present == null || !(job == null ? present.queue.admit(call) : present.queue.readmit(job))) {
+            boolean first;
             synchronized (this) {
                 present = residency;
-                if (present == null) {
-                    awaitLoad(call, job);
-                    break;
+                if (present != null) {
+                    continue;
                 }
+                first = awaitLoad(call, job);
             }
-        }
-        if (status.state() == ModelState.COLD) {
-            signature();
+            if (load == null) {
+                signature();
+            } else if (first) {
+                placeable.tickets().forEach(Ticket::nudge);
+            }
+            return;
         }
     }
 
-    /** Loads the files anew. A copy in memory serves until the new one is ready, and goes on if that fails. */
+    /** Loads the files anew, even in quarantine. A copy in memory serves until the new one is ready, and goes on if that fails. */
     CompletableFuture<Signature> reload(ModelSource fresh) {
-        CompletableFuture<Signature> started;
+        Load underWay;
+        Load started = null;
         synchronized (this) {
-            if (load != null) {
-                // That load may have read the files before they changed.
-                return load.handle((signature, failure) -> fresh).thenCompose(this::reload);
+            if (status.state() == ModelState.QUARANTINED || status.state() == ModelState.UNLOADED) {
+                status = ModelStatus.LOADING;
             }
-            started = beginLoad();
+            underWay = load;
+            if (underWay == null) {
+                started = beginLoad(fresh, true);
+            }
         }
-        return runLoad(fresh, started);
+        if (underWay == null) {
+            return run(requireNonNull(started));
+        }
+        hosting.placement().retryAll();
+        // That load may have read the files before they changed.
+        return underWay.result.handle((signature, failure) -> fresh).thenCompose(this::reload);
     }
 
-    /** Takes note of the files as they are now: a version in use reloads, and any other goes back to cold. */
+    /** Takes note of the files as they are now: a version in use reloads, and any other is cold, unless it plainly cannot load. */
     CompletableFuture<?> refresh(ModelSource fresh) {
+        boolean inUse;
         synchronized (this) {
-            if (residency == null && load == null && fresh.problem() == null) {
+            inUse = !entry.unloaded && (residency != null || load != null);
+            if (!inUse) {
                 adopt(fresh);
-                status = COLD;
-                return CompletableFuture.completedFuture(true);
+                pause = null;
+                status = entry.unloaded ? status : ModelStatus.COLD;
             }
         }
-        return reload(fresh);
+        if (inUse) {
+            return reload(fresh);
+        }
+        return hosting.placement().inspect(fresh, placeable.footprint).handle((fit, failure) -> {
+            if (failure != null) {
+                markBroken(ModelStatus.failed(fresh, failure));
+            }
+            return true;
+        });
+    }
+
+    /** Whether what is in memory is what the repository has. This blocks. */
+    boolean isCurrent(ModelSource fresh) {
+        FileRecord known = file;
+        boolean holdsFile = residency != null || status.state() == ModelState.QUARANTINED;
+        return holdsFile
+                && known != null
+                && fresh.equals(source)
+                && known.stamp().includes(placeable.footprint.stampOf(fresh.file()));
+    }
+
+    /** Puts a cold version in the state that a load would, without trying one. */
+    void markBroken(ModelStatus failure) {
+        synchronized (this) {
+            if (status.state() != ModelState.COLD) {
+                return;
+            }
+            fail(failure);
+        }
+        LOG.error("{}", failure.reason());
     }
 
     /** Refuses calls from now on. Those already in the batch queue still run. */
     void unload(String why) {
-        shut(new Status(ModelState.UNLOADED, source.title() + " " + why));
+        if (shut(new ModelStatus(ModelState.UNLOADED, source.title() + " " + why))
+                .isPresent()) {
+            placeable.note(History.Kind.UNLOADED, -1, "it " + why);
+        }
+        placeable.tickets().forEach(ticket -> ticket.withdraw("it " + why));
     }
 
     /** The version has left the repository. */
     void close() {
-        gone = true;
         unload("has left the repository");
         meters.close();
     }
 
     /** Refuses calls for a while, those in the batch queue too, unless the guilty file has been replaced. */
     void quarantine(FileStamp guilty, String why) {
-        synchronized (this) {
-            if (!status.state().isReady() || file == null || !file.stamp().equals(guilty)) {
-                return;
-            }
+        FileRecord known = file;
+        if (!status.state().isReady() || known == null || !known.stamp().equals(guilty)) {
+            return;
         }
-        Status quarantined = quarantined(source, why);
+        ModelStatus quarantined = ModelStatus.quarantined(source, why);
         LOG.error("{}", quarantined.reason());
+        placeable.note(History.Kind.QUARANTINED, -1, why);
         shut(quarantined).ifPresent(old -> old.queue.evacuate());
-    }
-
-    /** The last copy has died with its worker. */
-    void lose(Residency dead) {
-        synchronized (this) {
-            if (residency != dead) {
-                return;
-            }
-            replace(null);
-            status = load == null ? COLD : new Status(ModelState.LOADING, "");
-        }
-        dead.retire();
+        endLater(quarantined);
         loadIfPinned();
     }
 
-    CompletableFuture<Optional<ModelCopy>> place(ModelSource from, Set<Integer> holders, Placement.Need need) {
-        long start = hosting.timers().nanoTime();
-        CompletableFuture<Optional<ModelCopy>> placed = from.problem() == null
-                ? hosting.placement().place(new Placement.Order(from, warnings, holders, need))
-                : CompletableFuture.failedFuture(new ModelException(from.problem()));
-        return placed.whenComplete((copy, failure) -> {
-            if (failure != null || copy.isPresent()) {
-                meters.loadEnded(failure == null, hosting.timers().nanoTime() - start);
+    /** Why its copies wait at the scheduler's gate; empty if they do not. */
+    Optional<String> quarantineOfItsFile() {
+        ModelStatus now = status;
+        Load underWay = load;
+        return now.state() == ModelState.QUARANTINED && (underWay == null || !underWay.update)
+                ? Optional.of(now.reason())
+                : Optional.empty();
+    }
+
+    /** It has been evicted, or its last copy has died with its worker. */
+    void vacate(Residency old) {
+        synchronized (this) {
+            if (residency != old) {
+                return;
             }
-        });
+            replace(null);
+            status = load == null ? ModelStatus.COLD : ModelStatus.LOADING;
+        }
+        old.retire();
+        loadIfPinned();
     }
 
-    static Throwable unwrap(Throwable failure) {
-        return failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure;
+    /** Ends the pause after a failure, since its cause has gone. */
+    void forgive() {
+        pause = null;
+        loadIfPinned();
     }
 
-    private Optional<Residency> shut(Status closed) {
+    boolean loadsUnasked() {
+        return source.settings().pinned() && entry.isHighest(source.version());
+    }
+
+    /** In quarantine too: the order then waits at the scheduler's gate. */
+    void loadIfPinned() {
+        Load started;
+        synchronized (this) {
+            boolean resting = status.state().isRetried() && !isWorthRetrying(status);
+            if (!loadsUnasked()
+                    || residency != null
+                    || load != null
+                    || resting
+                    || status.state() == ModelState.UNLOADED) {
+                return;
+            }
+            started = beginLoad(source, false);
+        }
+        run(started);
+    }
+
+    private boolean isWorthRetrying(ModelStatus now) {
+        Pause last = pause;
+        return now.state().isRetried()
+                && (last == null || last.isOver(hosting.timers().nanoTime()));
+    }
+
+    private Optional<Residency> shut(ModelStatus closed) {
         Optional<Residency> old;
         List<LoadWaiters.Waiter> refused;
         synchronized (this) {
@@ -243,30 +315,17 @@ public final class ModelVersion {
         return old;
     }
 
-    /** Also sets the alarm that ends it. */
-    private Status quarantined(ModelSource from, String why) {
-        Status quarantined = new Status(
-                ModelState.QUARANTINED,
-                from.title() + " is quarantined for " + QUARANTINE.toMinutes() + " minutes, because " + why);
-        hosting.timers().after(QUARANTINE.toNanos(), () -> release(quarantined));
-        return quarantined;
-    }
-
     @SuppressWarnings("ReferenceEquality") // a later quarantine can have the same words
-    private void release(Status quarantined) {
-        synchronized (this) {
-            if (status != quarantined) {
-                return;
+    private void endLater(ModelStatus quarantined) {
+        hosting.timers().after(ModelStatus.QUARANTINE.toNanos(), () -> {
+            synchronized (this) {
+                if (status != quarantined) {
+                    return;
+                }
+                status = load == null ? ModelStatus.COLD : ModelStatus.LOADING;
             }
-            status = COLD;
-        }
-        loadIfPinned();
-    }
-
-    private void loadIfPinned() {
-        if (source.settings().pinned()) {
-            signature();
-        }
+            hosting.placement().retryAll();
+        });
     }
 
     private void adopt(ModelSource fresh) {
@@ -274,85 +333,112 @@ public final class ModelVersion {
         meters.follow(fresh);
     }
 
-    private void awaitLoad(Call call, @Nullable Job job) {
+    /** True if no other call waits. */
+    private boolean awaitLoad(Call call, @Nullable Job job) {
         checkReady();
-        if (job == null && waiters.depth() >= source.settings().maxQueue()) {
-            meters.arrived(waiters.depth());
+        int waiting = waiters.depth();
+        if (job == null && waiting >= source.settings().maxQueue()) {
+            meters.arrived(waiting);
             throw BatchQueue.full(source.title(), source.settings());
         }
         waiters.add(call, job, hosting.timers().nanoTime());
+        return waiting == 0;
     }
 
-    private CompletableFuture<Signature> beginLoad() {
-        if (residency == null) {
-            status = new Status(ModelState.LOADING, "");
+    /** A version that has failed stays not ready until it has loaded, though calls wait for the attempt. */
+    private Load beginLoad(ModelSource from, boolean update) {
+        if (status.state() == ModelState.COLD) {
+            status = ModelStatus.LOADING;
         }
-        CompletableFuture<Signature> started = new CompletableFuture<>();
+        Load started = new Load(from, update, new CompletableFuture<>());
         load = started;
         return started;
     }
 
-    private CompletableFuture<Signature> runLoad(ModelSource from, CompletableFuture<Signature> result) {
-        place(from, Set.of(), Placement.Need.REQUIRED).whenComplete((copy, failure) -> {
-            if (failure == null) {
-                loaded(from, copy.orElseThrow(), result);
-            } else {
-                failed(from, unwrap(failure), result);
-            }
-        });
-        return result;
+    private CompletableFuture<Signature> run(Load started) {
+        placeable
+                .order(started.from, Demand.Need.FIRST, waiters::depth)
+                .result()
+                .whenComplete((placed, failure) -> {
+                    if (failure == null) {
+                        loaded(started, placed);
+                    } else {
+                        failed(started, ModelStatus.failed(started.from, failure));
+                    }
+                });
+        return started.result;
     }
 
-    private void loaded(ModelSource from, ModelCopy copy, CompletableFuture<Signature> result) {
+    private void loaded(Load ended, Placement.Placed placed) {
+        ModelCopy.Facts facts = placed.copy().facts();
         Residency fresh;
         Optional<Residency> retired;
-        Status now;
+        ModelStatus now;
         List<LoadWaiters.Waiter> waiting;
         synchronized (this) {
             load = null;
-            boolean changed = file == null || !copy.facts().stamp().equals(file.stamp());
-            file = changed ? FileRecord.blank(from.title(), copy.facts().stamp()) : requireNonNull(file);
-            fresh = new Residency(this, from, copy, file);
+            FileRecord known = file;
+            boolean changed = known == null || !facts.stamp().equals(known.stamp());
+            FileRecord record = changed ? FileRecord.blank(ended.from.title(), facts.stamp()) : requireNonNull(known);
+            file = record;
+            fresh = new Residency(this, ended.from, placed.copy(), record);
             retired = Optional.of(fresh);
-            if (status.state().isReady() || (changed && status.state() == ModelState.QUARANTINED)) {
-                adopt(from);
-                status = new Status(ModelState.LOADED, "");
+            if (status.state() != ModelState.UNLOADED && (changed || status.state() != ModelState.QUARANTINED)) {
+                adopt(ended.from);
+                pause = null;
+                status = ModelStatus.LOADED;
                 retired = replace(fresh);
+                if (retired.isPresent()) {
+                    placeable.note(History.Kind.UNLOADED, -1, "a fresh copy has taken its place");
+                }
             }
             now = status;
             waiting = waiters.takeAll();
         }
         retired.ifPresent(Residency::retire);
-        fresh.begin();
         for (LoadWaiters.Waiter waiter : waiting) {
             waiter.call().enter(Stage.DECODE, hosting.timers().nanoTime());
             waiter.call().attempt(() -> submit(waiter.call(), waiter.job()));
         }
+        fresh.begin(placed);
         if (now.state() == ModelState.LOADED) {
-            result.complete(copy.facts().signature());
+            entry.loaded.run();
+            ended.result.complete(facts.signature());
         } else {
-            result.completeExceptionally(now.refusal());
+            ended.result.completeExceptionally(now.refusal());
+            loadIfPinned();
         }
     }
 
-    private void failed(ModelSource from, Throwable cause, CompletableFuture<Signature> result) {
-        Status failure = cause instanceof Loss
-                ? quarantined(from, "it keeps taking its worker down as it loads; the last time, " + cause.getMessage())
-                : new Status(
-                        ModelState.LOAD_FAILED,
-                        from.title() + " (" + from.shownPath() + ") failed to load: " + ModelHost.describe(cause));
-        LOG.error("{}", failure.reason());
+    private void failed(Load ended, ModelStatus failure) {
         List<LoadWaiters.Waiter> waiting;
+        boolean wanted;
         synchronized (this) {
             load = null;
-            if (status.state() == ModelState.LOADING) {
-                adopt(from);
-                status = failure;
+            wanted = status.state() != ModelState.UNLOADED;
+            if (wanted && residency == null && (status.state() != ModelState.QUARANTINED || !ended.update)) {
+                adopt(ended.from);
+                fail(failure);
             }
             waiting = waiters.takeAll();
         }
+        if (wanted) {
+            LOG.error("{}", failure.reason());
+        }
         waiting.forEach(waiter -> waiter.call().fail(failure.refusal()));
-        result.completeExceptionally(failure.refusal());
+        ended.result.completeExceptionally(failure.refusal());
+        loadIfPinned();
+    }
+
+    private void fail(ModelStatus failure) {
+        status = failure;
+        Pause next = Pause.after(pause, hosting.timers().nanoTime());
+        pause = next;
+        if (failure.state() == ModelState.QUARANTINED) {
+            endLater(failure);
+        } else if (loadsUnasked()) {
+            hosting.timers().after(next.nanos(), this::loadIfPinned);
+        }
     }
 
     private Optional<Residency> replace(@Nullable Residency next) {

@@ -1,5 +1,6 @@
 package dev.glasshive.server.catalog;
 
+import dev.glasshive.server.repository.ModelSource;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -11,17 +12,17 @@ final class ModelWarnings implements Consumer<String> {
     private static final Logger LOG = LoggerFactory.getLogger(ModelWarnings.class);
     private static final int MAX_WARNINGS = 16;
 
-    private final String title;
+    private final ModelSource source;
     private final Set<String> logged = new HashSet<>();
 
-    ModelWarnings(String title) {
-        this.title = title;
+    ModelWarnings(ModelSource source) {
+        this.source = source;
     }
 
     @Override
     public synchronized void accept(String warning) {
         if (logged.size() < MAX_WARNINGS && logged.add(warning)) {
-            LOG.warn("{}: {}", title, warning);
+            LOG.warn("{}: {}", source.title(), warning);
         }
     }
 }

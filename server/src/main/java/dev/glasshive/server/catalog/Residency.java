@@ -1,51 +1,66 @@
 package dev.glasshive.server.catalog;
 
+import dev.glasshive.scheduler.Occupant;
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.server.batching.BatchQueue;
 import dev.glasshive.server.batching.FileRecord;
 import dev.glasshive.server.batching.Job;
 import dev.glasshive.server.batching.MergePolicy;
+import dev.glasshive.server.placement.History;
+import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Pause;
+import dev.glasshive.server.support.Text;
 import dev.glasshive.server.workers.ModelCopy;
-import dev.glasshive.server.workers.ModelHost;
-import dev.glasshive.server.workers.Placement;
+import java.time.Duration;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One time that a version's file is in memory: its queue, and the copies that come and go behind it. */
 final class Residency implements BatchQueue.Owner {
     private static final Logger LOG = LoggerFactory.getLogger(Residency.class);
+    /** How often a model with more copies than its replicas is asked whether it still needs them. */
+    private static final long REVIEW_NANOS = TimeUnit.SECONDS.toNanos(30);
 
     final BatchQueue queue;
-
     private final ModelVersion version;
+    private final Hosting hosting;
     private final ModelSource source;
-    private final ModelCopy first;
-
-    /** While a further copy is on its way, and for good once one has failed. */
+    private final ModelCopy.Facts facts;
+    private final int leastCopies;
+    /** While a further copy is on its way, and during the pause after one has failed. */
     private final AtomicBoolean spreadingBarred = new AtomicBoolean();
 
+    private final AtomicBoolean reviewDue = new AtomicBoolean();
+    private volatile Placement.@Nullable Placing nextCopy;
+    private volatile @Nullable Pause pause;
     private volatile boolean retired;
 
     Residency(ModelVersion version, ModelSource source, ModelCopy first, FileRecord file) {
         this.version = version;
+        this.hosting = version.hosting;
         this.source = source;
-        this.first = first;
-        this.queue = new BatchQueue(version.hosting.dispatcher(), source, first, file, version.meters, this);
+        this.facts = first.facts();
+        this.leastCopies = Math.min(source.settings().replicas(), hosting.workers());
+        this.queue = new BatchQueue(hosting.dispatcher(), source, first, file, version.meters, this);
     }
 
-    /** Call this without the version's lock, once the version sends its calls here. */
-    void begin() {
-        int workers = version.hosting.workers();
-        if (source.settings().replicas() > workers) {
+    /** Call this without the version's lock, once the calls that waited are here: from now on it can be evicted. */
+    void begin(Placement.Placed first) {
+        if (source.settings().replicas() > leastCopies) {
             version.warnings.accept(
-                    "replicas is " + source.settings().replicas() + ", but --workers allows only " + workers);
+                    "replicas is " + source.settings().replicas() + ", but --workers allows only " + leastCopies);
         }
         MergePolicy policy = queue.policy();
-        if (policy.mode() == ModelSettings.Batching.AUTO
-                && first.facts().mergeHazard().isPresent()) {
+        if (policy.mode() == ModelSettings.Batching.AUTO && facts.mergeHazard().isPresent()) {
             version.warnings.accept("batching is off, because " + policy.reasonOff());
         }
         keep(first);
@@ -54,6 +69,9 @@ final class Residency implements BatchQueue.Owner {
     /** The version sends no more calls here. Those that it has sent still run. */
     void retire() {
         retired = true;
+        Optional.ofNullable(nextCopy)
+                .flatMap(Placement.Placing::ticket)
+                .ifPresent(ticket -> ticket.withdraw("it is no longer wanted"));
         queue.retire();
     }
 
@@ -64,18 +82,41 @@ final class Residency implements BatchQueue.Owner {
 
     @Override
     public void backlogged() {
-        spread(Placement.Need.BACKLOG);
+        spread(Demand.Need.BACKLOG);
     }
 
     @Override
     public void quarantine(String reason) {
-        version.quarantine(first.facts().stamp(), reason);
+        version.quarantine(facts.stamp(), reason);
     }
 
-    private void keep(ModelCopy copy) {
+    @Override
+    public void idle() {
+        hosting.placement().noteIdle();
+    }
+
+    private void keep(Placement.Placed placed) {
+        ModelCopy copy = placed.copy();
+        placed.occupy().accept(new Occupant() {
+            @Override
+            public long lastUsedNanos() {
+                return queue.lastUsedNanos();
+            }
+
+            @Override
+            public boolean isInUse() {
+                return queue.isInUse();
+            }
+
+            @Override
+            public void evict(Optional<Model> forWhom) {
+                Residency.this.evict(copy, forWhom);
+            }
+        });
         copy.lost().thenRun(() -> {
+            version.placeable.note(History.Kind.LOST, copy.worker().id(), "its worker died");
             if (queue.copies().remove(copy)) {
-                version.lose(this);
+                version.vacate(this);
                 queue.evacuate();
             } else {
                 keepReplicas();
@@ -84,43 +125,109 @@ final class Residency implements BatchQueue.Owner {
         keepReplicas();
     }
 
-    private void keepReplicas() {
-        if (queue.copies().holders().size() < source.settings().replicas()) {
-            spread(Placement.Need.REQUIRED);
+    /** A model that cannot keep its replicas goes whole. */
+    private void evict(ModelCopy copy, Optional<Model> forWhom) {
+        Set<Integer> holders = queue.copies().holders();
+        if (retired || !queue.copies().contains(copy)) {
+            return;
+        }
+        long unused = hosting.timers().nanoTime() - queue.lastUsedNanos();
+        boolean whole = holders.size() <= leastCopies;
+        String reason = forWhom.map(other ->
+                                "room was needed for version " + other.version() + " of " + Text.quote(other.name()))
+                        .orElse("the models took more memory than expected")
+                + "; it was last used " + TimeUnit.NANOSECONDS.toMillis(unused) + " ms before";
+        for (int worker : whole ? holders : Set.of(copy.worker().id())) {
+            version.meters.evicted(unused);
+            version.entry
+                    .history()
+                    .add(
+                            History.Kind.EVICTED,
+                            source.version(),
+                            worker,
+                            reason,
+                            forWhom.map(Model::name).orElse(""));
+        }
+        if (whole || !queue.copies().dismiss(copy, 1)) {
+            version.vacate(this);
         }
     }
 
-    private void spread(Placement.Need need) {
-        Set<Integer> holders = queue.copies().holders();
-        if (retired || holders.size() >= version.hosting.workers() || !spreadingBarred.compareAndSet(false, true)) {
+    private void keepReplicas() {
+        if (queue.copies().count() < leastCopies) {
+            spread(Demand.Need.REPLICA);
+        }
+    }
+
+    private void spread(Demand.Need need) {
+        if (retired || queue.copies().count() >= hosting.workers() || !spreadingBarred.compareAndSet(false, true)) {
             return;
         }
-        version.place(source, holders, need).whenComplete((placed, failure) -> {
-            if (failure != null) {
-                stopSpreading(ModelHost.describe(ModelVersion.unwrap(failure)));
-            } else if (placed.isEmpty()) {
+        Placement.Placing placing = version.placeable.order(source, need, () -> 0);
+        nextCopy = placing;
+        placing.result().whenComplete((placed, failure) -> {
+            if (failure == null) {
+                adopt(placed);
+                return;
+            }
+            ModelStatus status = ModelStatus.failed(source, failure);
+            if (need == Demand.Need.BACKLOG && status.state() == ModelState.UNPLACEABLE) {
                 spreadingBarred.set(false);
             } else {
-                adopt(placed.get());
+                pauseSpreading(status.reason());
             }
         });
     }
 
-    private void adopt(ModelCopy copy) {
+    private void adopt(Placement.Placed placed) {
         // Copies of different files would give different answers under one name.
-        boolean same = copy.facts().stamp().equals(first.facts().stamp());
-        if (same && queue.copies().add(copy)) {
+        boolean same = placed.copy().facts().stamp().equals(facts.stamp());
+        if (same && queue.copies().add(placed.copy())) {
+            pause = null;
             spreadingBarred.set(false);
-            keep(copy);
+            keep(placed);
+            reviewLater();
             return;
         }
-        copy.release();
-        if (!same) {
-            stopSpreading("its file has changed since it was loaded");
+        placed.copy().release();
+        pauseSpreading("its file has changed since it was loaded");
+    }
+
+    private void pauseSpreading(String why) {
+        if (retired) {
+            return;
+        }
+        Pause next = Pause.after(pause, hosting.timers().nanoTime());
+        pause = next;
+        LOG.warn(
+                "{} gets no further copy for {}: {}",
+                source.title(),
+                Values.formatDuration(Duration.ofNanos(next.nanos())),
+                why);
+        hosting.timers().after(next.nanos(), () -> {
+            spreadingBarred.set(false);
+            keepReplicas();
+        });
+    }
+
+    private void reviewLater() {
+        if (!retired && queue.copies().count() > leastCopies && reviewDue.compareAndSet(false, true)) {
+            long before = queue.computedNanos();
+            hosting.timers().after(REVIEW_NANOS, () -> review(queue.computedNanos() - before));
         }
     }
 
-    private void stopSpreading(String why) {
-        LOG.warn("{} gets no further copy until it is loaded again: {}", source.title(), why);
+    /** Gives up a copy if the others would have been at most half busy with the work of the last period. */
+    private void review(long computedNanos) {
+        long slotsLeft = (long) (queue.copies().count() - 1) * hosting.slotsEach();
+        if (queue.depth() == 0 && 2 * computedNanos <= slotsLeft * REVIEW_NANOS) {
+            queue.copies()
+                    .newest()
+                    .filter(copy -> queue.copies().dismiss(copy, leastCopies))
+                    .ifPresent(copy -> version.placeable.note(
+                            History.Kind.UNLOADED, copy.worker().id(), "its load no longer needs this copy"));
+        }
+        reviewDue.set(false);
+        reviewLater();
     }
 }

@@ -15,6 +15,7 @@ import dev.glasshive.server.link.wire.Headers.RunRequest;
 import dev.glasshive.server.link.wire.Headers.UnloadRequest;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.workers.LoadOrder;
 import dev.glasshive.server.workers.ModelHost;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -52,6 +53,10 @@ final class ModelService {
         this.maxOutputBytes = arguments.maxBuffered();
         this.timers = timers;
         this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(arguments.slots()));
+    }
+
+    long excessBytes() {
+        return host.excessBytes();
     }
 
     /** The runs that have a compute slot now. */
@@ -112,8 +117,12 @@ final class ModelService {
         Queue<String> warnings = new LinkedBlockingQueue<>(MAX_PENDING_WARNINGS);
         LoadReply.Builder reply;
         try {
-            ModelHost.Hosted hosted =
-                    host.load(request.getName(), request.getVersion(), Path.of(request.getFile()), warnings::offer);
+            ModelHost.Hosted hosted = host.load(
+                    request.getName(),
+                    request.getVersion(),
+                    Path.of(request.getFile()),
+                    new LoadOrder.Size(request.getLeastBytes(), request.getExpectedBytes(), request.getMostBytes()),
+                    warnings::offer);
             copies.put(request.getCopy(), new Copy(hosted, warnings));
             reply = Wire.replyOf(hosted.facts());
         } catch (ModelException | RuntimeException e) {
@@ -126,7 +135,7 @@ final class ModelService {
     private void close(long id) {
         Copy copy = copies.remove(id);
         if (copy != null) {
-            copy.hosted.close();
+            copy.hosted.close().run();
         }
     }
 

@@ -43,6 +43,7 @@ final class Vitals {
         recordTimes();
         Pulse.Builder pulse = Pulse.newBuilder()
                 .addAllRuns(List.copyOf(models.running()))
+                .setExcessBytes(models.excessBytes())
                 .setRssBytes(ResidentMemory.bytes())
                 .setCpuNanos(cpuNanos)
                 .setGcPauseNanos(gcPauseNanos)

@@ -27,6 +27,8 @@ final class CallTracer extends ServerStreamTracer {
     /** For every method but ModelInfer, whose messages alone are paid for from the buffer budget. */
     private static final int MAX_SMALL_MESSAGE = 64 * 1024;
 
+    final AddressHeaders addressing;
+
     private final CallCounter counter;
     private final String method;
     private final AtomicBoolean counted = new AtomicBoolean();
@@ -36,7 +38,8 @@ final class CallTracer extends ServerStreamTracer {
     /** Set for ModelInfer alone. */
     private @Nullable GrpcInference inference;
 
-    CallTracer(CallCounter counter, String method) {
+    CallTracer(CallCounter counter, String method, Metadata headers) {
+        this.addressing = AddressHeaders.read(headers);
         this.counter = counter;
         this.method = method;
     }

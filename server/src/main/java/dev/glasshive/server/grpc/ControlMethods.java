@@ -19,6 +19,7 @@ import dev.glasshive.server.grpc.wire.ServerMetadataResponse;
 import dev.glasshive.server.grpc.wire.ServerReadyRequest;
 import dev.glasshive.server.grpc.wire.ServerReadyResponse;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.service.Address;
 import dev.glasshive.server.service.IndexEntry;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.service.ModelMetadata;
@@ -71,7 +72,7 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
     public void modelMetadata(ModelMetadataRequest request, StreamObserver<ModelMetadataResponse> reply) {
         answerLater(
                 reply,
-                () -> service.metadata(request.getName(), request.getVersion())
+                () -> service.metadata(address(request.getName(), request.getVersion()))
                         .thenApply(model -> ModelMetadataResponse.newBuilder()
                                 .setName(model.name())
                                 .addAllVersions(model.versions())
@@ -108,12 +109,16 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
 
     /** Clients expect "no" for an unknown model, as the HTTP client reads a 404; an error would make them throw. */
     private boolean isReady(ModelReadyRequest request) {
+        Address address = address(request.getName(), request.getVersion());
         try {
-            return service.modelNotReady(request.getName(), request.getVersion())
-                    .isEmpty();
+            return service.modelNotReady(address).isEmpty();
         } catch (Refusal unknown) {
             return false;
         }
+    }
+
+    private static Address address(String name, String version) {
+        return CallTracer.current().addressing.address(name, version);
     }
 
     private static List<ModelMetadataResponse.TensorMetadata> tensors(List<TensorSpec> specs) {

@@ -12,6 +12,7 @@ import dev.glasshive.server.request.Exchange;
 import dev.glasshive.server.request.Payload;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
+import dev.glasshive.server.service.Address;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.telemetry.RequestIds;
 import io.grpc.Context;
@@ -206,11 +207,16 @@ final class GrpcInference extends ServerCall.Listener<InputStream> implements Ex
     private void route(InferRequestReader reader) {
         request = reader;
         call.ids().setRequestId(reader.id());
-        ModelVersion version = service.route(call, reader.modelName(), reader.modelVersion());
-        reply = ModelInferResponse.newBuilder()
-                .setModelName(version.source().name())
-                .setModelVersion(Long.toString(version.source().version()))
-                .setId(RequestBuilder.checkId(reader.id()));
-        version.submit(call);
+        Address address = tracer.addressing.address(reader.modelName(), reader.modelVersion());
+        ModelVersion routed = service.route(call, address);
+        String id = RequestBuilder.checkId(reader.id());
+        service.submit(
+                call,
+                address,
+                routed,
+                answering -> reply = ModelInferResponse.newBuilder()
+                        .setModelName(answering.source().name())
+                        .setModelVersion(Long.toString(answering.source().version()))
+                        .setId(id));
     }
 }

@@ -139,7 +139,7 @@ public final class GrpcPort {
         return new ServerStreamTracer.Factory() {
             @Override
             public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
-                CallTracer tracer = new CallTracer(counter, labels.getOrDefault(method, "other"));
+                CallTracer tracer = new CallTracer(counter, labels.getOrDefault(method, "other"), headers);
                 if (method.equals(INFER.getFullMethodName())) {
                     tracer.follow(new GrpcInference(service, tracer, headers));
                 }

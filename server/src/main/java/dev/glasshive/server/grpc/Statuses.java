@@ -11,7 +11,10 @@ final class Statuses {
     static Status of(Refusal refusal) {
         Status status = switch (refusal.outcome()) {
             case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
-            case INVALID -> refusal.isTooLarge() ? Status.RESOURCE_EXHAUSTED : Status.INVALID_ARGUMENT;
+            case INVALID ->
+                refusal.isTooLarge()
+                        ? Status.RESOURCE_EXHAUSTED
+                        : refusal.isConflict() ? Status.FAILED_PRECONDITION : Status.INVALID_ARGUMENT;
             case NOT_FOUND -> Status.NOT_FOUND;
             case REJECTED, LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> Status.UNAVAILABLE;
             case DEADLINE -> Status.DEADLINE_EXCEEDED;

@@ -58,6 +58,10 @@ public final class HttpExchange {
         return head.headers().get(name);
     }
 
+    public List<String> headers(CharSequence name) {
+        return head.headers().getAll(name);
+    }
+
     /** 0 if the body is chunked. */
     public long contentLength() {
         return HttpUtil.getContentLength(head, 0L);

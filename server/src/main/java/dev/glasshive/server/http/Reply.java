@@ -30,7 +30,7 @@ public record Reply(int status, CharSequence contentType, ByteBuf body, List<Str
     public static Reply of(Refusal refusal) {
         int status = switch (refusal.outcome()) {
             case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
-            case INVALID -> refusal.isTooLarge() ? 413 : 400;
+            case INVALID -> refusal.isTooLarge() ? 413 : refusal.isConflict() ? 409 : 400;
             case NOT_FOUND -> 404;
             case REJECTED, LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> 503;
             case DEADLINE -> 504;

@@ -11,6 +11,8 @@ import java.io.ByteArrayOutputStream;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A request that is read whole and then answered by a function. Everything but inference is one. */
 public final class SmallRequest implements RequestHandler {
@@ -35,11 +37,10 @@ public final class SmallRequest implements RequestHandler {
         return answered(exchange, () -> Reply.error(404, "no route " + Text.quote(exchange.uri()) + "; " + hint));
     }
 
-    public static SmallRequest wrongMethod(HttpExchange exchange, HttpMethod allowed) {
+    public static SmallRequest wrongMethod(HttpExchange exchange, HttpMethod... allowed) {
+        String names = Stream.of(allowed).map(HttpMethod::name).collect(Collectors.joining(", "));
         return answered(
-                exchange,
-                () -> Reply.error(405, "this route takes " + allowed)
-                        .withHeader(HttpHeaderNames.ALLOW, allowed.name()));
+                exchange, () -> Reply.error(405, "this route takes " + names).withHeader(HttpHeaderNames.ALLOW, names));
     }
 
     @Override

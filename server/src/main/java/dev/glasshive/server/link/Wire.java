@@ -58,7 +58,8 @@ public final class Wire {
     }
 
     public static LoadReply.Builder replyOf(ModelCopy.Facts facts) {
-        LoadReply.Builder reply = LoadReply.newBuilder().setStamp(facts.stamp().facts());
+        LoadReply.Builder reply =
+                LoadReply.newBuilder().setStamp(facts.stamp().facts()).setBytes(facts.bytes());
         facts.signature().inputs().forEach(spec -> reply.addInputs(write(spec)));
         facts.signature().outputs().forEach(spec -> reply.addOutputs(write(spec)));
         facts.mergeHazard().ifPresent(reply::setMergeHazard);
@@ -71,7 +72,8 @@ public final class Wire {
                         reply.getInputsList().stream().map(Wire::read).toList(),
                         reply.getOutputsList().stream().map(Wire::read).toList()),
                 reply.hasMergeHazard() ? Optional.of(reply.getMergeHazard()) : Optional.empty(),
-                new FileStamp(reply.getStamp()));
+                new FileStamp(reply.getStamp()),
+                reply.getBytes());
     }
 
     private static Headers.Spec write(TensorSpec spec) {

@@ -3,6 +3,8 @@ package dev.glasshive.server.ops;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.batching.MergePolicy;
+import dev.glasshive.server.catalog.ModelEntry;
+import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
@@ -13,14 +15,18 @@ import java.util.EnumSet;
 import java.util.List;
 
 /** One model's state and figures. The figures cover every version that it has had; the state is the highest's. */
-record ModelReport(List<ModelVersion> versions) implements Json.Content {
+record ModelReport(ModelEntry model) implements Json.Content {
     @Override
     public void writeTo(JsonGenerator json) throws IOException {
+        List<ModelVersion> versions = model.versions();
         ModelVersion latest = versions.get(versions.size() - 1);
         json.writeStartObject();
         json.writeStringField("name", latest.source().name());
         writeState(json, latest);
-        ModelTally tally = latest.attribution().tally();
+        if (!model.updateError().isEmpty()) {
+            json.writeStringField("update_error", model.updateError());
+        }
+        ModelTally tally = latest.meters().attribution().tally();
         json.writeObjectFieldStart("requests");
         for (Outcome outcome : EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND))) {
             json.writeNumberField(Text.lowerCase(outcome), tally.requests(outcome));
@@ -35,6 +41,7 @@ record ModelReport(List<ModelVersion> versions) implements Json.Content {
             json.writeEndObject();
         }
         json.writeEndArray();
+        PlacementReport.writeHistory(json, model.history());
         json.writeEndObject();
     }
 
@@ -55,13 +62,15 @@ record ModelReport(List<ModelVersion> versions) implements Json.Content {
     }
 
     private static void writeState(JsonGenerator json, ModelVersion version) throws IOException {
-        ModelVersion.Status status = version.status();
+        ModelStatus status = version.status();
         json.writeStringField("state", Text.lowerCase(status.state()));
         if (!status.reason().isEmpty()) {
             json.writeStringField("reason", status.reason());
         }
-        json.writeBooleanField("named", version.attribution().scope().isNamed());
+        json.writeBooleanField("named", version.meters().attribution().scope().isNamed());
         Json.field(json, "workers", Json.array(List.copyOf(version.holders())));
+        json.writeNumberField("memory_bytes", version.meters().memoryBytes());
+        PlacementReport.writePlacement(json, version);
         MergePolicy policy = version.mergePolicy().orElse(null);
         if (policy != null) {
             json.writeObjectFieldStart("batching");

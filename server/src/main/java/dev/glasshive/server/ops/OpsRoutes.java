@@ -7,8 +7,9 @@ import dev.glasshive.server.http.HttpExchange;
 import dev.glasshive.server.http.Reply;
 import dev.glasshive.server.http.RequestHandler;
 import dev.glasshive.server.http.SmallRequest;
+import dev.glasshive.server.support.Json;
 import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.workers.Workers;
+import dev.glasshive.server.vmodels.VModels;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
@@ -21,35 +22,45 @@ import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Answers the operations port: the scrape, exact figures for one model, and the workers. */
+/** Answers the operations port: the scrape, exact figures for one model, the workers and the vmodels. */
 public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
-    private static final List<String> MODELS = List.of("api", "v1", "models");
+    private static final List<String> API = List.of("api", "v1");
 
     private final Telemetry telemetry;
     private final Catalog catalog;
-    private final Workers workers;
+    private final ServerReport server;
+    private final VModelRoutes vmodels;
     private final Executor background;
 
-    public OpsRoutes(Telemetry telemetry, Catalog catalog, Workers workers, Executor background) {
+    public OpsRoutes(Telemetry telemetry, Catalog catalog, ServerReport server, VModels vmodels, Executor background) {
         this.telemetry = telemetry;
         this.catalog = catalog;
-        this.workers = workers;
+        this.server = server;
+        this.vmodels = new VModelRoutes(vmodels, background);
         this.background = background;
     }
 
     @Override
     public RequestHandler apply(HttpExchange exchange) {
         List<String> path = exchange.path();
+        String subject =
+                path.size() > API.size() && path.subList(0, API.size()).equals(API) ? path.get(API.size()) : "";
+        List<String> rest = path.subList(Math.min(path.size(), API.size() + 1), path.size());
         Supplier<Reply> reply;
-        if (path.equals(List.of("metrics"))) {
+        if (subject.equals("vmodels")) {
+            return vmodels.handle(exchange, rest);
+        } else if (path.equals(List.of("metrics"))) {
             reply = () -> scrape(exchange);
-        } else if (path.equals(List.of("api", "v1", "workers"))) {
-            reply = () -> Reply.json(200, new WorkersReport(workers.statuses()));
-        } else if (path.size() == MODELS.size() + 1
-                && path.subList(0, MODELS.size()).equals(MODELS)) {
-            reply = () -> Reply.json(200, new ModelReport(catalog.versions(path.get(MODELS.size()))));
+        } else if (subject.equals("workers") && rest.isEmpty()) {
+            reply = () -> Reply.json(200, Json.object(server::writeWorkers));
+        } else if (subject.equals("status") && rest.isEmpty()) {
+            reply = () -> Reply.json(200, Json.object(server::writeAll));
+        } else if (subject.equals("models") && rest.size() == 1) {
+            reply = () -> Reply.json(200, new ModelReport(catalog.entry(rest.get(0))));
         } else {
-            return SmallRequest.noRoute(exchange, "this port has /metrics, /api/v1/models/NAME and /api/v1/workers");
+            return SmallRequest.noRoute(
+                    exchange,
+                    "this port has /metrics, and under /api/v1/ it has models/NAME, status, vmodels and workers");
         }
         return exchange.is(HttpMethod.GET)
                 ? new SmallRequest(exchange, body -> CompletableFuture.supplyAsync(reply, background))

@@ -1,27 +1,38 @@
 package dev.glasshive.server.ops;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.RepositoryWatch;
+import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.workers.WorkerStatus;
+import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
-import java.util.List;
 import java.util.Map;
 
-/** The worker processes. What a worker measures of itself is as of its last pulse. */
-record WorkersReport(List<WorkerStatus> workers) implements Json.Content {
+/** The server as a whole. What a worker measures of itself is as of its last pulse. */
+public record ServerReport(Workers workers, Placement placement, RepositoryWatch repository, Catalog catalog) {
     private static final int MAX_NAMES = 100;
 
-    @Override
-    public void writeTo(JsonGenerator json) throws IOException {
-        json.writeStartObject();
+    void writeAll(JsonGenerator json) throws IOException {
+        json.writeNumberField("models", catalog.modelCount());
+        json.writeNumberField("memory_used_bytes", placement.usedBytes());
+        json.writeNumberField("memory_capacity_bytes", placement.capacityBytes());
+        String fault = repository.fault();
+        if (!fault.isEmpty()) {
+            json.writeStringField("repository_error", fault);
+        }
+        writeWorkers(json);
+    }
+
+    void writeWorkers(JsonGenerator json) throws IOException {
         json.writeArrayFieldStart("workers");
-        for (WorkerStatus worker : workers) {
+        for (WorkerStatus worker : workers.statuses()) {
             write(json, worker);
         }
         json.writeEndArray();
-        json.writeEndObject();
     }
 
     private static void write(JsonGenerator json, WorkerStatus worker) throws IOException {

@@ -6,6 +6,7 @@ import dev.glasshive.server.link.Link;
 import dev.glasshive.server.link.wire.Headers.Pulse;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.workers.Loss;
+import dev.glasshive.server.workers.WorkerEvents;
 import dev.glasshive.server.workers.WorkerStatus;
 import java.io.IOException;
 import java.time.Duration;
@@ -31,6 +32,7 @@ final class PulseWatch {
     private final ChildProcess process;
     private final Consumer<byte[]> reports;
     private final Executor background;
+    private final WorkerEvents events;
 
     /** Intervals and not time, so that a server that was itself stopped or starved blames no worker. */
     private final AtomicInteger silentIntervals = new AtomicInteger();
@@ -39,7 +41,14 @@ final class PulseWatch {
     private volatile WorkerStatus.Vitals vitals = WorkerStatus.Vitals.NONE;
 
     /** {@code reports} takes the worker's metrics on {@code background}, since merging can wait for a scrape. */
-    PulseWatch(Peer peer, RemoteWorker worker, ChildProcess process, Consumer<byte[]> reports, Executor background) {
+    PulseWatch(
+            Peer peer,
+            RemoteWorker worker,
+            ChildProcess process,
+            Consumer<byte[]> reports,
+            Executor background,
+            WorkerEvents events) {
+        this.events = events;
         this.peer = peer;
         this.worker = worker;
         this.process = process;
@@ -60,7 +69,9 @@ final class PulseWatch {
         if (!asking) {
             asking = true;
             peer.call(Link.PULSE, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
-                silentIntervals.set(0);
+                if (silentIntervals.getAndSet(0) > 0) {
+                    events.silent(worker, false);
+                }
                 asking = false;
                 if (failure == null) {
                     take(message);
@@ -70,6 +81,12 @@ final class PulseWatch {
             process.kill(new ChildProcess.Exit(
                     "hung, and was killed after " + Values.formatDuration(grace) + " (--worker-grace)",
                     Loss.Involvement.KILL));
+        } else {
+            events.silent(worker, true);
+            // The answer may have come meanwhile.
+            if (silentIntervals.get() == 0) {
+                events.silent(worker, false);
+            }
         }
         worker.timers.after(INTERVAL_NANOS, this::beat);
     }
@@ -92,6 +109,7 @@ final class PulseWatch {
                 pulse.getGcPauseNanos() / 1e9,
                 pulse.getLocalQueue(),
                 agent);
+        events.measured(worker, pulse.getExcessBytes());
         background.execute(() -> reports.accept(message.part(1).array()));
         worker.findOverdue(pulse.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
     }

@@ -1,6 +1,7 @@
 package dev.glasshive.server.processes;
 
 import dev.glasshive.rpc.Message;
+import dev.glasshive.rpc.OutgoingCall;
 import dev.glasshive.server.link.Link;
 import dev.glasshive.server.link.wire.Headers.UnloadRequest;
 import dev.glasshive.server.repository.ModelSource;
@@ -22,6 +23,7 @@ final class RemoteCopy implements ModelCopy {
     private final ModelSource source;
     private final Facts facts;
     private final CompletableFuture<Boolean> lost = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
 
     RemoteCopy(RemoteWorker worker, long id, ModelSource source, Consumer<String> warnings, Facts facts) {
         this.worker = worker;
@@ -31,8 +33,8 @@ final class RemoteCopy implements ModelCopy {
         this.facts = facts;
     }
 
-    static void unload(RemoteWorker worker, long id) {
-        worker.peer.call(
+    static OutgoingCall unload(RemoteWorker worker, long id) {
+        return worker.peer.call(
                 Link.UNLOAD,
                 Message.of(UnloadRequest.newBuilder().setCopy(id).build().toByteArray()),
                 UNLOAD_NANOS);
@@ -64,9 +66,14 @@ final class RemoteCopy implements ModelCopy {
     }
 
     @Override
+    public CompletableFuture<?> gone() {
+        return gone;
+    }
+
+    @Override
     public void release() {
         if (worker.drop(this)) {
-            unload(worker, id);
+            unload(worker, id).settled().thenRun(() -> gone.complete(true));
         }
     }
 
@@ -80,5 +87,6 @@ final class RemoteCopy implements ModelCopy {
 
     void lose() {
         lost.complete(true);
+        gone.complete(true);
     }
 }

@@ -10,13 +10,12 @@ import dev.glasshive.server.link.wire.Headers.LoadReply;
 import dev.glasshive.server.link.wire.Headers.LoadRequest;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.Values;
-import dev.glasshive.server.workers.Isolation;
+import dev.glasshive.server.workers.LoadOrder;
 import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.ModelCopy;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 
 /** A load in a worker process. */
 final class RemoteLoad extends Errand {
@@ -25,14 +24,12 @@ final class RemoteLoad extends Errand {
     final CompletableFuture<ModelCopy> result = new CompletableFuture<>();
 
     private final RemoteWorker worker;
-    private final ModelSource source;
-    private final Consumer<String> warnings;
+    private final LoadOrder order;
 
-    RemoteLoad(RemoteWorker worker, ModelSource source, Consumer<String> warnings, Isolation isolation) {
-        super(isolation, 0, worker.timers.nanoTime());
+    RemoteLoad(RemoteWorker worker, LoadOrder order) {
+        super(order.isolation(), 0, worker.timers.nanoTime());
         this.worker = worker;
-        this.source = source;
-        this.warnings = warnings;
+        this.order = order;
     }
 
     @Override
@@ -42,11 +39,15 @@ final class RemoteLoad extends Errand {
 
     @Override
     void send() {
+        ModelSource source = order.source();
         LoadRequest request = LoadRequest.newBuilder()
                 .setCopy(worker.nextId())
                 .setName(source.name())
                 .setVersion(source.version())
                 .setFile(source.file().toAbsolutePath().toString())
+                .setExpectedBytes(order.size().expected())
+                .setLeastBytes(order.size().least())
+                .setMostBytes(order.size().most())
                 .build();
         OutgoingCall call = worker.peer.call(Link.LOAD, Message.of(request.toByteArray()), LONGEST.toNanos());
         call.settled().thenAccept(linked -> {
@@ -75,12 +76,12 @@ final class RemoteLoad extends Errand {
                     e));
             return;
         }
-        reply.getWarningsList().forEach(warnings);
+        reply.getWarningsList().forEach(order.warnings());
         if (reply.hasError()) {
             result.completeExceptionally(new ModelException(reply.getError()));
             return;
         }
-        RemoteCopy copy = new RemoteCopy(worker, id, source, warnings, Wire.factsOf(reply));
+        RemoteCopy copy = new RemoteCopy(worker, id, order.source(), order.warnings(), Wire.factsOf(reply));
         worker.hold(copy);
         result.complete(copy);
     }

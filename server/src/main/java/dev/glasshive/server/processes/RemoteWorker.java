@@ -6,7 +6,7 @@ import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.WorkerMetrics;
-import dev.glasshive.server.workers.Isolation;
+import dev.glasshive.server.workers.LoadOrder;
 import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.ModelCopy;
 import dev.glasshive.server.workers.ModelHost;
@@ -20,7 +20,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
 import java.util.function.LongPredicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +41,6 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     // Guarded by this object's lock.
     private final Admission admission;
     private final Set<RemoteCopy> copies = new LinkedHashSet<>();
-    private int loads;
     private int runs;
     private int requests;
 
@@ -64,18 +62,13 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     }
 
     @Override
-    public synchronized int copies() {
-        return copies.size() + loads;
+    public synchronized int runs() {
+        return runs;
     }
 
     @Override
-    public synchronized boolean hasFreeSlot() {
-        return runs < settings.threads();
-    }
-
-    @Override
-    public CompletableFuture<ModelCopy> load(ModelSource source, Consumer<String> warnings, Isolation isolation) {
-        RemoteLoad load = new RemoteLoad(this, source, warnings, isolation);
+    public CompletableFuture<ModelCopy> load(LoadOrder order) {
+        RemoteLoad load = new RemoteLoad(this, order);
         submit(load);
         return load.result;
     }
@@ -236,7 +229,6 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     }
 
     private void count(Errand errand, int change) {
-        loads += errand.isLoad() ? change : 0;
         runs += errand.isLoad() ? 0 : change;
         requests += change * errand.requests;
     }

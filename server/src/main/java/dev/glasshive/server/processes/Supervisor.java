@@ -163,15 +163,17 @@ final class Supervisor implements QueueMeter.Probe {
                 fresh,
                 child,
                 report -> shared.telemetry.merger().merge(Link.nameOf(id), number, report),
-                shared.background);
+                shared.background,
+                shared.events);
         CompletableFuture.anyOf(work.closed(), pulses.closed()).thenRun(child::kill);
         worker = fresh;
         pulse = watch;
         readySince = shared.timers.nanoTime();
         failing = false;
         state = WorkerState.READY;
+        shared.events.up(fresh);
         watch.beat();
-        shared.placement.workerUp(fresh);
+        shared.changed.run();
         if (!firstStart.complete(true)) {
             LOG.info("worker {} is ready again, as process {}", id, child.pid());
         }
@@ -197,9 +199,10 @@ final class Supervisor implements QueueMeter.Probe {
             shared.timers.after(delay, () -> shared.steps.execute(this::spawn));
         }
         if (old != null) {
-            shared.placement.workerDown(old);
+            shared.events.down(old);
             old.lose(exit, shared.eras);
         }
         shared.telemetry.merger().retire(Link.nameOf(id), incarnation);
+        shared.changed.run();
     }
 }

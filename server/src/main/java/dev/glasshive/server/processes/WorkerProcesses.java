@@ -10,8 +10,8 @@ import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.workers.Placement;
 import dev.glasshive.server.workers.RunFolder;
+import dev.glasshive.server.workers.WorkerEvents;
 import dev.glasshive.server.workers.WorkerStatus;
 import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
@@ -35,7 +35,7 @@ public final class WorkerProcesses implements Workers {
     private static final long LONGEST_STOP_SECONDS = 5;
 
     final ServerSettings settings;
-    final Placement placement;
+    final WorkerEvents events;
     final Telemetry telemetry;
     final Timers timers;
     final Executor background;
@@ -46,6 +46,8 @@ public final class WorkerProcesses implements Workers {
     /** Its backlog is at most a few steps for each supervisor. */
     final ExecutorService steps = Threads.pool("supervisor", 1);
 
+    volatile Runnable changed = () -> {};
+
     private final String runtime;
     private final RunFolder folder = new RunFolder();
     private final List<Supervisor> supervisors;
@@ -53,14 +55,14 @@ public final class WorkerProcesses implements Workers {
     public WorkerProcesses(
             ModelRuntime runtime,
             ServerSettings settings,
-            Placement placement,
+            WorkerEvents events,
             Telemetry telemetry,
             Transport transport,
             Timers timers,
             Executor background) {
         this.runtime = runtime.getClass().getName();
         this.settings = settings;
-        this.placement = placement;
+        this.events = events;
         this.telemetry = telemetry;
         this.timers = timers;
         this.background = background;
@@ -88,6 +90,11 @@ public final class WorkerProcesses implements Workers {
         return supervisors.stream().allMatch(supervisor -> supervisor.failure().isPresent())
                 ? supervisors.get(0).failure().map(why -> "no worker starts: " + why)
                 : Optional.empty();
+    }
+
+    @Override
+    public void watchOutage(Runnable listener) {
+        changed = listener;
     }
 
     @Override

@@ -4,10 +4,11 @@ import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -15,23 +16,29 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Predicate;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A folder of {@code NAME.onnx}, {@code NAME/model.onnx} and {@code NAME/VERSION/model.onnx}, in any mix. */
 public final class Repository {
     private static final Logger LOG = LoggerFactory.getLogger(Repository.class);
-    private static final String ENDING = ".onnx";
-    private static final String MODEL_FILE = "model" + ENDING;
+    private static final String MODEL_FILE = "model" + Layout.ENDING;
     private static final String RESERVED_NAME = "__other__";
     private static final Pattern VERSION = Pattern.compile("[vV]?(\\d{1,18})");
     private static final Set<String> FOREIGN_SETTINGS = Set.of("config.pbtxt", "model-settings.json");
 
+    private static final int MAX_NOTICES = 10_000;
+
     private final Path root;
+    /** Each is logged once, however often the repository is read. */
+    private final Set<String> noticed = ConcurrentHashMap.newKeySet();
+    /** Its identity in the file system, when it last had any. */
+    private volatile @Nullable Object folderWithModels;
 
     public Repository(Path root) {
         this.root = root;
@@ -43,34 +50,84 @@ public final class Repository {
         return version.matches() ? OptionalLong.of(Long.parseLong(version.group(1))) : OptionalLong.empty();
     }
 
-    /** The models whose names pass {@code wanted}, each with its versions in rising order. */
-    public Map<String, List<ModelSource>> scan(Predicate<String> wanted) throws IOException {
-        Map<String, List<Path>> entriesByModel = new TreeMap<>();
-        for (Path entry : list(root)) {
-            String name = fileName(entry);
-            boolean folder = Files.isDirectory(entry);
-            String model = folder || !isOnnx(name) ? name : name.substring(0, name.length() - ENDING.length());
-            if (!wanted.test(model) || (folder && name.startsWith("_"))) {
-                continue;
-            }
-            if (!folder && !isOnnx(name)) {
-                noticeStraySettings(entry, "glasshive");
-            } else if (model.equals(RESERVED_NAME)) {
-                notice(entry, "is not served: the metrics reserve that name");
-            } else {
-                entriesByModel
-                        .computeIfAbsent(model, unused -> new ArrayList<>())
-                        .add(entry);
-            }
+    /**
+     * Every name that may be a model's, in order.
+     *
+     * @param dataFiles gives those that a model is known to have
+     * @throws IOException also if an empty folder has taken the repository's place, as when a volume is unmounted
+     */
+    public Collection<Sighting> look(Function<String, List<Path>> dataFiles) throws IOException {
+        List<Sighting> sightings = new ArrayList<>();
+        Map<String, List<Path>> byName = new LinkedHashMap<>();
+        for (Path entry : Layout.list(root)) {
+            byName.computeIfAbsent(Layout.withoutEnding(Layout.fileName(entry)), unused -> new ArrayList<>(1))
+                    .add(entry);
         }
-        Map<String, List<ModelSource>> models = new LinkedHashMap<>();
-        entriesByModel.forEach((name, entries) -> {
-            List<ModelSource> versions = readModel(name, entries);
-            if (!versions.isEmpty()) {
-                models.put(name, versions);
+        byName.forEach((name, candidates) -> {
+            Sighting sighting = Sighting.of(name, candidates, dataFiles.apply(name));
+            if (!sighting.entries().isEmpty()) {
+                sightings.add(sighting);
+            }
+            for (Path other : candidates) {
+                if (!sighting.entries().contains(other)) {
+                    lookAtOther(other, sightings);
+                }
             }
         });
-        return models;
+        checkMounted(!sightings.isEmpty());
+        return sightings;
+    }
+
+    /** A look for one name. */
+    public Sighting find(String name) throws IOException {
+        List<Path> all = Layout.list(root);
+        List<Path> candidates = all.stream()
+                .filter(entry -> Layout.fileName(entry).equals(name)
+                        || Layout.withoutEnding(Layout.fileName(entry)).equals(name))
+                .toList();
+        Sighting sighting = Sighting.of(name, candidates, List.of());
+        if (sighting.fault().isPresent()) {
+            throw new IOException(sighting.fault().get());
+        }
+        checkMounted(!all.isEmpty());
+        return sighting;
+    }
+
+    /** Without listing the top folder, which may be large. */
+    public boolean isStillAs(Sighting seen, List<Path> dataFiles) throws IOException {
+        List<Path> entries = seen.entries();
+        if (entries.isEmpty()) {
+            checkMounted(false);
+            entries = List.of(root.resolve(seen.name()), root.resolve(seen.name() + Layout.ENDING));
+        }
+        return Sighting.of(seen.name(), entries, dataFiles).fingerprint() == seen.fingerprint();
+    }
+
+    /** A model's versions, in rising order; none if it is no model. */
+    public List<ModelSource> read(Sighting sighting) {
+        if (sighting.name().equals(RESERVED_NAME)) {
+            sighting.entries().forEach(entry -> notice(entry, "is not served: the metrics reserve that name"));
+            return List.of();
+        }
+        return sighting.entries().isEmpty() ? List.of() : readModel(sighting.name(), sighting.entries());
+    }
+
+    /** At an entry that is not what its name suggests. */
+    private void lookAtOther(Path entry, List<Sighting> sightings) {
+        if (!Files.isDirectory(entry)) {
+            noticeStraySettings(entry, "glasshive");
+        } else if (!Layout.isSetAside(entry)) {
+            sightings.add(Sighting.of(Layout.fileName(entry), List.of(entry), List.of()));
+        }
+    }
+
+    private void checkMounted(boolean hasModels) throws IOException {
+        Object folder = Files.readAttributes(root, BasicFileAttributes.class).fileKey();
+        if (hasModels) {
+            folderWithModels = folder;
+        } else if (folderWithModels != null && !folderWithModels.equals(folder)) {
+            throw new IOException(root + " has become another folder, with no models; is its volume mounted?");
+        }
     }
 
     private List<ModelSource> readModel(String name, List<Path> entries) {
@@ -84,9 +141,10 @@ public final class Repository {
             }
             try {
                 findVersions(entry, files);
-                settings = ModelSettings.read(root, entry, text -> LOG.warn("model {}: {}", Text.quote(name), text));
+                settings = ModelSettings.read(root, entry, text -> warnOnce("model " + Text.quote(name) + ": " + text));
             } catch (SettingsException e) {
                 problem = e.getMessage();
+                settings = ModelSettings.salvage(entry);
             } catch (IOException e) {
                 problem = "its folder cannot be read: " + e;
                 files.putIfAbsent(1L, List.of(entry));
@@ -106,26 +164,26 @@ public final class Repository {
     }
 
     private void findVersions(Path folder, Map<Long, List<Path>> files) throws IOException {
-        for (Path entry : list(folder)) {
+        for (Path entry : Layout.list(folder)) {
             if (!Files.isDirectory(entry)) {
                 addIfModel(files, 1, entry, "model");
                 continue;
             }
-            OptionalLong version = parseVersion(fileName(entry));
+            OptionalLong version = parseVersion(Layout.fileName(entry));
             if (version.isPresent()) {
-                for (Path file : list(entry)) {
+                for (Path file : Layout.list(entry)) {
                     addIfModel(files, version.getAsLong(), file, "");
                 }
-            } else if (!fileName(entry).startsWith("_") && Files.exists(entry.resolve(MODEL_FILE))) {
+            } else if (!Layout.fileName(entry).startsWith("_") && Files.exists(entry.resolve(MODEL_FILE))) {
                 notice(entry, "is not served: a version's folder is named by a number");
             }
         }
     }
 
     private void addIfModel(Map<Long, List<Path>> files, long version, Path file, String settingsStem) {
-        if (fileName(file).equalsIgnoreCase(MODEL_FILE)) {
+        if (Layout.fileName(file).equalsIgnoreCase(MODEL_FILE)) {
             add(files, version, file);
-        } else if (isOnnx(fileName(file))) {
+        } else if (Layout.isOnnx(Layout.fileName(file))) {
             notice(file, "is not served: inside a model's folder the file is named " + MODEL_FILE);
         } else {
             noticeStraySettings(file, settingsStem);
@@ -134,7 +192,7 @@ public final class Repository {
 
     /** Tells of a file that looks like settings and is not the one that is read in its folder. */
     private void noticeStraySettings(Path file, String stemThatIsRead) {
-        String name = fileName(file);
+        String name = Layout.fileName(file);
         boolean yaml = name.toLowerCase(Locale.ROOT).matches(".*\\.ya?ml");
         boolean read = name.equals(stemThatIsRead + ".yaml") || name.equals(stemThatIsRead + ".yml");
         if (FOREIGN_SETTINGS.contains(name) || (yaml && !read)) {
@@ -143,7 +201,16 @@ public final class Repository {
     }
 
     private void notice(Path path, String text) {
-        LOG.warn("{} {}", shown(path), text);
+        warnOnce(shown(path) + " " + text);
+    }
+
+    private void warnOnce(String text) {
+        if (noticed.size() >= MAX_NOTICES) {
+            noticed.clear();
+        }
+        if (noticed.add(text)) {
+            LOG.warn("{}", text);
+        }
     }
 
     private String shown(Path path) {
@@ -152,24 +219,5 @@ public final class Repository {
 
     private static void add(Map<Long, List<Path>> files, long version, Path file) {
         files.computeIfAbsent(version, unused -> new ArrayList<>()).add(file);
-    }
-
-    /** Without hidden entries, such as the {@code ..data} of a Kubernetes volume. */
-    private static List<Path> list(Path folder) throws IOException {
-        try (Stream<Path> entries = Files.list(folder)) {
-            return entries.filter(entry -> !fileName(entry).startsWith("."))
-                    .sorted()
-                    .toList();
-        } catch (UncheckedIOException e) {
-            throw new IOException(e.getMessage(), e);
-        }
-    }
-
-    private static boolean isOnnx(String fileName) {
-        return fileName.toLowerCase(Locale.ROOT).endsWith(ENDING);
-    }
-
-    private static String fileName(Path path) {
-        return String.valueOf(path.getFileName());
     }
 }

@@ -1,10 +1,9 @@
-package dev.glasshive.server.rest;
+package dev.glasshive.server.request;
 
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
@@ -13,23 +12,23 @@ import java.math.BigInteger;
 import org.jspecify.annotations.Nullable;
 
 /** Walks a JSON body, and turns what is out of place into a refusal that says what was expected. */
-final class JsonCursor {
+public final class JsonCursor {
     /** UINT64's largest value has 20 digits. */
     private static final int MAX_INTEGER_DIGITS = 20;
 
-    final JsonParser parser;
+    public final JsonParser parser;
 
     private JsonCursor(JsonParser parser) {
         this.parser = parser;
     }
 
     /** Reads a value, with the cursor on its first token, and leaves the cursor on its last. */
-    interface Reader {
+    public interface Reader {
         void read(JsonCursor json) throws IOException;
     }
 
     /** Reads a body that is one object. */
-    static void readBody(byte[] body, int length, Reader object) {
+    public static void readBody(byte[] body, int length, Reader object) {
         try (JsonParser parser = Json.FACTORY.createParser(body, 0, length)) {
             if (parser.nextToken() == null) {
                 throw Refusal.invalid("the body is empty; expected a JSON object");
@@ -45,7 +44,7 @@ final class JsonCursor {
         }
     }
 
-    static String describe(IOException failure) {
+    public static String describe(IOException failure) {
         if (!(failure instanceof JsonProcessingException json)) {
             return "not valid JSON: " + failure.getMessage();
         }
@@ -59,7 +58,7 @@ final class JsonCursor {
 
     /** Moves to the value of the object's next field that is not null, and returns its name; null at the end. */
     @Nullable
-    String nextField() throws IOException {
+    public String nextField() throws IOException {
         String name = parser.nextFieldName();
         while (name != null && parser.nextToken() == JsonToken.VALUE_NULL) {
             name = parser.nextFieldName();
@@ -68,7 +67,7 @@ final class JsonCursor {
     }
 
     /** Moves to the array's next item, which must be an object; false at the end. */
-    boolean nextObject(String array) throws IOException {
+    public boolean nextObject(String array) throws IOException {
         if (parser.nextToken() == JsonToken.END_ARRAY) {
             return false;
         }
@@ -76,16 +75,16 @@ final class JsonCursor {
         return true;
     }
 
-    void skip() throws IOException {
+    public void skip() throws IOException {
         parser.skipChildren();
     }
 
-    String text(String subject) throws IOException {
+    public String text(String subject) throws IOException {
         expect(JsonToken.VALUE_STRING, subject, "a string");
         return parser.getText();
     }
 
-    boolean flag(String subject) throws IOException {
+    public boolean flag(String subject) throws IOException {
         if (!parser.currentToken().isBoolean()) {
             throw unexpected(subject, "true or false");
         }
@@ -93,14 +92,14 @@ final class JsonCursor {
     }
 
     /** Whether the value is written as an integer and fits a long. */
-    boolean isPlainLong() throws IOException {
+    public boolean isPlainLong() throws IOException {
         return parser.hasToken(JsonToken.VALUE_NUMBER_INT)
                 && parser.getNumberType() != JsonParser.NumberType.BIG_INTEGER;
     }
 
     /** The value if it is whole, however it is written: 3, 3.0 or 3e0. Null for anything else. */
     @Nullable
-    BigInteger exactInteger() throws IOException {
+    public BigInteger exactInteger() throws IOException {
         if (!parser.currentToken().isNumeric() || parser.isNaN()) {
             return null;
         }
@@ -114,7 +113,7 @@ final class JsonCursor {
         }
     }
 
-    long wholeNumber(String subject) throws IOException {
+    public long wholeNumber(String subject) throws IOException {
         if (isPlainLong()) {
             return parser.getLongValue();
         }
@@ -125,14 +124,14 @@ final class JsonCursor {
         return value.longValue();
     }
 
-    void expect(JsonToken token, String subject, String expected) throws IOException {
+    public void expect(JsonToken token, String subject, String expected) throws IOException {
         if (!parser.hasToken(token)) {
             throw unexpected(subject, expected);
         }
     }
 
     /** The present value, as a message shows it. */
-    String found() throws IOException {
+    public String found() throws IOException {
         return switch (parser.currentToken()) {
             case START_ARRAY -> "a list";
             case START_OBJECT -> "an object";
@@ -141,7 +140,7 @@ final class JsonCursor {
         };
     }
 
-    Refusal unexpected(String subject, String expected) throws IOException {
+    public Refusal unexpected(String subject, String expected) throws IOException {
         return Refusal.invalid(subject + ": expected " + expected + ", found " + found());
     }
 }

@@ -3,6 +3,7 @@ package dev.glasshive.server.request;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Text;
 import java.util.concurrent.CompletionException;
 import org.slf4j.Logger;
@@ -17,16 +18,23 @@ public final class Refusal extends RuntimeException {
     private static final int LONGEST_MESSAGE = 800;
 
     private final Outcome outcome;
-    private final boolean tooLarge;
+    private final Detail detail;
 
-    public Refusal(Outcome outcome, String message) {
-        this(outcome, message, false);
+    /** The kinds of invalid request for which the protocols have codes of their own. */
+    private enum Detail {
+        NONE,
+        TOO_LARGE,
+        CONFLICT
     }
 
-    private Refusal(Outcome outcome, String message, boolean tooLarge) {
+    public Refusal(Outcome outcome, String message) {
+        this(outcome, message, Detail.NONE);
+    }
+
+    private Refusal(Outcome outcome, String message, Detail detail) {
         super(Text.shorten(message, LONGEST_MESSAGE), null, false, false);
         this.outcome = outcome;
-        this.tooLarge = tooLarge;
+        this.detail = detail;
     }
 
     public static Refusal invalid(String message) {
@@ -47,7 +55,12 @@ public final class Refusal extends RuntimeException {
 
     /** An invalid request that the protocols answer with a code for size. */
     public static Refusal tooLarge(String message) {
-        return new Refusal(Outcome.INVALID, message, true);
+        return new Refusal(Outcome.INVALID, message, Detail.TOO_LARGE);
+    }
+
+    /** A change that is well formed, and that the present state does not allow. */
+    public static Refusal conflict(String message) {
+        return new Refusal(Outcome.INVALID, message, Detail.CONFLICT);
     }
 
     /** The refusal for whatever a step threw. Anything unforeseen is logged. */
@@ -57,6 +70,10 @@ public final class Refusal extends RuntimeException {
         }
         if (failure instanceof Refusal refusal) {
             return refusal;
+        }
+        if (failure instanceof StoreException) {
+            LOG.error("{}", failure.getMessage());
+            return rejected(String.valueOf(failure.getMessage()));
         }
         if (failure instanceof OutOfMemoryError) {
             return rejected("the server is out of memory; lower --max-buffered or give the JVM more");
@@ -70,7 +87,11 @@ public final class Refusal extends RuntimeException {
     }
 
     public boolean isTooLarge() {
-        return tooLarge;
+        return detail == Detail.TOO_LARGE;
+    }
+
+    public boolean isConflict() {
+        return detail == Detail.CONFLICT;
     }
 
     @Override

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.io.NumberInput;
 import dev.glasshive.inference.DataType;
+import dev.glasshive.server.request.JsonCursor;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
 import dev.glasshive.server.request.TensorWriter;

@@ -1,6 +1,7 @@
 package dev.glasshive.server.rest;
 
 import com.fasterxml.jackson.core.JsonToken;
+import dev.glasshive.server.request.JsonCursor;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

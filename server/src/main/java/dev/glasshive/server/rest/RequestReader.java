@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.server.request.JsonCursor;
 import dev.glasshive.server.request.Payload;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;

@@ -15,6 +15,7 @@ import dev.glasshive.server.request.Exchange;
 import dev.glasshive.server.request.Payload;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
+import dev.glasshive.server.service.Address;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
@@ -46,27 +47,26 @@ final class RestInference implements Exchange, RequestHandler {
     private final InferenceService service;
     private final HttpExchange http;
     private final Call call;
-    private final String name;
-    private final String version;
+    private final Route.Match path;
 
     // Each is set by one step and read by later ones, which the call's hand-overs put in order.
+    private @Nullable Address address;
     private @Nullable ModelVersion model;
     private ContentCoding bodyCoding = ContentCoding.IDENTITY;
     private @Nullable Payload body;
     private @Nullable Signature signature;
     private @Nullable ReplyOptions options;
 
-    private RestInference(InferenceService service, HttpExchange http, String name, String version) {
+    private RestInference(InferenceService service, HttpExchange http, Route.Match path) {
         this.service = service;
         this.http = http;
-        this.name = name;
-        this.version = version;
+        this.path = path;
         this.call = service.calls().begin(this);
     }
 
     /** Refuses at once whatever the request's head is enough to refuse. */
-    static RequestHandler begin(InferenceService service, HttpExchange http, String name, String version) {
-        RestInference inference = new RestInference(service, http, name, version);
+    static RequestHandler begin(InferenceService service, HttpExchange http, Route.Match path) {
+        RestInference inference = new RestInference(service, http, path);
         inference.call.attempt(inference::readHead);
         return inference;
     }
@@ -78,12 +78,8 @@ final class RestInference implements Exchange, RequestHandler {
 
     @Override
     public void bodyEnded() {
-        call.attempt(() -> {
-            if (requireNonNull(model).isGone()) {
-                model = service.route(call, name, version);
-            }
-            model.submit(call);
-        });
+        call.attempt(() ->
+                service.submit(call, requireNonNull(address), requireNonNull(model), answering -> model = answering));
     }
 
     @Override
@@ -136,7 +132,8 @@ final class RestInference implements Exchange, RequestHandler {
 
     private void readHead() {
         call.ids().setTraceParent(http.header(RequestIds.TRACE_HEADER));
-        model = service.route(call, name, version);
+        address = AddressHeaders.read(http, path);
+        model = service.route(call, address);
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
         service.calls().budget().checkRoomFor(http.contentLength());

@@ -40,20 +40,21 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
         }
         String name = match.name();
         return switch (route) {
-            case INFER -> RestInference.begin(service, exchange, name, match.version());
+            case INFER -> RestInference.begin(service, exchange, match);
             case SERVER_LIVE -> SmallRequest.answered(exchange, () -> ok(json -> json.writeBooleanField("live", true)));
             case SERVER_READY -> SmallRequest.answered(exchange, () -> readiness(service.notReady(), json -> {}));
             case MODEL_READY ->
                 SmallRequest.answered(
                         exchange,
                         () -> readiness(
-                                service.modelNotReady(name, match.version()),
+                                service.modelNotReady(AddressHeaders.read(exchange, match)),
                                 json -> json.writeStringField("name", name)));
             case SERVER_METADATA -> SmallRequest.answered(exchange, RestRoutes::serverMetadata);
             case MODEL_METADATA ->
                 new SmallRequest(
                         exchange,
-                        body -> service.metadata(name, match.version()).thenApply(RestRoutes::modelMetadata));
+                        body -> service.metadata(AddressHeaders.read(exchange, match))
+                                .thenApply(RestRoutes::modelMetadata));
             case REPOSITORY_INDEX ->
                 new SmallRequest(
                         exchange,

@@ -1,15 +1,15 @@
 package dev.glasshive.server.service;
 
-import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.repository.ModelSource;
 
 /** One version in the repository index, with the states that the protocol's extension defines. */
 public record IndexEntry(String name, String version, String state, String reason) {
-    static IndexEntry of(ModelSource source, ModelVersion.Status status) {
+    static IndexEntry of(ModelSource source, ModelStatus status) {
         String state = switch (status.state()) {
             case COLD, LOADED -> "READY";
             case LOADING -> "LOADING";
-            case UNLOADED, LOAD_FAILED, QUARANTINED -> "UNAVAILABLE";
+            case UNLOADED, LOAD_FAILED, UNPLACEABLE, QUARANTINED -> "UNAVAILABLE";
         };
         return new IndexEntry(source.name(), Long.toString(source.version()), state, status.reason());
     }

@@ -3,7 +3,10 @@ package dev.glasshive.server.service;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Hosting;
+import dev.glasshive.server.catalog.ModelState;
+import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.catalog.Registrar;
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.request.Calls;
 import dev.glasshive.server.request.Refusal;
@@ -11,6 +14,8 @@ import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.vmodels.VModel;
+import dev.glasshive.server.vmodels.VModels;
 import dev.glasshive.server.workers.Workers;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,6 +26,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What both protocols offer. No method blocks; each throws, or fails its future with, a {@link Refusal}. */
 public final class InferenceService {
@@ -28,6 +35,8 @@ public final class InferenceService {
     public static final List<String> EXTENSIONS = List.of("binary_tensor_data", "model_repository");
 
     private final Catalog catalog;
+    private final Registrar registrar;
+    private final VModels vmodels;
     private final Calls calls;
     private final Hosting hosting;
     private final Workers workers;
@@ -36,12 +45,16 @@ public final class InferenceService {
 
     public InferenceService(
             Catalog catalog,
+            Registrar registrar,
+            VModels vmodels,
             Calls calls,
             Hosting hosting,
             Workers workers,
             ServerSettings settings,
             Executor background) {
         this.catalog = catalog;
+        this.registrar = registrar;
+        this.vmodels = vmodels;
         this.calls = calls;
         this.hosting = hosting;
         this.workers = workers;
@@ -67,34 +80,59 @@ public final class InferenceService {
         if (calls.isDraining()) {
             return Optional.of("the server is shutting down");
         }
-        Set<String> awaited = catalog.awaitedModels();
+        Set<String> awaited = registrar.pins().names();
         return awaited.isEmpty()
                 ? workers.outage()
                 : Optional.of("pinned models have not loaded: " + Text.quoteAll(awaited));
     }
 
     /** Why a request to the model would be refused; empty if it would not. */
-    public Optional<String> modelNotReady(String name, String version) {
-        ModelVersion.Status status = catalog.find(name, version).status();
+    public Optional<String> modelNotReady(Address address) {
+        ModelVersion model = find(address);
         if (calls.isDraining()) {
             return notReady();
         }
+        ModelStatus status = model.status();
+        // A client that asks this before each request would otherwise wait for ever.
+        model.retryIfDue();
         return status.state().isReady() ? Optional.empty() : Optional.of(status.reason());
     }
 
     /** Finds a call's model, which it may do before the body has arrived, and accepts the call or refuses it. */
-    public ModelVersion route(Call call, String name, String version) {
-        ModelVersion model = catalog.find(name, version);
-        call.attribute(model.attribution(), model.source().settings().timeout());
+    public ModelVersion route(Call call, Address address) {
+        VModel vmodel = vmodelAt(address);
+        ModelVersion model = vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.choose();
+        call.attribute(
+                vmodel == null ? model.meters().attribution() : model.meters().attribution(vmodel.name()),
+                model.source().settings().timeout());
         refuseIfDraining();
-        model.checkReady();
-        return model;
+        try {
+            model.checkReady();
+            return model;
+        } catch (Refusal refusal) {
+            return reroute(call, address, model, refusal);
+        }
+    }
+
+    /**
+     * Hands a call whose body has arrived to the model that it was routed to, or to its successor if that has gone since.
+     *
+     * @param answering is told which, before the call can end
+     */
+    public void submit(Call call, Address address, ModelVersion routed, Consumer<ModelVersion> answering) {
+        answering.accept(routed);
+        try {
+            routed.submit(call);
+        } catch (Refusal refusal) {
+            submit(call, address, reroute(call, address, routed, refusal), answering);
+        }
     }
 
     /** Loads the model if it is cold. */
-    public CompletableFuture<ModelMetadata> metadata(String name, String version) {
-        ModelVersion model = catalog.find(name, version);
-        List<String> versions = catalog.versions(name).stream()
+    public CompletableFuture<ModelMetadata> metadata(Address address) {
+        ModelVersion model = find(address);
+        String name = model.source().name();
+        List<String> versions = catalog.entry(name).versions().stream()
                 .map(each -> Long.toString(each.source().version()))
                 .toList();
         return withinTimeout(
@@ -112,7 +150,7 @@ public final class InferenceService {
                 () -> {
                     List<IndexEntry> entries = new ArrayList<>();
                     for (ModelVersion model : catalog.all()) {
-                        ModelVersion.Status status = model.status();
+                        ModelStatus status = model.status();
                         if (!readyOnly || status.state().isReady()) {
                             entries.add(IndexEntry.of(model.source(), status));
                         }
@@ -132,11 +170,36 @@ public final class InferenceService {
                         + " is not supported: put the model and its model.yaml in the repository");
             }
         }
-        return withinTimeout(catalog.load(name), settings.timeout());
+        return withinTimeout(registrar.load(name), settings.timeout());
     }
 
     public CompletableFuture<?> unload(String name) {
-        return withinTimeout(catalog.unload(name), settings.timeout());
+        return withinTimeout(registrar.unload(name), settings.timeout());
+    }
+
+    private ModelVersion reroute(Call call, Address address, ModelVersion refusing, Refusal refusal) {
+        if (refusing.status().state() != ModelState.UNLOADED || find(address) == refusing) {
+            throw refusal;
+        }
+        return route(call, address);
+    }
+
+    /** For a vmodel, its active model. */
+    private ModelVersion find(Address address) {
+        VModel vmodel = vmodelAt(address);
+        return vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.active();
+    }
+
+    private @Nullable VModel vmodelAt(Address address) {
+        VModel vmodel = switch (address.kind()) {
+            case MODEL -> null;
+            case VMODEL -> vmodels.find(address.name());
+            case EITHER -> vmodels.lookUp(address.name());
+        };
+        if (vmodel != null && !address.version().isEmpty()) {
+            throw new Refusal(Outcome.NOT_FOUND, Text.quote(address.name()) + " is a vmodel, which has no versions");
+        }
+        return vmodel;
     }
 
     private void refuseIfDraining() {

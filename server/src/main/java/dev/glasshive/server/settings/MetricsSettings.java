@@ -23,13 +23,12 @@ public record MetricsSettings(
         Optional<URI> otlpEndpoint) {
     public static final List<String> LABELS = List.of("model", "version", "vmodel", "type", "framework");
 
-    public static final String EVICTION_FAMILY = "age_at_eviction_seconds";
     public static final List<String> OPTIONAL_FAMILIES = List.of(
             "load_duration_seconds",
             "queue_delay_seconds",
             "request_size_bytes",
             "response_size_bytes",
-            EVICTION_FAMILY);
+            "age_at_eviction_seconds");
 
     private static final String NONE = "none";
 

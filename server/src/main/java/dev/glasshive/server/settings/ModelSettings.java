@@ -7,13 +7,16 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 
 /**
  * What {@code model.yaml} says of all versions of one model.
  *
  * @param timeout replaces the server's
- * @param pinned whether the model loads at start
+ * @param memory replaces the estimate
+ * @param pinned whether its highest version loads at start and is never evicted
  * @param replicas the least copies while it is loaded
  */
 public record ModelSettings(
@@ -23,6 +26,7 @@ public record ModelSettings(
         Duration maxBatchDelay,
         int maxQueue,
         Optional<Duration> timeout,
+        OptionalLong memory,
         boolean pinned,
         int replicas,
         Metrics metrics) {
@@ -33,10 +37,12 @@ public record ModelSettings(
             Duration.ZERO,
             1024,
             Optional.empty(),
+            OptionalLong.empty(),
             false,
             1,
             new Metrics(Optional.empty(), false));
 
+    private static final Pattern PIN = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
     private static final int MAX_COUNT = 1_000_000;
     private static final List<String> KEYS = List.of(
             "type",
@@ -81,6 +87,8 @@ public record ModelSettings(
                 file.get("max_batch_delay", Values::duration).orElse(DEFAULTS.maxBatchDelay),
                 file.get("max_queue", ModelSettings::count).orElse(DEFAULTS.maxQueue),
                 file.get("timeout", Values::positiveDuration),
+                file.get("memory", text -> OptionalLong.of(Values.size(text, 1L << 50)))
+                        .orElse(DEFAULTS.memory),
                 file.get("pinned", Values::flag).orElse(DEFAULTS.pinned),
                 file.get("replicas", ModelSettings::count).orElse(DEFAULTS.replicas),
                 new Metrics(
@@ -89,11 +97,24 @@ public record ModelSettings(
         if (settings.batching == Batching.OFF && !settings.maxBatchDelay.isZero()) {
             notices.accept("max_batch_delay has no effect while batching is off");
         }
-        if (file.get("memory", text -> Values.size(text, 1L << 50)).isPresent()) {
-            notices.accept("memory has no effect: this server has no memory budget for models");
-        }
 
         return settings;
+    }
+
+    /** For a model whose file has a mistake. A pin in it still holds, or a typo would let a broken rollout go on. */
+    public static ModelSettings salvage(Path folder) {
+        ModelSettings usual = DEFAULTS;
+        return new ModelSettings(
+                usual.type,
+                usual.batching,
+                usual.maxBatchRows,
+                usual.maxBatchDelay,
+                usual.maxQueue,
+                usual.timeout,
+                usual.memory,
+                YamlMapping.mentions(folder, "model", PIN),
+                usual.replicas,
+                usual.metrics);
     }
 
     private static int count(String text) {

@@ -22,4 +22,6 @@ public record ServerSettings(
         int maxRequestSize,
         long maxBuffered,
         Duration timeout,
-        MetricsSettings metrics) {}
+        MetricsSettings metrics,
+        ResidencySettings residency,
+        StateSettings state) {}

@@ -3,7 +3,9 @@ package dev.glasshive.server.settings;
 import dev.glasshive.server.support.Text;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -12,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -79,15 +82,36 @@ public final class YamlMapping {
         return new YamlMapping(name, compose(files.get(0), name), knownKeys);
     }
 
+    /** Whether the text of such a file has the pattern, whatever else is wrong with it. */
+    static boolean mentions(Path folder, String stem, Pattern pattern) {
+        return Stream.of(".yaml", ".yml")
+                .map(ending -> folder.resolve(stem + ending))
+                .filter(Files::isRegularFile)
+                .anyMatch(file -> {
+                    try (InputStream in = Files.newInputStream(file)) {
+                        return pattern.matcher(new String(in.readNBytes(MAX_BYTES), StandardCharsets.ISO_8859_1))
+                                .find();
+                    } catch (IOException e) {
+                        return false;
+                    }
+                });
+    }
+
     public <T> Optional<T> get(String key, Function<String, T> reader) {
         return Optional.ofNullable(values.get(key)).map(node -> readValue(key, node, text(node, key), reader));
     }
 
-    /** The reader gets a list as it would get it from a flag, with commas between the items. */
+    /** The reader gets a list as it would get it from a flag, with commas between the items, and pairs as a=b. */
     public <T> Optional<T> getList(String key, Function<String, T> reader) {
         if (values.get(key) instanceof SequenceNode list) {
             String items = list.getValue().stream().map(item -> text(item, key)).collect(Collectors.joining(","));
             return Optional.of(readValue(key, list, items, reader));
+        }
+        if (values.get(key) instanceof MappingNode pairs) {
+            String items = pairs.getValue().stream()
+                    .map(pair -> text(pair.getKeyNode(), key) + "=" + text(pair.getValueNode(), key))
+                    .collect(Collectors.joining(","));
+            return Optional.of(readValue(key, pairs, items, reader));
         }
         return get(key, reader);
     }

@@ -17,7 +17,7 @@ public final class Threads {
 
     /** A pool whose queue has no limit of its own, so its users must have one. Tasks are dropped after shutdown. */
     public static ExecutorService pool(String job, int threads) {
-        return new ThreadPoolExecutor(
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
                 threads,
                 threads,
                 0,
@@ -25,5 +25,8 @@ public final class Threads {
                 new LinkedBlockingQueue<>(),
                 named(job),
                 new ThreadPoolExecutor.DiscardPolicy());
+        // So that a process that has started has all the threads that it will need.
+        pool.prestartAllCoreThreads();
+        return pool;
     }
 }

@@ -1,5 +1,7 @@
 package dev.glasshive.server.telemetry;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.metrics.Buckets;
 import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EntityKind;
@@ -12,10 +14,14 @@ import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Watch;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ModelSettings;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.DoubleSupplier;
 
 /** The families of queues, batches and loads, and the scope of each version of a model. */
 public final class ModelMetrics {
@@ -29,6 +35,13 @@ public final class ModelMetrics {
     private final Histogram loadDuration;
     private final Gauge registered;
     private final Gauge loaded;
+    private final Counter evictions;
+    private final Histogram ageAtEviction;
+    private final Gauge memory;
+    private final Gauge memoryUsed;
+    private final Gauge memoryCapacity;
+    private final Gauge repositoryReadable;
+    private final EntityKind whole;
 
     /** {@code foldedPin} is told of each pinned version that finds no room as its scope opens. */
     ModelMetrics(Kinds kinds, Consumer<ModelSource> foldedPin) {
@@ -49,6 +62,27 @@ public final class ModelMetrics {
                 "load_duration_seconds", "Time that loads took, failed ones included.", Buckets.seconds());
         registered = kinds.whole().gauge("glasshive_models_registered", "Model versions that the server knows.");
         loaded = kinds.whole().gauge("glasshive_models_loaded", "Model versions in memory.");
+        evictions =
+                versions.counter("glasshive_model_evictions_total", "Copies of the model that were evicted for room.");
+        ageAtEviction = kinds.optional(
+                "age_at_eviction_seconds",
+                "How long evicted copies had been unused.",
+                Buckets.of(1, 10, 60, 300, 900, 3600, 14_400, 86_400, 604_800));
+        memory = versions.gauge("glasshive_model_memory_bytes", "Memory that the model's copies take.");
+        memoryUsed = kinds.whole().gauge("glasshive_memory_used_bytes", "What counts against --memory.");
+        memoryCapacity = kinds.whole().gauge("glasshive_memory_capacity_bytes", "The value of --memory.");
+        repositoryReadable = kinds.whole()
+                .gauge("glasshive_repository_readable", "0 while the repository is gone or cannot be read.");
+        whole = kinds.whole();
+    }
+
+    public void watchMemory(DoubleSupplier usedBytes, long capacityBytes) {
+        memoryUsed.watch(whole.open(), usedBytes);
+        memoryCapacity.set(whole.open(), (double) capacityBytes);
+    }
+
+    public void watchRepository(BooleanSupplier readable) {
+        repositoryReadable.watch(whole.open(), () -> readable.getAsBoolean() ? 1 : 0);
     }
 
     public Meters open(ModelSource source, ModelTally tally) {
@@ -60,26 +94,64 @@ public final class ModelMetrics {
     /** One version's share of these families. Its queues show as one. */
     public final class Meters implements QueueMeter.Probe {
         private final List<QueueMeter.Probe> queues = new CopyOnWriteArrayList<>();
-        private ModelSettings labelledBy;
         private volatile Attribution attribution;
+        /** By vmodel. Replaced whole, under this object's lock, which also guards the fields below. */
+        private volatile Map<String, Attribution> aliased = Map.of();
+
+        private ModelSource labelledBy;
+        private long bytes;
+        private boolean closed;
 
         private Meters(ModelSource source, ModelTally tally) {
-            labelledBy = source.settings();
-            attribution = new Attribution(openScope(source), tally);
+            labelledBy = source;
+            attribution = new Attribution(openOwnScope(source), tally);
         }
 
         public Attribution attribution() {
             return attribution;
         }
 
-        /** Cells cannot change their labels, so other labels mean a new scope. Not for concurrent use. */
-        public void follow(ModelSource source) {
-            ModelSettings now = source.settings();
-            if (!now.type().equals(labelledBy.type()) || !now.metrics().equals(labelledBy.metrics())) {
-                labelledBy = now;
-                scope().close();
-                attribution = new Attribution(openScope(source), attribution.tally());
+        /** For the requests that come through a vmodel. */
+        public Attribution attribution(String vmodel) {
+            Attribution known = aliased.get(vmodel);
+            return known == null ? openAlias(vmodel) : known;
+        }
+
+        /** The vmodel has been deleted. */
+        public synchronized void closeAlias(String vmodel) {
+            if (aliased.containsKey(vmodel)) {
+                Map<String, Attribution> rest = new HashMap<>(aliased);
+                requireNonNull(rest.remove(vmodel)).scope().close();
+                aliased = rest;
             }
+        }
+
+        /** Cells cannot change their labels, so other labels mean new scopes. */
+        public synchronized void follow(ModelSource source) {
+            ModelSettings now = source.settings();
+            ModelSettings before = labelledBy.settings();
+            if (!closed && (!now.type().equals(before.type()) || !now.metrics().equals(before.metrics()))) {
+                labelledBy = source;
+                closeScopes();
+                attribution = new Attribution(openOwnScope(source), attribution.tally());
+                memory.set(scope(), (double) bytes);
+            }
+        }
+
+        public synchronized void memoryChanged(long change) {
+            bytes += change;
+            if (!closed) {
+                memory.set(scope(), (double) bytes);
+            }
+        }
+
+        public synchronized long memoryBytes() {
+            return bytes;
+        }
+
+        public void evicted(long unusedNanos) {
+            evictions.increment(scope());
+            ageAtEviction.observeNanos(scope(), unusedNanos);
         }
 
         public Watch watchQueue(QueueMeter.Probe probe) {
@@ -109,9 +181,10 @@ public final class ModelMetrics {
             loaded.add(scope(), change);
         }
 
-        public void close() {
+        public synchronized void close() {
+            closed = true;
             registered.add(scope(), -1);
-            scope().close();
+            closeScopes();
         }
 
         @Override
@@ -139,7 +212,28 @@ public final class ModelMetrics {
             return attribution.scope();
         }
 
-        private Scope openScope(ModelSource source) {
+        private void closeScopes() {
+            scope().close();
+            aliased.values().forEach(alias -> alias.scope().close());
+            aliased = Map.of();
+        }
+
+        private synchronized Attribution openAlias(String vmodel) {
+            if (!closed && !aliased.containsKey(vmodel)) {
+                Map<String, Attribution> more = new HashMap<>(aliased);
+                more.put(vmodel, new Attribution(openScope(labelledBy, vmodel), attribution.tally()));
+                aliased = more;
+            }
+            return aliased.getOrDefault(vmodel, attribution);
+        }
+
+        private Scope openOwnScope(ModelSource source) {
+            Scope scope = openScope(source, "");
+            queue.watch(scope, this);
+            return scope;
+        }
+
+        private Scope openScope(ModelSource source, String vmodel) {
             ModelSettings.Metrics wishes = source.settings().metrics();
             Exposure exposure =
                     wishes.labels().map(Exposure.usual()::withLabels).orElse(Exposure.usual());
@@ -147,10 +241,9 @@ public final class ModelMetrics {
                     wishes.pinned() ? exposure.pinned() : exposure,
                     source.name(),
                     Long.toString(source.version()),
-                    "",
+                    vmodel,
                     source.settings().type(),
                     "");
-            queue.watch(scope, this);
             if (wishes.pinned()
                     && !scope.isNamed()
                     && !wishes.labels().orElse(shownLabels).isEmpty()) {

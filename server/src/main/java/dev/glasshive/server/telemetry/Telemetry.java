@@ -102,6 +102,11 @@ public final class Telemetry implements AutoCloseable {
         return workers;
     }
 
+    /** For parts that declare their own families, before {@link #start}. */
+    public Registry registry() {
+        return registry;
+    }
+
     public Merger merger() {
         return registry.merger();
     }

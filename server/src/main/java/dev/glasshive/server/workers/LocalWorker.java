@@ -21,34 +21,37 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 
 /** Runs models in the server's own process. */
 public final class LocalWorker implements Worker, Workers {
-    private static final long MERGE_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long PULSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final ModelRuntime runtime;
     private final ServerSettings settings;
-    private final Placement placement;
+    private final WorkerEvents events;
     private final Merger merger;
     private final Timers timers;
     private final Registry registry =
             Registry.builder().withoutThread().linger(Duration.ZERO).build();
     private final ModelHost host;
-    private final AtomicInteger copies = new AtomicInteger();
+
     private final AtomicInteger runs = new AtomicInteger();
 
     /** Its backlog is at most one task a slot. */
     private final ExecutorService compute;
 
-    /** Its backlog is at most one load a model, and the releases. */
+    /** The scheduler sends no more loads at once than it has threads. */
     private final ExecutorService loaders;
+    /** Its backlog is at most one release a copy. */
+    private final ExecutorService upkeep = Threads.pool("unload", 1);
+
+    private volatile Timers.Alarm nextPulse = () -> {};
 
     public LocalWorker(
-            ModelRuntime runtime, ServerSettings settings, Placement placement, Merger merger, Timers timers) {
+            ModelRuntime runtime, ServerSettings settings, WorkerEvents events, Merger merger, Timers timers) {
         this.runtime = runtime;
         this.settings = settings;
-        this.placement = placement;
+        this.events = events;
         this.merger = merger;
         this.timers = timers;
         this.host = new ModelHost(runtime, registry);
@@ -65,10 +68,8 @@ public final class LocalWorker implements Worker, Workers {
         } catch (ModelException | IOException e) {
             return CompletableFuture.failedFuture(new ModelException(ModelHost.describe(e), e));
         }
-        if (!runtime.metrics().isEmpty()) {
-            mergeMetrics();
-        }
-        placement.workerUp(this);
+        events.up(this);
+        pulse();
         return CompletableFuture.completedFuture(true);
     }
 
@@ -88,24 +89,19 @@ public final class LocalWorker implements Worker, Workers {
     }
 
     @Override
-    public int copies() {
-        return copies.get();
+    public int runs() {
+        return runs.get();
     }
 
     @Override
-    public boolean hasFreeSlot() {
-        return runs.get() < settings.threads();
-    }
-
-    @Override
-    public CompletableFuture<ModelCopy> load(ModelSource source, Consumer<String> warnings, Isolation isolation) {
+    public CompletableFuture<ModelCopy> load(LoadOrder order) {
         CompletableFuture<ModelCopy> loaded = new CompletableFuture<>();
-        copies.incrementAndGet();
+        ModelSource source = order.source();
         loaders.execute(() -> {
             try {
-                loaded.complete(new Copy(host.load(source.name(), source.version(), source.file(), warnings)));
+                loaded.complete(new Copy(
+                        host.load(source.name(), source.version(), source.file(), order.size(), order.warnings())));
             } catch (ModelException e) {
-                copies.decrementAndGet();
                 loaded.completeExceptionally(e);
             }
         });
@@ -116,16 +112,20 @@ public final class LocalWorker implements Worker, Workers {
     public void close() {
         compute.shutdown();
         loaders.shutdown();
+        upkeep.shutdown();
+        nextPulse.cancel();
     }
 
-    /** The same way as from a worker process, so that the series are the same too. */
-    private void mergeMetrics() {
+    /** Metrics go the same way as from a worker process, so that the series are the same too. */
+    private void pulse() {
         merger.merge("server", 0, registry.report());
-        timers.after(MERGE_NANOS, () -> loaders.execute(this::mergeMetrics));
+        events.measured(this, host.excessBytes());
+        nextPulse = timers.after(PULSE_NANOS, () -> upkeep.execute(this::pulse));
     }
 
     private final class Copy implements ModelCopy {
         private final ModelHost.Hosted hosted;
+        private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
 
         Copy(ModelHost.Hosted hosted) {
             this.hosted = hosted;
@@ -155,9 +155,16 @@ public final class LocalWorker implements Worker, Workers {
         }
 
         @Override
+        public CompletableFuture<?> gone() {
+            return gone;
+        }
+
+        @Override
         public void release() {
-            copies.decrementAndGet();
-            loaders.execute(hosted::close);
+            upkeep.execute(() -> {
+                hosted.close().run();
+                gone.complete(true);
+            });
         }
 
         private void runNow(InferenceRequest request, Cancellation cancellation, RunListener listener) {

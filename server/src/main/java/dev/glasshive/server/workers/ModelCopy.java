@@ -28,8 +28,13 @@ public interface ModelCopy {
         void lost(Loss loss);
     }
 
-    /** What a load has found out about a model. */
-    record Facts(Signature signature, Optional<String> mergeHazard, FileStamp stamp) {}
+    /**
+     * What a load has found out about a model.
+     *
+     * @param stamp of its files as the load ended
+     * @param bytes the memory that it takes
+     */
+    record Facts(Signature signature, Optional<String> mergeHazard, FileStamp stamp, long bytes) {}
 
     Worker worker();
 
@@ -41,6 +46,9 @@ public interface ModelCopy {
     /** Completes if the worker dies while it holds the copy, before any run hears of that. */
     CompletableFuture<?> lost();
 
-    /** Frees the copy once its runs have ended. */
+    /** Completes when its memory is free again, after a release or a loss. */
+    CompletableFuture<?> gone();
+
+    /** Frees the copy. It must have no run under way. */
     void release();
 }

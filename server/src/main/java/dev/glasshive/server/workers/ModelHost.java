@@ -9,6 +9,7 @@ import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.server.repository.FileStamp;
+import dev.glasshive.server.support.ResidentMemory;
 import dev.glasshive.server.telemetry.RuntimeFamilies;
 import java.nio.file.Path;
 import java.util.List;
@@ -20,19 +21,16 @@ public final class ModelHost {
     private final ModelRuntime runtime;
     private final EntityKind copies;
     private final RuntimeFamilies families;
+    private final MemoryLedger ledger;
     private final AtomicLong serial = new AtomicLong();
 
     /** A model in this process. */
-    public record Hosted(LoadedModel model, ModelCopy.Facts facts, Scope scope) {
-        public void close() {
-            model.close();
-            scope.close();
-        }
-    }
+    public record Hosted(LoadedModel model, ModelCopy.Facts facts, Runnable close) {}
 
     /** The registry's reports go to the server's merger. */
     public ModelHost(ModelRuntime runtime, Registry registry) {
         this.runtime = runtime;
+        this.ledger = new MemoryLedger(runtime::trim, ResidentMemory::nativeBytes);
         this.copies = registry.kind("model", "version", "copy");
         this.families = new RuntimeFamilies(copies, runtime.metrics());
     }
@@ -42,10 +40,16 @@ public final class ModelHost {
         return Math.max(4, slots);
     }
 
+    /** How much more is resident in this process than its models and a fixed base explain. */
+    public long excessBytes() {
+        return ledger.excessBytes();
+    }
+
     /** Loads on the calling thread. */
-    public Hosted load(String name, long version, Path file, Consumer<String> warnings) throws ModelException {
-        // Taken first: a file that changes during the load must not pass for the one that was loaded.
-        FileStamp before = FileStamp.of(List.of(file));
+    public Hosted load(String name, long version, Path file, LoadOrder.Size size, Consumer<String> warnings)
+            throws ModelException {
+
+        MemoryLedger.Charge charge = ledger.begin(size);
         Scope scope = copies.open(name, Long.toString(version), Long.toString(serial.incrementAndGet()));
         try {
             LoadedModel model = runtime.load(file, new ModelContext() {
@@ -59,10 +63,17 @@ public final class ModelHost {
                     families.record(metric, scope, value);
                 }
             });
-            FileStamp stamp = before.and(FileStamp.of(model.dataFiles()));
-            return new Hosted(model, new ModelCopy.Facts(model.signature(), model.mergeHazard(), stamp), scope);
+            FileStamp stamp = FileStamp.of(List.of(file)).and(FileStamp.of(model.dataFiles()));
+            return new Hosted(
+                    model, new ModelCopy.Facts(model.signature(), model.mergeHazard(), stamp, charge.settle()), () -> {
+                        model.close();
+                        scope.close();
+                        charge.release();
+                    });
         } catch (ModelException | RuntimeException | Error e) {
             scope.close();
+            charge.settle();
+            charge.release();
             throw new ModelException(describe(e), e);
         }
     }

@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -45,10 +46,25 @@ class ModelSettingsTest {
                         Duration.ofNanos(250_000),
                         3,
                         Optional.of(Duration.ofMinutes(6)),
+                        OptionalLong.of(300 << 20),
                         true,
                         2,
                         new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true)));
-        assertThat(notices).map(notice -> notice.split(" has no effect")[0]).containsExactly("memory");
+        assertThat(notices).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "'pinned: true', true",
+        "'\uFEFFpinned:  Yes', true",
+        "'# pinned: true', false",
+        "'  pinned: true', false",
+        "'pinned: false', false"
+    })
+    void aPinIsSalvagedFromAFileWithAMistake(String line, boolean pinned) throws IOException {
+        Files.writeString(folder.resolve("model.yaml"), line + "\n[");
+
+        assertThat(ModelSettings.salvage(folder).pinned()).isEqualTo(pinned);
     }
 
     @ParameterizedTest

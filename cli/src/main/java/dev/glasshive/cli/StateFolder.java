@@ -1,0 +1,70 @@
+package dev.glasshive.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.settings.StateSettings;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Decides where a repository's state is kept. */
+final class StateFolder {
+    private static final int LONGEST_NAME = 40;
+    private static final int HASH_BYTES = 8;
+
+    private StateFolder() {}
+
+    static StateSettings resolve(Path repository, Optional<Path> chosen, Map<String, String> environment) {
+        Path folder = chosen.orElseGet(
+                () -> userFolder(environment).resolve("glasshive").resolve(nameFor(repository)));
+        if (real(folder).startsWith(real(repository))) {
+            throw new SettingsException("--state: " + folder
+                    + " lies in the repository, into which nothing is written; name another folder");
+        }
+        return new StateSettings(folder, chosen.isPresent());
+    }
+
+    private static Path userFolder(Map<String, String> environment) {
+        return absolute(environment.get("XDG_STATE_HOME"))
+                .or(() -> absolute(environment.get("HOME"))
+                        .or(() -> absolute(System.getProperty("user.home")))
+                        .map(home -> home.resolve(".local/state")))
+                .orElse(Path.of("/var/lib"));
+    }
+
+    private static Optional<Path> absolute(@Nullable String path) {
+        return Optional.ofNullable(path).map(Path::of).filter(Path::isAbsolute);
+    }
+
+    /** Links are not followed, so that one that is moved from release to release keeps its state. */
+    private static String nameFor(Path repository) {
+        Path path = repository.toAbsolutePath().normalize();
+        String name = Objects.toString(path.getFileName(), "").replaceAll("[^A-Za-z0-9_]", "_");
+        try {
+            byte[] hash =
+                    MessageDigest.getInstance("SHA-256").digest(path.toString().getBytes(UTF_8));
+            return name.substring(0, Math.min(name.length(), LONGEST_NAME)) + "-"
+                    + HexFormat.of().formatHex(hash, 0, HASH_BYTES);
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("every JVM has SHA-256", e);
+        }
+    }
+
+    /** With links followed as far as the path exists. */
+    private static Path real(Path path) {
+        Path absolute = path.toAbsolutePath().normalize();
+        try {
+            return absolute.toRealPath();
+        } catch (IOException e) {
+            Path parent = absolute.getParent();
+            return parent == null ? absolute : real(parent).resolve(parent.relativize(absolute));
+        }
+    }
+}

@@ -1,0 +1,214 @@
+package dev.glasshive.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Text;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code glasshive vmodel}. */
+@Command(
+        name = "vmodel",
+        description = "Manages a running server's virtual models: names that stand for a model.",
+        subcommands = {
+            VModelCommand.SetTarget.class,
+            VModelCommand.Get.class,
+            VModelCommand.ListAll.class,
+            VModelCommand.Delete.class,
+            VModelCommand.RollBack.class
+        })
+final class VModelCommand {
+    private static final String PATH = "/api/v1/vmodels";
+    private static final Duration BETWEEN_LOOKS = Duration.ofMillis(50);
+
+    /** What the commands about one vmodel share. */
+    private abstract static class AboutOne implements Callable<Integer> {
+        @CommandLine.Mixin
+        OpsClient server = new OpsClient();
+
+        @Parameters(index = "0", paramLabel = "NAME", description = "The vmodel.")
+        String name = "";
+
+        String path() {
+            if (name.isEmpty()) {
+                throw new SettingsException("the vmodel's name is empty");
+            }
+            return PATH + "/" + URLEncoder.encode(name, UTF_8).replace("+", "%20");
+        }
+
+        int show(JsonNode vmodel) {
+            return server.show(vmodel, one -> describe(List.of(one)));
+        }
+    }
+
+    /** A command that changes one. */
+    private abstract static class Change extends AboutOne {
+        @Option(
+                names = "--expected-target",
+                paramLabel = "MODEL",
+                description = "Changes nothing unless this is the target now; '' for a vmodel that must not exist.")
+        private @Nullable String expectedTarget;
+
+        @Option(names = "--expected-version", paramLabel = "N", description = "The same for the target's version.")
+        private @Nullable String expectedVersion;
+
+        ObjectNode body() {
+            return new ObjectMapper()
+                    .createObjectNode()
+                    .put("expected_target", expectedTarget)
+                    .put("expected_version", expectedVersion);
+        }
+    }
+
+    /** A change that starts a transition. */
+    private abstract static class Transition extends Change {
+        @Option(
+                names = "--wait",
+                paramLabel = "DURATION",
+                description = "How long to wait for the target to load; 0 does not. Default: 10m")
+        private String wait = "10m";
+
+        /** Exit status 1 unless the target has its requests in the end, or nobody was to wait for that. */
+        int begin(String method, String path, ObjectNode body) throws IOException, InterruptedException {
+            Duration patience = readWait();
+            long start = System.nanoTime();
+            JsonNode asked = server.send(method, path, body);
+            JsonNode now = asked;
+            while (isLoading(now) && System.nanoTime() - start < patience.toNanos()) {
+                LockSupport.parkNanos(BETWEEN_LOOKS.toNanos());
+                now = server.get(path());
+            }
+            show(now);
+            if (!model(now, "target").equals(model(asked, "target"))) {
+                throw new IOException("the target has been changed by somebody else meanwhile");
+            }
+            if (isLoading(now) && !patience.isZero()) {
+                throw new IOException(
+                        "the target is still loading after " + wait + " (--wait); the transition goes on");
+            }
+            return now.path("state").asText().equals("TRANSITION_FAILED")
+                    ? CommandLine.ExitCode.SOFTWARE
+                    : CommandLine.ExitCode.OK;
+        }
+
+        private Duration readWait() {
+            try {
+                return Values.duration(wait);
+            } catch (SettingsException e) {
+                throw new SettingsException("--wait: " + e.getMessage(), e);
+            }
+        }
+
+        private static boolean isLoading(JsonNode vmodel) {
+            return vmodel.path("state").asText().equals("TRANSITIONING")
+                    && !vmodel.path("splitting").asBoolean();
+        }
+    }
+
+    @Command(
+            name = "set",
+            description = "Makes a vmodel, or moves it to another model once that has loaded.",
+            sortOptions = false)
+    static final class SetTarget extends Transition {
+        @Parameters(index = "1", paramLabel = "MODEL", description = "Its target.")
+        private String target = "";
+
+        @Option(names = "--target-version", paramLabel = "N", description = "Default: whichever is the highest")
+        private @Nullable String version;
+
+        @Option(
+                names = "--canary",
+                paramLabel = "PERCENT",
+                description = "Gives the target only this share, until it is set again without.")
+        private @Nullable Integer canary;
+
+        @Override
+        public Integer call() throws IOException, InterruptedException {
+            return begin(
+                    "PUT",
+                    path(),
+                    body().put("target", target).put("version", version).put("canary_percent", canary));
+        }
+    }
+
+    @Command(
+            name = "rollback",
+            description = "Gives up a transition, or else goes back to the model before.",
+            sortOptions = false)
+    static final class RollBack extends Transition {
+        @Override
+        public Integer call() throws IOException, InterruptedException {
+            return begin("POST", path() + "/rollback", body());
+        }
+    }
+
+    @Command(name = "get", description = "Shows one vmodel.", sortOptions = false)
+    static final class Get extends AboutOne {
+        @Override
+        public Integer call() throws IOException, InterruptedException {
+            return show(server.get(path()));
+        }
+    }
+
+    @Command(name = "delete", description = "Deletes a vmodel, and leaves its models as they are.", sortOptions = false)
+    static final class Delete extends Change {
+        @Override
+        public Integer call() throws IOException, InterruptedException {
+            return server.show(server.send("DELETE", path(), body()), last -> "Deleted " + Text.quote(name) + ".\n");
+        }
+    }
+
+    @Command(name = "list", description = "Shows all vmodels.", sortOptions = false)
+    static final class ListAll implements Callable<Integer> {
+        @CommandLine.Mixin
+        private OpsClient server = new OpsClient();
+
+        @Override
+        public Integer call() throws IOException, InterruptedException {
+            return server.show(
+                    server.get(PATH),
+                    reply -> reply.path("vmodels").isEmpty() ? "No vmodels.\n" : describe(reply.path("vmodels")));
+        }
+    }
+
+    private static String describe(Iterable<JsonNode> vmodels) {
+        Table table = new Table("NAME", "STATE", "ACTIVE", "TARGET", "CANARY", "PREVIOUS");
+        StringBuilder reasons = new StringBuilder();
+        for (JsonNode vmodel : vmodels) {
+            table.add(
+                    vmodel.path("name").asText(),
+                    vmodel.path("state").asText(),
+                    model(vmodel, "active"),
+                    model(vmodel, "target"),
+                    vmodel.has("canary_percent") ? vmodel.path("canary_percent").asText() + "%" : "-",
+                    model(vmodel, "previous"));
+            if (vmodel.has("reason")) {
+                reasons.append(Text.printable(vmodel.path("name").asText() + ": "
+                                + vmodel.path("reason").asText()))
+                        .append('\n');
+            }
+        }
+        return table.toString() + reasons;
+    }
+
+    private static String model(JsonNode vmodel, String role) {
+        return vmodel.path(role).asText("-")
+                + (vmodel.has(role + "_version")
+                        ? "/" + vmodel.path(role + "_version").asText()
+                        : "");
+    }
+}

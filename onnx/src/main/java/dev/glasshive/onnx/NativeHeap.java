@@ -1,0 +1,26 @@
+package dev.glasshive.onnx;
+
+import com.sun.jna.Function;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.NativeLong;
+import java.util.Optional;
+
+/** The C library's heap, which keeps what a closed session has freed unless it is asked for it. */
+final class NativeHeap {
+    private static final Optional<Function> TRIM = findTrim();
+
+    private NativeHeap() {}
+
+    static void trim() {
+        TRIM.ifPresent(trim -> trim.invokeInt(new Object[] {new NativeLong(0)}));
+    }
+
+    /** Only glibc has it. The others give memory back unasked. */
+    private static Optional<Function> findTrim() {
+        try {
+            return Optional.of(NativeLibrary.getProcess().getFunction("malloc_trim"));
+        } catch (UnsatisfiedLinkError e) {
+            return Optional.empty();
+        }
+    }
+}

@@ -1,0 +1,71 @@
+package dev.glasshive.server;
+
+import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.Claims;
+import dev.glasshive.server.catalog.Hosting;
+import dev.glasshive.server.catalog.Registrar;
+import dev.glasshive.server.catalog.RepositoryWatch;
+import dev.glasshive.server.repository.Repository;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.store.SqliteStore;
+import dev.glasshive.server.store.Store;
+import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Threads;
+import dev.glasshive.server.vmodels.VModels;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.ExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The parts of a server that know which models and vmodels there are, with the threads and the store that they share. */
+final class Registration implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Registration.class);
+
+    final Catalog catalog = new Catalog();
+    final Registrar registrar;
+    final RepositoryWatch watch;
+    final VModels vmodels;
+
+    /** Its backlog is a look, and a step for each change that has its turn. */
+    private final ExecutorService repositoryThreads = Threads.pool("repository", 2);
+    /** Apart from those, so that vmodels can be changed while the repository hangs. Its backlog is a step for each. */
+    private final ExecutorService vmodelThread = Threads.pool("vmodels", 1);
+
+    Registration(ServerSettings settings, Hosting hosting, Store store) {
+        Claims claims = new Claims();
+        vmodels = new VModels(catalog, claims, store, hosting.timers(), vmodelThread);
+        registrar = new Registrar(
+                catalog, new Repository(settings.repository()), hosting, claims, store, repositoryThreads);
+        watch = new RepositoryWatch(registrar, settings.residency().pollInterval());
+    }
+
+    /** @throws SettingsException if the state is another server's, or cannot be used */
+    static Store openStore(ServerSettings settings) {
+        Path nativeParent = settings.workers().nativeFolder().orElse(Path.of(System.getProperty("java.io.tmpdir")));
+        try {
+            return SqliteStore.open(settings.state().folder(), nativeParent, SqliteStore.MAX_BYTES, why -> {
+                if (settings.state().chosen()) {
+                    throw new SettingsException(why);
+                }
+                LOG.warn("{}; models are served, but changes to vmodels, and unloads, will fail", why);
+            });
+        } catch (StoreException e) {
+            throw new SettingsException(String.valueOf(e.getMessage()), e);
+        }
+    }
+
+    void open() throws IOException {
+        watch.open();
+        vmodels.start();
+    }
+
+    @Override
+    public void close() {
+        watch.close();
+        repositoryThreads.shutdown();
+        vmodelThread.shutdown();
+        catalog.close();
+    }
+}

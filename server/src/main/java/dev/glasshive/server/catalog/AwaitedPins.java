@@ -1,0 +1,41 @@
+package dev.glasshive.server.catalog;
+
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The pinned models that were there at start and have never loaded. They keep the server from being ready. */
+public final class AwaitedPins {
+    private final Set<String> names = ConcurrentHashMap.newKeySet();
+    private final CompletableFuture<Boolean> none = new CompletableFuture<>();
+
+    public Set<String> names() {
+        return names.isEmpty() ? Set.of() : new TreeSet<>(names);
+    }
+
+    /** Completes when the last has gone. */
+    public CompletableFuture<?> none() {
+        return none;
+    }
+
+    void await(List<ModelEntry> pinned) {
+        for (ModelEntry entry : pinned) {
+            names.add(entry.name());
+            entry.loaded = () -> {
+                if (!entry.highest().holders().isEmpty()) {
+                    release(entry.name());
+                }
+            };
+        }
+        pinned.forEach(entry -> entry.highest().loadIfPinned());
+    }
+
+    /** It has loaded, or is no longer a pinned model that should. */
+    void release(String name) {
+        if (names.remove(name) && names.isEmpty()) {
+            none.complete(true);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+package dev.glasshive.server.catalog;
+
+import dev.glasshive.server.support.Text;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+
+/**
+ * The names that vmodels have, and the models that they refer to. Whoever checks this or the catalog in order to change
+ * the other holds this object's lock for both. It can be held for a write to disk, so no event loop takes it.
+ */
+public final class Claims {
+    private final Map<String, List<Reference>> byVModel = new TreeMap<>();
+
+    /** One version of a model or, with none, whichever is the highest. */
+    public record Reference(String model, OptionalLong version) {
+        public String versionText() {
+            return version.isPresent() ? Long.toString(version.getAsLong()) : "";
+        }
+
+        /** For messages. */
+        public String title() {
+            return Text.quote(model) + (version.isPresent() ? " version " + versionText() : "");
+        }
+    }
+
+    /** With no references, the name is free again. */
+    public synchronized void set(String vmodel, List<Reference> references) {
+        byVModel.compute(vmodel, (name, old) -> references.isEmpty() ? null : references);
+    }
+
+    synchronized boolean isTaken(String name) {
+        return byVModel.containsKey(name);
+    }
+
+    synchronized List<String> vmodelsWith(Predicate<Reference> wanted) {
+        return byVModel.entrySet().stream()
+                .filter(vmodel -> vmodel.getValue().stream().anyMatch(wanted))
+                .map(Map.Entry::getKey)
+                .toList();
+    }
+}

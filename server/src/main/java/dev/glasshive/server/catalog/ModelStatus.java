@@ -1,0 +1,50 @@
+package dev.glasshive.server.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.placement.Unplaceable;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.workers.Loss;
+import dev.glasshive.server.workers.ModelHost;
+import java.time.Duration;
+import java.util.concurrent.CompletionException;
+
+/** A version's state, and for one that is not ready, what callers are told. */
+public record ModelStatus(ModelState state, String reason) {
+    static final ModelStatus COLD = new ModelStatus(ModelState.COLD, "");
+    static final ModelStatus LOADING = new ModelStatus(ModelState.LOADING, "");
+    static final ModelStatus LOADED = new ModelStatus(ModelState.LOADED, "");
+    static final Duration QUARANTINE = Duration.ofMinutes(5);
+
+    static ModelStatus quarantined(ModelSource source, String why) {
+        return new ModelStatus(
+                ModelState.QUARANTINED,
+                source.title() + " is quarantined for " + QUARANTINE.toMinutes() + " minutes, because " + why);
+    }
+
+    /** After a load or an inspection has failed. */
+    static ModelStatus failed(ModelSource source, Throwable failure) {
+        Throwable cause = failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure;
+        if (cause instanceof Loss) {
+            return quarantined(
+                    source, "it keeps taking its worker down as it loads; the last time, " + cause.getMessage());
+        }
+        return cause instanceof Unplaceable
+                ? new ModelStatus(ModelState.UNPLACEABLE, source.title() + " cannot be placed: " + cause.getMessage())
+                : new ModelStatus(
+                        ModelState.LOAD_FAILED,
+                        source.title() + " (" + source.shownPath() + ") failed to load: " + ModelHost.describe(cause));
+    }
+
+    Refusal refusal() {
+        Outcome outcome = switch (state) {
+            case LOAD_FAILED -> Outcome.LOAD_FAILED;
+            case UNPLACEABLE -> Outcome.UNPLACEABLE;
+            case QUARANTINED -> Outcome.QUARANTINED;
+            default -> Outcome.REJECTED;
+        };
+        return new Refusal(outcome, reason);
+    }
+}

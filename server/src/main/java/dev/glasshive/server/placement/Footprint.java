@@ -1,0 +1,68 @@
+package dev.glasshive.server.placement;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelFiles;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.server.repository.FileStamp;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.workers.LoadOrder;
+import dev.glasshive.server.workers.ModelCopy;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** What one version's files are, and what they take in memory, for as long as they do not change. Thread-safe. */
+public final class Footprint {
+    /** A measurement can be wrong, and one that says "too large" would otherwise never be repeated. */
+    private static final long MEASUREMENT_LIFE_NANOS = TimeUnit.MINUTES.toNanos(10);
+
+    private volatile @Nullable Inspection inspection;
+    private volatile @Nullable Measurement measurement;
+
+    /** What the files with this stamp are expected to take. */
+    record Estimate(FileStamp stamp, LoadOrder.Size size) {}
+
+    private record Inspection(FileStamp stamp, ModelFiles files) {}
+
+    private record Measurement(FileStamp stamp, long bytes, long nanos) {}
+
+    /** As of the last look. */
+    public List<Path> dataFiles() {
+        Inspection known = inspection;
+        return known == null ? List.of() : known.files.dataFiles();
+    }
+
+    /** Of the model's file and its known data files, as a load takes it. This blocks. */
+    public FileStamp stampOf(Path file) {
+        return FileStamp.of(List.of(file)).and(FileStamp.of(dataFiles()));
+    }
+
+    /** This blocks. */
+    Estimate estimate(ModelSource source, ModelRuntime runtime, long now) throws ModelException {
+        Inspection known = inspection;
+        if (known == null || !known.stamp.equals(stampOf(source.file()))) {
+            FileStamp before = FileStamp.of(List.of(source.file()));
+            ModelFiles files = runtime.inspect(source.file());
+            known = new Inspection(before.and(FileStamp.of(files.dataFiles())), files);
+            inspection = known;
+        }
+        OptionalLong given = source.settings().memory();
+        if (given.isPresent()) {
+            return new Estimate(
+                    known.stamp, new LoadOrder.Size(given.getAsLong(), given.getAsLong(), given.getAsLong()));
+        }
+        Measurement last = measurement;
+        boolean valid = last != null && last.stamp.equals(known.stamp) && now - last.nanos < MEASUREMENT_LIFE_NANOS;
+        // A load needs more room than the loaded model, so a low measurement does not lower the next reservation.
+        long expected = Math.max(known.files.memoryBytes(), valid ? requireNonNull(last).bytes : 0);
+        return new Estimate(known.stamp, new LoadOrder.Size(known.files.fileBytes(), expected, Long.MAX_VALUE));
+    }
+
+    void measured(ModelCopy.Facts facts, long now) {
+        measurement = new Measurement(facts.stamp(), facts.bytes(), now);
+    }
+}

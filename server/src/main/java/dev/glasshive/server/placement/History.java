@@ -1,0 +1,63 @@
+package dev.glasshive.server.placement;
+
+import dev.glasshive.metrics.Clock;
+import dev.glasshive.server.support.Text;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The last things that happened to one model's copies, whichever version they were of. Thread-safe. */
+public final class History {
+    public static final int MAX_EVENTS = 32;
+
+    private static final int LONGEST_REASON = 400;
+
+    private final Clock clock;
+    private @Nullable Deque<Event> events;
+
+    /** What happened. */
+    public enum Kind {
+        PLACED,
+        LOADED,
+        LOAD_FAILED,
+        UNPLACEABLE,
+        EVICTED,
+        /** Freed on purpose, but not for room. */
+        UNLOADED,
+        /** Gone with its worker. */
+        LOST,
+        QUARANTINED
+    }
+
+    /**
+     * One entry.
+     *
+     * @param worker negative if it is not about one
+     * @param forModel for whom room was made; empty for nobody
+     */
+    public record Event(long epochMillis, Kind kind, long version, int worker, String reason, String forModel) {}
+
+    public History(Clock clock) {
+        this.clock = clock;
+    }
+
+    public void add(Kind kind, long version, int worker, String reason) {
+        add(kind, version, worker, reason, "");
+    }
+
+    public synchronized void add(Kind kind, long version, int worker, String reason, String forModel) {
+        if (events == null) {
+            events = new ArrayDeque<>(2);
+        } else if (events.size() == MAX_EVENTS) {
+            events.removeFirst();
+        }
+        events.addLast(
+                new Event(clock.epochMillis(), kind, version, worker, Text.shorten(reason, LONGEST_REASON), forModel));
+    }
+
+    /** The oldest first. */
+    public synchronized List<Event> events() {
+        return events == null ? List.of() : List.copyOf(events);
+    }
+}

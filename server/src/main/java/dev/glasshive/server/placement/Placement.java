@@ -1,0 +1,57 @@
+package dev.glasshive.server.placement;
+
+import dev.glasshive.scheduler.Occupant;
+import dev.glasshive.scheduler.Ticket;
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.workers.ModelCopy;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.IntSupplier;
+
+/** Says where a model loads, makes room there, and has it loaded. No method blocks. */
+public interface Placement {
+    /**
+     * A wish for one copy.
+     *
+     * @param waiting the requests that wait for it
+     */
+    record Order(
+            ModelSource source,
+            Model model,
+            Demand.Need need,
+            Footprint footprint,
+            IntSupplier waiting,
+            Consumer<String> warnings,
+            History history) {}
+
+    /** A copy that has been loaded. It cannot be evicted until it is given its occupant. */
+    record Placed(ModelCopy copy, Consumer<Occupant> occupy) {}
+
+    /** An order on its way. */
+    interface Placing {
+        /** Fails with a {@link ModelException}, with {@link Unplaceable}, or with the {@link Loss} that the load caused. */
+        CompletableFuture<Placed> result();
+
+        /** Empty until the scheduler has it. */
+        Optional<Ticket> ticket();
+    }
+
+    Placing place(Order order);
+
+    /** Looks at a model's files without loading it. The future fails with a {@link ModelException}. */
+    CompletableFuture<?> inspect(ModelSource source, Footprint footprint);
+
+    /** What counts against the budget now. */
+    long usedBytes();
+
+    long capacityBytes();
+
+    /** A quarantine or a pin has ended. */
+    void retryAll();
+
+    /** A model's last request has ended. */
+    void noteIdle();
+}

@@ -1,0 +1,153 @@
+package dev.glasshive.server.placement;
+
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.scheduler.Alarms;
+import dev.glasshive.scheduler.HostState;
+import dev.glasshive.scheduler.MemoryPool;
+import dev.glasshive.scheduler.Scheduler;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.support.Threads;
+import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.telemetry.Telemetry;
+import dev.glasshive.server.workers.ModelHost;
+import dev.glasshive.server.workers.Worker;
+import dev.glasshive.server.workers.WorkerEvents;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Places models through the scheduler, whose hosts are this server's workers. They share one budget. */
+public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCloseable {
+    private final ModelRuntime runtime;
+    final Timers timers;
+    final Scheduler scheduler;
+    final long capacity;
+
+    private final MemoryPool pool;
+    private final List<HostState> hosts;
+    private final AtomicReferenceArray<@Nullable Worker> workers;
+    private final ExecutorService thread = Threads.pool("scheduler", 1);
+
+    /** Its backlog is at most a look or two for each model. */
+    private final ExecutorService inspectors = Threads.pool("inspect", 2);
+
+    /** @throws SettingsException if a plugin or a weight is amiss */
+    public ScheduledPlacement(ModelRuntime runtime, ServerSettings settings, Telemetry telemetry, Timers timers) {
+        this.runtime = runtime;
+        this.timers = timers;
+        this.capacity = settings.residency().memory();
+        this.scheduler = PluginFolder.withProfile(
+                settings.residency(),
+                profile -> new Scheduler(profile, telemetry.registry(), thread, new Alarms() {
+                    @Override
+                    public long nanoTime() {
+                        return timers.nanoTime();
+                    }
+
+                    @Override
+                    public Runnable after(long nanos, Runnable task) {
+                        return timers.after(nanos, task)::cancel;
+                    }
+                }));
+        pool = new MemoryPool(capacity);
+        telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
+        workers = new AtomicReferenceArray<>(Math.max(1, settings.workers().count()));
+        hosts = IntStream.range(0, workers.length())
+                .mapToObj(id -> scheduler.addHost(
+                        Integer.toString(id),
+                        pool,
+                        ModelHost.loadsAtOnce(settings.threads()),
+                        () -> worker(id).map(Worker::runs).orElse(0) / (double) settings.threads()))
+                .toList();
+    }
+
+    @Override
+    public Placing place(Order order) {
+        CopyOrder placing = new CopyOrder(this, order);
+        placing.start();
+        return placing;
+    }
+
+    @Override
+    public CompletableFuture<?> inspect(ModelSource source, Footprint footprint) {
+        return estimate(source, footprint);
+    }
+
+    @Override
+    public long usedBytes() {
+        return pool.usedBytes();
+    }
+
+    @Override
+    public long capacityBytes() {
+        return capacity;
+    }
+
+    @Override
+    public void retryAll() {
+        scheduler.retryAll();
+    }
+
+    @Override
+    public void noteIdle() {
+        scheduler.noteIdle();
+    }
+
+    @Override
+    public void up(Worker worker) {
+        workers.set(worker.id(), worker);
+        hosts.get(worker.id()).setDraining(false);
+    }
+
+    @Override
+    public synchronized void down(Worker worker) {
+        workers.set(worker.id(), null);
+        hosts.get(worker.id()).setDraining(true);
+        hosts.get(worker.id()).setExcess(0);
+    }
+
+    @Override
+    public synchronized void silent(Worker worker, boolean silent) {
+        if (worker.equals(workers.get(worker.id()))) {
+            hosts.get(worker.id()).setDraining(silent);
+        }
+    }
+
+    @Override
+    public synchronized void measured(Worker worker, long excessBytes) {
+        if (worker.equals(workers.get(worker.id()))) {
+            hosts.get(worker.id()).setExcess(excessBytes);
+        }
+    }
+
+    @Override
+    public void close() {
+        thread.shutdown();
+        inspectors.shutdown();
+    }
+
+    Optional<Worker> worker(int id) {
+        return Optional.ofNullable(workers.get(id));
+    }
+
+    CompletableFuture<Footprint.Estimate> estimate(ModelSource source, Footprint footprint) {
+        if (source.problem() != null) {
+            return CompletableFuture.failedFuture(new ModelException(source.problem()));
+        }
+        CompletableFuture<Footprint.Estimate> estimate = new CompletableFuture<>();
+        inspectors.execute(() -> {
+            try {
+                estimate.complete(footprint.estimate(source, runtime, timers.nanoTime()));
+            } catch (ModelException | RuntimeException | Error e) {
+                estimate.completeExceptionally(new ModelException(ModelHost.describe(e), e));
+            }
+        });
+        return estimate;
+    }
+}

@@ -1,0 +1,10 @@
+package dev.glasshive.server.placement;
+
+/** The scheduler has found no place for a model. The message gives its plugins' reasons. */
+public final class Unplaceable extends Exception {
+    private static final long serialVersionUID = 1;
+
+    Unplaceable(String reasons) {
+        super(reasons, null, false, false);
+    }
+}

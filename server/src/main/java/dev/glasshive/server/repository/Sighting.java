@@ -1,0 +1,65 @@
+package dev.glasshive.server.repository;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What a look has shown of one name in the repository's top folder.
+ *
+ * @param entries {@code NAME.onnx} and the folder {@code NAME}, as far as they exist
+ * @param fingerprint changes when anything in them does
+ * @param fault why they could not be looked at
+ */
+public record Sighting(String name, List<Path> entries, long fingerprint, Optional<String> fault) {
+    /** The fingerprint of no sighting. */
+    public static final long NOTHING = 0;
+
+    private static final long OF_NO_FILES = 1;
+    /** A model's folder, a version's, and two more for external data. */
+    private static final int DEPTH = 4;
+
+    public static Sighting ofNothing(String name) {
+        return new Sighting(name, List.of(), OF_NO_FILES, Optional.empty());
+    }
+
+    /** Entries that turn out to be no model's are left out. {@code dataFiles} may lie anywhere. */
+    static Sighting of(String name, List<Path> candidates, List<Path> dataFiles) {
+        List<Path> entries = new ArrayList<>(1);
+        long fingerprint = OF_NO_FILES;
+        try {
+            for (Path entry : candidates) {
+                FileFacts facts = FileFacts.of(entry);
+                if (facts != null && Layout.modelOf(entry, facts.isFolder()).equals(Optional.of(name))) {
+                    entries.add(entry);
+                    fingerprint = add(fingerprint, entry, facts, DEPTH);
+                }
+            }
+            for (Path file : entries.isEmpty() ? List.<Path>of() : dataFiles) {
+                // Those in the model's folder have been covered, and must not count only once they are known.
+                FileFacts facts = entries.stream().anyMatch(file::startsWith) ? null : FileFacts.of(file);
+                fingerprint = facts == null ? fingerprint : add(fingerprint, file, facts, 0);
+            }
+            return new Sighting(name, entries, fingerprint == NOTHING ? 2 : fingerprint, Optional.empty());
+        } catch (IOException e) {
+            return new Sighting(name, candidates, NOTHING, Optional.of(e.toString()));
+        }
+    }
+
+    /** A folder counts by what is in it, since its own times also change with hidden files. */
+    private static long add(long fingerprint, Path path, FileFacts facts, int depth) throws IOException {
+        long sum = FileFacts.mix(fingerprint, Layout.fileName(path).hashCode());
+        if (!facts.isFolder()) {
+            return FileFacts.mix(sum, facts.digest());
+        }
+        for (Path inner : depth == 0 ? List.<Path>of() : Layout.list(path)) {
+            FileFacts innerFacts = FileFacts.of(inner);
+            if (innerFacts != null && !(innerFacts.isFolder() && Layout.isSetAside(inner))) {
+                sum = add(sum, inner, innerFacts, depth - 1);
+            }
+        }
+        return FileFacts.mix(sum, depth);
+    }
+}

@@ -1,0 +1,82 @@
+package dev.glasshive.server.vmodels;
+
+import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.request.Refusal;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** One revision of a vmodel, with how far its transition has come. It decides where each request goes. */
+public final class VModel {
+    final long revision;
+    /** Whether the target has loaded since this revision was made. */
+    volatile boolean targetLoaded;
+    /** Why the last attempt to load the target, or to switch to it, failed; empty if it did not. */
+    volatile String failure = "";
+
+    private final String name;
+    private final Definition definition;
+    private final Catalog catalog;
+    private final AtomicLong requests = new AtomicLong();
+
+    /** Where a vmodel stands. */
+    public enum State {
+        DEFINED,
+        /** The target is loading, or has its share as a canary. */
+        TRANSITIONING,
+        /** The active model has all requests, and the target is tried again. */
+        TRANSITION_FAILED
+    }
+
+    VModel(String name, Definition definition, long revision, Catalog catalog) {
+        this.name = name;
+        this.definition = definition;
+        this.revision = revision;
+        this.catalog = catalog;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public Definition definition() {
+        return definition;
+    }
+
+    public State state() {
+        if (definition.isSettled()) {
+            return State.DEFINED;
+        }
+        return problem().isEmpty() ? State.TRANSITIONING : State.TRANSITION_FAILED;
+    }
+
+    /** What is wrong with its target, which may be its active model; empty if nothing is. */
+    public String problem() {
+        try {
+            String reason = catalog.find(definition.target()).status().reason();
+            return definition.isSettled() || targetLoaded ? reason : failure;
+        } catch (Refusal absent) {
+            return absent.getMessage();
+        }
+    }
+
+    /** Whether the target gets its share of the requests now. */
+    public boolean isSplitting() {
+        return targetLoaded && problem().isEmpty();
+    }
+
+    public ModelVersion active() {
+        return catalog.find(definition.active());
+    }
+
+    /** For one request. */
+    public ModelVersion choose() {
+        if (targetLoaded && definition.sendsToTarget(requests.getAndIncrement())) {
+            ModelVersion target = catalog.find(definition.target());
+            if (target.status().state().isReady()) {
+                return target;
+            }
+            target.retryIfDue();
+        }
+        return active();
+    }
+}
