@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -46,6 +47,23 @@ class WorkerFaultsTest extends WorkersTestBase {
     }
 
     @Test
+    void requestsThatArriveWhileADeadWorkersManyModelsAreToldAreAllAnswered() throws Exception {
+        server.threads = 32;
+        IntStream.range(0, 300).forEach(i -> server.with("m" + i, Models.times(2), "pinned: true"));
+        start(1);
+        Await.value(() -> server.rest.get("/v2/health/ready").status(), 200);
+
+        // It loads last, and so is the last to be told.
+        try (Traffic traffic = new Traffic(server.rest, "good")) {
+            traffic.flow();
+            signal("KILL", pid(0));
+            Await.value(this::restarts, 1.0);
+            traffic.flow();
+            assertThat(Map.of("ok", traffic.finish())).isEqualTo(outcomes());
+        }
+    }
+
+    @Test
     void aRequestThatIsAloneWhenItsWorkerIsKilledIsNotBlamed() throws Exception {
         start(1);
         set("good", "hold");
@@ -58,6 +76,53 @@ class WorkerFaultsTest extends WorkersTestBase {
         unset("good", "hold");
 
         assertThat(reply.join().data()).isEqualTo("[2.0]");
+    }
+
+    @Test
+    void aRequestThatMeetsKillAfterKillIsGivenUpAndItsInputNotBlamed() throws Exception {
+        start(1);
+        set("good", "hold");
+        CompletableFuture<Rest.Reply> reply = server.rest.inferLater("good", TestServer.row(1));
+
+        for (int kills = 1; kills <= 4; kills++) {
+            awaitHeld("good", kills);
+            signal("KILL", pid(0));
+        }
+
+        assertRefused(reply.join(), 503, "is given up", "SIGKILL");
+        unset("good", "hold");
+        assertThat(server.rest.infer("good", TestServer.row(1)).data()).isEqualTo("[2.0]");
+    }
+
+    @Test
+    void aLoadThatNeverEndsFailsAndCostsItsWorker() {
+        server.with("stuck", Models.times(3), "timeout: 1h");
+        set("stuck", "hold-load");
+        start(1);
+        CompletableFuture<Rest.Reply> reply = server.rest.inferLater("stuck", TestServer.row(1));
+        awaitHeld("stuck", 1);
+
+        timers.skip(Duration.ofMinutes(10));
+
+        assertRefused(reply.join(), 503, "took more than");
+        Await.value(this::restarts, 1.0);
+        assertThat(server.rest.infer("good", TestServer.row(1)).data()).isEqualTo("[2.0]");
+    }
+
+    @Test
+    void aSlowLoadThatMeetsACrashHoldsUpNeitherTheBlameNorOtherModels() throws Exception {
+        server.with("div", Models.negating()).with("slow", Models.times(3));
+        set("slow", "hold-load");
+        start(1);
+        CompletableFuture<Rest.Reply> slow = server.rest.inferLater("slow", TestServer.row(1));
+        awaitHeld("slow", 1);
+
+        assertRefused(server.rest.infer("div", longs(POISON)), 503, "with this input");
+        awaitHeld("slow", 2);
+        assertThat(server.rest.infer("good", TestServer.row(1)).data()).isEqualTo("[2.0]");
+
+        unset("slow", "hold-load");
+        assertThat(slow.join().data()).isEqualTo("[3.0]");
     }
 
     @ParameterizedTest
@@ -122,6 +187,8 @@ class WorkerFaultsTest extends WorkersTestBase {
         awaitHeld("div", 1);
         timers.skip(Duration.ofSeconds(60));
         assertRefused(reply.join(), 504, "load_wait");
+        // Longer than the model's timeout, again.
+        timers.skip(Duration.ofSeconds(61));
         repository.resolve("div/hold-load").toFile().delete();
 
         Await.until(server.log::toString, log -> log.contains("is blamed"));

@@ -27,7 +27,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A real Prometheus scrapes a server whose popular models keep changing. */
 class PrometheusIT {
-    private static final int BUDGET = 1500;
+    private static final int BUDGET = 1800;
     private static final int GROUPS = 5;
     private static final int GROUP_SIZE = 8;
     private static final String OK = "glasshive_model_requests_total{outcome=\"ok\"}";

@@ -24,6 +24,7 @@ public final class BlamedPayloads {
     private final Set<String> hashes = new LinkedHashSet<>(0);
     private final Deque<Long> recent = new ArrayDeque<>(0);
 
+    private final Set<String> killedOnce = new LinkedHashSet<>(0);
     /** Spares every other model the hashing. */
     private volatile boolean any;
 
@@ -55,6 +56,17 @@ public final class BlamedPayloads {
                 recent.clear();
             }
             return enough;
+        }
+    }
+
+    /** Notes an input that kills alone speak against. True the first time, since a person may have done that. */
+    boolean excuses(InferenceRequest request) {
+        String hash = hashOf(request);
+        synchronized (this) {
+            if (killedOnce.size() == MAX_HASHES) {
+                killedOnce.remove(killedOnce.iterator().next());
+            }
+            return killedOnce.add(hash);
         }
     }
 

@@ -50,6 +50,13 @@ final class Inquest {
     }
 
     private void blame(Job job, Loss loss) {
+        if (loss.involvement() == Loss.Involvement.KILL && blamed.excuses(job.request)) {
+            job.call.fail(new Refusal(
+                    Outcome.WORKER_LOST,
+                    "the request is given up, since worker after worker was killed while " + queue.title
+                            + " ran it; the last time, " + loss.getMessage()));
+            return;
+        }
         boolean quarantine = blamed.add(job.request, queue.dispatcher.now());
         LOG.error(
                 "{}: a request with {} is blamed, and its input is refused from now on: {}",

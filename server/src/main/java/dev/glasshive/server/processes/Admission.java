@@ -62,6 +62,13 @@ final class Admission {
     /** The errands to send now, which then count as under way. */
     List<Errand> release(long now) {
         List<Errand> released = new ArrayList<>(1);
+        if (onTrial != null
+                && onTrial.isLoad()
+                && !isHolding(now)
+                && trials.stream().anyMatch(next -> !next.isLoad())) {
+            // A run that waits here holds a compute slot, so a slow load gives up its trial.
+            onTrial = null;
+        }
         if (onTrial == null && !trials.isEmpty() && (underWay.isEmpty() || !isHolding(now))) {
             onTrial = start(trials, released);
         }

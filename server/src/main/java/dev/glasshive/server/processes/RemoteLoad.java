@@ -21,15 +21,16 @@ import java.util.concurrent.CompletableFuture;
 final class RemoteLoad extends Errand {
     private static final Duration LONGEST = Duration.ofMinutes(10);
 
-    final CompletableFuture<ModelCopy> result = new CompletableFuture<>();
+    private final CompletableFuture<ModelCopy> result;
 
     private final RemoteWorker worker;
     private final LoadOrder order;
 
-    RemoteLoad(RemoteWorker worker, LoadOrder order) {
+    RemoteLoad(RemoteWorker worker, LoadOrder order, CompletableFuture<ModelCopy> result) {
         super(order.isolation(), 0, worker.timers.nanoTime());
         this.worker = worker;
         this.order = order;
+        this.result = result;
     }
 
     @Override
@@ -67,13 +68,19 @@ final class RemoteLoad extends Errand {
         try {
             reply = LoadReply.parseFrom(answer.join().part(0));
         } catch (IOException | RuntimeException e) {
-            RemoteCopy.unload(worker, id);
             RpcException failure = RpcException.of(e);
-            result.completeExceptionally(new ModelException(
-                    failure.reason() == RpcException.Reason.TIMEOUT
-                            ? "it took more than " + Values.formatDuration(LONGEST)
-                            : failure.getMessage(),
-                    e));
+            String problem = failure.getMessage();
+            if (failure.reason() == RpcException.Reason.TIMEOUT) {
+                problem = "it took more than " + Values.formatDuration(LONGEST);
+                // Nothing else would get its thread and its memory back.
+                worker.killer.accept(new ChildProcess.Exit(
+                        "was killed, because the load of " + order.source().title() + " took more than "
+                                + Values.formatDuration(LONGEST),
+                        Loss.Involvement.NONE));
+            } else {
+                RemoteCopy.unload(worker, id);
+            }
+            result.completeExceptionally(new ModelException(String.valueOf(problem), e));
             return;
         }
         reply.getWarningsList().forEach(order.warnings());

@@ -6,6 +6,7 @@ import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.WorkerMetrics;
+import dev.glasshive.server.workers.Isolation;
 import dev.glasshive.server.workers.LoadOrder;
 import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.ModelCopy;
@@ -20,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.LongPredicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +34,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     final Peer peer;
     final Timers timers;
     final ServerSettings settings;
+    final Consumer<ChildProcess.Exit> killer;
 
     private final int id;
     private final WorkerMetrics.Meters meters;
@@ -47,7 +50,14 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     /** What is told to errands that come too late. */
     private @Nullable Loss death;
 
-    RemoteWorker(int id, Peer peer, ServerSettings settings, Timers timers, WorkerMetrics.Meters meters) {
+    RemoteWorker(
+            int id,
+            Peer peer,
+            ServerSettings settings,
+            Timers timers,
+            WorkerMetrics.Meters meters,
+            Consumer<ChildProcess.Exit> killer) {
+        this.killer = killer;
         this.id = id;
         this.peer = peer;
         this.settings = settings;
@@ -68,9 +78,15 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
 
     @Override
     public CompletableFuture<ModelCopy> load(LoadOrder order) {
-        RemoteLoad load = new RemoteLoad(this, order);
-        submit(load);
-        return load.result;
+        CompletableFuture<ModelCopy> result = new CompletableFuture<>();
+        Runnable send = () -> submit(new RemoteLoad(this, order, result));
+        if (order.isolation() == Isolation.NONE) {
+            send.run();
+        } else {
+            // The suspect runs go first. They are likelier and quicker, and would hold their slots behind a slow load.
+            timers.after(Admission.PATIENCE_NANOS, send);
+        }
+        return result;
     }
 
     @Override
@@ -111,7 +127,8 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
             }
         }
         if (tooLate != null) {
-            errand.lost(tooLate);
+            // Not here: its queue may still have a seat with this worker, and would call again at once, without end.
+            timers.after(0, () -> errand.lost(tooLate));
         }
         released.forEach(Errand::send);
     }

@@ -156,7 +156,7 @@ final class Supervisor implements QueueMeter.Probe {
     }
 
     private void begin(ChildProcess child, Peer work, Peer pulses) {
-        RemoteWorker fresh = new RemoteWorker(id, work, shared.settings, shared.timers, meters);
+        RemoteWorker fresh = new RemoteWorker(id, work, shared.settings, shared.timers, meters, child::kill);
         long number = incarnation;
         PulseWatch watch = new PulseWatch(
                 pulses,

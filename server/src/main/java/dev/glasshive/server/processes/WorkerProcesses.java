@@ -15,7 +15,6 @@ import dev.glasshive.server.workers.WorkerEvents;
 import dev.glasshive.server.workers.WorkerStatus;
 import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -125,7 +124,7 @@ public final class WorkerProcesses implements Workers {
                 runtime,
                 settings.threads(),
                 settings.maxBuffered(),
-                Files.createDirectory(parent.resolve(Integer.toString(id))),
+                folder.emptyPart(Integer.toString(id)),
                 settings.workers().nativeFolder().orElse(parent).toAbsolutePath());
     }
 }

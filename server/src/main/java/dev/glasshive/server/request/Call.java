@@ -31,6 +31,8 @@ public final class Call {
     /** More bytes than this take too long to decode or encode on an event loop. */
     private static final long QUICK_BYTES = 64 * 1024;
 
+    private static final Duration STAND_IN_WAIT = Duration.ofMinutes(2);
+
     private final Calls calls;
     private final Exchange exchange;
     private final BufferBudget.Lease lease;
@@ -104,6 +106,9 @@ public final class Call {
     public synchronized void enter(Stage stage, long now) {
         if (!ended) {
             timeline.enter(stage, now);
+            if (exchange instanceof Unattended) {
+                extendForStandIn(stage, now);
+            }
         }
     }
 
@@ -127,7 +132,7 @@ public final class Call {
         action.run();
     }
 
-    /** A call that nobody waits for and that no request metric counts, with as much time as this one's model allows. */
+    /** A call that nobody waits for and that no request metric counts, whose run has as much time as this one's model allows. */
     public Call unattendedTwin() {
         Call twin = new Unattended(calls).call;
         Duration allowed;
@@ -135,7 +140,8 @@ public final class Call {
             allowed = serversTimeout;
         }
         synchronized (twin) {
-            twin.setTimeout(allowed);
+            twin.serversTimeout = allowed;
+            twin.extendForStandIn(Stage.DECODE, twin.start);
         }
         return twin;
     }
@@ -234,6 +240,13 @@ public final class Call {
             afterGivingUp.run();
         }
         return true;
+    }
+
+    /** It must outlast a worker's restart however short its model's timeout is, so only its run is held to that. */
+    private void extendForStandIn(Stage stage, long now) {
+        Duration run = serversTimeout;
+        setTimeout((stage == Stage.COMPUTE ? run : run.plus(STAND_IN_WAIT)).plusNanos(now - start));
+        serversTimeout = run;
     }
 
     private void setTimeout(Duration servers) {

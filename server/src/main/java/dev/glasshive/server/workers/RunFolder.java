@@ -54,6 +54,13 @@ public final class RunFolder implements AutoCloseable {
         return fresh;
     }
 
+    /** A folder in it, without whatever an earlier user has left there. */
+    public Path emptyPart(String name) throws IOException {
+        Path part = path().resolve(name);
+        delete(part);
+        return Files.createDirectories(part);
+    }
+
     @Override
     public synchronized void close() throws IOException {
         if (path != null) {

@@ -30,6 +30,12 @@ class BlamedPayloadsTest {
                 .containsExactly(false, true, true, false);
     }
 
+    @Test
+    void killsExcuseAPayloadOnce() {
+        assertThat(Stream.of(1, 2, 1).map(value -> blamed.excuses(request(value))))
+                .containsExactly(true, true, false);
+    }
+
     private boolean add(long value, long minute) {
         return blamed.add(request(value), minute * MINUTE);
     }

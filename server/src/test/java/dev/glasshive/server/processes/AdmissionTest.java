@@ -73,6 +73,15 @@ class AdmissionTest {
         assertThat(admission.release(100 * Admission.PATIENCE_NANOS)).containsExactly(prime);
     }
 
+    @Test
+    void aSuspectRunDoesNotWaitOutASlowSuspectLoad() {
+        add(Isolation.BRIEF, 0);
+        Errand run = add(Isolation.BRIEF, 1);
+        admission.release(0);
+
+        assertThat(admission.release(Admission.PATIENCE_NANOS)).containsExactly(run);
+    }
+
     private Errand add(Isolation isolation, int requests) {
         Errand errand = new Work(isolation, requests);
         admission.add(errand, 0);
