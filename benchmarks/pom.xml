@@ -15,6 +15,7 @@
   <properties>
     <jmh.version>1.37</jmh.version>
     <otel.version>1.68.0</otel.version>
+    <measured>Comparison</measured>
     <cases>.</cases>
     <maven.install.skip>true</maven.install.skip>
   </properties>
@@ -23,6 +24,12 @@
     <dependency>
       <groupId>dev.glasshive</groupId>
       <artifactId>glasshive-metrics-prometheus</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-scheduler</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
@@ -112,7 +119,7 @@
                   <goal>exec</goal>
                 </goals>
                 <configuration>
-                  <commandlineArgs>-XX:+UseSerialGC -XX:MarkSweepAlwaysCompactCount=1 -Xmx2g -cp %classpath dev.glasshive.benchmarks.Comparison ${cases}</commandlineArgs>
+                  <commandlineArgs>-XX:+UseSerialGC -XX:MarkSweepAlwaysCompactCount=1 -Xmx2g -cp %classpath dev.glasshive.benchmarks.${measured} ${cases}</commandlineArgs>
                 </configuration>
               </execution>
             </executions>

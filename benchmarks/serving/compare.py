@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -10,7 +9,9 @@ from statistics import median
 import numpy as np
 
 import models
+import report
 import servers
+from report import row, spread
 from servers import Server
 
 STARTS = 5
@@ -31,13 +32,7 @@ COLUMNS = [
 
 
 def wrk(server: Server, requests: Path, connections: int, seconds: int) -> dict[str, float]:
-    script = servers.HERE / "requests.lua"
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, server.infer_url(requests.stem)]
-    output = subprocess.run([*command, "--", requests], check=True, capture_output=True, text=True).stdout
-    result = json.loads(output.splitlines()[-1])
-    if result["errors"] > 0:
-        raise SystemExit(f"requests failed, so the rate means nothing:\n{output}")
-    return result
+    return report.wrk("requests.lua", server.infer_url(requests.stem), connections, seconds, requests)
 
 
 def check_same_answers(ours: Server, theirs: Server, requests: Path) -> None:
@@ -64,14 +59,6 @@ def compare(all_three: list[Server], requests: Path, connections: int, options: 
         spread([ours["p50_us"] - local["p50_us"] for ours, local, _ in rounds], ".0f"),
         " / ".join(tails),
     )
-
-
-def spread(values: list[float], form: str) -> str:
-    return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
-
-
-def row(*cells: object) -> str:
-    return "| " + " | ".join(map(str, cells)) + " |"
 
 
 def ready_seconds(folder: Path) -> float:

@@ -18,17 +18,17 @@ def write_all(folder: Path) -> None:
     for file in DEMO.glob("iris.*"):
         shutil.copy(file, folder)
     random = np.random.default_rng(0)
-    onnx.save(wide_mlp(random), folder / "wide-mlp.onnx")
+    onnx.save(mlp(WIDTHS, random), folder / "wide-mlp.onnx")
     with open(folder / "wide-mlp.jsonl", "w") as requests:
         for row in random.random((64, WIDTHS[0])).round(4):
             tensor = {"name": "x", "datatype": "FP32", "shape": [1, WIDTHS[0]], "data": row.tolist()}
             print(json.dumps({"inputs": [tensor]}, separators=(",", ":")), file=requests)
 
 
-def wide_mlp(random: np.random.Generator) -> onnx.ModelProto:
+def mlp(widths: list[int], random: np.random.Generator) -> onnx.ModelProto:
     """Its weights are random, which costs the same to run as trained ones."""
     nodes, weights, value = [], [], "x"
-    for layer, (width, next_width) in enumerate(pairwise(WIDTHS)):
+    for layer, (width, next_width) in enumerate(pairwise(widths)):
         if layer > 0:
             nodes.append(helper.make_node("Relu", [value], [f"relu{layer}"]))
             value = f"relu{layer}"
@@ -38,9 +38,9 @@ def wide_mlp(random: np.random.Generator) -> onnx.ModelProto:
         value = f"dense{layer}"
     graph = helper.make_graph(
         nodes,
-        "wide-mlp",
-        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [None, WIDTHS[0]])],
-        [helper.make_tensor_value_info(value, TensorProto.FLOAT, [None, WIDTHS[-1]])],
+        "mlp",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [None, widths[0]])],
+        [helper.make_tensor_value_info(value, TensorProto.FLOAT, [None, widths[-1]])],
         weights,
     )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)

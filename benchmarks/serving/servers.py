@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -26,20 +27,39 @@ class Server:
     def infer_url(self, model: str) -> str:
         return f"{self.url}/v2/models/{model}/infer"
 
+    def pids(self) -> list[int]:
+        """The process, and then its children."""
+        listings = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return [self.process.pid, *(int(pid) for listing in listings for pid in listing.read_text().split())]
+
+    def rss_bytes(self) -> int:
+        return sum(status_bytes(pid, "VmRSS") for pid in self.pids())
+
     def peak_rss_megabytes(self) -> float:
-        """The sum of the peaks of the process and its children, as Linux counts them."""
-        tasks = Path(f"/proc/{self.process.pid}/task")
-        children = [pid for listing in tasks.glob("*/children") for pid in listing.read_text().split()]
-        statuses = [Path(f"/proc/{pid}/status").read_text() for pid in [self.process.pid, *children]]
-        return sum(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) * 1024 / 1e6
+        return sum(status_bytes(pid, "VmHWM") for pid in self.pids()) / 1e6
+
+    def threads(self) -> int:
+        """Without the JIT compiler's, which come and go."""
+        names = [name for pid in self.pids() for name in Path(f"/proc/{pid}/task").glob("*/comm")]
+        return sum("CompilerThre" not in name.read_text() for name in names)
+
+
+def status_bytes(pid: int, key: str) -> int:
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split(f"{key}:")[1].split()[0])
 
 
 def build() -> None:
     subprocess.run([GLASSHIVE, "--version"], check=True)
 
 
-def glasshive(models: Path, *flags: str) -> AbstractContextManager[Server]:
-    return running([GLASSHIVE, "serve", models, *flags, "--grpc-port", "0", "--ops-port", "0", "--http-port"], {})
+@contextmanager
+def glasshive(models: Path, *flags: str) -> Iterator[Server]:
+    ports = ["--grpc-port", "0", "--ops-port", "0", "--http-port"]
+    with (
+        tempfile.TemporaryDirectory(prefix="glasshive-state-") as state,
+        running([GLASSHIVE, "serve", models, *flags, "--state", state, *ports], {}) as server,
+    ):
+        yield server
 
 
 def baseline(models: Path) -> AbstractContextManager[Server]:
