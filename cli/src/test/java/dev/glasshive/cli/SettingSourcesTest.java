@@ -1,14 +1,13 @@
 package dev.glasshive.cli;
 
-import dev.glasshive.server.settings.ResidencySettings;
-import dev.glasshive.server.settings.StateSettings;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.settings.StateSettings;
 import dev.glasshive.server.settings.WorkerSettings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,7 +35,8 @@ class SettingSourcesTest {
         ServerSettings settings = resolve(Map.of(), Map.of("GLASSHIVE_HOST", "", "HOME", "/home/me"));
 
         assertThat(settings.residency().memory()).isBetween(100L << 20, 1L << 45);
-        assertThat(settings.state().folder().toString()).matches("/home/me/.local/state/glasshive/junit\\w+-\\p{XDigit}{16}");
+        assertThat(settings.state().folder().toString())
+                .matches("/home/me/.local/state/glasshive/junit\\w+-\\p{XDigit}{16}");
         assertThat(settings)
                 .isEqualTo(new ServerSettings(
                         repository,
@@ -56,7 +56,9 @@ class SettingSourcesTest {
                                 Duration.ofSeconds(30),
                                 Duration.ofMinutes(6),
                                 Optional.empty()),
- new ResidencySettings(settings.residency().memory(), Duration.ofSeconds(2), Optional.empty(), Map.of()), new StateSettings(settings.state().folder(), false)));
+                        new ResidencySettings(
+                                settings.residency().memory(), Duration.ofSeconds(2), Optional.empty(), Map.of()),
+                        new StateSettings(settings.state().folder(), false)));
         assertThat(notices).isEmpty();
     }
 
@@ -81,19 +83,26 @@ class SettingSourcesTest {
 
         assertThat(metrics.labels()).containsExactly("model", "type");
         assertThat(metrics.perModel()).hasSize(2);
-        }
+    }
 
     @Test
     void theFileGivesWeightsAsASectionAndFoldersFromItsOwn() throws IOException {
-        Files.writeString(repository.resolve("glasshive.yaml"), "plugins: _plugins\nplugin-weights:\n  least_loaded: 3\n  mine: 0\nmemory: 1g\npoll-interval: 0");
+        Files.writeString(
+                repository.resolve("glasshive.yaml"),
+                "plugins: _plugins\nplugin-weights:\n  least_loaded: 3\n  mine: 0\nmemory: 1g\npoll-interval: 0");
 
         assertThat(resolve(Map.of(), Map.of()).residency())
-                .isEqualTo(new ResidencySettings(1 << 30, Duration.ZERO, Optional.of(repository.resolve("_plugins")), Map.of("least_loaded", 3, "mine", 0)));
+                .isEqualTo(new ResidencySettings(
+                        1 << 30,
+                        Duration.ZERO,
+                        Optional.of(repository.resolve("_plugins")),
+                        Map.of("least_loaded", 3, "mine", 0)));
     }
 
     @Test
     void theStateMayNotLieInTheRepository() {
-        assertThatThrownBy(() -> resolve(Map.of("--state", repository + "/a/b"), Map.of())).hasMessageContaining("lies in the repository");
+        assertThatThrownBy(() -> resolve(Map.of("--state", repository + "/a/b"), Map.of()))
+                .hasMessageContaining("lies in the repository");
     }
 
     @Test

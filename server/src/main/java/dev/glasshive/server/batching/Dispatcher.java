@@ -33,7 +33,8 @@ public final class Dispatcher {
     public Dispatcher(int workerProcesses, int slotsEach, Timers timers) {
         this.timers = timers;
         // In the server's own process there is no round trip to hide.
-        Predicate<Seat> mayGoAhead = seat -> workerProcesses > 0 && seat.queue.gainsNothingByWaiting();
+        Predicate<Seat> mayGoAhead =
+                seat -> workerProcesses > 0 && (seat.lane.isCrowded() || seat.queue.gainsNothingByWaiting());
         this.lanes = Stream.generate(() -> new FairShare<>(slotsEach, mayGoAhead))
                 .limit(Math.max(1, workerProcesses))
                 .toList();

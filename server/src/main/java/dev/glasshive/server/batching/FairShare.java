@@ -91,6 +91,11 @@ final class FairShare<T> {
         return !waiting.isEmpty();
     }
 
+    /** Whether so many wait that whoever is next would seldom get company by waiting longer. */
+    boolean isCrowded() {
+        return waiting.size() > slots;
+    }
+
     void forEachWaiting(Consumer<T> action) {
         waiting.forEach(account -> action.accept(account.owner));
     }
