@@ -76,7 +76,14 @@ def start(folder: Path, options: argparse.Namespace) -> None:
 
 
 def traffic(folder: Path, options: argparse.Namespace) -> None:
-    with servers.glasshive(small_models(folder, MANY)) as server:
+    repository = small_models(folder, MANY)
+    (repository / "unmerged").mkdir()
+    (repository / "unmerged/model.onnx").hardlink_to(repository / "m0.onnx")
+    (repository / "unmerged/model.yaml").write_text("batching: off")
+    with servers.glasshive(repository) as server:
+
+        def unmerged_rate() -> float:
+            return wrk("requests.lua", server.infer_url("unmerged"), CONNECTIONS, options.seconds, IRIS_REQUESTS)["rate"]
 
         def rate(among: int) -> float:
             return wrk("zipf.lua", server.url, CONNECTIONS, options.seconds, IRIS_REQUESTS, among)["rate"]
@@ -92,11 +99,11 @@ def traffic(folder: Path, options: argparse.Namespace) -> None:
         )
         for among in (1, MANY, MANY):
             rate(among)
-        rounds = [(rate(1), rate(MANY)) for _ in range(options.rounds)]
+        rounds = [(rate(MANY), rate(1), unmerged_rate()) for _ in range(options.rounds)]
         print(
-            f"Zipf over {MANY:,} loaded models: {median(many for _, many in rounds):,.0f} req/s, "
-            f"against {median(one for one, _ in rounds):,.0f} for one; "
-            f"ratio {spread([many / one for one, many in rounds], '.2f')}"
+            f"Zipf over {MANY:,} loaded models: {median(many for many, _, _ in rounds):,.0f} req/s, which is "
+            f"{spread([many / one for many, one, _ in rounds], '.2f')} of one model's, and "
+            f"{spread([many / unmerged for many, _, unmerged in rounds], '.2f')} of one's with batching off"
         )
         print(f"Threads: {threads} with 10 loaded, {server.threads()} with {MANY:,}, in {server.rss_bytes() / MB:.0f} MB")
 

@@ -34,7 +34,7 @@ public interface ModelRuntime {
      */
     default ModelFiles inspect(Path file) throws ModelException {
         long bytes = file.toFile().length();
-        return new ModelFiles(List.of(), bytes, 2 * bytes);
+        return new ModelFiles(List.of(), bytes, 2 * bytes, 2 * bytes);
     }
 
     /** Gives the memory of closed models back to the system. */

@@ -25,6 +25,8 @@ public final class OnnxModelRuntime implements ModelRuntime {
     // What sessions have been measured to take.
     private static final long SESSION_BYTES = 75_000;
     private static final double BYTES_PER_FILE_BYTE = 1.7;
+    /** A tensor is there twice while it is rearranged, and a model may be one tensor. */
+    private static final double PEAK_BYTES_PER_FILE_BYTE = 2.05;
 
     private volatile @Nullable Engine engine;
 
@@ -47,7 +49,11 @@ public final class OnnxModelRuntime implements ModelRuntime {
                 PrivateCopy.placeOf(data, file);
                 bytes += Files.size(data);
             }
-            return new ModelFiles(dataFiles, bytes, SESSION_BYTES + (long) (BYTES_PER_FILE_BYTE * (double) bytes));
+            return new ModelFiles(
+                    dataFiles,
+                    bytes,
+                    SESSION_BYTES + (long) (BYTES_PER_FILE_BYTE * (double) bytes),
+                    SESSION_BYTES + (long) (PEAK_BYTES_PER_FILE_BYTE * (double) bytes));
         } catch (IOException e) {
             throw unreadable(e);
         }

@@ -4,7 +4,6 @@ import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Memory;
 import dev.glasshive.scheduler.plugin.Model;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.function.DoubleSupplier;
 
 /** A host as the scheduler keeps it. It is draining until it is told otherwise. */
@@ -18,7 +17,7 @@ public final class HostState implements Host {
     private final String id;
     private final int loadsAtOnce;
     private final DoubleSupplier load;
-    private final Map<Model, Integer> held = new IdentityHashMap<>();
+    private final IdentityHashMap<Model, Integer> held = new IdentityHashMap<>();
     private int copies;
     private boolean draining = true;
     private long excessBytes;

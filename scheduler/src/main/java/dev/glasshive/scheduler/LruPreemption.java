@@ -18,7 +18,7 @@ final class LruPreemption implements PostFilterPlugin {
 
     @Override
     public String name() {
-        return "lru_preemption";
+        return Profile.PREEMPTION;
     }
 
     @Override

@@ -12,12 +12,15 @@ import java.util.stream.Stream;
 
 /** The plugins of one scheduler, in the order in which they run: the user's, and then those that are built in. */
 public final class Profile {
+    /** The built-in plugin that chooses what to evict. */
+    public static final String PREEMPTION = "lru_preemption";
+
     private static final Pattern NAME = Pattern.compile("[a-z][a-z0-9_]{0,63}");
 
     final List<Plugin> added;
     final List<Plugin> plugins;
 
-    private final Map<Plugin, String> names = new IdentityHashMap<>();
+    private final IdentityHashMap<Plugin, String> names = new IdentityHashMap<>();
     private final Map<String, Integer> weights;
 
     /** One plugin at one extension point. */

@@ -145,6 +145,19 @@ class ResidencyTest extends ServerTestBase {
     }
 
     @Test
+    void aModelIsNotRefusedForWantOfRoomForItsPeak() {
+        server.memory = (100L << 30) + (2 << 20);
+        server.with("pin", Models.times(2), SIZE, "pinned: true")
+                .with("m", Models.times(2).weights(floats("spare", shape(1 << 18), new float[1 << 18])))
+                .start();
+        Await.value(() -> server.state("pin"), "loaded");
+
+        assertThat(server.rest.infer("m", row(1)).data()).isEqualTo("[2.0]");
+        assertThat(server.ops.scrape().tally("glasshive_scheduler_attempts_total", "result"))
+                .containsKey("unschedulable");
+    }
+
+    @Test
     void pinnedModelsThatDoNotFitOrHaveATypoKeepTheServerUnready() {
         server.retrying = true;
         server.with("huge", Models.times(2), "memory: 300g", "pinned: true")

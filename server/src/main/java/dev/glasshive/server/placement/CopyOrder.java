@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.scheduler.Copy;
+import dev.glasshive.scheduler.Profile;
 import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.scheduler.Workload;
 import dev.glasshive.scheduler.plugin.Demand;
@@ -33,6 +34,8 @@ final class CopyOrder implements Placement.Placing, Workload {
     private volatile @Nullable Ticket ticket;
     /** Whether the ticket is given up because the estimate was of other files. */
     private volatile boolean stale;
+    /** Whether it asks for no room beyond what the model is expected to take. */
+    private volatile boolean modest;
 
     CopyOrder(ScheduledPlacement placement, Placement.Order order) {
         this.placement = placement;
@@ -43,9 +46,9 @@ final class CopyOrder implements Placement.Placing, Workload {
         placement.estimate(order.source(), order.footprint()).whenComplete((made, failure) -> {
             if (failure == null) {
                 estimate = made;
-                Ticket fresh = placement.scheduler.ticket(this);
-                ticket = fresh;
-                fresh.submit();
+                modest = made.peakBytes() > placement.capacity
+                        || made.peakBytes() == made.size().expected();
+                submit();
             } else {
                 result.completeExceptionally(failure);
             }
@@ -74,7 +77,8 @@ final class CopyOrder implements Placement.Placing, Workload {
 
     @Override
     public long bytes() {
-        return requireNonNull(estimate).size().expected();
+        Footprint.Estimate made = requireNonNull(estimate);
+        return modest ? made.size().expected() : made.peakBytes();
     }
 
     @Override
@@ -87,6 +91,9 @@ final class CopyOrder implements Placement.Placing, Workload {
         if (stale) {
             stale = false;
             start();
+        } else if (!modest && !result.isDone() && isBeyondHelp()) {
+            modest = true;
+            submit();
         } else {
             result.completeExceptionally(new Unplaceable(reason));
         }
@@ -115,6 +122,18 @@ final class CopyOrder implements Placement.Placing, Workload {
         return worker.load(new LoadOrder(
                         order.source(), requireNonNull(estimate).size(), order.warnings(), suspicion.isolation()))
                 .handle((copy, failure) -> failure == null ? loaded(copy, room) : failed(failure));
+    }
+
+    private void submit() {
+        Ticket fresh = placement.scheduler.ticket(this);
+        ticket = fresh;
+        fresh.submit();
+    }
+
+    private boolean isBeyondHelp() {
+        return requireNonNull(ticket).reasons().stream()
+                .anyMatch(reason -> reason.plugin().equals(Profile.PREEMPTION)
+                        && reason.status().code() == Status.Code.UNRESOLVABLE);
     }
 
     private Status loaded(ModelCopy copy, Copy room) {

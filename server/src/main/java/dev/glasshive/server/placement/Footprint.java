@@ -24,7 +24,7 @@ public final class Footprint {
     private volatile @Nullable Measurement measurement;
 
     /** What the files with this stamp are expected to take. */
-    record Estimate(FileStamp stamp, LoadOrder.Size size) {}
+    record Estimate(FileStamp stamp, LoadOrder.Size size, long peakBytes) {}
 
     private record Inspection(FileStamp stamp, ModelFiles files) {}
 
@@ -53,13 +53,18 @@ public final class Footprint {
         OptionalLong given = source.settings().memory();
         if (given.isPresent()) {
             return new Estimate(
-                    known.stamp, new LoadOrder.Size(given.getAsLong(), given.getAsLong(), given.getAsLong()));
+                    known.stamp,
+                    new LoadOrder.Size(given.getAsLong(), given.getAsLong(), given.getAsLong()),
+                    given.getAsLong());
         }
         Measurement last = measurement;
         boolean valid = last != null && last.stamp.equals(known.stamp) && now - last.nanos < MEASUREMENT_LIFE_NANOS;
         // A load needs more room than the loaded model, so a low measurement does not lower the next reservation.
         long expected = Math.max(known.files.memoryBytes(), valid ? requireNonNull(last).bytes : 0);
-        return new Estimate(known.stamp, new LoadOrder.Size(known.files.fileBytes(), expected, Long.MAX_VALUE));
+        return new Estimate(
+                known.stamp,
+                new LoadOrder.Size(known.files.fileBytes(), expected, Long.MAX_VALUE),
+                Math.max(expected, known.files.peakBytes()));
     }
 
     void measured(ModelCopy.Facts facts, long now) {
