@@ -53,8 +53,8 @@ def build() -> None:
 
 
 @contextmanager
-def glasshive(models: Path, *flags: str) -> Iterator[Server]:
-    ports = ["--grpc-port", "0", "--ops-port", "0", "--http-port"]
+def glasshive(models: Path, *flags: str, ops_port: int = 0) -> Iterator[Server]:
+    ports = ["--grpc-port", "0", "--ops-port", str(ops_port), "--http-port"]
     with (
         tempfile.TemporaryDirectory(prefix="glasshive-state-") as state,
         running([GLASSHIVE, "serve", models, *flags, "--state", state, *ports], {}) as server,
@@ -69,8 +69,7 @@ def baseline(models: Path) -> AbstractContextManager[Server]:
 
 @contextmanager
 def running(command_before_port: list, environment: dict[str, str]) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}"
     start = time.monotonic()
     with subprocess.Popen(
@@ -84,6 +83,11 @@ def running(command_before_port: list, environment: dict[str, str]) -> Iterator[
             yield Server(process, url, time.monotonic() - start)
         finally:
             process.terminate()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def is_ready(url: str) -> bool:

@@ -123,7 +123,12 @@ public final class Placements {
         }
 
         @Override
-        public String type() {
+        public String framework() {
+ return "";
+ }
+
+ @Override
+ public String type() {
             return "onnx";
         }
 

@@ -43,6 +43,10 @@ final class DemoCommand implements Callable<Integer> {
         try (DemoRepository repository = DemoRepository.create(models);
                 Serving serving =
                         Serving.start(repository.folder(), requireNonNull(command), environment(repository))) {
+            if (serving.restUrl().startsWith("https")) {
+                throw new SettingsException(
+                        "the demo sends its own requests without TLS; --tls-cert is for `glasshive serve`");
+            }
             DemoRepository.Model first = repository.models().get(0);
             System.out.print(String.join(
                     "\n",

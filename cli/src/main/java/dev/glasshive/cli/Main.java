@@ -17,6 +17,7 @@ import picocli.CommandLine.ParameterException;
             ServeCommand.class,
             DemoCommand.class,
             StatusCommand.class,
+            EventsCommand.class,
             VModelCommand.class,
             CommandLine.HelpCommand.class
         },

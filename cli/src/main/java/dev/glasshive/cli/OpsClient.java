@@ -1,12 +1,16 @@
 package dev.glasshive.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Text;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.http.HttpClient;
@@ -15,6 +19,8 @@ import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
@@ -22,6 +28,7 @@ import picocli.CommandLine.Option;
 /** The options and the requests of a command that is a client of the operations port. */
 final class OpsClient {
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
+    private static final ObjectMapper MAPPER = new ObjectMapper();
     private static final int MAX_REPLY_BYTES = 64 << 20;
 
     @Option(names = "--url", paramLabel = "URL", description = "The operations port. Default: http://127.0.0.1:8082")
@@ -29,6 +36,9 @@ final class OpsClient {
 
     @Option(names = "--json", description = "Prints the server's reply as it is.")
     private boolean json;
+
+    @CommandLine.Mixin
+    private Credentials credentials = new Credentials();
 
     private @Nullable HttpClient client;
 
@@ -43,18 +53,42 @@ final class OpsClient {
     }
 
     JsonNode send(String method, String path, JsonNode body) throws IOException, InterruptedException {
-        return send(HttpRequest.newBuilder(resolve(path))
+        HttpRequest.Builder request = HttpRequest.newBuilder(resolve(path))
                 .header("Content-Type", "application/json")
-                .method(method, HttpRequest.BodyPublishers.ofString(body.toString())));
+                .method(method, HttpRequest.BodyPublishers.ofString(body.toString()));
+        credentials.token().ifPresent(token -> request.header("Authorization", "Bearer " + token));
+        return send(request);
+    }
+
+    /** Reads a stream of JSON lines until it ends, or the reader returns false. */
+    void forEachLine(String path, Predicate<JsonNode> reader) throws IOException, InterruptedException {
+        try (BufferedReader lines =
+                new BufferedReader(new InputStreamReader(open(HttpRequest.newBuilder(resolve(path))), UTF_8))) {
+            String line = nextLine(lines);
+            while (line != null && reader.test(parse(line.getBytes(UTF_8)))) {
+                line = nextLine(lines);
+            }
+        }
+    }
+
+    private @Nullable String nextLine(BufferedReader lines) throws IOException {
+        try {
+            return lines.readLine();
+        } catch (IOException e) {
+            throw new IOException("the connection to " + url + " was lost", e);
+        }
     }
 
     private URI resolve(String path) {
         try {
-            URI base = new URI(url.contains("://") ? url : "http://" + url);
+            URI base = new URI(url.contains("://") ? url : (credentials.wantTls() ? "https://" : "http://") + url);
             if (base.getHost() != null
                     && base.getScheme().matches("https?")
                     && base.getQuery() == null
                     && base.getFragment() == null) {
+                if (credentials.wantTls() && base.getScheme().equals("http")) {
+                    throw new SettingsException("the --tls options need a --url that starts with https://");
+                }
                 // The server prints the address of its metrics, and people paste that.
                 return new URI(base.toString().replaceFirst("(/metrics)?/*$", "") + path);
             }
@@ -65,32 +99,44 @@ final class OpsClient {
     }
 
     private JsonNode send(HttpRequest.Builder request) throws IOException, InterruptedException {
+        try (InputStream body = open(request)) {
+            return parse(body.readNBytes(MAX_REPLY_BYTES));
+        }
+    }
+
+    /** The body of a reply that is no error. */
+    private InputStream open(HttpRequest.Builder request) throws IOException, InterruptedException {
         if (client == null) {
-            client = HttpClient.newBuilder()
-                    .version(HttpClient.Version.HTTP_1_1)
-                    .connectTimeout(TIMEOUT)
-                    .build();
+            HttpClient.Builder builder =
+                    HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(TIMEOUT);
+            client = (credentials.wantTls() ? builder.sslContext(credentials.tls()) : builder).build();
         }
         HttpResponse<InputStream> response;
         try {
             response = client.send(request.timeout(TIMEOUT).build(), HttpResponse.BodyHandlers.ofInputStream());
+        } catch (SSLException e) {
+            throw new IOException("TLS with " + url + " failed (--tls-ca, --tls-cert): " + e.getMessage(), e);
         } catch (IOException e) {
             throw new IOException(
                     "no server answers at " + url + " (--url): "
                             + Objects.requireNonNullElse(e.getMessage(), "the connection failed"),
                     e);
         }
-        JsonNode reply;
+        if (response.statusCode() / 100 == 2) {
+            return response.body();
+        }
         try (InputStream body = response.body()) {
-            reply = new ObjectMapper().readTree(body.readNBytes(MAX_REPLY_BYTES));
+            throw new IOException(url + " answered " + response.statusCode() + ": "
+                    + parse(body.readNBytes(MAX_REPLY_BYTES)).path("error").asText("no reason is given"));
+        }
+    }
+
+    private JsonNode parse(byte[] reply) throws IOException {
+        try {
+            return MAPPER.readTree(reply);
         } catch (JsonProcessingException e) {
             throw new IOException(
                     url + " (--url) is not the operations port of a Glasshive server: its reply is not JSON", e);
         }
-        if (response.statusCode() / 100 != 2) {
-            throw new IOException(url + " answered " + response.statusCode() + ": "
-                    + reply.path("error").asText("no reason is given"));
-        }
-        return reply;
     }
 }

@@ -20,11 +20,13 @@ final class Serving implements AutoCloseable {
     private final GlasshiveServer server;
     private final SystemTimers timers;
     private final String host;
+    private final String scheme;
 
-    private Serving(GlasshiveServer server, SystemTimers timers, String host) {
+    private Serving(GlasshiveServer server, SystemTimers timers, ServerSettings settings) {
         this.server = server;
         this.timers = timers;
-        this.host = host;
+        this.host = settings.host();
+        this.scheme = settings.access().tlsCert().isPresent() ? "https://" : "http://";
     }
 
     /** Starts to serve, and says where on standard output. */
@@ -39,17 +41,17 @@ final class Serving implements AutoCloseable {
         }
         SystemTimers timers = new SystemTimers();
         GlasshiveServer server = GlasshiveServer.start(settings, new OnnxModelRuntime(), timers);
-        Serving serving = new Serving(server, timers, settings.host());
+        Serving serving = new Serving(server, timers, settings);
         serving.announce(repository);
         return serving;
     }
 
     String restUrl() {
-        return "http://" + address(server.ports().http());
+        return scheme + address(server.ports().http());
     }
 
     String opsUrl() {
-        return "http://" + address(server.ports().ops());
+        return scheme + address(server.ports().ops());
     }
 
     /** Returns when the accepted requests have ended. */

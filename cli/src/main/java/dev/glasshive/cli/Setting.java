@@ -1,5 +1,7 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.SettingsException;
@@ -54,7 +56,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             "native-dir",
             "DIR",
             NONE,
-            text -> folder(text, NONE),
+            text -> path(text, NONE),
             "Where native libraries are unpacked and kept, in place of a temporary folder.");
     static final Setting<OptionalInt> THREADS = new Setting<>(
             "threads",
@@ -78,16 +80,31 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             "state",
             "DIR",
             AUTO,
-            text -> folder(text, AUTO),
-            "Where vmodels and unloads are kept; auto is one folder for each repository under ~/.local/state/glasshive.");
-    static final Setting<Optional<Path>> PLUGINS = new Setting<>(
-            "plugins", "DIR", NONE, text -> folder(text, NONE), "A folder of jars with scheduler plugins.");
+            text -> path(text, AUTO),
+            "Where vmodels, frameworks and unloads are kept; auto is one folder for each repository under ~/.local/state/glasshive.");
+    static final Setting<Optional<Path>> PLUGINS =
+            new Setting<>("plugins", "DIR", NONE, text -> path(text, NONE), "A folder of jars with scheduler plugins.");
     static final Setting<Map<String, Integer>> PLUGIN_WEIGHTS = new Setting<>(
             "plugin-weights",
             LIST,
             NONE,
             ResidencySettings::readWeights,
             "Weights of score plugins, as in least_loaded=2; the others have 1.");
+    static final Setting<Duration> HEARTBEAT_INTERVAL = new Setting<>(
+            "heartbeat-interval", "DURATION", "15s", FrameworkSettings::readInterval, "On streams of events.");
+    static final Setting<Optional<Path>> ADMIN_TOKEN_FILE =
+            file("admin-token-file", "Holds the bearer token that every call needs that changes something.");
+    static final Setting<List<String>> CORS_ORIGINS = new Setting<>(
+            "cors-origins",
+            LIST,
+            NONE,
+            AccessSettings::readOrigins,
+            "Origins whose web pages may call the inference routes, or *.");
+    static final Setting<Optional<Path>> TLS_CERT =
+            file("tls-cert", "A certificate chain in PEM; with it, all three ports speak TLS.");
+    static final Setting<Optional<Path>> TLS_KEY = file("tls-key", "Its private key in PEM, without a password.");
+    static final Setting<Optional<Path>> TLS_CLIENT_CA =
+            file("tls-client-ca", "Admits only clients with a certificate from these authorities.");
     static final Setting<Long> MAX_REQUEST_SIZE = new Setting<>(
             "max-request-size",
             "SIZE",
@@ -155,6 +172,12 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             STATE,
             PLUGINS,
             PLUGIN_WEIGHTS,
+            HEARTBEAT_INTERVAL,
+            ADMIN_TOKEN_FILE,
+            CORS_ORIGINS,
+            TLS_CERT,
+            TLS_KEY,
+            TLS_CLIENT_CA,
             MAX_REQUEST_SIZE,
             MAX_BUFFERED,
             TIMEOUT,
@@ -184,6 +207,10 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
                 Integer.toString(fallback),
                 text -> Values.integer(text, 0, 65_535),
                 purpose + "; 0 picks a free port.");
+    }
+
+    private static Setting<Optional<Path>> file(String name, String help) {
+        return new Setting<>(name, "FILE", NONE, text -> path(text, NONE), help);
     }
 
     private static String host(String text) {
@@ -228,9 +255,9 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     }
 
     /** Empty for the word {@code unset}. */
-    private static Optional<Path> folder(String text, String unset) {
+    private static Optional<Path> path(String text, String unset) {
         if (text.isEmpty() || text.indexOf(0) >= 0 || text.startsWith("~")) {
-            throw Values.expected("the path of a folder, without ~", text);
+            throw Values.expected("a path without ~", text);
         }
         return text.equals(unset) ? Optional.empty() : Optional.of(Path.of(text));
     }

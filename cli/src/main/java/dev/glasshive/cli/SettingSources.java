@@ -1,6 +1,9 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.Quotas;
 import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
@@ -18,6 +21,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Takes each setting from its flag, else its variable, else the file. All three are checked, whichever wins. */
 final class SettingSources {
@@ -48,7 +52,8 @@ final class SettingSources {
                     + (Files.exists(repository) ? " is a file" : " does not exist")
                     + "; expected the folder that holds the models");
         }
-        List<String> keys = Setting.ALL.stream().map(Setting::name).toList();
+        List<String> keys = Stream.concat(Setting.ALL.stream().map(Setting::name), Stream.of(Quotas.KEY))
+                .toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
         SettingSources sources = new SettingSources(flags, ownVariables(environment, notices), file, repository);
         WorkerSettings workers = sources.workers(notices);
@@ -68,9 +73,16 @@ final class SettingSources {
                 new ResidencySettings(
                         sources.get(Setting.MEMORY).orElseGet(SettingSources::halfOfTheMachine),
                         sources.get(Setting.POLL_INTERVAL),
-                        sources.folder(Setting.PLUGINS),
+                        sources.path(Setting.PLUGINS),
                         sources.get(Setting.PLUGIN_WEIGHTS)),
-                StateFolder.resolve(repository, sources.folder(Setting.STATE), environment));
+                StateFolder.resolve(repository, sources.path(Setting.STATE), environment),
+                new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(file)),
+                new AccessSettings(
+                        sources.path(Setting.ADMIN_TOKEN_FILE),
+                        sources.get(Setting.CORS_ORIGINS),
+                        sources.path(Setting.TLS_CERT),
+                        sources.path(Setting.TLS_KEY),
+                        sources.path(Setting.TLS_CLIENT_CA)));
         if (settings.maxRequestSize() > settings.maxBuffered()) {
             notices.accept("--max-request-size is above --max-buffered, so a body of more than "
                     + Values.formatSize(settings.maxBuffered()) + " is refused all the same");
@@ -87,7 +99,7 @@ final class SettingSources {
                 get(Setting.WORKERS),
                 get(Setting.WORKER_GRACE),
                 get(Setting.WORKER_JAVA_OPTS),
-                folder(Setting.NATIVE_DIR));
+                path(Setting.NATIVE_DIR));
         for (Setting<?> setting : List.of(Setting.WORKER_GRACE, Setting.WORKER_JAVA_OPTS)) {
             if (workers.count() == 0 && !get(setting).equals(setting.reader().apply(setting.fallback()))) {
                 notices.accept(setting.flag() + " has no effect with --workers 0");
@@ -113,7 +125,7 @@ final class SettingSources {
     }
 
     /** A path in the file starts from the file's folder. */
-    private Optional<Path> folder(Setting<Optional<Path>> setting) {
+    private Optional<Path> path(Setting<Optional<Path>> setting) {
         boolean fromFile = !flags.containsKey(setting.flag()) && !variables.containsKey(setting.variable());
         return get(setting).map(path -> fromFile ? repository.resolve(path) : path);
     }

@@ -1,14 +1,10 @@
 package dev.glasshive.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.StateSettings;
+import dev.glasshive.server.support.Secrets;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.util.HexFormat;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -17,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Decides where a repository's state is kept. */
 final class StateFolder {
     private static final int LONGEST_NAME = 40;
-    private static final int HASH_BYTES = 8;
+    private static final int HASH_DIGITS = 16;
 
     private StateFolder() {}
 
@@ -47,14 +43,8 @@ final class StateFolder {
     private static String nameFor(Path repository) {
         Path path = repository.toAbsolutePath().normalize();
         String name = Objects.toString(path.getFileName(), "").replaceAll("[^A-Za-z0-9_]", "_");
-        try {
-            byte[] hash =
-                    MessageDigest.getInstance("SHA-256").digest(path.toString().getBytes(UTF_8));
-            return name.substring(0, Math.min(name.length(), LONGEST_NAME)) + "-"
-                    + HexFormat.of().formatHex(hash, 0, HASH_BYTES);
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("every JVM has SHA-256", e);
-        }
+        return name.substring(0, Math.min(name.length(), LONGEST_NAME)) + "-"
+                + Secrets.hash(path.toString()).substring(0, HASH_DIGITS);
     }
 
     /** With links followed as far as the path exists. */

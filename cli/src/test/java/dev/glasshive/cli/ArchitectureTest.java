@@ -60,6 +60,8 @@ class ArchitectureTest {
                         "..server.service",
                         "..server.catalog",
                         "..server.placement",
+                        "..server.events",
+                        "..server.frameworks",
                         "..server.vmodels",
                         "..server.store",
                         "..server.batching",

@@ -3,7 +3,10 @@ package dev.glasshive.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.Quotas;
 import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
@@ -58,7 +61,9 @@ class SettingSourcesTest {
                                 Optional.empty()),
                         new ResidencySettings(
                                 settings.residency().memory(), Duration.ofSeconds(2), Optional.empty(), Map.of()),
-                        new StateSettings(settings.state().folder(), false)));
+                        new StateSettings(settings.state().folder(), false),
+                        new FrameworkSettings(Duration.ofSeconds(15), Quotas.NONE),
+                        AccessSettings.DEFAULTS));
         assertThat(notices).isEmpty();
     }
 

@@ -122,9 +122,11 @@ final class Attempt {
                 victims.forEach(victim -> victim.host.pool.evict(victim, Optional.of(ticket.model())));
                 return true;
             }
-            reasons.add(0, new Reason(chooser.name(), "", status));
+            if (!status.reason().isEmpty() || status.code() == Status.Code.ERROR) {
+                reasons.add(0, new Reason(chooser.name(), "", status));
+            }
             waitingMayHelp |= status.code() != Status.Code.UNRESOLVABLE;
-            if (status.code() == Status.Code.ERROR) {
+            if (status.code() == Status.Code.ERROR || status.code() == Status.Code.WAIT) {
                 break;
             }
         }

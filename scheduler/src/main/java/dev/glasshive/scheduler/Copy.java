@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 public final class Copy implements Resident {
     final HostState host;
     final long sequence;
+    final String framework;
 
     /** Its key among the residents, which can lag behind its occupant's. */
     long knownUseNanos;
@@ -32,6 +33,7 @@ public final class Copy implements Resident {
 
     Copy(Model model, HostState host, long bytes, long sequence) {
         this.model = model;
+        this.framework = model.framework();
         this.host = host;
         this.bytes = bytes;
         this.sequence = sequence;

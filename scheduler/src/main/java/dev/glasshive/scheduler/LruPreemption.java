@@ -8,8 +8,11 @@ import dev.glasshive.scheduler.plugin.Resident;
 import dev.glasshive.scheduler.plugin.Status;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 
 /** Evicts the copies that were used longest ago: never a pinned one, and one in use only for a demand that would starve. */
 final class LruPreemption implements PostFilterPlugin {
@@ -25,10 +28,16 @@ final class LruPreemption implements PostFilterPlugin {
     public Status postFilter(Demand demand, List<Host> hosts, Consumer<Resident> victims) {
         Status best = Status.unresolvable("evicting would not help");
         for (Memory memory : hosts.stream().map(Host::memory).distinct().toList()) {
-            List<Resident> chosen = new ArrayList<>();
-            Status status = choose(demand, memory, chosen);
+            long missing = memory.shortfall(demand.bytes());
+            Status status = missing == 0
+                    ? Status.waiting("it is not memory that is missing")
+                    : choose(
+                            demand,
+                            memory.leastRecentlyUsed(),
+                            missing,
+                            kept -> beyondHelp(demand, memory, kept),
+                            victims);
             if (status.isSuccess()) {
-                chosen.forEach(victims);
                 return status;
             }
             best = best.code() == Status.Code.WAIT ? best : status;
@@ -36,45 +45,58 @@ final class LruPreemption implements PostFilterPlugin {
         return best;
     }
 
-    private static Status choose(Demand demand, Memory memory, List<Resident> chosen) {
-        long missing = memory.shortfall(demand.bytes());
-        if (missing == 0) {
-            return Status.waiting("it is not memory that is missing");
-        }
+    static boolean mustStay(Resident resident, Demand demand) {
+        return resident.model().isPinned()
+                || (demand.need() != Demand.Need.FIRST && resident.model().equals(demand.model()));
+    }
+
+    /**
+     * Names victims only if they free enough.
+     *
+     * @param hopeless is given the bytes of the copies that must stay, and says if waiting would not help
+     */
+    static Status choose(
+            Demand demand,
+            Iterable<Resident> oldestFirst,
+            long needed,
+            LongFunction<Optional<Status>> hopeless,
+            Consumer<Resident> victims) {
+        List<Resident> chosen = new ArrayList<>();
         List<Resident> busy = new ArrayList<>();
+        long missing = needed;
         long kept = 0;
-        for (Resident resident : memory.leastRecentlyUsed()) {
-            if (resident.model().isPinned()
-                    || (demand.need() != Demand.Need.FIRST && resident.model().equals(demand.model()))) {
+        for (Iterator<Resident> all = oldestFirst.iterator(); missing > 0 && all.hasNext(); ) {
+            Resident resident = all.next();
+            if (mustStay(resident, demand)) {
                 kept += resident.bytes();
             } else if (resident.isInUse()) {
                 busy.add(resident);
             } else {
-                missing = take(resident, missing, chosen);
+                chosen.add(resident);
+                missing -= resident.bytes();
             }
-            if (missing <= 0) {
-                return Status.success();
-            }
-        }
-        if (kept > 0 && memory.shortfall(demand.bytes()) > memory.committedBytes() - kept) {
-            return Status.unresolvable("it needs " + Sizes.describe(demand.bytes())
-                    + ", and copies that must stay, such as pinned ones, hold " + Sizes.describe(kept)
-                    + " of --memory, which is " + Sizes.describe(memory.capacityBytes()));
         }
         Duration patienceLeft = PATIENCE.minus(demand.age());
-        String reason = "the models that could make room are in use or still loading";
-        if (patienceLeft.compareTo(Duration.ZERO) > 0) {
-            return Status.waiting(reason, patienceLeft);
-        }
+        boolean patient = patienceLeft.compareTo(Duration.ZERO) > 0;
         // A further copy is not worth another model's only one.
-        for (int i = 0; demand.need() == Demand.Need.FIRST && i < busy.size() && missing > 0; i++) {
-            missing = take(busy.get(i), missing, chosen);
+        for (int i = 0; !patient && demand.need() == Demand.Need.FIRST && i < busy.size() && missing > 0; i++) {
+            chosen.add(busy.get(i));
+            missing -= busy.get(i).bytes();
         }
-        return missing <= 0 ? Status.success() : Status.waiting(reason);
+        if (missing <= 0) {
+            chosen.forEach(victims);
+            return Status.success();
+        }
+        String reason = "the models that could make room are in use or still loading";
+        return hopeless.apply(kept).orElse(patient ? Status.waiting(reason, patienceLeft) : Status.waiting(reason));
     }
 
-    private static long take(Resident victim, long missing, List<Resident> chosen) {
-        chosen.add(victim);
-        return missing - victim.bytes();
+    private static Optional<Status> beyondHelp(Demand demand, Memory memory, long kept) {
+        if (kept == 0 || memory.shortfall(demand.bytes()) <= memory.committedBytes() - kept) {
+            return Optional.empty();
+        }
+        return Optional.of(Status.unresolvable(
+                "it needs " + Sizes.describe(demand.bytes()) + ", and copies that must stay, such as pinned ones, hold "
+                        + Sizes.describe(kept) + " of --memory, which is " + Sizes.describe(memory.capacityBytes())));
     }
 }

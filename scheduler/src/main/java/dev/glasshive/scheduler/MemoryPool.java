@@ -6,15 +6,18 @@ import dev.glasshive.scheduler.plugin.Memory;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Resident;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +32,9 @@ public final class MemoryPool implements Memory {
             : Long.compare(a.sequence, b.sequence));
     private final Map<Copy, Runnable> awaitingRoom = new LinkedHashMap<>();
     private final long[] bytesIn = new long[Copy.State.values().length];
+    /** Those that frameworks had when they were reserved, until they are evicted or freed. */
+    private final Map<String, Set<Copy>> byFramework = new HashMap<>();
+
     private long excess;
     private volatile long used;
 
@@ -94,6 +100,16 @@ public final class MemoryPool implements Memory {
     void reserve(Copy copy) {
         bytesIn[Copy.State.RESERVED.ordinal()] += copy.bytes;
         copy.host.count(copy.model(), 1);
+        if (!copy.framework.isEmpty()) {
+            byFramework
+                    .computeIfAbsent(copy.framework, unused -> new LinkedHashSet<>())
+                    .add(copy);
+        }
+    }
+
+    Stream<Copy> committedTo(String framework) {
+        return byFramework.getOrDefault(framework, Set.of()).stream()
+                .filter(copy -> copy.model().framework().equals(framework));
     }
 
     /** Runs {@code load} from {@link #startLoads} once the copy's room is really free. */
@@ -124,6 +140,12 @@ public final class MemoryPool implements Memory {
         boolean goes = next == Copy.State.LEAVING || next == Copy.State.FREED;
         if (goes && copy.state != Copy.State.LEAVING) {
             copy.host.count(copy.model(), -1);
+            byFramework.computeIfPresent(
+                    copy.framework, (name, copies) -> copies.remove(copy) && copies.isEmpty() ? null : copies);
+            if (!copy.framework.isEmpty()) {
+                // A demand may wait at the gate for this share of its framework's quota.
+                copy.host.scheduler.retryAll();
+            }
         }
         bytesIn[copy.state.ordinal()] -= copy.bytes;
         bytesIn[next.ordinal()] += next == Copy.State.FREED ? 0 : bytes;

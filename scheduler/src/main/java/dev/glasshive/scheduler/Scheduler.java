@@ -22,12 +22,14 @@ public final class Scheduler {
     final SchedulerMetrics metrics;
     final Framework framework;
     final SchedulingQueue queue;
+    /** The demands that have not ended, less those at the gate. */
+    final AtomicInteger open = new AtomicInteger();
+
     final List<HostState> hosts = new ArrayList<>();
 
     private final Executor thread;
     private final Set<MemoryPool> pools = new LinkedHashSet<>();
     private final AtomicLong sequence = new AtomicLong();
-    private final AtomicInteger open = new AtomicInteger();
     private final AtomicBoolean idleNoted = new AtomicBoolean();
     private boolean changed;
     private boolean roundDue;

@@ -40,7 +40,12 @@ final class SchedulingQueue {
         ticket.waitingRequests = ticket.workload.waitingRequests();
         Optional<Reason> objection = framework.preEnqueue(ticket);
         if (objection.isPresent()) {
+            String before = Reason.summarise(ticket.reasons);
             turnAway(ticket, List.of(objection.get()), objection.get().status().code(), QueuePart.GATED);
+            if (ticket.part == QueuePart.GATED
+                    && !Reason.summarise(ticket.reasons).equals(before)) {
+                ticket.workload.held(Reason.summarise(ticket.reasons));
+            }
         } else {
             enter(ticket, QueuePart.ACTIVE);
         }
@@ -125,6 +130,8 @@ final class SchedulingQueue {
 
     private void note(Ticket ticket, @Nullable QueuePart next) {
         metrics.moved(ticket.part, next);
+        // What waits at the gate has no use for a copy's falling idle.
+        scheduler.open.addAndGet((ticket.part == QueuePart.GATED ? 1 : 0) - (next == QueuePart.GATED ? 1 : 0));
         ticket.part = next;
     }
 }

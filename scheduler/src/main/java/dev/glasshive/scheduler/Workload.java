@@ -18,6 +18,9 @@ public interface Workload {
     /** Loads the model where the copy has its room. Waiting means another attempt, and any other failure ends it. */
     CompletionStage<Status> load(Copy copy);
 
+    /** A PreEnqueue plugin has begun to hold it, or gives another reason now. */
+    default void held(String reason) {}
+
     /** The demand has ended without a copy. */
     void refused(String reason);
 }

@@ -54,6 +54,7 @@ final class Rig implements Alarms, AutoCloseable {
         boolean lingers;
 
         String quarantine;
+        String framework = "";
         int waiting;
         long measured;
         long lastUsed = now;
@@ -85,6 +86,11 @@ final class Rig implements Alarms, AutoCloseable {
         @Override
         public long version() {
             return 1;
+        }
+
+        @Override
+        public String framework() {
+            return framework;
         }
 
         @Override

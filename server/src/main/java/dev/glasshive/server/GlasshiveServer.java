@@ -3,9 +3,12 @@ package dev.glasshive.server;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.server.access.Guard;
+import dev.glasshive.server.access.Tls;
 import dev.glasshive.server.batching.Dispatcher;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Hosting;
+import dev.glasshive.server.events.Events;
 import dev.glasshive.server.grpc.GrpcPort;
 import dev.glasshive.server.http.HttpPort;
 import dev.glasshive.server.ops.OpsRoutes;
@@ -26,14 +29,19 @@ import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
 import dev.glasshive.server.workers.LocalWorker;
 import dev.glasshive.server.workers.Workers;
+import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A running server: its parts, put together, started and stopped in order. */
 public final class GlasshiveServer implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(GlasshiveServer.class);
     /** How long finished replies get to reach slow readers at shutdown. */
     private static final Duration FLUSH_GRACE = Duration.ofSeconds(5);
 
@@ -49,6 +57,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Telemetry telemetry;
     private final Calls calls;
     private final Store store;
+    private final Events events;
     private final ScheduledPlacement placement;
     private final Registration registration;
     private final HttpPort http;
@@ -60,10 +69,15 @@ public final class GlasshiveServer implements AutoCloseable {
     public record Ports(int http, int grpc, int ops) {}
 
     private interface Listener {
-        int listen(InetSocketAddress address) throws IOException;
+        int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException;
     }
 
     private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers, Store store) {
+        Guard guard = new Guard(settings.access(), settings.host());
+        if (guard.refusesAll()) {
+            LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
+        }
+        events = new Events(timers, settings.frameworks().heartbeatInterval());
         this.store = store;
         telemetry = new Telemetry(settings, runtime.metrics(), timers, background);
         placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
@@ -76,6 +90,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 placement,
                 dispatcher,
                 telemetry,
+                events,
                 timers);
         registration = new Registration(settings, hosting, store);
         int cores = Runtime.getRuntime().availableProcessors();
@@ -92,15 +107,16 @@ public final class GlasshiveServer implements AutoCloseable {
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
         InferenceService service = new InferenceService(
                 catalog, registration.registrar, registration.vmodels, calls, hosting, workers, settings, background);
-        http = new HttpPort(transport, timers, new RestRoutes(service), telemetry.http()::count);
-        grpc = new GrpcPort(service, transport, telemetry.grpc(), codecs);
+        http = new HttpPort(transport, timers, new RestRoutes(service, guard), telemetry.http()::count);
+        grpc = new GrpcPort(service, guard, transport, telemetry.grpc(), codecs);
         workers.watchOutage(grpc::updateHealth);
         registration.registrar.pins().none().thenRun(grpc::updateHealth);
         ServerReport report = new ServerReport(workers, placement, registration.watch, catalog);
         ops = new HttpPort(
                 transport,
                 timers,
-                new OpsRoutes(telemetry, catalog, report, registration.vmodels, background),
+                new OpsRoutes(
+                        telemetry, registration.holdings(), report, registration.frameworks, events, guard, background),
                 (route, code) -> {});
     }
 
@@ -118,9 +134,9 @@ public final class GlasshiveServer implements AutoCloseable {
             server.telemetry.start();
             server.workersStarted.join();
             server.ports = new Ports(
-                    listen(server.http::listen, settings.host(), settings.httpPort(), "--http-port"),
-                    listen(server.grpc::listen, settings.host(), settings.grpcPort(), "--grpc-port"),
-                    listen(server.ops::listen, settings.host(), settings.opsPort(), "--ops-port"));
+                    listen(server.http::listen, settings, settings.httpPort(), "--http-port"),
+                    listen(server.grpc::listen, settings, settings.grpcPort(), "--grpc-port"),
+                    listen(server.ops::listen, settings, settings.opsPort(), "--ops-port"));
             return server;
         } catch (IOException e) {
             server.close();
@@ -154,6 +170,8 @@ public final class GlasshiveServer implements AutoCloseable {
     /** Closes the ports. Call {@link #drain} first to let accepted requests finish. */
     @Override
     public void close() {
+        registration.frameworks.close();
+        events.close();
         http.close(FLUSH_GRACE);
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
@@ -177,13 +195,14 @@ public final class GlasshiveServer implements AutoCloseable {
         }
     }
 
-    private static int listen(Listener port, String host, int number, String flag) {
+    private static int listen(Listener port, ServerSettings settings, int number, String flag) {
+        String host = settings.host();
         InetSocketAddress address = new InetSocketAddress(host, number);
         if (address.isUnresolved()) {
             throw new SettingsException("--host: " + Text.quote(host) + " is no address, and no name of one");
         }
         try {
-            return port.listen(address);
+            return port.listen(address, Tls.forServer(settings.access()));
         } catch (IOException e) {
             String cause = String.valueOf((e.getCause() == null ? e : e.getCause()).getMessage());
             throw new SettingsException(

@@ -2,9 +2,13 @@ package dev.glasshive.server;
 
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Claims;
+import dev.glasshive.server.catalog.Enrolments;
 import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.catalog.Registrar;
 import dev.glasshive.server.catalog.RepositoryWatch;
+import dev.glasshive.server.frameworks.FrameworkMetrics;
+import dev.glasshive.server.frameworks.Frameworks;
+import dev.glasshive.server.frameworks.Holdings;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
@@ -19,7 +23,7 @@ import java.util.concurrent.ExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The parts of a server that know which models and vmodels there are, with the threads and the store that they share. */
+/** The parts of a server that know which models, vmodels and frameworks there are, with the threads and the store that they share. */
 final class Registration implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Registration.class);
 
@@ -27,18 +31,35 @@ final class Registration implements AutoCloseable {
     final Registrar registrar;
     final RepositoryWatch watch;
     final VModels vmodels;
+    final Enrolments enrolments;
+    final Frameworks frameworks;
 
     /** Its backlog is a look, and a step for each change that has its turn. */
     private final ExecutorService repositoryThreads = Threads.pool("repository", 2);
     /** Apart from those, so that vmodels can be changed while the repository hangs. Its backlog is a step for each. */
     private final ExecutorService vmodelThread = Threads.pool("vmodels", 1);
 
+    /** Its backlog is a step for each open connection. */
+    private final ExecutorService frameworkThread = Threads.pool("frameworks", 1);
+
     Registration(ServerSettings settings, Hosting hosting, Store store) {
         Claims claims = new Claims();
-        vmodels = new VModels(catalog, claims, store, hosting.timers(), vmodelThread);
+        vmodels = new VModels(catalog, claims, store, hosting.events(), hosting.timers(), vmodelThread);
         registrar = new Registrar(
                 catalog, new Repository(settings.repository()), hosting, claims, store, repositoryThreads);
         watch = new RepositoryWatch(registrar, settings.residency().pollInterval());
+        enrolments = new Enrolments(registrar, settings.frameworks().quotas(), store);
+        frameworks = new Frameworks(
+                hosting.events(),
+                holdings(),
+                new FrameworkMetrics(hosting.telemetry().registry()),
+                store,
+                hosting.timers(),
+                frameworkThread);
+    }
+
+    Holdings holdings() {
+        return new Holdings(catalog, enrolments, vmodels);
     }
 
     /** @throws SettingsException if the state is another server's, or cannot be used */
@@ -49,7 +70,7 @@ final class Registration implements AutoCloseable {
                 if (settings.state().chosen()) {
                     throw new SettingsException(why);
                 }
-                LOG.warn("{}; models are served, but changes to vmodels, and unloads, will fail", why);
+                LOG.warn("{}; models are served, but vmodels, frameworks and unloads will fail", why);
             });
         } catch (StoreException e) {
             throw new SettingsException(String.valueOf(e.getMessage()), e);
@@ -57,13 +78,15 @@ final class Registration implements AutoCloseable {
     }
 
     void open() throws IOException {
-        watch.open();
+        watch.open(enrolments);
         vmodels.start();
+        frameworks.start();
     }
 
     @Override
     public void close() {
         watch.close();
+        frameworkThread.shutdown();
         repositoryThreads.shutdown();
         vmodelThread.shutdown();
         catalog.close();

@@ -248,6 +248,7 @@ class PerModelMetricsTest extends ServerTestBase {
                 .rest
                 .infer("m", "{");
         server.grpc().modelInfer(GrpcRequests.row("m", 1));
+        new TestFramework(server.ops, "'name':'team'").close();
         Scrape scrape = server.ops.scrape();
         List<String> exported = new ArrayList<>();
         Pattern.compile("# TYPE glasshive_(\\w+) (\\w+)")
@@ -259,7 +260,9 @@ class PerModelMetricsTest extends ServerTestBase {
                     List<String> labels = scrape.select(sampleName).stream()
                             .flatMap(sample -> sample.labels().keySet().stream())
                             .distinct()
-                            .map(label -> MetricsSettings.LABELS.contains(label) ? "E" : "`" + label + "`")
+                            .map(label -> MetricsSettings.LABELS.contains(label) && !sampleName.contains("framework")
+                                    ? "E"
+                                    : "`" + label + "`")
                             .distinct()
                             .toList();
                     exported.add("`" + family.group(1) + "` " + family.group(2) + " " + String.join(", ", labels));

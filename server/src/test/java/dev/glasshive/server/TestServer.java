@@ -11,11 +11,15 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
+import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.Quotas;
 import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.StateSettings;
 import dev.glasshive.server.settings.WorkerSettings;
+import dev.glasshive.server.settings.YamlMapping;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
@@ -42,6 +46,7 @@ import org.slf4j.LoggerFactory;
 /** A real server on loopback, with a manual clock. Closing it checks that nothing has leaked. */
 final class TestServer implements AutoCloseable {
     private static final Duration SCRAPE_INTERVAL = Duration.ofSeconds(30);
+    static final Duration HEARTBEAT_INTERVAL = Duration.ofSeconds(15);
     static final Path NATIVE = Path.of("target/native");
 
     private static final Duration POLL_INTERVAL = Duration.ofSeconds(7);
@@ -62,6 +67,7 @@ final class TestServer implements AutoCloseable {
     String otlpEndpoint = "none";
     long memory = 1L << 40;
     boolean watching;
+    AccessSettings access = AccessSettings.DEFAULTS;
     Optional<Path> plugins = Optional.empty();
     Map<String, Integer> weights = Map.of();
     /** Set by a test that leaves something failing, whose next attempt has an alarm. */
@@ -139,7 +145,11 @@ final class TestServer implements AutoCloseable {
                 Duration.ofSeconds(60),
                 metrics,
                 new ResidencySettings(memory, watching ? POLL_INTERVAL : Duration.ZERO, plugins, weights),
-                new StateSettings(state, true));
+                new StateSettings(state, true),
+                new FrameworkSettings(
+                        HEARTBEAT_INTERVAL,
+                        Quotas.read(YamlMapping.read(repository, repository, "glasshive", List.of(Quotas.KEY)))),
+                access);
         try {
             running = GlasshiveServer.start(settings, chosen, clock);
         } catch (ModelException e) {

@@ -161,7 +161,7 @@ class VModelTest extends ServerTestBase {
             prod      | 'target':'three','canary_percent':0.5  | 400 | a whole number
             prod      | 'target':'three','canary':5            | 400 | unknown field 'canary'
             prod      | 'target':'three','target':'two'        | 400 | given twice
-            prod      | 'version':1                            | 400 | needs a target
+            prod      | 'version':1                            | 400 | target is missing
             """)
     void aBadChangeIsRefusedAndChangesNothing(String name, String fields, int status, String words) {
         server.start().setVModel("prod", "'target':'two'");

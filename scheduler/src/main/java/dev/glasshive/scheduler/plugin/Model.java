@@ -11,6 +11,9 @@ public interface Model {
     /** The {@code type} in its settings. */
     String type();
 
+    /** The name of the framework that owns it; empty if the operator does. */
+    String framework();
+
     /** Whether it must never be evicted. */
     boolean isPinned();
 

@@ -3,7 +3,7 @@ package dev.glasshive.scheduler.plugin;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Chooses what to evict when no host passes. The first plugin that succeeds decides. */
+/** Chooses what to evict when no host passes. The first plugin that succeeds, or says to wait, decides. */
 public interface PostFilterPlugin extends Plugin {
     /**
      * Makes room on one of the hosts, each of which a filter found {@link Status#unschedulable}.

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.server.support.Secrets;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -71,12 +71,7 @@ public final class BlamedPayloads {
     }
 
     private static String hashOf(InferenceRequest request) {
-        MessageDigest digest;
-        try {
-            digest = MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException e) {
-            throw new LinkageError("every JVM has SHA-256", e);
-        }
+        MessageDigest digest = Secrets.sha256();
         for (Tensor input : request.inputs()) {
             digest.update((input + " " + input.byteSize()).getBytes(UTF_8));
             digest.update(input.data());

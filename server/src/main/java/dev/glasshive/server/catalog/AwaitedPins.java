@@ -29,7 +29,6 @@ public final class AwaitedPins {
                 }
             };
         }
-        pinned.forEach(entry -> entry.highest().loadIfPinned());
     }
 
     /** It has loaded, or is no longer a pinned model that should. */

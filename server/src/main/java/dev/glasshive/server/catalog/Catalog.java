@@ -1,6 +1,8 @@
 package dev.glasshive.server.catalog;
 
 import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.events.Event;
+import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Text;
@@ -65,6 +67,16 @@ public final class Catalog {
 
     public void forEach(Consumer<ModelVersion> action) {
         models.values().forEach(entry -> entry.versions.values().forEach(action));
+    }
+
+    /** An event for each version, if the model is still this owner's. */
+    public List<Event> presentState(String name, Owner owner) {
+        ModelEntry entry = models.get(name);
+        return entry == null || !owner.equals(entry.owner)
+                ? List.of()
+                : entry.versions().stream()
+                        .map(version -> version.events.state(true))
+                        .toList();
     }
 
     /** Every version of every model, by name and then version. */

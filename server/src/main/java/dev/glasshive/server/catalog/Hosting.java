@@ -1,6 +1,7 @@
 package dev.glasshive.server.catalog;
 
 import dev.glasshive.server.batching.Dispatcher;
+import dev.glasshive.server.events.Events;
 import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
@@ -18,4 +19,5 @@ public record Hosting(
         Placement placement,
         Dispatcher dispatcher,
         Telemetry telemetry,
+        Events events,
         Timers timers) {}

@@ -1,11 +1,16 @@
 package dev.glasshive.server.catalog;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.placement.History;
+import dev.glasshive.server.repository.Sighting;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.ModelTally;
 import java.util.Collections;
 import java.util.List;
 import java.util.NavigableMap;
+import org.jspecify.annotations.Nullable;
 
 /** One model: its versions, and what outlives them. Only the change whose turn it is writes to it. */
 public final class ModelEntry {
@@ -14,6 +19,11 @@ public final class ModelEntry {
     volatile NavigableMap<Long, ModelVersion> versions = Collections.emptyNavigableMap();
     /** Whether the repository API keeps it out. */
     volatile boolean unloaded;
+
+    /** Null for the operator. */
+    volatile @Nullable Owner owner;
+    /** That of the files with which it is in line. */
+    volatile long fingerprint = Sighting.NOTHING;
 
     volatile String updateError = "";
     /** Run whenever a version has loaded. */
@@ -29,6 +39,12 @@ public final class ModelEntry {
 
     public String name() {
         return name;
+    }
+
+    /** Its owner's name; empty for the operator. */
+    public String framework() {
+        Owner present = owner;
+        return present == null ? "" : present.name();
     }
 
     public History history() {
@@ -47,6 +63,16 @@ public final class ModelEntry {
 
     public ModelVersion highest() {
         return versions.lastEntry().getValue();
+    }
+
+    void passToOperator() {
+        Owner former = requireNonNull(owner);
+        owner = null;
+        former.models().remove(name);
+        for (ModelVersion version : versions()) {
+            version.meters.follow(version.source(), "");
+            version.events.gone(former, "disowned", "a vmodel refers to it, so it has passed to the operator");
+        }
     }
 
     /** Also true of one that is about to become the highest. */

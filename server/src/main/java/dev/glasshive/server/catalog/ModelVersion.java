@@ -40,6 +40,7 @@ public final class ModelVersion {
     final ModelMetrics.Meters meters;
     final ModelWarnings warnings;
     final Placeable placeable = new Placeable(this);
+    final ModelEvents events = new ModelEvents(this);
     /** Whether it has left the repository, and stays because a vmodel refers to it. */
     volatile boolean orphaned;
 
@@ -59,7 +60,7 @@ public final class ModelVersion {
         this.source = source;
         this.hosting = hosting;
         this.entry = entry;
-        this.meters = hosting.telemetry().models().open(source, entry.tally);
+        this.meters = hosting.telemetry().models().open(source, entry.framework(), entry.tally);
         this.warnings = new ModelWarnings(source);
         meters.watchQueue(waiters);
     }
@@ -160,7 +161,7 @@ public final class ModelVersion {
         Load started = null;
         synchronized (this) {
             if (status.state() == ModelState.QUARANTINED || status.state() == ModelState.UNLOADED) {
-                status = ModelStatus.LOADING;
+                setStatus(ModelStatus.LOADING);
             }
             underWay = load;
             if (underWay == null) {
@@ -183,7 +184,7 @@ public final class ModelVersion {
             if (!inUse) {
                 adopt(fresh);
                 pause = null;
-                status = entry.unloaded ? status : ModelStatus.COLD;
+                setStatus(entry.unloaded ? status : ModelStatus.COLD);
             }
         }
         if (inUse) {
@@ -215,7 +216,7 @@ public final class ModelVersion {
             }
             fail(failure);
         }
-        LOG.error("{}", failure.reason());
+        report(failure);
     }
 
     /** Refuses calls from now on. Those already in the batch queue still run. */
@@ -227,9 +228,10 @@ public final class ModelVersion {
         placeable.tickets().forEach(ticket -> ticket.withdraw("it " + why));
     }
 
-    /** The version has left the repository. */
-    void close() {
-        unload("has left the repository");
+    /** The version leaves the server. */
+    void close(String why) {
+        events.unregistered("it " + why);
+        unload(why);
         meters.close();
     }
 
@@ -240,7 +242,7 @@ public final class ModelVersion {
             return;
         }
         ModelStatus quarantined = ModelStatus.quarantined(source, why);
-        LOG.error("{}", quarantined.reason());
+        report(quarantined);
         placeable.note(History.Kind.QUARANTINED, -1, why);
         shut(quarantined).ifPresent(old -> old.queue.evacuate());
         endLater(quarantined);
@@ -263,7 +265,7 @@ public final class ModelVersion {
                 return;
             }
             replace(null);
-            status = load == null ? ModelStatus.COLD : ModelStatus.LOADING;
+            setStatus(load == null ? ModelStatus.COLD : ModelStatus.LOADING);
         }
         old.retire();
         loadIfPinned();
@@ -306,7 +308,7 @@ public final class ModelVersion {
         Optional<Residency> old;
         List<LoadWaiters.Waiter> refused;
         synchronized (this) {
-            status = closed;
+            setStatus(closed);
             old = replace(null);
             refused = waiters.takeAll();
         }
@@ -322,15 +324,28 @@ public final class ModelVersion {
                 if (status != quarantined) {
                     return;
                 }
-                status = load == null ? ModelStatus.COLD : ModelStatus.LOADING;
+                setStatus(load == null ? ModelStatus.COLD : ModelStatus.LOADING);
             }
             hosting.placement().retryAll();
         });
     }
 
+    private void setStatus(ModelStatus next) {
+        boolean differs = !next.equals(status);
+        status = next;
+        if (differs) {
+            events.stateChanged();
+        }
+    }
+
+    private void report(ModelStatus failure) {
+        LOG.error("{}", failure.reason());
+        events.failed(failure.reason());
+    }
+
     private void adopt(ModelSource fresh) {
         source = fresh;
-        meters.follow(fresh);
+        meters.follow(fresh, entry.framework());
     }
 
     /** True if no other call waits. */
@@ -348,7 +363,7 @@ public final class ModelVersion {
     /** A version that has failed stays not ready until it has loaded, though calls wait for the attempt. */
     private Load beginLoad(ModelSource from, boolean update) {
         if (status.state() == ModelState.COLD) {
-            status = ModelStatus.LOADING;
+            setStatus(ModelStatus.LOADING);
         }
         Load started = new Load(from, update, new CompletableFuture<>());
         load = started;
@@ -386,8 +401,9 @@ public final class ModelVersion {
             if (status.state() != ModelState.UNLOADED && (changed || status.state() != ModelState.QUARANTINED)) {
                 adopt(ended.from);
                 pause = null;
-                status = ModelStatus.LOADED;
                 retired = replace(fresh);
+                status = ModelStatus.LOADED;
+                events.stateChanged();
                 if (retired.isPresent()) {
                     placeable.note(History.Kind.UNLOADED, -1, "a fresh copy has taken its place");
                 }
@@ -423,7 +439,7 @@ public final class ModelVersion {
             waiting = waiters.takeAll();
         }
         if (wanted) {
-            LOG.error("{}", failure.reason());
+            report(failure);
         }
         waiting.forEach(waiter -> waiter.call().fail(failure.refusal()));
         ended.result.completeExceptionally(failure.refusal());
@@ -431,7 +447,7 @@ public final class ModelVersion {
     }
 
     private void fail(ModelStatus failure) {
-        status = failure;
+        setStatus(failure);
         Pause next = Pause.after(pause, hosting.timers().nanoTime());
         pause = next;
         if (failure.state() == ModelState.QUARANTINED) {

@@ -47,6 +47,11 @@ final class Placeable implements Model {
     }
 
     @Override
+    public String framework() {
+        return version.entry.framework();
+    }
+
+    @Override
     public String type() {
         return version.source().settings().type();
     }
@@ -69,7 +74,14 @@ final class Placeable implements Model {
         Placement.Placing placing = version.hosting
                 .placement()
                 .place(new Placement.Order(
-                        from, this, need, footprint, waiting, version.warnings, version.entry.history()));
+                        from,
+                        this,
+                        need,
+                        footprint,
+                        waiting,
+                        version.warnings,
+                        version.entry.history(),
+                        reason -> version.events.failed("the load of " + from.title() + " is held: " + reason)));
         pending.add(placing);
         return new Accounted(placing, placing.result().whenComplete((placed, failure) -> {
             pending.remove(placing);

@@ -2,6 +2,7 @@ package dev.glasshive.server.catalog;
 
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.repository.Sighting;
@@ -19,13 +20,15 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Brings the catalog in line with the repository, at start and whenever it is asked to, and keeps unloaded models out. */
 public final class Registrar {
+    static final String LEFT = "has left the repository";
+
     private static final Logger LOG = LoggerFactory.getLogger(Registrar.class);
-    private static final String UNLOADED_KEY = "unloaded/";
     private static final String UNLOADED = "was unloaded; the repository API loads it again";
 
     final Catalog catalog;
@@ -35,8 +38,9 @@ public final class Registrar {
     /** For whatever reads the repository or writes to the store. */
     final Executor threads;
 
-    private final Store store;
-    private final Turns turns;
+    final Turns turns;
+
+    private final Table unloaded;
     private final AwaitedPins pins = new AwaitedPins();
 
     public Registrar(
@@ -45,7 +49,7 @@ public final class Registrar {
         this.repository = repository;
         this.hosting = hosting;
         this.claims = claims;
-        this.store = store;
+        this.unloaded = new Table(store, "unloaded/");
         this.threads = threads;
         this.turns = new Turns(threads);
     }
@@ -57,21 +61,22 @@ public final class Registrar {
     /** Reads the model's files again and loads its highest version, whether or not they have changed. */
     public CompletableFuture<?> load(String name) {
         return turns.take(name, () -> {
-            List<ModelSource> sources;
+            Sighting sighting;
             try {
-                sources = repository.read(repository.find(name));
+                sighting = repository.find(name);
             } catch (IOException e) {
                 throw new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + e);
             }
+            List<ModelSource> sources = repository.read(sighting);
             if (sources.isEmpty()) {
-                boolean known = remove(name);
+                boolean known = remove(name, LEFT);
                 throw new Refusal(
                         Outcome.NOT_FOUND,
                         "the repository has no model " + Text.quote(name)
                                 + (known ? " any more, so it has left the server" : ""));
             }
-            markUnloaded(name, false);
-            return update(name, sources, true).thenApply(complete -> true);
+            forgetUnloading(name);
+            return update(sighting, sources, true).thenApply(complete -> true);
         });
     }
 
@@ -80,7 +85,7 @@ public final class Registrar {
             synchronized (claims) {
                 ModelEntry entry = catalog.entry(name);
                 checkUnreferenced(name, "cannot be unloaded");
-                markUnloaded(name, true);
+                unloaded.put(name, "{}");
                 entry.unloaded = true;
                 entry.versions().forEach(version -> version.unload(UNLOADED));
             }
@@ -90,7 +95,7 @@ public final class Registrar {
     }
 
     /** Registers what the repository has at start, and begins to load the pinned. Returns the names that had to be left out. */
-    Set<String> open(Collection<Sighting> sightings) {
+    Set<String> open(Collection<Sighting> sightings, Enrolments enrolments) {
         Set<String> leftOut = new HashSet<>();
         List<ModelEntry> pinned = new ArrayList<>();
         for (Sighting sighting : sightings) {
@@ -99,14 +104,18 @@ public final class Registrar {
                 LOG.error("{}", nameTaken(sighting.name()).getMessage());
                 leftOut.add(sighting.name());
             } else if (!sources.isEmpty()) {
-                ModelEntry entry = register(sighting.name(), sources);
+                ModelEntry entry = register(sighting, sources, enrolments.restoredOwnerOf(sighting.name()), false);
                 entry.versions().forEach(Registrar::markIfPlainlyBroken);
                 if (!entry.unloaded && entry.highest().loadsUnasked()) {
                     pinned.add(entry);
                 }
             }
         }
-        pins.await(pinned);
+        // One team's broken model must not keep the server unready for all.
+        pins.await(pinned.stream()
+                .filter(entry -> repository.linkOf(entry.name()).isEmpty())
+                .toList());
+        pinned.forEach(entry -> entry.highest().loadIfPinned());
         return leftOut;
     }
 
@@ -117,6 +126,10 @@ public final class Registrar {
     CompletableFuture<?> follow(Sighting seen) {
         String name = seen.name();
         return turns.take(name, () -> {
+            ModelEntry known = catalog.models.get(name);
+            if (known != null && known.fingerprint == seen.fingerprint() && known.updateError.isEmpty()) {
+                return CompletableFuture.completedFuture(true);
+            }
             try {
                 if (!repository.isStillAs(seen, catalog.dataFilesOf(name))) {
                     throw Refusal.conflict("the files of model " + Text.quote(name) + " are still changing");
@@ -126,10 +139,10 @@ public final class Registrar {
             }
             List<ModelSource> sources = repository.read(seen);
             if (sources.isEmpty()) {
-                remove(name);
+                remove(name, LEFT);
                 return CompletableFuture.completedFuture(true);
             }
-            return update(name, sources, false)
+            return update(seen, sources, false)
                     .thenAccept(obstacle -> obstacle.ifPresent(conflict -> {
                         throw conflict;
                     }));
@@ -145,16 +158,18 @@ public final class Registrar {
         return version;
     }
 
-    private CompletableFuture<Optional<Refusal>> update(String name, List<ModelSource> sources, boolean asked) {
+    CompletableFuture<Optional<Refusal>> update(Sighting sighting, List<ModelSource> sources, boolean asked) {
+        String name = sighting.name();
         ModelEntry entry;
         synchronized (claims) {
             if (claims.isTaken(name)) {
                 throw nameTaken(name);
             }
-            entry = catalog.has(name) ? catalog.entry(name) : register(name, sources);
+            entry = catalog.has(name) ? catalog.entry(name) : register(sighting, sources, null, true);
         }
         entry.unloaded &= !asked;
         return new Update(this, entry, sources, asked).run().whenComplete((obstacle, failure) -> {
+            entry.fingerprint = sighting.fingerprint();
             entry.updateError = failure == null
                     ? obstacle.map(Refusal::getMessage).orElse("")
                     : Refusal.of(failure).getMessage();
@@ -164,18 +179,26 @@ public final class Registrar {
         });
     }
 
-    private ModelEntry register(String name, List<ModelSource> sources) {
+    /** {@code owner} is null for the operator. It is no {@code news} at start. */
+    ModelEntry register(Sighting sighting, List<ModelSource> sources, @Nullable Owner owner, boolean news) {
+        String name = sighting.name();
         ModelEntry entry = new ModelEntry(name, hosting.timers());
-        entry.unloaded = store.get(UNLOADED_KEY + name).isPresent();
+        entry.owner = owner;
+        entry.fingerprint = sighting.fingerprint();
+        entry.unloaded = unloaded.has(name);
         NavigableMap<Long, ModelVersion> versions = new TreeMap<>();
         sources.forEach(source -> versions.put(source.version(), newVersion(entry, source)));
         entry.versions = versions;
         catalog.models.put(name, entry);
+        if (owner != null) {
+            owner.models().add(name);
+        }
+        versions.values().forEach(version -> version.events.registered(news));
         return entry;
     }
 
     /** False if it was not there. */
-    private boolean remove(String name) {
+    boolean remove(String name, String why) {
         synchronized (claims) {
             ModelEntry entry = catalog.models.get(name);
             if (entry == null) {
@@ -188,16 +211,17 @@ public final class Registrar {
                 entry.updateError = referenced.getMessage();
                 throw referenced;
             }
-            markUnloaded(name, false);
+            forgetUnloading(name);
             catalog.models.remove(name);
-            entry.versions().forEach(ModelVersion::close);
+            Optional.ofNullable(entry.owner).ifPresent(owner -> owner.models().remove(name));
+            entry.versions().forEach(version -> version.close(why));
         }
         pins.release(name);
-        LOG.info("model {} has left the repository", Text.quote(name));
+        LOG.info("model {} {}", Text.quote(name), why);
         return true;
     }
 
-    private void checkUnreferenced(String name, String consequence) {
+    void checkUnreferenced(String name, String consequence) {
         List<String> vmodels = claims.vmodelsWith(reference -> reference.model().equals(name));
         if (!vmodels.isEmpty()) {
             throw Refusal.conflict("model " + Text.quote(name) + " " + consequence
@@ -205,16 +229,8 @@ public final class Registrar {
         }
     }
 
-    private void markUnloaded(String name, boolean unloaded) {
-        String key = UNLOADED_KEY + name;
-        Optional<Store.Entry> mark = store.get(key);
-        while (mark.isPresent() != unloaded
-                && !store.compareAndSet(
-                        key,
-                        mark.map(Store.Entry::revision).orElse(Store.ABSENT),
-                        unloaded ? Optional.of("{}") : Optional.empty())) {
-            mark = store.get(key);
-        }
+    void forgetUnloading(String name) {
+        unloaded.remove(name);
     }
 
     private static void markIfPlainlyBroken(ModelVersion version) {

@@ -67,9 +67,9 @@ public final class RepositoryWatch implements AutoCloseable {
     }
 
     /** Registers the models that are there now. */
-    public synchronized void open() throws IOException {
+    public synchronized void open(Enrolments enrolments) throws IOException {
         Collection<Sighting> sightings = registrar.repository.look(name -> List.of());
-        Set<String> leftOut = registrar.open(sightings);
+        Set<String> leftOut = registrar.open(sightings, enrolments);
         if (intervalNanos == 0) {
             return;
         }

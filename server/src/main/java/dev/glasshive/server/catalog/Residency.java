@@ -139,6 +139,7 @@ final class Residency implements BatchQueue.Owner {
                 + "; it was last used " + TimeUnit.NANOSECONDS.toMillis(unused) + " ms before";
         for (int worker : whole ? holders : Set.of(copy.worker().id())) {
             version.meters.evicted(unused);
+            version.events.evicted(worker, reason, forWhom);
             version.entry
                     .history()
                     .add(

@@ -53,7 +53,7 @@ final class Update {
         }
         return ready.whenComplete((done, failure) -> {
                     if (failure != null && !before.containsKey(top.version())) {
-                        highest.close();
+                        highest.close("has failed to load");
                     }
                 })
                 .thenComposeAsync(done -> finish(), registrar.threads)
@@ -118,7 +118,12 @@ final class Update {
             }
             entry.versions = kept;
         }
-        gone.forEach(ModelVersion::close);
+        after.forEach((number, version) -> {
+            if (!before.containsKey(number)) {
+                version.events.registered(true);
+            }
+        });
+        gone.forEach(version -> version.close(Registrar.LEFT));
         if (!kept.keySet().equals(before.keySet())) {
             LOG.info("model {} now has the versions {}", Text.quote(entry.name()), kept.keySet());
         }

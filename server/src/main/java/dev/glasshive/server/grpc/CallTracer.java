@@ -27,6 +27,7 @@ final class CallTracer extends ServerStreamTracer {
     /** For every method but ModelInfer, whose messages alone are paid for from the buffer budget. */
     private static final int MAX_SMALL_MESSAGE = 64 * 1024;
 
+    final Metadata headers;
     final AddressHeaders addressing;
 
     private final CallCounter counter;
@@ -39,6 +40,7 @@ final class CallTracer extends ServerStreamTracer {
     private @Nullable GrpcInference inference;
 
     CallTracer(CallCounter counter, String method, Metadata headers) {
+        this.headers = headers;
         this.addressing = AddressHeaders.read(headers);
         this.counter = counter;
         this.method = method;

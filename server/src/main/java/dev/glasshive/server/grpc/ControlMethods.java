@@ -1,6 +1,7 @@
 package dev.glasshive.server.grpc;
 
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.ModelMetadataRequest;
 import dev.glasshive.server.grpc.wire.ModelMetadataResponse;
@@ -23,6 +24,7 @@ import dev.glasshive.server.service.Address;
 import dev.glasshive.server.service.IndexEntry;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.service.ModelMetadata;
+import io.grpc.Metadata;
 import io.grpc.stub.StreamObserver;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -30,9 +32,15 @@ import java.util.function.Supplier;
 
 /** Every method of the inference service but ModelInfer. */
 final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceServiceImplBase {
-    private final InferenceService service;
+    private static final Metadata.Key<String> AUTHORIZATION =
+            Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
+    private static final Metadata.Key<String> ORIGIN = Metadata.Key.of("origin", Metadata.ASCII_STRING_MARSHALLER);
 
-    ControlMethods(InferenceService service) {
+    private final InferenceService service;
+    private final Guard guard;
+
+    ControlMethods(InferenceService service, Guard guard) {
+        this.guard = guard;
         this.service = service;
     }
 
@@ -92,9 +100,8 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
             RepositoryModelLoadRequest request, StreamObserver<RepositoryModelLoadResponse> reply) {
         answerLater(
                 reply,
-                () -> service.load(
-                                request.getModelName(),
-                                request.getParametersMap().keySet())
+                () -> forChange()
+                        .load(request.getModelName(), request.getParametersMap().keySet())
                         .thenApply(done -> RepositoryModelLoadResponse.getDefaultInstance()));
     }
 
@@ -103,7 +110,8 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
             RepositoryModelUnloadRequest request, StreamObserver<RepositoryModelUnloadResponse> reply) {
         answerLater(
                 reply,
-                () -> service.unload(request.getModelName())
+                () -> forChange()
+                        .unload(request.getModelName())
                         .thenApply(done -> RepositoryModelUnloadResponse.getDefaultInstance()));
     }
 
@@ -115,6 +123,12 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
         } catch (Refusal unknown) {
             return false;
         }
+    }
+
+    private InferenceService forChange() {
+        Metadata headers = CallTracer.current().headers;
+        guard.checkChange(headers.get(AUTHORIZATION), headers.get(ORIGIN), null);
+        return service;
     }
 
     private static Address address(String name, String version) {

@@ -1,6 +1,7 @@
 package dev.glasshive.server.grpc;
 
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.ModelInferRequest;
 import dev.glasshive.server.grpc.wire.ModelInferResponse;
@@ -19,10 +20,13 @@ import io.grpc.ServerServiceDefinition;
 import io.grpc.ServerStreamTracer;
 import io.grpc.ServiceDescriptor;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
+import io.grpc.netty.GrpcSslContexts;
 import io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionService;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetSocketAddress;
@@ -31,6 +35,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.zip.InflaterInputStream;
@@ -45,6 +50,7 @@ public final class GrpcPort {
             GRPCInferenceServiceGrpc.getModelInferMethod();
 
     private final InferenceService service;
+    private final Guard guard;
     private final Transport transport;
     private final CallCounter counter;
     private final Executor codecs;
@@ -55,8 +61,9 @@ public final class GrpcPort {
 
     private @Nullable Server server;
 
-    public GrpcPort(InferenceService service, Transport transport, CallCounter counter, Executor codecs) {
+    public GrpcPort(InferenceService service, Guard guard, Transport transport, CallCounter counter, Executor codecs) {
         this.service = service;
+        this.guard = guard;
         this.transport = transport;
         this.counter = counter;
         this.codecs = codecs;
@@ -64,7 +71,7 @@ public final class GrpcPort {
 
     /** Starts to listen, and returns the port's number. */
     @SuppressWarnings("deprecation") // older tools know only the older reflection service
-    public int listen(InetSocketAddress address) throws IOException {
+    public int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException {
         NettyServerBuilder builder = NettyServerBuilder.forAddress(address)
                 .bossEventLoopGroup(transport.loops())
                 .workerEventLoopGroup(transport.loops())
@@ -80,6 +87,10 @@ public final class GrpcPort {
                 .permitKeepAliveWithoutCalls(true)
                 .decompressorRegistry(DecompressorRegistry.getDefaultInstance().with(new Deflate(), true))
                 .addStreamTracerFactory(tracers());
+        if (tls.isPresent()) {
+            builder.sslContext(
+                    GrpcSslContexts.configure(tls.get(), SslProvider.JDK).build());
+        }
         for (ServerServiceDefinition definition : List.of(
                 inferenceService(),
                 health.getHealthService().bindService(),
@@ -121,7 +132,7 @@ public final class GrpcPort {
         MethodDescriptor<InputStream, ModelInferResponse> infer =
                 INFER.toBuilder(new Unparsed(), INFER.getResponseMarshaller()).build();
         List<ServerMethodDefinition<?, ?>> methods =
-                new ArrayList<>(new ControlMethods(service).bindService().getMethods());
+                new ArrayList<>(new ControlMethods(service, guard).bindService().getMethods());
         methods.removeIf(method -> method.getMethodDescriptor() == INFER);
         methods.add(ServerMethodDefinition.create(
                 infer, (call, headers) -> CallTracer.current().inference().start(call)));

@@ -12,9 +12,13 @@ final class Statuses {
         Status status = switch (refusal.outcome()) {
             case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
             case INVALID ->
-                refusal.isTooLarge()
-                        ? Status.RESOURCE_EXHAUSTED
-                        : refusal.isConflict() ? Status.FAILED_PRECONDITION : Status.INVALID_ARGUMENT;
+                switch (refusal.detail()) {
+                    case NONE -> Status.INVALID_ARGUMENT;
+                    case UNAUTHENTICATED -> Status.UNAUTHENTICATED;
+                    case FORBIDDEN -> Status.PERMISSION_DENIED;
+                    case CONFLICT -> Status.FAILED_PRECONDITION;
+                    case TOO_LARGE -> Status.RESOURCE_EXHAUSTED;
+                };
             case NOT_FOUND -> Status.NOT_FOUND;
             case REJECTED, LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> Status.UNAVAILABLE;
             case DEADLINE -> Status.DEADLINE_EXCEEDED;

@@ -2,6 +2,7 @@ package dev.glasshive.server.http;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.server.events.Outlet;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
@@ -11,6 +12,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.CodecException;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
+import io.netty.handler.codec.http.DefaultHttpResponse;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
@@ -30,6 +32,7 @@ import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
@@ -47,7 +50,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     private static final Logger LOG = LoggerFactory.getLogger(HttpConnection.class);
 
-    /** Reply headers hold nothing that a caller sent. */
+    /** Reply headers hold nothing that a caller sent, unless it has been checked. */
     private static final HttpHeadersFactory UNCHECKED_HEADERS =
             DefaultHttpHeadersFactory.headersFactory().withValidation(false);
 
@@ -135,6 +138,26 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             done.run();
             exchange.written = true;
             advance();
+        });
+    }
+
+    Outlet stream(HttpExchange exchange, String contentType) {
+        return new StreamedReply(channel, () -> {
+            if (exchange.responded) {
+                channel.close();
+                return;
+            }
+            exchange.responded = true;
+            exchange.keepAlive = false;
+            handler = null;
+            HttpHeaders headers = headers(exchange, contentType);
+            headers.set(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE);
+            // Or else nginx would hold the events back.
+            headers.set("X-Accel-Buffering", "no");
+            if (exchange.head().protocolVersion().isKeepAliveDefault()) {
+                headers.set(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+            }
+            channel.write(new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, headers));
         });
     }
 
@@ -242,18 +265,28 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
                 : Reply.error(505, "this port speaks HTTP/1.1; gRPC has a port of its own");
     }
 
-    private static FullHttpResponse response(HttpExchange exchange, Reply reply) {
+    private static HttpHeaders headers(HttpExchange exchange, CharSequence contentType) {
         HttpHeaders headers = UNCHECKED_HEADERS.newHeaders();
-        headers.set(HttpHeaderNames.CONTENT_TYPE, reply.contentType());
-        headers.setInt(HttpHeaderNames.CONTENT_LENGTH, reply.body().readableBytes());
-        for (int i = 0; i < reply.headers().size(); i += 2) {
-            headers.set(reply.headers().get(i), reply.headers().get(i + 1));
-        }
+        headers.set(HttpHeaderNames.CONTENT_TYPE, contentType);
+        addAll(headers, exchange.replyHeaders);
         if (!exchange.keepAlive) {
             headers.set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
         } else if (!exchange.head().protocolVersion().isKeepAliveDefault()) {
             headers.set(HttpHeaderNames.CONNECTION, HttpHeaderValues.KEEP_ALIVE);
         }
+        return headers;
+    }
+
+    private static void addAll(HttpHeaders headers, List<String> namesAndValues) {
+        for (int i = 0; i < namesAndValues.size(); i += 2) {
+            headers.add(namesAndValues.get(i), namesAndValues.get(i + 1));
+        }
+    }
+
+    private static FullHttpResponse response(HttpExchange exchange, Reply reply) {
+        HttpHeaders headers = headers(exchange, reply.contentType());
+        headers.setInt(HttpHeaderNames.CONTENT_LENGTH, reply.body().readableBytes());
+        addAll(headers, reply.headers());
         return new DefaultFullHttpResponse(
                 HttpVersion.HTTP_1_1,
                 HttpResponseStatus.valueOf(reply.status()),

@@ -2,14 +2,23 @@ package dev.glasshive.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.glasshive.server.access.Guard;
+import dev.glasshive.server.events.Outlet;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Text;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.QueryStringDecoder;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Executor;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One request on a connection, and the means to answer it. */
@@ -23,6 +32,8 @@ public final class HttpExchange {
     boolean responded;
     boolean written;
     boolean keepAlive;
+    /** Names and values, in turn. Set before the reply is handed over. */
+    List<String> replyHeaders = List.of();
 
     HttpExchange(HttpConnection connection, HttpRequest head) {
         this.connection = connection;
@@ -60,6 +71,42 @@ public final class HttpExchange {
 
     public List<String> headers(CharSequence name) {
         return head.headers().getAll(name);
+    }
+
+    /** Each of the {@code known} parameters may be given once, and no other. */
+    public Map<String, String> query(List<String> known) {
+        Map<String, List<String>> given;
+        try {
+            given = new QueryStringDecoder(head.uri()).parameters();
+        } catch (IllegalArgumentException e) {
+            throw Refusal.invalid("the query cannot be decoded: " + e.getMessage());
+        }
+        Map<String, String> query = new HashMap<>();
+        given.forEach((name, values) -> {
+            if (!known.contains(name) || values.size() > 1) {
+                throw Refusal.invalid("the parameter " + Text.quote(name)
+                        + " is unknown or repeated; the parameters are " + String.join(", ", known));
+            }
+            query.put(name, values.get(0));
+        });
+        return query;
+    }
+
+    /** Throws the refusal of a request that changes something, if it gets one. */
+    public void checkChange(Guard guard) {
+        guard.checkChange(
+                header(HttpHeaderNames.AUTHORIZATION), header(HttpHeaderNames.ORIGIN), header(HttpHeaderNames.HOST));
+    }
+
+    /** For whichever reply it gets. The value must be safe in a header. */
+    public void addReplyHeader(CharSequence name, String value) {
+        replyHeaders = Stream.concat(replyHeaders.stream(), Stream.of(name.toString(), value))
+                .toList();
+    }
+
+    /** Answers with 200 and a body that goes on. Call this from any thread, once the request has been read. */
+    public Outlet stream(String contentType) {
+        return connection.stream(this, contentType);
     }
 
     /** 0 if the body is chunked. */

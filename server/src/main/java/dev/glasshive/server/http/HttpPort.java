@@ -10,10 +10,13 @@ import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.timeout.IdleStateHandler;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -51,14 +54,15 @@ public final class HttpPort {
     }
 
     /** Starts to listen, and returns the port's number. */
-    public int listen(InetSocketAddress address) throws IOException {
+    public int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException {
+        SslContext context = tls.isPresent() ? tls.get().build() : null;
         ChannelFuture bound = new ServerBootstrap()
                 .group(transport.loops())
                 .channel(transport.serverChannel())
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
-                        accept(channel);
+                        accept(channel, context);
                     }
                 })
                 .bind(address)
@@ -93,12 +97,15 @@ public final class HttpPort {
         counter.accept(route, code);
     }
 
-    private void accept(Channel channel) {
+    private void accept(Channel channel, @Nullable SslContext tls) {
         if (connections.size() >= MAX_CONNECTIONS) {
             channel.close();
             return;
         }
         connections.add(channel);
+        if (tls != null) {
+            channel.pipeline().addLast(tls.newHandler(channel.alloc()));
+        }
         HttpDecoderConfig limits = new HttpDecoderConfig()
                 .setMaxInitialLineLength(MAX_LINE_BYTES)
                 .setMaxHeaderSize(MAX_HEADER_BYTES)

@@ -5,6 +5,7 @@ import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,14 +31,22 @@ public record Reply(int status, CharSequence contentType, ByteBuf body, List<Str
     public static Reply of(Refusal refusal) {
         int status = switch (refusal.outcome()) {
             case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
-            case INVALID -> refusal.isTooLarge() ? 413 : refusal.isConflict() ? 409 : 400;
+            case INVALID ->
+                switch (refusal.detail()) {
+                    case NONE -> 400;
+                    case UNAUTHENTICATED -> 401;
+                    case FORBIDDEN -> 403;
+                    case CONFLICT -> 409;
+                    case TOO_LARGE -> 413;
+                };
             case NOT_FOUND -> 404;
             case REJECTED, LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> 503;
             case DEADLINE -> 504;
             case CANCELLED -> CALLER_LEFT;
             case RUNTIME_ERROR -> 500;
         };
-        return error(status, refusal.getMessage());
+        Reply reply = error(status, refusal.getMessage());
+        return status == 401 ? reply.withHeader(HttpHeaderNames.WWW_AUTHENTICATE, "Bearer") : reply;
     }
 
     public Reply withHeader(CharSequence name, String value) {

@@ -1,5 +1,6 @@
 package dev.glasshive.server.http;
 
+import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
@@ -19,13 +20,32 @@ public final class SmallRequest implements RequestHandler {
     private static final int MAX_BODY_BYTES = 64 * 1024;
 
     private final HttpExchange exchange;
-    private final Function<byte[], CompletableFuture<Reply>> action;
+    private final Function<byte[], CompletableFuture<?>> action;
     private final ByteArrayOutputStream body = new ByteArrayOutputStream(0);
 
     /** The action gets the body. A {@link Refusal} from it becomes the reply. */
     public SmallRequest(HttpExchange exchange, Function<byte[], CompletableFuture<Reply>> action) {
+        this(body -> action.apply(body).thenAccept(exchange::respond), exchange);
+    }
+
+    private SmallRequest(Function<byte[], CompletableFuture<?>> action, HttpExchange exchange) {
         this.exchange = exchange;
         this.action = action;
+    }
+
+    /** For an action that answers by itself, unless it fails. */
+    public static SmallRequest answering(HttpExchange exchange, Function<byte[], CompletableFuture<?>> action) {
+        return new SmallRequest(action, exchange);
+    }
+
+    /** The handler, if the guard lets the request change something. */
+    public static RequestHandler guarded(HttpExchange exchange, Guard guard, Supplier<RequestHandler> handler) {
+        try {
+            exchange.checkChange(guard);
+        } catch (Refusal refusal) {
+            return answered(exchange, () -> Reply.of(refusal));
+        }
+        return handler.get();
     }
 
     public static SmallRequest answered(HttpExchange exchange, Supplier<Reply> reply) {
@@ -55,9 +75,12 @@ public final class SmallRequest implements RequestHandler {
     @Override
     public void bodyEnded() {
         CompletableFuture.completedFuture(body.toByteArray())
-                .thenCompose(action)
-                .exceptionally(failure -> Reply.of(Refusal.of(failure)))
-                .thenAccept(exchange::respond);
+                .thenCompose(action::apply)
+                .whenComplete((done, failure) -> {
+                    if (failure != null) {
+                        broken(Refusal.of(failure));
+                    }
+                });
     }
 
     @Override

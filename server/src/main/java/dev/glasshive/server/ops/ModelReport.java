@@ -26,6 +26,9 @@ record ModelReport(ModelEntry model) implements Json.Content {
         if (!model.updateError().isEmpty()) {
             json.writeStringField("update_error", model.updateError());
         }
+        if (!model.framework().isEmpty()) {
+            json.writeStringField("framework", model.framework());
+        }
         ModelTally tally = latest.meters().attribution().tally();
         json.writeObjectFieldStart("requests");
         for (Outcome outcome : EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND))) {

@@ -1,7 +1,10 @@
 package dev.glasshive.server.ops;
 
 import dev.glasshive.metrics.prometheus.Exposition;
-import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.access.Guard;
+import dev.glasshive.server.events.Events;
+import dev.glasshive.server.frameworks.Frameworks;
+import dev.glasshive.server.frameworks.Holdings;
 import dev.glasshive.server.http.ContentCoding;
 import dev.glasshive.server.http.HttpExchange;
 import dev.glasshive.server.http.Reply;
@@ -9,7 +12,6 @@ import dev.glasshive.server.http.RequestHandler;
 import dev.glasshive.server.http.SmallRequest;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.vmodels.VModels;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
@@ -22,46 +24,91 @@ import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Answers the operations port: the scrape, exact figures for one model, the workers and the vmodels. */
+/** Answers the operations port. Whatever is not a GET counts as a change, and has to pass the guard. */
 public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
     private static final List<String> API = List.of("api", "v1");
 
     private final Telemetry telemetry;
-    private final Catalog catalog;
+    private final Holdings holdings;
     private final ServerReport server;
-    private final VModelRoutes vmodels;
+    private final Frameworks frameworks;
+    private final VModelRoutes vmodelRoutes;
+    private final FrameworkRoutes frameworkRoutes;
+    private final Guard guard;
     private final Executor background;
 
-    public OpsRoutes(Telemetry telemetry, Catalog catalog, ServerReport server, VModels vmodels, Executor background) {
+    public OpsRoutes(
+            Telemetry telemetry,
+            Holdings holdings,
+            ServerReport server,
+            Frameworks frameworks,
+            Events events,
+            Guard guard,
+            Executor background) {
         this.telemetry = telemetry;
-        this.catalog = catalog;
+        this.holdings = holdings;
         this.server = server;
-        this.vmodels = new VModelRoutes(vmodels, background);
+        this.frameworks = frameworks;
+        this.vmodelRoutes = new VModelRoutes(holdings.vmodels(), background);
+        this.frameworkRoutes = new FrameworkRoutes(frameworks, events, background);
+        this.guard = guard;
         this.background = background;
     }
 
     @Override
     public RequestHandler apply(HttpExchange exchange) {
+        return exchange.is(HttpMethod.GET)
+                ? route(exchange)
+                : SmallRequest.guarded(exchange, guard, () -> route(exchange));
+    }
+
+    private RequestHandler route(HttpExchange exchange) {
         List<String> path = exchange.path();
         String subject =
                 path.size() > API.size() && path.subList(0, API.size()).equals(API) ? path.get(API.size()) : "";
         List<String> rest = path.subList(Math.min(path.size(), API.size() + 1), path.size());
-        Supplier<Reply> reply;
-        if (subject.equals("vmodels")) {
-            return vmodels.handle(exchange, rest);
-        } else if (path.equals(List.of("metrics"))) {
-            reply = () -> scrape(exchange);
-        } else if (subject.equals("workers") && rest.isEmpty()) {
-            reply = () -> Reply.json(200, Json.object(server::writeWorkers));
-        } else if (subject.equals("status") && rest.isEmpty()) {
-            reply = () -> Reply.json(200, Json.object(server::writeAll));
-        } else if (subject.equals("models") && rest.size() == 1) {
-            reply = () -> Reply.json(200, new ModelReport(catalog.entry(rest.get(0))));
-        } else {
-            return SmallRequest.noRoute(
+        if (path.equals(List.of("metrics"))) {
+            return get(exchange, () -> scrape(exchange));
+        } else if (path.equals(List.of("metrics", "snapshot"))) {
+            return get(
                     exchange,
-                    "this port has /metrics, and under /api/v1/ it has models/NAME, status, vmodels and workers");
+                    () -> Reply.json(
+                            200,
+                            new FlatSnapshot(frameworks.list(), server.workers().agentFigures())));
+        } else if (subject.equals("vmodels")) {
+            return vmodelRoutes.handle(exchange, rest);
+        } else if (subject.equals("frameworks")) {
+            return frameworkRoutes.frameworks(exchange, rest);
+        } else if (subject.equals("events") && rest.isEmpty()) {
+            return frameworkRoutes.events(exchange);
+        } else if (subject.equals("workers") && rest.isEmpty()) {
+            return get(exchange, () -> Reply.json(200, Json.object(server::writeWorkers)));
+        } else if (subject.equals("status") && rest.isEmpty()) {
+            return get(exchange, () -> Reply.json(200, Json.object(server::writeAll)));
+        } else if (subject.equals("models") && rest.size() == 1) {
+            return model(exchange, rest.get(0));
         }
+        return SmallRequest.noRoute(
+                exchange,
+                "this port has /metrics, /metrics/snapshot, and under /api/v1/ it has events, frameworks, models/NAME, status, vmodels and workers");
+    }
+
+    private RequestHandler model(HttpExchange exchange, String name) {
+        if (exchange.is(HttpMethod.DELETE)) {
+            return new SmallRequest(
+                    exchange,
+                    body -> holdings.enrolments()
+                            .unregister(null, name)
+                            .thenApply(done -> Reply.json(200, Json.object(json -> {}))));
+        }
+        return exchange.is(HttpMethod.GET)
+                ? get(
+                        exchange,
+                        () -> Reply.json(200, new ModelReport(holdings.catalog().entry(name))))
+                : SmallRequest.wrongMethod(exchange, HttpMethod.GET, HttpMethod.DELETE);
+    }
+
+    private RequestHandler get(HttpExchange exchange, Supplier<Reply> reply) {
         return exchange.is(HttpMethod.GET)
                 ? new SmallRequest(exchange, body -> CompletableFuture.supplyAsync(reply, background))
                 : SmallRequest.wrongMethod(exchange, HttpMethod.GET);

@@ -46,7 +46,8 @@ final class CopyOrder implements Placement.Placing, Workload {
         placement.estimate(order.source(), order.footprint()).whenComplete((made, failure) -> {
             if (failure == null) {
                 estimate = made;
-                modest = made.peakBytes() > placement.capacity
+                modest = placement.hasQuota(order.model())
+                        || made.peakBytes() > placement.capacity
                         || made.peakBytes() == made.size().expected();
                 submit();
             } else {
@@ -84,6 +85,11 @@ final class CopyOrder implements Placement.Placing, Workload {
     @Override
     public int waitingRequests() {
         return order.waiting().getAsInt();
+    }
+
+    @Override
+    public void held(String reason) {
+        order.held().accept(reason);
     }
 
     @Override

@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
 import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.server.repository.Fence;
 import dev.glasshive.server.repository.FileStamp;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.workers.LoadOrder;
 import dev.glasshive.server.workers.ModelCopy;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.OptionalLong;
@@ -46,7 +48,9 @@ public final class Footprint {
         Inspection known = inspection;
         if (known == null || !known.stamp.equals(stampOf(source.file()))) {
             FileStamp before = FileStamp.of(List.of(source.file()));
+            checkFence(source, List.of(source.file()));
             ModelFiles files = runtime.inspect(source.file());
+            checkFence(source, files.dataFiles());
             known = new Inspection(before.and(FileStamp.of(files.dataFiles())), files);
             inspection = known;
         }
@@ -65,6 +69,18 @@ public final class Footprint {
                 known.stamp,
                 new LoadOrder.Size(known.files.fileBytes(), expected, Long.MAX_VALUE),
                 Math.max(expected, known.files.peakBytes()));
+    }
+
+    /** A link may have been changed since the model was registered. The stamp then ties the load to what is checked here. */
+    private static void checkFence(ModelSource source, List<Path> files) throws ModelException {
+        Fence fence = source.fence();
+        try {
+            for (int i = 0; fence != null && i < files.size(); i++) {
+                fence.check(files.get(i));
+            }
+        } catch (IOException e) {
+            throw new ModelException("its path " + e.getMessage(), e);
+        }
     }
 
     void measured(ModelCopy.Facts facts, long now) {

@@ -17,6 +17,7 @@ public interface Placement {
      * A wish for one copy.
      *
      * @param waiting the requests that wait for it
+     * @param held is told why it waits at the scheduler's gate
      */
     record Order(
             ModelSource source,
@@ -25,7 +26,8 @@ public interface Placement {
             Footprint footprint,
             IntSupplier waiting,
             Consumer<String> warnings,
-            History history) {}
+            History history,
+            Consumer<String> held) {}
 
     /** A copy that has been loaded. It cannot be evicted until it is given its occupant. */
     record Placed(ModelCopy copy, Consumer<Occupant> occupy) {}

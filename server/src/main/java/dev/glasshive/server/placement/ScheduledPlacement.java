@@ -3,10 +3,14 @@ package dev.glasshive.server.placement;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.scheduler.Alarms;
+import dev.glasshive.scheduler.FrameworkQuota;
 import dev.glasshive.scheduler.HostState;
 import dev.glasshive.scheduler.MemoryPool;
 import dev.glasshive.scheduler.Scheduler;
+import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.settings.Quotas;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
@@ -30,6 +34,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     final long capacity;
 
     private final MemoryPool pool;
+    private final Quotas quotas;
     private final List<HostState> hosts;
     private final AtomicReferenceArray<@Nullable Worker> workers;
     private final ExecutorService thread = Threads.pool("scheduler", 1);
@@ -42,8 +47,14 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         this.runtime = runtime;
         this.timers = timers;
         this.capacity = settings.residency().memory();
+        this.pool = new MemoryPool(capacity);
+        this.quotas = settings.frameworks().quotas();
+        List<Plugin> own = quotas.limitMemory()
+                ? List.of(new FrameworkQuota(pool, name -> quotas.of(name).memory()))
+                : List.of();
         this.scheduler = PluginFolder.withProfile(
                 settings.residency(),
+                own,
                 profile -> new Scheduler(profile, telemetry.registry(), thread, new Alarms() {
                     @Override
                     public long nanoTime() {
@@ -55,7 +66,6 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
                         return timers.after(nanos, task)::cancel;
                     }
                 }));
-        pool = new MemoryPool(capacity);
         telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
         workers = new AtomicReferenceArray<>(Math.max(1, settings.workers().count()));
         hosts = IntStream.range(0, workers.length())
@@ -130,6 +140,10 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     public void close() {
         thread.shutdown();
         inspectors.shutdown();
+    }
+
+    boolean hasQuota(Model model) {
+        return quotas.of(model.framework()).memory().isPresent();
     }
 
     Optional<Worker> worker(int id) {

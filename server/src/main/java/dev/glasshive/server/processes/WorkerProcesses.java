@@ -17,6 +17,7 @@ import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -94,6 +95,11 @@ public final class WorkerProcesses implements Workers {
     @Override
     public void watchOutage(Runnable listener) {
         changed = listener;
+    }
+
+    @Override
+    public Map<String, Number> agentFigures() {
+        return work.getMetrics();
     }
 
     @Override

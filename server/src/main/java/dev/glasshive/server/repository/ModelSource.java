@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * One version of a model as the repository has it.
  *
  * @param shownPath the file as messages name it: relative to the repository
+ * @param fence null for a model that was found by a scan, whose links the operator has made
  * @param problem why it cannot be loaded, if that is plain without trying
  */
 public record ModelSource(
@@ -17,7 +18,8 @@ public record ModelSource(
         Path file,
         String shownPath,
         ModelSettings settings,
-        @Nullable String problem) {
+        @Nullable String problem,
+        @Nullable Fence fence) {
     /** For messages. */
     public String title() {
         return "model " + Text.quote(name) + " version " + version;

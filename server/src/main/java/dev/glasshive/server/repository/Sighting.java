@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * What a look has shown of one name in the repository's top folder.
@@ -12,8 +13,9 @@ import java.util.Optional;
  * @param entries {@code NAME.onnx} and the folder {@code NAME}, as far as they exist
  * @param fingerprint changes when anything in them does
  * @param fault why they could not be looked at
+ * @param linked whether a call has tied the name to its one entry, which may then lie anywhere, or be gone
  */
-public record Sighting(String name, List<Path> entries, long fingerprint, Optional<String> fault) {
+public record Sighting(String name, List<Path> entries, long fingerprint, Optional<String> fault, boolean linked) {
     /** The fingerprint of no sighting. */
     public static final long NOTHING = 0;
 
@@ -22,17 +24,31 @@ public record Sighting(String name, List<Path> entries, long fingerprint, Option
     private static final int DEPTH = 4;
 
     public static Sighting ofNothing(String name) {
-        return new Sighting(name, List.of(), OF_NO_FILES, Optional.empty());
+        return new Sighting(name, List.of(), OF_NO_FILES, Optional.empty(), false);
     }
 
     /** Entries that turn out to be no model's are left out. {@code dataFiles} may lie anywhere. */
     static Sighting of(String name, List<Path> candidates, List<Path> dataFiles) {
+        return of(name, candidates, dataFiles, false);
+    }
+
+    static Sighting ofLinked(String name, Path entry, List<Path> dataFiles) {
+        return of(
+                name,
+                List.of(entry),
+                Stream.concat(ModelFolders.settingsOf(entry).stream(), dataFiles.stream())
+                        .toList(),
+                true);
+    }
+
+    private static Sighting of(String name, List<Path> candidates, List<Path> dataFiles, boolean linked) {
         List<Path> entries = new ArrayList<>(1);
         long fingerprint = OF_NO_FILES;
         try {
             for (Path entry : candidates) {
                 FileFacts facts = FileFacts.of(entry);
-                if (facts != null && Layout.modelOf(entry, facts.isFolder()).equals(Optional.of(name))) {
+                if (facts != null
+                        && (linked || Layout.modelOf(entry, facts.isFolder()).equals(Optional.of(name)))) {
                     entries.add(entry);
                     fingerprint = add(fingerprint, entry, facts, DEPTH);
                 }
@@ -42,9 +58,14 @@ public record Sighting(String name, List<Path> entries, long fingerprint, Option
                 FileFacts facts = entries.stream().anyMatch(file::startsWith) ? null : FileFacts.of(file);
                 fingerprint = facts == null ? fingerprint : add(fingerprint, file, facts, 0);
             }
-            return new Sighting(name, entries, fingerprint == NOTHING ? 2 : fingerprint, Optional.empty());
+            return new Sighting(
+                    name,
+                    linked ? candidates : entries,
+                    fingerprint == NOTHING ? 2 : fingerprint,
+                    Optional.empty(),
+                    linked);
         } catch (IOException e) {
-            return new Sighting(name, candidates, NOTHING, Optional.of(e.toString()));
+            return new Sighting(name, candidates, NOTHING, Optional.of(e.toString()), linked);
         }
     }
 

@@ -21,10 +21,12 @@ public final class Refusal extends RuntimeException {
     private final Detail detail;
 
     /** The kinds of invalid request for which the protocols have codes of their own. */
-    private enum Detail {
+    public enum Detail {
         NONE,
         TOO_LARGE,
-        CONFLICT
+        CONFLICT,
+        UNAUTHENTICATED,
+        FORBIDDEN
     }
 
     public Refusal(Outcome outcome, String message) {
@@ -63,6 +65,14 @@ public final class Refusal extends RuntimeException {
         return new Refusal(Outcome.INVALID, message, Detail.CONFLICT);
     }
 
+    public static Refusal unauthenticated(String message) {
+        return new Refusal(Outcome.INVALID, message, Detail.UNAUTHENTICATED);
+    }
+
+    public static Refusal forbidden(String message) {
+        return new Refusal(Outcome.INVALID, message, Detail.FORBIDDEN);
+    }
+
     /** The refusal for whatever a step threw. Anything unforeseen is logged. */
     public static Refusal of(Throwable failure) {
         if (failure instanceof CompletionException && failure.getCause() != null) {
@@ -86,8 +96,8 @@ public final class Refusal extends RuntimeException {
         return outcome;
     }
 
-    public boolean isTooLarge() {
-        return detail == Detail.TOO_LARGE;
+    public Detail detail() {
+        return detail;
     }
 
     public boolean isConflict() {

@@ -2,6 +2,7 @@ package dev.glasshive.server.rest;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.http.HttpExchange;
 import dev.glasshive.server.http.Reply;
 import dev.glasshive.server.http.RequestHandler;
@@ -21,8 +22,10 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
     private static final int NOT_READY = 400;
 
     private final InferenceService service;
+    private final Guard guard;
 
-    public RestRoutes(InferenceService service) {
+    public RestRoutes(InferenceService service, Guard guard) {
+        this.guard = guard;
         this.service = service;
     }
 
@@ -35,11 +38,22 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
         }
         Route route = match.route();
         exchange.countAs(route.label);
+        RequestHandler preflight =
+                guard.hasCorsOrigins() && !route.changesSomething() ? Cors.apply(guard, exchange, route.method) : null;
+        if (preflight != null) {
+            return preflight;
+        }
         if (!exchange.is(route.method)) {
             return SmallRequest.wrongMethod(exchange, route.method);
         }
+        return route.changesSomething()
+                ? SmallRequest.guarded(exchange, guard, () -> handle(exchange, match))
+                : handle(exchange, match);
+    }
+
+    private RequestHandler handle(HttpExchange exchange, Route.Match match) {
         String name = match.name();
-        return switch (route) {
+        return switch (match.route()) {
             case INFER -> RestInference.begin(service, exchange, match);
             case SERVER_LIVE -> SmallRequest.answered(exchange, () -> ok(json -> json.writeBooleanField("live", true)));
             case SERVER_READY -> SmallRequest.answered(exchange, () -> readiness(service.notReady(), json -> {}));

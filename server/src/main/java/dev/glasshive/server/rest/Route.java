@@ -37,6 +37,10 @@ enum Route {
         this.segments = List.of(template.split("/"));
     }
 
+    boolean changesSomething() {
+        return this == REPOSITORY_LOAD || this == REPOSITORY_UNLOAD;
+    }
+
     static @Nullable Match match(List<String> path) {
         String version = "";
         List<String> rest = path;

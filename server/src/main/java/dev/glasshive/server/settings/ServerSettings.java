@@ -24,4 +24,6 @@ public record ServerSettings(
         Duration timeout,
         MetricsSettings metrics,
         ResidencySettings residency,
-        StateSettings state) {}
+        StateSettings state,
+        FrameworkSettings frameworks,
+        AccessSettings access) {}

@@ -120,6 +120,24 @@ public final class YamlMapping {
         return new YamlMapping(fileName, values.get(key), knownKeys);
     }
 
+    /** The sections of a section whose keys are names, which are taken as they are. */
+    Map<String, YamlMapping> sections(String key, List<String> knownKeys) {
+        Node node = values.get(key);
+        Map<String, YamlMapping> sections = new HashMap<>();
+        if (node instanceof MappingNode names) {
+            for (NodeTuple entry : names.getValue()) {
+                String name = text(entry.getKeyNode(), "a name");
+                if (sections.put(name, new YamlMapping(fileName, entry.getValueNode(), knownKeys)) != null) {
+                    throw error(entry.getKeyNode(), Text.quote(name) + " is given twice");
+                }
+            }
+        } else if (node != null
+                && !(node instanceof ScalarNode scalar && scalar.getValue().isEmpty())) {
+            throw error(node, key + ": expected lines of the form `NAME: {" + knownKeys.get(0) + ": ...}`");
+        }
+        return sections;
+    }
+
     private <T> T readValue(String key, Node node, String text, Function<String, T> reader) {
         try {
             return reader.apply(text);

@@ -1,5 +1,7 @@
 package dev.glasshive.server.support;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
@@ -53,6 +55,11 @@ public final class Json {
             throw new UncheckedIOException(e);
         }
         return out.toByteArray();
+    }
+
+    /** As {@link #object}, as text. */
+    public static String text(Content fields) {
+        return new String(bytes(object(fields)), UTF_8);
     }
 
     /** An object with the fields that {@code fields} writes. */

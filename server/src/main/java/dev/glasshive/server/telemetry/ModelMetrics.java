@@ -1,7 +1,5 @@
 package dev.glasshive.server.telemetry;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.glasshive.metrics.Buckets;
 import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EntityKind;
@@ -14,9 +12,11 @@ import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Watch;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ModelSettings;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
@@ -85,8 +85,9 @@ public final class ModelMetrics {
         repositoryReadable.watch(whole.open(), () -> readable.getAsBoolean() ? 1 : 0);
     }
 
-    public Meters open(ModelSource source, ModelTally tally) {
-        Meters meters = new Meters(source, tally);
+    /** {@code framework} is empty for the operator. */
+    public Meters open(ModelSource source, String framework, ModelTally tally) {
+        Meters meters = new Meters(source, framework, tally);
         registered.add(meters.scope(), 1);
         return meters;
     }
@@ -99,10 +100,12 @@ public final class ModelMetrics {
         private volatile Map<String, Attribution> aliased = Map.of();
 
         private ModelSource labelledBy;
+        private String framework;
         private long bytes;
         private boolean closed;
 
-        private Meters(ModelSource source, ModelTally tally) {
+        private Meters(ModelSource source, String framework, ModelTally tally) {
+            this.framework = framework;
             labelledBy = source;
             attribution = new Attribution(openOwnScope(source), tally);
         }
@@ -117,21 +120,28 @@ public final class ModelMetrics {
             return known == null ? openAlias(vmodel) : known;
         }
 
-        /** The vmodel has been deleted. */
-        public synchronized void closeAlias(String vmodel) {
-            if (aliased.containsKey(vmodel)) {
+        /** These vmodels have been deleted. */
+        public synchronized void closeAliases(Collection<String> vmodels) {
+            if (!aliased.isEmpty()) {
                 Map<String, Attribution> rest = new HashMap<>(aliased);
-                requireNonNull(rest.remove(vmodel)).scope().close();
+                vmodels.stream()
+                        .map(rest::remove)
+                        .filter(Objects::nonNull)
+                        .forEach(gone -> gone.scope().close());
                 aliased = rest;
             }
         }
 
         /** Cells cannot change their labels, so other labels mean new scopes. */
-        public synchronized void follow(ModelSource source) {
+        public synchronized void follow(ModelSource source, String owner) {
             ModelSettings now = source.settings();
             ModelSettings before = labelledBy.settings();
-            if (!closed && (!now.type().equals(before.type()) || !now.metrics().equals(before.metrics()))) {
+            if (!closed
+                    && (!owner.equals(framework)
+                            || !now.type().equals(before.type())
+                            || !now.metrics().equals(before.metrics()))) {
                 labelledBy = source;
+                framework = owner;
                 closeScopes();
                 attribution = new Attribution(openOwnScope(source), attribution.tally());
                 memory.set(scope(), (double) bytes);
@@ -243,7 +253,7 @@ public final class ModelMetrics {
                     Long.toString(source.version()),
                     vmodel,
                     source.settings().type(),
-                    "");
+                    framework);
             if (wishes.pinned()
                     && !scope.isNamed()
                     && !wishes.labels().orElse(shownLabels).isEmpty()) {

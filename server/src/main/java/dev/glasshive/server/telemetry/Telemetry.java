@@ -25,7 +25,7 @@ public final class Telemetry implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Telemetry.class);
 
     /** More pairs of a route or method and a code than the ports can give. */
-    private static final int HTTP_SERIES = 72;
+    private static final int HTTP_SERIES = 88;
 
     private static final int GRPC_SERIES = 96;
 

@@ -1,16 +1,10 @@
 package dev.glasshive.server.vmodels;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.server.catalog.Claims.Reference;
-import dev.glasshive.server.request.JsonCursor;
-import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.request.JsonFields;
 import dev.glasshive.server.support.Json;
 import java.io.IOException;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -19,12 +13,14 @@ import java.util.OptionalLong;
  *
  * @param previous what was active before the last switch
  * @param canaryPercent the target's share once it has loaded; at {@link #ALL} it then becomes the active model
+ * @param owner the id of a framework; empty for the operator
  */
-public record Definition(Reference active, Reference target, Optional<Reference> previous, int canaryPercent) {
+public record Definition(
+        Reference active, Reference target, Optional<Reference> previous, int canaryPercent, Optional<String> owner) {
     public static final int ALL = 100;
 
-    static Definition of(Reference first) {
-        return new Definition(first, first, Optional.empty(), ALL);
+    static Definition of(Reference first, Optional<String> owner) {
+        return new Definition(first, first, Optional.empty(), ALL, owner);
     }
 
     boolean isSettled() {
@@ -32,11 +28,11 @@ public record Definition(Reference active, Reference target, Optional<Reference>
     }
 
     Definition aimedAt(Reference next, int percent) {
-        return new Definition(active, next, previous, next.equals(active) ? ALL : percent);
+        return new Definition(active, next, previous, next.equals(active) ? ALL : percent, owner);
     }
 
     Definition switched() {
-        return isSettled() ? this : new Definition(target, target, Optional.of(active), ALL);
+        return isSettled() ? this : new Definition(target, target, Optional.of(active), ALL, owner);
     }
 
     /** Gives up a transition, or else goes back to what was active before the last one. Empty if there is neither. */
@@ -50,60 +46,39 @@ public record Definition(Reference active, Reference target, Optional<Reference>
     }
 
     String encode() {
-        return new String(
-                Json.bytes(Json.object(json -> {
-                    write(json, "active", active);
-                    write(json, "target", target);
-                    if (previous.isPresent()) {
-                        write(json, "previous", previous.get());
-                    }
-                    json.writeNumberField("canary_percent", canaryPercent);
-                })),
-                UTF_8);
-    }
-
-    /** @throws Refusal if the text is not one */
-    static Definition decode(String text) {
-        Map<String, Reference> references = new HashMap<>();
-        long[] percent = {-1};
-        byte[] bytes = text.getBytes(UTF_8);
-        JsonCursor.readBody(bytes, bytes.length, json -> {
-            for (String field = json.nextField(); field != null; field = json.nextField()) {
-                if (field.equals("canary_percent")) {
-                    percent[0] = json.wholeNumber(field);
-                } else {
-                    references.put(field, readReference(json, field));
-                }
+        return Json.text(json -> {
+            write(json, "active", active);
+            write(json, "target", target);
+            if (previous.isPresent()) {
+                write(json, "previous", previous.get());
+            }
+            json.writeNumberField("canary_percent", canaryPercent);
+            if (owner.isPresent()) {
+                json.writeStringField("owner", owner.get());
             }
         });
-        Reference active = references.get("active");
-        Reference target = references.get("target");
-        if (active == null || target == null || percent[0] < 0 || percent[0] > ALL) {
-            throw Refusal.invalid("a part is missing");
-        }
-        return new Definition(active, target, Optional.ofNullable(references.get("previous")), (int) percent[0]);
+    }
+
+    static Definition decode(JsonFields stored) {
+        return new Definition(
+                read(stored.section("active")),
+                read(stored.section("target")),
+                stored.has("previous") ? Optional.of(read(stored.section("previous"))) : Optional.empty(),
+                stored.wholeNumber("canary_percent", 0, ALL).map(Long::intValue).orElse(ALL),
+                stored.text("owner"));
     }
 
     private static void write(JsonGenerator json, String field, Reference reference) throws IOException {
         json.writeObjectFieldStart(field);
         json.writeStringField("model", reference.model());
         if (reference.version().isPresent()) {
-            json.writeNumberField("version", reference.version().getAsLong());
+            json.writeStringField("version", reference.versionText());
         }
         json.writeEndObject();
     }
 
-    private static Reference readReference(JsonCursor json, String subject) throws IOException {
-        json.expect(JsonToken.START_OBJECT, subject, "an object");
-        String model = "";
-        OptionalLong version = OptionalLong.empty();
-        for (String field = json.nextField(); field != null; field = json.nextField()) {
-            if (field.equals("version")) {
-                version = OptionalLong.of(json.wholeNumber(field));
-            } else {
-                model = json.text(field);
-            }
-        }
-        return new Reference(model, version);
+    private static Reference read(JsonFields stored) {
+        return new Reference(
+                stored.requiredText("model"), stored.version("version").orElse(OptionalLong.empty()));
     }
 }

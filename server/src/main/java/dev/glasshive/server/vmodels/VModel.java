@@ -1,13 +1,20 @@
 package dev.glasshive.server.vmodels;
 
+import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.Claims;
 import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.request.Refusal;
+import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** One revision of a vmodel, with how far its transition has come. It decides where each request goes. */
 public final class VModel {
     final long revision;
+    /** Null for the operator. */
+    final @Nullable Owner owner;
     /** Whether the target has loaded since this revision was made. */
     volatile boolean targetLoaded;
     /** Why the last attempt to load the target, or to switch to it, failed; empty if it did not. */
@@ -27,7 +34,8 @@ public final class VModel {
         TRANSITION_FAILED
     }
 
-    VModel(String name, Definition definition, long revision, Catalog catalog) {
+    VModel(String name, Definition definition, long revision, @Nullable Owner owner, Catalog catalog) {
+        this.owner = owner;
         this.name = name;
         this.definition = definition;
         this.revision = revision;
@@ -68,6 +76,30 @@ public final class VModel {
         return catalog.find(definition.active());
     }
 
+    /** As replies and events show it. */
+    public void writeFields(JsonGenerator json) throws IOException {
+        json.writeStringField("name", name);
+        write(json, "active", definition.active());
+        write(json, "target", definition.target());
+        if (definition.previous().isPresent()) {
+            write(json, "previous", definition.previous().get());
+        }
+        json.writeStringField("state", state().name());
+        if (definition.canaryPercent() < Definition.ALL) {
+            json.writeNumberField("canary_percent", definition.canaryPercent());
+            json.writeBooleanField("splitting", isSplitting());
+        }
+        String problem = problem();
+        if (!problem.isEmpty()) {
+            json.writeStringField("reason", problem);
+        }
+    }
+
+    /** Its owner's name; empty for the operator. */
+    public String framework() {
+        return owner == null ? "" : owner.name();
+    }
+
     /** For one request. */
     public ModelVersion choose() {
         if (targetLoaded && definition.sendsToTarget(requests.getAndIncrement())) {
@@ -78,5 +110,12 @@ public final class VModel {
             target.retryIfDue();
         }
         return active();
+    }
+
+    private static void write(JsonGenerator json, String role, Claims.Reference reference) throws IOException {
+        json.writeStringField(role, reference.model());
+        if (reference.version().isPresent()) {
+            json.writeStringField(role + "_version", reference.versionText());
+        }
     }
 }

@@ -3,12 +3,18 @@ package dev.glasshive.server.vmodels;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Claims;
-import dev.glasshive.server.catalog.Claims.Reference;
 import dev.glasshive.server.catalog.ModelState;
 import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.catalog.Table;
+import dev.glasshive.server.events.Event;
+import dev.glasshive.server.events.EventType;
+import dev.glasshive.server.events.Events;
+import dev.glasshive.server.events.Owner;
+import dev.glasshive.server.request.Names;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.Store;
 import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
 import java.util.List;
@@ -34,7 +40,6 @@ public final class VModels {
 
     private static final Logger LOG = LoggerFactory.getLogger(VModels.class);
     private static final String KEY = "vmodel/";
-    private static final int LONGEST_NAME = 255;
     private static final int MAX_PENDING = 256;
     /** Between looks at a target that has failed, whose own pauses decide when it loads again. */
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(2);
@@ -42,6 +47,7 @@ public final class VModels {
     private final Catalog catalog;
     private final Claims claims;
     private final Store store;
+    private final Events events;
     private final Timers timers;
     private final Executor thread;
     private final Map<String, VModel> all = new ConcurrentHashMap<>();
@@ -49,7 +55,8 @@ public final class VModels {
     private volatile boolean started;
 
     /** @throws StoreException if what is stored cannot be understood */
-    public VModels(Catalog catalog, Claims claims, Store store, Timers timers, Executor thread) {
+    public VModels(Catalog catalog, Claims claims, Store store, Events events, Timers timers, Executor thread) {
+        this.events = events;
         this.catalog = catalog;
         this.claims = claims;
         this.store = store;
@@ -86,16 +93,25 @@ public final class VModels {
         return List.copyOf(new TreeMap<>(all).values());
     }
 
-    /** Completes once the wish is stored, which is before a target that is cold has loaded. */
-    public CompletableFuture<VModel> set(String name, Reference target, int canaryPercent, Expectation expected) {
+    /**
+     * Completes once the wish is stored, which is before a target that is cold has loaded.
+     *
+     * @param caller null for the operator, who may change anybody's and leaves it theirs
+     */
+    public CompletableFuture<VModel> set(@Nullable Owner caller, String name, Wish wish) {
         return change(() -> {
-            Optional<Definition> present = Optional.ofNullable(all.get(name)).map(VModel::definition);
-            expected.check(name, present);
+            Optional<VModel> old = Optional.ofNullable(all.get(name));
+            checkOwns(caller, old);
+            Optional<Definition> present = old.map(VModel::definition);
+            wish.expected().check(name, present);
             if (present.isEmpty()) {
-                checkNew(name, canaryPercent);
+                checkNew(name, wish.canaryPercent());
             }
             return aim(
-                    name, present.map(old -> old.aimedAt(target, canaryPercent)).orElse(Definition.of(target)));
+                    name,
+                    present.map(known -> known.aimedAt(wish.target(), wish.canaryPercent()))
+                            .orElse(Definition.of(
+                                    wish.target(), Optional.ofNullable(caller).map(Owner::id))));
         });
     }
 
@@ -112,14 +128,72 @@ public final class VModels {
     }
 
     /** Gives the vmodel as it was. */
-    public CompletableFuture<VModel> delete(String name, Expectation expected) {
+    public CompletableFuture<VModel> delete(@Nullable Owner caller, String name, Expectation expected) {
         return change(() -> {
             VModel last = find(name);
+            checkOwns(caller, Optional.of(last));
             expected.check(name, Optional.of(last.definition()));
             write(name, Optional.empty());
-            catalog.forEach(version -> version.meters().closeAlias(name));
+            closeScopes(List.of(name));
             return last;
         });
+    }
+
+    public CompletableFuture<?> deleteAllOf(Owner owner) {
+        return CompletableFuture.runAsync(
+                () -> {
+                    List<String> names = List.copyOf(owner.vmodels());
+                    for (String name : names) {
+                        synchronized (claims) {
+                            write(name, Optional.empty());
+                        }
+                    }
+                    closeScopes(names);
+                },
+                thread);
+    }
+
+    /** Its event, if it is still this owner's. */
+    public List<Event> presentState(String name, Owner owner) {
+        VModel vmodel = all.get(name);
+        return vmodel == null || !owner.equals(vmodel.owner)
+                ? List.of()
+                : List.of(event(vmodel, EventType.VMODEL_UPDATE, json -> {
+                    vmodel.writeFields(json);
+                    json.writeBooleanField("reconciled", true);
+                }));
+    }
+
+    private void closeScopes(List<String> names) {
+        if (!names.isEmpty()) {
+            catalog.forEach(version -> version.meters().closeAliases(names));
+        }
+    }
+
+    private static void checkOwns(@Nullable Owner caller, Optional<VModel> vmodel) {
+        if (caller != null && !caller.isActive()) {
+            throw Refusal.forbidden("the framework has been torn down");
+        }
+        if (caller != null && vmodel.isPresent() && !caller.equals(vmodel.get().owner)) {
+            throw Refusal.forbidden("vmodel " + Text.quote(vmodel.get().name()) + " belongs to "
+                    + (vmodel.get().owner == null ? "the operator" : "another framework"));
+        }
+    }
+
+    private void announce(VModel vmodel) {
+        events.publish(vmodel.owner, event(vmodel, EventType.VMODEL_UPDATE, vmodel::writeFields));
+    }
+
+    private Event event(VModel vmodel, EventType type, Json.Content fields) {
+        Definition definition = vmodel.definition();
+        return events.event(
+                vmodel.owner,
+                type,
+                List.of(
+                        vmodel.name(),
+                        definition.active().model(),
+                        definition.target().model()),
+                fields);
     }
 
     private CompletableFuture<VModel> change(Supplier<VModel> step) {
@@ -137,16 +211,7 @@ public final class VModels {
     }
 
     private void checkNew(String name, int canaryPercent) {
-        if (name.isEmpty()
-                || name.length() > LONGEST_NAME
-                || name.equals("__other__")
-                || name.startsWith(".")
-                || name.contains("/")
-                || name.contains("\uFFFD")
-                || !Text.printable(name).equals(name)) {
-            throw Refusal.invalid(Text.quote(name) + " cannot be a vmodel's name, which has 1 to " + LONGEST_NAME
-                    + " printable characters, no slash and no dot at its start, and is not __other__");
-        }
+        Names.checkCallable(name, "vmodel");
         if (catalog.has(name)) {
             throw Refusal.conflict("the name " + Text.quote(name) + " is taken by a model");
         }
@@ -184,20 +249,24 @@ public final class VModels {
 
     private void take(Store.Entry entry) {
         String name = entry.key().substring(KEY.length());
+        VModel old = all.get(name);
         if (entry.value().isEmpty()) {
             all.remove(name);
             claims.set(name, List.of());
+            if (old != null) {
+                Optional.ofNullable(old.owner)
+                        .ifPresent(owner -> owner.vmodels().remove(name));
+                events.publish(old.owner, event(old, EventType.VMODEL_UPDATE, json -> {
+                    json.writeStringField("name", name);
+                    json.writeStringField("state", "DELETED");
+                }));
+            }
             return;
         }
-        Definition definition;
-        try {
-            definition = Definition.decode(entry.value().get());
-        } catch (Refusal e) {
-            throw new StoreException(
-                    "the state (--state) is damaged at vmodel " + Text.quote(name) + ": " + e.getMessage(), e);
-        }
-        VModel fresh = new VModel(name, definition, entry.revision(), catalog);
-        VModel old = all.get(name);
+        Definition definition = Table.decode(entry, Definition::decode);
+        Optional<Owner> owner = definition.owner().map(events::owner);
+        owner.ifPresent(known -> known.vmodels().add(name));
+        VModel fresh = new VModel(name, definition, entry.revision(), owner.orElse(null), catalog);
         // A canary whose share changes goes on without a gap.
         fresh.targetLoaded = old != null
                 && old.targetLoaded
@@ -206,6 +275,7 @@ public final class VModels {
         claims.set(name, List.of(definition.active(), definition.target()));
         all.put(name, fresh);
         if (started) {
+            announce(fresh);
             thread.execute(() -> advance(fresh));
         }
     }
@@ -218,19 +288,35 @@ public final class VModels {
         CompletableFuture.completedFuture(vmodel.definition().target())
                 .thenCompose(target -> catalog.find(target).signature())
                 .thenRunAsync(() -> complete(vmodel), thread)
-                .whenComplete((done, failure) -> {
-                    if (failure != null) {
-                        vmodel.failure = Refusal.of(failure).getMessage();
-                        timers.after(RETRY_NANOS, () -> thread.execute(() -> advance(vmodel)));
-                    }
-                });
+                .whenCompleteAsync(
+                        (done, failure) -> {
+                            if (failure != null) {
+                                noteFailure(vmodel, Refusal.of(failure).getMessage());
+                            }
+                        },
+                        thread);
+    }
+
+    private void noteFailure(VModel vmodel, String why) {
+        if (all.get(vmodel.name()) != vmodel) {
+            return;
+        }
+        if (!why.equals(vmodel.failure)) {
+            vmodel.failure = why;
+            announce(vmodel);
+        }
+        timers.after(RETRY_NANOS, () -> thread.execute(() -> advance(vmodel)));
     }
 
     private void complete(VModel vmodel) {
         synchronized (claims) {
+            if (all.get(vmodel.name()) != vmodel) {
+                return;
+            }
             if (vmodel.definition().canaryPercent() < Definition.ALL) {
                 vmodel.targetLoaded = true;
-            } else if (all.get(vmodel.name()) == vmodel) {
+                announce(vmodel);
+            } else {
                 write(vmodel.name(), Optional.of(vmodel.definition().switched()));
                 LOG.info(
                         "vmodel {} has switched to {}",

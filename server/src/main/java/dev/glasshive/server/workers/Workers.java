@@ -2,6 +2,7 @@ package dev.glasshive.server.workers;
 
 import dev.glasshive.inference.ModelException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -15,6 +16,11 @@ public interface Workers extends AutoCloseable {
 
     /** Sets who is told whenever {@link #outage} may have changed. */
     default void watchOutage(Runnable listener) {}
+
+    /** Those of the server's end of the link; none without worker processes. */
+    default Map<String, Number> agentFigures() {
+        return Map.of();
+    }
 
     /** One for each worker process. */
     List<WorkerStatus> statuses();

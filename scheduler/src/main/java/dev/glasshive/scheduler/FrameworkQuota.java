@@ -1,0 +1,88 @@
+package dev.glasshive.scheduler;
+
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.FilterPlugin;
+import dev.glasshive.scheduler.plugin.Host;
+import dev.glasshive.scheduler.plugin.PostFilterPlugin;
+import dev.glasshive.scheduler.plugin.PreEnqueuePlugin;
+import dev.glasshive.scheduler.plugin.Resident;
+import dev.glasshive.scheduler.plugin.Status;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Keeps each framework's copies within its share of a pool. Its own copies make the room, or nobody's. */
+public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, PostFilterPlugin {
+    private static final Status USED_UP = Status.unschedulable("its framework's memory quota is used up");
+    /** With no reason, since that would only be noise beside the one that matters. */
+    private static final Status NOT_THE_QUOTA = Status.unresolvable("");
+
+    private final MemoryPool pool;
+    private final Function<String, OptionalLong> quotas;
+
+    /** {@code quotas} goes by the framework's name. */
+    public FrameworkQuota(MemoryPool pool, Function<String, OptionalLong> quotas) {
+        this.pool = pool;
+        this.quotas = quotas;
+    }
+
+    @Override
+    public String name() {
+        return "framework_quota";
+    }
+
+    @Override
+    public Status preEnqueue(Demand demand) {
+        OptionalLong quota = quotas.apply(demand.model().framework());
+        if (quota.isEmpty()) {
+            return Status.success();
+        }
+        String need = "it needs " + Sizes.describe(demand.bytes()) + ", and the memory quota of its framework is "
+                + Sizes.describe(quota.getAsLong());
+        if (demand.bytes() > quota.getAsLong()) {
+            return Status.unresolvable(need);
+        }
+        long kept = own(demand)
+                .filter(copy -> LruPreemption.mustStay(copy, demand))
+                .mapToLong(Copy::bytes)
+                .sum();
+        return kept + demand.bytes() > quota.getAsLong()
+                ? Status.waiting(
+                        need + ", of which copies that must stay, such as pinned ones, hold " + Sizes.describe(kept))
+                : Status.success();
+    }
+
+    @Override
+    public Status filter(Demand demand, Host host) {
+        return shortfall(demand) > 0 ? USED_UP : Status.success();
+    }
+
+    @Override
+    public Status postFilter(Demand demand, List<Host> hosts, Consumer<Resident> victims) {
+        long missing = shortfall(demand);
+        if (missing <= 0) {
+            return NOT_THE_QUOTA;
+        }
+        // The times are read once, since requests go on changing them.
+        List<Resident> oldestFirst = own(demand)
+                .filter(copy -> copy.state == Copy.State.RESIDENT)
+                .map(copy -> Map.<Resident, Long>entry(copy, copy.occupant().lastUsedNanos()))
+                .sorted((a, b) -> Long.signum(a.getValue() - b.getValue()))
+                .map(Map.Entry::getKey)
+                .toList();
+        return LruPreemption.choose(demand, oldestFirst, missing, kept -> Optional.empty(), victims);
+    }
+
+    private long shortfall(Demand demand) {
+        OptionalLong quota = quotas.apply(demand.model().framework());
+        return quota.isEmpty() ? 0 : own(demand).mapToLong(Copy::bytes).sum() + demand.bytes() - quota.getAsLong();
+    }
+
+    private Stream<Copy> own(Demand demand) {
+        return pool.committedTo(demand.model().framework());
+    }
+}

@@ -1,0 +1,56 @@
+package dev.glasshive.server.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.server.request.JsonFields;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.store.Store;
+import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Text;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+
+/** The store's keys with one prefix, for a writer who is their only one. Its methods block. */
+public record Table(Store store, String prefix) {
+    /** @throws StoreException if the reader refuses a value */
+    public static <T> T decode(Store.Entry entry, Function<JsonFields, T> reader) {
+        try {
+            return reader.apply(JsonFields.read(entry.value().orElse("").getBytes(UTF_8)));
+        } catch (Refusal e) {
+            throw new StoreException(
+                    "the state (--state) is damaged at " + Text.quote(entry.key()) + ": " + e.getMessage(), e);
+        }
+    }
+
+    public void forEach(BiConsumer<String, JsonFields> reader) {
+        store.watch(
+                        prefix,
+                        entry -> decode(entry, fields -> {
+                            reader.accept(entry.key().substring(prefix.length()), fields);
+                            return true;
+                        }))
+                .run();
+    }
+
+    public boolean has(String name) {
+        return store.get(prefix + name).isPresent();
+    }
+
+    public void put(String name, String value) {
+        set(prefix + name, Optional.of(value));
+    }
+
+    public void remove(String name) {
+        set(prefix + name, Optional.empty());
+    }
+
+    /** Writes nothing if nothing changes. */
+    private void set(String key, Optional<String> value) {
+        Optional<Store.Entry> present = store.get(key);
+        while (!present.flatMap(Store.Entry::value).equals(value)
+                && !store.compareAndSet(key, present.map(Store.Entry::revision).orElse(Store.ABSENT), value)) {
+            present = store.get(key);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+package dev.glasshive.server.events;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Text;
+import java.io.ByteArrayOutputStream;
+import java.time.Instant;
+import java.util.List;
+
+/** One event, encoded once however many streams carry it. */
+public final class Event {
+    /** The objects around the bytes. */
+    private static final int OVERHEAD_BYTES = 128;
+
+    final EventType type;
+    /** The models and vmodels that it is about. */
+    final List<String> subjects;
+
+    private final byte[] json;
+
+    /** {@code fields} writes those of its body. */
+    public Event(EventType type, List<String> subjects, long epochMillis, Json.Content fields) {
+        this.type = type;
+        this.subjects = subjects;
+        this.json = Json.bytes(Json.object(outer -> {
+            outer.writeStringField("type", type.name());
+            outer.writeStringField("time", Instant.ofEpochMilli(epochMillis).toString());
+            Json.field(outer, Text.lowerCase(type), Json.object(fields));
+        }));
+    }
+
+    int weight() {
+        return OVERHEAD_BYTES + json.length;
+    }
+
+    /** As one line. {@code sequence} is empty for an event that cannot be replayed. */
+    void writeTo(ByteArrayOutputStream out, String sequence) {
+        out.write(json, 0, json.length - 1);
+        out.writeBytes((sequence.isEmpty() ? "}\n" : ",\"sequence\":\"" + sequence + "\"}\n").getBytes(UTF_8));
+    }
+}

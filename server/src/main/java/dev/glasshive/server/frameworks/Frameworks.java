@@ -1,0 +1,286 @@
+package dev.glasshive.server.frameworks;
+
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.catalog.Table;
+import dev.glasshive.server.events.EventType;
+import dev.glasshive.server.events.Events;
+import dev.glasshive.server.events.Outlet;
+import dev.glasshive.server.events.Owner;
+import dev.glasshive.server.events.Subscription;
+import dev.glasshive.server.request.JsonFields;
+import dev.glasshive.server.request.Names;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.store.Store;
+import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Secrets;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.support.Timers;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Lets frameworks subscribe, come back and go. Changes run on one thread, and are stored before they are acknowledged. */
+public final class Frameworks {
+    /** Half of the connections that the operations port takes. */
+    private static final int MAX_COUNT = 5000;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Frameworks.class);
+    private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    private final Events events;
+    private final Holdings holdings;
+    private final FrameworkMetrics metrics;
+    private final Table table;
+    private final Timers timers;
+    /** Its backlog is a step for each open connection. */
+    private final Executor thread;
+
+    private final Map<String, Framework> all = new ConcurrentHashMap<>();
+    private volatile boolean closed;
+
+    public Frameworks(
+            Events events, Holdings holdings, FrameworkMetrics metrics, Store store, Timers timers, Executor thread) {
+        this.events = events;
+        this.holdings = holdings;
+        this.metrics = metrics;
+        this.table = new Table(store, "framework/");
+        this.timers = timers;
+        this.thread = thread;
+        table.forEach((id, stored) -> all.put(id, new Framework(events.owner(id), Membership.decode(stored), metrics)));
+    }
+
+    /** Once the models are registered: starts the failover timeouts, and finishes the teardowns that were cut short. */
+    public void start() {
+        thread.execute(() -> {
+            all.values().forEach(this::awaitFailover);
+            events.owners().stream().filter(owner -> !owner.isActive()).forEach(this::clearAway);
+        });
+    }
+
+    /** By name. */
+    public List<Framework> list() {
+        return all.values().stream()
+                .sorted(Comparator.comparing(Framework::name).thenComparing(Framework::id))
+                .toList();
+    }
+
+    /** {@code reply} is given the stream's id, and begins the reply, once nothing can refuse the call any more. */
+    public CompletableFuture<?> subscribe(FrameworkCall call, Function<String, Outlet> reply) {
+        JsonFields body = call.body().allowOnly(List.of("name", "id", "secret", "after", Membership.TIMEOUT));
+        Optional<String> id = body.text("id").or(call::frameworkId);
+        if (!call.frameworkId().stream().allMatch(id.orElse("")::equals)) {
+            throw Refusal.invalid("framework_id and subscribe.id differ");
+        }
+        Optional<String> after = body.text("after");
+        Optional<Duration> timeout = body.seconds(Membership.TIMEOUT, Membership.LONGEST_TIMEOUT_SECONDS);
+        if (id.isEmpty() && body.has("secret")) {
+            throw Refusal.invalid("subscribe.secret needs its subscribe.id; a new framework is given both");
+        }
+        return CompletableFuture.runAsync(
+                () -> {
+                    if (closed) {
+                        throw Refusal.rejected("the server is shutting down");
+                    }
+                    String secret =
+                            id.isEmpty() ? Secrets.make() : body.text("secret").orElse("");
+                    Framework framework = id.isEmpty()
+                            ? admit(body.requiredText("name"), secret, timeout)
+                            : readmit(id.get(), secret, body.text("name"), timeout);
+                    connect(framework, secret, after, reply);
+                },
+                thread);
+    }
+
+    /** Any call but SUBSCRIBE. The result is the fields of its reply, and the call is counted just before. */
+    public CompletableFuture<Json.Content> call(FrameworkCall call, @Nullable String streamId) {
+        String id = call.frameworkId().orElseThrow(() -> Refusal.invalid("the field framework_id is missing"));
+        Framework framework = all.get(id);
+        if (framework == null) {
+            throw Refusal.invalid("there is no framework " + Text.quote(id));
+        }
+        Framework.Link link = framework
+                .openLink()
+                .orElseThrow(() -> Refusal.forbidden("framework " + Text.quote(id) + " is not subscribed"));
+        if (streamId == null || !Secrets.match(streamId, Secrets.hash(link.id()))) {
+            throw Refusal.invalid(
+                    streamId == null
+                            ? "the header Glasshive-Stream-Id is missing"
+                            : "the Glasshive-Stream-Id is not that of the framework's present stream");
+        }
+        if (call.type() == CallType.TEARDOWN) {
+            call.body().allowOnly(List.of());
+            return tearDown(framework, () -> framework.meters().called(CallType.TEARDOWN), Subscription::finish)
+                    .thenApply(done -> json -> {});
+        }
+        return holdings.carryOut(framework.owner, call, link.subscription()).thenApply(fields -> {
+            framework.meters().called(call.type());
+            return fields;
+        });
+    }
+
+    /** For the operator. */
+    public CompletableFuture<?> remove(String id) {
+        return tearDown(find(id), () -> {}, stream -> stream.fail("the operator has torn the framework down"));
+    }
+
+    public void close() {
+        closed = true;
+        all.values().forEach(framework -> {
+            framework.openLink().ifPresent(link -> link.subscription().fail("the server is stopping"));
+            thread.execute(() -> framework.failover.cancel());
+        });
+    }
+
+    private Framework find(String id) {
+        Framework framework = all.get(id);
+        if (framework == null) {
+            throw new Refusal(
+                    Outcome.NOT_FOUND, "there is no framework " + Text.quote(id) + "; it may have been torn down");
+        }
+        return framework;
+    }
+
+    private Framework admit(String name, String secret, Optional<Duration> timeout) {
+        Membership membership = new Membership(Names.checkPrintable(name, "framework"), Secrets.hash(secret), timeout);
+        if (all.size() >= MAX_COUNT) {
+            throw Refusal.conflict("there are " + MAX_COUNT + " frameworks, which is the limit");
+        }
+        String id = UUID.randomUUID().toString();
+        table.put(id, membership.encode());
+        Framework framework = new Framework(events.owner(id), membership, metrics);
+        all.put(id, framework);
+        return framework;
+    }
+
+    private Framework readmit(String id, String secret, Optional<String> name, Optional<Duration> timeout) {
+        Framework framework = find(id);
+        Membership known = framework.membership;
+        if (!Secrets.match(secret, known.secretHash())) {
+            throw Refusal.forbidden("subscribe.secret is missing, or is not that of framework " + Text.quote(id));
+        }
+        if (!name.orElse(known.name()).equals(known.name())) {
+            throw Refusal.conflict("framework " + Text.quote(id) + " is named " + Text.quote(known.name())
+                    + ", and cannot be renamed");
+        }
+        Membership next = new Membership(known.name(), known.secretHash(), timeout);
+        table.put(id, next.encode());
+        framework.membership = next;
+        return framework;
+    }
+
+    private void connect(Framework framework, String secret, Optional<String> after, Function<String, Outlet> reply) {
+        framework.failover.cancel();
+        framework
+                .openLink()
+                .ifPresent(old -> old.subscription().fail("the framework has subscribed again, on another stream"));
+        framework.meters().called(CallType.SUBSCRIBE);
+        String streamId = Secrets.make();
+        Outlet outlet = reply.apply(streamId);
+        Subscription stream = new Subscription(
+                framework.owner.feed(),
+                after,
+                outlet,
+                new Subscription.Wishes("", events.heartbeatInterval(), framework.meters()::sent),
+                timers);
+        Framework.Link link = new Framework.Link(streamId, stream, outlet);
+        framework.link = link;
+        stream.start(
+                Optional.of(events.event(null, EventType.SUBSCRIBED, List.of(), json -> {
+                    json.writeStringField("framework_id", framework.id());
+                    json.writeStringField("secret", secret);
+                    json.writeFieldName("heartbeat_interval_seconds");
+                    json.writeNumber(
+                            BigDecimal.valueOf(events.heartbeatInterval().toNanos(), 9)
+                                    .stripTrailingZeros()
+                                    .toPlainString());
+                    json.writeStringField("after", stream.cursor());
+                })),
+                true);
+        outlet.closed()
+                .thenRunAsync(
+                        () -> {
+                            if (link.equals(framework.link)) {
+                                awaitFailover(framework);
+                            }
+                        },
+                        thread);
+    }
+
+    private void awaitFailover(Framework framework) {
+        framework.membership.failoverTimeout().ifPresent(timeout -> failOverIn(framework, timeout.toNanos()));
+    }
+
+    private void failOverIn(Framework framework, long nanos) {
+        Framework.Link last = framework.link;
+        if (closed || !framework.owner.isActive() || framework.isSubscribed()) {
+            return;
+        }
+        framework.failover = timers.after(
+                nanos,
+                () -> thread.execute(() -> {
+                    if (!closed && framework.owner.isActive() && Objects.equals(framework.link, last)) {
+                        try {
+                            dismiss(framework, () -> {}, stream -> {});
+                            LOG.warn(
+                                    "framework {} ({}) is torn down: its failover timeout has passed",
+                                    Text.quote(framework.name()),
+                                    framework.id());
+                        } catch (StoreException e) {
+                            LOG.error("{}", e.getMessage());
+                            failOverIn(framework, RETRY_NANOS);
+                        }
+                    }
+                }));
+    }
+
+    private CompletableFuture<?> tearDown(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
+        return CompletableFuture.supplyAsync(() -> dismiss(find(framework.id()), accepted, ending), thread)
+                .thenCompose(cleared -> cleared);
+    }
+
+    /** Its record goes first. Whatever a crash then leaves has no owner, and is cleared away at the next start. */
+    private CompletableFuture<?> dismiss(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
+        table.remove(framework.id());
+        all.remove(framework.id());
+        framework.failover.cancel();
+        accepted.run();
+        return clearAway(framework.owner).thenRun(() -> {
+            Optional<Framework.Link> link = framework.openLink();
+            link.ifPresent(open -> ending.accept(open.subscription()));
+            link.<CompletableFuture<?>>map(open -> open.outlet().closed())
+                    .orElse(CompletableFuture.completedFuture(true))
+                    .thenRun(framework.meters()::close);
+        });
+    }
+
+    /** Completes after the first attempt, and tries again if that fails. */
+    private CompletableFuture<?> clearAway(Owner owner) {
+        return holdings.giveUp(owner).handle((done, failure) -> {
+            if (failure == null) {
+                events.forget(owner);
+            } else if (!closed) {
+                LOG.error(
+                        "the models of framework {} have not all gone yet: {}",
+                        owner.id(),
+                        Refusal.of(failure).getMessage());
+                timers.after(RETRY_NANOS, () -> thread.execute(() -> clearAway(owner)));
+            }
+            return true;
+        });
+    }
+}

@@ -1,0 +1,84 @@
+package dev.glasshive.server.http;
+
+import dev.glasshive.server.events.Outlet;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.ChannelOption;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.LastHttpContent;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+
+/** A reply without an end that is known beforehand. It is its connection's last. */
+final class StreamedReply implements Outlet {
+    /** The system would buffer megabytes for a slow reader, and hide its backlog. */
+    private static final int SEND_BUFFER_BYTES = 64 * 1024;
+
+    private final Channel channel;
+    private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
+    private final Runnable begin;
+    private boolean begun;
+
+    /** {@code begin} writes the head. It goes with the first bytes, so that a reader who has it finds everything in place. */
+    StreamedReply(Channel channel, Runnable begin) {
+        this.channel = channel;
+        this.begin = begin;
+        channel.closeFuture().addListener(done -> closed.complete(true));
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        try {
+            channel.eventLoop().execute(() -> {
+                task.run();
+                if (!begun && channel.isActive()) {
+                    beginOnce();
+                    channel.flush();
+                }
+            });
+        } catch (RejectedExecutionException e) {
+            // The server has stopped, and the connection with it.
+            closed.complete(true);
+        }
+    }
+
+    @Override
+    public void write(byte[] bytes, Runnable sent) {
+        beginOnce();
+        channel.writeAndFlush(new DefaultHttpContent(Unpooled.wrappedBuffer(bytes)))
+                .addListener(write -> {
+                    if (write.isSuccess()) {
+                        sent.run();
+                    } else {
+                        abort();
+                    }
+                });
+    }
+
+    @Override
+    public void end() {
+        beginOnce();
+        channel.writeAndFlush(LastHttpContent.EMPTY_LAST_CONTENT).addListener(ChannelFutureListener.CLOSE);
+    }
+
+    @Override
+    public void abort() {
+        channel.close();
+    }
+
+    @Override
+    public CompletableFuture<?> closed() {
+        return closed;
+    }
+
+    private void beginOnce() {
+        if (!begun) {
+            begun = true;
+            if (channel.isActive()) {
+                channel.config().setOption(ChannelOption.SO_SNDBUF, SEND_BUFFER_BYTES);
+            }
+            begin.run();
+        }
+    }
+}

@@ -1,0 +1,107 @@
+package dev.glasshive.server.ops;
+
+import dev.glasshive.server.events.Events;
+import dev.glasshive.server.frameworks.CallType;
+import dev.glasshive.server.frameworks.Framework;
+import dev.glasshive.server.frameworks.FrameworkCall;
+import dev.glasshive.server.frameworks.Frameworks;
+import dev.glasshive.server.http.HttpExchange;
+import dev.glasshive.server.http.Reply;
+import dev.glasshive.server.http.RequestHandler;
+import dev.glasshive.server.http.SmallRequest;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Text;
+import io.netty.handler.codec.http.HttpMethod;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+
+/** Answers {@code /api/v1/frameworks} and {@code /api/v1/events}. */
+final class FrameworkRoutes {
+    private static final String STREAM_ID = "Glasshive-Stream-Id";
+    private static final String LINES = "application/x-ndjson";
+    private static final List<String> EVENT_PARAMETERS = List.of("model", "follow", "after");
+
+    private final Frameworks frameworks;
+    private final Events events;
+    private final Executor background;
+
+    FrameworkRoutes(Frameworks frameworks, Events events, Executor background) {
+        this.frameworks = frameworks;
+        this.events = events;
+        this.background = background;
+    }
+
+    /** {@code path} is what follows the common start. */
+    RequestHandler frameworks(HttpExchange exchange, List<String> path) {
+        if (path.size() > 1) {
+            return SmallRequest.noRoute(exchange, "calls go to /api/v1/frameworks");
+        }
+        if (path.size() == 1) {
+            return exchange.is(HttpMethod.DELETE)
+                    ? new SmallRequest(
+                            exchange,
+                            body -> frameworks
+                                    .remove(path.get(0))
+                                    .thenApply(done -> Reply.json(200, Json.object(json -> {}))))
+                    : SmallRequest.wrongMethod(exchange, HttpMethod.DELETE);
+        }
+        if (exchange.is(HttpMethod.GET)) {
+            return new SmallRequest(exchange, body -> CompletableFuture.supplyAsync(this::list, background));
+        }
+        return exchange.is(HttpMethod.POST)
+                ? SmallRequest.answering(exchange, body -> call(exchange, FrameworkCall.read(body)))
+                : SmallRequest.wrongMethod(exchange, HttpMethod.GET, HttpMethod.POST);
+    }
+
+    RequestHandler events(HttpExchange exchange) {
+        if (!exchange.is(HttpMethod.GET)) {
+            return SmallRequest.wrongMethod(exchange, HttpMethod.GET);
+        }
+        return SmallRequest.answering(exchange, body -> {
+            Map<String, String> query = exchange.query(EVENT_PARAMETERS);
+            String follow = query.getOrDefault("follow", "false");
+            if (!follow.matches("true|false")) {
+                throw Refusal.invalid("follow: expected true or false, found " + Text.quote(follow));
+            }
+            events.stream(
+                    query.getOrDefault("model", ""),
+                    Optional.ofNullable(query.get("after")),
+                    follow.equals("true"),
+                    () -> exchange.stream(LINES));
+            return CompletableFuture.completedFuture(true);
+        });
+    }
+
+    private CompletableFuture<?> call(HttpExchange exchange, FrameworkCall call) {
+        if (call.type() != CallType.SUBSCRIBE) {
+            return frameworks
+                    .call(call, exchange.header(STREAM_ID))
+                    .thenAccept(fields -> exchange.respond(Reply.json(202, Json.object(fields))));
+        }
+        return frameworks.subscribe(call, streamId -> {
+            exchange.addReplyHeader(STREAM_ID, streamId);
+            return exchange.stream(LINES);
+        });
+    }
+
+    private Reply list() {
+        return Reply.json(200, Json.object(json -> {
+            json.writeArrayFieldStart("frameworks");
+            for (Framework framework : frameworks.list()) {
+                json.writeStartObject();
+                json.writeStringField("id", framework.id());
+                json.writeStringField("name", framework.name());
+                json.writeBooleanField("subscribed", framework.isSubscribed());
+                json.writeNumberField("models", framework.modelCount());
+                json.writeNumberField("vmodels", framework.vmodelCount());
+                json.writeNumberField("event_backlog", framework.backlog());
+                json.writeEndObject();
+            }
+            json.writeEndArray();
+        }));
+    }
+}
