@@ -133,10 +133,10 @@ public final class GlasshiveServer implements AutoCloseable {
             server.registration.open();
             server.telemetry.start();
             server.workersStarted.join();
-            server.ports = new Ports(
-                    listen(server.http::listen, settings, settings.httpPort(), "--http-port"),
-                    listen(server.grpc::listen, settings, settings.grpcPort(), "--grpc-port"),
-                    listen(server.ops::listen, settings, settings.opsPort(), "--ops-port"));
+            int ops = listen(server.ops::listen, settings, settings.opsPort(), "--ops-port");
+            int grpc = listen(server.grpc::listen, settings, settings.grpcPort(), "--grpc-port");
+            // Last, so that whoever it tells that the server is ready finds the others open.
+            server.ports = new Ports(listen(server.http::listen, settings, settings.httpPort(), "--http-port"), grpc, ops);
             return server;
         } catch (IOException e) {
             server.close();
