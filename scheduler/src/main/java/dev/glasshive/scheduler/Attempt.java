@@ -134,9 +134,7 @@ final class Attempt {
     }
 
     private static Copy checkVictim(Resident victim) {
-        if (victim instanceof Copy copy
-                && copy.state == Copy.State.RESIDENT
-                && !copy.model().isPinned()) {
+        if (victim instanceof Copy copy && copy.state == Copy.State.RESIDENT && !copy.isPinned()) {
             return copy;
         }
         throw new IllegalArgumentException("a victim must be loaded, and not pinned");

@@ -55,6 +55,11 @@ public final class Copy implements Resident {
     }
 
     @Override
+    public boolean isPinned() {
+        return model.isPinned() && (occupant == null || !occupant.isSpare());
+    }
+
+    @Override
     public boolean isInUse() {
         return occupant().isInUse();
     }

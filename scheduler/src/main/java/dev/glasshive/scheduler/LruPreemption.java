@@ -46,7 +46,7 @@ final class LruPreemption implements PostFilterPlugin {
     }
 
     static boolean mustStay(Resident resident, Demand demand) {
-        return resident.model().isPinned()
+        return resident.isPinned()
                 || (demand.need() != Demand.Need.FIRST && resident.model().equals(demand.model()));
     }
 
@@ -63,17 +63,33 @@ final class LruPreemption implements PostFilterPlugin {
             Consumer<Resident> victims) {
         List<Resident> chosen = new ArrayList<>();
         List<Resident> busy = new ArrayList<>();
+        // An update must not cost the copy that serves while it loads, and goes on if it fails, unless nothing else
+        // helps.
+        List<Resident> predecessors = new ArrayList<>();
         long missing = needed;
         long kept = 0;
         for (Iterator<Resident> all = oldestFirst.iterator(); missing > 0 && all.hasNext(); ) {
             Resident resident = all.next();
             if (mustStay(resident, demand)) {
                 kept += resident.bytes();
+            } else if (resident.model().name().equals(demand.model().name())) {
+                predecessors.add(resident);
             } else if (resident.isInUse()) {
                 busy.add(resident);
             } else {
                 chosen.add(resident);
                 missing -= resident.bytes();
+            }
+        }
+        long busyBytes = busy.stream().mapToLong(Resident::bytes).sum();
+        for (int i = 0; i < predecessors.size() && missing > busyBytes; i++) {
+            Resident predecessor = predecessors.get(i);
+            if (predecessor.isInUse()) {
+                busy.add(predecessor);
+                busyBytes += predecessor.bytes();
+            } else {
+                chosen.add(predecessor);
+                missing -= predecessor.bytes();
             }
         }
         Duration patienceLeft = PATIENCE.minus(demand.age());
@@ -92,7 +108,7 @@ final class LruPreemption implements PostFilterPlugin {
     }
 
     private static Optional<Status> beyondHelp(Demand demand, Memory memory, long kept) {
-        if (kept == 0 || memory.shortfall(demand.bytes()) <= memory.committedBytes() - kept) {
+        if (kept + demand.bytes() <= memory.capacityBytes()) {
             return Optional.empty();
         }
         return Optional.of(Status.unresolvable(

@@ -171,7 +171,7 @@ public final class MemoryPool implements Memory {
         List<Copy> victims = new ArrayList<>();
         for (Iterator<Resident> all = leastRecentlyUsed().iterator(); missing > 0 && all.hasNext(); ) {
             Resident resident = all.next();
-            if (!resident.model().isPinned() && !resident.isInUse()) {
+            if (!resident.isPinned() && !resident.isInUse()) {
                 victims.add((Copy) resident);
                 missing -= resident.bytes();
             }
@@ -190,9 +190,12 @@ public final class MemoryPool implements Memory {
     }
 
     private long limit() {
-        return excess == 0
-                ? capacity
-                : (long) ((double) capacity * (double) inMemory() / (double) (inMemory() + excess));
+        if (excess == 0) {
+            return capacity;
+        }
+        // A few small copies say nothing about the size of the next.
+        double error = (double) excess / Math.max((double) inMemory(), capacity / 4.0);
+        return Math.min(capacity - excess, (long) ((double) capacity / (1 + error)));
     }
 
     private long inMemory() {

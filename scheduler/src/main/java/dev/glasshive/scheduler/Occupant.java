@@ -10,6 +10,11 @@ public interface Occupant {
 
     boolean isInUse();
 
+    /** Whether its model has enough copies without it. */
+    default boolean isSpare() {
+        return false;
+    }
+
     /**
      * Stops using the copy, and frees it once its requests have ended.
      *

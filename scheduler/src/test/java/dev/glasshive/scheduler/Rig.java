@@ -53,6 +53,8 @@ final class Rig implements Alarms, AutoCloseable {
         /** Whether an evicted copy stays in memory until the test frees it. */
         boolean lingers;
 
+        boolean spare;
+
         String quarantine;
         String framework = "";
         int waiting;
@@ -155,6 +157,11 @@ final class Rig implements Alarms, AutoCloseable {
                 @Override
                 public long lastUsedNanos() {
                     return lastUsed;
+                }
+
+                @Override
+                public boolean isSpare() {
+                    return spare;
                 }
 
                 @Override

@@ -162,6 +162,44 @@ class SchedulerTest {
     }
 
     @Test
+    void aLittleExcessInANearlyEmptyPoolCostsLittle() {
+        rig = new Rig(1000, 1, Map.of());
+        Rig.Thing tiny = rig.thing("tiny", 1);
+        tiny.pinned = true;
+        tiny.place();
+        rig.hosts.get(0).setExcess(10);
+
+        rig.thing("large", 900).place();
+
+        assertThat(rig.takeEvents()).containsExactly("tiny on h0", "large on h0");
+    }
+
+    @Test
+    void aPinnedModelsSpareCopyMayGo() {
+        rig = new Rig(10, 1, Map.of());
+        Rig.Thing pinned = rig.thing("pinned", 10);
+        pinned.pinned = true;
+        pinned.spare = true;
+        pinned.place();
+
+        rig.thing("other", 10).place();
+
+        assertThat(rig.takeEvents()).containsExactly("pinned on h0", "pinned evicted for other", "other on h0");
+    }
+
+    @Test
+    void anUpdateCostsItsOwnOldCopyOnlyIfNothingElseHelps() {
+        rig = new Rig(20, 1, Map.of());
+        Stream.of("a", "b").forEach(name -> rig.thing(name, 10).place());
+        rig.takeEvents();
+
+        rig.thing("a", 10).place();
+        assertThat(rig.takeEvents()).containsExactly("b evicted for a", "a on h0");
+        rig.thing("a", 10).place();
+        assertThat(rig.takeEvents()).containsExactly("a evicted for a", "a on h0");
+    }
+
+    @Test
     void whatIsMeasuredBeyondTheBudgetIsEvicted() {
         rig = new Rig(100, 1, Map.of());
         Stream.of("a", "b", "c").forEach(name -> rig.thing(name, 20).place());

@@ -136,7 +136,8 @@ public final class GlasshiveServer implements AutoCloseable {
             int ops = listen(server.ops::listen, settings, settings.opsPort(), "--ops-port");
             int grpc = listen(server.grpc::listen, settings, settings.grpcPort(), "--grpc-port");
             // Last, so that whoever it tells that the server is ready finds the others open.
-            server.ports = new Ports(listen(server.http::listen, settings, settings.httpPort(), "--http-port"), grpc, ops);
+            server.ports =
+                    new Ports(listen(server.http::listen, settings, settings.httpPort(), "--http-port"), grpc, ops);
             return server;
         } catch (IOException e) {
             server.close();

@@ -174,6 +174,34 @@ class RepositoryWatchTest extends ServerTestBase {
     }
 
     @Test
+    void aLinkThatLeadsNowhereIsAFaultUntilItIsDeleted() throws IOException {
+        Models.times(2).write(repository.resolve("..data/m/model.onnx"));
+        Path link = Files.createSymbolicLink(repository.resolve("m"), Path.of("..data/m"));
+        server.start();
+        answer("m");
+
+        RunFolder.delete(repository.resolve("..data"));
+        server.look(3);
+        assertThat(server.ops.scrape().value("glasshive_repository_readable")).isZero();
+        assertThat(answer("m")).isEqualTo("[2.0]");
+
+        Files.delete(link);
+        server.lookUntil(() -> server.running.modelCount(), 0);
+    }
+
+    @Test
+    void anUnloadIsForgottenIfItsModelWentWhileNoServerRan() {
+        server.with("m", Models.times(2)).with("other", Models.times(2)).start().unload("m");
+        restart();
+        RunFolder.delete(repository.resolve("m"));
+        server.start();
+
+        restart().with("m", Models.times(3)).start();
+
+        assertThat(answer("m")).isEqualTo("[3.0]");
+    }
+
+    @Test
     void aFolderMayBeNamedLikeAFile() {
         server.with("m.onnx", Models.times(2)).start();
         server.with("n.onnx", Models.times(3));

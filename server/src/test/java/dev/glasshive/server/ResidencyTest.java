@@ -65,6 +65,15 @@ class ResidencyTest extends ServerTestBase {
     }
 
     @Test
+    void aPinCanBeTakenOffAModelThatDoesNotFitTwice() {
+        server.with("m", Models.times(2), "memory: 200g", "pinned: true").start();
+        Await.value(() -> server.state("m"), "loaded");
+
+        assertThat(server.withFile("m/model.yaml", "memory: 200g").load("m").status())
+                .isEqualTo(200);
+    }
+
+    @Test
     void aLoadWaitsForModelsInUseAndSaysWhy() {
         startWith("a", "b", "c");
         Gate first = server.runtime.holdRuns("a");

@@ -8,6 +8,9 @@ public interface Resident {
 
     long bytes();
 
+    /** Whether it must not be evicted. A pinned model's copies beyond its replicas may. */
+    boolean isPinned();
+
     /** Whether requests wait for it or run on it. Evicted now, it would finish those first. */
     boolean isInUse();
 }

@@ -55,8 +55,9 @@ public final class Copies {
         return seats.stream().map(seat -> seat.copy).reduce((older, newer) -> newer);
     }
 
-    public boolean contains(ModelCopy copy) {
-        return seats.stream().anyMatch(seat -> seat.copy == copy);
+    /** How many came before it; negative if it is not here. */
+    public int rankOf(ModelCopy copy) {
+        return seats.stream().map(seat -> seat.copy).toList().indexOf(copy);
     }
 
     public int count() {

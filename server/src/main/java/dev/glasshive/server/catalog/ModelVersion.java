@@ -277,6 +277,12 @@ public final class ModelVersion {
         loadIfPinned();
     }
 
+    /** That of the load under way, if there is one. */
+    ModelSource comingSource() {
+        Load underWay = load;
+        return underWay == null ? source : underWay.from;
+    }
+
     boolean loadsUnasked() {
         return source.settings().pinned() && entry.isHighest(source.version());
     }

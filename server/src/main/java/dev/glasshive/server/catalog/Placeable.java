@@ -53,13 +53,13 @@ final class Placeable implements Model {
 
     @Override
     public String type() {
-        return version.source().settings().type();
+        return version.comingSource().settings().type();
     }
 
     /** So is one whose file is gone while a vmodel needs it, since it could not come back. */
     @Override
     public boolean isPinned() {
-        return version.loadsUnasked() || version.orphaned;
+        return (version.loadsUnasked() && version.comingSource().settings().pinned()) || version.orphaned;
     }
 
     @Override

@@ -8,6 +8,7 @@ import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.repository.Sighting;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.Store;
+import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -111,6 +112,7 @@ public final class Registrar {
                 }
             }
         }
+        forgetDeleted();
         // One team's broken model must not keep the server unready for all.
         pins.await(pinned.stream()
                 .filter(entry -> repository.linkOf(entry.name()).isEmpty())
@@ -226,6 +228,19 @@ public final class Registrar {
         if (!vmodels.isEmpty()) {
             throw Refusal.conflict("model " + Text.quote(name) + " " + consequence
                     + " while these vmodels refer to it: " + Text.quoteAll(vmodels));
+        }
+    }
+
+    /** Those that went while no server ran. An empty repository may only be away. */
+    private void forgetDeleted() {
+        List<String> marked = new ArrayList<>();
+        unloaded.forEach((name, mark) -> marked.add(name));
+        try {
+            marked.stream()
+                    .filter(name -> catalog.modelCount() > 0 && !catalog.has(name))
+                    .forEach(this::forgetUnloading);
+        } catch (StoreException e) {
+            LOG.warn("{}", e.getMessage());
         }
     }
 

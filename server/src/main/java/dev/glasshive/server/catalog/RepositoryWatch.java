@@ -68,7 +68,7 @@ public final class RepositoryWatch implements AutoCloseable {
 
     /** Registers the models that are there now. */
     public synchronized void open(Enrolments enrolments) throws IOException {
-        Collection<Sighting> sightings = registrar.repository.look(name -> List.of());
+        Collection<Sighting> sightings = registrar.repository.look(name -> false, name -> List.of());
         Set<String> leftOut = registrar.open(sightings, enrolments);
         if (intervalNanos == 0) {
             return;
@@ -105,7 +105,8 @@ public final class RepositoryWatch implements AutoCloseable {
     private void look() {
         long start = timers.nanoTime();
         try {
-            Collection<Sighting> sightings = registrar.repository.look(registrar.catalog::dataFilesOf);
+            Collection<Sighting> sightings =
+                    registrar.repository.look(registrar.catalog::has, registrar.catalog::dataFilesOf);
             report(sightings.stream()
                     .flatMap(sighting -> sighting.fault().stream())
                     .findFirst()

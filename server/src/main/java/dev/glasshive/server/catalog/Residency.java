@@ -109,6 +109,11 @@ final class Residency implements BatchQueue.Owner {
             }
 
             @Override
+            public boolean isSpare() {
+                return queue.copies().rankOf(copy) >= leastCopies;
+            }
+
+            @Override
             public void evict(Optional<Model> forWhom) {
                 Residency.this.evict(copy, forWhom);
             }
@@ -128,7 +133,7 @@ final class Residency implements BatchQueue.Owner {
     /** A model that cannot keep its replicas goes whole. */
     private void evict(ModelCopy copy, Optional<Model> forWhom) {
         Set<Integer> holders = queue.copies().holders();
-        if (retired || !queue.copies().contains(copy)) {
+        if (retired || queue.copies().rankOf(copy) < 0) {
             return;
         }
         long unused = hosting.timers().nanoTime() - queue.lastUsedNanos();

@@ -13,7 +13,7 @@ import java.util.function.Function;
 
 /** The store's keys with one prefix, for a writer who is their only one. Its methods block. */
 public record Table(Store store, String prefix) {
-    /** @throws StoreException if the reader refuses a value */
+    /** Reads a stored value. A refusal of it becomes a {@link StoreException}. */
     public static <T> T decode(Store.Entry entry, Function<JsonFields, T> reader) {
         try {
             return reader.apply(JsonFields.read(entry.value().orElse("").getBytes(UTF_8)));

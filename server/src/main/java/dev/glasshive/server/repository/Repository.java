@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -45,10 +46,12 @@ public final class Repository {
     /**
      * Every name that may be a model's, in order.
      *
+     * @param known whether the server has a model of that name
      * @param dataFiles gives those that a model is known to have
      * @throws IOException also if an empty folder has taken the repository's place, as when a volume is unmounted
      */
-    public Collection<Sighting> look(Function<String, List<Path>> dataFiles) throws IOException {
+    public Collection<Sighting> look(Predicate<String> known, Function<String, List<Path>> dataFiles)
+            throws IOException {
         List<Sighting> sightings = new ArrayList<>();
         Map<String, List<Path>> byName = new LinkedHashMap<>();
         for (Path entry : Layout.list(root)) {
@@ -59,6 +62,17 @@ public final class Repository {
             Sighting sighting = Sighting.of(name, candidates, dataFiles.apply(name));
             if (!sighting.entries().isEmpty()) {
                 sightings.add(sighting);
+            } else if (known.test(name)) {
+                // Its volume may be away. Whoever deletes a model deletes its link too.
+                candidates.stream()
+                        .filter(entry -> Files.isSymbolicLink(entry) && !Files.exists(entry))
+                        .findFirst()
+                        .ifPresent(link -> sightings.add(new Sighting(
+                                name,
+                                candidates,
+                                Sighting.NOTHING,
+                                Optional.of(link + " is a link that leads nowhere"),
+                                false)));
             }
             for (Path other : candidates) {
                 if (!sighting.entries().contains(other)) {
