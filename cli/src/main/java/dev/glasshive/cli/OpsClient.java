@@ -11,11 +11,13 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.net.ConnectException;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.net.http.HttpTimeoutException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.function.Function;
@@ -117,6 +119,12 @@ final class OpsClient {
         } catch (SSLException e) {
             throw new IOException("TLS with " + url + " failed (--tls-ca, --tls-cert): " + e.getMessage(), e);
         } catch (IOException e) {
+            if (!(e instanceof ConnectException || e instanceof HttpTimeoutException)) {
+                throw new IOException(
+                        url
+                                + " closed the connection without a reply; it may need https:// in --url, or a certificate (--tls-cert)",
+                        e);
+            }
             throw new IOException(
                     "no server answers at " + url + " (--url): "
                             + Objects.requireNonNullElse(e.getMessage(), "the connection failed"),

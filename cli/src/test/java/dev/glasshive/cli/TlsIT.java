@@ -54,7 +54,7 @@ class TlsIT {
     @Test
     void allThreePortsAdmitOnlyClientsWithACertificate() throws Exception {
         issue("server", new CertificateBuilder().rsa2048());
-        issue("client", new CertificateBuilder().ecp256());
+        issue("client", new CertificateBuilder().algorithm(CertificateBuilder.Algorithm.ed25519));
         try (Glasshive server = Glasshive.start(
                 Map.of(),
                 "serve",
@@ -70,7 +70,7 @@ class TlsIT {
             String url = server.find("metrics +(https://\\S+)");
             List<Object> set = List.of("vmodel", "set", "v", "m", "--url", url, "--tls-ca", file("ca"));
             List<Object> identity = List.of("--tls-cert", file("client.crt"), "--tls-key", file("client.key"));
-            assertThat(run(1, set, List.of())).hasLineCount(1);
+            assertThat(run(1, set, List.of())).hasLineCount(1).contains("--tls-cert");
             assertThat(run(1, set, identity)).contains("401");
             assertThat(run(0, set, identity, "--admin-token-file", file("token")))
                     .contains("DEFINED");

@@ -40,11 +40,16 @@ final class SchedulingQueue {
         ticket.waitingRequests = ticket.workload.waitingRequests();
         Optional<Reason> objection = framework.preEnqueue(ticket);
         if (objection.isPresent()) {
-            String before = Reason.summarise(ticket.reasons);
-            turnAway(ticket, List.of(objection.get()), objection.get().status().code(), QueuePart.GATED);
-            if (ticket.part == QueuePart.GATED
-                    && !Reason.summarise(ticket.reasons).equals(before)) {
-                ticket.workload.held(Reason.summarise(ticket.reasons));
+            Status.Code code = objection.get().status().code();
+            turnAway(
+                    ticket,
+                    List.of(objection.get()),
+                    code == Status.Code.WAIT && !ticket.workload.mayBeHeld() ? Status.Code.UNRESOLVABLE : code,
+                    QueuePart.GATED);
+            String reason = Reason.summarise(ticket.reasons);
+            if (ticket.part == QueuePart.GATED && !reason.equals(ticket.lastHold)) {
+                ticket.lastHold = reason;
+                ticket.workload.held(reason);
             }
         } else {
             enter(ticket, QueuePart.ACTIVE);

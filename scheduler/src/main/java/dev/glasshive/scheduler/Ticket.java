@@ -14,6 +14,7 @@ public final class Ticket implements Demand {
 
     int waitingRequests;
     int errors;
+    String lastHold = "";
 
     /** During an attempt, from its reservation on. */
     @Nullable

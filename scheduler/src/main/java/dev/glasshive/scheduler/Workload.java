@@ -18,6 +18,11 @@ public interface Workload {
     /** Loads the model where the copy has its room. Waiting means another attempt, and any other failure ends it. */
     CompletionStage<Status> load(Copy copy);
 
+    /** If not, a PreEnqueue plugin that would hold it refuses it. */
+    default boolean mayBeHeld() {
+        return true;
+    }
+
     /** A PreEnqueue plugin has begun to hold it, or gives another reason now. */
     default void held(String reason) {}
 

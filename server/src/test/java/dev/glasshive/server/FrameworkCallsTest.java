@@ -110,6 +110,20 @@ class FrameworkCallsTest extends FrameworksTestBase {
     }
 
     @Test
+    void aFileThatWasRegisteredUnderItsOwnNameIsScannedOnceItIsUnregistered() {
+        server.watching = true;
+        server.start();
+        TestFramework team = subscribe("'name':'team'");
+        Models.times(2).write(repository.resolve("top.onnx"));
+        team.register("top", "top.onnx");
+        server.look(3);
+
+        team.must("UNREGISTER_MODEL", "'name':'top'");
+
+        server.lookUntil(() -> answer("top"), "[2.0]");
+    }
+
+    @Test
     void aFrameworkChangesOnlyWhatItOwnsAndTheOperatorAnything() {
         server.with("scanned", Models.times(1)).start().setVModel("operators", "'target':'scanned'");
         TestFramework owner = subscribe("'name':'owner'");

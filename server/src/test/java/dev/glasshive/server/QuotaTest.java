@@ -69,11 +69,39 @@ class QuotaTest extends FrameworksTestBase {
     }
 
     @Test
+    void heldPinsBlockNoCallAndATeardownLoadsNoneOfThem() {
+        server.retrying = true;
+        TestFramework team = subscribe("'name':'team'");
+        team.register("pin", "_team/pin");
+        team.await("MODEL_UPDATE pin loaded");
+        for (String name : List.of("a", "z", "updated")) {
+            team.register(name, "_team/pin");
+            team.await("FAILURE " + name);
+        }
+
+        team.must("UNREGISTER_MODEL", "'name':'a'");
+        assertRefused(server.load("updated"), 503, "quota");
+        assertRefused(server.load("pin"), 503, "quota");
+        team.events.clear();
+        team.must("ENSURE_LOADED", "'name':'z'");
+        assertThat(team.await("MODEL_UPDATE z loading").path("held").asText()).contains("quota");
+        team.must("TEARDOWN", "");
+
+        assertThat(server.running.modelCount()).isOne();
+        assertThat(server.runtime.loads()).hasSize(1);
+    }
+
+    @Test
     void aModelThatIsLargerThanTheQuotaIsRefused() {
         TestFramework team = subscribe("'name':'team'");
         team.register("huge", "_team/huge");
 
         assertThat(answer("huge")).startsWith("503").contains("needs 300g", "is 250g");
         team.await("FAILURE huge");
+
+        server.timers.advance(Duration.ofSeconds(2));
+        team.events.clear();
+        team.must("ENSURE_LOADED", "'name':'huge'");
+        team.await("MODEL_UPDATE huge unplaceable");
     }
 }

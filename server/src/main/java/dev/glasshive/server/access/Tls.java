@@ -10,6 +10,7 @@ import java.io.StringReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.InvalidKeyException;
 import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.PublicKey;
@@ -17,6 +18,8 @@ import java.security.Signature;
 import java.security.SignatureException;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
+import java.security.spec.MGF1ParameterSpec;
+import java.security.spec.PSSParameterSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -88,21 +91,23 @@ public final class Tls {
 
     /** Or else the server would start, and every handshake would fail. */
     private static boolean belongTogether(PrivateKey key, PublicKey certified) throws GeneralSecurityException {
-        if (!key.getAlgorithm().equals(certified.getAlgorithm())) {
-            return false;
-        }
         Signature signature = Signature.getInstance(
                 switch (key.getAlgorithm()) {
                     case "RSA" -> "SHA256withRSA";
                     case "EC" -> "SHA256withECDSA";
                     default -> key.getAlgorithm();
                 });
+        if (key.getAlgorithm().equals("RSASSA-PSS")) {
+            signature.setParameter(new PSSParameterSpec("SHA-256", "MGF1", MGF1ParameterSpec.SHA256, 32, 1));
+        }
         signature.initSign(key);
+        signature.update((byte) 1);
         byte[] signed = signature.sign();
-        signature.initVerify(certified);
         try {
+            signature.initVerify(certified);
+            signature.update((byte) 1);
             return signature.verify(signed);
-        } catch (SignatureException e) {
+        } catch (InvalidKeyException | SignatureException e) {
             return false;
         }
     }

@@ -1,5 +1,7 @@
 package dev.glasshive.server.catalog;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.repository.Sighting;
@@ -16,6 +18,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The models that were registered by a call, and not found by a scan: whose each is, and where its files are. */
@@ -96,7 +100,16 @@ public final class Enrolments {
         if (version.status().state() == ModelState.UNLOADED) {
             throw Refusal.conflict(version.status().reason());
         }
-        if (version.signature().isDone()) {
+        ModelStatus before = version.status();
+        CompletableFuture<?> load = version.signature();
+        if (before.state().isRetried() && !load.isDone()) {
+            // A failure that is the same as the last would be no news by itself.
+            load.whenComplete((signature, failure) -> {
+                if (version.status().equals(before)) {
+                    version.events.stateChanged();
+                }
+            });
+        } else if (before.state() != ModelState.COLD) {
             version.events.stateChanged();
         }
     }
@@ -111,7 +124,14 @@ public final class Enrolments {
     /** One after the other. A model that a vmodel still refers to passes to the operator. */
     public CompletableFuture<?> dropAllOf(Owner owner) {
         CompletableFuture<?> all = CompletableFuture.completedFuture(true);
-        for (String name : List.copyOf(owner.models())) {
+        // The loaded ones last, or the room that each leaves would let a held one load, only to be dropped.
+        Map<Boolean, List<String>> byLoaded = owner.models().stream()
+                .collect(Collectors.partitioningBy(name -> Optional.ofNullable(catalog.models.get(name))
+                        .filter(model -> !model.highest().holders().isEmpty())
+                        .isPresent()));
+        for (String name : Stream.of(false, true)
+                .flatMap(loaded -> requireNonNull(byLoaded.get(loaded)).stream())
+                .toList()) {
             all = all.thenCompose(previous -> inTurn(name, () -> {
                 if (!owner.models().contains(name)) {
                     return;

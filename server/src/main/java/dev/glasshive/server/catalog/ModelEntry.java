@@ -67,12 +67,12 @@ public final class ModelEntry {
 
     void passToOperator() {
         Owner former = requireNonNull(owner);
+        versions()
+                .forEach(version ->
+                        version.events.gone("disowned", "a vmodel refers to it, so it has passed to the operator"));
         owner = null;
         former.models().remove(name);
-        for (ModelVersion version : versions()) {
-            version.meters.follow(version.source(), "");
-            version.events.gone(former, "disowned", "a vmodel refers to it, so it has passed to the operator");
-        }
+        versions().forEach(version -> version.meters.follow(version.source(), ""));
     }
 
     /** Also true of one that is about to become the highest. */

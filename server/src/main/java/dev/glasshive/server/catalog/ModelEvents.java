@@ -3,13 +3,11 @@ package dev.glasshive.server.catalog;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.EventType;
-import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Tells a version's owner, and whoever follows the server, what happens to it. No method blocks. */
 final class ModelEvents {
@@ -39,9 +37,9 @@ final class ModelEvents {
     }
 
     /** The model is no longer this owner's, or nobody's at all. */
-    void gone(@Nullable Owner owner, String state, String reason) {
+    void gone(String state, String reason) {
         if (registered) {
-            version.hosting.events().publish(owner, event(EventType.MODEL_UPDATE, json -> {
+            publish(event(EventType.MODEL_UPDATE, json -> {
                 json.writeStringField("state", state);
                 json.writeStringField("reason", reason);
             }));
@@ -49,7 +47,7 @@ final class ModelEvents {
     }
 
     void unregistered(String reason) {
-        gone(version.entry.owner, "unregistered", reason);
+        gone("unregistered", reason);
         registered = false;
     }
 
@@ -73,6 +71,10 @@ final class ModelEvents {
             json.writeStringField("state", Text.lowerCase(status.state()));
             if (!status.reason().isEmpty()) {
                 json.writeStringField("reason", status.reason());
+            }
+            String hold = version.placeable.hold();
+            if (!hold.isEmpty()) {
+                json.writeStringField("held", hold);
             }
             if (reconciled) {
                 json.writeBooleanField("reconciled", true);

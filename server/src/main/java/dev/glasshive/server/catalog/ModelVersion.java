@@ -159,6 +159,7 @@ public final class ModelVersion {
     CompletableFuture<Signature> reload(ModelSource fresh) {
         Load underWay;
         Load started = null;
+        placeable.updating = true;
         synchronized (this) {
             if (status.state() == ModelState.QUARANTINED || status.state() == ModelState.UNLOADED) {
                 setStatus(ModelStatus.LOADING);
@@ -169,7 +170,7 @@ public final class ModelVersion {
             }
         }
         if (underWay == null) {
-            return run(requireNonNull(started));
+            return run(requireNonNull(started)).whenComplete((signature, failure) -> placeable.updating = false);
         }
         hosting.placement().retryAll();
         // That load may have read the files before they changed.

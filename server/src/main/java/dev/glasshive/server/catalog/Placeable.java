@@ -1,5 +1,7 @@
 package dev.glasshive.server.catalog;
 
+import dev.glasshive.scheduler.QueuePart;
+import dev.glasshive.scheduler.Reason;
 import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
@@ -24,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 /** A version as the scheduler knows it. It orders the version's copies, and keeps account of how that went. */
 final class Placeable implements Model {
     final Footprint footprint = new Footprint();
+
+    /** An update has its model's turn, so it fails, and is tried again later, where another load would be held. */
+    volatile boolean updating;
 
     private final ModelVersion version;
     /** At most one for a first copy, and one for each residency's next. */
@@ -81,6 +86,7 @@ final class Placeable implements Model {
                         waiting,
                         version.warnings,
                         version.entry.history(),
+                        () -> !updating,
                         reason -> version.events.failed("the load of " + from.title() + " is held: " + reason)));
         pending.add(placing);
         return new Accounted(placing, placing.result().whenComplete((placed, failure) -> {
@@ -104,6 +110,14 @@ final class Placeable implements Model {
     /** Those of its orders that the scheduler has. */
     List<Ticket> tickets() {
         return pending.stream().flatMap(placing -> placing.ticket().stream()).toList();
+    }
+
+    /** Why a load waits at the scheduler's gate; empty if none does. */
+    String hold() {
+        return Reason.summarise(tickets().stream()
+                .filter(ticket -> ticket.part().equals(Optional.of(QueuePart.GATED)))
+                .flatMap(ticket -> ticket.reasons().stream())
+                .toList());
     }
 
     /** Those, or else the one that it last refused. */

@@ -46,7 +46,7 @@ final class Update {
         CompletableFuture<?> ready;
         if (!asked && highest.isCurrent(top)) {
             ready = CompletableFuture.completedFuture(true);
-        } else if (asked || (!entry.unloaded && (switches || top.settings().pinned()))) {
+        } else if (asked || (!entry.unloaded && switches)) {
             ready = highest.reload(top);
         } else {
             ready = highest.refresh(top);

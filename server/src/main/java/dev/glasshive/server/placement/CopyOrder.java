@@ -46,7 +46,7 @@ final class CopyOrder implements Placement.Placing, Workload {
         placement.estimate(order.source(), order.footprint()).whenComplete((made, failure) -> {
             if (failure == null) {
                 estimate = made;
-                modest = placement.hasQuota(order.model())
+                modest = placement.quotaOf(order.model()).isPresent()
                         || made.peakBytes() > placement.capacity
                         || made.peakBytes() == made.size().expected();
                 submit();
@@ -85,6 +85,11 @@ final class CopyOrder implements Placement.Placing, Workload {
     @Override
     public int waitingRequests() {
         return order.waiting().getAsInt();
+    }
+
+    @Override
+    public boolean mayBeHeld() {
+        return order.mayBeHeld().getAsBoolean();
     }
 
     @Override
@@ -158,6 +163,12 @@ final class CopyOrder implements Placement.Placing, Workload {
             copy.release();
             return Status.unresolvable(
                     "it took " + bytes + " bytes when it was loaded, and --memory is " + placement.capacity + " bytes");
+        }
+        long quota = placement.quotaOf(order.model()).orElse(Long.MAX_VALUE);
+        if (bytes > quota) {
+            copy.release();
+            return Status.unresolvable("it took " + bytes
+                    + " bytes when it was loaded, and the memory quota of its framework is " + quota + " bytes");
         }
         copy.gone().thenRun(room::freed);
         result.complete(new Placement.Placed(copy, occupant -> room.settle(bytes, occupant)));

@@ -8,6 +8,7 @@ import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.workers.ModelCopy;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 
@@ -27,6 +28,7 @@ public interface Placement {
             IntSupplier waiting,
             Consumer<String> warnings,
             History history,
+            BooleanSupplier mayBeHeld,
             Consumer<String> held) {}
 
     /** A copy that has been loaded. It cannot be evicted until it is given its occupant. */

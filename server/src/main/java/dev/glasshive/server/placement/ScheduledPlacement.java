@@ -20,6 +20,7 @@ import dev.glasshive.server.workers.Worker;
 import dev.glasshive.server.workers.WorkerEvents;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -142,8 +143,8 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         inspectors.shutdown();
     }
 
-    boolean hasQuota(Model model) {
-        return quotas.of(model.framework()).memory().isPresent();
+    OptionalLong quotaOf(Model model) {
+        return quotas.of(model.framework()).memory();
     }
 
     Optional<Worker> worker(int id) {

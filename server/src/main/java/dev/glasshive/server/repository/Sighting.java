@@ -43,7 +43,7 @@ public record Sighting(String name, List<Path> entries, long fingerprint, Option
 
     private static Sighting of(String name, List<Path> candidates, List<Path> dataFiles, boolean linked) {
         List<Path> entries = new ArrayList<>(1);
-        long fingerprint = OF_NO_FILES;
+        long fingerprint = linked ? -OF_NO_FILES : OF_NO_FILES;
         try {
             for (Path entry : candidates) {
                 FileFacts facts = FileFacts.of(entry);
