@@ -29,7 +29,7 @@
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
-      <artifactId>glasshive-scheduler</artifactId>
+      <artifactId>glasshive-server</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>

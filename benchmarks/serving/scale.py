@@ -1,4 +1,4 @@
-"""Measures one server with many models: its start, cold requests, Zipf traffic, threads, and memory under eviction."""
+"""Measures one server with many models: its start, cold requests, Zipf traffic, threads, memory and rankings."""
 
 import argparse
 import json
@@ -146,8 +146,24 @@ def memory(folder: Path, options: argparse.Namespace) -> None:
     churn(f"{options.cycles:,} loads of 50 MB", large, 100, [cycles], LARGE_BODY)
 
 
+def insight(folder: Path, options: argparse.Namespace) -> None:
+    count, port = 10 * MANY, servers.free_port()
+    with servers.glasshive(small_models(folder, count), "--memory", "500m", ops_port=port) as server:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda first: ask(server, range(first, count, 4), IRIS_BODY), range(4)))
+
+        def millis(path: str) -> float:
+            start = time.perf_counter()
+            servers.HTTP.open(f"http://127.0.0.1:{port}/api/v1/{path}").read()
+            return 1e3 * (time.perf_counter() - start)
+
+        for path in ("models?by=p99&since=1h", "models?by=queue&since=1h", "models?search=m123", "models/m123"):
+            print(f"{path}, with {count:,} used: {spread([millis(path) for _ in range(9)], '.0f')} ms", flush=True)
+        print(f"The server's RSS: {servers.status_bytes(server.process.pid, 'VmRSS') / MB:.0f} MB")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (start, traffic, memory)}
+    parts = {part.__name__: part for part in (start, traffic, memory, insight)}
     parser = argparse.ArgumentParser(prog="benchmarks/scale", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seconds", type=int, default=10, help="of each run of wrk (default: 10)")

@@ -124,11 +124,11 @@ public final class Placements {
 
         @Override
         public String framework() {
- return "";
- }
+            return "";
+        }
 
- @Override
- public String type() {
+        @Override
+        public String type() {
             return "onnx";
         }
 

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Signals;
+import dev.glasshive.server.support.Threads;
 import java.io.IOException;
+import java.net.http.HttpClient;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -30,7 +32,10 @@ final class DemoCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec command;
 
-    @Option(names = "--models", paramLabel = "N", description = "How many; past 2 they are copies. Default: 2")
+    @Option(
+            names = "--models",
+            paramLabel = "N",
+            description = "How many; past 2 they are copies, and from 100 on, three are in trouble. Default: 2")
     private int models = 2;
 
     @Override
@@ -47,17 +52,27 @@ final class DemoCommand implements Callable<Integer> {
                 throw new SettingsException(
                         "the demo sends its own requests without TLS; --tls-cert is for `glasshive serve`");
             }
-            DemoRepository.Model first = repository.models().get(0);
+            HttpClient client = HttpClient.newBuilder()
+                    .version(HttpClient.Version.HTTP_1_1)
+                    .proxy(HttpClient.Builder.NO_PROXY)
+                    .executor(Threads.pool("demo", 1))
+                    .build();
+            new DemoFramework(client, serving.opsUrl(), serving.adminToken()).register(repository.teams());
+            serving.announce();
+            DemoRepository.Model first = repository.copies().get(0);
             System.out.print(String.join(
                     "\n",
                     "",
                     "The demo is sending its own requests. Send one too:",
                     "  curl " + serving.restUrl() + first.path() + " -d '"
                             + first.requests().get(0) + "'",
-                    "See where a model's time goes:",
-                    "  curl " + serving.opsUrl() + "/api/v1/models/" + first.name(),
+                    models < DemoRepository.LEAST_FOR_TROUBLE
+                            ? "See where a model's time goes (with --models 5000, some are in trouble):"
+                            : "One model is slow, one fails and one thrashes. Give it 20 seconds, and find them on the page, or with:",
+                    "  glasshive top --url " + serving.opsUrl() + "    # also --by errors, --by cold",
+                    "  glasshive explain " + first.name() + " --url " + serving.opsUrl(),
                     "Ctrl-C stops it.\n"));
-            new DemoTraffic(serving.restUrl(), repository.models()).sendUntil(stop);
+            new DemoTraffic(client, serving.restUrl(), repository).sendUntil(stop);
             serving.drain();
         }
         return CommandLine.ExitCode.OK;

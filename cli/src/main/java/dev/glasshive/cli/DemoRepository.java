@@ -10,10 +10,25 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 
-/** The bundled models in a temporary folder, which is deleted on close. */
-record DemoRepository(Path root, List<Model> models) implements AutoCloseable {
-    private static final List<String> BUNDLED = List.of("iris", "digits");
+/**
+ * The bundled models in a temporary folder, which is deleted on close. A large demo has three troubles, all of them real:
+ * a model that computes for long, one whose callers ask for items that it lacks, and a team whose quota holds only one of
+ * its models, so that each try of a candidate evicts the one that it uses most.
+ *
+ * @param copies the two trained models, and copies of them named like {@code iris-3}
+ * @param regulars the slow one, and the failing one
+ * @param teams those that the team registers: the one that it uses most, and then its candidates
+ */
+record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<Model> teams) implements AutoCloseable {
+    static final int LEAST_FOR_TROUBLE = 100;
+    static final String TEAM = "search";
+    static final String TEAMS_FILE = "_search/ranker.onnx";
+
+    private static final List<String> TRAINED = List.of("iris", "digits");
+    private static final List<String> REGULARS = List.of("forecast", "recommender");
+    private static final int CANDIDATES = 40;
 
     /** A model, and bodies of requests that it takes. */
     record Model(String name, List<String> requests) {
@@ -22,13 +37,16 @@ record DemoRepository(Path root, List<Model> models) implements AutoCloseable {
         }
     }
 
-    /** Past the bundled ones, models are copies named like {@code iris-3}. */
     static DemoRepository create(int count) throws IOException {
-        DemoRepository repository = new DemoRepository(Files.createTempDirectory("glasshive-demo-"), new ArrayList<>());
+        DemoRepository repository = new DemoRepository(
+                Files.createTempDirectory("glasshive-demo-"), new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
         try {
             Files.createDirectory(repository.folder());
-            for (int i = 0; i < count; i++) {
-                repository.models.add(i < BUNDLED.size() ? repository.unpack(BUNDLED.get(i)) : repository.copy(i));
+            if (count >= LEAST_FOR_TROUBLE) {
+                repository.addTrouble();
+            }
+            for (int i = 0; i < count - repository.regulars.size() - repository.teams.size(); i++) {
+                repository.copies.add(i < TRAINED.size() ? repository.unpack(TRAINED.get(i)) : repository.copy(i));
             }
             return repository;
         } catch (IOException e) {
@@ -41,19 +59,43 @@ record DemoRepository(Path root, List<Model> models) implements AutoCloseable {
         return root.resolve("models");
     }
 
+    /** The models that are called by the clock, in one fifth of a second. */
+    List<Model> regularCallers(long second, int fifth) {
+        if (regulars.isEmpty()) {
+            return List.of();
+        }
+        return switch (fifth) {
+            case 0 -> regulars;
+            case 2 -> teams.isEmpty() ? List.of() : List.of(teams.get(1 + (int) (second % CANDIDATES)));
+            case 3 -> teams.isEmpty() ? List.of() : List.of(teams.get(0));
+            default -> regulars.subList(1, 2);
+        };
+    }
+
     @Override
     public void close() {
         RunFolder.delete(root);
     }
 
+    private void addTrouble() throws IOException {
+        for (String name : REGULARS) {
+            regulars.add(unpack(name));
+        }
+        Files.createDirectory(folder().resolve("_" + TEAM));
+        Files.write(folder().resolve(TEAMS_FILE), resource("digits.onnx"));
+        Files.writeString(folder().resolve("glasshive.yaml"), "frameworks:\n  " + TEAM + ": {memory: 150k}\n");
+        List<String> requests = requests("digits");
+        teams.add(new Model("ranker", requests));
+        IntStream.rangeClosed(1, CANDIDATES).forEach(number -> teams.add(new Model("candidate-" + number, requests)));
+    }
+
     private Model unpack(String name) throws IOException {
         Files.write(file(name), resource(name + ".onnx"));
-        return new Model(
-                name, new String(resource(name + ".jsonl"), UTF_8).lines().toList());
+        return new Model(name, requests(name));
     }
 
     private Model copy(int index) throws IOException {
-        Model original = models.get(index % BUNDLED.size());
+        Model original = copies.get(index % TRAINED.size());
         String name = original.name() + "-" + (index + 1);
         Files.copy(file(original.name()), file(name));
         return new Model(name, original.requests());
@@ -61,6 +103,10 @@ record DemoRepository(Path root, List<Model> models) implements AutoCloseable {
 
     private Path file(String model) {
         return folder().resolve(model + ".onnx");
+    }
+
+    private static List<String> requests(String model) throws IOException {
+        return new String(resource(model + ".jsonl"), UTF_8).lines().toList();
     }
 
     private static byte[] resource(String name) throws IOException {

@@ -1,14 +1,12 @@
 package dev.glasshive.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
-import java.net.URLEncoder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -37,16 +35,18 @@ final class EventsCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         String[] lastWords = {"the server has closed the stream"};
-        server.forEachLine("/api/v1/events?follow=" + follow + "&model=" + URLEncoder.encode(model, UTF_8), event -> {
-            String type = event.path("type").asText();
-            if (type.equals("ERROR")) {
-                lastWords[0] = event.at("/error/message").asText();
-            } else if (!type.equals("HEARTBEAT")) {
-                server.show(event, EventsCommand::describe);
-            }
-            // As when it is piped into head.
-            return !System.out.checkError();
-        });
+        server.forEachLine(
+                "/api/v1/events" + OpsClient.query(Map.of("follow", Boolean.toString(follow), "model", model)),
+                event -> {
+                    String type = event.path("type").asText();
+                    if (type.equals("ERROR")) {
+                        lastWords[0] = event.at("/error/message").asText();
+                    } else if (!type.equals("HEARTBEAT")) {
+                        server.show(event, EventsCommand::describe);
+                    }
+                    // As when it is piped into head.
+                    return !System.out.checkError();
+                });
         if (follow && !System.out.checkError()) {
             throw new IOException(lastWords[0]);
         }

@@ -16,9 +16,13 @@ import picocli.CommandLine.ParameterException;
         subcommands = {
             ServeCommand.class,
             DemoCommand.class,
+            TopCommand.class,
+            ExplainCommand.class,
             StatusCommand.class,
             EventsCommand.class,
             VModelCommand.class,
+            BenchCommand.class,
+            ExportCommand.class,
             CommandLine.HelpCommand.class
         },
         mixinStandardHelpOptions = true,

@@ -33,6 +33,7 @@ final class ServeCommand implements Callable<Integer> {
     public Integer call() throws ModelException, InterruptedException {
         CountDownLatch stop = Signals.stopRequested();
         try (Serving serving = Serving.start(repository, requireNonNull(command), System.getenv())) {
+            serving.announce();
             stop.await();
             serving.drain();
         }

@@ -3,11 +3,13 @@ package dev.glasshive.cli;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.GlasshiveServer;
+import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.SystemTimers;
 import dev.glasshive.server.support.Text;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,17 +21,18 @@ final class Serving implements AutoCloseable {
 
     private final GlasshiveServer server;
     private final SystemTimers timers;
+    private final ServerSettings settings;
     private final String host;
     private final String scheme;
 
     private Serving(GlasshiveServer server, SystemTimers timers, ServerSettings settings) {
         this.server = server;
         this.timers = timers;
+        this.settings = settings;
         this.host = settings.host();
         this.scheme = settings.access().tlsCert().isPresent() ? "https://" : "http://";
     }
 
-    /** Starts to serve, and says where on standard output. */
     static Serving start(Path repository, CommandSpec command, Map<String, String> environment) throws ModelException {
         ServerSettings settings = SettingSources.resolve(
                 repository, SettingFlags.given(command), environment, notice -> LOG.warn("{}", notice));
@@ -41,9 +44,7 @@ final class Serving implements AutoCloseable {
         }
         SystemTimers timers = new SystemTimers();
         GlasshiveServer server = GlasshiveServer.start(settings, new OnnxModelRuntime(), timers);
-        Serving serving = new Serving(server, timers, settings);
-        serving.announce(repository);
-        return serving;
+        return new Serving(server, timers, settings);
     }
 
     String restUrl() {
@@ -67,7 +68,13 @@ final class Serving implements AutoCloseable {
         timers.close();
     }
 
-    private void announce(Path repository) {
+    Optional<String> adminToken() {
+        return settings.access().adminTokenFile().map(Guard::readToken);
+    }
+
+    /** Says on standard output where it serves. */
+    void announce() {
+        Path repository = settings.repository();
         int models = server.modelCount();
         if (models == 0) {
             LOG.warn("{} has no NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx", repository);
@@ -78,6 +85,7 @@ final class Serving implements AutoCloseable {
                         + Text.printable(repository.toString()),
                 "  REST     " + restUrl(),
                 "  gRPC     " + address(server.ports().grpc()),
+                "  page     " + opsUrl() + "/",
                 "  metrics  " + opsUrl() + "/metrics\n"));
     }
 

@@ -105,6 +105,14 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     static final Setting<Optional<Path>> TLS_KEY = file("tls-key", "Its private key in PEM, without a password.");
     static final Setting<Optional<Path>> TLS_CLIENT_CA =
             file("tls-client-ca", "Admits only clients with a certificate from these authorities.");
+    static final Setting<Optional<Path>> ACCESS_LOG =
+            file("access-log", "Gets a JSON line for each inference request; - is the standard output.");
+    static final Setting<Duration> ACCESS_LOG_SLOWER_THAN = new Setting<>(
+            "access-log-slower-than",
+            "DURATION",
+            "0",
+            Values::duration,
+            "Logs only the requests that take this long, or do not succeed.");
     static final Setting<Long> MAX_REQUEST_SIZE = new Setting<>(
             "max-request-size",
             "SIZE",
@@ -186,7 +194,9 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             METRICS_PER_MODEL,
             METRICS_SCRAPE_INTERVAL,
             METRICS_LINGER,
-            METRICS_OTLP_ENDPOINT);
+            METRICS_OTLP_ENDPOINT,
+            ACCESS_LOG,
+            ACCESS_LOG_SLOWER_THAN);
 
     boolean isList() {
         return valueLabel.equals(LIST);

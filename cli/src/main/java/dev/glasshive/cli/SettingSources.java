@@ -115,13 +115,25 @@ final class SettingSources {
                 get(Setting.METRICS_PER_MODEL),
                 get(Setting.METRICS_SCRAPE_INTERVAL),
                 get(Setting.METRICS_LINGER),
-                get(Setting.METRICS_OTLP_ENDPOINT));
+                get(Setting.METRICS_OTLP_ENDPOINT),
+                accessLog(),
+                get(Setting.ACCESS_LOG_SLOWER_THAN));
+        if (metrics.accessLog().isEmpty() && !metrics.accessLogSlowerThan().isZero()) {
+            notices.accept("--access-log-slower-than has no effect without --access-log");
+        }
 
         if (metrics.linger().compareTo(metrics.scrapeInterval().multipliedBy(2)) < 0) {
             notices.accept(
                     "--metrics-linger is under two scrape intervals, so a scraper can miss a model's last counts");
         }
         return metrics;
+    }
+
+    private Optional<Path> accessLog() {
+        if (get(Setting.ACCESS_LOG).equals(Optional.of(Path.of("-")))) {
+            return get(Setting.ACCESS_LOG);
+        }
+        return path(Setting.ACCESS_LOG).map(file -> StateFolder.checkOutside(repository, file, Setting.ACCESS_LOG));
     }
 
     /** A path in the file starts from the file's folder. */
@@ -152,11 +164,7 @@ final class SettingSources {
     }
 
     private static <T> Optional<T> read(Setting<T> setting, String name, Map<String, String> source) {
-        try {
-            return Optional.ofNullable(source.get(name)).map(String::strip).map(setting.reader());
-        } catch (SettingsException e) {
-            throw new SettingsException(name + ": " + e.getMessage(), e);
-        }
+        return Optional.ofNullable(source.get(name)).map(text -> Values.named(name, text.strip(), setting.reader()));
     }
 
     private static Map<String, String> ownVariables(Map<String, String> environment, Consumer<String> notices) {

@@ -20,11 +20,16 @@ final class StateFolder {
     static StateSettings resolve(Path repository, Optional<Path> chosen, Map<String, String> environment) {
         Path folder = chosen.orElseGet(
                 () -> userFolder(environment).resolve("glasshive").resolve(nameFor(repository)));
-        if (real(folder).startsWith(real(repository))) {
-            throw new SettingsException("--state: " + folder
-                    + " lies in the repository, into which nothing is written; name another folder");
+        return new StateSettings(checkOutside(repository, folder, Setting.STATE), chosen.isPresent());
+    }
+
+    /** For whatever a server writes. */
+    static Path checkOutside(Path repository, Path path, Setting<?> setting) {
+        if (real(path).startsWith(real(repository))) {
+            throw new SettingsException(setting.flag() + ": " + path
+                    + " lies in the repository, into which nothing is written; name another place");
         }
-        return new StateSettings(folder, chosen.isPresent());
+        return path;
     }
 
     private static Path userFolder(Map<String, String> environment) {

@@ -1,15 +1,11 @@
 package dev.glasshive.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
-import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -44,10 +40,7 @@ final class VModelCommand {
         String name = "";
 
         String path() {
-            if (name.isEmpty()) {
-                throw new SettingsException("the vmodel's name is empty");
-            }
-            return PATH + "/" + URLEncoder.encode(name, UTF_8).replace("+", "%20");
+            return PATH + "/" + OpsClient.segment(name);
         }
 
         int show(JsonNode vmodel) {
@@ -84,7 +77,7 @@ final class VModelCommand {
 
         /** Exit status 1 unless the target has its requests in the end, or nobody was to wait for that. */
         int begin(String method, String path, ObjectNode body) throws IOException, InterruptedException {
-            Duration patience = readWait();
+            Duration patience = Values.named("--wait", wait, Values::duration);
             long start = System.nanoTime();
             JsonNode asked = server.send(method, path, body);
             JsonNode now = asked;
@@ -103,14 +96,6 @@ final class VModelCommand {
             return now.path("state").asText().equals("TRANSITION_FAILED")
                     ? CommandLine.ExitCode.SOFTWARE
                     : CommandLine.ExitCode.OK;
-        }
-
-        private Duration readWait() {
-            try {
-                return Values.duration(wait);
-            } catch (SettingsException e) {
-                throw new SettingsException("--wait: " + e.getMessage(), e);
-            }
         }
 
         private static boolean isLoading(JsonNode vmodel) {

@@ -1,5 +1,7 @@
 package dev.glasshive.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.glasshive.testing.Rest;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -25,6 +27,14 @@ public final class Glasshive implements AutoCloseable {
         List<Object> command = new ArrayList<>(List.of(LAUNCHER));
         command.addAll(List.of(arguments));
         return new Program(environment, command.toArray());
+    }
+
+    /** Runs a command that must end with this status, and returns what it printed. */
+    public static String outputOf(int status, Object... arguments) throws IOException {
+        try (Program command = run(Map.of(), arguments)) {
+            assertThat(command.awaitExit()).as(command::output).isEqualTo(status);
+            return command.output();
+        }
     }
 
     /** Starts a command that serves, on free ports, and returns when it has said which. */

@@ -58,7 +58,9 @@ class SettingSourcesTest {
                                 List.of(),
                                 Duration.ofSeconds(30),
                                 Duration.ofMinutes(6),
-                                Optional.empty()),
+                                Optional.empty(),
+                                Optional.empty(),
+                                Duration.ZERO),
                         new ResidencySettings(
                                 settings.residency().memory(), Duration.ofSeconds(2), Optional.empty(), Map.of()),
                         new StateSettings(settings.state().folder(), false),

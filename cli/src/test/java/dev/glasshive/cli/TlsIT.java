@@ -157,11 +157,8 @@ class TlsIT {
 
     private static String run(int status, List<Object> command, List<Object> options, Object... more)
             throws IOException {
-        try (Program program = Glasshive.run(
-                Map.of(),
-                Stream.of(command, options, List.of(more)).flatMap(List::stream).toArray())) {
-            assertThat(program.awaitExit()).as(program::output).isEqualTo(status);
-            return program.output();
-        }
+        return Glasshive.outputOf(
+                status,
+                Stream.of(command, options, List.of(more)).flatMap(List::stream).toArray());
     }
 }

@@ -116,9 +116,6 @@ class VModelsIT {
         List<Object> arguments = new ArrayList<>(List.of("vmodel"));
         arguments.addAll(List.of(words));
         arguments.addAll(List.of("--url", "127.0.0.1:" + server.port("metrics")));
-        try (Program command = Glasshive.run(Map.of(), arguments.toArray())) {
-            assertThat(command.awaitExit()).as(command::output).isEqualTo(status);
-            return command.output();
-        }
+        return Glasshive.outputOf(status, arguments.toArray());
     }
 }

@@ -64,7 +64,7 @@ public record Transport(EventLoopGroup loops, boolean epoll) implements AutoClos
         return serverChannel();
     }
 
-    Class<? extends Channel> clientChannel(SocketAddress address) {
+    public Class<? extends Channel> clientChannel(SocketAddress address) {
         if (address instanceof UnixDomainSocketAddress) {
             return epoll ? EpollDomainSocketChannel.class : NioDomainSocketChannel.class;
         }

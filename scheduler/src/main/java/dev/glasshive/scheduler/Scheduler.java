@@ -4,6 +4,7 @@ import dev.glasshive.metrics.Registry;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -60,6 +61,11 @@ public final class Scheduler {
     /** Nothing happens to it until it is submitted, so its owner can note it first. */
     public Ticket ticket(Workload workload) {
         return new Ticket(this, workload, sequence.getAndIncrement());
+    }
+
+    /** The demands in each part of the queue, and the attempts by result. Read on any thread. */
+    public Map<String, Long> figures() {
+        return metrics.figures();
     }
 
     /** Something has changed that a PreEnqueue plugin may look at. */

@@ -10,8 +10,11 @@ import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.scheduler.plugin.Status;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,10 +28,9 @@ final class SchedulerMetrics {
 
     private final AsyncRecorder recorder;
     private final Histogram pluginDuration;
-    private final EntityKind queues;
-    private final Gauge pending;
     private final EnumCounter<Result> attempts;
     private final Scope whole;
+    private final AtomicIntegerArray waiting = new AtomicIntegerArray(PARTS.size());
 
     /** How an attempt ended. */
     enum Result {
@@ -48,9 +50,9 @@ final class SchedulerMetrics {
                         "glasshive_scheduler_plugin_execution_duration_seconds",
                         "Time that each call of a plugin took.",
                         Buckets.of(0.000005, 0.00005, 0.0005, 0.005, 0.05, 0.5, 5, 60));
-        queues = registry.fixedKind(PARTS.size(), "queue");
-        pending = queues.gauge("glasshive_scheduler_pending_models", "Copies that wait to be placed.");
-        PARTS.forEach(queues::open);
+        EntityKind queues = registry.fixedKind(PARTS.size(), "queue");
+        Gauge pending = queues.gauge("glasshive_scheduler_pending_models", "Copies that wait to be placed.");
+        PARTS.forEach(part -> pending.watch(queues.open(part), () -> waiting.get(PARTS.indexOf(part))));
         EntityKind process = registry.kind();
         attempts = process.enumCounter(
                 "glasshive_scheduler_attempts_total", "Attempts to place a copy.", "result", Result.class);
@@ -63,11 +65,20 @@ final class SchedulerMetrics {
 
     void moved(@Nullable QueuePart from, @Nullable QueuePart to) {
         if (from != null) {
-            pending.add(queues.lookUp(PARTS.get(from.ordinal())), -1);
+            waiting.decrementAndGet(from.ordinal());
         }
         if (to != null) {
-            pending.add(queues.lookUp(PARTS.get(to.ordinal())), 1);
+            waiting.incrementAndGet(to.ordinal());
         }
+    }
+
+    Map<String, Long> figures() {
+        Map<String, Long> figures = new LinkedHashMap<>();
+        PARTS.forEach(part -> figures.put("pending_" + part, (long) waiting.get(PARTS.indexOf(part))));
+        for (Result result : Result.values()) {
+            figures.put("attempts_" + result.name().toLowerCase(Locale.ROOT), attempts.value(whole, result));
+        }
+        return figures;
     }
 
     void attempted(Status.Code code) {

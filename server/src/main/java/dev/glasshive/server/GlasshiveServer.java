@@ -11,6 +11,7 @@ import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.events.Events;
 import dev.glasshive.server.grpc.GrpcPort;
 import dev.glasshive.server.http.HttpPort;
+import dev.glasshive.server.insight.Insight;
 import dev.glasshive.server.ops.OpsRoutes;
 import dev.glasshive.server.ops.ServerReport;
 import dev.glasshive.server.placement.ScheduledPlacement;
@@ -58,6 +59,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Calls calls;
     private final Store store;
     private final Events events;
+    private final Insight insight;
     private final ScheduledPlacement placement;
     private final Registration registration;
     private final HttpPort http;
@@ -79,7 +81,8 @@ public final class GlasshiveServer implements AutoCloseable {
         }
         events = new Events(timers, settings.frameworks().heartbeatInterval());
         this.store = store;
-        telemetry = new Telemetry(settings, runtime.metrics(), timers, background);
+        telemetry =
+                new Telemetry(settings.metrics(), settings.workers().count(), runtime.metrics(), timers, background);
         placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
         int processes = settings.workers().count();
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
@@ -111,7 +114,8 @@ public final class GlasshiveServer implements AutoCloseable {
         grpc = new GrpcPort(service, guard, transport, telemetry.grpc(), codecs);
         workers.watchOutage(grpc::updateHealth);
         registration.registrar.pins().none().thenRun(grpc::updateHealth);
-        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog);
+        insight = new Insight(catalog, hosting, background);
+        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, insight);
         ops = new HttpPort(
                 transport,
                 timers,
@@ -176,6 +180,7 @@ public final class GlasshiveServer implements AutoCloseable {
         http.close(FLUSH_GRACE);
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
+        insight.close();
         telemetry.close();
         registration.close();
         workers.close();

@@ -73,7 +73,7 @@ class HttpConnectionTest extends ServerTestBase {
     @Test
     void aBodyThatNeverEndsMeetsTheDeadline() throws IOException {
         connection.send(RawHttp.head("m", "Content-Length: 100") + "{");
-        Await.value(server.timers::pendingAlarms, 3);
+        Await.value(server.timers::pendingAlarms, 4);
 
         server.timers.advance(Duration.ofSeconds(60));
 

@@ -67,6 +67,8 @@ final class TestServer implements AutoCloseable {
     String otlpEndpoint = "none";
     long memory = 1L << 40;
     boolean watching;
+    Optional<Path> accessLog = Optional.empty();
+    Duration accessLogSlowerThan = Duration.ZERO;
     AccessSettings access = AccessSettings.DEFAULTS;
     Optional<Path> plugins = Optional.empty();
     Map<String, Integer> weights = Map.of();
@@ -131,7 +133,9 @@ final class TestServer implements AutoCloseable {
                 MetricsSettings.readFamilies(perModel),
                 SCRAPE_INTERVAL,
                 Duration.ofMinutes(6),
-                MetricsSettings.readEndpoint(otlpEndpoint));
+                MetricsSettings.readEndpoint(otlpEndpoint),
+                accessLog,
+                accessLogSlowerThan);
         ServerSettings settings = new ServerSettings(
                 repository,
                 "127.0.0.1",
@@ -296,8 +300,8 @@ final class TestServer implements AutoCloseable {
     }
 
     private void awaitOnlyStandingAlarms() {
-        // The metrics' steps, the measuring of memory, and the next look.
-        Await.value(timers::pendingAlarms, watching ? 3 : 2);
+        // The metrics' steps and the trend's, the measuring of memory, and the next look.
+        Await.value(timers::pendingAlarms, watching ? 4 : 3);
     }
 
     private void checkNothingIsHeld() {

@@ -154,6 +154,8 @@ class WorkerFaultsTest extends WorkersTestBase {
         }
         assertThat(server.log).filteredOn(line -> line.contains("is blamed")).hasSize(1);
         assertThat(server.report("div").path("state").asText()).isNotEqualTo("quarantined");
+        assertThat(server.report("div").at("/causes/0").toString())
+                .contains("worker_crashes", "its inputs crash its worker");
     }
 
     @Test
@@ -288,6 +290,8 @@ class WorkerFaultsTest extends WorkersTestBase {
 
         Await.value(() -> server.ops.scrape().value("glasshive_model_loads_total", "model", "pinned"), 2.0);
         assertThat(server.report("good").path("state").asText()).isEqualTo("cold");
+        assertThat(server.report("good").at("/causes/0").toString())
+                .contains("worker_crashes", "None of its own inputs", "SIGKILL");
         Await.value(() -> server.ops.scrape().value("glasshive_models_loaded"), 1.0);
     }
 

@@ -3,20 +3,12 @@ package dev.glasshive.cli.outside;
 import static dev.glasshive.inference.DataType.FP32;
 import static dev.glasshive.testing.Rest.input;
 import static dev.glasshive.testing.Rest.json;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.cli.Glasshive;
-import dev.glasshive.cli.Program;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
-import dev.glasshive.testing.Rest;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.net.URLEncoder;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +24,7 @@ class PrometheusIT {
     private static final int GROUP_SIZE = 8;
     private static final String OK = "glasshive_model_requests_total{outcome=\"ok\"}";
 
-    private Rest prometheus;
+    private Prometheus prometheus;
 
     @Test
     void theRawIncreasesAddUpToTheClientsCount(@TempDir Path repository, @TempDir Path work) throws IOException {
@@ -50,7 +42,8 @@ class PrometheusIT {
                         "1s",
                         "--metrics-linger",
                         "4s");
-                Program scraper = startPrometheus(work, server)) {
+                Prometheus scraper = new Prometheus(work, server, BUDGET, "")) {
+            prometheus = scraper;
             Await.until(() -> history(OK), series -> !series.isEmpty());
 
             long sent = 0;
@@ -72,8 +65,8 @@ class PrometheusIT {
                             .scrape()
                             .select("glasshive_model_loads_total")
                             .size());
-            assertThat(history("up").get(0)).as(scraper::output).containsOnly(1.0);
-            assertThat(query("query_exemplars?query=glasshive_request_duration_seconds_bucket"))
+            assertThat(history("up").get(0)).as(scraper.program::output).containsOnly(1.0);
+            assertThat(prometheus.get("query_exemplars?query=glasshive_request_duration_seconds_bucket"))
                     .isNotEmpty();
         }
     }
@@ -100,46 +93,16 @@ class PrometheusIT {
         return sent.get();
     }
 
-    private Program startPrometheus(Path work, Glasshive target) throws IOException {
-        // A cold JVM's first scrape could outlast Prometheus's timeout, which is its interval.
-        target.ops().scrape();
-        Path config = Files.writeString(work.resolve("prometheus.yml"), """
-                scrape_configs:
-                  - job_name: glasshive
-                    scrape_interval: 1s
-                    sample_limit: %d
-                    static_configs: [{targets: ['127.0.0.1:%d']}]
-                """.formatted(BUDGET, target.port("metrics")));
-        int port;
-        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            port = free.getLocalPort();
-        }
-        Program program = new Program(
-                Map.of(),
-                "prometheus",
-                "--config.file=" + config,
-                "--storage.tsdb.path=" + work.resolve("data"),
-                "--web.listen-address=127.0.0.1:" + port,
-                "--enable-feature=exemplar-storage");
-        program.awaitOutput("ready to receive web requests");
-        prometheus = new Rest(port);
-        return program;
-    }
-
     /** Every stored value of each series. */
     private List<List<Double>> history(String selector) {
-        return query("query?query=" + URLEncoder.encode(selector + "[1h]", UTF_8))
-                .path("result")
+        return prometheus
+                .query(selector + "[1h]")
                 .valueStream()
                 .map(series -> series.path("values")
                         .valueStream()
                         .map(point -> point.get(1).asDouble())
                         .toList())
                 .toList();
-    }
-
-    private JsonNode query(String request) {
-        return prometheus.get("/api/v1/" + request).json().path("data");
     }
 
     /** As PromQL has it, without its extrapolation: a first value is no rise, and a fall is a reset. */

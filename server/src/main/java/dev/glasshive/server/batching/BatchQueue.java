@@ -13,7 +13,7 @@ import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.support.Elements;
 import dev.glasshive.server.telemetry.ModelMetrics;
-import dev.glasshive.server.telemetry.Stage;
+import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.workers.Isolation;
 import dev.glasshive.server.workers.ModelCopy;
 import java.util.ArrayDeque;
@@ -30,7 +30,11 @@ public final class BatchQueue implements QueueMeter.Probe {
     final Inquest inquest;
     final MergePolicy policy;
     final ModelMetrics.Meters meters;
+    final String name;
     final String title;
+    /** Runs while the queue waits for fuller batches. */
+    final Stopwatch delayClock = new Stopwatch();
+
     final List<String> outputNames;
     /** Of all its runs. Written under the dispatcher's lock. */
     volatile long computedNanos;
@@ -47,6 +51,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     private volatile long outputBytesPerRow = 1;
 
     private volatile long lastUsedNanos;
+    private volatile boolean retired;
 
     // Guarded by the dispatcher's lock.
     private final Deque<Job> jobs = new ArrayDeque<>();
@@ -83,6 +88,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.settings = source.settings();
         this.policy = MergePolicy.of(settings, first.facts(), file.verdict());
         this.meters = meters;
+        this.name = source.name();
         this.title = source.title();
         this.outputNames = signature.outputs().stream().map(TensorSpec::name).toList();
         this.lastUsedNanos = dispatcher.now();
@@ -154,6 +160,7 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     /** The model no longer sends calls here. Those that it has sent still run. */
     public void retire() {
+        retired = true;
         letGo();
     }
 
@@ -166,6 +173,9 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     @Override
     public OptionalLong oldestArrivalNanos() {
+        if (users.get() == 1 && !retired) {
+            return OptionalLong.empty();
+        }
         synchronized (dispatcher) {
             return jobs.stream().mapToLong(job -> job.arrivalNanos).reduce((a, b) -> a - b <= 0 ? a : b);
         }
@@ -312,6 +322,8 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (job.call.whenEnded(() -> leave(job))) {
             job.call.enter(Stage.BATCH_QUEUE, job.arrivalNanos);
             jobs.addLast(job);
+            job.wait =
+                    copies.seats().isEmpty() ? null : Wait.begin(copies.seats().get(0), job.arrivalNanos);
             if (job.arrivalNanos - lastUsedNanos > 0) {
                 lastUsedNanos = job.arrivalNanos;
             }
@@ -327,6 +339,10 @@ public final class BatchQueue implements QueueMeter.Probe {
     }
 
     private void leave(Job job) {
+        if (job.wait != null) {
+            // It ends without a run of its own having ended.
+            job.explainWait(dispatcher.now(), 0);
+        }
         if (job.queued) {
             synchronized (dispatcher) {
                 long now = dispatcher.now();

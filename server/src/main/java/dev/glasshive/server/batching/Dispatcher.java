@@ -21,6 +21,7 @@ public final class Dispatcher {
     /** One for each worker's id. */
     private final List<FairShare<Seat>> lanes;
 
+    private final List<Occupancy> occupancies;
     private final Map<BatchQueue, Delay> delayed = new HashMap<>();
     private final Backlogs backlogs = new Backlogs();
     private boolean lookDue;
@@ -38,6 +39,7 @@ public final class Dispatcher {
         this.lanes = Stream.generate(() -> new FairShare<>(slotsEach, mayGoAhead))
                 .limit(Math.max(1, workerProcesses))
                 .toList();
+        this.occupancies = Stream.generate(Occupancy::new).limit(lanes.size()).toList();
     }
 
     /** Stops waiting for fuller batches, since no more requests will come. */
@@ -57,6 +59,10 @@ public final class Dispatcher {
         return lanes.get(worker.id());
     }
 
+    Occupancy occupancyOf(Worker worker) {
+        return occupancies.get(worker.id());
+    }
+
     synchronized void arrived(BatchQueue queue, long now) {
         for (Seat seat : queue.copies().seats()) {
             seat.lane.arrived(seat.account, now);
@@ -68,6 +74,7 @@ public final class Dispatcher {
     synchronized void review(BatchQueue queue, long now) {
         OptionalLong readyIn = queue.readyIn(now, mayWait);
         long wait = readyIn.orElse(0);
+        queue.delayClock.set(wait > 0, now);
         for (Seat seat : queue.copies().seats()) {
             seat.lane.setWaiting(seat.account, readyIn.isPresent() && wait <= 0);
         }
@@ -82,8 +89,8 @@ public final class Dispatcher {
     }
 
     /** {@code runNanos} is empty if the run says nothing of how long the model takes. */
-    void finished(Seat seat, OptionalLong runNanos) {
-        giveBack(seat, runNanos);
+    void finished(Seat seat, OptionalLong runNanos, long heldNanos) {
+        giveBack(seat, runNanos, heldNanos);
         dispatch();
     }
 
@@ -105,12 +112,13 @@ public final class Dispatcher {
                 run = seat.queue.take(seat, now, expired);
                 if (run != null) {
                     seat.lane.start(seat.account, now);
+                    seat.occupancy.started(seat.queue.name);
                 }
                 review(seat.queue, now);
             }
             expired.forEach(Call::expire);
             if (run != null && !run.start(pace)) {
-                giveBack(seat, OptionalLong.empty());
+                giveBack(seat, OptionalLong.empty(), 0);
             }
         }
     }
@@ -143,12 +151,14 @@ public final class Dispatcher {
         found.forEach(queue -> queue.owner.backlogged());
     }
 
-    private void giveBack(Seat seat, OptionalLong runNanos) {
+    private void giveBack(Seat seat, OptionalLong runNanos, long heldNanos) {
         boolean release;
         synchronized (this) {
             long now = now();
             seat.lane.finish(seat.account, runNanos, now);
             seat.queue.computedNanos += runNanos.orElse(0);
+            seat.heldNanos += heldNanos;
+            seat.occupancy.finished(seat.queue.name, heldNanos);
             review(seat.queue, now);
             release = seat.isDueForRelease();
         }

@@ -41,6 +41,9 @@ public final class Job {
     /** Null until a worker dies under it. */
     volatile @Nullable Suspicion suspicion;
 
+    /** From its joining the queue until its wait has been explained. */
+    volatile @Nullable Wait wait;
+
     Job(Call call, InferenceRequest request, Signature signature, long arrivalNanos) {
         this.call = call;
         this.request = request;
@@ -62,6 +65,14 @@ public final class Job {
         next.suspicion = suspicion;
         next.alone |= isolation() != Isolation.NONE;
         return next;
+    }
+
+    void explainWait(long now, long slotNanos) {
+        Wait begun = wait;
+        wait = null;
+        if (begun != null) {
+            call.annotate(timeline -> begun.explain(timeline, now, slotNanos));
+        }
     }
 
     Isolation isolation() {

@@ -4,7 +4,7 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.request.Refusal;
-import dev.glasshive.server.telemetry.Stage;
+import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.workers.Batch;
 import dev.glasshive.server.workers.Isolation;
 import dev.glasshive.server.workers.Loss;
@@ -128,6 +128,9 @@ abstract class Run implements ModelCopy.RunListener {
         try {
             for (Job job : jobs) {
                 job.run = null;
+                if (ran) {
+                    job.explainWait(now, computed / jobs.size());
+                }
                 if (computeNanos.isPresent()) {
                     job.call.divideCompute(now, waited, elapsed - computed - waited);
                 }
@@ -136,7 +139,8 @@ abstract class Run implements ModelCopy.RunListener {
         } catch (RuntimeException | OutOfMemoryError e) {
             abandon(Refusal.of(e));
         } finally {
-            queue.dispatcher.finished(seat, ran ? OptionalLong.of(computed) : OptionalLong.empty());
+            queue.dispatcher.finished(
+                    seat, ran ? OptionalLong.of(computed) : OptionalLong.empty(), ran ? elapsed - waited : 0);
         }
     }
 

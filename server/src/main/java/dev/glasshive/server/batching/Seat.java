@@ -7,6 +7,10 @@ final class Seat {
     final BatchQueue queue;
     final ModelCopy copy;
     final FairShare<Seat> lane;
+    final Occupancy occupancy;
+    /** How long its runs have held slots, the way to the worker included. Written under the dispatcher's lock. */
+    volatile long heldNanos;
+
     final FairShare.Account<Seat> account = new FairShare.Account<>(this);
 
     /** Whether it gets no more runs, and its copy is yet to be freed. Guarded by the dispatcher's lock. */
@@ -15,6 +19,7 @@ final class Seat {
     Seat(BatchQueue queue, ModelCopy copy) {
         this.queue = queue;
         this.copy = copy;
+        this.occupancy = queue.dispatcher.occupancyOf(copy.worker());
         this.lane = queue.dispatcher.laneOf(copy.worker());
     }
 

@@ -9,6 +9,8 @@ import dev.glasshive.server.support.Text;
 import dev.glasshive.server.telemetry.Attribution;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -23,6 +25,11 @@ public final class Catalog {
 
     public int modelCount() {
         return models.size();
+    }
+
+    /** A live view, in no order. */
+    public Collection<ModelEntry> entries() {
+        return Collections.unmodifiableCollection(models.values());
     }
 
     public boolean has(String name) {

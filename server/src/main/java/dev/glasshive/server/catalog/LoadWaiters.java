@@ -3,7 +3,7 @@ package dev.glasshive.server.catalog;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.server.batching.Job;
 import dev.glasshive.server.request.Call;
-import dev.glasshive.server.telemetry.Stage;
+import dev.glasshive.server.timing.Stage;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +37,9 @@ final class LoadWaiters implements QueueMeter.Probe {
 
     @Override
     public synchronized OptionalLong oldestArrivalNanos() {
-        return waiting.values().stream().mapToLong(Waiter::arrivalNanos).findFirst();
+        return waiting.isEmpty()
+                ? OptionalLong.empty()
+                : waiting.values().stream().mapToLong(Waiter::arrivalNanos).findFirst();
     }
 
     private synchronized void remove(Call call) {

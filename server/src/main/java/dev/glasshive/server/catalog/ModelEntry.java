@@ -5,8 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.repository.Sighting;
-import dev.glasshive.server.support.Timers;
-import dev.glasshive.server.telemetry.ModelTally;
+import dev.glasshive.server.timing.ModelTally;
 import java.util.Collections;
 import java.util.List;
 import java.util.NavigableMap;
@@ -14,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One model: its versions, and what outlives them. Only the change whose turn it is writes to it. */
 public final class ModelEntry {
-    final ModelTally tally = new ModelTally();
     /** Replaced whole, and never changed. Empty only before the model is registered. */
     volatile NavigableMap<Long, ModelVersion> versions = Collections.emptyNavigableMap();
     /** Whether the repository API keeps it out. */
@@ -31,10 +29,12 @@ public final class ModelEntry {
 
     private final String name;
     private final History history;
+    private final ModelTally tally;
 
-    ModelEntry(String name, Timers timers) {
+    ModelEntry(String name, Hosting hosting) {
+        this.tally = new ModelTally(hosting.telemetry().allowance());
         this.name = name;
-        this.history = new History(timers);
+        this.history = new History(hosting.timers());
     }
 
     public String name() {
@@ -45,6 +45,35 @@ public final class ModelEntry {
     public String framework() {
         Owner present = owner;
         return present == null ? "" : present.name();
+    }
+
+    public ModelTally tally() {
+        return tally;
+    }
+
+    public long memoryBytes() {
+        long bytes = 0;
+        for (ModelVersion version : versions.values()) {
+            bytes += version.meters.memoryBytes();
+        }
+        return bytes;
+    }
+
+    /** The requests that wait now, for a load or a slot. */
+    public int queueDepth() {
+        return versions.values().stream()
+                .mapToInt(version -> version.meters.depth())
+                .sum();
+    }
+
+    /** Of those; 0 if there are none. */
+    public long oldestWaitNanos(long now) {
+        long longest = 0;
+        for (ModelVersion version : versions.values()) {
+            longest =
+                    Math.max(longest, now - version.meters.oldestArrivalNanos().orElse(now));
+        }
+        return longest;
     }
 
     public History history() {

@@ -16,7 +16,7 @@ import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.support.Pause;
 import dev.glasshive.server.telemetry.ModelMetrics;
-import dev.glasshive.server.telemetry.Stage;
+import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.workers.ModelCopy;
 import java.util.List;
 import java.util.Optional;
@@ -60,7 +60,7 @@ public final class ModelVersion {
         this.source = source;
         this.hosting = hosting;
         this.entry = entry;
-        this.meters = hosting.telemetry().models().open(source, entry.framework(), entry.tally);
+        this.meters = hosting.telemetry().models().open(source, entry.framework(), entry.tally());
         this.warnings = new ModelWarnings(source);
         meters.watchQueue(waiters);
     }

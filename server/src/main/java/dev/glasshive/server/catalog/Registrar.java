@@ -184,7 +184,7 @@ public final class Registrar {
     /** {@code owner} is null for the operator. It is no {@code news} at start. */
     ModelEntry register(Sighting sighting, List<ModelSource> sources, @Nullable Owner owner, boolean news) {
         String name = sighting.name();
-        ModelEntry entry = new ModelEntry(name, hosting.timers());
+        ModelEntry entry = new ModelEntry(name, hosting);
         entry.owner = owner;
         entry.fingerprint = sighting.fingerprint();
         entry.unloaded = unloaded.has(name);
@@ -217,6 +217,7 @@ public final class Registrar {
             catalog.models.remove(name);
             Optional.ofNullable(entry.owner).ifPresent(owner -> owner.models().remove(name));
             entry.versions().forEach(version -> version.close(why));
+            entry.tally().close();
         }
         pins.release(name);
         LOG.info("model {} {}", Text.quote(name), why);

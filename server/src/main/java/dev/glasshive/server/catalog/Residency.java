@@ -14,6 +14,7 @@ import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Pause;
 import dev.glasshive.server.support.Text;
+import dev.glasshive.server.timing.Happening;
 import dev.glasshive.server.workers.ModelCopy;
 import java.time.Duration;
 import java.util.Optional;
@@ -118,8 +119,9 @@ final class Residency implements BatchQueue.Owner {
                 Residency.this.evict(copy, forWhom);
             }
         });
-        copy.lost().thenRun(() -> {
-            version.placeable.note(History.Kind.LOST, copy.worker().id(), "its worker died");
+        copy.lost().thenAccept(how -> {
+            version.entry.tally().add(Happening.LOSS);
+            version.placeable.note(History.Kind.LOST, copy.worker().id(), how);
             if (queue.copies().remove(copy)) {
                 version.vacate(this);
                 queue.evacuate();

@@ -14,15 +14,18 @@ import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
 import dev.glasshive.server.service.Address;
 import dev.glasshive.server.service.InferenceService;
+import dev.glasshive.server.support.Text;
 import dev.glasshive.server.telemetry.RequestIds;
 import io.grpc.Context;
 import io.grpc.Deadline;
+import io.grpc.Grpc;
 import io.grpc.KnownLength;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -49,6 +52,9 @@ final class GrpcInference extends ServerCall.Listener<InputStream> implements Ex
     private static final Metadata.Key<String> TRACE_PARENT =
             Metadata.Key.of(RequestIds.TRACE_HEADER, Metadata.ASCII_STRING_MARSHALLER);
 
+    private static final Metadata.Key<String> OUTCOME =
+            Metadata.Key.of(InferenceService.OUTCOME_HEADER, Metadata.ASCII_STRING_MARSHALLER);
+
     private final InferenceService service;
     private final CallTracer tracer;
     private final Call call;
@@ -57,7 +63,7 @@ final class GrpcInference extends ServerCall.Listener<InputStream> implements Ex
     /** Null until the handler starts; after that only whoever ends the call uses it. Guarded by this object's lock. */
     private @Nullable ServerCall<InputStream, ModelInferResponse> stream;
 
-    private @Nullable Status refusedEarly;
+    private @Nullable Refusal refusedEarly;
     private volatile @Nullable Deadline callersDeadline;
     private volatile long slackNanos;
 
@@ -86,7 +92,7 @@ final class GrpcInference extends ServerCall.Listener<InputStream> implements Ex
 
     ServerCall.Listener<InputStream> start(ServerCall<InputStream, ModelInferResponse> started) {
         startDeadline(Context.current().getDeadline());
-        Status refusal;
+        Refusal refusal;
         synchronized (this) {
             stream = started;
             refusal = refusedEarly;
@@ -94,7 +100,7 @@ final class GrpcInference extends ServerCall.Listener<InputStream> implements Ex
         if (refusal == null) {
             started.request(1);
         } else {
-            started.close(refusal, new Metadata());
+            close(started, refusal);
         }
         return this;
     }
@@ -150,6 +156,12 @@ final class GrpcInference extends ServerCall.Listener<InputStream> implements Ex
     }
 
     @Override
+    public @Nullable SocketAddress caller() {
+        ServerCall<InputStream, ModelInferResponse> open = stream();
+        return open == null ? null : open.getAttributes().get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR);
+    }
+
+    @Override
     public long decodingWork() {
         return requireNonNull(request).decodingWork();
     }
@@ -177,20 +189,25 @@ final class GrpcInference extends ServerCall.Listener<InputStream> implements Ex
 
     @Override
     public void refuse(Refusal refusal) {
-        Status status = Statuses.of(refusal);
-        tracer.count(status);
+        tracer.count(Statuses.of(refusal));
         ServerCall<InputStream, ModelInferResponse> open;
         synchronized (this) {
-            refusedEarly = status;
+            refusedEarly = refusal;
             open = stream;
         }
         if (open != null) {
-            open.close(status, new Metadata());
+            close(open, refusal);
         }
     }
 
     private synchronized @Nullable ServerCall<InputStream, ModelInferResponse> stream() {
         return stream;
+    }
+
+    private static void close(ServerCall<?, ?> stream, Refusal refusal) {
+        Metadata trailers = new Metadata();
+        trailers.put(OUTCOME, Text.lowerCase(refusal.outcome()));
+        stream.close(Statuses.of(refusal), trailers);
     }
 
     private Payload read(InputStream message) {

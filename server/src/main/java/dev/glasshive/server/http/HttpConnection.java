@@ -31,6 +31,7 @@ import io.netty.handler.timeout.IdleStateEvent;
 import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
+import java.net.SocketAddress;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
@@ -60,6 +61,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     private static final String[] CODES =
             IntStream.range(0, 600).mapToObj(Integer::toString).toArray(String[]::new);
 
+    /** Noted at once, since a closed channel no longer knows it. */
+    final @Nullable SocketAddress caller;
+
     private final HttpPort port;
     private final Channel channel;
     private final Queue<Object> early = new ArrayDeque<>(0);
@@ -72,6 +76,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     HttpConnection(HttpPort port, Channel channel) {
         this.port = port;
         this.channel = channel;
+        this.caller = channel.remoteAddress();
     }
 
     EventExecutor loop() {

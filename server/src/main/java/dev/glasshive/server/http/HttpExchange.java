@@ -11,6 +11,7 @@ import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.QueryStringDecoder;
+import java.net.SocketAddress;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -112,6 +113,10 @@ public final class HttpExchange {
     /** 0 if the body is chunked. */
     public long contentLength() {
         return HttpUtil.getContentLength(head, 0L);
+    }
+
+    public @Nullable SocketAddress caller() {
+        return connection.caller;
     }
 
     public Executor loop() {

@@ -8,14 +8,14 @@ import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
-import dev.glasshive.server.telemetry.ModelTally;
-import dev.glasshive.server.telemetry.Stage;
+import dev.glasshive.server.timing.ModelTally;
+import dev.glasshive.server.timing.Stage;
 import java.io.IOException;
 import java.util.EnumSet;
 import java.util.List;
 
 /** One model's state and figures. The figures cover every version that it has had; the state is the highest's. */
-record ModelReport(ModelEntry model) implements Json.Content {
+record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.Content {
     @Override
     public void writeTo(JsonGenerator json) throws IOException {
         List<ModelVersion> versions = model.versions();
@@ -29,13 +29,14 @@ record ModelReport(ModelEntry model) implements Json.Content {
         if (!model.framework().isEmpty()) {
             json.writeStringField("framework", model.framework());
         }
-        ModelTally tally = latest.meters().attribution().tally();
+        ModelTally tally = model.tally();
         json.writeObjectFieldStart("requests");
         for (Outcome outcome : EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND))) {
             json.writeNumberField(Text.lowerCase(outcome), tally.requests(outcome));
         }
         json.writeEndObject();
         writeStages(json, tally);
+        diagnosis.writeTo(json);
         json.writeArrayFieldStart("versions");
         for (ModelVersion version : versions) {
             json.writeStartObject();

@@ -2,6 +2,7 @@ package dev.glasshive.server.ops;
 
 import dev.glasshive.metrics.prometheus.Exposition;
 import dev.glasshive.server.access.Guard;
+import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.events.Events;
 import dev.glasshive.server.frameworks.Frameworks;
 import dev.glasshive.server.frameworks.Holdings;
@@ -10,6 +11,8 @@ import dev.glasshive.server.http.HttpExchange;
 import dev.glasshive.server.http.Reply;
 import dev.glasshive.server.http.RequestHandler;
 import dev.glasshive.server.http.SmallRequest;
+import dev.glasshive.server.insight.Insight;
+import dev.glasshive.server.insight.Ranking;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.telemetry.Telemetry;
 import io.netty.buffer.Unpooled;
@@ -18,7 +21,9 @@ import io.netty.handler.codec.http.HttpMethod;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
@@ -67,7 +72,10 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
         String subject =
                 path.size() > API.size() && path.subList(0, API.size()).equals(API) ? path.get(API.size()) : "";
         List<String> rest = path.subList(Math.min(path.size(), API.size() + 1), path.size());
-        if (path.equals(List.of("metrics"))) {
+        Optional<String> pageFile = WebPage.find(path);
+        if (pageFile.isPresent()) {
+            return get(exchange, () -> WebPage.read(pageFile.get()));
+        } else if (path.equals(List.of("metrics"))) {
             return get(exchange, () -> scrape(exchange));
         } else if (path.equals(List.of("metrics", "snapshot"))) {
             return get(
@@ -85,12 +93,22 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
             return get(exchange, () -> Reply.json(200, Json.object(server::writeWorkers)));
         } else if (subject.equals("status") && rest.isEmpty()) {
             return get(exchange, () -> Reply.json(200, Json.object(server::writeAll)));
+        } else if (subject.equals("trend") && rest.isEmpty()) {
+            return get(exchange, () -> {
+                Duration window = new Parameters(exchange, "since").since();
+                return Reply.json(200, Json.object(json -> server.writeTrend(json, window)));
+            });
+        } else if (subject.equals("models") && rest.isEmpty()) {
+            return get(exchange, () -> {
+                Ranking.Query query = RankingReport.readQuery(exchange);
+                return Reply.json(200, new RankingReport(query, server.insight().rank(query)));
+            });
         } else if (subject.equals("models") && rest.size() == 1) {
             return model(exchange, rest.get(0));
         }
         return SmallRequest.noRoute(
                 exchange,
-                "this port has /metrics, /metrics/snapshot, and under /api/v1/ it has events, frameworks, models/NAME, status, vmodels and workers");
+                "this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has events, frameworks, models, status, trend, vmodels and workers");
     }
 
     private RequestHandler model(HttpExchange exchange, String name) {
@@ -102,10 +120,14 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
                             .thenApply(done -> Reply.json(200, Json.object(json -> {}))));
         }
         return exchange.is(HttpMethod.GET)
-                ? get(
-                        exchange,
-                        () -> Reply.json(200, new ModelReport(holdings.catalog().entry(name))))
+                ? get(exchange, () -> report(holdings.catalog().entry(name), new Parameters(exchange, "since").since()))
                 : SmallRequest.wrongMethod(exchange, HttpMethod.GET, HttpMethod.DELETE);
+    }
+
+    private Reply report(ModelEntry model, Duration window) {
+        Insight insight = server.insight();
+        return Reply.json(
+                200, new ModelReport(model, new DiagnosisReport(insight.explain(model, window), window, insight)));
     }
 
     private RequestHandler get(HttpExchange exchange, Supplier<Reply> reply) {

@@ -3,20 +3,44 @@ package dev.glasshive.server.ops;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.RepositoryWatch;
+import dev.glasshive.server.insight.Insight;
 import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
+import dev.glasshive.server.timing.ServerTrend;
 import dev.glasshive.server.workers.WorkerStatus;
 import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 
 /** The server as a whole. What a worker measures of itself is as of its last pulse. */
-public record ServerReport(Workers workers, Placement placement, RepositoryWatch repository, Catalog catalog) {
+public record ServerReport(
+        Workers workers,
+        Placement placement,
+        RepositoryWatch repository,
+        Catalog catalog,
+        InferenceService service,
+        Insight insight) {
     private static final int MAX_NAMES = 100;
 
     void writeAll(JsonGenerator json) throws IOException {
+        Optional<String> notReady = service.notReady();
+        json.writeStringField("version", InferenceService.serverVersion());
+        json.writeBooleanField("ready", notReady.isEmpty());
+        if (notReady.isPresent()) {
+            json.writeStringField("reason", notReady.get());
+        }
+        json.writeNumberField("requests_outstanding", service.calls().outstanding());
+        json.writeNumberField("buffered_bytes", service.calls().budget().used());
+        json.writeObjectFieldStart("scheduler");
+        for (Map.Entry<String, Long> figure : placement.figures().entrySet()) {
+            json.writeNumberField(figure.getKey(), figure.getValue());
+        }
+        json.writeEndObject();
         json.writeNumberField("models", catalog.modelCount());
         json.writeNumberField("memory_used_bytes", placement.usedBytes());
         json.writeNumberField("memory_capacity_bytes", placement.capacityBytes());
@@ -25,6 +49,20 @@ public record ServerReport(Workers workers, Placement placement, RepositoryWatch
             json.writeStringField("repository_error", fault);
         }
         writeWorkers(json);
+    }
+
+    void writeTrend(JsonGenerator json, Duration window) throws IOException {
+        json.writeNumberField("step_seconds", ServerTrend.STEP.toSeconds());
+        json.writeArrayFieldStart("points");
+        for (ServerTrend.Point point : insight.trend(window)) {
+            json.writeStartObject();
+            json.writeStringField("time", point.time().toString());
+            RankingReport.writeQuantiles(
+                    json, point.requests(), point.errors(), point.p50Seconds(), point.p99Seconds());
+            json.writeNumberField("memory_used_bytes", point.memoryBytes());
+            json.writeEndObject();
+        }
+        json.writeEndArray();
     }
 
     void writeWorkers(JsonGenerator json) throws IOException {

@@ -1,11 +1,13 @@
 package dev.glasshive.server.placement;
 
 import dev.glasshive.scheduler.Occupant;
+import dev.glasshive.scheduler.Scheduler;
 import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.workers.ModelCopy;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -52,6 +54,9 @@ public interface Placement {
     long usedBytes();
 
     long capacityBytes();
+
+    /** See {@link Scheduler#figures}. */
+    Map<String, Long> figures();
 
     /** A quarantine or a pin has ended. */
     void retryAll();

@@ -19,6 +19,7 @@ import dev.glasshive.server.workers.ModelHost;
 import dev.glasshive.server.workers.Worker;
 import dev.glasshive.server.workers.WorkerEvents;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
@@ -98,6 +99,11 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     @Override
     public long capacityBytes() {
         return capacity;
+    }
+
+    @Override
+    public Map<String, Long> figures() {
+        return scheduler.figures();
     }
 
     @Override

@@ -22,7 +22,7 @@ final class RemoteCopy implements ModelCopy {
     private final RemoteWorker worker;
     private final ModelSource source;
     private final Facts facts;
-    private final CompletableFuture<Boolean> lost = new CompletableFuture<>();
+    private final CompletableFuture<String> lost = new CompletableFuture<>();
     private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
 
     RemoteCopy(RemoteWorker worker, long id, ModelSource source, Consumer<String> warnings, Facts facts) {
@@ -61,7 +61,7 @@ final class RemoteCopy implements ModelCopy {
     }
 
     @Override
-    public CompletableFuture<?> lost() {
+    public CompletableFuture<String> lost() {
         return lost;
     }
 
@@ -85,8 +85,8 @@ final class RemoteCopy implements ModelCopy {
         return source.settings().timeout().orElse(worker.settings.timeout());
     }
 
-    void lose() {
-        lost.complete(true);
+    void lose(String how) {
+        lost.complete(how);
         gone.complete(true);
     }
 }

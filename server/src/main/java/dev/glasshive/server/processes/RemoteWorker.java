@@ -151,13 +151,15 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
 
     /** Takes note of a copy that has been loaded, or tells it that it is lost already. */
     void hold(RemoteCopy copy) {
+        Loss tooLate;
         synchronized (this) {
-            if (death == null) {
+            tooLate = death;
+            if (tooLate == null) {
                 copies.add(copy);
                 return;
             }
         }
-        copy.lose();
+        copy.lose(String.valueOf(tooLate.getMessage()));
     }
 
     /** False if it is lost. */
@@ -193,7 +195,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         }
         boolean explained = alone && exit.involvement() == Loss.Involvement.CRASH;
         Loss involved = new Loss(how, exit.involvement(), alone, explained ? eras.incrementAndGet() : eras.get());
-        held.forEach(RemoteCopy::lose);
+        held.forEach(copy -> copy.lose(how));
         underWay.forEach(errand -> errand.lost(involved));
         heldBack.forEach(errand -> errand.lost(uninvolved));
     }

@@ -17,7 +17,7 @@ public final class BufferBudget {
         return new Lease();
     }
 
-    long used() {
+    public long used() {
         return used.get();
     }
 

@@ -10,9 +10,11 @@ import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Attribution;
 import dev.glasshive.server.telemetry.RequestIds;
-import dev.glasshive.server.telemetry.Stage;
-import dev.glasshive.server.telemetry.Timeline;
+import dev.glasshive.server.timing.Ending;
+import dev.glasshive.server.timing.Stage;
+import dev.glasshive.server.timing.Timeline;
 import java.io.IOException;
+import java.net.SocketAddress;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -27,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * <p>This object's lock guards its mutable fields and is never held while other code runs, so any lock may be held
  * around {@link #enter} and {@link #whenEnded}. None may be held around a method that can end the call.
  */
-public final class Call {
+public final class Call implements Ending {
     /** More bytes than this take too long to decode or encode on an event loop. */
     private static final long QUICK_BYTES = 64 * 1024;
 
@@ -49,8 +51,12 @@ public final class Call {
     private @Nullable Runnable cleanUp;
     private @Nullable Runnable afterGivingUp;
     private boolean givenUp;
+    private Outcome outcome = Outcome.OK;
+    private String error = "";
+    private long replyBytes;
     private volatile long requestBytes = -1;
     private volatile boolean ended;
+    private volatile boolean recorded;
 
     /** A step of a call that may fail. */
     public interface Step {
@@ -119,6 +125,48 @@ public final class Call {
             timeline.reassign(Stage.WORKER_QUEUE, waitedNanos);
             timeline.reassign(Stage.TRANSPORT, transportNanos);
         }
+    }
+
+    /** Adds to the timeline, until the call has been recorded. {@code note} must be quick, and take no lock. */
+    public synchronized void annotate(Consumer<Timeline> note) {
+        if (!recorded) {
+            note.accept(timeline);
+        }
+    }
+
+    @Override
+    public Outcome outcome() {
+        return outcome;
+    }
+
+    @Override
+    public Timeline timeline() {
+        return timeline;
+    }
+
+    @Override
+    public @Nullable String id() {
+        return ids.best();
+    }
+
+    @Override
+    public String error() {
+        return error;
+    }
+
+    @Override
+    public long requestBytes() {
+        return requestBytes;
+    }
+
+    @Override
+    public long replyBytes() {
+        return replyBytes;
+    }
+
+    @Override
+    public @Nullable SocketAddress caller() {
+        return exchange.caller();
     }
 
     /** Runs an action once the deadline has passed or the caller has left, which may be now. */
@@ -195,13 +243,13 @@ public final class Call {
     }
 
     /** Ends the call well. False if something else has ended it, in which case the reply must not be sent. */
-    public boolean succeed(long replyBytes) {
-        return end(Outcome.OK, replyBytes);
+    public boolean succeed(long size) {
+        return end(Outcome.OK, "", size);
     }
 
     /** Ends the call and tells the caller why, unless it has ended. */
     public void fail(Refusal refusal) {
-        if (end(refusal.outcome(), 0)) {
+        if (end(refusal.outcome(), refusal.getMessage(), 0)) {
             exchange.refuse(refusal);
         }
     }
@@ -215,12 +263,15 @@ public final class Call {
         fail(new Refusal(Outcome.DEADLINE, message));
     }
 
-    private boolean end(Outcome outcome, long replyBytes) {
+    private boolean end(Outcome how, String why, long size) {
         synchronized (this) {
             if (ended) {
                 return false;
             }
             ended = true;
+            outcome = how;
+            error = why;
+            replyBytes = size;
             givenUp = outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED;
             timeline.advanceTo(calls.timers.nanoTime());
         }
@@ -232,8 +283,9 @@ public final class Call {
             cleanUp.run();
         }
         lease.close();
+        recorded = true;
         if (!(exchange instanceof Unattended)) {
-            calls.metrics.record(target, outcome, timeline, ids, requestBytes, replyBytes);
+            calls.metrics.record(target, this, ids);
             calls.ended();
         }
         if (givenUp && afterGivingUp != null) {

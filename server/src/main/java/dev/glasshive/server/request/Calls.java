@@ -34,6 +34,10 @@ public final class Calls {
         return new Call(this, exchange, budget.lease());
     }
 
+    public long outstanding() {
+        return outstanding.get();
+    }
+
     public BufferBudget budget() {
         return budget;
     }

@@ -2,13 +2,19 @@ package dev.glasshive.server.request;
 
 import dev.glasshive.inference.Tensor;
 import java.io.IOException;
+import java.net.SocketAddress;
 import java.util.List;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** A protocol's side of one {@link Call}. A step that throws ends the call with the {@link Refusal} for that. */
 public interface Exchange {
     /** Where quick steps run; the server moves slow ones elsewhere. */
     Executor home();
+
+    /** Null if it is not known. */
+    @Nullable
+    SocketAddress caller();
 
     /** The bytes that {@link #decode} will have to read, or {@link Long#MAX_VALUE} if it cannot tell. */
     long decodingWork();

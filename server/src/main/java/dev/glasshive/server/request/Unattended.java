@@ -1,8 +1,10 @@
 package dev.glasshive.server.request;
 
 import dev.glasshive.inference.Tensor;
+import java.net.SocketAddress;
 import java.util.List;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** Stands in for a caller where there is none. Its request comes decoded, and its answer goes nowhere. */
 final class Unattended implements Exchange {
@@ -15,6 +17,11 @@ final class Unattended implements Exchange {
     @Override
     public Executor home() {
         return Runnable::run;
+    }
+
+    @Override
+    public @Nullable SocketAddress caller() {
+        return null;
     }
 
     @Override

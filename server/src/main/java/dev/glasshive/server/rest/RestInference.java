@@ -29,6 +29,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.net.SocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -93,6 +94,11 @@ final class RestInference implements Exchange, RequestHandler {
     }
 
     @Override
+    public @Nullable SocketAddress caller() {
+        return http.caller();
+    }
+
+    @Override
     public long decodingWork() {
         return bodyCoding == ContentCoding.IDENTITY ? requireNonNull(body).size() : Long.MAX_VALUE;
     }
@@ -127,7 +133,7 @@ final class RestInference implements Exchange, RequestHandler {
 
     @Override
     public void refuse(Refusal refusal) {
-        http.respond(Reply.of(refusal));
+        http.respond(Reply.of(refusal).withHeader(InferenceService.OUTCOME_HEADER, Text.lowerCase(refusal.outcome())));
     }
 
     private void readHead() {

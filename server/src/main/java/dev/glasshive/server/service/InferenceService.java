@@ -32,6 +32,9 @@ import org.jspecify.annotations.Nullable;
 /** What both protocols offer. No method blocks; each throws, or fails its future with, a {@link Refusal}. */
 public final class InferenceService {
     public static final String SERVER_NAME = "glasshive";
+    /** On a refused inference request, since several outcomes share a status. */
+    public static final String OUTCOME_HEADER = "glasshive-outcome";
+
     public static final List<String> EXTENSIONS = List.of("binary_tensor_data", "model_repository");
 
     private final Catalog catalog;

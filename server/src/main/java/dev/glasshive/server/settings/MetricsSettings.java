@@ -2,6 +2,7 @@ package dev.glasshive.server.settings;
 
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -12,6 +13,7 @@ import java.util.stream.Stream;
  *
  * @param labels those of {@link #LABELS} that a model's series carry
  * @param budget the most samples in a scrape
+ * @param accessLogSlowerThan quicker requests are logged only if they do not succeed
  * @param perModel those of {@link #OPTIONAL_FAMILIES} that carry them too
  */
 public record MetricsSettings(
@@ -20,7 +22,9 @@ public record MetricsSettings(
         List<String> perModel,
         Duration scrapeInterval,
         Duration linger,
-        Optional<URI> otlpEndpoint) {
+        Optional<URI> otlpEndpoint,
+        Optional<Path> accessLog,
+        Duration accessLogSlowerThan) {
     public static final List<String> LABELS = List.of("model", "version", "vmodel", "type", "framework");
 
     public static final List<String> OPTIONAL_FAMILIES = List.of(

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -92,13 +93,23 @@ public final class Values {
 
     public static String formatDuration(Duration duration) {
         long nanos = duration.toNanos();
-        for (String unit : List.of("h", "s", "ms", "us")) {
+        for (String unit : List.of("h", "m", "s", "ms", "us")) {
             long length = requireNonNull(NANOS_PER_UNIT.get(unit));
-            if (nanos % length == 0) {
+            // 60s is how the settings spell it.
+            if (nanos % length == 0 && !(unit.equals("m") && nanos == length)) {
                 return nanos / length + unit;
             }
         }
         return nanos + "ns";
+    }
+
+    /** Reads a value, and has a mistake name where it stood. */
+    public static <T> T named(String place, String text, Function<String, T> reader) {
+        try {
+            return reader.apply(text);
+        } catch (SettingsException e) {
+            throw new SettingsException(place + ": " + e.getMessage(), e);
+        }
     }
 
     public static SettingsException expected(String what, String found) {

@@ -12,6 +12,8 @@ import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Watch;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.timing.Happening;
+import dev.glasshive.server.timing.ModelTally;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -107,7 +109,7 @@ public final class ModelMetrics {
         private Meters(ModelSource source, String framework, ModelTally tally) {
             this.framework = framework;
             labelledBy = source;
-            attribution = new Attribution(openOwnScope(source), tally);
+            attribution = openOwn(source, tally);
         }
 
         public Attribution attribution() {
@@ -143,7 +145,7 @@ public final class ModelMetrics {
                 labelledBy = source;
                 framework = owner;
                 closeScopes();
-                attribution = new Attribution(openOwnScope(source), attribution.tally());
+                attribution = openOwn(source, attribution.tally());
                 memory.set(scope(), (double) bytes);
             }
         }
@@ -161,6 +163,7 @@ public final class ModelMetrics {
 
         public void evicted(long unusedNanos) {
             evictions.increment(scope());
+            attribution.tally().add(Happening.EVICTION);
             ageAtEviction.observeNanos(scope(), unusedNanos);
         }
 
@@ -184,6 +187,9 @@ public final class ModelMetrics {
         public void loadEnded(boolean succeeded, long nanos) {
             (succeeded ? loads : loadFailures).increment(scope());
             loadDuration.observeNanos(scope(), nanos);
+            if (succeeded) {
+                attribution.tally().add(Happening.LOAD);
+            }
         }
 
         /** The version came into memory (1) or left it (-1). */
@@ -231,16 +237,23 @@ public final class ModelMetrics {
         private synchronized Attribution openAlias(String vmodel) {
             if (!closed && !aliased.containsKey(vmodel)) {
                 Map<String, Attribution> more = new HashMap<>(aliased);
-                more.put(vmodel, new Attribution(openScope(labelledBy, vmodel), attribution.tally()));
+                more.put(
+                        vmodel,
+                        new Attribution(
+                                openScope(labelledBy, vmodel),
+                                attribution.tally(),
+                                labelledBy.name(),
+                                labelledBy.version(),
+                                vmodel));
                 aliased = more;
             }
             return aliased.getOrDefault(vmodel, attribution);
         }
 
-        private Scope openOwnScope(ModelSource source) {
+        private Attribution openOwn(ModelSource source, ModelTally tally) {
             Scope scope = openScope(source, "");
             queue.watch(scope, this);
-            return scope;
+            return new Attribution(scope, tally, source.name(), source.version(), "");
         }
 
         private Scope openScope(ModelSource source, String vmodel) {

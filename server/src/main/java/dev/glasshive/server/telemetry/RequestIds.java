@@ -31,6 +31,12 @@ public final class RequestIds {
         }
     }
 
+    /** The caller's, or else the trace's. */
+    public @Nullable String best() {
+        String own = requestId;
+        return own == null || own.isEmpty() ? traceId : own;
+    }
+
     void observe(Histogram histogram, Scope scope, double value) {
         String trace = traceId;
         histogram.observe(scope, value, trace == null ? "request_id" : "trace_id", trace == null ? requestId : trace);

@@ -10,6 +10,11 @@ import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Timestamp;
+import dev.glasshive.server.timing.Ending;
+import dev.glasshive.server.timing.Figures;
+import dev.glasshive.server.timing.ServerTrend;
+import dev.glasshive.server.timing.Stage;
+import dev.glasshive.server.timing.Timeline;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.function.DoubleSupplier;
@@ -22,6 +27,8 @@ public final class RequestMetrics {
     private static final List<Stage> STAGES = List.of(Stage.values());
 
     private final Kinds kinds;
+    private final @Nullable AccessLog accessLog;
+    private final ServerTrend trend = new ServerTrend();
     private final EnumCounter<Outcome> requests;
     private final Histogram duration;
     private final EnumTimer<Stage> stageSeconds;
@@ -32,7 +39,8 @@ public final class RequestMetrics {
     private final Gauge outstanding;
     private final Gauge buffered;
 
-    RequestMetrics(Kinds kinds) {
+    RequestMetrics(Kinds kinds, @Nullable AccessLog accessLog) {
+        this.accessLog = accessLog;
         this.kinds = kinds;
         EntityKind models = kinds.models();
         requests = models.enumCounter(
@@ -42,9 +50,7 @@ public final class RequestMetrics {
                         Outcome.class,
                         EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND)))
                 .withTotal("glasshive_requests_total", "Inference requests, by how they ended.")
-                .ranking(Stream.of(Outcome.values())
-                        .filter(RequestMetrics::isFailure)
-                        .collect(Collectors.toSet()));
+                .ranking(Stream.of(Outcome.values()).filter(Figures::isFailure).collect(Collectors.toSet()));
         duration = models.histogram(
                         "glasshive_model_request_duration_seconds",
                         "Time from a request's arrival to its reply, for one model.",
@@ -80,42 +86,38 @@ public final class RequestMetrics {
         buffered.watch(kinds.whole().open(), bufferedBytes);
     }
 
-    /**
-     * Records a request that has ended.
-     *
-     * @param target null if it reached no model
-     * @param requestBytes negative if its body was not read to the end
-     */
-    public void record(
-            @Nullable Attribution target,
-            Outcome outcome,
-            Timeline timeline,
-            RequestIds ids,
-            long requestBytes,
-            long replyBytes) {
+    public ServerTrend trend() {
+        return trend;
+    }
+
+    /** Does all the recording for a request that has ended. {@code target} is null if it reached no model. */
+    public void record(@Nullable Attribution target, Ending request, RequestIds ids) {
         Scope scope = target == null ? kinds.models().unattributed() : target.scope();
+        Timeline timeline = request.timeline();
+        Outcome outcome = request.outcome();
         if (target != null) {
-            target.tally().add(outcome, timeline);
+            target.tally().add(request);
+        }
+        trend.add(request);
+        if (accessLog != null) {
+            accessLog.add(target, request);
         }
         ids.observe(duration, scope, timeline.totalNanos() / 1e9);
-        for (Stage stage : STAGES) {
+        for (int i = 0; i < STAGES.size(); i++) {
+            Stage stage = STAGES.get(i);
             if (timeline.hasEntered(stage)) {
                 stageSeconds.addNanos(scope, stage, timeline.nanosIn(stage));
                 stageDuration.observeNanos(scope, stage, timeline.nanosIn(stage));
             }
         }
-        if (requestBytes >= 0) {
-            requestSize.observe(scope, (double) requestBytes);
+        if (request.requestBytes() >= 0) {
+            requestSize.observe(scope, (double) request.requestBytes());
         }
         if (outcome == Outcome.OK) {
-            responseSize.observe(scope, (double) replyBytes);
-        } else if (isFailure(outcome)) {
+            responseSize.observe(scope, (double) request.replyBytes());
+        } else if (Figures.isFailure(outcome)) {
             lastFailure.setToNow(scope);
         }
         requests.increment(scope, outcome);
-    }
-
-    private static boolean isFailure(Outcome outcome) {
-        return outcome != Outcome.OK && outcome != Outcome.CANCELLED;
     }
 }

@@ -1,15 +1,16 @@
 package dev.glasshive.server.telemetry;
 
 import dev.glasshive.inference.RuntimeMetric;
+import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.prometheus.Exposition;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.MetricsSettings;
-import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.timing.Allowance;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
@@ -34,6 +35,8 @@ public final class Telemetry implements AutoCloseable {
     private final Executor background;
     private final Registry registry;
     private final RequestMetrics requests;
+    private final @Nullable AccessLog accessLog;
+    private final Allowance allowance;
     private final ModelMetrics models;
     private final WorkerMetrics workers;
     private final EntityKind modelKind;
@@ -44,8 +47,13 @@ public final class Telemetry implements AutoCloseable {
     private volatile Timers.@Nullable Alarm nextMaintenance;
     private @Nullable OtlpPush push;
 
-    public Telemetry(ServerSettings server, List<RuntimeMetric> runtimeMetrics, Timers timers, Executor background) {
-        this.settings = server.metrics();
+    public Telemetry(
+            MetricsSettings settings,
+            int workerProcesses,
+            List<RuntimeMetric> runtimeMetrics,
+            Timers timers,
+            Executor background) {
+        this.settings = settings;
         this.timers = timers;
         this.background = background;
         registry = Registry.builder()
@@ -57,12 +65,24 @@ public final class Telemetry implements AutoCloseable {
                 .withoutThread()
                 .build();
         Kinds kinds = Kinds.of(registry, settings);
-        requests = new RequestMetrics(kinds);
+        Counter dropped = kinds.whole()
+                .counter(
+                        "glasshive_access_log_dropped_total",
+                        "Lines that the access log has lost, being full or failing.");
+        accessLog = settings.accessLog()
+                .map(file -> new AccessLog(
+                        file,
+                        settings.accessLogSlowerThan(),
+                        timers,
+                        lines -> dropped.add(kinds.whole().open(), lines)))
+                .orElse(null);
+        requests = new RequestMetrics(kinds, accessLog);
+        allowance = new Allowance(timers);
         models = new ModelMetrics(kinds, this::reportFoldedPin);
         modelKind = kinds.models();
         // Declared for merging into: the process that holds a model records them.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
-        workers = new WorkerMetrics(registry, kinds, server.workers().count());
+        workers = new WorkerMetrics(registry, kinds, workerProcesses);
         http = new CallCounter(
                 registry.fixedKind(HTTP_SERIES, "route", "code"),
                 "glasshive_http_requests_total",
@@ -92,6 +112,10 @@ public final class Telemetry implements AutoCloseable {
 
     public RequestMetrics requests() {
         return requests;
+    }
+
+    public Allowance allowance() {
+        return allowance;
     }
 
     public ModelMetrics models() {
@@ -138,6 +162,9 @@ public final class Telemetry implements AutoCloseable {
         Optional.ofNullable(nextMaintenance).ifPresent(Timers.Alarm::cancel);
         if (push != null) {
             push.close();
+        }
+        if (accessLog != null) {
+            accessLog.close();
         }
         registry.close();
     }

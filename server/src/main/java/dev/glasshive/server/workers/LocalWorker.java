@@ -150,7 +150,7 @@ public final class LocalWorker implements Worker, Workers {
         }
 
         @Override
-        public CompletableFuture<?> lost() {
+        public CompletableFuture<String> lost() {
             return new CompletableFuture<>();
         }
 

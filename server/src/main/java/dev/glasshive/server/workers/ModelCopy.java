@@ -43,8 +43,8 @@ public interface ModelCopy {
     /** Starts a run. The result asks it to stop, after which the listener still hears of its end. */
     Runnable run(Batch batch, RunListener listener);
 
-    /** Completes if the worker dies while it holds the copy, before any run hears of that. */
-    CompletableFuture<?> lost();
+    /** Completes, with how, if the worker dies while it holds the copy, before any run hears of that. */
+    CompletableFuture<String> lost();
 
     /** Completes when its memory is free again, after a release or a loss. */
     CompletableFuture<?> gone();

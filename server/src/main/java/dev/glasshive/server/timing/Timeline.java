@@ -1,4 +1,6 @@
-package dev.glasshive.server.telemetry;
+package dev.glasshive.server.timing;
+
+import org.jspecify.annotations.Nullable;
 
 /** One request's time, divided among the stages so that they add up to its duration. Not thread-safe. */
 public final class Timeline {
@@ -9,6 +11,10 @@ public final class Timeline {
     private Stage stage = Stage.DECODE;
     private int entered = 1 << Stage.DECODE.ordinal();
     private long since;
+    private long delayedNanos;
+    private double othersShare;
+    private @Nullable String neighbour;
+    private long slotNanos;
 
     public Timeline(long start) {
         this.start = start;
@@ -37,19 +43,56 @@ public final class Timeline {
         entered |= 1 << other.ordinal();
     }
 
+    /**
+     * Says what its time in the queues went to.
+     *
+     * @param delayed for how long of it the queue waited for fuller batches
+     * @param share of the rest, in which other models had the slots
+     * @param other the one that had most of that
+     * @param inSlot its share of its run's time
+     */
+    public void explainQueueing(long delayed, double share, @Nullable String other, long inSlot) {
+        delayedNanos = delayed;
+        othersShare = share;
+        neighbour = other;
+        slotNanos += inSlot;
+    }
+
     public Stage stage() {
         return stage;
     }
 
-    boolean hasEntered(Stage which) {
+    public boolean hasEntered(Stage which) {
         return (entered & (1 << which.ordinal())) != 0;
     }
 
-    long nanosIn(Stage which) {
+    public long nanosIn(Stage which) {
         return nanos[which.ordinal()];
     }
 
-    long totalNanos() {
+    public long totalNanos() {
         return since - start;
+    }
+
+    long endNanos() {
+        return since;
+    }
+
+    long delayNanos() {
+        return Math.min(delayedNanos, nanosIn(Stage.BATCH_QUEUE));
+    }
+
+    long neighbourNanos() {
+        return (long)
+                (othersShare * (double) (nanosIn(Stage.BATCH_QUEUE) + nanosIn(Stage.WORKER_QUEUE) - delayNanos()));
+    }
+
+    @Nullable
+    String neighbour() {
+        return neighbour;
+    }
+
+    long slotNanos() {
+        return slotNanos;
     }
 }

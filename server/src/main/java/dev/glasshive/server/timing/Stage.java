@@ -1,4 +1,4 @@
-package dev.glasshive.server.telemetry;
+package dev.glasshive.server.timing;
 
 /** Where a request's time goes. At every moment a request is in exactly one stage. */
 public enum Stage {

@@ -1,0 +1,127 @@
+package dev.glasshive.benchmarks;
+
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.metrics.Clock;
+import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.timing.Allowance;
+import dev.glasshive.server.timing.Figures;
+import dev.glasshive.server.timing.ModelTally;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Random;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.profile.GCProfiler;
+import org.openjdk.jmh.results.RunResult;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.TimeValue;
+import org.openjdk.jmh.runner.options.VerboseMode;
+
+/** What recording a request costs, and the memory and the reading time of 100,000 models' histories after a busy hour. */
+public final class Histories {
+    private static final int MODELS = 100_000;
+    private static final int REQUESTS_A_SECOND = 20_000;
+    private static final int SECONDS = 3600;
+    private static final int ONE_FAILURE_IN = 50;
+
+    private long now;
+
+    private Histories() {}
+
+    public static void main(String[] arguments) throws RunnerException {
+        for (RunResult result : new Runner(new OptionsBuilder()
+                        .include("\\.recordRequest$")
+                        .mode(Mode.AverageTime)
+                        .timeUnit(TimeUnit.NANOSECONDS)
+                        .forks(3)
+                        .warmupIterations(3)
+                        .warmupTime(TimeValue.seconds(1))
+                        .measurementIterations(3)
+                        .measurementTime(TimeValue.seconds(1))
+                        .addProfiler(GCProfiler.class)
+                        .verbosity(VerboseMode.SILENT)
+                        .shouldFailOnError(true)
+                        .build())
+                .run()) {
+            System.out.printf(
+                    Locale.ROOT,
+                    "Recording a request, with an id %s: %.0f ns, %.1f bytes%n",
+                    result.getParams().getParam("withId"),
+                    result.getPrimaryResult().getScore(),
+                    result.getSecondaryResults().get("gc.alloc.rate.norm").getScore());
+        }
+        new Histories().simulate();
+    }
+
+    /** Even traffic is the worst case, since it fills every model's share. */
+    private void simulate() {
+        Allowance allowance = new Allowance(new Clock() {
+            @Override
+            public long nanoTime() {
+                return now;
+            }
+
+            @Override
+            public long epochMillis() {
+                return 0;
+            }
+        });
+        List<ModelTally> tallies =
+                Stream.generate(() -> new ModelTally(allowance)).limit(MODELS).toList();
+        long unused = liveBytes();
+        long most = 0;
+        Random random = new Random(1);
+        for (int second = 1; second <= SECONDS; second++) {
+            now += TimeUnit.SECONDS.toNanos(1);
+            for (int i = 0; i < REQUESTS_A_SECOND; i++) {
+                Outcome outcome = i % ONE_FAILURE_IN == 0 ? Outcome.RUNTIME_ERROR : Outcome.OK;
+                tallies.get(random.nextInt(MODELS))
+                        .add(SimulatedRequest.endingAt(
+                                now, random, outcome, new UUID(random.nextLong(), i).toString()));
+            }
+            if (second % 30 == 0) {
+                tallies.forEach(ModelTally::tidy);
+            }
+            most = second % 300 == 0 ? Math.max(most, liveBytes() - unused) : most;
+        }
+        System.out.printf(Locale.ROOT, "%,d models' histories take %d MB at most%n", MODELS, most / 1_000_000);
+        for (Duration window : List.of(Duration.ofMinutes(5), Duration.ofHours(1))) {
+            long[] millis = LongStream.generate(() -> readAll(tallies, allowance.secondAgo(window)))
+                    .limit(9)
+                    .sorted()
+                    .toArray();
+            System.out.printf(
+                    Locale.ROOT,
+                    "Every p99 over %s: %d ms%n",
+                    Values.formatDuration(window),
+                    millis[millis.length / 2]);
+        }
+    }
+
+    private static long readAll(List<ModelTally> tallies, int from) {
+        long start = System.nanoTime();
+        Figures figures = new Figures();
+        double worst = 0;
+        for (ModelTally tally : tallies) {
+            tally.addTo(figures, from);
+            worst = Math.max(worst, figures.quantileSeconds(0.99));
+            figures.clear();
+        }
+        if (worst == 0) {
+            throw new IllegalStateException("the histories are empty");
+        }
+        return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
+    }
+
+    private static long liveBytes() {
+        System.gc();
+        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+    }
+}

@@ -1,0 +1,82 @@
+package dev.glasshive.benchmarks;
+
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.settings.MetricsSettings;
+import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.support.SystemTimers;
+import dev.glasshive.server.telemetry.Attribution;
+import dev.glasshive.server.telemetry.RequestIds;
+import dev.glasshive.server.telemetry.RequestMetrics;
+import dev.glasshive.server.telemetry.Telemetry;
+import dev.glasshive.server.timing.ModelTally;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
+
+/** All that the server records for one request: its families, its model's history, and the trend. */
+@State(Scope.Thread)
+public class RequestRecording {
+    private static final int VARIANTS = 1024;
+
+    /** With an id, the request also leaves an exemplar. */
+    @Param({"false", "true"})
+    public boolean withId;
+
+    private final RequestIds ids = new RequestIds();
+    private final SimulatedRequest[] requests = new SimulatedRequest[VARIANTS];
+    private RequestMetrics metrics;
+    private Attribution model;
+    private SystemTimers timers;
+    private int next;
+
+    @Setup
+    public void open() {
+        timers = new SystemTimers();
+        MetricsSettings exported = new MetricsSettings(
+                List.of("model", "version", "vmodel"),
+                20_000,
+                List.of(),
+                Duration.ofSeconds(30),
+                Duration.ofMinutes(6),
+                Optional.empty(),
+                Optional.empty(),
+                Duration.ZERO);
+        Telemetry telemetry = new Telemetry(exported, 1, List.of(), timers, Runnable::run);
+        metrics = telemetry.requests();
+        ModelSource source = new ModelSource("m", 1, Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);
+        model = telemetry
+                .models()
+                .open(source, "", new ModelTally(telemetry.allowance()))
+                .attribution();
+        ids.setRequestId(withId ? "5b1f0a52-6c0e-4d6b-9f43-0d1c3f7a8e21" : null);
+    }
+
+    /** Each iteration is a later second, so the history moves on as it would. */
+    @Setup(Level.Iteration)
+    public void makeRequests() {
+        Random random = new Random(1);
+        Arrays.setAll(requests, i -> SimulatedRequest.endingAt(timers.nanoTime(), random, Outcome.OK, ids.best()));
+    }
+
+    @TearDown
+    public void close() {
+        timers.close();
+    }
+
+    @Benchmark
+    public void recordRequest() {
+        metrics.record(model, requests[next++ % VARIANTS], ids);
+        next &= Integer.MAX_VALUE;
+    }
+}

@@ -1,0 +1,98 @@
+package dev.glasshive.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.glasshive.server.support.Threads;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Writer;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The demo's team, which registers its models as any framework would, and stays subscribed. */
+final class DemoFramework {
+    private static final Logger LOG = LoggerFactory.getLogger(DemoFramework.class);
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private final HttpClient client;
+    private final URI url;
+    private final Optional<String> token;
+
+    DemoFramework(HttpClient client, String opsUrl, Optional<String> token) {
+        this.client = client;
+        this.url = URI.create(opsUrl + "/api/v1/frameworks");
+        this.token = token;
+    }
+
+    /** A server that takes no changes does without the team's models. */
+    void register(List<DemoRepository.Model> models) throws IOException, InterruptedException {
+        if (models.isEmpty()) {
+            return;
+        }
+        // With a timeout of 0, it leaves nothing in a --state that outlasts the demo.
+        HttpResponse<InputStream> stream = post(
+                Map.of(
+                        "type",
+                        "SUBSCRIBE",
+                        "subscribe",
+                        Map.of("name", DemoRepository.TEAM, "failover_timeout_seconds", 0)),
+                "none");
+        BufferedReader events = new BufferedReader(new InputStreamReader(stream.body(), UTF_8));
+        JsonNode first = JSON.readTree(Objects.requireNonNullElse(events.readLine(), "{}"));
+        if (stream.statusCode() != 200) {
+            LOG.warn(
+                    "the demo goes without the {} models of its framework: {}",
+                    models.size(),
+                    first.path("error").asText());
+            models.clear();
+            return;
+        }
+        for (DemoRepository.Model model : models) {
+            HttpResponse<InputStream> reply = post(
+                    Map.of(
+                            "type",
+                            "REGISTER_MODEL",
+                            "framework_id",
+                            first.at("/subscribed/framework_id").asText(),
+                            "register_model",
+                            Map.of("name", model.name(), "path", DemoRepository.TEAMS_FILE)),
+                    stream.headers().firstValue("Glasshive-Stream-Id").orElseThrow());
+            try (InputStream body = reply.body()) {
+                String answer = new String(body.readAllBytes(), UTF_8);
+                if (reply.statusCode() != 202) {
+                    throw new IOException("the demo cannot register " + model.name() + ": " + answer);
+                }
+            }
+        }
+        Threads.named("demo-events").newThread(() -> discard(events)).start();
+    }
+
+    private static void discard(BufferedReader events) {
+        try (events) {
+            events.transferTo(Writer.nullWriter());
+        } catch (IOException e) {
+            LOG.debug("the demo's stream has ended", e);
+        }
+    }
+
+    private HttpResponse<InputStream> post(Map<String, Object> call, String streamId)
+            throws IOException, InterruptedException {
+        HttpRequest.Builder request = HttpRequest.newBuilder(url)
+                .header("Glasshive-Stream-Id", streamId)
+                .POST(HttpRequest.BodyPublishers.ofString(JSON.writeValueAsString(call)));
+        token.ifPresent(secret -> request.header("Authorization", "Bearer " + secret));
+        return client.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+    }
+}

@@ -1,0 +1,122 @@
+package dev.glasshive.cli;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.support.Units;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code glasshive explain}. */
+@Command(
+        name = "explain",
+        description = "Says why a model of a running server is slow or failing, and what to try.",
+        sortOptions = false)
+final class ExplainCommand implements Callable<Integer> {
+    private static final int BAR_LENGTH = 30;
+
+    @Parameters(paramLabel = "MODEL", description = "Its name.")
+    private String model = "";
+
+    @Option(
+            names = "--since",
+            paramLabel = "DURATION",
+            description = "What counts as now, up to 1h; the rest of the hour is before. Default: 5m")
+    private String since = "5m";
+
+    @CommandLine.Mixin
+    private OpsClient server = new OpsClient();
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        return server.show(
+                server.get("/api/v1/models/" + OpsClient.segment(model) + OpsClient.query(Map.of("since", since))),
+                ExplainCommand::describe);
+    }
+
+    private static String describe(JsonNode report) {
+        JsonNode recent = report.path("recent");
+        StringBuilder text = new StringBuilder(line(report.path("name").asText() + " ("
+                + report.path("state").asText() + "): " + report.path("summary").asText()));
+        text.append('\n').append(latency(recent));
+        if (recent.has("slow")) {
+            text.append('\n').append(stages(recent.path("slow")));
+        }
+        for (JsonNode cause : report.path("causes")) {
+            text.append('\n')
+                    .append(line("Cause:     " + cause.path("summary").asText()))
+                    .append(line("Evidence:  " + cause.path("evidence").asText()))
+                    .append(line("Try:       " + cause.path("advice").asText()));
+        }
+        if (report.has("update_error")) {
+            text.append('\n')
+                    .append(line("Its last update has not taken effect: "
+                            + report.path("update_error").asText()));
+        }
+        if (recent.has("slow")) {
+            text.append(examples(
+                    "SLOWEST", "TOOK", recent.path("slowest_requests"), request -> seconds(request.path("seconds"))));
+        }
+        return text
+                + examples(
+                        "FAILED",
+                        "OUTCOME",
+                        recent.path("failed_requests"),
+                        request -> request.path("outcome").asText());
+    }
+
+    private static Table latency(JsonNode recent) {
+        Table table = new Table("", "REQUESTS", "ERRORS", "P50", "P99");
+        for (String when : List.of("now", "before")) {
+            JsonNode figures = recent.path(when);
+            table.add(
+                    when.equals("now") ? "now (" + recent.path("since").asText() + ")" : when,
+                    Units.count(figures.path("requests").asLong()),
+                    Units.count(figures.path("errors").asLong()),
+                    seconds(figures.path("p50_seconds")),
+                    seconds(figures.path("p99_seconds")));
+        }
+        return table;
+    }
+
+    private static String stages(JsonNode slow) {
+        long requests = slow.path("requests").asLong();
+        double total = slow.path("stage_seconds")
+                .valueStream()
+                .mapToDouble(JsonNode::asDouble)
+                .sum();
+        Table table = new Table("STAGE", "EACH", "SHARE", "");
+        for (Map.Entry<String, JsonNode> stage : slow.path("stage_seconds").properties()) {
+            double seconds = stage.getValue().asDouble();
+            table.add(
+                    stage.getKey(),
+                    Units.seconds(seconds / (double) requests),
+                    Units.percent(seconds / total),
+                    "#".repeat((int) Math.round(BAR_LENGTH * seconds / total)));
+        }
+        return line("Where the " + Units.count(requests, "request") + " of " + seconds(slow.path("at_least_seconds"))
+                        + " or more spent their time:")
+                + table;
+    }
+
+    private static String examples(String title, String heading, JsonNode requests, Function<JsonNode, String> cell) {
+        Table table = new Table(title, "ID", heading);
+        requests.forEach(request ->
+                table.add(request.path("time").asText(), request.path("id").asText("-"), cell.apply(request)));
+        return requests.isEmpty() ? "" : "\n" + table;
+    }
+
+    private static String seconds(JsonNode value) {
+        return value.isNumber() ? Units.seconds(value.asDouble()) : "-";
+    }
+
+    private static String line(String text) {
+        return Text.printable(text) + "\n";
+    }
+}

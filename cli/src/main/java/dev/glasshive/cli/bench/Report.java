@@ -1,0 +1,124 @@
+package dev.glasshive.cli.bench;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.support.Units;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.HdrHistogram.Histogram;
+
+/**
+ * What a run has shown. The outcomes include the warm-up, as the server's do; the time and the latencies do not.
+ *
+ * @param unsent the requests that were due, and had found no free connection by the end
+ * @param serverCounts empty if they were not checked
+ */
+public record Report(
+        Plan plan,
+        int models,
+        double seconds,
+        Histogram latencies,
+        Map<String, Long> outcomes,
+        Map<String, String> firstErrors,
+        long unsent,
+        Optional<Map<String, Long>> serverCounts) {
+    private static final List<String> PERCENTILES = List.of("50", "90", "99", "99.9", "100");
+
+    public boolean isClean() {
+        return Set.of("ok").containsAll(outcomes.keySet())
+                && serverCounts.map(outcomes::equals).orElse(true);
+    }
+
+    public String json() {
+        return Text.printable(Json.text(json -> {
+                    json.writeNumberField("models", models);
+                    json.writeNumberField("seconds", seconds);
+                    json.writeNumberField("requests", latencies.getTotalCount());
+                    json.writeNumberField("requests_per_second", rate());
+                    json.writeNumberField("unsent", unsent);
+                    json.writeObjectFieldStart("latency_seconds");
+                    for (String percentile : PERCENTILES) {
+                        json.writeNumberField(nameOf(percentile), latency(percentile));
+                    }
+                    json.writeEndObject();
+                    writeMap(json, "outcomes", outcomes);
+                    writeMap(json, "first_errors", firstErrors);
+                    if (serverCounts.isPresent()) {
+                        writeMap(json, "server_outcomes", serverCounts.get());
+                    }
+                    json.writeObjectField(
+                            "counts_agree", serverCounts.map(outcomes::equals).orElse(null));
+                }))
+                + "\n";
+    }
+
+    public String text() {
+        List<String> lines = new ArrayList<>();
+        lines.add(String.format(
+                Locale.ROOT,
+                "%s to %s in %.1f s: %,.0f a second, %s",
+                Units.count(latencies.getTotalCount(), "request"),
+                Units.count(models, "model"),
+                seconds,
+                rate(),
+                plan.rate().isPresent()
+                        ? "each timed from when it was due"
+                        : "in a closed loop of " + plan.connections()));
+        lines.add("Latency   "
+                + PERCENTILES.stream()
+                        .map(percentile -> nameOf(percentile) + " " + Units.seconds(latency(percentile)))
+                        .collect(Collectors.joining(", ")));
+        lines.add("Outcomes  " + describe(outcomes));
+        new TreeMap<>(firstErrors)
+                .forEach((outcome, error) ->
+                        lines.add("          the first " + outcome + ": " + Text.shorten(error, 400)));
+        if (unsent > 0) {
+            lines.add(
+                    "Behind    " + Units.count(unsent, "request")
+                            + " were due and never sent, and would have been slower still: lower --rate, or raise --connections");
+        }
+        lines.add("Server    "
+                + serverCounts
+                        .map(counts -> counts.equals(outcomes)
+                                ? "counted the same"
+                                : "counted otherwise, as it does if it has other callers: " + describe(counts))
+                        .orElse("counts not checked; for a Glasshive, give --ops-url"));
+        return lines.stream().map(line -> Text.printable(line) + "\n").collect(Collectors.joining());
+    }
+
+    private double rate() {
+        return seconds > 0 ? (double) latencies.getTotalCount() / seconds : 0;
+    }
+
+    private double latency(String percentile) {
+        return latencies.getValueAtPercentile(Double.parseDouble(percentile)) / 1e9;
+    }
+
+    private static String nameOf(String percentile) {
+        return percentile.equals("100") ? "max" : "p" + percentile;
+    }
+
+    private static String describe(Map<String, Long> counts) {
+        return counts.isEmpty()
+                ? "none"
+                : counts.entrySet().stream()
+                        .map(count -> count.getKey() + " " + Units.count(count.getValue()))
+                        .collect(Collectors.joining(", "));
+    }
+
+    private static void writeMap(JsonGenerator json, String name, Map<String, ?> fields) throws IOException {
+        json.writeObjectFieldStart(name);
+        for (Map.Entry<String, ?> field : fields.entrySet()) {
+            json.writeObjectField(field.getKey(), field.getValue());
+        }
+        json.writeEndObject();
+    }
+}

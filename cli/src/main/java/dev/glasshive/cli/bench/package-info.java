@@ -1,0 +1,5 @@
+/** The load generator. */
+@NullMarked
+package dev.glasshive.cli.bench;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,20 @@
+package dev.glasshive.server.batching;
+
+import dev.glasshive.server.timing.Timeline;
+
+/** The readings at a job's arrival, from which its wait is later laid to a delay, to its own model, or to another. */
+record Wait(Seat seat, long delayedNanos, long ownNanos, long allNanos) {
+    static Wait begin(Seat seat, long now) {
+        return new Wait(seat, seat.queue.delayClock.nanos(now), seat.heldNanos, seat.occupancy.heldNanos());
+    }
+
+    /** Before the job's own run has been added to the readings. {@code slotNanos} is its share of that run. */
+    void explain(Timeline timeline, long now, long slotNanos) {
+        long own = seat.heldNanos - ownNanos;
+        long all = Math.max(own, seat.occupancy.heldNanos() - allNanos);
+        String neighbour = seat.occupancy.neighbourOf(seat.queue.name, allNanos);
+        double othersShare = neighbour == null ? 0 : all == 0 ? 1 : (double) (all - own) / (double) all;
+        timeline.explainQueueing(
+                Math.max(0, seat.queue.delayClock.nanos(now) - delayedNanos), othersShare, neighbour, slotNanos);
+    }
+}

@@ -1,0 +1,66 @@
+package dev.glasshive.server.insight;
+
+import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Units;
+import dev.glasshive.server.timing.Figures;
+import dev.glasshive.server.timing.ModelTally;
+import dev.glasshive.server.timing.Stage;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * What is wrong with one model, if anything.
+ *
+ * @param slow the requests that make it slow, if it is
+ * @param causes the weightiest first
+ */
+public record Diagnosis(
+        Verdict verdict, String summary, ModelTally.Review review, Optional<Figures.Slice> slow, List<Cause> causes) {
+    /** The short answer. */
+    public enum Verdict {
+        HEALTHY,
+        TOO_FEW_SAMPLES,
+        SLOW,
+        FAILING
+    }
+
+    static Diagnosis of(Evidence evidence, Duration window) {
+        ModelTally.Review review = evidence.review();
+        Optional<Figures.Slice> slow = SlownessCauses.slowRequests(review.now(), review.before());
+        List<Cause> failures = FailureCauses.find(evidence);
+        List<Cause> causes = Stream.concat(failures.stream(), SlownessCauses.find(evidence, slow).stream())
+                .sorted(Comparator.comparingDouble(Cause::weight).reversed())
+                .toList();
+        if (!causes.isEmpty()) {
+            boolean failing = !failures.isEmpty()
+                    && (review.now().errors() > 0 || !evidence.state().isReady());
+            return new Diagnosis(
+                    failing ? Verdict.FAILING : Verdict.SLOW, causes.get(0).summary(), review, slow, causes);
+        }
+        Figures now = review.now();
+        String seen = Units.count(now.requests(), "request") + " in the last " + Values.formatDuration(window);
+        if (now.requests() < SlownessCauses.LEAST_REQUESTS) {
+            return new Diagnosis(
+                    Verdict.TOO_FEW_SAMPLES,
+                    "Too few samples to say: " + seen + ", and " + SlownessCauses.LEAST_REQUESTS + " are needed.",
+                    review,
+                    slow,
+                    causes);
+        }
+        Figures.Slice first = now.firstLoads();
+        String aside = first.requests() == 0
+                ? ""
+                : " Its first load held up " + Units.count(first.requests(), "request") + ", by "
+                        + Units.seconds(first.secondsIn(Stage.LOAD_WAIT) / (double) first.requests()) + ".";
+        return new Diagnosis(
+                Verdict.HEALTHY,
+                "Nothing is wrong: " + seen + ", with " + Units.count(now.errors(), "error") + " and a median of "
+                        + Units.seconds(now.quantileSeconds(0.5)) + "." + aside,
+                review,
+                slow,
+                causes);
+    }
+}

@@ -1,0 +1,101 @@
+package dev.glasshive.server.insight;
+
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.scheduler.Reason;
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.server.batching.MergePolicy;
+import dev.glasshive.server.catalog.ModelEntry;
+import dev.glasshive.server.catalog.ModelState;
+import dev.glasshive.server.catalog.ModelStatus;
+import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.placement.History;
+import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.support.Units;
+import dev.glasshive.server.timing.Figures;
+import dev.glasshive.server.timing.ModelTally;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * All that is known of one model at one moment. The causes are plain functions of it.
+ *
+ * @param notReady the state of each version that is not ready, the highest first
+ * @param evictors for whom it was evicted, the most frequent first; an empty name for nobody
+ * @param lastTrouble the reason of the last event of each kind in its history
+ * @param held what the scheduler says against a copy that it has not placed yet; empty if there is none
+ * @param oldestWaitSeconds of the requests that wait now
+ */
+record Evidence(
+        ModelTally.Review review,
+        ModelSettings settings,
+        ModelState state,
+        List<ModelStatus> notReady,
+        List<String> evictors,
+        Map<History.Kind, String> lastTrouble,
+        String held,
+        String batchingOff,
+        int waiting,
+        double oldestWaitSeconds) {
+
+    static Evidence gather(ModelEntry model, ModelTally.Review review, long nowNanos) {
+        List<ModelVersion> versions = new ArrayList<>(model.versions());
+        Collections.reverse(versions);
+        ModelVersion highest = versions.get(0);
+        Map<History.Kind, String> lastTrouble = new EnumMap<>(History.Kind.class);
+        Map<String, Integer> evictors = new LinkedHashMap<>();
+        for (History.Event event : model.history().events()) {
+            lastTrouble.put(event.kind(), event.reason());
+            if (event.kind() == History.Kind.EVICTED) {
+                evictors.merge(event.forModel(), 1, Integer::sum);
+            }
+        }
+        return new Evidence(
+                review,
+                highest.source().settings(),
+                highest.status().state(),
+                versions.stream()
+                        .map(ModelVersion::status)
+                        .filter(status -> !status.state().isReady())
+                        .toList(),
+                evictors.entrySet().stream()
+                        .sorted(Map.Entry.<String, Integer>comparingByValue().reversed())
+                        .map(Map.Entry::getKey)
+                        .toList(),
+                lastTrouble,
+                Reason.summarise(versions.stream()
+                        .flatMap(version -> version.unplacedCopies().stream())
+                        .filter(ticket -> ticket.need() == Demand.Need.FIRST
+                                && ticket.part().isPresent())
+                        .flatMap(ticket -> ticket.reasons().stream())
+                        .toList()),
+                highest.mergePolicy().map(MergePolicy::reasonOff).orElse(""),
+                model.queueDepth(),
+                model.oldestWaitNanos(nowNanos) / 1e9);
+    }
+
+    Figures now() {
+        return review.now();
+    }
+
+    /** Of the window's requests. */
+    double shareOf(long requests) {
+        return (double) requests / (double) Math.max(1, now().requests());
+    }
+
+    String outOf(long requests) {
+        return Units.count(requests) + " of " + Units.count(now().requests(), "request");
+    }
+
+    /** As a sentence to add; empty if none is kept. */
+    String lastError(Outcome outcome) {
+        return review.failed().stream()
+                .filter(failed -> failed.outcome() == outcome)
+                .reduce((a, b) -> b)
+                .map(failed -> " The last: " + failed.error())
+                .orElse("");
+    }
+}

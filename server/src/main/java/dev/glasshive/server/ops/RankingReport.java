@@ -1,0 +1,94 @@
+package dev.glasshive.server.ops;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.glasshive.server.catalog.ModelEntry;
+import dev.glasshive.server.catalog.ModelState;
+import dev.glasshive.server.catalog.ModelStatus;
+import dev.glasshive.server.http.HttpExchange;
+import dev.glasshive.server.insight.Ranking;
+import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.timing.Figures;
+import dev.glasshive.server.timing.Happening;
+import java.io.IOException;
+import java.util.Map;
+
+/** A page of models. A quantile is null if there is no request, and always has their number beside it. */
+record RankingReport(Ranking.Query query, Ranking ranking) implements Json.Content {
+    private static final int USUAL_LIMIT = 20;
+    private static final int MAX_LIMIT = 10_000;
+    private static final int MAX_OFFSET = 1_000_000;
+
+    static Ranking.Query readQuery(HttpExchange exchange) {
+        Parameters parameters = new Parameters(exchange, "by", "since", "limit", "offset", "search", "state");
+        return new Ranking.Query(
+                parameters.choice("by", Ranking.Order.values()).orElse(Ranking.Order.P99),
+                parameters.since(),
+                parameters.get("search", text -> text).orElse(""),
+                parameters.choice("state", ModelState.values()),
+                parameters
+                        .get("offset", text -> Values.integer(text, 0, MAX_OFFSET))
+                        .orElse(0),
+                parameters
+                        .get("limit", text -> Values.integer(text, 1, MAX_LIMIT))
+                        .orElse(USUAL_LIMIT));
+    }
+
+    static void writeQuantiles(JsonGenerator json, long requests, long errors, double p50, double p99)
+            throws IOException {
+        json.writeNumberField("requests", requests);
+        json.writeNumberField("errors", errors);
+        json.writeObjectField("p50_seconds", requests == 0 ? null : (float) p50);
+        json.writeObjectField("p99_seconds", requests == 0 ? null : (float) p99);
+    }
+
+    static void writeQuantiles(JsonGenerator json, Figures figures) throws IOException {
+        writeQuantiles(
+                json,
+                figures.requests(),
+                figures.errors(),
+                figures.quantileSeconds(0.5),
+                figures.quantileSeconds(0.99));
+    }
+
+    @Override
+    public void writeTo(JsonGenerator json) throws IOException {
+        json.writeStartObject();
+        json.writeStringField("by", Text.lowerCase(query.order()));
+        json.writeStringField("since", Values.formatDuration(query.window()));
+        json.writeNumberField("matching", ranking.matching());
+        json.writeObjectFieldStart("states");
+        for (Map.Entry<ModelState, Integer> state : ranking.states().entrySet()) {
+            json.writeNumberField(Text.lowerCase(state.getKey()), state.getValue());
+        }
+        json.writeEndObject();
+        json.writeArrayFieldStart("models");
+        for (Ranking.Row row : ranking.rows()) {
+            write(json, row);
+        }
+        json.writeEndArray();
+        json.writeEndObject();
+    }
+
+    private static void write(JsonGenerator json, Ranking.Row row) throws IOException {
+        ModelEntry model = row.model();
+        ModelStatus status = model.highest().status();
+        json.writeStartObject();
+        json.writeStringField("name", model.name());
+        json.writeStringField("state", Text.lowerCase(status.state()));
+        if (!status.reason().isEmpty()) {
+            json.writeStringField("reason", status.reason());
+        }
+        if (!model.framework().isEmpty()) {
+            json.writeStringField("framework", model.framework());
+        }
+        writeQuantiles(json, row.figures());
+        json.writeNumberField("queue_seconds", (float) row.queueSeconds());
+        json.writeNumberField("queue_depth", model.queueDepth());
+        json.writeNumberField("cold_loads", row.figures().count(Happening.LOAD));
+        json.writeNumberField("compute_seconds", (float) row.figures().slotSeconds());
+        json.writeNumberField("memory_bytes", model.memoryBytes());
+        json.writeEndObject();
+    }
+}

@@ -1,0 +1,133 @@
+package dev.glasshive.server.timing;
+
+import dev.glasshive.inference.Outcome;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The requests of one stretch of time, added up. Counts are exact, and sums good to four digits. Not thread-safe. */
+public final class Figures {
+    private static final List<Outcome> OUTCOMES = List.of(Outcome.values());
+
+    final double[] values = new double[Fields.COUNT];
+
+    /**
+     * The requests that took at least so long, without those that waited for a first load.
+     *
+     * @param delaySeconds the part of their time in the queues that went to {@code max_batch_delay}
+     * @param neighbourSeconds the part of it in which other models had the slots
+     */
+    public record Slice(
+            Duration atLeast,
+            long requests,
+            Map<Stage, Double> stageSeconds,
+            double delaySeconds,
+            double neighbourSeconds) {
+        public double secondsIn(Stage... stages) {
+            return Stream.of(stages)
+                    .mapToDouble(stage -> stageSeconds.getOrDefault(stage, 0.0))
+                    .sum();
+        }
+
+        public double totalSeconds() {
+            return secondsIn(Stage.values());
+        }
+    }
+
+    /** Counted as a failure in every ranking and report. A caller that leaves is none. */
+    public static boolean isFailure(Outcome outcome) {
+        return outcome != Outcome.OK && outcome != Outcome.CANCELLED;
+    }
+
+    public void clear() {
+        Arrays.fill(values, 0);
+    }
+
+    public long requests() {
+        return errors() + requests(Outcome.OK) + requests(Outcome.CANCELLED);
+    }
+
+    public long requests(Outcome outcome) {
+        return (long) values[Fields.OUTCOMES + outcome.ordinal()];
+    }
+
+    public long errors() {
+        long errors = 0;
+        for (int i = 0; i < OUTCOMES.size(); i++) {
+            errors += isFailure(OUTCOMES.get(i)) ? requests(OUTCOMES.get(i)) : 0;
+        }
+        return errors;
+    }
+
+    public long count(Happening happening) {
+        return (long) values[Fields.HAPPENINGS + happening.ordinal()];
+    }
+
+    /** The least latency that this share of the requests does not exceed; 0 if there are none. */
+    public double quantileSeconds(double share) {
+        double rank = Math.max(1, Math.ceil(share * (double) requests() - 1e-9));
+        for (int bucket = 0; bucket < LatencyBuckets.COUNT; bucket++) {
+            rank -= values[bucket];
+            if (rank <= 0) {
+                return LatencyBuckets.seconds(bucket);
+            }
+        }
+        return 0;
+    }
+
+    /** Of all the requests together. */
+    public double secondsIn(Stage stage) {
+        return sum(0, Fields.BANDS, stage.ordinal());
+    }
+
+    /** How long its runs held a compute slot. Unlike the stage, this counts a merged run once. */
+    public double slotSeconds() {
+        return values[Fields.SLOT_SECONDS];
+    }
+
+    public double requestBytes() {
+        return values[Fields.REQUEST_BYTES];
+    }
+
+    public double replyBytes() {
+        return values[Fields.REPLY_BYTES];
+    }
+
+    /** From that of all requests to that of the slowest. */
+    public List<Slice> slices() {
+        return IntStream.range(0, Fields.FIRST_LOAD_BAND)
+                .mapToObj(band -> slice(Duration.ofNanos(Fields.BAND_STARTS_NANOS[band]), band, Fields.FIRST_LOAD_BAND))
+                .toList();
+    }
+
+    public Slice firstLoads() {
+        return slice(Duration.ZERO, Fields.FIRST_LOAD_BAND, Fields.BANDS);
+    }
+
+    private Slice slice(Duration atLeast, int fromBand, int toBand) {
+        Map<Stage, Double> stages = new EnumMap<>(Stage.class);
+        for (Stage stage : Stage.values()) {
+            stages.put(stage, sum(fromBand, toBand, stage.ordinal()));
+        }
+        long requests = (long) Arrays.stream(values, Fields.BAND_REQUESTS + fromBand, Fields.BAND_REQUESTS + toBand)
+                .sum();
+        return new Slice(
+                atLeast,
+                requests,
+                stages,
+                sum(fromBand, toBand, Fields.DELAY_PART),
+                sum(fromBand, toBand, Fields.NEIGHBOUR_PART));
+    }
+
+    private double sum(int fromBand, int toBand, int part) {
+        double sum = 0;
+        for (int band = fromBand; band < toBand; band++) {
+            sum += values[Fields.seconds(band, part)];
+        }
+        return sum;
+    }
+}

@@ -1,0 +1,150 @@
+package dev.glasshive.server.timing;
+
+import dev.glasshive.inference.Outcome;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One model's requests, whichever of its versions and labels have come and gone: since the server started, and in more
+ * detail for the last hour. It holds nothing until the model is used, as most models of a large repository never are.
+ */
+public final class ModelTally {
+    private static final List<Stage> STAGES = List.of(Stage.values());
+    private static final long[] NO_REQUESTS = {};
+    private static final double[] NO_SECONDS = {};
+
+    private final Allowance allowance;
+
+    // Guarded by this object's lock.
+    private long[] requests = NO_REQUESTS;
+    private double[] stageSeconds = NO_SECONDS;
+    private @Nullable Recent recent;
+    /** What took it out of memory the last time, if an eviction or a crash ever has. */
+    private @Nullable Happening disturbance;
+
+    private boolean closed;
+
+    /** What one stretch of time has seen. */
+    public record Point(
+            int firstSecond,
+            int lastSecond,
+            long requests,
+            long errors,
+            double p50Seconds,
+            double p99Seconds,
+            Map<Stage, Double> stageSeconds) {}
+
+    /**
+     * A window, and the rest of the hour before it.
+     *
+     * @param neighbour whom its requests have mostly waited for
+     */
+    public record Review(
+            Figures now,
+            Figures before,
+            List<Examples.Slow> slow,
+            List<Examples.Failed> failed,
+            Optional<String> neighbour,
+            List<Point> points) {}
+
+    public ModelTally(Allowance allowance) {
+        this.allowance = allowance;
+    }
+
+    public synchronized long requests(Outcome outcome) {
+        return requests.length == 0 ? 0 : requests[outcome.ordinal()];
+    }
+
+    public synchronized double secondsIn(Stage stage) {
+        return stageSeconds.length == 0 ? 0 : stageSeconds[stage.ordinal()];
+    }
+
+    public synchronized void add(Ending request) {
+        if (requests.length == 0) {
+            requests = new long[Outcome.values().length];
+            stageSeconds = new double[STAGES.size()];
+        }
+        requests[request.outcome().ordinal()]++;
+        for (int i = 0; i < stageSeconds.length; i++) {
+            stageSeconds[i] += request.timeline().nanosIn(STAGES.get(i)) * 1e-9;
+        }
+        recent().add(allowance.secondOf(request.timeline().endNanos()), request, disturbance == null, allowance);
+    }
+
+    public synchronized void add(Happening happening) {
+        recent().add(allowance.second(), happening, allowance);
+        if (happening == Happening.EVICTION || happening == Happening.LOSS) {
+            disturbance = happening;
+        } else if (happening == Happening.LOAD && disturbance == Happening.EVICTION) {
+            recent().add(allowance.second(), Happening.RELOAD, allowance);
+            disturbance = Happening.RELOAD;
+        }
+    }
+
+    /** Adds what it has seen from that second on. False if it has certainly seen nothing. */
+    public synchronized boolean addTo(Figures figures, int from) {
+        if (recent != null) {
+            recent.addTo(figures, from, Integer.MAX_VALUE);
+        }
+        return recent != null;
+    }
+
+    public synchronized Review review(int from) {
+        Figures now = new Figures();
+        Figures before = new Figures();
+        if (recent == null) {
+            return new Review(now, before, List.of(), List.of(), Optional.empty(), List.of());
+        }
+        int oldest = allowance.second() - Slots.KEPT_SECONDS;
+        recent.addTo(now, from, Integer.MAX_VALUE);
+        recent.addTo(before, oldest, from);
+        List<Point> points = new ArrayList<>();
+        recent.forEach(oldest, (first, last, figures) -> points.add(pointOf(first, last, figures)));
+        return new Review(
+                now,
+                before,
+                recent.examples.slowSince(from),
+                recent.examples.failedSince(from),
+                recent.neighbour(),
+                points);
+    }
+
+    /** Lets go of what is older than an hour, and of what is more than its share now. */
+    public synchronized void tidy() {
+        if (recent != null && !recent.tidy(allowance.second(), allowance)) {
+            recent = null;
+            allowance.users(closed ? 0 : -1);
+        }
+    }
+
+    /** The model has left the server. */
+    public synchronized void close() {
+        allowance.users(recent == null || closed ? 0 : -1);
+        closed = true;
+    }
+
+    private Recent recent() {
+        if (recent == null) {
+            recent = new Recent();
+            allowance.users(closed ? 0 : 1);
+        }
+        return recent;
+    }
+
+    private static Point pointOf(int first, int last, Figures figures) {
+        Map<Stage, Double> stages = new EnumMap<>(Stage.class);
+        STAGES.forEach(stage -> stages.put(stage, figures.secondsIn(stage)));
+        return new Point(
+                first,
+                last,
+                figures.requests(),
+                figures.errors(),
+                figures.quantileSeconds(0.5),
+                figures.quantileSeconds(0.99),
+                stages);
+    }
+}

@@ -1,0 +1,87 @@
+import { chart, latencyChart } from "./charts.js";
+import { card, element, modelLink, numberColumn, pill, quiet, row, table, textColumn, tiles, toneOf, update } from "./dom.js";
+import { bytes, count, percent, requests, seconds, time, words } from "./format.js";
+
+const STAGES = ["decode", "load_wait", "batch_queue", "worker_queue", "transport", "compute", "encode"];
+
+const when = textColumn("Time", item => time(item.time));
+const id = textColumn("Id", request => request.id ?? "\u2013");
+
+export function model(api, { name }) {
+  const heading = element("div", { class: "bar" });
+  const findings = element("div");
+  const figures = tiles();
+  const latency = latencyChart();
+  const stages = chart(
+    "A request's mean time in each stage, over time",
+    STAGES.map(stage => ({ label: words(stage), colour: stage, value: point => point.stage_seconds[stage] / point.requests })),
+    seconds,
+    { stacked: true },
+  );
+  const slowest = table(
+    [when, id, textColumn("Mostly in", request => words(longestStage(request))), numberColumn("Took", request => seconds(request.seconds))],
+    "None in the window.",
+  );
+  const failed = table([when, id, textColumn("Error", request => request.error)], "None in the window.");
+  const history = table(
+    [
+      when,
+      textColumn("Event", event => words(event.event)),
+      numberColumn("Version", event => event.version),
+      numberColumn("Worker", event => count(event.worker)),
+      textColumn("Reason", event => event.reason),
+      textColumn("Room for", event => (event.for_model ? modelLink(event.for_model) : "")),
+    ],
+    "It has never been loaded.",
+  );
+  return {
+    title: name,
+    nodes: [
+      heading,
+      card("Why", findings),
+      figures.node,
+      row(card("Latency, last hour", latency.node), card("A request's time by stage, last hour", stages.node)),
+      row(card("Slowest requests", slowest.node), card("Last failed requests", failed.node)),
+      card("History", history.node),
+    ],
+    async refresh() {
+      const report = await api.model(name);
+      const owner = report.framework ? `, owned by ${report.framework}` : "";
+      const versions = quiet(`version ${report.versions.map(each => each.version).join(", ")}${owner}`);
+      update(heading, element("h1", {}, report.name), pill(report.state), pill(report.verdict), versions);
+      update(findings, ...explain(report));
+      figures.show(summarise(report));
+      const points = report.recent.points.filter(point => point.requests > 0);
+      latency.show(points);
+      stages.show(points);
+      slowest.show(report.recent.slowest_requests);
+      failed.show(report.recent.failed_requests.toReversed());
+      history.show(report.history.toReversed());
+    },
+  };
+}
+
+function explain(report) {
+  const finding = (tone, sentence, ...notes) =>
+    element("div", { class: `finding ${tone}` }, element("p", { class: "sentence" }, sentence), ...notes.map(quiet));
+  const tone = toneOf(report.verdict);
+  const causes = report.causes.map(cause => finding(tone, cause.summary, cause.evidence, `Try: ${cause.advice}`));
+  return [
+    ...(causes.length > 0 ? causes : [finding(tone, report.summary)]),
+    ...(report.update_error ? [finding("warn", "Its last update has not taken effect.", report.update_error)] : []),
+  ];
+}
+
+function summarise({ recent: { now, before }, memory_bytes: memory, workers }) {
+  const earlier = key => (before.requests ? `before: ${seconds(before[key])} of ${count(before.requests)}` : "none before");
+  return [
+    ["Requests", count(now.requests), `${count(before.requests)} before, in the hour`],
+    ["Errors", percent(now.errors / (now.requests || 1)), requests(now.errors), now.errors ? "bad" : ""],
+    ["p50", seconds(now.p50_seconds), `of ${count(now.requests)}; ${earlier("p50_seconds")}`],
+    ["p99", seconds(now.p99_seconds), `of ${count(now.requests)}; ${earlier("p99_seconds")}`],
+    ["Loads", count(now.cold_loads), `${count(now.evictions)} evictions`],
+    ["Memory", bytes(memory), workers.length > 0 ? `on worker ${workers.join(", ")}` : "not in memory"],
+  ];
+}
+
+const longestStage = ({ stage_seconds: spent }) => STAGES.reduce((most, stage) => (spent[stage] > spent[most] ? stage : most));
