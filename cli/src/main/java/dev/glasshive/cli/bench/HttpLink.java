@@ -50,6 +50,7 @@ final class HttpLink {
     private boolean wantsBody;
 
     /** The body of a success is empty unless it was asked for. */
+    @SuppressWarnings("ArrayRecordComponent")
     record Answer(int status, @Nullable String outcome, byte[] body) {}
 
     HttpLink(URI server, @Nullable SSLContext tls, Transport transport, EventLoop loop, Duration timeout) {
