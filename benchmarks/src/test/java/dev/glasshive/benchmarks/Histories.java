@@ -46,7 +46,7 @@ public final class Histories {
                         .measurementIterations(3)
                         .measurementTime(TimeValue.seconds(1))
                         .addProfiler(GCProfiler.class)
-                        .verbosity(VerboseMode.SILENT)
+                        .jvmArgsAppend("-Dslf4j.internal.verbosity=ERROR").verbosity(VerboseMode.SILENT)
                         .shouldFailOnError(true)
                         .build())
                 .run()) {

@@ -175,13 +175,18 @@ public final class EntityKind extends Instruments {
     }
 
     void putExemplar(Scope scope, int cell, Exemplar exemplar) {
+        ledger().totalExemplars.putExemplar(cell, exemplar, schema.layout.width());
+        exemplarsOf(scope).putExemplar(cell, exemplar, schema.layout.width());
+    }
+
+    /** Those of the series in which the scope counts now. */
+    Exemplars exemplarsOf(Scope scope) {
         Ledger accounts = ledger();
         LabelSet set = scope.labelSet;
-        accounts.totalExemplars.putExemplar(cell, exemplar, schema.layout.width());
-        if (scope != accounts.unattributed) {
-            (set != null && set.state == LabelSet.State.COUNTING ? set : accounts.remainderExemplars)
-                    .putExemplar(cell, exemplar, schema.layout.width());
+        if (scope == accounts.unattributed) {
+            return accounts.totalExemplars;
         }
+        return set != null && set.state == LabelSet.State.COUNTING ? set : accounts.remainderExemplars;
     }
 
     void close(Scope scope) {

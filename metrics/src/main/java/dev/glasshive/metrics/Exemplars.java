@@ -4,7 +4,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The latest exemplar of each bucket in one series. Writers race without a lock: any of theirs will do. */
 class Exemplars {
+    /** A scrape shows one of the thousands that a busy bucket could make meanwhile. */
+    private static final long LEAST_LIFE_MILLIS = 100;
+
     private volatile @Nullable Exemplar @Nullable [] byCell;
+
+    /** Whether the cell's is old enough to be replaced. A wall clock can be set back. */
+    final boolean isDue(int cell, long epochMillis) {
+        @Nullable Exemplar[] row = byCell;
+        Exemplar present = row == null ? null : row[cell];
+        return present == null || Math.abs(epochMillis - present.epochMillis()) >= LEAST_LIFE_MILLIS;
+    }
 
     final void putExemplar(int cell, Exemplar exemplar, int width) {
         @Nullable Exemplar[] row = byCell;

@@ -34,16 +34,19 @@ public final class Histogram {
     }
 
     /**
-     * Also keeps the observation as its bucket's exemplar, which allocates. It is not kept if the id is null or empty,
-     * or if label and id together are longer than 128 characters.
+     * Also keeps the observation as its bucket's exemplar, which allocates. It is not kept if the bucket has one from the
+     * last 100 ms, if the id is null or empty, or if label and id together are longer than 128 characters.
      *
      * @param label what the id is, such as {@code trace_id}
      */
     public void observe(Scope scope, double value, String label, @Nullable String id) {
         int bucket = column.observe(scope, 0, value);
-        if (bucket >= 0 && id != null && Exemplar.fits(label, id)) {
-            column.kind.putExemplar(
-                    column.target(scope), bucket, new Exemplar(label, id, value, column.kind.clock.epochMillis()));
+        if (bucket < 0 || id == null) {
+            return;
+        }
+        long now = column.kind.clock.epochMillis();
+        if (column.kind.exemplarsOf(column.target(scope)).isDue(bucket, now) && Exemplar.fits(label, id)) {
+            column.kind.putExemplar(column.target(scope), bucket, new Exemplar(label, id, value, now));
         }
     }
 

@@ -192,6 +192,9 @@ class PerModelMetricsTest extends ServerTestBase {
         server.grpc()
                 .modelInfer(GrpcRequests.row("d", 1).toBuilder().setId("r4").build());
         server.rest.infer("e", withId.apply("x".repeat(200)));
+        server.timers.advance(Duration.ofMillis(100));
+        server.rest.infer("b", withId.apply("r5"));
+        server.rest.infer("b", withId.apply("too soon"));
 
         assertThat(Scrape.parse(server.ops.get("/metrics", OPEN_METRICS).text())
                         .select("glasshive_model_request_duration_seconds_bucket"))
@@ -199,7 +202,7 @@ class PerModelMetricsTest extends ServerTestBase {
                 .map(sample -> sample.labels().get("model") + sample.exemplar().get(0))
                 .containsExactly(
                         "a{trace_id=" + trace + "}",
-                        "b{request_id=r2}",
+                        "b{request_id=r5}",
                         "c{trace_id=" + trace + "}",
                         "d{request_id=r4}");
     }

@@ -8,9 +8,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** The clock of all models' recent figures, and each one's share of the memory for them. Thread-safe. */
 public final class Allowance {
-    private static final long SLOT_BYTES = 180_000_000;
+    private static final long SLOT_BYTES = 140_000_000;
     private static final long ERROR_BYTES = 30_000_000;
-    private static final int LEAST_INTS = 448;
+    private static final int LEAST_INTS = 350;
     private static final int MOST_INTS = 8192;
     private static final int LEAST_CHARACTERS = 100;
     private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
