@@ -42,7 +42,7 @@ def save(name, nodes, x, y, weights):
     onnx.save(model, FOLDER / f"{name}.onnx")
 
 
-def forecast(random, width=32, steps=100_000):
+def forecast(random, width=32, steps=70_000):
     """A recurrence that takes many small steps."""
     info = helper.make_tensor_value_info
     state = lambda name: info(name, TensorProto.FLOAT, [None, width])

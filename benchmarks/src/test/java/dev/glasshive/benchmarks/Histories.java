@@ -46,7 +46,8 @@ public final class Histories {
                         .measurementIterations(3)
                         .measurementTime(TimeValue.seconds(1))
                         .addProfiler(GCProfiler.class)
-                        .jvmArgsAppend("-Dslf4j.internal.verbosity=ERROR").verbosity(VerboseMode.SILENT)
+                        .jvmArgsAppend("-Dslf4j.internal.verbosity=ERROR")
+                        .verbosity(VerboseMode.SILENT)
                         .shouldFailOnError(true)
                         .build())
                 .run()) {
@@ -82,9 +83,9 @@ public final class Histories {
             now += TimeUnit.SECONDS.toNanos(1);
             for (int i = 0; i < REQUESTS_A_SECOND; i++) {
                 Outcome outcome = i % ONE_FAILURE_IN == 0 ? Outcome.RUNTIME_ERROR : Outcome.OK;
-                tallies.get(random.nextInt(MODELS))
-                        .add(SimulatedRequest.endingAt(
-                                now, random, outcome, new UUID(random.nextLong(), i).toString()));
+                ModelTally tally = tallies.get(random.nextInt(MODELS));
+                tally.addRun(now, 10_000);
+                tally.add(SimulatedRequest.endingAt(now, random, outcome, new UUID(random.nextLong(), i).toString()));
             }
             if (second % 30 == 0) {
                 tallies.forEach(ModelTally::tidy);

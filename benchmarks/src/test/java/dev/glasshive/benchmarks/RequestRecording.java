@@ -24,7 +24,7 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
-/** All that the server records for one request: its families, its model's history, and the trend. */
+/** All that the server records for one request that has a run to itself: its families, its model's history, and the trend. */
 @State(Scope.Thread)
 public class RequestRecording {
     private static final int VARIANTS = 1024;
@@ -38,6 +38,7 @@ public class RequestRecording {
     private RequestMetrics metrics;
     private Attribution model;
     private SystemTimers timers;
+    private long now;
     private int next;
 
     @Setup
@@ -66,7 +67,8 @@ public class RequestRecording {
     @Setup(Level.Iteration)
     public void makeRequests() {
         Random random = new Random(1);
-        Arrays.setAll(requests, i -> SimulatedRequest.endingAt(timers.nanoTime(), random, Outcome.OK, ids.best()));
+        now = timers.nanoTime();
+        Arrays.setAll(requests, i -> SimulatedRequest.endingAt(now, random, Outcome.OK, ids.best()));
     }
 
     @TearDown
@@ -76,7 +78,9 @@ public class RequestRecording {
 
     @Benchmark
     public void recordRequest() {
-        metrics.record(model, requests[next++ % VARIANTS], ids);
+        SimulatedRequest request = requests[next++ % VARIANTS];
+        model.tally().addRun(now, 10_000);
+        metrics.record(model, request, ids);
         next &= Integer.MAX_VALUE;
     }
 }

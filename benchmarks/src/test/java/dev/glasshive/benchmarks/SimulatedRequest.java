@@ -18,7 +18,7 @@ record SimulatedRequest(Outcome outcome, Timeline timeline, String id, String er
             }
         }
         timeline.advanceTo(now);
-        timeline.explainQueueing(0, 0.5, "neighbour", total / 10);
+        timeline.explainQueueing(0, 0.5, "neighbour");
         return new SimulatedRequest(outcome, timeline, id, outcome == Outcome.OK ? "" : "e".repeat(800));
     }
 

@@ -35,7 +35,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "bench",
         description = "Sends load to any Open Inference Protocol server, with inputs made from its models' metadata.",
-        footer = "%nExits 1 if a request fails, or the server's counts differ from its own.",
+        footer = "%nExits 1 if a request fails or is never sent, or the server's counts differ from its own.",
         sortOptions = false,
         abbreviateSynopsis = true)
 final class BenchCommand implements Callable<Integer> {

@@ -142,6 +142,28 @@ class InsightIT {
         }
     }
 
+    @Test
+    void anOverloadShowsInTheLatenciesAndTheExitStatus() throws IOException {
+        Models.times(2).write(repository.resolve("m.onnx"));
+        try (Glasshive server = Glasshive.start(Map.of(), "serve", repository, "--workers", 0)) {
+            JsonNode result = result(Glasshive.outputOf(
+                    1,
+                    "bench",
+                    "--url",
+                    "127.0.0.1:" + server.port("REST"),
+                    "--rate",
+                    10_000_000,
+                    "--warmup",
+                    "500ms",
+                    "--duration",
+                    "100ms",
+                    "--json"));
+
+            assertThat(result.path("unsent").asLong()).isPositive();
+            assertThat(result.at("/latency_seconds/p50").asDouble()).isGreaterThan(0.9);
+        }
+    }
+
     private static JsonNode result(String output) {
         return Rest.parse(output.substring(output.lastIndexOf("\n{") + 1));
     }

@@ -116,6 +116,50 @@ class ExplainTest extends ServerTestBase {
     }
 
     @Test
+    void theNeighbourIsOneThatRanInTheWindow() {
+        server.withBlocker()
+                .with("m", Models.times(2))
+                .with("later", Models.times(2))
+                .start()
+                .load("m");
+        Gate stall = server.stall();
+        List<CompletableFuture<Reply>> early = server.enqueue("m", rows());
+        server.timers.advance(Duration.ofMillis(300));
+        passAndOpen(stall, early);
+        server.timers.advance(Duration.ofMinutes(10));
+
+        Gate run = server.runtime.holdRuns("later");
+        server.rest.inferLater("later", row(1));
+        run.awaitArrivals(1);
+        passAndOpen(run, server.enqueue("m", rows()));
+
+        assertThat(server.report("m").path("summary").asText()).contains("'later'");
+    }
+
+    @Test
+    void aRunWhoseRequestHasExpiredStillCountsAsComputeAndAsWhatOthersWaitFor() {
+        server.with("hog", Models.times(2), "timeout: 100ms")
+                .with("m", Models.times(2))
+                .start()
+                .load("m");
+        Gate run = server.runtime.holdRuns("hog");
+        server.rest.inferLater("hog", row(1));
+        run.awaitArrivals(1);
+        List<CompletableFuture<Reply>> waiting = server.enqueue("m", row(1));
+
+        server.timers.advance(Duration.ofSeconds(2));
+        assertThat(server.report("m").path("summary").asText()).contains("its neighbour 'hog'");
+
+        passAndOpen(run, waiting);
+        assertThat(server.ops
+                        .get("/api/v1/models?by=compute")
+                        .json()
+                        .at("/models/0/compute_seconds")
+                        .asDouble())
+                .isBetween(2.0, 2.2);
+    }
+
+    @Test
     void itsOwnBacklog() {
         server.with("m", Models.times(2), "batching: off")
                 .with("bystander", Models.times(2))

@@ -290,9 +290,11 @@ class WorkerFaultsTest extends WorkersTestBase {
 
         Await.value(() -> server.ops.scrape().value("glasshive_model_loads_total", "model", "pinned"), 2.0);
         assertThat(server.report("good").path("state").asText()).isEqualTo("cold");
+        Await.value(() -> server.ops.scrape().value("glasshive_models_loaded"), 1.0);
+        assertThat(server.report("good").path("causes")).isEmpty();
+        server.rest.infer("good", TestServer.row(1));
         assertThat(server.report("good").at("/causes/0").toString())
                 .contains("worker_crashes", "None of its own inputs", "SIGKILL");
-        Await.value(() -> server.ops.scrape().value("glasshive_models_loaded"), 1.0);
     }
 
     @Test

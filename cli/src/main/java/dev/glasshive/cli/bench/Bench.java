@@ -26,6 +26,7 @@ import org.HdrHistogram.Recorder;
  */
 public final class Bench {
     private static final int DIGITS = 3;
+    private static final int MOST_UNSENT_STEPS = 100_000;
     /** After a request that got no reply, so that a dead server is not called a million times a second. */
     private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
     /** How long after the end a request that was due may still be sent. */
@@ -73,18 +74,37 @@ public final class Bench {
         all.add(latencies.getIntervalHistogram());
         Map<String, Long> sent = new TreeMap<>();
         outcomes.forEach((outcome, count) -> sent.put(outcome, count.sum()));
-        long due = plan.rate().isPresent() ? (long) Math.ceil(plan.rate().getAsDouble() * (double) end / 1e9) : 0;
+        long answered = all.getTotalCount();
+        long total = sent.values().stream().mapToLong(Long::longValue).sum();
         return new Report(
                 plan,
                 workload.modelCount(),
                 (Math.max(end, lastAnswer.get()) - plan.warmUp().toNanos()) / 1e9,
+                answered,
                 all,
                 sent,
                 Map.copyOf(firstErrors),
-                Math.max(
-                        0,
-                        due - sent.values().stream().mapToLong(Long::longValue).sum()),
+                plan.rate().isPresent() ? recordUnsent(total, all) : 0,
                 before.isPresent() ? counts.orElseThrow().since(before.get()) : Optional.empty());
+    }
+
+    /** They count with what they have waited so far, or the worst of an overload would be left out. Returns their number. */
+    private long recordUnsent(long sent, Histogram all) {
+        long now = now();
+        long due = (long) Math.ceil(plan.rate().getAsDouble() * (double) end / 1e9);
+        // Rounding can put the last one at the very end.
+        due -= dueTime(due - 1) >= end ? 1 : 0;
+        long step = Math.max(1, (due - sent) / MOST_UNSENT_STEPS);
+        for (long index = sent; index < due; index += step) {
+            if (dueTime(index) >= plan.warmUp().toNanos()) {
+                all.recordValueWithCount(Math.max(0, now - dueTime(index)), Math.min(step, due - index));
+            }
+        }
+        return Math.max(0, due - sent);
+    }
+
+    private long dueTime(long index) {
+        return (long) ((double) index * 1e9 / plan.rate().getAsDouble());
     }
 
     private String describe(int second, Histogram interval) {
@@ -121,12 +141,7 @@ public final class Bench {
         }
 
         void next() {
-            sendAt(
-                    plan.rate().isPresent()
-                            ? (long) ((double) taken.getAndIncrement()
-                                    * 1e9
-                                    / plan.rate().getAsDouble())
-                            : now());
+            sendAt(plan.rate().isPresent() ? dueTime(taken.getAndIncrement()) : now());
         }
 
         private void sendAt(long due) {

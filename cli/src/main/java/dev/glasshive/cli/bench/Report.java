@@ -6,6 +6,7 @@ import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Units;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -25,6 +26,7 @@ public record Report(
         Plan plan,
         int models,
         double seconds,
+        long answered,
         Histogram latencies,
         Map<String, Long> outcomes,
         Map<String, String> firstErrors,
@@ -33,20 +35,22 @@ public record Report(
     private static final List<String> PERCENTILES = List.of("50", "90", "99", "99.9", "100");
 
     public boolean isClean() {
-        return Set.of("ok").containsAll(outcomes.keySet())
-                && serverCounts.map(outcomes::equals).orElse(true);
+        return unsent == 0
+                && Set.of("ok").containsAll(outcomes.keySet())
+                && serverCounts.map(this::agreesWith).orElse(true);
     }
 
     public String json() {
         return Text.printable(Json.text(json -> {
                     json.writeNumberField("models", models);
                     json.writeNumberField("seconds", seconds);
-                    json.writeNumberField("requests", latencies.getTotalCount());
+                    json.writeNumberField("requests", answered);
                     json.writeNumberField("requests_per_second", rate());
                     json.writeNumberField("unsent", unsent);
                     json.writeObjectFieldStart("latency_seconds");
                     for (String percentile : PERCENTILES) {
-                        json.writeNumberField(nameOf(percentile), latency(percentile));
+                        json.writeObjectField(
+                                nameOf(percentile), latencies.getTotalCount() == 0 ? null : latency(percentile));
                     }
                     json.writeEndObject();
                     writeMap(json, "outcomes", outcomes);
@@ -55,7 +59,7 @@ public record Report(
                         writeMap(json, "server_outcomes", serverCounts.get());
                     }
                     json.writeObjectField(
-                            "counts_agree", serverCounts.map(outcomes::equals).orElse(null));
+                            "counts_agree", serverCounts.map(this::agreesWith).orElse(null));
                 }))
                 + "\n";
     }
@@ -65,7 +69,7 @@ public record Report(
         lines.add(String.format(
                 Locale.ROOT,
                 "%s to %s in %.1f s: %,.0f a second, %s",
-                Units.count(latencies.getTotalCount(), "request"),
+                Units.count(answered, "request"),
                 Units.count(models, "model"),
                 seconds,
                 rate(),
@@ -74,7 +78,8 @@ public record Report(
                         : "in a closed loop of " + plan.connections()));
         lines.add("Latency   "
                 + PERCENTILES.stream()
-                        .map(percentile -> nameOf(percentile) + " " + Units.seconds(latency(percentile)))
+                        .map(percentile -> nameOf(percentile) + " "
+                                + (latencies.getTotalCount() == 0 ? "-" : Units.seconds(latency(percentile))))
                         .collect(Collectors.joining(", ")));
         lines.add("Outcomes  " + describe(outcomes));
         new TreeMap<>(firstErrors)
@@ -83,19 +88,27 @@ public record Report(
         if (unsent > 0) {
             lines.add(
                     "Behind    " + Units.count(unsent, "request")
-                            + " were due and never sent, and would have been slower still: lower --rate, or raise --connections");
+                            + " never got a connection, and count with their wait so far: lower --rate, or raise --connections");
         }
         lines.add("Server    "
                 + serverCounts
-                        .map(counts -> counts.equals(outcomes)
+                        .map(counts -> agreesWith(counts)
                                 ? "counted the same"
                                 : "counted otherwise, as it does if it has other callers: " + describe(counts))
                         .orElse("counts not checked; for a Glasshive, give --ops-url"));
         return lines.stream().map(line -> Text.printable(line) + "\n").collect(Collectors.joining());
     }
 
+    /** To the server, a request that was given up on was cancelled. */
+    private boolean agreesWith(Map<String, Long> server) {
+        Map<String, Long> own = new HashMap<>();
+        outcomes.forEach((outcome, count) ->
+                own.merge(outcome.equals(Target.Result.NO_REPLY) ? "cancelled" : outcome, count, Long::sum));
+        return own.equals(server);
+    }
+
     private double rate() {
-        return seconds > 0 ? (double) latencies.getTotalCount() / seconds : 0;
+        return seconds > 0 ? (double) answered / seconds : 0;
     }
 
     private double latency(String percentile) {

@@ -117,6 +117,15 @@ public final class BatchQueue implements QueueMeter.Probe {
         return lastUsedNanos;
     }
 
+    public HoldUp holdUp() {
+        return new HoldUp(
+                delayClock.isRunning(),
+                copies.seats().stream()
+                        .flatMap(seat -> seat.occupancy.holder().stream())
+                        .filter(holder -> !holder.equals(name))
+                        .findFirst());
+    }
+
     public boolean isInUse() {
         return users.get() > 1;
     }
@@ -341,7 +350,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     private void leave(Job job) {
         if (job.wait != null) {
             // It ends without a run of its own having ended.
-            job.explainWait(dispatcher.now(), 0);
+            job.explainWait(dispatcher.now());
         }
         if (job.queued) {
             synchronized (dispatcher) {

@@ -67,11 +67,11 @@ public final class Job {
         return next;
     }
 
-    void explainWait(long now, long slotNanos) {
+    void explainWait(long now) {
         Wait begun = wait;
         wait = null;
         if (begun != null) {
-            call.annotate(timeline -> begun.explain(timeline, now, slotNanos));
+            call.annotate(timeline -> begun.explain(timeline, now));
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.glasshive.server.batching;
 
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -18,19 +19,29 @@ final class Occupancy {
     private volatile String another = "";
 
     private volatile String lastStarted = "";
+    private volatile int running;
     private long credit;
 
     long heldNanos() {
         return heldNanos;
     }
 
+    /** The model that was the last to get a slot, unless all are free again. */
+    Optional<String> holder() {
+        return Optional.of(lastStarted).filter(name -> running > 0);
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // there is one writer at a time
     void started(String model) {
+        running++;
         if (!model.equals(lastStarted)) {
             lastStarted = model;
         }
     }
 
+    @SuppressWarnings("NonAtomicVolatileUpdate")
     void finished(String model, long nanos) {
+        running--;
         long total = heldNanos + nanos;
         heldNanos = total;
         if (!model.equals(heaviest) && nanos <= credit) {

@@ -129,11 +129,14 @@ abstract class Run implements ModelCopy.RunListener {
             for (Job job : jobs) {
                 job.run = null;
                 if (ran) {
-                    job.explainWait(now, computed / jobs.size());
+                    job.explainWait(now);
                 }
                 if (computeNanos.isPresent()) {
                     job.call.divideCompute(now, waited, elapsed - computed - waited);
                 }
+            }
+            if (ran) {
+                queue.meters.attribution().tally().addRun(now, computed);
             }
             ending.run();
         } catch (RuntimeException | OutOfMemoryError e) {

@@ -12,6 +12,10 @@ final class Stopwatch {
         }
     }
 
+    boolean isRunning() {
+        return last.running;
+    }
+
     long nanos(long now) {
         Reading reading = last;
         return reading.nanos + (reading.running ? Math.max(0, now - reading.sinceNanos) : 0);

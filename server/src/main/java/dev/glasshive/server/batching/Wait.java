@@ -8,13 +8,12 @@ record Wait(Seat seat, long delayedNanos, long ownNanos, long allNanos) {
         return new Wait(seat, seat.queue.delayClock.nanos(now), seat.heldNanos, seat.occupancy.heldNanos());
     }
 
-    /** Before the job's own run has been added to the readings. {@code slotNanos} is its share of that run. */
-    void explain(Timeline timeline, long now, long slotNanos) {
+    /** Before the job's own run has been added to the readings. */
+    void explain(Timeline timeline, long now) {
         long own = seat.heldNanos - ownNanos;
         long all = Math.max(own, seat.occupancy.heldNanos() - allNanos);
         String neighbour = seat.occupancy.neighbourOf(seat.queue.name, allNanos);
-        double othersShare = neighbour == null ? 0 : all == 0 ? 1 : (double) (all - own) / (double) all;
-        timeline.explainQueueing(
-                Math.max(0, seat.queue.delayClock.nanos(now) - delayedNanos), othersShare, neighbour, slotNanos);
+        double othersShare = all > 0 ? (double) (all - own) / (double) all : neighbour == null ? 0 : 1;
+        timeline.explainQueueing(Math.max(0, seat.queue.delayClock.nanos(now) - delayedNanos), othersShare, neighbour);
     }
 }

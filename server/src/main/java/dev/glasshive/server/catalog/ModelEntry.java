@@ -2,13 +2,16 @@ package dev.glasshive.server.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.repository.Sighting;
 import dev.glasshive.server.timing.ModelTally;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One model: its versions, and what outlives them. Only the change whose turn it is writes to it. */
@@ -66,7 +69,15 @@ public final class ModelEntry {
                 .sum();
     }
 
-    /** Of those; 0 if there are none. */
+    /** Of the version in memory that has the most requests waiting; empty if none is in memory. */
+    public Optional<HoldUp> holdUp() {
+        return versions.values().stream()
+                .filter(version -> version.holdUp().isPresent())
+                .max(Comparator.comparingInt(version -> version.meters.depth()))
+                .flatMap(ModelVersion::holdUp);
+    }
+
+    /** Of the requests that wait; 0 if there are none. */
     public long oldestWaitNanos(long now) {
         long longest = 0;
         for (ModelVersion version : versions.values()) {

@@ -7,6 +7,7 @@ import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.server.batching.BatchQueue;
 import dev.glasshive.server.batching.FileRecord;
+import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.batching.Job;
 import dev.glasshive.server.batching.MergePolicy;
 import dev.glasshive.server.placement.History;
@@ -80,6 +81,10 @@ public final class ModelVersion {
     /** Empty unless the model is in memory. */
     public Optional<MergePolicy> mergePolicy() {
         return Optional.ofNullable(residency).map(present -> present.queue.policy());
+    }
+
+    Optional<HoldUp> holdUp() {
+        return Optional.ofNullable(residency).map(present -> present.queue.holdUp());
     }
 
     /** The ids of the workers that hold a copy. */

@@ -3,6 +3,7 @@ package dev.glasshive.server.insight;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Units;
 import dev.glasshive.server.timing.Figures;
+import dev.glasshive.server.timing.Happening;
 import dev.glasshive.server.timing.ModelTally;
 import dev.glasshive.server.timing.Stage;
 import java.time.Duration;
@@ -35,7 +36,7 @@ public record Diagnosis(
                 .sorted(Comparator.comparingDouble(Cause::weight).reversed())
                 .toList();
         if (!causes.isEmpty()) {
-            boolean failing = !failures.isEmpty()
+            boolean failing = failures.contains(causes.get(0))
                     && (review.now().errors() > 0 || !evidence.state().isReady());
             return new Diagnosis(
                     failing ? Verdict.FAILING : Verdict.SLOW, causes.get(0).summary(), review, slow, causes);
@@ -55,10 +56,13 @@ public record Diagnosis(
                 ? ""
                 : " Its first load held up " + Units.count(first.requests(), "request") + ", by "
                         + Units.seconds(first.secondsIn(Stage.LOAD_WAIT) / (double) first.requests()) + ".";
+        String losses = now.count(Happening.LOSS) == 0
+                ? ""
+                : " Its worker died " + Units.count(now.count(Happening.LOSS), "time") + ", which held up no request.";
         return new Diagnosis(
                 Verdict.HEALTHY,
                 "Nothing is wrong: " + seen + ", with " + Units.count(now.errors(), "error") + " and a median of "
-                        + Units.seconds(now.quantileSeconds(0.5)) + "." + aside,
+                        + Units.seconds(now.quantileSeconds(0.5)) + "." + aside + losses,
                 review,
                 slow,
                 causes);

@@ -3,6 +3,7 @@ package dev.glasshive.server.insight;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.scheduler.Reason;
 import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.batching.MergePolicy;
 import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.catalog.ModelState;
@@ -13,12 +14,15 @@ import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.support.Units;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.ModelTally;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * All that is known of one model at one moment. The causes are plain functions of it.
@@ -27,6 +31,7 @@ import java.util.Map;
  * @param evictors for whom it was evicted, the most frequent first; an empty name for nobody
  * @param lastTrouble the reason of the last event of each kind in its history
  * @param held what the scheduler says against a copy that it has not placed yet; empty if there is none
+ * @param neighbour is costly, and asked only if the requests have waited for other models
  * @param oldestWaitSeconds of the requests that wait now
  */
 record Evidence(
@@ -38,18 +43,31 @@ record Evidence(
         Map<History.Kind, String> lastTrouble,
         String held,
         String batchingOff,
+        Optional<HoldUp> holdUp,
+        Supplier<Optional<String>> neighbour,
         int waiting,
         double oldestWaitSeconds) {
 
-    static Evidence gather(ModelEntry model, ModelTally.Review review, long nowNanos) {
+    static Evidence gather(
+            ModelEntry model,
+            ModelTally.Review review,
+            Supplier<Optional<String>> neighbour,
+            Instant from,
+            long nowNanos) {
         List<ModelVersion> versions = new ArrayList<>(model.versions());
         Collections.reverse(versions);
         ModelVersion highest = versions.get(0);
         Map<History.Kind, String> lastTrouble = new EnumMap<>(History.Kind.class);
         Map<String, Integer> evictors = new LinkedHashMap<>();
+        long lastEviction = 0;
         for (History.Event event : model.history().events()) {
             lastTrouble.put(event.kind(), event.reason());
             if (event.kind() == History.Kind.EVICTED) {
+                // Of those before the window only the last can have caused a reload in it.
+                if (lastEviction < from.toEpochMilli()) {
+                    evictors.clear();
+                }
+                lastEviction = event.epochMillis();
                 evictors.merge(event.forModel(), 1, Integer::sum);
             }
         }
@@ -73,6 +91,8 @@ record Evidence(
                         .flatMap(ticket -> ticket.reasons().stream())
                         .toList()),
                 highest.mergePolicy().map(MergePolicy::reasonOff).orElse(""),
+                model.holdUp(),
+                neighbour,
                 model.queueDepth(),
                 model.oldestWaitNanos(nowNanos) / 1e9);
     }

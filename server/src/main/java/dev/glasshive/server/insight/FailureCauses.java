@@ -8,6 +8,7 @@ import dev.glasshive.server.placement.History;
 import dev.glasshive.server.support.Units;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.Happening;
+import dev.glasshive.server.timing.Stage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -64,7 +65,7 @@ final class FailureCauses {
                     Kind.UNLOADED,
                     CERTAIN,
                     "It has been unloaded, and refuses all requests.",
-                    evidence.outOf(now.requests(Outcome.REJECTED)) + " were rejected.",
+                    evidence.outOf(now.requests(Outcome.REJECTED)) + " got that refusal.",
                     "POST /v2/repository/models/NAME/load brings it back."));
         }
     }
@@ -77,7 +78,7 @@ final class FailureCauses {
                     kind,
                     evidence.state() == state ? CERTAIN : FAILURE * evidence.shareOf(refused),
                     reason.isPresent() ? present : past,
-                    (refused == 0 ? "" : evidence.outOf(refused) + " were refused for that. ")
+                    (refused == 0 ? "" : evidence.outOf(refused) + " got that refusal. ")
                             + reason.orElse(evidence.lastError(outcome).strip()),
                     advice));
         }
@@ -104,7 +105,7 @@ final class FailureCauses {
                                             .map(reason -> " " + reason)
                                             .orElse(evidence.lastError(Outcome.WORKER_LOST)),
                             "Find the inputs by their ids, and refuse them in the caller or mend the graph. More --workers shield the other models."));
-        } else if (losses > 0) {
+        } else if (losses > 0 && now.slices().get(0).secondsIn(Stage.LOAD_WAIT) > 0) {
             causes.add(
                     new Cause(
                             Kind.WORKER_CRASHES,
@@ -146,17 +147,19 @@ final class FailureCauses {
         }
     }
 
-    /** One in a thousand is worth a look, and one in a million is not. */
+    /** One in a thousand is worth a look, unless it is a stray one or two. */
     private void failing(Kind kind, Outcome outcome, String summary, String verb, String advice) {
         long count = now.requests(outcome);
-        if (count > 0 && evidence.shareOf(count) >= 0.001) {
+        if (evidence.shareOf(count) >= (count < 3 ? 0.01 : 0.001)) {
             // Deadlines and rejections are effects, so the slowness behind them goes first.
             double weight = kind == Kind.DEADLINES || kind == Kind.REJECTED ? 0.1 : FAILURE;
             causes.add(new Cause(
                     kind,
                     weight * evidence.shareOf(count),
                     summary,
-                    evidence.outOf(count) + " " + verb + "." + evidence.lastError(outcome),
+                    evidence.outOf(count) + " "
+                            + (count == 1 ? verb.replace("were", "was").replace("their", "its") : verb) + "."
+                            + evidence.lastError(outcome),
                     advice));
         }
     }

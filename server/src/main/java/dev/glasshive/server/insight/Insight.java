@@ -5,11 +5,14 @@ import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.timing.Allowance;
+import dev.glasshive.server.timing.ModelTally;
 import dev.glasshive.server.timing.ServerTrend;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 
 /** Answers which model is slow or failing, and why, from what the models have kept. It also keeps that within its bounds. */
 public final class Insight implements AutoCloseable {
@@ -41,11 +44,13 @@ public final class Insight implements AutoCloseable {
     }
 
     public Diagnosis explain(ModelEntry model, Duration window) {
+        int from = allowance.secondAgo(window);
+        ModelTally.Review review = model.tally().review(from);
+        Supplier<Optional<String>> neighbour =
+                () -> Neighbours.culprit(model, review.neighbour(), catalog.entries(), from);
         return Diagnosis.of(
                 Evidence.gather(
-                        model,
-                        model.tally().review(allowance.secondAgo(window)),
-                        hosting.timers().nanoTime()),
+                        model, review, neighbour, timeOf(from), hosting.timers().nanoTime()),
                 window);
     }
 

@@ -1,7 +1,7 @@
 package dev.glasshive.server.insight;
 
 import dev.glasshive.inference.Outcome;
-import dev.glasshive.server.catalog.ModelState;
+import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.insight.Cause.Kind;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
@@ -69,7 +69,7 @@ final class SlownessCauses {
         if (!finder.has(Kind.EVICTED) && finder.now.count(Happening.RELOAD) >= 2 && evidence.shareOf(cold) >= 0.05) {
             finder.evicted(evidence.shareOf(cold), "");
         }
-        if (finder.causes.isEmpty() && evidence.held().isEmpty() && evidence.oldestWaitSeconds() >= STUCK_SECONDS) {
+        if (evidence.held().isEmpty() && evidence.oldestWaitSeconds() >= STUCK_SECONDS) {
             finder.stuck();
         }
         return finder.causes;
@@ -106,43 +106,51 @@ final class SlownessCauses {
                         "Its own compute is slow.",
                         measured + "in the model's run.",
                         "Send fewer rows in a request, make the model smaller, or give it more cores with --threads."));
-            case BATCH_DELAY ->
-                causes.add(new Cause(
-                        kind,
+            case BATCH_DELAY -> causes.add(delay(share, measured + "waiting for company."));
+            case NEIGHBOUR -> {
+                Optional<String> name = evidence.neighbour().get();
+                causes.add(behind(
+                        name,
                         share,
-                        "Its requests wait for the batch delay.",
-                        measured + "waiting for company. Its max_batch_delay is "
-                                + Values.formatDuration(evidence.settings().maxBatchDelay()) + ".",
-                        "Lower max_batch_delay. At 0, requests still merge whenever they meet in the queue."));
-            case NEIGHBOUR -> neighbour(share, measured);
-            case BACKLOG ->
-                causes.add(
-                        new Cause(
-                                kind,
-                                share,
-                                "Its requests queue behind each other: it has a backlog of its own.",
-                                measured + "waiting for its own earlier runs."
-                                        + (evidence.batchingOff().isEmpty()
-                                                ? ""
-                                                : " Batching is off: " + evidence.batchingOff() + "."),
-                                "It gets more than it can run. Turn batching on, raise max_batch_rows, or add cores with --threads or --workers."));
+                        measured + "waiting while other models had the compute slots"
+                                + name.map(model -> ", mostly " + Text.quote(model))
+                                        .orElse("") + "."));
+            }
+            case BACKLOG -> causes.add(backlog(share, measured + "waiting for its own earlier runs."));
             case SLOW_LOAD -> load(share, measured + "waiting for a load. ");
             default -> outsideTheModel(share, measured + "being read, carried to the worker and written. ");
         }
     }
 
-    private void neighbour(double share, String measured) {
-        Optional<String> name = evidence.review().neighbour();
-        causes.add(new Cause(
+    private Cause delay(double share, String seen) {
+        return new Cause(
+                Kind.BATCH_DELAY,
+                share,
+                "Its requests wait for the batch delay.",
+                seen + " Its max_batch_delay is "
+                        + Values.formatDuration(evidence.settings().maxBatchDelay()) + ".",
+                "Lower max_batch_delay. At 0, requests still merge whenever they meet in the queue.");
+    }
+
+    private Cause backlog(double share, String seen) {
+        return new Cause(
+                Kind.BACKLOG,
+                share,
+                "Its requests queue behind each other: it has a backlog of its own.",
+                seen + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
+                "It gets more than it can run. Turn batching on, raise max_batch_rows, or add cores with --threads or --workers.");
+    }
+
+    private static Cause behind(Optional<String> name, double share, String seen) {
+        return new Cause(
                 Kind.NEIGHBOUR,
                 share,
                 "Its requests are queued behind "
                         + name.map(model -> "its neighbour " + Text.quote(model))
                                 .orElse("other models") + ".",
-                measured + "waiting while other models had the compute slots"
-                        + name.map(model -> ", mostly " + Text.quote(model)).orElse("") + ".",
+                seen,
                 "Add slots with --threads, or part them with more --workers. `glasshive top --by compute` shows who uses the slots.",
-                name.stream().toList()));
+                name.stream().toList());
     }
 
     /** The waits that a crash or the scheduler explains are named with the failures. */
@@ -171,7 +179,10 @@ final class SlownessCauses {
         causes.add(new Cause(
                 Kind.EVICTED,
                 share,
-                "It keeps being evicted and reloaded, " + forWhom + ".",
+                (now.count(Happening.RELOAD) > 1
+                                ? "It keeps being evicted and reloaded, "
+                                : "It had to be reloaded after an eviction, ")
+                        + forWhom + ".",
                 measured + "It was reloaded " + Units.count(now.count(Happening.RELOAD), "time") + ", and "
                         + evidence.outOf(now.count(Happening.COLD_REQUEST)) + " found it cold.",
                 "Raise --memory or its framework's quota, or set pinned: true in its model.yaml.",
@@ -201,14 +212,31 @@ final class SlownessCauses {
 
     /** Requests that have not ended are in no figure yet. */
     private void stuck() {
-        boolean loading = evidence.state() == ModelState.LOADING;
-        causes.add(new Cause(
-                loading ? Kind.SLOW_LOAD : Kind.BACKLOG,
-                1,
-                loading ? "Its requests wait for it to load." : "Its queue is not moving.",
-                Units.count(evidence.waiting(), "request") + " waiting now, the oldest for "
-                        + Units.seconds(evidence.oldestWaitSeconds()) + ".",
-                "`glasshive status` shows whether its worker is up, and whether all slots are busy."));
+        String waiting = Units.count(evidence.waiting(), "request") + " waiting now, the oldest for "
+                + Units.seconds(evidence.oldestWaitSeconds()) + ".";
+        HoldUp holdUp = evidence.holdUp().orElse(null);
+        Cause cause;
+        if (holdUp == null) {
+            cause = new Cause(
+                    Kind.SLOW_LOAD,
+                    1,
+                    "Its requests wait for it to load.",
+                    waiting,
+                    "`glasshive status` shows whether its worker is up.");
+        } else if (holdUp.delayed()) {
+            cause = delay(1, waiting);
+        } else if (holdUp.neighbour().isPresent()) {
+            cause = behind(
+                    holdUp.neighbour(),
+                    1,
+                    waiting + " The last to get a compute slot was "
+                            + Text.quote(holdUp.neighbour().get()) + ".");
+        } else {
+            cause = backlog(1, waiting);
+        }
+        if (!has(cause.kind())) {
+            causes.add(cause);
+        }
     }
 
     private boolean has(Kind kind) {

@@ -75,6 +75,11 @@ public final class ModelTally {
         recent().add(allowance.secondOf(request.timeline().endNanos()), request, disturbance == null, allowance);
     }
 
+    /** A run has held a slot, whether or not its requests waited for its end. */
+    public synchronized void addRun(long endNanos, long nanos) {
+        recent().addRun(allowance.secondOf(endNanos), nanos, allowance);
+    }
+
     public synchronized void add(Happening happening) {
         recent().add(allowance.second(), happening, allowance);
         if (happening == Happening.EVICTION || happening == Happening.LOSS) {

@@ -44,7 +44,6 @@ final class Recent {
         }
         addNanos(Fields.seconds(band, Fields.DELAY_PART), timeline.delayNanos());
         addNanos(Fields.seconds(band, Fields.NEIGHBOUR_PART), timeline.neighbourNanos());
-        addNanos(Fields.SLOT_SECONDS, timeline.slotNanos());
         sums[Fields.REQUEST_BYTES - Fields.FIRST_SUM] += (float) Math.max(0, request.requestBytes());
         sums[Fields.REPLY_BYTES - Fields.FIRST_SUM] += (float) request.replyBytes();
         vote(timeline.neighbour(), timeline.neighbourNanos());
@@ -57,6 +56,11 @@ final class Recent {
         } else {
             examples.offer(second, request.id(), timeline);
         }
+    }
+
+    void addRun(int now, long nanos, Allowance allowance) {
+        begin(now, allowance);
+        addNanos(Fields.SLOT_SECONDS, nanos);
     }
 
     void add(int now, Happening happening, Allowance allowance) {

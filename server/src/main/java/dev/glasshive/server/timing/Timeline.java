@@ -14,7 +14,6 @@ public final class Timeline {
     private long delayedNanos;
     private double othersShare;
     private @Nullable String neighbour;
-    private long slotNanos;
 
     public Timeline(long start) {
         this.start = start;
@@ -49,13 +48,11 @@ public final class Timeline {
      * @param delayed for how long of it the queue waited for fuller batches
      * @param share of the rest, in which other models had the slots
      * @param other the one that had most of that
-     * @param inSlot its share of its run's time
      */
-    public void explainQueueing(long delayed, double share, @Nullable String other, long inSlot) {
+    public void explainQueueing(long delayed, double share, @Nullable String other) {
         delayedNanos = delayed;
         othersShare = share;
         neighbour = other;
-        slotNanos += inSlot;
     }
 
     public Stage stage() {
@@ -90,9 +87,5 @@ public final class Timeline {
     @Nullable
     String neighbour() {
         return neighbour;
-    }
-
-    long slotNanos() {
-        return slotNanos;
     }
 }
