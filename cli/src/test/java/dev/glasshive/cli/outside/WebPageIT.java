@@ -92,7 +92,7 @@ class WebPageIT {
             press("/", "<IMG");
             awaitText("1 to 1 of 1");
             browser.findElement(By.cssSelector("tbody a")).sendKeys(Keys.ENTER);
-            awaitText(TAG, "1 of 2 requests were invalid", "<script>", "requests wait for it");
+            awaitText(TAG, "1 of 2 requests was invalid", "<script>", "requests wait for it");
             assertThat(browser.getTitle()).startsWith(TAG);
             assertThat(browser.findElements(By.cssSelector("main img, main script, main b")))
                     .isEmpty();
@@ -100,7 +100,7 @@ class WebPageIT {
 
             String light = background();
             browser.findElement(By.id("theme")).sendKeys(Keys.ENTER);
-            awaitText("were invalid");
+            awaitText("was invalid");
             assertThat(background()).isNotEqualTo(light);
             screenshot("model");
             Map.of(
