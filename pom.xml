@@ -28,6 +28,7 @@
     <module>server</module>
     <module>cli</module>
     <module>stress</module>
+    <module>fuzz</module>
     <module>benchmarks</module>
   </modules>
 

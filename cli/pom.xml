@@ -63,6 +63,13 @@
       </exclusions>
     </dependency>
     <dependency>
+      <!-- For its library of custom operators. -->
+      <groupId>com.microsoft.onnxruntime</groupId>
+      <artifactId>onnxruntime-extensions</artifactId>
+      <version>0.13.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.seleniumhq.selenium</groupId>
       <artifactId>selenium-chrome-driver</artifactId>
       <version>4.53.0</version>

@@ -5,6 +5,7 @@ Usage: triton_client.py http|grpc HOST:PORT REPOSITORY
 
 import importlib
 import json
+import queue
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -33,9 +34,9 @@ def infer(model, values, through=client, **options):
     return reply
 
 
-def refused(outcome, message, model, values):
+def refused(outcome, message, model, values, **options):
     try:
-        infer(model, values)
+        infer(model, values, **options)
     except InferenceServerException as error:
         assert message in str(error), error
         outcomes.append(outcome)
@@ -80,6 +81,35 @@ def check_options():
         np.testing.assert_array_equal(reply.as_numpy("y"), 2 * values)
 
 
+def check_extensions():
+    values = np.array([[1, 3, 2], [3, 2, 1]], "f4")
+    config = client.get_model_config("pets", **as_json)
+    config = config.get("config", config)
+    assert (config["max_batch_size"], int(config["input"][0]["dims"][0])) == (4, 3), config
+
+    def rows_so_far():
+        return int(client.get_inference_statistics("pets", **as_json)["model_stats"][0].get("inference_count", 0))
+
+    before = rows_so_far()
+    best = [triton.InferRequestedOutput("y", class_count=1)]
+    classes = infer("pets", values, outputs=best, priority=1, timeout=30_000_000).as_numpy("y")
+    assert classes.tolist() == [[b"6.000000:1:dog"], [b"6.000000:0:cat"]], classes
+    assert rows_so_far() == before + 2
+    assert len(client.get_inference_statistics(**as_json)["model_stats"]) > 10
+    refused("deadline", "deadline", "double", np.ones((1, 1), "f4"), timeout=1)
+
+
+def check_stream():
+    replies = queue.Queue()
+    client.start_stream(lambda result, error: replies.put(error or result.as_numpy("y").item()))
+    for number, model in enumerate(["double", "absent", "double"]):
+        client.async_stream_infer(model, [tensor(np.full((1, 1), number, "f4"))])
+    client.stop_stream()
+    first, error, last = (replies.get(timeout=30) for _ in range(3))
+    assert (first, last) == (0, 4) and "no model 'absent'" in str(error)
+    outcomes.extend(["ok", "not_found", "ok"])
+
+
 def check_refusals():
     refused("not_found", "no model 'absent'", "absent", np.ones((1, 1), "f4"))
     refused("invalid", "expected datatype FP32", "double", np.ones((1, 1), "f8"))
@@ -106,6 +136,9 @@ def check_concurrent_answers_against_onnxruntime():
 check_health_and_repository()
 check_every_type()
 check_options()
+check_extensions()
+if transport == "grpc":
+    check_stream()
 check_refusals()
 check_concurrent_answers_against_onnxruntime()
 client.close()

@@ -48,6 +48,7 @@ public class RequestRecording {
                 List.of("model", "version", "vmodel"),
                 20_000,
                 List.of(),
+                List.of(),
                 Duration.ofSeconds(30),
                 Duration.ofMinutes(6),
                 Optional.empty(),
@@ -55,7 +56,8 @@ public class RequestRecording {
                 Duration.ZERO);
         Telemetry telemetry = new Telemetry(exported, 1, List.of(), timers, Runnable::run);
         metrics = telemetry.requests();
-        ModelSource source = new ModelSource("m", 1, Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);
+        ModelSource source =
+                new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);
         model = telemetry
                 .models()
                 .open(source, "", new ModelTally(telemetry.allowance()))

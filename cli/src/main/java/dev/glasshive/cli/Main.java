@@ -15,6 +15,7 @@ import picocli.CommandLine.ParameterException;
         description = "Serves ONNX models over REST and gRPC, and measures every queue.",
         subcommands = {
             ServeCommand.class,
+            CheckCommand.class,
             DemoCommand.class,
             TopCommand.class,
             ExplainCommand.class,

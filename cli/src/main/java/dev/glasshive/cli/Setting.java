@@ -17,6 +17,7 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * One setting of a server. Its flag, its variable, its key in the file and its help all come from this table.
@@ -44,7 +45,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             "worker-grace",
             "DURATION",
             "5s",
-            Setting::grace,
+            Setting::atLeastASecond,
             "How long a worker may hang, or a run outlast its timeout, before the worker is replaced.");
     static final Setting<List<String>> WORKER_JAVA_OPTS = new Setting<>(
             "worker-java-opts",
@@ -58,6 +59,8 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             NONE,
             text -> path(text, NONE),
             "Where native libraries are unpacked and kept, in place of a temporary folder.");
+    static final Setting<List<Path>> CUSTOM_OPS = new Setting<>(
+            "custom-ops", LIST, NONE, Setting::paths, "Shared libraries with custom operators for ONNX Runtime.");
     static final Setting<OptionalInt> THREADS = new Setting<>(
             "threads",
             "N",
@@ -128,6 +131,23 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     static final Setting<Duration> TIMEOUT = new Setting<>(
             "timeout", "DURATION", "60s", Values::positiveDuration, "A request's deadline, queues included.");
 
+    static final Setting<Integer> MAX_CONNECTIONS = new Setting<>(
+            "max-connections",
+            "N",
+            "10000",
+            text -> Values.integer(text, 1, 1_000_000),
+            "Open connections on each port.");
+    static final Setting<Long> MAX_HEADER_SIZE =
+            new Setting<>("max-header-size", "SIZE", "32k", Setting::headerSize, "All the headers of one request.");
+    // Longer than the usual load balancers wait, so that they close first and never write to a closed socket.
+    static final Setting<Duration> IDLE_TIMEOUT = new Setting<>(
+            "idle-timeout", "DURATION", "620s", Setting::atLeastASecond, "How long an unused connection stays open.");
+    static final Setting<Duration> CLIENT_TIMEOUT = new Setting<>(
+            "client-timeout",
+            "DURATION",
+            "60s",
+            Setting::atLeastASecond,
+            "How long a client may take to send a request's head, or to read a reply.");
     static final Setting<List<String>> METRICS_LABELS = new Setting<>(
             "metrics-labels",
             LIST,
@@ -146,6 +166,12 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             NONE,
             MetricsSettings::readFamilies,
             "Further families that get a model's labels, such as queue_delay_seconds.");
+    static final Setting<List<String>> METRICS_DIALECT = new Setting<>(
+            "metrics-dialect",
+            LIST,
+            NONE,
+            MetricsSettings::readDialects,
+            "Adds the metric names of " + String.join(", ", MetricsSettings.DIALECTS) + ".");
     static final Setting<Duration> METRICS_SCRAPE_INTERVAL = new Setting<>(
             "metrics-scrape-interval",
             "DURATION",
@@ -175,6 +201,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             WORKER_GRACE,
             WORKER_JAVA_OPTS,
             NATIVE_DIR,
+            CUSTOM_OPS,
             MEMORY,
             POLL_INTERVAL,
             STATE,
@@ -189,9 +216,14 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             MAX_REQUEST_SIZE,
             MAX_BUFFERED,
             TIMEOUT,
+            MAX_CONNECTIONS,
+            MAX_HEADER_SIZE,
+            IDLE_TIMEOUT,
+            CLIENT_TIMEOUT,
             METRICS_LABELS,
             METRICS_BUDGET,
             METRICS_PER_MODEL,
+            METRICS_DIALECT,
             METRICS_SCRAPE_INTERVAL,
             METRICS_LINGER,
             METRICS_OTLP_ENDPOINT,
@@ -230,12 +262,12 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return text;
     }
 
-    private static Duration grace(String text) {
-        Duration grace = Values.duration(text);
-        if (grace.toSeconds() < 1) {
+    private static Duration atLeastASecond(String text) {
+        Duration time = Values.duration(text);
+        if (time.toSeconds() < 1) {
             throw Values.expected("a duration of at least 1s", text);
         }
-        return grace;
+        return time;
     }
 
     private static List<String> javaOptions(String text) {
@@ -262,6 +294,22 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
 
     private static Duration pollInterval(String text) {
         return Values.duration(text).isZero() ? Duration.ZERO : MetricsSettings.readInterval(text);
+    }
+
+    private static long headerSize(String text) {
+        long bytes = Values.size(text, 1 << 20);
+        if (bytes < 1024) {
+            throw Values.expected("a size of at least 1k", text);
+        }
+        return bytes;
+    }
+
+    private static List<Path> paths(String text) {
+        return text.isEmpty()
+                ? List.of()
+                : Stream.of(text.split(",", -1))
+                        .flatMap(item -> path(item.strip(), NONE).stream())
+                        .toList();
     }
 
     /** Empty for the word {@code unset}. */

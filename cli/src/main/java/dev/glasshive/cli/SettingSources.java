@@ -1,6 +1,8 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.server.foreign.MlServerSettings;
 import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.Quotas;
@@ -23,7 +25,7 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Takes each setting from its flag, else its variable, else the file. All three are checked, whichever wins. */
+/** Takes each setting from its flag, else its variable, else the file, else MLServer's file. All are checked, whichever wins. */
 final class SettingSources {
     /** What Kubernetes sets for each Service, such as one named glasshive or glasshive-http. */
     private static final Pattern SERVICE_LINK =
@@ -34,6 +36,7 @@ final class SettingSources {
     private final Map<String, String> flags;
     private final Map<String, String> variables;
     private final YamlMapping file;
+    private final MlServerSettings mlServer;
     private final Path repository;
 
     private SettingSources(
@@ -42,6 +45,7 @@ final class SettingSources {
         this.flags = flags;
         this.variables = variables;
         this.file = file;
+        this.mlServer = MlServerSettings.read(repository);
     }
 
     /** {@code notices} is told of whatever is passed over or unwise. */
@@ -56,6 +60,7 @@ final class SettingSources {
                 .toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
         SettingSources sources = new SettingSources(flags, ownVariables(environment, notices), file, repository);
+        sources.mlServer.ignored().forEach(notices);
         WorkerSettings workers = sources.workers(notices);
         int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
         ServerSettings settings = new ServerSettings(
@@ -69,6 +74,7 @@ final class SettingSources {
                 Math.toIntExact(sources.get(Setting.MAX_REQUEST_SIZE)),
                 sources.get(Setting.MAX_BUFFERED),
                 sources.get(Setting.TIMEOUT),
+                sources.connections(),
                 sources.metrics(notices),
                 new ResidencySettings(
                         sources.get(Setting.MEMORY).orElseGet(SettingSources::halfOfTheMachine),
@@ -99,6 +105,7 @@ final class SettingSources {
                 get(Setting.WORKERS),
                 get(Setting.WORKER_GRACE),
                 get(Setting.WORKER_JAVA_OPTS),
+                customOps(),
                 path(Setting.NATIVE_DIR));
         for (Setting<?> setting : List.of(Setting.WORKER_GRACE, Setting.WORKER_JAVA_OPTS)) {
             if (workers.count() == 0 && !get(setting).equals(setting.reader().apply(setting.fallback()))) {
@@ -108,11 +115,32 @@ final class SettingSources {
         return workers;
     }
 
+    private List<Path> customOps() {
+        List<Path> libraries = get(Setting.CUSTOM_OPS).stream()
+                .map(library -> anchored(Setting.CUSTOM_OPS, library).toAbsolutePath())
+                .toList();
+        for (Path library : libraries) {
+            if (!Files.isRegularFile(library)) {
+                throw new SettingsException(Setting.CUSTOM_OPS.flag() + ": " + library + " is no file");
+            }
+        }
+        return libraries;
+    }
+
+    private ConnectionSettings connections() {
+        return new ConnectionSettings(
+                get(Setting.MAX_CONNECTIONS),
+                Math.toIntExact(get(Setting.MAX_HEADER_SIZE)),
+                get(Setting.IDLE_TIMEOUT),
+                get(Setting.CLIENT_TIMEOUT));
+    }
+
     private MetricsSettings metrics(Consumer<String> notices) {
         MetricsSettings metrics = new MetricsSettings(
                 get(Setting.METRICS_LABELS),
                 get(Setting.METRICS_BUDGET),
                 get(Setting.METRICS_PER_MODEL),
+                get(Setting.METRICS_DIALECT),
                 get(Setting.METRICS_SCRAPE_INTERVAL),
                 get(Setting.METRICS_LINGER),
                 get(Setting.METRICS_OTLP_ENDPOINT),
@@ -136,10 +164,14 @@ final class SettingSources {
         return path(Setting.ACCESS_LOG).map(file -> StateFolder.checkOutside(repository, file, Setting.ACCESS_LOG));
     }
 
-    /** A path in the file starts from the file's folder. */
     private Optional<Path> path(Setting<Optional<Path>> setting) {
+        return get(setting).map(path -> anchored(setting, path));
+    }
+
+    /** A path in the file starts from the file's folder. */
+    private Path anchored(Setting<?> setting, Path path) {
         boolean fromFile = !flags.containsKey(setting.flag()) && !variables.containsKey(setting.variable());
-        return get(setting).map(path -> fromFile ? repository.resolve(path) : path);
+        return fromFile ? repository.resolve(path) : path;
     }
 
     private static long halfOfTheMachine() {
@@ -158,8 +190,11 @@ final class SettingSources {
         Optional<T> key = setting.isList()
                 ? file.getList(setting.name(), setting.reader())
                 : file.get(setting.name(), setting.reader());
+        Optional<T> imported =
+                mlServer.get(setting.flag()).map(given -> Values.named(given.place(), given.text(), setting.reader()));
         return flag.or(() -> variable)
                 .or(() -> key)
+                .or(() -> imported)
                 .orElseGet(() -> setting.reader().apply(setting.fallback()));
     }
 
@@ -189,6 +224,18 @@ final class SettingSources {
         if (!injected.isEmpty()) {
             notices.accept("ignoring " + String.join(", ", injected)
                     + ": Kubernetes sets these for a Service, and they are not settings");
+        }
+        List<String> foreign = environment.keySet().stream()
+                .filter(name -> name.startsWith("MLSERVER_")
+                        && !SERVICE_LINK.matcher(name).matches()
+                        && !SERVICE_ADDRESS
+                                .matcher(environment.getOrDefault(name, ""))
+                                .matches())
+                .sorted()
+                .toList();
+        if (!foreign.isEmpty()) {
+            notices.accept(
+                    "ignoring " + String.join(", ", foreign) + ": of MLServer's settings, only the files are read");
         }
         return own;
     }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.Quotas;
@@ -47,14 +48,16 @@ class SettingSourcesTest {
                         8080,
                         8081,
                         8082,
-                        new WorkerSettings(1, Duration.ofSeconds(5), List.of(), Optional.empty()),
+                        new WorkerSettings(1, Duration.ofSeconds(5), List.of(), List.of(), Optional.empty()),
                         cores,
                         64 << 20,
                         256 << 20,
                         Duration.ofSeconds(60),
+                        new ConnectionSettings(10_000, 32 << 10, Duration.ofSeconds(620), Duration.ofSeconds(60)),
                         new MetricsSettings(
                                 List.of("model", "version", "vmodel"),
                                 20_000,
+                                List.of(),
                                 List.of(),
                                 Duration.ofSeconds(30),
                                 Duration.ofMinutes(6),
@@ -78,6 +81,24 @@ class SettingSourcesTest {
 
         assertThat(List.of(settings.httpPort(), settings.grpcPort(), settings.opsPort()))
                 .containsExactly(3, 2, 1);
+    }
+
+    @Test
+    void mlServersFileCountsLeastAndWhatItHasInVainIsReported() throws IOException {
+        Files.writeString(
+                repository.resolve("settings.json"),
+                "\uFEFF{\"http_port\": 1, \"grpc_port\": 1, \"parallel_workers\": 0, \"kafka_enabled\": true}\r\n");
+        Files.writeString(repository.resolve("glasshive.yaml"), "grpc-port: 2\nmemory: 2 GB");
+
+        ServerSettings settings = resolve(Map.of(), Map.of());
+
+        assertThat(List.of(
+                        settings.httpPort(),
+                        settings.grpcPort(),
+                        settings.workers().count()))
+                .containsExactly(1, 2, 0);
+        assertThat(settings.residency().memory()).isEqualTo(2L << 30);
+        assertThat(notices).contains("settings.json: 'kafka_enabled' is ignored");
     }
 
     @Test

@@ -27,6 +27,13 @@ public interface ModelRuntime {
      */
     default void start(int threads, Path nativeFolder) throws ModelException {}
 
+    /** Called once, after {@link #start}, with the operator's libraries of custom operators, which may be none. */
+    default void addOperators(List<Path> libraries) throws ModelException {
+        if (!libraries.isEmpty()) {
+            throw new ModelException("this runtime takes no libraries of custom operators");
+        }
+    }
+
     /**
      * Says what a model needs, without loading it. It runs in the server's process, so it must not crash on any file.
      *

@@ -160,6 +160,13 @@ public final class EntityKind extends Instruments {
         }
     }
 
+    void reserve(Schema.Reserve room) {
+        configure("reserve", () -> {
+            schema.reserves.add(room);
+            registry.require(this, needs());
+        });
+    }
+
     void exportTotal(String name, String help, Column column) {
         declare(() -> new Export(name, help, column, column.allVariants(), Rows.TOTAL, Export.ALL_LABELS));
     }

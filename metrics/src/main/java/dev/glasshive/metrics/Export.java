@@ -22,6 +22,10 @@ record Export(String name, String help, Column column, List<Integer> variants, R
     }
 
     boolean covers(Object key) {
+        return covers(key, omittedLabel);
+    }
+
+    static boolean covers(Object key, int omittedLabel) {
         return omittedLabel == ALL_LABELS || LabelValues.isEmpty(key, omittedLabel);
     }
 

@@ -123,6 +123,14 @@ public abstract class Instruments {
                 counter(prefix + "_rejected_total", "Tasks that the executor refused."));
     }
 
+    /** Takes room in the budget for samples that an exporter makes from a snapshot: so many for each label set. */
+    public final void reserve(int samples) {
+        if (samples < 1) {
+            throw new IllegalArgumentException("the samples to reserve must be at least 1");
+        }
+        kind().reserve(new Schema.Reserve(samples, omittedLabel));
+    }
+
     static List<Integer> ordinals(Set<? extends Enum<?>> constants) {
         return constants.stream().map(Enum::ordinal).sorted().toList();
     }

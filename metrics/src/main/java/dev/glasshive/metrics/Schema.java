@@ -12,7 +12,11 @@ final class Schema {
     final Layout layout = new Layout();
     final List<Export> exports = new ArrayList<>();
     final List<Signal> signals = new ArrayList<>();
+    final List<Reserve> reserves = new ArrayList<>();
     private List<String> shownLabels;
+
+    /** Samples of each label set that are in no family. */
+    record Reserve(int samples, int omittedLabel) {}
 
     Schema(List<String> labelNames) {
         this.labelNames = labelNames;
@@ -78,15 +82,22 @@ final class Schema {
         for (Export export : exports) {
             samples += export.rows() == Rows.EACH_LABEL_SET && export.covers(key) ? export.samples() : 0;
         }
+        for (Reserve reserve : reserves) {
+            samples += Export.covers(key, reserve.omittedLabel) ? reserve.samples : 0;
+        }
         return samples;
     }
 
     /** The samples of one row in every family of this sort. */
     int samples(Rows rows) {
-        return exports.stream()
-                .filter(export -> export.rows() == rows)
-                .mapToInt(Export::samples)
-                .sum();
+        int reserved = rows == Rows.EACH_LABEL_SET
+                ? reserves.stream().mapToInt(Reserve::samples).sum()
+                : 0;
+        return reserved
+                + exports.stream()
+                        .filter(export -> export.rows() == rows)
+                        .mapToInt(Export::samples)
+                        .sum();
     }
 
     Stream<Column> columns() {

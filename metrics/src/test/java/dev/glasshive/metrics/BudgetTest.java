@@ -25,6 +25,19 @@ class BudgetTest {
     private final Tenants tenants = Tenants.withRoomFor20();
 
     @Test
+    void samplesThatAnExporterReservesComeOutOfTheBudget() {
+        try (Registry registry = Registry.builder().withoutThread().budget(1000).build()) {
+            EntityKind kind = registry.kind("tenant");
+            Counter calls = kind.counter("calls_total", "");
+            kind.reserve(9);
+
+            IntStream.range(0, 500).forEach(i -> calls.increment(kind.open("t" + i)));
+
+            assertThat(values(registry, "calls_total").size()).isBetween(70, 100);
+        }
+    }
+
+    @Test
     void whoeverFindsRoomCountsAtOnceAndTheRestAreFolded() {
         tenants.open("t", 30).forEach(tenants.calls::increment);
 

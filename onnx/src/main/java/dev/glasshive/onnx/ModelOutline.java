@@ -1,7 +1,5 @@
 package dev.glasshive.onnx;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.protobuf.DiscardUnknownFieldsParser;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.glasshive.inference.ModelException;
@@ -9,11 +7,11 @@ import dev.glasshive.onnx.internal.Outline;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -22,7 +20,8 @@ import java.util.stream.Stream;
 
 /** What an ONNX file says of itself, read without its weights. */
 final class ModelOutline {
-    private static final byte[] LFS_POINTER = "version https://git-lfs".getBytes(UTF_8);
+    private static final String LFS_POINTER = "version https://git-lfs";
+    private static final int TELLING_BYTES = 32;
     private static final Set<String> RANDOM_OPERATORS = Set.of(
             "RandomNormal",
             "RandomNormalLike",
@@ -57,15 +56,10 @@ final class ModelOutline {
 
     static ModelOutline read(Path file) throws IOException, ModelException {
         try (InputStream in = new BufferedInputStream(Files.newInputStream(file))) {
-            in.mark(LFS_POINTER.length);
-            byte[] start = in.readNBytes(LFS_POINTER.length);
+            in.mark(TELLING_BYTES);
+            String start = new String(in.readNBytes(TELLING_BYTES), StandardCharsets.ISO_8859_1);
             in.reset();
-            if (start.length == 0) {
-                throw new ModelException("the file is empty");
-            }
-            if (Arrays.equals(start, LFS_POINTER)) {
-                throw new ModelException("the file is a Git LFS pointer, not a model; run `git lfs pull`");
-            }
+            checkStart(start);
             Outline.Model model =
                     DiscardUnknownFieldsParser.wrap(Outline.Model.parser()).parseFrom(in);
             if (!model.hasGraph()) {
@@ -74,6 +68,28 @@ final class ModelOutline {
             return new ModelOutline(file, model);
         } catch (InvalidProtocolBufferException e) {
             throw new ModelException("not an ONNX model, or one that is cut short", e);
+        }
+    }
+
+    static void checkNotPointer(Path file, String subject) throws IOException, ModelException {
+        try (InputStream in = Files.newInputStream(file)) {
+            if (new String(in.readNBytes(TELLING_BYTES), StandardCharsets.ISO_8859_1).startsWith(LFS_POINTER)) {
+                throw new ModelException(subject + " is a Git LFS pointer; run `git lfs pull`");
+            }
+        }
+    }
+
+    /** Names what is often found in a model's place. */
+    private static void checkStart(String start) throws ModelException {
+        if (start.isEmpty()) {
+            throw new ModelException("the file is empty");
+        }
+        if (start.contains(LFS_POINTER)) {
+            throw new ModelException("the file is a Git LFS pointer, not a model; run `git lfs pull`");
+        }
+        if (start.matches("(?s)(\\x80[\\x02-\\x05]|PK\\x03\\x04).*")) {
+            throw new ModelException("not an ONNX model, but a pickle or a zip file, as scikit-learn and PyTorch save"
+                    + " them; convert it with skl2onnx or torch.onnx.export");
         }
     }
 

@@ -92,7 +92,7 @@ final class OnnxModel implements LoadedModel {
                 }
             }
         } catch (OrtException e) {
-            throw new ModelException(NativeBinding.describe(e), e);
+            throw new ModelException(Remedies.explain(e), e);
         } finally {
             letGo();
         }
@@ -126,8 +126,9 @@ final class OnnxModel implements LoadedModel {
             long fixedBytes = Tensor.elementCount(shape) * spec.type().width();
             totalBytes += fixedBytes + (strings ? binding.stringBytes(value) : 0);
             if (totalBytes > maxBytes) {
-                throw new ModelException("output '" + spec.name() + "' of shape " + Arrays.toString(shape)
-                        + " brings the outputs to " + totalBytes + " bytes, over the limit of " + maxBytes);
+                throw new ModelException(
+                        "output '" + spec.name() + "' of shape " + Arrays.toString(shape) + " brings the outputs to "
+                                + totalBytes + " bytes, over the limit of " + maxBytes + " (--max-buffered)");
             }
             warnIfUndeclared(spec, shape);
             outputs.add(new Tensor(spec.name(), spec.type(), shape, copy(value, spec.type(), fixedBytes)));

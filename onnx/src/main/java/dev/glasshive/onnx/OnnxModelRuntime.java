@@ -29,10 +29,16 @@ public final class OnnxModelRuntime implements ModelRuntime {
     private static final double PEAK_BYTES_PER_FILE_BYTE = 2.05;
 
     private volatile @Nullable Engine engine;
+    private volatile CustomOperators operators = CustomOperators.NONE;
 
     @Override
     public void start(int threads, Path nativeFolder) throws ModelException {
         engine = Engine.start(threads, nativeFolder);
+    }
+
+    @Override
+    public void addOperators(List<Path> libraries) throws ModelException {
+        operators = CustomOperators.load(libraries);
     }
 
     @Override
@@ -47,6 +53,7 @@ public final class OnnxModelRuntime implements ModelRuntime {
             long bytes = Files.size(file);
             for (Path data : dataFiles) {
                 PrivateCopy.placeOf(data, file);
+                ModelOutline.checkNotPointer(data, "its external data '" + data.getFileName() + "'");
                 bytes += Files.size(data);
             }
             return new ModelFiles(
@@ -79,7 +86,7 @@ public final class OnnxModelRuntime implements ModelRuntime {
             return new OnnxModel(
                     engine().binding(), session, signature, outline.mergeHazard(), dataFiles, context::warn);
         } catch (OrtException e) {
-            throw new ModelException(NativeBinding.describe(e), e);
+            throw new ModelException(Remedies.explain(e), e);
         } catch (IOException e) {
             throw unreadable(e);
         }
@@ -103,6 +110,7 @@ public final class OnnxModelRuntime implements ModelRuntime {
             options.setCPUArenaAllocator(false);
             // The runtime would print each failure and warning on every run. Ours reach the caller, or the log once.
             options.setSessionLogLevel(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
+            operators.addTo(options);
             Path path = file.toAbsolutePath();
             if (rewritten == null && NativeBinding.passesIntact(path.toString())) {
                 return engine().environment().createSession(path.toString(), options);

@@ -190,7 +190,7 @@ class OnnxModelRuntimeTest {
     @Test
     void failuresComeInTheRuntimesWordsWithoutItsSourcePaths() throws ModelException {
         assertThatThrownBy(() -> load(Models.rows().node("Frobnicate", "x", "y")))
-                .hasMessageContaining("Frobnicate");
+                .hasMessageContainingAll("Frobnicate", "--custom-ops");
         LoadedModel model =
                 load(Models.rows().weights(longs("s", shape(2), 1, 3)).node("Reshape", "x s", "y"));
         assertThatThrownBy(() -> run(model, floats("x", shape(1, 1), 1)))
@@ -240,6 +240,17 @@ class OnnxModelRuntimeTest {
             model.close();
             runs.join();
         }
+    }
+
+    @Test
+    void aMissingLocaleSaysHowToInstallIt() {
+        OnnxGraph text = new OnnxGraph()
+                .input("x", BYTES, ANY)
+                .node("StringNormalizer", "x", "y", "case_change_action", "LOWER", "locale", "xx_XX.UTF-8")
+                .output("y", BYTES, ANY);
+
+        assertThatThrownBy(() -> run(load(text), Tensors.strings("x", "A")))
+                .hasMessageContainingAll("locale xx_XX.UTF-8", "localedef -i xx_XX");
     }
 
     private static OnnxGraph externalTable(String file) {

@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
@@ -233,7 +234,7 @@ class SchedulerTest {
 
     @Test
     void everyCallIsRecordedThroughOneRecorderThread() {
-        long before = recorderThreads();
+        Set<Thread> before = recorderThreads();
         Everywhere plugin = new Everywhere();
         rig = new Rig(10, 2, Map.of(), plugin);
         plugin.failAt = "Bind";
@@ -248,7 +249,10 @@ class SchedulerTest {
                 .collect(Collectors.toMap(call -> call.getKey().split(" ")[1], Map.Entry::getValue, Long::sum));
         assertThat(recorded).isEqualTo(plugin.calls).hasSize(ExtensionPoint.values().length);
         assertThat(recorded.get("PreEnqueue")).isGreaterThanOrEqualTo(3000);
-        assertThat(recorderThreads()).isEqualTo(before + 1);
+        // Those of earlier tests may end meanwhile.
+        assertThat(recorderThreads())
+                .filteredOn(thread -> !before.contains(thread))
+                .hasSize(1);
     }
 
     @ParameterizedTest
@@ -291,10 +295,10 @@ class SchedulerTest {
         rig.scheduler.noteIdle();
     }
 
-    private static long recorderThreads() {
+    private static Set<Thread> recorderThreads() {
         return Thread.getAllStackTraces().keySet().stream()
                 .filter(thread -> thread.getName().equals("glasshive-metrics-recorder"))
-                .count();
+                .collect(Collectors.toSet());
     }
 
     /** Agrees to everything, counts its calls, and throws once where it is told to. */

@@ -20,6 +20,7 @@ import dev.glasshive.server.request.BufferBudget;
 import dev.glasshive.server.request.Calls;
 import dev.glasshive.server.rest.RestRoutes;
 import dev.glasshive.server.service.InferenceService;
+import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.store.Store;
@@ -46,6 +47,12 @@ public final class GlasshiveServer implements AutoCloseable {
     /** How long finished replies get to reach slow readers at shutdown. */
     private static final Duration FLUSH_GRACE = Duration.ofSeconds(5);
 
+    /** Apart from --max-buffered, so that full buffers keep no operator out. */
+    private static final long OPS_BUFFERED = 16 << 20;
+
+    final Registration registration;
+    final InferenceService service;
+
     private final Transport transport;
     private final ExecutorService codecs;
 
@@ -61,7 +68,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Events events;
     private final Insight insight;
     private final ScheduledPlacement placement;
-    private final Registration registration;
+
     private final HttpPort http;
     private final GrpcPort grpc;
     private final HttpPort ops;
@@ -108,10 +115,12 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
         Catalog catalog = registration.catalog;
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
-        InferenceService service = new InferenceService(
+        service = new InferenceService(
                 catalog, registration.registrar, registration.vmodels, calls, hosting, workers, settings, background);
-        http = new HttpPort(transport, timers, new RestRoutes(service, guard), telemetry.http()::count);
-        grpc = new GrpcPort(service, guard, transport, telemetry.grpc(), codecs);
+        ConnectionSettings limits = settings.connections();
+        http = new HttpPort(
+                transport, timers, limits, calls.budget(), new RestRoutes(service, guard), telemetry.http());
+        grpc = new GrpcPort(service, guard, transport, timers, limits, telemetry.grpc(), codecs);
         workers.watchOutage(grpc::updateHealth);
         registration.registrar.pins().none().thenRun(grpc::updateHealth);
         insight = new Insight(catalog, hosting, background);
@@ -119,9 +128,11 @@ public final class GlasshiveServer implements AutoCloseable {
         ops = new HttpPort(
                 transport,
                 timers,
+                limits,
+                new BufferBudget(OPS_BUFFERED),
                 new OpsRoutes(
                         telemetry, registration.holdings(), report, registration.frameworks, events, guard, background),
-                (route, code) -> {});
+                null);
     }
 
     /**
@@ -132,16 +143,28 @@ public final class GlasshiveServer implements AutoCloseable {
      */
     public static GlasshiveServer start(ServerSettings settings, ModelRuntime runtime, Timers timers)
             throws ModelException {
-        GlasshiveServer server = assemble(settings, runtime, timers);
+        GlasshiveServer server = startUnreachable(settings, runtime, timers);
         try {
-            server.registration.open();
-            server.telemetry.start();
-            server.workersStarted.join();
             int ops = listen(server.ops::listen, settings, settings.opsPort(), "--ops-port");
             int grpc = listen(server.grpc::listen, settings, settings.grpcPort(), "--grpc-port");
             // Last, so that whoever it tells that the server is ready finds the others open.
             server.ports =
                     new Ports(listen(server.http::listen, settings, settings.httpPort(), "--http-port"), grpc, ops);
+            return server;
+        } catch (RuntimeException e) {
+            server.close();
+            throw e;
+        }
+    }
+
+    /** As {@link #start}, with no port open. */
+    static GlasshiveServer startUnreachable(ServerSettings settings, ModelRuntime runtime, Timers timers)
+            throws ModelException {
+        GlasshiveServer server = assemble(settings, runtime, timers);
+        try {
+            server.registration.open();
+            server.telemetry.start();
+            server.workersStarted.join();
             return server;
         } catch (IOException e) {
             server.close();

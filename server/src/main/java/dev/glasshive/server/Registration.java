@@ -28,6 +28,7 @@ final class Registration implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Registration.class);
 
     final Catalog catalog = new Catalog();
+    final Repository repository;
     final Registrar registrar;
     final RepositoryWatch watch;
     final VModels vmodels;
@@ -45,8 +46,9 @@ final class Registration implements AutoCloseable {
     Registration(ServerSettings settings, Hosting hosting, Store store) {
         Claims claims = new Claims();
         vmodels = new VModels(catalog, claims, store, hosting.events(), hosting.timers(), vmodelThread);
-        registrar = new Registrar(
-                catalog, new Repository(settings.repository()), hosting, claims, store, repositoryThreads);
+        repository = new Repository(settings.repository());
+        registrar = new Registrar(catalog, repository, hosting, claims, store, repositoryThreads);
+        hosting.telemetry().models().watchCache(catalog::countFailed, catalog::oldestUseNanos);
         watch = new RepositoryWatch(registrar, settings.residency().pollInterval());
         enrolments = new Enrolments(registrar, settings.frameworks().quotas(), store);
         frameworks = new Frameworks(

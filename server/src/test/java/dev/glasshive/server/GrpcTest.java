@@ -230,7 +230,7 @@ class GrpcTest extends ServerTestBase {
     }
 
     @Test
-    void classificationIsRefusedUnlessItIsZero() {
+    void classificationGivesTextUnlessItIsZero() {
         var grpc = server.with("m", Models.times(2)).start().grpc();
         LongFunction<ModelInferRequest> asking = classes -> row("m", 1).toBuilder()
                 .addOutputs(InferRequestedOutputTensor.newBuilder()
@@ -242,8 +242,10 @@ class GrpcTest extends ServerTestBase {
                                         .build()))
                 .build();
 
-        assertThat(grpc.modelInfer(asking.apply(0)).getOutputsCount()).isOne();
-        assertFails(() -> grpc.modelInfer(asking.apply(2)), INVALID_ARGUMENT, "classification");
+        assertThat(grpc.modelInfer(asking.apply(0)).getOutputs(0).getDatatype()).isEqualTo("FP32");
+        assertThat(grpc.modelInfer(asking.apply(2)).getRawOutputContents(0).toStringUtf8())
+                .endsWith("2.000000:0");
+        assertFails(() -> grpc.modelInfer(asking.apply(-2)), INVALID_ARGUMENT, "classification");
     }
 
     @Test

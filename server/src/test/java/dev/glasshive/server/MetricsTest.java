@@ -52,7 +52,7 @@ class MetricsTest extends ServerTestBase {
                 .isEqualTo(Map.of("infer", 5.0, "server_live", 1.0));
         assertThat(after.value("glasshive_request_duration_seconds_count")).isEqualTo(5);
         assertThat(after.value("glasshive_response_size_bytes_sum")).isEqualTo(answer.body().length);
-        assertThat(after.value("glasshive_model_batch_rows_sum", "model", "m")).isEqualTo(3);
+        assertThat(after.value("glasshive_model_batch_rows_sum", "model", "m")).isEqualTo(2);
         assertThat(after.tally("glasshive_model_loads_total", "model")).isEqualTo(Map.of("m", 1.0));
         assertThat(after.tally("glasshive_model_load_failures_total", "model")).isEqualTo(Map.of("broken", 1.0));
         assertThat(after.value("glasshive_models_loaded")).isOne();

@@ -95,12 +95,12 @@ class RepositoryTest extends ServerTestBase {
         Models.times(1).write(repository.resolve("named/other.onnx"));
         Models.times(1).write(repository.resolve("__other__.onnx"));
         server.with("m", Models.times(1), "batching: off", "max_batch_delay: 1ms")
-                .withFile("m/config.pbtxt", "")
+                .withFile("m/1/config.pbtxt", "")
                 .start();
 
         assertThat(String.join("\n", server.log))
                 .contains("named/other.onnx is not served", "__other__.onnx is not served")
-                .contains("m/config.pbtxt is not read", "max_batch_delay has no effect");
+                .contains("m/1/config.pbtxt is not read", "max_batch_delay has no effect");
     }
 
     @Test

@@ -169,7 +169,7 @@ class RestInputTest {
             {'inputs':[{'name':'x','shape':[1,2],'data':[1,2]}]}      | input 'x': it has no datatype
             {'inputs':[X],'outputs':[{'name':'z'}]}                   | no output 'z'; its outputs are 'y'
             {'inputs':[X],'id':7}                                     | id: expected a string
-            {'inputs':[X],'outputs':[{'name':'y','parameters':{'classification':2}}]} | classification
+            {'inputs':[X],'outputs':[{'name':'y','parameters':{'classification':-2}}]} | classification
             """)
     void aWrongRequestIsToldWhy(String body, String message) {
         String x = "{'name':'x','datatype':'FP32','shape':[1,2],'data':[1,2]}";

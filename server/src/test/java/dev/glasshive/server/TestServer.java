@@ -12,6 +12,7 @@ import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
 import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.Quotas;
@@ -47,6 +48,7 @@ import org.slf4j.LoggerFactory;
 final class TestServer implements AutoCloseable {
     private static final Duration SCRAPE_INTERVAL = Duration.ofSeconds(30);
     static final Duration HEARTBEAT_INTERVAL = Duration.ofSeconds(15);
+    static final Duration CLIENT_TIMEOUT = Duration.ofSeconds(17);
     static final Path NATIVE = Path.of("target/native");
 
     private static final Duration POLL_INTERVAL = Duration.ofSeconds(7);
@@ -57,14 +59,16 @@ final class TestServer implements AutoCloseable {
     final List<String> log = new CopyOnWriteArrayList<>();
 
     // Settings, to be changed before start.
-    WorkerSettings workers = new WorkerSettings(0, Duration.ofSeconds(5), List.of(), Optional.of(NATIVE));
+    WorkerSettings workers = new WorkerSettings(0, Duration.ofSeconds(5), List.of(), List.of(), Optional.of(NATIVE));
     int threads = 1;
     int maxRequestSize = 64 << 20;
     long maxBuffered = 256 << 20;
     String labels = "model,version,vmodel";
     int budget = 20_000;
     String perModel = "none";
+    String dialects = "none";
     String otlpEndpoint = "none";
+    ConnectionSettings connections = new ConnectionSettings(10_000, 32 << 10, Duration.ofSeconds(620), CLIENT_TIMEOUT);
     long memory = 1L << 40;
     boolean watching;
     Optional<Path> accessLog = Optional.empty();
@@ -131,6 +135,7 @@ final class TestServer implements AutoCloseable {
                 MetricsSettings.readLabels(labels),
                 budget,
                 MetricsSettings.readFamilies(perModel),
+                MetricsSettings.readDialects(dialects),
                 SCRAPE_INTERVAL,
                 Duration.ofMinutes(6),
                 MetricsSettings.readEndpoint(otlpEndpoint),
@@ -147,6 +152,7 @@ final class TestServer implements AutoCloseable {
                 maxRequestSize,
                 maxBuffered,
                 Duration.ofSeconds(60),
+                connections,
                 metrics,
                 new ResidencySettings(memory, watching ? POLL_INTERVAL : Duration.ZERO, plugins, weights),
                 new StateSettings(state, true),

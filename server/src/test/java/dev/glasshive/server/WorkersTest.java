@@ -58,7 +58,7 @@ class WorkersTest extends WorkersTestBase {
         assertThat(scrape.tally("scripted_rows_total", "model")).isEqualTo(Map.of("lookup", 6.0, "good", 1.0));
         assertThat(scrape.value("scripted_bytes_bucket", "model", "lookup", "le", "8.0"))
                 .isEqualTo(4);
-        assertThat(scrape.sum("glasshive_model_batch_rows_sum")).isEqualTo(7);
+        assertThat(scrape.sum("glasshive_model_batch_rows_sum")).isEqualTo(6);
         assertThat(scrape.value("glasshive_worker_processes", "state", "ready")).isEqualTo(workers);
     }
 
@@ -265,7 +265,7 @@ class WorkersTest extends WorkersTestBase {
 
     @Test
     void aWorkerThatCannotStartStopsTheServerWithItsWords() {
-        server.workers = new WorkerSettings(2, grace, List.of("-XX:+NoSuchOption"), Optional.empty());
+        server.workers = new WorkerSettings(2, grace, List.of("-XX:+NoSuchOption"), List.of(), Optional.empty());
 
         assertThatThrownBy(() -> server.start(new ScriptedRuntime(), timers))
                 .hasMessageContainingAll("exited with status 1", "NoSuchOption");

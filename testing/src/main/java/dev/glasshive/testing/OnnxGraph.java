@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Builds small ONNX files, so that a test shows the model that it is about. */
@@ -28,6 +29,7 @@ public final class OnnxGraph {
 
     private final Message graph = new Message().text(2, "test");
     private final Map<String, ByteString> externalFiles = new HashMap<>();
+    private final Map<String, Integer> operatorSets = new TreeMap<>(Map.of("", 17, "ai.onnx.ml", 3));
     private long irVersion = 9;
 
     public OnnxGraph irVersion(long version) {
@@ -80,14 +82,17 @@ public final class OnnxGraph {
     }
 
     /**
-     * Adds an operator.
+     * Adds an operator. A custom one is named with its domain and a dot.
      *
      * @param inputs names, with spaces between
      * @param outputs the same
-     * @param attributes names, each followed by an integer, a list of longs or strings, a type or a graph
+     * @param attributes names, each followed by an integer, a string, a list of longs or strings, a type or a graph
      */
     public OnnxGraph node(String operator, String inputs, String outputs, Object... attributes) {
-        Message node = new Message().text(4, operator).text(7, ML_OPERATORS.contains(operator) ? "ai.onnx.ml" : "");
+        int dot = operator.lastIndexOf('.');
+        String domain = dot >= 0 ? operator.substring(0, dot) : ML_OPERATORS.contains(operator) ? "ai.onnx.ml" : "";
+        operatorSets.putIfAbsent(domain, 1);
+        Message node = new Message().text(4, operator.substring(dot + 1)).text(7, domain);
         Arrays.stream(inputs.split(" ")).filter(name -> !inputs.isEmpty()).forEach(name -> node.text(1, name));
         Arrays.stream(outputs.split(" ")).forEach(name -> node.text(2, name));
         for (int i = 0; i < attributes.length; i += 2) {
@@ -98,11 +103,9 @@ public final class OnnxGraph {
     }
 
     public Path write(Path file) {
-        Message model = new Message()
-                .number(1, irVersion)
-                .message(7, graph)
-                .message(8, new Message().text(1, "").number(2, 17))
-                .message(8, new Message().text(1, "ai.onnx.ml").number(2, 3));
+        Message model = new Message().number(1, irVersion).message(7, graph);
+        operatorSets.forEach((domain, version) ->
+                model.message(8, new Message().text(1, domain).number(2, version)));
         try {
             Files.createDirectories(requireNonNull(file.getParent()));
             for (Map.Entry<String, ByteString> external : externalFiles.entrySet()) {
@@ -125,6 +128,9 @@ public final class OnnxGraph {
         Message attribute = new Message().text(1, name);
         if (value instanceof Integer number) {
             return attribute.number(3, number).number(20, 2);
+        }
+        if (value instanceof String text) {
+            return attribute.text(4, text).number(20, 3);
         }
         if (value instanceof DataType type) {
             return attribute.number(3, ELEMENT_TYPES.indexOf(type.name())).number(20, 2);

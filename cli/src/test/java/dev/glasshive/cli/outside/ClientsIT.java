@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glasshive.cli.Glasshive;
 import dev.glasshive.cli.Program;
 import dev.glasshive.inference.DataType;
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
 import java.io.IOException;
@@ -40,6 +41,15 @@ class ClientsIT {
             Models.identity(type).write(folder.resolve(type + ".onnx"));
         }
         Models.times(2).write(folder.resolve("double.onnx"));
+        Models.times(2).write(folder.resolve("pets/1/model.onnx"));
+        Files.writeString(folder.resolve("pets/labels.txt"), "cat\ndog\nowl\n");
+        Files.writeString(folder.resolve("pets/config.pbtxt"), """
+    platform: "onnxruntime_onnx"
+    max_batch_size: 4
+    input [ { name: "x" data_type: TYPE_FP32 dims: [ 3 ] } ]
+    output [ { name: "y" data_type: TYPE_FP32 dims: [ 3 ] label_filename: "labels.txt" } ]
+    dynamic_batching { priority_levels: 2 default_priority_level: 2 }
+    """);
         Models.times(2).write(folder.resolve("a\"b\\c\n🐝.onnx"));
         for (String file : List.of("iris.onnx", "digits.onnx", "digits.jsonl")) {
             Files.copy(DEMO.resolve(file), folder.resolve(file));
@@ -100,6 +110,35 @@ class ClientsIT {
 
         assertThat(Program.outputOf(server.ops().get("/metrics").body(), "promtool", "check", "metrics"))
                 .isEmpty();
+    }
+
+    @Test
+    void prometheusReadsEveryDialect(@TempDir Path work) throws IOException {
+        try (Glasshive speaking = Glasshive.start(
+                        Map.of(),
+                        "serve",
+                        repository,
+                        "--metrics-dialect",
+                        "mlserver,modelmesh,triton",
+                        "--state",
+                        work.resolve("state"));
+                Prometheus prometheus = new Prometheus(work, speaking, 20_000, "")) {
+            assertThat(speaking.rest().infer("double", ROW).status()).isEqualTo(200);
+
+            for (String name : List.of(
+                    "parallel_request_queue_sum",
+                    "rest_server_requests_total",
+                    "modelmesh_api_request_milliseconds_count",
+                    "modelmesh_models_loaded_total",
+                    "nv_inference_request_success")) {
+                Await.value(
+                        () -> prometheus
+                                .query("sum(" + name + ")")
+                                .at("/0/value/1")
+                                .asText(),
+                        "1");
+            }
+        }
     }
 
     private static Map<String, Double> outcomes() {

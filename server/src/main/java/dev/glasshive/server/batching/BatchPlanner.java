@@ -28,15 +28,17 @@ final class BatchPlanner {
         long dueNanos(long maxDelayNanos) {
             long due = jobs.get(0).arrivalNanos + maxDelayNanos;
             for (Job job : jobs) {
-                long halfway = job.arrivalNanos + (job.call.deadlineNanos() - job.arrivalNanos) / 2;
-                due = halfway - due < 0 ? halfway : due;
+                long allowed = job.call.deadlineNanos() - job.arrivalNanos;
+                long half = (job.patienceNanos > 0 ? Math.min(allowed, job.patienceNanos) : allowed) / 2;
+                long own = job.arrivalNanos + Math.min(maxDelayNanos, half);
+                due = own - due < 0 ? own : due;
             }
             return due;
         }
     }
 
-    /** The oldest job, so that none starves, and after it those like it, in order, while they fit. */
-    static Batch plan(Deque<Job> queue, int maxRows) {
+    /** The first job, so that none starves, and after it those like it, in order, while they fit. */
+    static Batch plan(Deque<Job> queue, int maxRows, int maxRequests) {
         Job first = queue.getFirst();
         List<Job> jobs = new ArrayList<>();
         long rows = 0;
@@ -51,7 +53,7 @@ final class BatchPlanner {
             jobs.add(job);
             rows += job.rows;
             bytes += job.bytes;
-            if (first.alone || rows >= maxRows) {
+            if (first.alone || rows >= maxRows || jobs.size() >= maxRequests) {
                 return new Batch(jobs, rows, true);
             }
         }

@@ -2,6 +2,8 @@ package dev.glasshive.server.batching;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
@@ -9,13 +11,19 @@ import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.metrics.Watch;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Call;
+import dev.glasshive.server.request.Contract;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.request.Urgency;
+import dev.glasshive.server.settings.Imported;
 import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.settings.QueueRules;
+import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Elements;
 import dev.glasshive.server.telemetry.ModelMetrics;
 import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.workers.Isolation;
 import dev.glasshive.server.workers.ModelCopy;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -40,7 +48,9 @@ public final class BatchQueue implements QueueMeter.Probe {
     volatile long computedNanos;
 
     private final ModelSettings settings;
+    private final Imported imported;
     private final Signature signature;
+    private final Contract contract;
     private final Copies copies;
     private final Watch watch;
 
@@ -86,6 +96,8 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.signature = first.facts().signature();
         this.copies = new Copies(this, first);
         this.settings = source.settings();
+        this.imported = settings.imported();
+        this.contract = Contract.of(signature, first.facts().labels(), imported.triton());
         this.policy = MergePolicy.of(settings, first.facts(), file.verdict());
         this.meters = meters;
         this.name = source.name();
@@ -139,8 +151,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         return hold(
                 call,
                 () -> call.decode(
-                        signature,
-                        request -> enqueue(new Job(call, request, signature, dispatcher.now()), settings.maxQueue())));
+                        contract, (request, urgency) -> enqueue(newJob(call, request, urgency), settings.maxQueue())));
     }
 
     /** As {@link #admit}, for a job from an earlier queue of the model. It has been let in once, so there is room for it. */
@@ -205,15 +216,20 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (!mayWait || settings.maxBatchDelay().isZero() || policy.reasonOff() != null) {
             return OptionalLong.of(0);
         }
-        BatchPlanner.Batch batch = BatchPlanner.plan(jobs, maxRows());
+        BatchPlanner.Batch batch = BatchPlanner.plan(jobs, maxRows(), imported.maxBatchRequests());
         return OptionalLong.of(
-                batch.full() ? 0 : batch.dueNanos(settings.maxBatchDelay().toNanos()) - now);
+                batch.full() || batch.rows() >= imported.enoughRows()
+                        ? 0
+                        : batch.dueNanos(settings.maxBatchDelay().toNanos()) - now);
     }
 
     /** Under the lock: whether the next run would be the same if it waited for a slot. */
     boolean gainsNothingByWaiting() {
         Job first = jobs.peekFirst();
-        return first == null || first.alone || check != null || jobs.size() >= maxRows();
+        return first == null
+                || first.alone
+                || check != null
+                || jobs.size() >= Math.min(maxRows(), imported.maxBatchRequests());
     }
 
     /** Under the lock: takes the next run. Null if it found calls to end instead, which it adds to {@code expired}. */
@@ -223,7 +239,7 @@ public final class BatchQueue implements QueueMeter.Probe {
             checkDispatched = true;
             return new CheckRun(seat, requireNonNull(check));
         }
-        BatchPlanner.Batch batch = BatchPlanner.plan(jobs, maxRows());
+        BatchPlanner.Batch batch = BatchPlanner.plan(jobs, maxRows(), imported.maxBatchRequests());
         for (Job job : batch.jobs()) {
             if (job.call.hasEnded() || job.call.deadlineNanos() - now <= 0) {
                 drop(job, now);
@@ -302,6 +318,17 @@ public final class BatchQueue implements QueueMeter.Probe {
         return true;
     }
 
+    /** Under a queue policy a request's timeout limits its wait, as in Triton. Without one, it is a deadline. */
+    private Job newJob(Call call, InferenceRequest request, Urgency urgency) {
+        long level = imported.queue().levelOf(urgency.priority());
+        QueueRules.Policy rule = imported.queue().policyOf(level);
+        if (rule == null && urgency.timeoutNanos() > 0) {
+            call.shortenDeadline(urgency.timeoutNanos());
+        }
+        long patience = rule == null ? 0 : rule.patienceFor(urgency.timeoutNanos());
+        return new Job(call, request, signature, level, patience, dispatcher.now());
+    }
+
     private void enqueue(Job job, int room) {
         if (inquest.refuses(job)) {
             return;
@@ -324,13 +351,20 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (!job.hasLeft) {
             meters.arrived(jobs.size());
         }
+        QueueRules.Policy rule =
+                room == Integer.MAX_VALUE ? null : imported.queue().policyOf(job.level);
+        if (rule != null && Priorities.isFull(jobs, job.level, rule)) {
+            throw Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + rule.maxWaiting()
+                    + ") is reached; try again later");
+        }
         if (jobs.size() >= room) {
             throw full(title, settings);
         }
         job.queued = true;
         if (job.call.whenEnded(() -> leave(job))) {
             job.call.enter(Stage.BATCH_QUEUE, job.arrivalNanos);
-            jobs.addLast(job);
+            Priorities.insert(jobs, job);
+            job.patience = job.patienceNanos == 0 ? null : dispatcher.after(job.patienceNanos, () -> giveUp(job));
             job.wait =
                     copies.seats().isEmpty() ? null : Wait.begin(copies.seats().get(0), job.arrivalNanos);
             if (job.arrivalNanos - lastUsedNanos > 0) {
@@ -338,6 +372,19 @@ public final class BatchQueue implements QueueMeter.Probe {
             }
             dispatcher.arrived(this, job.arrivalNanos);
         }
+    }
+
+    private void giveUp(Job job) {
+        synchronized (dispatcher) {
+            if (job.hasLeft) {
+                return;
+            }
+        }
+        job.call.fail(new Refusal(
+                Outcome.DEADLINE,
+                "the request waited for " + title + " longer than the "
+                        + Values.formatDuration(Duration.ofNanos(job.patienceNanos))
+                        + " that its queue policy allows"));
     }
 
     private void handBack(Job job) {
@@ -406,6 +453,9 @@ public final class BatchQueue implements QueueMeter.Probe {
         job.queued = false;
         if (!job.hasLeft) {
             job.hasLeft = true;
+            if (job.patience != null) {
+                job.patience.cancel();
+            }
             meters.left(now - job.arrivalNanos);
         }
     }

@@ -55,6 +55,10 @@ public final class Dispatcher {
         return timers.nanoTime();
     }
 
+    Timers.Alarm after(long nanos, Runnable task) {
+        return timers.after(nanos, task);
+    }
+
     FairShare<Seat> laneOf(Worker worker) {
         return lanes.get(worker.id());
     }

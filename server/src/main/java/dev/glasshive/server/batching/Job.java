@@ -4,6 +4,7 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.support.Elements;
+import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.workers.Isolation;
 import dev.glasshive.server.workers.Suspicion;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,12 @@ public final class Job {
 
     /** What it was checked against. */
     final Signature signature;
+
+    /** Its place among the priorities; 1 goes first. */
+    final long level;
+
+    /** For how long it may wait for its first run; 0 for as long as its deadline allows. */
+    final long patienceNanos;
 
     /** See {@link Rows#count}. */
     final long rows;
@@ -32,6 +39,8 @@ public final class Job {
     /** Whether its wait has been recorded, which happens once though it may queue twice. */
     boolean hasLeft;
 
+    Timers.@Nullable Alarm patience;
+
     /** Read without the lock, so that a call that ends after its run need not take it. */
     volatile boolean queued;
 
@@ -44,7 +53,9 @@ public final class Job {
     /** From its joining the queue until its wait has been explained. */
     volatile @Nullable Wait wait;
 
-    Job(Call call, InferenceRequest request, Signature signature, long arrivalNanos) {
+    Job(Call call, InferenceRequest request, Signature signature, long level, long patienceNanos, long arrivalNanos) {
+        this.level = level;
+        this.patienceNanos = patienceNanos;
         this.call = call;
         this.request = request;
         this.signature = signature;
@@ -60,7 +71,7 @@ public final class Job {
 
     /** The same request and what is known of it, for another queue or another call. */
     Job again(Call holder, long now) {
-        Job next = new Job(holder, request, signature, now);
+        Job next = new Job(holder, request, signature, level, hasLeft ? 0 : patienceNanos, now);
         next.hasLeft = hasLeft;
         next.suspicion = suspicion;
         next.alone |= isolation() != Isolation.NONE;

@@ -35,7 +35,7 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
     public @Nullable String reasonOff() {
         return switch (mode) {
             case ON -> null;
-            case OFF -> "model.yaml says so";
+            case OFF -> "its settings say so";
             case AUTO -> hazard.isPresent() ? hazard.get() : verdict.objection();
         };
     }

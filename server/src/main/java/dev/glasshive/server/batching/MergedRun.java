@@ -46,15 +46,21 @@ final class MergedRun extends Run {
             return;
         }
         List<List<Tensor>> shares = Rows.split(outputs, rows);
-        long total = Arrays.stream(rows).sum();
-        queue.noteOutputs(outputs, total);
-        queue.meters.ran(total);
+        long answered = Arrays.stream(rows).sum();
+        queue.noteOutputs(outputs, answered);
         List<Job> tied = new ArrayList<>(0);
         for (int i = 0; i < rows.length; i++) {
-            Job job = jobs.get(i);
             if (queue.policy.isChecked() && NearTies.couldTipALabel(queue.signature(), shares.get(i))) {
-                tied.add(job);
-            } else {
+                tied.add(jobs.get(i));
+                answered -= rows[i];
+            }
+        }
+        if (answered > 0) {
+            countRows(answered);
+        }
+        for (int i = 0; i < rows.length; i++) {
+            Job job = jobs.get(i);
+            if (!tied.contains(job)) {
                 job.call.answer(Rows.select(shares.get(i), job.request.outputs()), now);
             }
         }

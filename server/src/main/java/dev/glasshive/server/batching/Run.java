@@ -25,6 +25,7 @@ abstract class Run implements ModelCopy.RunListener {
     private volatile long startNanos;
     private long waitedNanos;
     private OptionalLong computeNanos = OptionalLong.empty();
+    private long countedNanos;
 
     Run(Seat seat, List<Job> jobs) {
         this.seat = seat;
@@ -45,6 +46,11 @@ abstract class Run implements ModelCopy.RunListener {
     /** The server, not the model, failed, most likely for want of memory. */
     void abandon(Refusal refusal) {
         jobs.forEach(job -> job.call.fail(refusal));
+    }
+
+    /** While it delivers: counts the rows that it answers. */
+    final void countRows(long rows) {
+        queue.meters.ran(rows, countedNanos);
     }
 
     /** After which nobody waits for it. */
@@ -125,6 +131,7 @@ abstract class Run implements ModelCopy.RunListener {
         long elapsed = now - startNanos;
         long computed = Math.min(elapsed, computeNanos.orElse(elapsed));
         long waited = Math.min(elapsed - computed, waitedNanos);
+        countedNanos = computed;
         try {
             for (Job job : jobs) {
                 job.run = null;

@@ -29,6 +29,7 @@ final class SingleRun extends Run {
     @Override
     void deliver(List<Tensor> outputs, long now) {
         noteEnd();
+        countRows(job.rows == Rows.NONE ? 1 : job.rows);
         queue.noteOutputs(outputs, job.rows);
         if (check != null) {
             queue.report(job, outputs);
@@ -76,6 +77,5 @@ final class SingleRun extends Run {
         if (suspicion != null) {
             suspicion.clear();
         }
-        queue.meters.ran(job.rows == Rows.NONE ? 1 : job.rows);
     }
 }

@@ -8,6 +8,7 @@ import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.telemetry.Attribution;
 import java.nio.file.Path;
+import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -15,9 +16,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Finds a model by the name and version that a caller sends. A {@link Registrar} fills it. No method blocks. */
 public final class Catalog {
@@ -46,18 +49,27 @@ public final class Catalog {
 
     /** An empty {@code version} means the highest. */
     public ModelVersion find(String name, String version) {
-        NavigableMap<Long, ModelVersion> versions = entry(name).versions;
+        ModelEntry entry = models.get(name);
+        NavigableMap<Long, ModelVersion> versions = (entry == null ? entry(spelledOtherwise(name)) : entry).versions;
         if (version.isEmpty()) {
             return versions.lastEntry().getValue();
         }
-        ModelVersion found = versions.get(Repository.parseVersion(version).orElse(-1));
-        if (found == null) {
-            throw new Refusal(
-                    Outcome.NOT_FOUND,
-                    "model " + Text.quote(name) + " has no version " + Text.quote(version) + "; it has "
-                            + versions.keySet());
+        OptionalLong number = Repository.parseVersion(version);
+        for (ModelVersion each : versions.descendingMap().values()) {
+            if (each.source().versionName().equals(version)) {
+                return each;
+            }
         }
-        return found;
+        return versions.values().stream()
+                .filter(each -> number.isPresent()
+                        && number.equals(Repository.parseVersion(each.source().versionName())))
+                .findFirst()
+                .orElseThrow(() -> new Refusal(
+                        Outcome.NOT_FOUND,
+                        "model " + Text.quote(name) + " has no version " + Text.quote(version) + "; it has "
+                                + versions.values().stream()
+                                        .map(each -> each.source().versionName())
+                                        .toList()));
     }
 
     public ModelVersion find(Claims.Reference reference) {
@@ -74,6 +86,17 @@ public final class Catalog {
 
     public void forEach(Consumer<ModelVersion> action) {
         models.values().forEach(entry -> entry.versions.values().forEach(action));
+    }
+
+    public long countFailed() {
+        return versions()
+                .filter(version -> version.status().state() == ModelState.LOAD_FAILED)
+                .count();
+    }
+
+    /** When the loaded version that has gone unused for longest was last used. */
+    public Optional<Long> oldestUseNanos() {
+        return versions().flatMap(version -> version.lastUsedNanos().stream()).min((a, b) -> Long.signum(a - b));
     }
 
     /** An event for each version, if the model is still this owner's. */
@@ -94,12 +117,15 @@ public final class Catalog {
                         .toList();
     }
 
-    /** The external data of a model's versions, as far as it is known. */
+    /** The files of a model's versions that may lie outside its folder, as far as they are known. */
     List<Path> dataFilesOf(String name) {
         ModelEntry entry = models.get(name);
         List<Path> files = new ArrayList<>(0);
         if (entry != null) {
-            entry.versions.values().forEach(version -> files.addAll(version.placeable.footprint.dataFiles()));
+            for (ModelVersion version : entry.versions.values()) {
+                files.add(version.source().file());
+                files.addAll(version.placeable.footprint.dataFiles());
+            }
         }
         return files;
     }
@@ -107,5 +133,18 @@ public final class Catalog {
     /** Frees every model. */
     public void close() {
         forEach(version -> version.unload("is not served: the server has stopped"));
+    }
+
+    private Stream<ModelVersion> versions() {
+        return models.values().stream().flatMap(entry -> entry.versions.values().stream());
+    }
+
+    /** macOS writes an accent as a character of its own, and nobody can see the difference. */
+    private String spelledOtherwise(String name) {
+        return Stream.of(Normalizer.Form.NFC, Normalizer.Form.NFD)
+                .map(form -> Normalizer.normalize(name, form))
+                .filter(models::containsKey)
+                .findFirst()
+                .orElse(name);
     }
 }

@@ -90,7 +90,7 @@ final class ModelEvents {
         ModelSource source = version.source();
         return version.hosting.events().event(version.entry.owner, type, List.of(source.name()), json -> {
             json.writeStringField("name", source.name());
-            json.writeStringField("version", Long.toString(source.version()));
+            json.writeStringField("version", source.versionName());
             fields.writeTo(json);
         });
     }

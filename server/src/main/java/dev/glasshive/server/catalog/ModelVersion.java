@@ -83,6 +83,16 @@ public final class ModelVersion {
         return Optional.ofNullable(residency).map(present -> present.queue.policy());
     }
 
+    /** The runtime's, each once. */
+    public List<String> warnings() {
+        return warnings.all();
+    }
+
+    /** Empty unless the model is in memory. */
+    Optional<Long> lastUsedNanos() {
+        return Optional.ofNullable(residency).map(present -> present.queue.lastUsedNanos());
+    }
+
     Optional<HoldUp> holdUp() {
         return Optional.ofNullable(residency).map(present -> present.queue.holdUp());
     }

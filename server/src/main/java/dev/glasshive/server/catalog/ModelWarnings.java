@@ -1,7 +1,8 @@
 package dev.glasshive.server.catalog;
 
 import dev.glasshive.server.repository.ModelSource;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -13,10 +14,14 @@ final class ModelWarnings implements Consumer<String> {
     private static final int MAX_WARNINGS = 16;
 
     private final ModelSource source;
-    private final Set<String> logged = new HashSet<>();
+    private final Set<String> logged = new LinkedHashSet<>();
 
     ModelWarnings(ModelSource source) {
         this.source = source;
+    }
+
+    synchronized List<String> all() {
+        return List.copyOf(logged);
     }
 
     @Override

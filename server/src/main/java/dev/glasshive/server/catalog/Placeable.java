@@ -95,7 +95,7 @@ final class Placeable implements Model {
             if (failure == null) {
                 noteLoaded(placed.copy(), nanos);
             } else if (!(failure instanceof Unplaceable)) {
-                version.meters.loadEnded(false, nanos);
+                version.meters.loadFailed(nanos);
                 note(
                         failure instanceof Loss ? History.Kind.QUARANTINED : History.Kind.LOAD_FAILED,
                         -1,
@@ -143,7 +143,7 @@ final class Placeable implements Model {
     private void noteLoaded(ModelCopy copy, long nanos) {
         refused = null;
         long bytes = copy.facts().bytes();
-        version.meters.loadEnded(true, nanos);
+        version.meters.loadSucceeded(nanos, bytes);
         version.meters.memoryChanged(bytes);
         copy.gone().thenRun(() -> version.meters.memoryChanged(-bytes));
         note(

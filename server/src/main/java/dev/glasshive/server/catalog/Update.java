@@ -1,6 +1,7 @@
 package dev.glasshive.server.catalog;
 
 import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Text;
 import java.util.ArrayList;
@@ -8,7 +9,6 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
@@ -105,7 +105,12 @@ final class Update {
                     continue;
                 }
                 List<String> vmodels = registrar.claims.vmodelsWith(
-                        new Claims.Reference(entry.name(), OptionalLong.of(number))::equals);
+                        reference -> reference.model().equals(entry.name())
+                                && reference.version().isPresent()
+                                && reference
+                                        .version()
+                                        .equals(Repository.parseVersion(
+                                                version.source().versionName())));
                 if (vmodels.isEmpty()) {
                     gone.add(version);
                 } else {

@@ -15,12 +15,14 @@ import dev.glasshive.server.link.wire.Headers.RunRequest;
 import dev.glasshive.server.link.wire.Headers.UnloadRequest;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.triton.TritonSetup;
 import dev.glasshive.server.workers.LoadOrder;
 import dev.glasshive.server.workers.ModelHost;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -121,6 +123,9 @@ final class ModelService {
                     request.getName(),
                     request.getVersion(),
                     Path.of(request.getFile()),
+                    request.hasConfig()
+                            ? Optional.of(new TritonSetup(request.getConfig(), Path.of(request.getConfigFolder())))
+                            : Optional.empty(),
                     new LoadOrder.Size(request.getLeastBytes(), request.getExpectedBytes(), request.getMostBytes()),
                     warnings::offer);
             copies.put(request.getCopy(), new Copy(hosted, warnings));

@@ -48,6 +48,7 @@ public final class WorkerMain {
                     .getConstructor()
                     .newInstance();
             runtime.start(arguments.slots(), arguments.nativeFolder());
+            runtime.addOperators(arguments.customOps());
             serve(runtime, arguments);
             System.out.println(Link.READY);
         } catch (ReflectiveOperationException | ModelException | IOException | RuntimeException | Error e) {

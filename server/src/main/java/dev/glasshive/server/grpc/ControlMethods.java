@@ -3,10 +3,13 @@ package dev.glasshive.server.grpc;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.server.grpc.wire.ModelConfigRequest;
+import dev.glasshive.server.grpc.wire.ModelConfigResponse;
 import dev.glasshive.server.grpc.wire.ModelMetadataRequest;
 import dev.glasshive.server.grpc.wire.ModelMetadataResponse;
 import dev.glasshive.server.grpc.wire.ModelReadyRequest;
 import dev.glasshive.server.grpc.wire.ModelReadyResponse;
+import dev.glasshive.server.grpc.wire.ModelStatisticsRequest;
 import dev.glasshive.server.grpc.wire.RepositoryIndexRequest;
 import dev.glasshive.server.grpc.wire.RepositoryIndexResponse;
 import dev.glasshive.server.grpc.wire.RepositoryModelLoadRequest;
@@ -24,13 +27,14 @@ import dev.glasshive.server.service.Address;
 import dev.glasshive.server.service.IndexEntry;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.service.ModelMetadata;
+import dev.glasshive.server.triton.wire.ModelStatisticsResponse;
 import io.grpc.Metadata;
 import io.grpc.stub.StreamObserver;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** Every method of the inference service but ModelInfer. */
+/** Every method of the inference service but those that infer. */
 final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceServiceImplBase {
     private static final Metadata.Key<String> AUTHORIZATION =
             Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
@@ -88,6 +92,21 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
                                 .addAllInputs(tensors(model.inputs(false)))
                                 .addAllOutputs(tensors(model.signature().outputs()))
                                 .build()));
+    }
+
+    @Override
+    public void modelConfig(ModelConfigRequest request, StreamObserver<ModelConfigResponse> reply) {
+        answerLater(
+                reply,
+                () -> service.config(address(request.getName(), request.getVersion()))
+                        .thenApply(config -> ModelConfigResponse.newBuilder()
+                                .setConfig(config)
+                                .build()));
+    }
+
+    @Override
+    public void modelStatistics(ModelStatisticsRequest request, StreamObserver<ModelStatisticsResponse> reply) {
+        answerLater(reply, () -> service.statistics(address(request.getName(), request.getVersion())));
     }
 
     @Override

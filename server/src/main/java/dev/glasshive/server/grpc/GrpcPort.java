@@ -1,12 +1,17 @@
 package dev.glasshive.server.grpc;
 
+import com.google.protobuf.Message;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.server.access.Door;
 import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.server.grpc.wire.ModelInferRequest;
 import dev.glasshive.server.grpc.wire.ModelInferResponse;
+import dev.glasshive.server.grpc.wire.ModelStreamInferResponse;
 import dev.glasshive.server.service.InferenceService;
-import dev.glasshive.server.telemetry.CallCounter;
+import dev.glasshive.server.settings.ConnectionSettings;
+import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.telemetry.GrpcMetrics;
 import io.grpc.Decompressor;
 import io.grpc.DecompressorRegistry;
 import io.grpc.Metadata;
@@ -22,6 +27,7 @@ import io.grpc.ServiceDescriptor;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.netty.GrpcSslContexts;
 import io.grpc.netty.NettyServerBuilder;
+import io.grpc.protobuf.ProtoUtils;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionService;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
@@ -48,11 +54,14 @@ public final class GrpcPort {
             Metadata.Key.of("grpc-encoding", Metadata.ASCII_STRING_MARSHALLER);
     private static final MethodDescriptor<ModelInferRequest, ModelInferResponse> INFER =
             GRPCInferenceServiceGrpc.getModelInferMethod();
+    private static final MethodDescriptor<ModelInferRequest, ModelStreamInferResponse> STREAM =
+            GRPCInferenceServiceGrpc.getModelStreamInferMethod();
 
     private final InferenceService service;
     private final Guard guard;
     private final Transport transport;
-    private final CallCounter counter;
+    private final ConnectionSettings limits;
+    private final CallTracer.Shared shared;
     private final Executor codecs;
     private final HealthStatusManager health = new HealthStatusManager();
 
@@ -61,11 +70,24 @@ public final class GrpcPort {
 
     private @Nullable Server server;
 
-    public GrpcPort(InferenceService service, Guard guard, Transport transport, CallCounter counter, Executor codecs) {
+    public GrpcPort(
+            InferenceService service,
+            Guard guard,
+            Transport transport,
+            Timers timers,
+            ConnectionSettings limits,
+            GrpcMetrics metrics,
+            Executor codecs) {
         this.service = service;
         this.guard = guard;
         this.transport = transport;
-        this.counter = counter;
+        this.limits = limits;
+        this.shared = new CallTracer.Shared(
+                metrics,
+                new Door(limits.maxConnections(), timers),
+                service.calls().budget(),
+                timers,
+                limits.clientTimeout());
         this.codecs = codecs;
     }
 
@@ -75,12 +97,15 @@ public final class GrpcPort {
         NettyServerBuilder builder = NettyServerBuilder.forAddress(address)
                 .bossEventLoopGroup(transport.loops())
                 .workerEventLoopGroup(transport.loops())
-                .channelType(transport.serverChannel())
+                .channelFactory(shared.door().listener(transport))
                 .directExecutor()
                 .callExecutor(inflatingOffTheLoop())
                 // The tracers hold the limits. At its own, gRPC resets the stream, and clients see no reason.
                 .maxInboundMessageSize(Integer.MAX_VALUE)
                 .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
+                .maxInboundMetadataSize(limits.maxHeaderSize())
+                .maxConnectionIdle(limits.idleTimeout().toNanos(), TimeUnit.NANOSECONDS)
+                .handshakeTimeout(limits.clientTimeout().toNanos(), TimeUnit.NANOSECONDS)
                 // A peer that vanished would hold its replies' buffers until a ping finds out.
                 .keepAliveTime(1, TimeUnit.MINUTES)
                 .permitKeepAliveTime(1, TimeUnit.SECONDS)
@@ -127,16 +152,19 @@ public final class GrpcPort {
         server.shutdownNow();
     }
 
-    /** The generated service, with a ModelInfer that is handed its message unparsed. */
+    /** The generated service, in which the methods that infer are handed their messages unparsed. */
     private ServerServiceDefinition inferenceService() {
-        MethodDescriptor<InputStream, ModelInferResponse> infer =
-                INFER.toBuilder(new Unparsed(), INFER.getResponseMarshaller()).build();
         List<ServerMethodDefinition<?, ?>> methods =
                 new ArrayList<>(new ControlMethods(service, guard).bindService().getMethods());
-        methods.removeIf(method -> method.getMethodDescriptor() == INFER);
-        methods.add(ServerMethodDefinition.create(
-                infer, (call, headers) -> CallTracer.current().inference().start(call)));
-
+        for (MethodDescriptor<ModelInferRequest, ?> infer : List.of(INFER, STREAM)) {
+            methods.removeIf(method -> method.getMethodDescriptor() == infer);
+            methods.add(ServerMethodDefinition.create(
+                    infer.toBuilder(
+                                    new Unparsed(),
+                                    ProtoUtils.<Message>marshaller(ModelInferResponse.getDefaultInstance()))
+                            .build(),
+                    (call, headers) -> CallTracer.current().inference().start(call)));
+        }
         ServiceDescriptor.Builder descriptor = ServiceDescriptor.newBuilder(GRPCInferenceServiceGrpc.SERVICE_NAME)
                 .setSchemaDescriptor(
                         GRPCInferenceServiceGrpc.getServiceDescriptor().getSchemaDescriptor());
@@ -150,9 +178,11 @@ public final class GrpcPort {
         return new ServerStreamTracer.Factory() {
             @Override
             public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
-                CallTracer tracer = new CallTracer(counter, labels.getOrDefault(method, "other"), headers);
+                CallTracer tracer = new CallTracer(shared, labels.getOrDefault(method, "other"), headers);
                 if (method.equals(INFER.getFullMethodName())) {
-                    tracer.follow(new GrpcInference(service, tracer, headers));
+                    tracer.follow(new GrpcInference(service, tracer));
+                } else if (method.equals(STREAM.getFullMethodName())) {
+                    tracer.follow(new InferStream(service, tracer));
                 }
                 return tracer;
             }

@@ -16,7 +16,7 @@ final class InferReplies {
     private InferReplies() {}
 
     /** A message is raw or typed throughout, so one output that has no typed list makes it raw. */
-    static ModelInferResponse build(
+    static ModelInferResponse.Builder build(
             ModelInferResponse.Builder reply, Signature signature, List<Tensor> outputs, boolean askedRaw) {
         boolean raw = askedRaw
                 || outputs.stream()
@@ -29,7 +29,7 @@ final class InferReplies {
                 tensor.addShape(dimension);
             }
             TensorSpec spec = requireNonNull(signature.output(output.name()));
-            if (!spec.classLabels().isEmpty()) {
+            if (ModelMetadata.hasClassLabels(output, spec)) {
                 tensor.putParameters(
                         ModelMetadata.CLASS_LABELS,
                         InferParameter.newBuilder()
@@ -43,6 +43,6 @@ final class InferReplies {
             }
             reply.addOutputs(tensor);
         }
-        return reply.build();
+        return reply;
     }
 }

@@ -6,14 +6,17 @@ import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.WireFormat;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.server.grpc.wire.InferParameter;
 import dev.glasshive.server.grpc.wire.ModelInferRequest;
 import dev.glasshive.server.grpc.wire.ModelInferRequest.InferInputTensor;
 import dev.glasshive.server.grpc.wire.ModelInferRequest.InferRequestedOutputTensor;
 import dev.glasshive.server.request.Call;
+import dev.glasshive.server.request.Classification;
 import dev.glasshive.server.request.Payload;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
 import dev.glasshive.server.request.TensorWriter;
+import dev.glasshive.server.request.Urgency;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -28,12 +31,16 @@ import java.util.function.Consumer;
  * checked, at up to a hundred times the message's size; here a tensor gets memory only once its header is in order.
  */
 final class InferRequestReader {
+    private static final int MAP_KEY = 1;
+    private static final int MAP_VALUE = 2;
+
     private final Payload body;
     private String modelName = "";
     private String modelVersion = "";
     private String id = "";
     private int inputCount;
     private int rawCount;
+    private boolean hasParameters;
 
     /** Reads one field, or returns false to have it skipped. */
     private interface Fields {
@@ -49,6 +56,7 @@ final class InferRequestReader {
                 case ModelInferRequest.ID_FIELD_NUMBER -> id = in.readString();
                 default -> {
                     inputCount += delimited && field == ModelInferRequest.INPUTS_FIELD_NUMBER ? 1 : 0;
+                    hasParameters |= field == ModelInferRequest.PARAMETERS_FIELD_NUMBER;
                     rawCount += delimited && field == ModelInferRequest.RAW_INPUT_CONTENTS_FIELD_NUMBER ? 1 : 0;
                     return false;
                 }
@@ -89,6 +97,14 @@ final class InferRequestReader {
                 ModelInferRequest.RAW_INPUT_CONTENTS_FIELD_NUMBER,
                 data -> awaitingRaw.remove().setRaw(data));
         forEach(body.view(), ModelInferRequest.OUTPUTS_FIELD_NUMBER, output -> readOutput(output, request));
+        if (hasParameters) {
+            forEach(body.view(), ModelInferRequest.PARAMETERS_FIELD_NUMBER, entry -> {
+                String name = text(entry, MAP_KEY);
+                if (Urgency.isParameter(name)) {
+                    request.schedule(name, wholeNumber(entry));
+                }
+            });
+        }
         if (rawCount == 0) {
             body.discard();
         }
@@ -149,21 +165,31 @@ final class InferRequestReader {
     }
 
     private static void readOutput(ByteBuffer message, RequestBuilder request) {
-        request.output(text(message, InferRequestedOutputTensor.NAME_FIELD_NUMBER));
+        long[] classes = {0};
         forEach(message, InferRequestedOutputTensor.PARAMETERS_FIELD_NUMBER, entry -> {
-            // A map entry's key is its first field, and its value the second, in which any kind of number is one field.
-            if (text(entry, 1).equals("classification")) {
-                forEach(
-                        entry,
-                        2,
-                        value -> walk(value, (field, delimited, in) -> {
-                            if (delimited || in.readInt64() != 0) {
-                                throw RequestBuilder.noClassification();
-                            }
-                            return true;
-                        }));
+            if (text(entry, MAP_KEY).equals(Classification.PARAMETER)) {
+                classes[0] = wholeNumber(entry);
             }
         });
+        request.output(text(message, InferRequestedOutputTensor.NAME_FIELD_NUMBER), classes[0]);
+    }
+
+    /** The value of a parameter. Clients differ on whether it is signed. */
+    private static long wholeNumber(ByteBuffer entry) {
+        long[] number = {0};
+        forEach(
+                entry,
+                MAP_VALUE,
+                value -> walk(value, (field, delimited, in) -> {
+                    boolean unsigned = field == InferParameter.UINT64_PARAM_FIELD_NUMBER;
+                    if (delimited || !(unsigned || field == InferParameter.INT64_PARAM_FIELD_NUMBER)) {
+                        throw Refusal.invalid(text(entry, MAP_KEY) + ": expected an int64_param or a uint64_param");
+                    }
+                    long bits = in.readInt64();
+                    number[0] = unsigned && bits < 0 ? Long.MAX_VALUE : bits;
+                    return true;
+                }));
+        return number[0];
     }
 
     /** A repeated number comes packed, or as one field for each value. */

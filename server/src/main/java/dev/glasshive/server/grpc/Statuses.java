@@ -1,19 +1,31 @@
 package dev.glasshive.server.grpc;
 
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.support.Text;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
 import io.grpc.Status;
 
 /** Refusals as gRPC says them. */
 final class Statuses {
+    private static final Metadata.Key<String> OUTCOME =
+            Metadata.Key.of(InferenceService.OUTCOME_HEADER, Metadata.ASCII_STRING_MARSHALLER);
+
     private Statuses() {}
+
+    static void close(ServerCall<?, ?> stream, Refusal refusal) {
+        Metadata trailers = new Metadata();
+        trailers.put(OUTCOME, Text.lowerCase(refusal.outcome()));
+        stream.close(of(refusal), trailers);
+    }
 
     static Status of(Refusal refusal) {
         Status status = switch (refusal.outcome()) {
             case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
             case INVALID ->
                 switch (refusal.detail()) {
-                    case NONE -> Status.INVALID_ARGUMENT;
+                    case NONE, TOO_SLOW -> Status.INVALID_ARGUMENT;
                     case UNAUTHENTICATED -> Status.UNAUTHENTICATED;
                     case FORBIDDEN -> Status.PERMISSION_DENIED;
                     case CONFLICT -> Status.FAILED_PRECONDITION;

@@ -1,9 +1,9 @@
 package dev.glasshive.server.http;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.glasshive.server.access.Door;
 import dev.glasshive.server.events.Outlet;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
 import io.netty.channel.Channel;
@@ -12,6 +12,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.CodecException;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
+import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.DefaultHttpResponse;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.FullHttpResponse;
@@ -20,6 +21,7 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpHeadersFactory;
+import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
@@ -58,11 +60,16 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     /** Many clients read only once they have sent everything, so the rest of a refused body is read, for this long. */
     private static final long DISCARD_NANOS = TimeUnit.SECONDS.toNanos(30);
 
+    /** About what a decoded head or chunk takes, beside its bytes. */
+    private static final int BYTES_PER_MESSAGE = 512;
+
     private static final String[] CODES =
             IntStream.range(0, 600).mapToObj(Integer::toString).toArray(String[]::new);
 
     /** Noted at once, since a closed channel no longer knows it. */
     final @Nullable SocketAddress caller;
+
+    final ClientWatch watch;
 
     private final HttpPort port;
     private final Channel channel;
@@ -77,6 +84,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         this.port = port;
         this.channel = channel;
         this.caller = channel.remoteAddress();
+        this.watch = new ClientWatch(port, channel.eventLoop(), this::giveUp);
     }
 
     EventExecutor loop() {
@@ -85,12 +93,18 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
+        watch.decoded();
         if (!early.isEmpty() || (current != null && current.received)) {
             early.add(message);
             channel.config().setAutoRead(false);
         } else {
             handle(message);
         }
+    }
+
+    @Override
+    public void channelReadComplete(ChannelHandlerContext context) {
+        review();
     }
 
     @Override
@@ -105,13 +119,14 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
-        boolean awaitingReply = current != null && !current.responded;
+        boolean ourTurn =
+                current != null && (current.streamed ? channel.isWritable() : current.received && !current.responded);
         if (event == CLOSE_WHEN_IDLE) {
             closing = true;
             if (current == null || current.written) {
                 channel.close();
             }
-        } else if (event instanceof IdleStateEvent && !(awaitingReply && requireNonNull(current).received)) {
+        } else if (event instanceof IdleStateEvent && !ourTurn) {
             channel.close();
         }
     }
@@ -132,7 +147,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
         exchange.responded = true;
         handler = null;
-        port.count(exchange.route, CODES[reply.status()]);
+        if (port.metrics != null) {
+            port.metrics.ended(exchange.head().method().name(), exchange.began, exchange.route, CODES[reply.status()]);
+        }
         // A client that is waiting for leave to send its body may now send it or not, so nothing can follow it.
         boolean bodyInDoubt = !exchange.received && HttpUtil.is100ContinueExpected(exchange.head());
         exchange.keepAlive &= !bodyInDoubt && !closing && !port.isDraining();
@@ -142,8 +159,13 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         channel.writeAndFlush(response(exchange, reply)).addListener(write -> {
             done.run();
             exchange.written = true;
+            watch.await(ClientWatch.Debt.NOTHING);
             advance();
+            review();
         });
+        if (!exchange.written) {
+            review();
+        }
     }
 
     Outlet stream(HttpExchange exchange, String contentType) {
@@ -153,6 +175,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
                 return;
             }
             exchange.responded = true;
+            exchange.streamed = true;
             exchange.keepAlive = false;
             handler = null;
             HttpHeaders headers = headers(exchange, contentType);
@@ -180,13 +203,10 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     }
 
     private void begin(HttpRequest head) {
-        HttpExchange exchange = new HttpExchange(this, head);
-        current = exchange;
-        Reply unreadable = unreadable(head);
-        if (unreadable != null) {
-            exchange.received = true;
-            exchange.keepAlive = false;
-            exchange.respond(unreadable);
+        HttpExchange exchange = open(head);
+        Reply refusal = refusalOf(head);
+        if (refusal != null) {
+            refuseAndClose(exchange, refusal);
             return;
         }
         RequestHandler opened = port.routes.apply(exchange);
@@ -199,9 +219,78 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
+    private HttpExchange open(HttpRequest head) {
+        HttpExchange exchange = new HttpExchange(this, head);
+        exchange.began =
+                port.metrics == null ? 0 : port.metrics.began(head.method().name());
+        current = exchange;
+        watch.await(ClientWatch.Debt.NOTHING);
+        return exchange;
+    }
+
+    private static void refuseAndClose(HttpExchange exchange, Reply refusal) {
+        exchange.received = true;
+        exchange.keepAlive = false;
+        exchange.respond(refusal);
+    }
+
+    /** Tells the watch what the connection holds and waits for now. */
+    private void review() {
+        if (!channel.isActive()) {
+            return;
+        }
+        watch.await(debt());
+        long held = current == null ? 0 : current.heldBytes;
+        for (Object message : early) {
+            held += BYTES_PER_MESSAGE
+                    + (message instanceof HttpContent content
+                            ? content.content().readableBytes()
+                            : 0)
+                    + (message instanceof HttpRequest head ? HttpExchange.bytesOf(head) : 0);
+        }
+        try {
+            watch.hold(held);
+        } catch (Refusal full) {
+            breakOff(full);
+        }
+    }
+
+    private ClientWatch.Debt debt() {
+        if (current == null) {
+            return watch.hasPartialHead() ? ClientWatch.Debt.HEAD : ClientWatch.Debt.NOTHING;
+        }
+        if (current.responded) {
+            return current.written || current.streamed ? ClientWatch.Debt.NOTHING : ClientWatch.Debt.READING;
+        }
+        // The body of an inference has its request's deadline.
+        return handler instanceof SmallRequest && !current.received ? ClientWatch.Debt.BODY : ClientWatch.Debt.NOTHING;
+    }
+
+    private void giveUp(ClientWatch.Debt debt) {
+        if (debt == ClientWatch.Debt.READING) {
+            Door.drop(channel);
+        } else if (debt != ClientWatch.Debt.NOTHING) {
+            breakOff(Refusal.tooSlow("the request did not arrive within " + port.limits.describeClientTimeout()));
+        }
+    }
+
+    /** Refuses the request under way, even if its head is not whole, and reads no other. */
+    private void breakOff(Refusal why) {
+        closing = true;
+        if (current == null) {
+            refuseAndClose(open(new DefaultHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, "/")), Reply.of(why));
+        } else if (handler != null) {
+            handler.broken(why);
+        } else {
+            Door.drop(channel);
+        }
+    }
+
     private void read(HttpExchange exchange, HttpContent content) {
         Throwable malformed = content.decoderResult().cause();
         if (malformed == null && handler != null && content.content().isReadable()) {
+            exchange.heldBytes +=
+                    handler instanceof SmallRequest ? content.content().readableBytes() : 0;
             handler.content(content.content());
         }
         if (malformed == null && !(content instanceof LastHttpContent)) {
@@ -254,13 +343,20 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private static @Nullable Reply unreadable(HttpRequest head) {
+    private @Nullable Reply refusalOf(HttpRequest head) {
+        Refusal surplus = port.door.refusalOf(caller);
+        if (surplus != null) {
+            return Reply.of(surplus);
+        }
         Throwable cause = head.decoderResult().cause();
         if (cause instanceof TooLongHttpLineException) {
             return Reply.error(414, "the request line is longer than " + HttpPort.MAX_LINE_BYTES + " bytes");
         }
         if (cause instanceof TooLongHttpHeaderException) {
-            return Reply.error(431, "the headers are longer than " + HttpPort.MAX_HEADER_BYTES + " bytes");
+            return Reply.error(
+                    431,
+                    "the headers are longer than --max-header-size (" + Values.formatSize(port.limits.maxHeaderSize())
+                            + "), or more than " + CountedHeaders.MAX_FIELDS);
         }
         if (cause != null) {
             return Reply.error(400, "not an HTTP request: " + Text.shorten(String.valueOf(cause.getMessage()), 200));

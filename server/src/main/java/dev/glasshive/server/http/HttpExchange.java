@@ -33,6 +33,11 @@ public final class HttpExchange {
     boolean responded;
     boolean written;
     boolean keepAlive;
+    boolean streamed;
+    long began;
+
+    /** Of its head, and of a body that no call pays for. */
+    long heldBytes;
     /** Names and values, in turn. Set before the reply is handed over. */
     List<String> replyHeaders = List.of();
 
@@ -40,6 +45,7 @@ public final class HttpExchange {
         this.connection = connection;
         this.head = head;
         this.keepAlive = HttpUtil.isKeepAlive(head);
+        this.heldBytes = bytesOf(head);
     }
 
     /** HEAD passes for GET; the codec drops its body. */
@@ -140,6 +146,10 @@ public final class HttpExchange {
         } else {
             connection.loop().execute(() -> connection.send(this, reply, done));
         }
+    }
+
+    static long bytesOf(HttpRequest head) {
+        return head.uri().length() + (head.headers() instanceof CountedHeaders counted ? counted.bytes() : 0L);
     }
 
     HttpRequest head() {

@@ -1,7 +1,11 @@
 package dev.glasshive.server.http;
 
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.server.access.Door;
+import dev.glasshive.server.request.BufferBudget;
+import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.telemetry.HttpMetrics;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -17,39 +21,42 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.function.BiConsumer;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A listening port and its connections. */
 public final class HttpPort {
     static final int MAX_LINE_BYTES = 8 * 1024;
-    static final int MAX_HEADER_BYTES = 32 * 1024;
-    private static final int MAX_CONNECTIONS = 10_000;
     private static final int CHUNK_BYTES = 64 * 1024;
-
-    /** Longer than the usual load balancers wait, so that they close first and never write to a closed socket. */
-    private static final int IDLE_SECONDS = 620;
 
     final Function<HttpExchange, RequestHandler> routes;
     final Timers timers;
+    final ConnectionSettings limits;
+    final BufferBudget budget;
+    final Door door;
+    final @Nullable HttpMetrics metrics;
 
-    private final BiConsumer<String, String> counter;
     private final Transport transport;
     private final ChannelGroup connections;
     private @Nullable Channel listener;
     private volatile boolean draining;
 
-    /** The counter is told each reply's route and status before it is sent. */
+    /** {@code metrics} is null for a port whose requests are not counted. */
     public HttpPort(
             Transport transport,
             Timers timers,
+            ConnectionSettings limits,
+            BufferBudget budget,
             Function<HttpExchange, RequestHandler> routes,
-            BiConsumer<String, String> counter) {
+            @Nullable HttpMetrics metrics) {
         this.transport = transport;
         this.timers = timers;
+        this.limits = limits;
+        this.budget = budget;
+        this.door = new Door(limits.maxConnections(), timers);
         this.routes = routes;
-        this.counter = counter;
+        this.metrics = metrics;
         this.connections = new DefaultChannelGroup(transport.loops().next());
     }
 
@@ -58,7 +65,7 @@ public final class HttpPort {
         SslContext context = tls.isPresent() ? tls.get().build() : null;
         ChannelFuture bound = new ServerBootstrap()
                 .group(transport.loops())
-                .channel(transport.serverChannel())
+                .channelFactory(door.listener(transport))
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
@@ -93,27 +100,22 @@ public final class HttpPort {
         return draining;
     }
 
-    void count(String route, String code) {
-        counter.accept(route, code);
-    }
-
     private void accept(Channel channel, @Nullable SslContext tls) {
-        if (connections.size() >= MAX_CONNECTIONS) {
-            channel.close();
-            return;
-        }
         connections.add(channel);
         if (tls != null) {
             channel.pipeline().addLast(tls.newHandler(channel.alloc()));
         }
-        HttpDecoderConfig limits = new HttpDecoderConfig()
+        HttpDecoderConfig decoding = new HttpDecoderConfig()
                 .setMaxInitialLineLength(MAX_LINE_BYTES)
-                .setMaxHeaderSize(MAX_HEADER_BYTES)
+                .setMaxHeaderSize(limits.maxHeaderSize())
+                .setHeadersFactory(CountedHeaders.FACTORY)
                 .setMaxChunkSize(CHUNK_BYTES);
+        HttpConnection connection = new HttpConnection(this, channel);
         channel.pipeline()
                 .addLast(
-                        new IdleStateHandler(0, 0, IDLE_SECONDS),
-                        new HttpServerCodec(limits),
-                        new HttpConnection(this, channel));
+                        new IdleStateHandler(0, 0, limits.idleTimeout().toNanos(), TimeUnit.NANOSECONDS),
+                        connection.watch,
+                        new HttpServerCodec(decoding),
+                        connection);
     }
 }

@@ -36,6 +36,7 @@ public record Reply(int status, CharSequence contentType, ByteBuf body, List<Str
                     case NONE -> 400;
                     case UNAUTHENTICATED -> 401;
                     case FORBIDDEN -> 403;
+                    case TOO_SLOW -> 408;
                     case CONFLICT -> 409;
                     case TOO_LARGE -> 413;
                 };

@@ -15,8 +15,10 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** Tensors and signatures as they travel. */
 public final class Wire {
@@ -62,6 +64,9 @@ public final class Wire {
                 LoadReply.newBuilder().setStamp(facts.stamp().facts()).setBytes(facts.bytes());
         facts.signature().inputs().forEach(spec -> reply.addInputs(write(spec)));
         facts.signature().outputs().forEach(spec -> reply.addOutputs(write(spec)));
+        facts.labels()
+                .forEach((output, labels) -> reply.putLabels(
+                        output, Headers.Labels.newBuilder().addAllLabel(labels).build()));
         facts.mergeHazard().ifPresent(reply::setMergeHazard);
         return reply;
     }
@@ -71,6 +76,10 @@ public final class Wire {
                 new Signature(
                         reply.getInputsList().stream().map(Wire::read).toList(),
                         reply.getOutputsList().stream().map(Wire::read).toList()),
+                reply.getLabelsMap().entrySet().stream()
+                        .collect(Collectors.toUnmodifiableMap(
+                                Map.Entry::getKey,
+                                labels -> List.copyOf(labels.getValue().getLabelList()))),
                 reply.hasMergeHazard() ? Optional.of(reply.getMergeHazard()) : Optional.empty(),
                 new FileStamp(reply.getStamp()),
                 reply.getBytes());

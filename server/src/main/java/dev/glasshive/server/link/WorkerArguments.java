@@ -13,7 +13,8 @@ import java.util.stream.Stream;
  * @param runtime the name of the {@link ModelRuntime}'s class
  * @param folder the worker's own, inside the server's private one
  */
-public record WorkerArguments(int id, String runtime, int slots, long maxBuffered, Path folder, Path nativeFolder) {
+public record WorkerArguments(
+        int id, String runtime, int slots, long maxBuffered, Path folder, Path nativeFolder, List<Path> customOps) {
     public static WorkerArguments parse(String[] words) {
         return new WorkerArguments(
                 Integer.parseInt(words[0]),
@@ -21,11 +22,12 @@ public record WorkerArguments(int id, String runtime, int slots, long maxBuffere
                 Integer.parseInt(words[2]),
                 Long.parseLong(words[3]),
                 Path.of(words[4]),
-                Path.of(words[5]));
+                Path.of(words[5]),
+                Stream.of(words).skip(6).map(Path::of).toList());
     }
 
     public List<String> words() {
-        return Stream.of(id, runtime, slots, maxBuffered, folder, nativeFolder)
+        return Stream.concat(Stream.of(id, runtime, slots, maxBuffered, folder, nativeFolder), customOps.stream())
                 .map(Object::toString)
                 .toList();
     }

@@ -40,7 +40,7 @@ record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.
         json.writeArrayFieldStart("versions");
         for (ModelVersion version : versions) {
             json.writeStartObject();
-            json.writeStringField("version", Long.toString(version.source().version()));
+            json.writeStringField("version", version.source().versionName());
             writeState(json, version);
             json.writeEndObject();
         }
@@ -70,6 +70,10 @@ record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.
         json.writeStringField("state", Text.lowerCase(status.state()));
         if (!status.reason().isEmpty()) {
             json.writeStringField("reason", status.reason());
+        }
+        List<String> ignored = version.source().settings().ignored();
+        if (!ignored.isEmpty()) {
+            Json.field(json, "ignored_settings", Json.array(ignored));
         }
         json.writeBooleanField("named", version.meters().attribution().scope().isNamed());
         Json.field(json, "workers", Json.array(List.copyOf(version.holders())));

@@ -41,16 +41,21 @@ final class RemoteLoad extends Errand {
     @Override
     void send() {
         ModelSource source = order.source();
-        LoadRequest request = LoadRequest.newBuilder()
+        LoadRequest.Builder request = LoadRequest.newBuilder()
                 .setCopy(worker.nextId())
                 .setName(source.name())
                 .setVersion(source.version())
                 .setFile(source.file().toAbsolutePath().toString())
                 .setExpectedBytes(order.size().expected())
                 .setLeastBytes(order.size().least())
-                .setMostBytes(order.size().most())
-                .build();
-        OutgoingCall call = worker.peer.call(Link.LOAD, Message.of(request.toByteArray()), LONGEST.toNanos());
+                .setMostBytes(order.size().most());
+        source.settings()
+                .imported()
+                .triton()
+                .ifPresent(triton -> request.setConfig(triton.config())
+                        .setConfigFolder(triton.folder().toAbsolutePath().toString()));
+        OutgoingCall call =
+                worker.peer.call(Link.LOAD, Message.of(request.build().toByteArray()), LONGEST.toNanos());
         call.settled().thenAccept(linked -> {
             if (linked && worker.ended(this)) {
                 finish(request.getCopy(), call.reply());

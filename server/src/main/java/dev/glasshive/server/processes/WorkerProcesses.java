@@ -131,6 +131,9 @@ public final class WorkerProcesses implements Workers {
                 settings.threads(),
                 settings.maxBuffered(),
                 folder.emptyPart(Integer.toString(id)),
-                settings.workers().nativeFolder().orElse(parent).toAbsolutePath());
+                settings.workers().nativeFolder().orElse(parent).toAbsolutePath(),
+                settings.workers().customOps().stream()
+                        .map(Path::toAbsolutePath)
+                        .toList());
     }
 }

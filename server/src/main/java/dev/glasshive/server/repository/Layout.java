@@ -1,8 +1,11 @@
 package dev.glasshive.server.repository;
 
+import dev.glasshive.server.foreign.MlServerModel;
+import dev.glasshive.server.triton.TritonSetup;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -21,6 +24,14 @@ final class Layout {
             return isSetAside(entry) ? Optional.empty() : Optional.of(name);
         }
         return isOnnx(name) ? Optional.of(withoutEnding(name)) : Optional.empty();
+    }
+
+    static boolean isDeclaration(Path file) {
+        return fileName(file).equals(MlServerModel.FILE);
+    }
+
+    static boolean hasTritonFile(Path folder) {
+        return Files.exists(folder.resolve(TritonSetup.FILE), LinkOption.NOFOLLOW_LINKS);
     }
 
     /** Of a folder. */

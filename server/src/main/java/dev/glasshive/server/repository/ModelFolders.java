@@ -2,144 +2,199 @@ package dev.glasshive.server.repository;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.server.foreign.MlServerModel;
+import dev.glasshive.server.foreign.TritonFile;
 import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.support.Text;
+import dev.glasshive.server.triton.TritonSetup;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Finds one model's versions and settings, and tells of the files beside them that are not used. */
+/** Finds one model's versions and settings. */
 final class ModelFolders {
-    private static final Logger LOG = LoggerFactory.getLogger(Repository.class);
     private static final String MODEL_FILE = "model" + Layout.ENDING;
-    private static final Set<String> FOREIGN_SETTINGS = Set.of("config.pbtxt", "model-settings.json");
-
-    private static final int MAX_NOTICES = 10_000;
+    private static final List<String> YAML_FILES = List.of("model.yaml", "model.yml");
 
     private final Path root;
-    /** Each is logged once, however often the repository is read. */
-    private final Set<String> noticed = ConcurrentHashMap.newKeySet();
+    private final Notices notices;
 
-    ModelFolders(Path root) {
+    ModelFolders(Path root, Notices notices) {
         this.root = root;
+        this.notices = notices;
     }
 
-    /** Its versions, in rising order. */
+    /** Its versions, in rising order. An entry is a model's file, its folder, or a {@code model-settings.json}. */
     List<ModelSource> read(String name, List<Path> entries, @Nullable Fence fence) {
-        Map<Long, List<Path>> files = new TreeMap<>();
-        ModelSettings settings = ModelSettings.DEFAULTS;
-        String problem = null;
+        List<Candidate> candidates = new ArrayList<>();
         for (Path entry : entries) {
-            boolean folder = Files.isDirectory(entry);
-            Path home = folder ? entry : fence == null ? null : homeOf(entry);
-            try {
-                if (folder) {
-                    findVersions(entry, files);
-                } else {
-                    add(files, 1, entry);
-                }
-                if (home != null) {
-                    settings =
-                            ModelSettings.read(root, home, text -> warnOnce("model " + Text.quote(name) + ": " + text));
-                }
-            } catch (SettingsException e) {
-                problem = e.getMessage();
-                settings = ModelSettings.salvage(requireNonNull(home));
-            } catch (IOException e) {
-                problem = "its folder cannot be read: " + e;
-                files.putIfAbsent(1L, List.of(entry));
+            if (Files.isDirectory(entry)) {
+                candidates.addAll(readFolder(name, entry, fence));
+            } else if (Layout.isDeclaration(entry)) {
+                candidates.add(readDeclaration(entry, fence));
+            } else {
+                Path home = fence == null ? null : homeOf(entry);
+                candidates.add(
+                        home == null
+                                ? new Candidate("1", entry, ModelSettings.DEFAULTS, null)
+                                : withYaml(home, "1", entry, () -> ModelSettings.DEFAULTS));
             }
         }
-        if (files.isEmpty()) {
-            notice(entries.get(0), "is not served: it has no " + MODEL_FILE + " and no VERSION/" + MODEL_FILE);
+        if (candidates.isEmpty()) {
+            notices.about(entries.get(0), "is not served: it has no " + MODEL_FILE + " and no VERSION/" + MODEL_FILE);
         }
-        List<ModelSource> versions = new ArrayList<>();
-        for (Map.Entry<Long, List<Path>> version : files.entrySet()) {
-            List<String> shown = version.getValue().stream().map(this::shown).toList();
-            String cause = shown.size() > 1 ? String.join(" and ", shown) + " are the same version; keep one" : problem;
-            versions.add(new ModelSource(
-                    name, version.getKey(), version.getValue().get(0), shown.get(0), settings, cause, fence));
-        }
+        List<ModelSource> versions = Versions.order(name, candidates, notices, fence);
+        versions.forEach(
+                version -> notices.aboutSettings(name, version.settings().ignored()));
         return versions;
     }
 
     /** The settings files that go with a file or a folder that a caller has named. */
     static List<Path> settingsOf(Path entry) {
         Path home = Files.isDirectory(entry) ? entry : homeOf(entry);
-        return home == null ? List.of() : List.of(home.resolve("model.yaml"), home.resolve("model.yml"));
+        return home == null
+                ? List.of()
+                : Stream.concat(YAML_FILES.stream(), Stream.of(TritonSetup.FILE))
+                        .map(home::resolve)
+                        .toList();
     }
 
     private static @Nullable Path homeOf(Path file) {
         return Layout.fileName(file).equalsIgnoreCase(MODEL_FILE) ? file.getParent() : null;
     }
 
-    private void findVersions(Path folder, Map<Long, List<Path>> files) throws IOException {
+    private List<Candidate> readFolder(String name, Path folder, @Nullable Fence fence) {
+        try {
+            if (Layout.hasTritonFile(folder)) {
+                return readTriton(name, folder, fence);
+            }
+            List<Path> declarations = fence == null ? List.of() : Sighting.declarationsIn(folder);
+            if (!declarations.isEmpty()) {
+                return declarations.stream()
+                        .map(file -> readDeclaration(file, fence))
+                        .toList();
+            }
+            NavigableMap<Long, List<Path>> files = findVersions(folder, MODEL_FILE, YAML_FILES);
+            return spread(withYaml(folder, "", folder, () -> ModelSettings.DEFAULTS), files);
+        } catch (IOException e) {
+            return List.of(new Candidate("1", folder, ModelSettings.DEFAULTS, "its folder cannot be read: " + e));
+        }
+    }
+
+    /** A model that is refused is there all the same, so that its callers learn why. */
+    private List<Candidate> readTriton(String name, Path folder, @Nullable Fence fence) throws IOException {
+        Path path = folder.resolve(TritonSetup.FILE);
+        try {
+            TritonFile file = new TritonFile(folder, notices.shown(path));
+            file.check();
+            file.namedFiles().forEach(named -> checkFence(fence, named));
+            String fileName = file.modelFileName().isEmpty() ? MODEL_FILE : file.modelFileName();
+            List<String> read = Stream.concat(YAML_FILES.stream(), Stream.of(TritonSetup.FILE))
+                    .toList();
+            NavigableMap<Long, List<Path>> files = findVersions(folder, fileName, read);
+            Set<Long> present = Set.copyOf(files.keySet());
+            files.keySet().retainAll(Set.copyOf(file.chooseVersions(files.navigableKeySet())));
+            if (files.isEmpty()) {
+                throw new SettingsException(
+                        present.isEmpty()
+                                ? "there is no VERSION/" + fileName + " beside " + notices.shown(path)
+                                        + ". Only ONNX files are served: export the model to one, or name it in default_model_filename"
+                                : notices.shown(path) + ": version_policy takes none of the versions "
+                                        + new TreeSet<>(present));
+            }
+            String stamp = FileStamp.of(file.namedFiles()).facts();
+            return spread(withYaml(folder, "", folder, () -> file.settings(name, present, stamp)), files);
+        } catch (SettingsException e) {
+            long highest = Layout.list(folder).stream()
+                    .flatMapToLong(entry -> Repository.parseVersion(Layout.fileName(entry)).stream())
+                    .max()
+                    .orElse(1);
+            return List.of(new Candidate(Long.toString(highest), path, ModelSettings.salvage(folder), e.getMessage()));
+        }
+    }
+
+    private Candidate readDeclaration(Path path, @Nullable Fence fence) {
+        Path folder = requireNonNull(path.getParent());
+        // A broken file should not collide with the sound one of another version.
+        String version = Repository.parseVersion(Layout.fileName(folder)).isPresent() ? Layout.fileName(folder) : "";
+        try {
+            checkFence(fence, path);
+            YAML_FILES.forEach(yaml -> checkFence(fence, folder.resolve(yaml)));
+            MlServerModel model = new MlServerModel(path, notices.shown(path));
+            version = model.version();
+            return withYaml(folder, version, model.modelFile(), model::settings);
+        } catch (SettingsException e) {
+            return new Candidate(version, path, ModelSettings.salvage(folder), e.getMessage());
+        }
+    }
+
+    /** What {@code model.yaml} says goes before what another server's file does. */
+    private Candidate withYaml(Path home, String version, Path file, Supplier<ModelSettings> imported) {
+        try {
+            return new Candidate(version, file, imported.get().overriddenIn(root, home), null);
+        } catch (SettingsException e) {
+            return new Candidate(version, file, ModelSettings.salvage(home), e.getMessage());
+        }
+    }
+
+    private static List<Candidate> spread(Candidate shared, Map<Long, List<Path>> files) {
+        List<Candidate> candidates = new ArrayList<>(files.size());
+        files.forEach((version, paths) -> paths.forEach(
+                file -> candidates.add(new Candidate(version.toString(), file, shared.settings(), shared.problem()))));
+        return candidates;
+    }
+
+    private NavigableMap<Long, List<Path>> findVersions(Path folder, String fileName, List<String> settingsRead)
+            throws IOException {
+        NavigableMap<Long, List<Path>> files = new TreeMap<>();
         for (Path entry : Layout.list(folder)) {
-            if (!Files.isDirectory(entry)) {
-                addIfModel(files, 1, entry, "model");
-                continue;
-            }
-            OptionalLong version = Repository.parseVersion(Layout.fileName(entry));
-            if (version.isPresent()) {
-                for (Path file : Layout.list(entry)) {
-                    addIfModel(files, version.getAsLong(), file, "");
+            String name = Layout.fileName(entry);
+            OptionalLong version = Repository.parseVersion(name);
+            if (!Files.isDirectory(entry) || name.equalsIgnoreCase(fileName)) {
+                if (!settingsRead.contains(name)) {
+                    addIfModel(files, 1, entry, fileName);
                 }
-            } else if (!Layout.fileName(entry).startsWith("_") && Files.exists(entry.resolve(MODEL_FILE))) {
-                notice(entry, "is not served: a version's folder is named by a number");
+            } else if (version.isPresent()) {
+                for (Path file : Layout.list(entry)) {
+                    addIfModel(files, version.getAsLong(), file, fileName);
+                }
+            } else if (!name.startsWith("_") && Files.exists(entry.resolve(fileName))) {
+                notices.about(entry, "is not served: a version's folder is named by a number");
             }
         }
+        return files;
     }
 
-    private void addIfModel(Map<Long, List<Path>> files, long version, Path file, String settingsStem) {
-        if (Layout.fileName(file).equalsIgnoreCase(MODEL_FILE)) {
-            add(files, version, file);
+    private void addIfModel(Map<Long, List<Path>> files, long version, Path file, String fileName) {
+        if (Layout.fileName(file).equalsIgnoreCase(fileName)) {
+            // Triton keeps a model with external data in a folder of the file's name.
+            files.computeIfAbsent(version, unused -> new ArrayList<>())
+                    .add(Files.isDirectory(file) ? file.resolve(MODEL_FILE) : file);
         } else if (Layout.isOnnx(Layout.fileName(file))) {
-            notice(file, "is not served: inside a model's folder the file is named " + MODEL_FILE);
+            notices.about(file, "is not served: inside this model's folder the file is named " + fileName);
         } else {
-            noticeStraySettings(file, settingsStem);
+            notices.ifSettings(file);
         }
     }
 
-    /** Tells of a file that looks like settings and is not the one that is read in its folder. */
-    void noticeStraySettings(Path file, String stemThatIsRead) {
-        String name = Layout.fileName(file);
-        boolean yaml = name.toLowerCase(Locale.ROOT).matches(".*\\.ya?ml");
-        boolean read = name.equals(stemThatIsRead + ".yaml") || name.equals(stemThatIsRead + ".yml");
-        if (FOREIGN_SETTINGS.contains(name) || (yaml && !read)) {
-            notice(file, "is not read: settings are in glasshive.yaml and NAME/model.yaml");
+    private void checkFence(@Nullable Fence fence, Path file) {
+        try {
+            if (fence != null) {
+                fence.check(file);
+            }
+        } catch (IOException e) {
+            throw new SettingsException(notices.shown(file) + " " + e.getMessage(), e);
         }
-    }
-
-    void notice(Path path, String text) {
-        warnOnce(shown(path) + " " + text);
-    }
-
-    private void warnOnce(String text) {
-        if (noticed.size() >= MAX_NOTICES) {
-            noticed.clear();
-        }
-        if (noticed.add(text)) {
-            LOG.warn("{}", text);
-        }
-    }
-
-    private String shown(Path path) {
-        return root.relativize(path).toString();
-    }
-
-    private static void add(Map<Long, List<Path>> files, long version, Path file) {
-        files.computeIfAbsent(version, unused -> new ArrayList<>()).add(file);
     }
 }

@@ -8,6 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One version of a model as the repository has it.
  *
+ * @param version orders the versions
+ * @param versionName as callers spell it, which is the number unless it comes from MLServer
  * @param shownPath the file as messages name it: relative to the repository
  * @param fence null for a model that was found by a scan, whose links the operator has made
  * @param problem why it cannot be loaded, if that is plain without trying
@@ -15,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record ModelSource(
         String name,
         long version,
+        String versionName,
         Path file,
         String shownPath,
         ModelSettings settings,
@@ -22,6 +25,6 @@ public record ModelSource(
         @Nullable Fence fence) {
     /** For messages. */
     public String title() {
-        return "model " + Text.quote(name) + " version " + version;
+        return "model " + Text.quote(name) + " version " + versionName;
     }
 }

@@ -1,6 +1,8 @@
 package dev.glasshive.server.repository;
 
+import dev.glasshive.server.foreign.MlServerSettings;
 import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.triton.TritonSetup;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,12 +21,16 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A folder of {@code NAME.onnx}, {@code NAME/model.onnx} and {@code NAME/VERSION/model.onnx}, in any mix. */
+/** A folder of {@code NAME.onnx}, {@code NAME/model.onnx} and {@code NAME/VERSION/model.onnx}, and of the models of Triton and MLServer, in any mix. */
 public final class Repository {
     private static final String RESERVED_NAME = "__other__";
+    private static final List<String> SERVER_SETTINGS =
+            List.of("glasshive.yaml", "glasshive.yml", MlServerSettings.FILE);
     private static final Pattern VERSION = Pattern.compile("[vV]?(\\d{1,18})");
     private final Path root;
+    private final Notices notices;
     private final ModelFolders folders;
+    private final Declarations declarations;
     private final Fence fence;
     /** The paths that calls have tied to names, as they were written. */
     private final Map<String, String> links = new ConcurrentHashMap<>();
@@ -33,7 +39,9 @@ public final class Repository {
 
     public Repository(Path root) {
         this.root = root;
-        this.folders = new ModelFolders(root);
+        this.notices = new Notices(root);
+        this.folders = new ModelFolders(root, notices);
+        this.declarations = new Declarations(root);
         this.fence = new Fence(root);
     }
 
@@ -53,13 +61,19 @@ public final class Repository {
     public Collection<Sighting> look(Predicate<String> known, Function<String, List<Path>> dataFiles)
             throws IOException {
         List<Sighting> sightings = new ArrayList<>();
+        List<Path> declared = new ArrayList<>();
         Map<String, List<Path>> byName = new LinkedHashMap<>();
         for (Path entry : Layout.list(root)) {
+            if (Layout.isDeclaration(entry)) {
+                declared.add(entry);
+                continue;
+            }
             byName.computeIfAbsent(Layout.withoutEnding(Layout.fileName(entry)), unused -> new ArrayList<>(1))
                     .add(entry);
         }
         byName.forEach((name, candidates) -> {
             Sighting sighting = Sighting.of(name, candidates, dataFiles.apply(name));
+            declared.addAll(sighting.declarations());
             if (!sighting.entries().isEmpty()) {
                 sightings.add(sighting);
             } else if (known.test(name)) {
@@ -72,20 +86,23 @@ public final class Repository {
                                 candidates,
                                 Sighting.NOTHING,
                                 Optional.of(link + " is a link that leads nowhere"),
+                                List.of(),
                                 false)));
             }
             for (Path other : candidates) {
-                if (!sighting.entries().contains(other)) {
-                    lookAtOther(other, sightings);
+                if (!sighting.entries().contains(other)
+                        && !(Layout.fileName(other).equals(name) && Files.isDirectory(other))) {
+                    lookAtOther(other, sightings, declared);
                 }
             }
         });
+        declarations.addTo(sightings, declared, dataFiles);
         Map<String, String> linked = Map.copyOf(links);
         sightings.removeIf(found -> {
             if (linked.containsKey(found.name())) {
                 found.entries()
                         .forEach(entry ->
-                                folders.notice(entry, "is not served under its own name: a registered model has that"));
+                                notices.about(entry, "is not served under its own name: a registered model has that"));
             }
             return linked.containsKey(found.name());
         });
@@ -106,6 +123,13 @@ public final class Repository {
                         || Layout.withoutEnding(Layout.fileName(entry)).equals(name))
                 .toList();
         Sighting sighting = Sighting.of(name, candidates, List.of());
+        if (sighting.entries().isEmpty() || declarations.exist()) {
+            // A model-settings.json anywhere may have the name.
+            sighting = look(any -> false, any -> List.of()).stream()
+                    .filter(found -> found.name().equals(name))
+                    .findFirst()
+                    .orElse(Sighting.ofNothing(name));
+        }
         if (sighting.fault().isPresent()) {
             throw new IOException(sighting.fault().get());
         }
@@ -131,7 +155,7 @@ public final class Repository {
     /** A model's versions, in rising order; none if it is no model. */
     public List<ModelSource> read(Sighting sighting) {
         if (sighting.name().equals(RESERVED_NAME)) {
-            sighting.entries().forEach(entry -> folders.notice(entry, "is not served: the metrics reserve that name"));
+            sighting.entries().forEach(entry -> notices.about(entry, "is not served: the metrics reserve that name"));
             return List.of();
         }
         if (sighting.linked()) {
@@ -143,6 +167,7 @@ public final class Repository {
                 return List.of(new ModelSource(
                         sighting.name(),
                         1,
+                        "1",
                         entry,
                         root.relativize(entry).toString(),
                         ModelSettings.DEFAULTS,
@@ -158,6 +183,11 @@ public final class Repository {
         Path entry = fence.resolve(path);
         readLinked(name, entry);
         return Sighting.ofLinked(name, entry, List.of());
+    }
+
+    /** What has been said of files that are not used. */
+    public List<String> notices() {
+        return notices.aboutFiles();
     }
 
     /** From now on the name means this path, and not what a scan finds. */
@@ -192,11 +222,19 @@ public final class Repository {
     }
 
     /** At an entry that is not what its name suggests. */
-    private void lookAtOther(Path entry, List<Sighting> sightings) {
+    private void lookAtOther(Path entry, List<Sighting> sightings, List<Path> declared) {
         if (!Files.isDirectory(entry)) {
-            folders.noticeStraySettings(entry, "glasshive");
+            if (Layout.fileName(entry).equals(TritonSetup.FILE)) {
+                notices.about(entry, "is not read: this looks like one model's folder, so serve the folder above it");
+            } else if (!SERVER_SETTINGS.contains(Layout.fileName(entry))) {
+                notices.ifSettings(entry);
+            }
         } else if (!Layout.isSetAside(entry)) {
-            sightings.add(Sighting.of(Layout.fileName(entry), List.of(entry), List.of()));
+            Sighting sighting = Sighting.of(Layout.fileName(entry), List.of(entry), List.of());
+            declared.addAll(sighting.declarations());
+            if (!sighting.entries().isEmpty()) {
+                sightings.add(sighting);
+            }
         }
     }
 

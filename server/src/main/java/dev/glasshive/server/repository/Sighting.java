@@ -1,5 +1,7 @@
 package dev.glasshive.server.repository;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -10,12 +12,19 @@ import java.util.stream.Stream;
 /**
  * What a look has shown of one name in the repository's top folder.
  *
- * @param entries {@code NAME.onnx} and the folder {@code NAME}, as far as they exist
+ * @param entries {@code NAME.onnx}, the folder {@code NAME}, and each {@code model-settings.json} with that name
  * @param fingerprint changes when anything in them does
  * @param fault why they could not be looked at
+ * @param declarations the {@code model-settings.json} in a folder, which is then no entry, since they name their models
  * @param linked whether a call has tied the name to its one entry, which may then lie anywhere, or be gone
  */
-public record Sighting(String name, List<Path> entries, long fingerprint, Optional<String> fault, boolean linked) {
+public record Sighting(
+        String name,
+        List<Path> entries,
+        long fingerprint,
+        Optional<String> fault,
+        List<Path> declarations,
+        boolean linked) {
     /** The fingerprint of no sighting. */
     public static final long NOTHING = 0;
 
@@ -24,7 +33,7 @@ public record Sighting(String name, List<Path> entries, long fingerprint, Option
     private static final int DEPTH = 4;
 
     public static Sighting ofNothing(String name) {
-        return new Sighting(name, List.of(), OF_NO_FILES, Optional.empty(), false);
+        return new Sighting(name, List.of(), OF_NO_FILES, Optional.empty(), List.of(), false);
     }
 
     /** Entries that turn out to be no model's are left out. {@code dataFiles} may lie anywhere. */
@@ -41,44 +50,68 @@ public record Sighting(String name, List<Path> entries, long fingerprint, Option
                 true);
     }
 
+    static List<Path> declarationsIn(Path folder) {
+        return of(Layout.fileName(folder), List.of(folder), List.of(), false).declarations;
+    }
+
     private static Sighting of(String name, List<Path> candidates, List<Path> dataFiles, boolean linked) {
+        List<Path> declarations = new ArrayList<>(0);
         List<Path> entries = new ArrayList<>(1);
         long fingerprint = linked ? -OF_NO_FILES : OF_NO_FILES;
         try {
             for (Path entry : candidates) {
                 FileFacts facts = FileFacts.of(entry);
-                if (facts != null
-                        && (linked || Layout.modelOf(entry, facts.isFolder()).equals(Optional.of(name)))) {
+                if (facts != null && Layout.isDeclaration(entry)) {
                     entries.add(entry);
-                    fingerprint = add(fingerprint, entry, facts, DEPTH);
+                    fingerprint = add(fingerprint, homeOf(entry), new FileFacts(true, 0), 2, new ArrayList<>());
+                } else if (facts != null
+                        && (linked || Layout.modelOf(entry, facts.isFolder()).equals(Optional.of(name)))) {
+                    List<Path> found = new ArrayList<>(0);
+                    long with = add(fingerprint, entry, facts, DEPTH, found);
+                    if (linked || found.isEmpty() || Layout.hasTritonFile(entry)) {
+                        entries.add(entry);
+                        fingerprint = with;
+                    } else {
+                        declarations.addAll(found);
+                    }
                 }
             }
             for (Path file : entries.isEmpty() ? List.<Path>of() : dataFiles) {
                 // Those in the model's folder have been covered, and must not count only once they are known.
-                FileFacts facts = entries.stream().anyMatch(file::startsWith) ? null : FileFacts.of(file);
-                fingerprint = facts == null ? fingerprint : add(fingerprint, file, facts, 0);
+                FileFacts facts =
+                        entries.stream().map(Sighting::homeOf).anyMatch(file::startsWith) ? null : FileFacts.of(file);
+                fingerprint = facts == null ? fingerprint : add(fingerprint, file, facts, 0, new ArrayList<>());
             }
             return new Sighting(
                     name,
                     linked ? candidates : entries,
                     fingerprint == NOTHING ? 2 : fingerprint,
                     Optional.empty(),
+                    declarations,
                     linked);
         } catch (IOException e) {
-            return new Sighting(name, candidates, NOTHING, Optional.of(e.toString()), linked);
+            return new Sighting(name, candidates, NOTHING, Optional.of(e.toString()), List.of(), linked);
         }
     }
 
+    private static Path homeOf(Path entry) {
+        return Layout.isDeclaration(entry) ? requireNonNull(entry.getParent()) : entry;
+    }
+
     /** A folder counts by what is in it, since its own times also change with hidden files. */
-    private static long add(long fingerprint, Path path, FileFacts facts, int depth) throws IOException {
+    private static long add(long fingerprint, Path path, FileFacts facts, int depth, List<Path> declarations)
+            throws IOException {
         long sum = FileFacts.mix(fingerprint, Layout.fileName(path).hashCode());
         if (!facts.isFolder()) {
+            if (Layout.isDeclaration(path)) {
+                declarations.add(path);
+            }
             return FileFacts.mix(sum, facts.digest());
         }
         for (Path inner : depth == 0 ? List.<Path>of() : Layout.list(path)) {
             FileFacts innerFacts = FileFacts.of(inner);
             if (innerFacts != null && !(innerFacts.isFolder() && Layout.isSetAside(inner))) {
-                sum = add(sum, inner, innerFacts, depth - 1);
+                sum = add(sum, inner, innerFacts, depth - 1, declarations);
             }
         }
         return FileFacts.mix(sum, depth);

@@ -78,6 +78,21 @@ public final class BufferBudget {
             other.take(bytes);
         }
 
+        /** Takes all that another holder has, which cannot fail for want of room. */
+        public void takeOver(Lease other) {
+            long bytes;
+            synchronized (other) {
+                bytes = other.held;
+                other.held = 0;
+            }
+            synchronized (this) {
+                held += bytes;
+                if (closed) {
+                    giveBack(bytes);
+                }
+            }
+        }
+
         @Override
         public synchronized void close() {
             closed = true;

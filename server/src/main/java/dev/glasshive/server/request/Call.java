@@ -2,7 +2,6 @@ package dev.glasshive.server.request;
 
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Outcome;
-import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Elements;
@@ -19,6 +18,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -55,6 +55,7 @@ public final class Call implements Ending {
     private String error = "";
     private long replyBytes;
     private volatile long requestBytes = -1;
+    private volatile @Nullable Classification classification;
     private volatile boolean ended;
     private volatile boolean recorded;
 
@@ -85,6 +86,16 @@ public final class Call implements Ending {
             callerTimeout = left.plusNanos(calls.timers.nanoTime() - start).truncatedTo(ChronoUnit.MICROS);
         });
         setTimeout(calls.defaultTimeout);
+    }
+
+    /** Gives the call no more than this, apart from its wait for a load, which a caller cannot foresee. */
+    public synchronized void shortenDeadline(long nanos) {
+        Duration asked =
+                Duration.ofNanos(nanos + timeline.nanosIn(Stage.LOAD_WAIT)).truncatedTo(ChronoUnit.MICROS);
+        if (asked.compareTo(callerTimeout) < 0) {
+            callerTimeout = asked;
+            setTimeout(serversTimeout);
+        }
     }
 
     /** Counts the call under a model from now on, and gives it that model's deadline. */
@@ -223,11 +234,12 @@ public final class Call implements Ending {
     }
 
     /** Decodes the body, checks it against the model's signature and passes it on. */
-    public void decode(Signature signature, Consumer<InferenceRequest> next) {
+    public void decode(Contract contract, BiConsumer<InferenceRequest, Urgency> next) {
         attempt(exchange.decodingWork(), () -> {
-            RequestBuilder request = new RequestBuilder(signature, lease);
+            RequestBuilder request = new RequestBuilder(contract, lease);
             exchange.decode(request);
-            next.accept(request.build());
+            classification = request.classification();
+            next.accept(request.build(), request.urgency());
         });
     }
 
@@ -237,8 +249,11 @@ public final class Call implements Ending {
         attempt(() -> {
             long bytes = Elements.totalBytes(outputs);
             lease.resize(bytes);
-            (bytes > QUICK_BYTES ? calls.codecs : exchange.home())
-                    .execute(() -> attempt(() -> exchange.answer(outputs)));
+            Classification asked = classification;
+            // A class takes far longer to write than its value does.
+            (bytes > (asked == null ? QUICK_BYTES : QUICK_BYTES / 16) ? calls.codecs : exchange.home())
+                    .execute(() ->
+                            attempt(() -> exchange.answer(asked == null ? outputs : asked.apply(outputs, lease))));
         });
     }
 

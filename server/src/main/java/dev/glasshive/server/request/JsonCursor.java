@@ -1,8 +1,6 @@
 package dev.glasshive.server.request;
 
-import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
@@ -40,20 +38,8 @@ public final class JsonCursor {
                 throw Refusal.invalid("the body goes on after its JSON object");
             }
         } catch (IOException e) {
-            throw Refusal.invalid(describe(e));
+            throw Refusal.invalid(Json.describe(e));
         }
-    }
-
-    public static String describe(IOException failure) {
-        if (!(failure instanceof JsonProcessingException json)) {
-            return "not valid JSON: " + failure.getMessage();
-        }
-        JsonLocation at = json.getLocation();
-        String problem = json.getOriginalMessage()
-                .replaceAll(
-                        "(?s) \\((start marker at|for \\w+ starting at) .*|[:,] (enable|from) `[^`]*`( to allow)?", "");
-        return "not valid JSON" + (at == null ? "" : " at line " + at.getLineNr() + ", column " + at.getColumnNr())
-                + ": " + problem;
     }
 
     /** Moves to the value of the object's next field that is not null, and returns its name; null at the end. */

@@ -24,6 +24,7 @@ public final class Refusal extends RuntimeException {
     public enum Detail {
         NONE,
         TOO_LARGE,
+        TOO_SLOW,
         CONFLICT,
         UNAUTHENTICATED,
         FORBIDDEN
@@ -58,6 +59,10 @@ public final class Refusal extends RuntimeException {
     /** An invalid request that the protocols answer with a code for size. */
     public static Refusal tooLarge(String message) {
         return new Refusal(Outcome.INVALID, message, Detail.TOO_LARGE);
+    }
+
+    public static Refusal tooSlow(String message) {
+        return new Refusal(Outcome.INVALID, message, Detail.TOO_SLOW);
     }
 
     /** A change that is well formed, and that the present state does not allow. */

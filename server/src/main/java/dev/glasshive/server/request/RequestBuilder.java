@@ -6,6 +6,7 @@ import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.server.support.Text;
+import dev.glasshive.server.triton.TritonSetup;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,14 +21,18 @@ public final class RequestBuilder {
     /** An empty tensor costs its sender nothing, but a model may allocate by its other dimensions. */
     private static final long MAX_EMPTY_EXTENT = 1 << 24;
 
+    private final Contract contract;
     private final Signature signature;
     private final BufferBudget.Lease lease;
     private final @Nullable Tensor[] inputs;
     private final boolean[] declared;
     private final List<String> outputs = new ArrayList<>();
+    private Urgency urgency = Urgency.NONE;
+    private @Nullable Classification classification;
 
-    RequestBuilder(Signature signature, BufferBudget.Lease lease) {
-        this.signature = signature;
+    RequestBuilder(Contract contract, BufferBudget.Lease lease) {
+        this.contract = contract;
+        this.signature = contract.signature();
         this.lease = lease;
         this.inputs = new Tensor[signature.inputs().size()];
         this.declared = new boolean[inputs.length];
@@ -75,10 +80,17 @@ public final class RequestBuilder {
             throw Refusal.invalidInput(
                     name, "expected shape " + spec.shape() + " (-1 is any size), found " + Arrays.toString(shape));
         }
+        if (contract.rowLimit() > 0 && shape.length > 0 && shape[0] > contract.rowLimit()) {
+            throw Refusal.invalidInput(
+                    name,
+                    "it has " + shape[0] + " rows, and max_batch_size in " + TritonSetup.FILE + " is "
+                            + contract.rowLimit());
+        }
         return new Input(index, spec, shape);
     }
 
-    public void output(String name) {
+    /** {@code classes} is the value of its classification parameter, or 0. */
+    public void output(String name, long classes) {
         TensorSpec spec = signature.output(name);
         if (spec == null) {
             throw Refusal.invalid(
@@ -88,11 +100,15 @@ public final class RequestBuilder {
             throw Refusal.invalid("output " + Text.quote(name) + " is requested twice");
         }
         outputs.add(spec.name());
+        if (classes != 0) {
+            classification = classification == null ? new Classification(contract) : classification;
+            classification.ask(spec, classes);
+        }
     }
 
-    /** Ignoring the parameter would hand the caller raw scores where it expects class names. */
-    public static Refusal noClassification() {
-        return Refusal.invalid("the classification parameter is not supported; ask for the output itself");
+    /** Takes a parameter of which {@link Urgency#isParameter} holds. */
+    public void schedule(String parameter, long value) {
+        urgency = urgency.with(parameter, value);
     }
 
     public static Refusal tooManyDimensions() {
@@ -104,6 +120,16 @@ public final class RequestBuilder {
             throw Refusal.invalid("the id is longer than " + MAX_ID_LENGTH + " characters");
         }
         return id;
+    }
+
+    Urgency urgency() {
+        return urgency;
+    }
+
+    /** Null if no output is to be classified. */
+    @Nullable
+    Classification classification() {
+        return classification;
     }
 
     InferenceRequest build() {

@@ -10,6 +10,7 @@ import dev.glasshive.server.request.JsonCursor;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
 import dev.glasshive.server.request.TensorWriter;
+import dev.glasshive.server.support.Json;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.CharBuffer;
@@ -42,7 +43,7 @@ final class JsonTensorReader {
         try {
             new JsonTensorReader(json, input, jsonLength).readData();
         } catch (IOException e) {
-            throw input.invalid(JsonCursor.describe(e));
+            throw input.invalid(Json.describe(e));
         }
     }
 

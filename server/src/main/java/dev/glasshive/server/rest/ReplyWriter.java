@@ -27,7 +27,7 @@ record ReplyWriter(ModelSource model, Signature signature, ReplyOptions options,
     public void writeTo(JsonGenerator json) throws IOException {
         json.writeStartObject();
         json.writeStringField("model_name", model.name());
-        json.writeStringField("model_version", Long.toString(model.version()));
+        json.writeStringField("model_version", model.versionName());
         if (options.id != null) {
             json.writeStringField("id", options.id);
         }
@@ -47,12 +47,13 @@ record ReplyWriter(ModelSource model, Signature signature, ReplyOptions options,
         json.writeArray(output.shape(), 0, output.rank());
         TensorSpec spec = requireNonNull(signature.output(output.name()));
         boolean binary = options.isBinary(output.name());
-        if (binary || !spec.classLabels().isEmpty()) {
+        boolean labelled = ModelMetadata.hasClassLabels(output, spec);
+        if (binary || labelled) {
             json.writeObjectFieldStart("parameters");
             if (binary) {
                 json.writeNumberField("binary_data_size", output.byteSize());
             }
-            if (!spec.classLabels().isEmpty()) {
+            if (labelled) {
                 json.writeStringField(ModelMetadata.CLASS_LABELS, ModelMetadata.classLabelsOf(spec));
             }
             json.writeEndObject();

@@ -4,10 +4,12 @@ import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.server.request.Classification;
 import dev.glasshive.server.request.JsonCursor;
 import dev.glasshive.server.request.Payload;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
+import dev.glasshive.server.request.Urgency;
 import dev.glasshive.server.service.ModelMetadata;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.Values;
@@ -98,6 +100,8 @@ final class RequestReader {
                     readParameters(json, field, name -> {
                         if (name.equals("binary_data_output")) {
                             options.binaryByDefault = json.flag(name);
+                        } else if (Urgency.isParameter(name)) {
+                            request.schedule(name, json.wholeNumber(name));
                         }
                     });
                 case "inputs" -> {
@@ -195,6 +199,7 @@ final class RequestReader {
     private void readOutput(JsonCursor json) throws IOException {
         String name = null;
         List<Boolean> binary = new ArrayList<>(1);
+        long[] classes = {0};
         for (String field = json.nextField(); field != null; field = json.nextField()) {
             switch (field) {
                 case "name" -> name = json.text("an output's name");
@@ -203,8 +208,8 @@ final class RequestReader {
                         if (parameter.equals("binary_data")) {
                             binary.clear();
                             binary.add(json.flag(parameter));
-                        } else if (parameter.equals("classification") && json.wholeNumber(parameter) != 0) {
-                            throw RequestBuilder.noClassification();
+                        } else if (parameter.equals(Classification.PARAMETER)) {
+                            classes[0] = json.wholeNumber(parameter);
                         }
                     });
                 default -> json.skip();
@@ -213,7 +218,7 @@ final class RequestReader {
         if (name == null) {
             throw Refusal.invalid("a requested output has no name");
         }
-        request.output(name);
+        request.output(name, classes[0]);
         if (!binary.isEmpty()) {
             options.binaryByOutput.put(name, binary.get(0));
         }

@@ -31,11 +31,12 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
 
     @Override
     public RequestHandler apply(HttpExchange exchange) {
-        Route.Match match = Route.match(exchange.path());
-        if (match == null) {
+        Route.Match found = Route.match(exchange.path());
+        if (found == null) {
             return SmallRequest.noRoute(
                     exchange, "inference is at /v2/models/NAME/infer, and /metrics is on the operations port");
         }
+        Route.Match match = orAllStatistics(found);
         Route route = match.route();
         exchange.countAs(route.label);
         RequestHandler preflight =
@@ -49,6 +50,15 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
         return route.changesSomething()
                 ? SmallRequest.guarded(exchange, guard, () -> handle(exchange, match))
                 : handle(exchange, match);
+    }
+
+    /** {@code /v2/models/stats} is also the path of a model of that name, which goes first. */
+    private Route.Match orAllStatistics(Route.Match match) {
+        boolean all = match.route() == Route.MODEL_METADATA
+                && match.name().equals("stats")
+                && match.version().isEmpty()
+                && !service.knows(match.name());
+        return all ? new Route.Match(Route.MODEL_STATS, "", "") : match;
     }
 
     private RequestHandler handle(HttpExchange exchange, Route.Match match) {
@@ -69,6 +79,16 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
                         exchange,
                         body -> service.metadata(AddressHeaders.read(exchange, match))
                                 .thenApply(RestRoutes::modelMetadata));
+            case MODEL_CONFIG ->
+                new SmallRequest(
+                        exchange,
+                        body -> service.config(AddressHeaders.read(exchange, match))
+                                .thenApply(config -> Reply.json(200, new MessageWriter(config))));
+            case MODEL_STATS ->
+                new SmallRequest(
+                        exchange,
+                        body -> service.statistics(AddressHeaders.read(exchange, match))
+                                .thenApply(statistics -> Reply.json(200, new MessageWriter(statistics))));
             case REPOSITORY_INDEX ->
                 new SmallRequest(
                         exchange,

@@ -11,6 +11,8 @@ enum Route {
     INFER(HttpMethod.POST, "v2/models/{name}/infer"),
     MODEL_READY(HttpMethod.GET, "v2/models/{name}/ready"),
     MODEL_METADATA(HttpMethod.GET, "v2/models/{name}"),
+    MODEL_CONFIG(HttpMethod.GET, "v2/models/{name}/config"),
+    MODEL_STATS(HttpMethod.GET, "v2/models/{name}/stats"),
     SERVER_LIVE(HttpMethod.GET, "v2/health/live"),
     SERVER_READY(HttpMethod.GET, "v2/health/ready"),
     SERVER_METADATA(HttpMethod.GET, "v2"),

@@ -11,6 +11,6 @@ public record IndexEntry(String name, String version, String state, String reaso
             case LOADING -> "LOADING";
             case UNLOADED, LOAD_FAILED, UNPLACEABLE, QUARANTINED -> "UNAVAILABLE";
         };
-        return new IndexEntry(source.name(), Long.toString(source.version()), state, status.reason());
+        return new IndexEntry(source.name(), source.versionName(), state, status.reason());
     }
 }

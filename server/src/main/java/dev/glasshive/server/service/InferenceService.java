@@ -1,6 +1,7 @@
 package dev.glasshive.server.service;
 
 import dev.glasshive.inference.Outcome;
+import dev.glasshive.inference.Signature;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.catalog.ModelState;
@@ -14,6 +15,8 @@ import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.triton.wire.ModelConfig;
+import dev.glasshive.server.triton.wire.ModelStatisticsResponse;
 import dev.glasshive.server.vmodels.VModel;
 import dev.glasshive.server.vmodels.VModels;
 import dev.glasshive.server.workers.Workers;
@@ -35,7 +38,13 @@ public final class InferenceService {
     /** On a refused inference request, since several outcomes share a status. */
     public static final String OUTCOME_HEADER = "glasshive-outcome";
 
-    public static final List<String> EXTENSIONS = List.of("binary_tensor_data", "model_repository");
+    public static final List<String> EXTENSIONS = List.of(
+            "binary_tensor_data",
+            "classification",
+            "model_configuration",
+            "model_repository",
+            "schedule_policy",
+            "statistics");
 
     private final Catalog catalog;
     private final Registrar registrar;
@@ -136,16 +145,38 @@ public final class InferenceService {
         ModelVersion model = find(address);
         String name = model.source().name();
         List<String> versions = catalog.entry(name).versions().stream()
-                .map(each -> Long.toString(each.source().version()))
+                .map(each -> each.source().versionName())
                 .toList();
-        return withinTimeout(
-                        model.signature(), model.source().settings().timeout().orElse(settings.timeout()))
+        return signatureOf(model)
                 .thenApply(signature -> new ModelMetadata(
                         name,
                         versions,
                         hosting.platform(),
                         signature,
                         model.source().settings().type()));
+    }
+
+    /** Loads the model if it is cold. */
+    public CompletableFuture<ModelConfig> config(Address address) {
+        ModelVersion model = find(address);
+        return signatureOf(model).thenApply(signature -> TritonReplies.config(model.source(), signature));
+    }
+
+    /** Of every version, unless one is named; of every model, if the name is empty. A vmodel has those of its active model. */
+    public CompletableFuture<ModelStatisticsResponse> statistics(Address address) {
+        if (address.name().isEmpty()) {
+            return CompletableFuture.supplyAsync(
+                    () -> TritonReplies.statistics(catalog.all(), hosting.timers()), background);
+        }
+        ModelVersion model = find(address);
+        boolean all = address.version().isEmpty() && vmodelAt(address) == null;
+        return CompletableFuture.completedFuture(TritonReplies.statistics(
+                all ? catalog.entry(model.source().name()).versions() : List.of(model), hosting.timers()));
+    }
+
+    /** Whether a model or a vmodel has the name. */
+    public boolean knows(String name) {
+        return catalog.has(name) || vmodels.lookUp(name) != null;
     }
 
     public CompletableFuture<List<IndexEntry>> index(boolean readyOnly) {
@@ -178,6 +209,11 @@ public final class InferenceService {
 
     public CompletableFuture<?> unload(String name) {
         return withinTimeout(registrar.unload(name), settings.timeout());
+    }
+
+    private CompletableFuture<Signature> signatureOf(ModelVersion model) {
+        return withinTimeout(
+                model.signature(), model.source().settings().timeout().orElse(settings.timeout()));
     }
 
     private ModelVersion reroute(Call call, Address address, ModelVersion refusing, Refusal refusal) {

@@ -3,6 +3,7 @@ package dev.glasshive.server.service;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.server.support.Json;
 import java.util.List;
@@ -15,6 +16,11 @@ public record ModelMetadata(String name, List<String> versions, String platform,
     /** The protocol cannot say that the rank is open; one free dimension is the nearest. */
     public static List<Long> shapeOf(TensorSpec spec) {
         return spec.shape() == null ? List.of(TensorSpec.FREE) : spec.shape();
+    }
+
+    /** An output that has been classified has them in its values. */
+    public static boolean hasClassLabels(Tensor output, TensorSpec spec) {
+        return !spec.classLabels().isEmpty() && output.type() == spec.type();
     }
 
     /** A JSON array in a string, since a parameter cannot be a list. */

@@ -5,6 +5,7 @@ import java.net.URISyntaxException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -15,11 +16,13 @@ import java.util.stream.Stream;
  * @param budget the most samples in a scrape
  * @param accessLogSlowerThan quicker requests are logged only if they do not succeed
  * @param perModel those of {@link #OPTIONAL_FAMILIES} that carry them too
+ * @param dialects those of {@link #DIALECTS} whose names are added
  */
 public record MetricsSettings(
         List<String> labels,
         int budget,
         List<String> perModel,
+        List<String> dialects,
         Duration scrapeInterval,
         Duration linger,
         Optional<URI> otlpEndpoint,
@@ -34,6 +37,8 @@ public record MetricsSettings(
             "response_size_bytes",
             "age_at_eviction_seconds");
 
+    public static final List<String> DIALECTS = List.of("mlserver", "modelmesh", "triton");
+
     private static final String NONE = "none";
 
     /** Reads a list with commas between its items. */
@@ -44,6 +49,11 @@ public record MetricsSettings(
     /** As {@link #readLabels}. A family may be given by its full name. */
     public static List<String> readFamilies(String text) {
         return choices(text.replace("glasshive_", ""), OPTIONAL_FAMILIES);
+    }
+
+    /** As {@link #readLabels}. */
+    public static List<String> readDialects(String text) {
+        return choices(text.toLowerCase(Locale.ROOT), DIALECTS);
     }
 
     public static Duration readInterval(String text) {
@@ -67,6 +77,20 @@ public record MetricsSettings(
             // The message below says all that is needed.
         }
         throw Values.expected("a URL such as http://localhost:4318, or none", text);
+    }
+
+    /** Without a push and an access log. */
+    MetricsSettings unsent() {
+        return new MetricsSettings(
+                labels,
+                budget,
+                perModel,
+                dialects,
+                scrapeInterval,
+                linger,
+                Optional.empty(),
+                Optional.empty(),
+                accessLogSlowerThan);
     }
 
     private static List<String> choices(String text, List<String> known) {

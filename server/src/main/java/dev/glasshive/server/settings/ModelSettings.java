@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * What {@code model.yaml} says of all versions of one model.
@@ -29,7 +29,9 @@ public record ModelSettings(
         OptionalLong memory,
         boolean pinned,
         int replicas,
-        Metrics metrics) {
+        Metrics metrics,
+        Imported imported) {
+    public static final int MAX_COUNT = 1_000_000;
     public static final ModelSettings DEFAULTS = new ModelSettings(
             "onnx",
             Batching.AUTO,
@@ -40,10 +42,10 @@ public record ModelSettings(
             OptionalLong.empty(),
             false,
             1,
-            new Metrics(Optional.empty(), false));
+            new Metrics(Optional.empty(), false),
+            Imported.NOTHING);
 
     private static final Pattern PIN = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
-    private static final int MAX_COUNT = 1_000_000;
     private static final List<String> KEYS = List.of(
             "type",
             "batching",
@@ -72,33 +74,53 @@ public record ModelSettings(
         OFF
     }
 
-    /**
-     * Reads the file in a model's folder, if it has one.
-     *
-     * @param notices is told of each setting that has no effect
-     */
-    public static ModelSettings read(Path repository, Path folder, Consumer<String> notices) {
+    /** The defaults, with what another server's file says. */
+    public static ModelSettings imported(
+            Batching batching, int maxBatchRows, Duration maxBatchDelay, int maxQueue, Imported rest) {
+        ModelSettings usual = DEFAULTS;
+        return new ModelSettings(
+                usual.type,
+                batching,
+                maxBatchRows,
+                maxBatchDelay,
+                maxQueue,
+                usual.timeout,
+                usual.memory,
+                usual.pinned,
+                usual.replicas,
+                usual.metrics,
+                rest);
+    }
+
+    /** With what the file in a model's folder says, if it has one. */
+    public ModelSettings overriddenIn(Path repository, Path folder) {
         YamlMapping file = YamlMapping.read(repository, folder, "model", KEYS);
-        YamlMapping metrics = file.section("metrics", List.of("labels", "pinned"));
-        ModelSettings settings = new ModelSettings(
-                file.get("type", ModelSettings::type).orElse(DEFAULTS.type),
-                file.get("batching", ModelSettings::batching).orElse(DEFAULTS.batching),
-                file.get("max_batch_rows", ModelSettings::count).orElse(DEFAULTS.maxBatchRows),
-                file.get("max_batch_delay", Values::duration).orElse(DEFAULTS.maxBatchDelay),
-                file.get("max_queue", ModelSettings::count).orElse(DEFAULTS.maxQueue),
+        YamlMapping shown = file.section("metrics", List.of("labels", "pinned"));
+        return new ModelSettings(
+                file.get("type", ModelSettings::type).orElse(type),
+                file.get("batching", ModelSettings::batching).orElse(batching),
+                file.get("max_batch_rows", ModelSettings::count).orElse(maxBatchRows),
+                file.get("max_batch_delay", Values::duration).orElse(maxBatchDelay),
+                file.get("max_queue", ModelSettings::count).orElse(maxQueue),
                 file.get("timeout", Values::positiveDuration),
                 file.get("memory", text -> OptionalLong.of(Values.size(text, 1L << 50)))
-                        .orElse(DEFAULTS.memory),
-                file.get("pinned", Values::flag).orElse(DEFAULTS.pinned),
-                file.get("replicas", ModelSettings::count).orElse(DEFAULTS.replicas),
+                        .orElse(memory),
+                file.get("pinned", Values::flag).orElse(pinned),
+                file.get("replicas", ModelSettings::count).orElse(replicas),
                 new Metrics(
-                        metrics.getList("labels", MetricsSettings::readLabels),
-                        metrics.get("pinned", Values::flag).orElse(false)));
-        if (settings.batching == Batching.OFF && !settings.maxBatchDelay.isZero()) {
-            notices.accept("max_batch_delay has no effect while batching is off");
-        }
+                        shown.getList("labels", MetricsSettings::readLabels),
+                        shown.get("pinned", Values::flag).orElse(false)),
+                imported);
+    }
 
-        return settings;
+    /** A sentence for each setting that has no effect. */
+    public List<String> ignored() {
+        if (batching != Batching.OFF || maxBatchDelay.isZero()) {
+            return imported.ignored();
+        }
+        return Stream.concat(
+                        imported.ignored().stream(), Stream.of("max_batch_delay has no effect while batching is off"))
+                .toList();
     }
 
     /** For a model whose file has a mistake. A pin in it still holds, or a typo would let a broken rollout go on. */
@@ -114,7 +136,8 @@ public record ModelSettings(
                 usual.memory,
                 YamlMapping.mentions(folder, "model", PIN),
                 usual.replicas,
-                usual.metrics);
+                usual.metrics,
+                usual.imported);
     }
 
     private static int count(String text) {

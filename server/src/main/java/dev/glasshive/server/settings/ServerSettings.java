@@ -22,8 +22,31 @@ public record ServerSettings(
         int maxRequestSize,
         long maxBuffered,
         Duration timeout,
+        ConnectionSettings connections,
         MetricsSettings metrics,
         ResidencySettings residency,
         StateSettings state,
         FrameworkSettings frameworks,
-        AccessSettings access) {}
+        AccessSettings access) {
+    /** The same, for a server that watches nothing, tells nobody and keeps its state elsewhere. */
+    public ServerSettings forCheck(Path scratch) {
+        return new ServerSettings(
+                repository,
+                host,
+                httpPort,
+                grpcPort,
+                opsPort,
+                workers,
+                threads,
+                maxRequestSize,
+                maxBuffered,
+                timeout,
+                connections,
+                metrics.unsent(),
+                new ResidencySettings(
+                        residency.memory(), Duration.ZERO, residency.plugins(), residency.pluginWeights()),
+                new StateSettings(scratch, true),
+                frameworks,
+                access);
+    }
+}

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.StreamWriteFeature;
@@ -85,5 +87,18 @@ public final class Json {
     public static void field(JsonGenerator json, String name, Content value) throws IOException {
         json.writeFieldName(name);
         value.writeTo(json);
+    }
+
+    /** What is wrong with a text, in words for whoever wrote it. */
+    public static String describe(IOException failure) {
+        if (!(failure instanceof JsonProcessingException json)) {
+            return "not valid JSON: " + failure.getMessage();
+        }
+        JsonLocation at = json.getLocation();
+        String problem = json.getOriginalMessage()
+                .replaceAll(
+                        "(?s) \\((start marker at|for \\w+ starting at) .*|[:,] (enable|from) `[^`]*`( to allow)?", "");
+        return "not valid JSON" + (at == null ? "" : " at line " + at.getLineNr() + ", column " + at.getColumnNr())
+                + ": " + problem;
     }
 }

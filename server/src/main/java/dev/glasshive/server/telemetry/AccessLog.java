@@ -187,7 +187,7 @@ final class AccessLog implements AutoCloseable {
                 line.caller instanceof InetSocketAddress address ? NetUtil.toSocketAddressString(address) : null);
         json.writeStringField("model", line.target == null ? null : line.target.model());
         if (line.target != null) {
-            json.writeStringField("version", Long.toString(line.target.version()));
+            json.writeStringField("version", line.target.version());
             if (!line.target.vmodel().isEmpty()) {
                 json.writeStringField("vmodel", line.target.vmodel());
             }

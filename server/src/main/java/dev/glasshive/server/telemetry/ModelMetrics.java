@@ -1,6 +1,7 @@
 package dev.glasshive.server.telemetry;
 
 import dev.glasshive.metrics.Buckets;
+import dev.glasshive.metrics.Clock;
 import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Exposure;
@@ -10,24 +11,32 @@ import dev.glasshive.metrics.Instruments;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Watch;
+import dev.glasshive.server.dialects.Dialects;
+import dev.glasshive.server.dialects.Measure;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.timing.Happening;
 import dev.glasshive.server.timing.ModelTally;
+import dev.glasshive.server.timing.VersionTally;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.DoubleSupplier;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /** The families of queues, batches and loads, and the scope of each version of a model. */
 public final class ModelMetrics {
     private final EntityKind models;
+    private final Dialects dialects;
+    private final Clock clock;
     private final List<String> shownLabels;
     private final Consumer<ModelSource> foldedPin;
     private final QueueMeter queue;
@@ -46,7 +55,9 @@ public final class ModelMetrics {
     private final EntityKind whole;
 
     /** {@code foldedPin} is told of each pinned version that finds no room as its scope opens. */
-    ModelMetrics(Kinds kinds, Consumer<ModelSource> foldedPin) {
+    ModelMetrics(Kinds kinds, Dialects dialects, Clock clock, Consumer<ModelSource> foldedPin) {
+        this.dialects = dialects;
+        this.clock = clock;
         this.models = kinds.models();
         this.shownLabels = kinds.settings().labels();
         this.foldedPin = foldedPin;
@@ -83,6 +94,17 @@ public final class ModelMetrics {
         memoryCapacity.set(whole.open(), (double) capacityBytes);
     }
 
+    /** The suppliers are asked only while a dialect shows them. */
+    public void watchCache(LongSupplier failedVersions, Supplier<Optional<Long>> oldestUseNanos) {
+        DoubleSupplier age = () -> oldestUseNanos
+                .get()
+                .map(used -> (clock.nanoTime() - used) / 1e9)
+                .orElse(0.0);
+        dialects.watch(Measure.MODELS_FAILED, whole.open(), () -> (double) failedVersions.getAsLong());
+        dialects.watch(Measure.OLDEST_USE_AGE, whole.open(), age);
+        dialects.watch(Measure.OLDEST_USE_TIME, whole.open(), () -> clock.epochMillis() / 1e3 - age.getAsDouble());
+    }
+
     public void watchRepository(BooleanSupplier readable) {
         repositoryReadable.watch(whole.open(), () -> readable.getAsBoolean() ? 1 : 0);
     }
@@ -97,6 +119,7 @@ public final class ModelMetrics {
     /** One version's share of these families. Its queues show as one. */
     public final class Meters implements QueueMeter.Probe {
         private final List<QueueMeter.Probe> queues = new CopyOnWriteArrayList<>();
+        private final VersionTally versionTally = new VersionTally();
         private volatile Attribution attribution;
         /** By vmodel. Replaced whole, under this object's lock, which also guards the fields below. */
         private volatile Map<String, Attribution> aliased = Map.of();
@@ -140,6 +163,7 @@ public final class ModelMetrics {
             ModelSettings before = labelledBy.settings();
             if (!closed
                     && (!owner.equals(framework)
+                            || !source.versionName().equals(labelledBy.versionName())
                             || !now.type().equals(before.type())
                             || !now.metrics().equals(before.metrics()))) {
                 labelledBy = source;
@@ -165,6 +189,7 @@ public final class ModelMetrics {
             evictions.increment(scope());
             attribution.tally().add(Happening.EVICTION);
             ageAtEviction.observeNanos(scope(), unusedNanos);
+            dialects.record(Measure.UNUSED_SECONDS, scope(), unusedNanos / 1e9);
         }
 
         public Watch watchQueue(QueueMeter.Probe probe) {
@@ -174,22 +199,30 @@ public final class ModelMetrics {
 
         public void arrived(int waiting) {
             queue.arrived(scope(), waiting);
+            dialects.record(Measure.QUEUE_LENGTH, scope(), waiting);
         }
 
         public void left(long waitedNanos) {
             queue.left(scope(), waitedNanos);
         }
 
-        public void ran(long rows) {
+        public void ran(long rows, long computeNanos) {
+            versionTally.addRun(rows, computeNanos);
             batchRows.observe(scope(), (double) rows);
         }
 
-        public void loadEnded(boolean succeeded, long nanos) {
-            (succeeded ? loads : loadFailures).increment(scope());
+        public void loadSucceeded(long nanos, long copyBytes) {
+            loads.increment(scope());
             loadDuration.observeNanos(scope(), nanos);
-            if (succeeded) {
-                attribution.tally().add(Happening.LOAD);
-            }
+            attribution.tally().add(Happening.LOAD);
+            dialects.record(Measure.LOAD_SECONDS, scope(), nanos / 1e9);
+            dialects.record(Measure.LOADED_BYTES, scope(), (double) copyBytes);
+        }
+
+        public void loadFailed(long nanos) {
+            loadFailures.increment(scope());
+            loadDuration.observeNanos(scope(), nanos);
+            dialects.record(Measure.LOAD_FAILURES, scope(), 1);
         }
 
         /** The version came into memory (1) or left it (-1). */
@@ -242,8 +275,9 @@ public final class ModelMetrics {
                         new Attribution(
                                 openScope(labelledBy, vmodel),
                                 attribution.tally(),
+                                versionTally,
                                 labelledBy.name(),
-                                labelledBy.version(),
+                                labelledBy.versionName(),
                                 vmodel));
                 aliased = more;
             }
@@ -253,7 +287,7 @@ public final class ModelMetrics {
         private Attribution openOwn(ModelSource source, ModelTally tally) {
             Scope scope = openScope(source, "");
             queue.watch(scope, this);
-            return new Attribution(scope, tally, source.name(), source.version(), "");
+            return new Attribution(scope, tally, versionTally, source.name(), source.versionName(), "");
         }
 
         private Scope openScope(ModelSource source, String vmodel) {
@@ -263,7 +297,7 @@ public final class ModelMetrics {
             Scope scope = models.open(
                     wishes.pinned() ? exposure.pinned() : exposure,
                     source.name(),
-                    Long.toString(source.version()),
+                    source.versionName(),
                     vmodel,
                     source.settings().type(),
                     framework);

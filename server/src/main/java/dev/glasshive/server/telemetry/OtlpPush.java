@@ -1,7 +1,5 @@
 package dev.glasshive.server.telemetry;
 
-import dev.glasshive.metrics.Registry;
-import dev.glasshive.metrics.prometheus.RegistryCollector;
 import io.prometheus.metrics.exporter.opentelemetry.OpenTelemetryExporter;
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -14,12 +12,11 @@ final class OtlpPush implements AutoCloseable {
 
     private final OpenTelemetryExporter exporter;
 
-    OtlpPush(Registry registry, URI endpoint, Duration interval) {
-        PrometheusRegistry both = new PrometheusRegistry();
-        both.register(new RegistryCollector(registry));
-        both.register((MultiCollector) JvmFamilies::read);
+    OtlpPush(MultiCollector families, URI endpoint, Duration interval) {
+        PrometheusRegistry registry = new PrometheusRegistry();
+        registry.register(families);
         exporter = OpenTelemetryExporter.builder()
-                .registry(both)
+                .registry(registry)
                 .protocol("http/protobuf")
                 .endpoint(endpoint.toString())
                 .intervalSeconds((int) Math.max(1, interval.toSeconds()))

@@ -10,6 +10,7 @@ import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Timestamp;
+import dev.glasshive.server.dialects.Dialects;
 import dev.glasshive.server.timing.Ending;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.ServerTrend;
@@ -27,6 +28,7 @@ public final class RequestMetrics {
     private static final List<Stage> STAGES = List.of(Stage.values());
 
     private final Kinds kinds;
+    private final Dialects dialects;
     private final @Nullable AccessLog accessLog;
     private final ServerTrend trend = new ServerTrend();
     private final EnumCounter<Outcome> requests;
@@ -39,7 +41,8 @@ public final class RequestMetrics {
     private final Gauge outstanding;
     private final Gauge buffered;
 
-    RequestMetrics(Kinds kinds, @Nullable AccessLog accessLog) {
+    RequestMetrics(Kinds kinds, Dialects dialects, @Nullable AccessLog accessLog) {
+        this.dialects = dialects;
         this.accessLog = accessLog;
         this.kinds = kinds;
         EntityKind models = kinds.models();
@@ -97,6 +100,7 @@ public final class RequestMetrics {
         Outcome outcome = request.outcome();
         if (target != null) {
             target.tally().add(request);
+            target.versionTally().add(request);
         }
         trend.add(request);
         if (accessLog != null) {
@@ -118,6 +122,7 @@ public final class RequestMetrics {
         } else if (Figures.isFailure(outcome)) {
             lastFailure.setToNow(scope);
         }
+        dialects.requestEnded(scope, request);
         requests.increment(scope, outcome);
     }
 }

@@ -3,20 +3,26 @@ package dev.glasshive.server.telemetry;
 import dev.glasshive.inference.RuntimeMetric;
 import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.Family;
 import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.prometheus.Exposition;
+import dev.glasshive.metrics.prometheus.RegistryCollector;
+import dev.glasshive.server.dialects.Dialects;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.timing.Allowance;
+import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,11 +30,6 @@ import org.slf4j.LoggerFactory;
 /** Everything that one server exports. */
 public final class Telemetry implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Telemetry.class);
-
-    /** More pairs of a route or method and a code than the ports can give. */
-    private static final int HTTP_SERIES = 88;
-
-    private static final int GRPC_SERIES = 96;
 
     private final MetricsSettings settings;
     private final Timers timers;
@@ -40,8 +41,9 @@ public final class Telemetry implements AutoCloseable {
     private final ModelMetrics models;
     private final WorkerMetrics workers;
     private final EntityKind modelKind;
-    private final CallCounter http;
-    private final CallCounter grpc;
+    private final Dialects dialects;
+    private final HttpMetrics http;
+    private final GrpcMetrics grpc;
 
     private volatile boolean running;
     private volatile Timers.@Nullable Alarm nextMaintenance;
@@ -65,6 +67,7 @@ public final class Telemetry implements AutoCloseable {
                 .withoutThread()
                 .build();
         Kinds kinds = Kinds.of(registry, settings);
+        dialects = new Dialects(settings.dialects(), kinds::at);
         Counter dropped = kinds.whole()
                 .counter(
                         "glasshive_access_log_dropped_total",
@@ -76,21 +79,15 @@ public final class Telemetry implements AutoCloseable {
                         timers,
                         lines -> dropped.add(kinds.whole().open(), lines)))
                 .orElse(null);
-        requests = new RequestMetrics(kinds, accessLog);
+        requests = new RequestMetrics(kinds, dialects, accessLog);
         allowance = new Allowance(timers);
-        models = new ModelMetrics(kinds, this::reportFoldedPin);
+        models = new ModelMetrics(kinds, dialects, timers, this::reportFoldedPin);
         modelKind = kinds.models();
         // Declared for merging into: the process that holds a model records them.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
-        workers = new WorkerMetrics(registry, kinds, workerProcesses);
-        http = new CallCounter(
-                registry.fixedKind(HTTP_SERIES, "route", "code"),
-                "glasshive_http_requests_total",
-                "Requests on the HTTP port.");
-        grpc = new CallCounter(
-                registry.fixedKind(GRPC_SERIES, "method", "code"),
-                "glasshive_grpc_requests_total",
-                "Calls on the gRPC port.");
+        workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses);
+        http = new HttpMetrics(kinds, dialects, timers);
+        grpc = new GrpcMetrics(kinds, dialects, timers);
         registry.asyncRecorder();
     }
 
@@ -106,7 +103,7 @@ public final class Telemetry implements AutoCloseable {
         running = true;
         scheduleMaintenance();
         push = settings.otlpEndpoint()
-                .map(url -> new OtlpPush(registry, url, settings.scrapeInterval()))
+                .map(url -> new OtlpPush(this::collect, url, settings.scrapeInterval()))
                 .orElse(null);
     }
 
@@ -144,16 +141,22 @@ public final class Telemetry implements AutoCloseable {
                                 .orElse(null));
     }
 
-    public CallCounter http() {
+    public HttpMetrics http() {
         return http;
     }
 
-    public CallCounter grpc() {
+    public GrpcMetrics grpc() {
         return grpc;
     }
 
     public void scrape(Exposition exposition, OutputStream out) throws IOException {
-        exposition.write(registry.snapshot(), JvmFamilies.read(), out);
+        List<Family> snapshot = registry.snapshot();
+        exposition.write(
+                snapshot.stream()
+                        .filter(family -> !Dialects.isHidden(family.name()))
+                        .toList(),
+                new MetricSnapshots(others(snapshot).toList()),
+                out);
     }
 
     @Override
@@ -167,6 +170,21 @@ public final class Telemetry implements AutoCloseable {
             accessLog.close();
         }
         registry.close();
+    }
+
+    /** What the Prometheus client writes. */
+    private Stream<MetricSnapshot> others(List<Family> snapshot) {
+        return Stream.concat(JvmFamilies.read().stream(), dialects.translate(snapshot).stream());
+    }
+
+    private MetricSnapshots collect() {
+        Stream<MetricSnapshot> own = new RegistryCollector(registry)
+                .collect().stream()
+                        .filter(family ->
+                                !Dialects.isHidden(family.getMetadata().getName()));
+        return new MetricSnapshots(
+                Stream.concat(own, others(settings.dialects().isEmpty() ? List.of() : registry.snapshot()))
+                        .toList());
     }
 
     private void scheduleMaintenance() {

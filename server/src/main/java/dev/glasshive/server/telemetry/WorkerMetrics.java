@@ -9,7 +9,10 @@ import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.rpc.RpcMetrics;
+import dev.glasshive.server.dialects.Dialects;
+import dev.glasshive.server.dialects.Measure;
 import dev.glasshive.server.support.Text;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -21,8 +24,13 @@ public final class WorkerMetrics {
     private final EntityKind states;
     private final Gauge processes;
     private final RpcMetrics rpc;
+    private final Dialects dialects;
 
-    WorkerMetrics(Registry registry, Kinds kinds, int count) {
+    /** Of all workers. */
+    private final AtomicInteger unansweredRuns = new AtomicInteger();
+
+    WorkerMetrics(Registry registry, Kinds kinds, Dialects dialects, int count) {
+        this.dialects = dialects;
         workers = registry.fixedKind(Math.max(1, count), "worker");
         Histogram roundTrip = kinds.whole()
                 .histogram(
@@ -65,10 +73,12 @@ public final class WorkerMetrics {
 
         public void arrived(int unanswered) {
             queue.arrived(scope, unanswered);
+            dialects.record(Measure.UNANSWERED_RUNS, scope, unansweredRuns.incrementAndGet());
         }
 
         public void left(long nanos) {
             queue.left(scope, nanos);
+            unansweredRuns.decrementAndGet();
         }
 
         public void restarted() {

@@ -65,6 +65,7 @@ public final class LocalWorker implements Worker, Workers {
         try (RunFolder folder = new RunFolder()) {
             Optional<Path> chosen = settings.workers().nativeFolder();
             runtime.start(settings.threads(), chosen.isPresent() ? chosen.get() : folder.path());
+            runtime.addOperators(settings.workers().customOps());
         } catch (ModelException | IOException e) {
             return CompletableFuture.failedFuture(new ModelException(ModelHost.describe(e), e));
         }
@@ -99,8 +100,13 @@ public final class LocalWorker implements Worker, Workers {
         ModelSource source = order.source();
         loaders.execute(() -> {
             try {
-                loaded.complete(new Copy(
-                        host.load(source.name(), source.version(), source.file(), order.size(), order.warnings())));
+                loaded.complete(new Copy(host.load(
+                        source.name(),
+                        source.version(),
+                        source.file(),
+                        source.settings().imported().triton(),
+                        order.size(),
+                        order.warnings())));
             } catch (ModelException e) {
                 loaded.completeExceptionally(e);
             }

@@ -5,6 +5,7 @@ import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.repository.FileStamp;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -31,10 +32,16 @@ public interface ModelCopy {
     /**
      * What a load has found out about a model.
      *
+     * @param labels from the label files of its config.pbtxt, by output
      * @param stamp of its files as the load ended
      * @param bytes the memory that it takes
      */
-    record Facts(Signature signature, Optional<String> mergeHazard, FileStamp stamp, long bytes) {}
+    record Facts(
+            Signature signature,
+            Map<String, List<String>> labels,
+            Optional<String> mergeHazard,
+            FileStamp stamp,
+            long bytes) {}
 
     Worker worker();
 

@@ -11,8 +11,12 @@ import dev.glasshive.metrics.Scope;
 import dev.glasshive.server.repository.FileStamp;
 import dev.glasshive.server.support.ResidentMemory;
 import dev.glasshive.server.telemetry.RuntimeFamilies;
+import dev.glasshive.server.triton.ConfiguredModel;
+import dev.glasshive.server.triton.TritonSetup;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
@@ -46,13 +50,19 @@ public final class ModelHost {
     }
 
     /** Loads on the calling thread. */
-    public Hosted load(String name, long version, Path file, LoadOrder.Size size, Consumer<String> warnings)
+    public Hosted load(
+            String name,
+            long version,
+            Path file,
+            Optional<TritonSetup> triton,
+            LoadOrder.Size size,
+            Consumer<String> warnings)
             throws ModelException {
 
         MemoryLedger.Charge charge = ledger.begin(size);
         Scope scope = copies.open(name, Long.toString(version), Long.toString(serial.incrementAndGet()));
         try {
-            LoadedModel model = runtime.load(file, new ModelContext() {
+            LoadedModel plain = runtime.load(file, new ModelContext() {
                 @Override
                 public void warn(String warning) {
                     warnings.accept(warning);
@@ -63,9 +73,14 @@ public final class ModelHost {
                     families.record(metric, scope, value);
                 }
             });
+            LoadedModel model = triton.isPresent() ? ConfiguredModel.of(plain, triton.get()) : plain;
+            Map<String, List<String>> labels =
+                    model instanceof ConfiguredModel configured ? configured.labels() : Map.of();
             FileStamp stamp = FileStamp.of(List.of(file)).and(FileStamp.of(model.dataFiles()));
             return new Hosted(
-                    model, new ModelCopy.Facts(model.signature(), model.mergeHazard(), stamp, charge.settle()), () -> {
+                    model,
+                    new ModelCopy.Facts(model.signature(), labels, model.mergeHazard(), stamp, charge.settle()),
+                    () -> {
                         model.close();
                         scope.close();
                         charge.release();

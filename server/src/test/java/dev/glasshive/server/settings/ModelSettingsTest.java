@@ -49,7 +49,8 @@ class ModelSettingsTest {
                         OptionalLong.of(300 << 20),
                         true,
                         2,
-                        new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true)));
+                        new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true),
+                        Imported.NOTHING));
         assertThat(notices).isEmpty();
     }
 
@@ -107,6 +108,8 @@ class ModelSettingsTest {
 
     private ModelSettings read(String text) throws IOException {
         Files.writeString(folder.resolve("model.yaml"), text);
-        return ModelSettings.read(folder, folder, notices::add);
+        ModelSettings settings = ModelSettings.DEFAULTS.overriddenIn(folder, folder);
+        notices.addAll(settings.ignored());
+        return settings;
     }
 }

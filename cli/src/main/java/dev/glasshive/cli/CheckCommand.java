@@ -1,0 +1,136 @@
+package dev.glasshive.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.LoggerContext;
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.onnx.OnnxModelRuntime;
+import dev.glasshive.server.RepositoryCheck;
+import dev.glasshive.server.RepositoryCheck.Finding;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.SystemTimers;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.workers.RunFolder;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** {@code glasshive check}. */
+@Command(
+        name = "check",
+        description =
+                "Loads each model as serve would, and says what is served, ignored or unsupported. Exits with 1 if a model is unsupported.",
+        footer = SettingFlags.FOOTER,
+        sortOptions = false,
+        abbreviateSynopsis = true,
+        modelTransformer = SettingFlags.class)
+final class CheckCommand implements Callable<Integer> {
+    @Spec
+    private @Nullable CommandSpec command;
+
+    @Parameters(paramLabel = "DIR", description = "A model repository, which may be Triton's or MLServer's.")
+    private Path repository = Path.of(".");
+
+    @Option(names = "--json", description = "Prints one JSON object; progress goes to standard error.")
+    private boolean json;
+
+    private enum Verdict {
+        SERVED,
+        SERVED_WITH_IGNORED_SETTINGS,
+        UNSUPPORTED;
+
+        static Verdict of(Finding finding) {
+            if (finding.problem().isPresent()) {
+                return UNSUPPORTED;
+            }
+            return finding.ignored().isEmpty() ? SERVED : SERVED_WITH_IGNORED_SETTINGS;
+        }
+
+        String words() {
+            return Text.lowerCase(this).replace('_', ' ');
+        }
+    }
+
+    @Override
+    public Integer call() throws ModelException, IOException {
+        // The report says all that the log would.
+        ((LoggerContext) LoggerFactory.getILoggerFactory())
+                .getLogger("dev.glasshive")
+                .setLevel(Level.OFF);
+        List<String> notices = new ArrayList<>();
+        List<Finding> findings = new ArrayList<>();
+        ServerSettings given = SettingSources.resolve(
+                repository, SettingFlags.given(requireNonNull(command)), System.getenv(), notices::add);
+        try (RunFolder state = new RunFolder();
+                SystemTimers timers = new SystemTimers();
+                RepositoryCheck check = new RepositoryCheck(
+                        given.forCheck(state.path().resolve("state")), new OnnxModelRuntime(), timers)) {
+            List<String> models = check.models();
+            for (int i = 0; i < models.size(); i++) {
+                for (Finding finding : check.examine(models.get(i))) {
+                    findings.add(finding);
+                    print("[" + (i + 1) + "/" + models.size() + "] ", finding);
+                }
+            }
+            notices.addAll(check.notices());
+        }
+        if (findings.isEmpty()) {
+            notices.add(repository + " holds no model");
+        }
+        if (json) {
+            System.out.println(Json.text(out -> write(out, findings, notices)));
+        } else {
+            notices.forEach(notice -> System.out.println("note: " + Text.printable(notice)));
+            System.out.println(Stream.of(Verdict.values())
+                    .map(verdict -> findings.stream()
+                                    .filter(finding -> Verdict.of(finding) == verdict)
+                                    .count() + " " + verdict.words())
+                    .collect(Collectors.joining(", ")));
+        }
+        return findings.stream().anyMatch(finding -> finding.problem().isPresent())
+                ? CommandLine.ExitCode.SOFTWARE
+                : CommandLine.ExitCode.OK;
+    }
+
+    private void print(String progress, Finding finding) {
+        (json ? System.err : System.out)
+                .println(progress + Text.printable(finding.model() + " version " + finding.version()) + ": "
+                        + Verdict.of(finding).words());
+        if (!json) {
+            Stream.of(finding.problem().stream().toList(), finding.ignored(), finding.warnings())
+                    .flatMap(List::stream)
+                    .forEach(line -> System.out.println("    " + Text.printable(line)));
+        }
+    }
+
+    private static void write(JsonGenerator json, List<Finding> findings, List<String> notices) throws IOException {
+        json.writeArrayFieldStart("models");
+        for (Finding finding : findings) {
+            json.writeStartObject();
+            json.writeStringField("name", finding.model());
+            json.writeStringField("version", finding.version());
+            json.writeStringField("status", Text.lowerCase(Verdict.of(finding)));
+            json.writeStringField("problem", finding.problem().orElse(null));
+            Json.field(json, "ignored", Json.array(finding.ignored()));
+            Json.field(json, "warnings", Json.array(finding.warnings()));
+            json.writeEndObject();
+        }
+        json.writeEndArray();
+        Json.field(json, "notices", Json.array(notices));
+    }
+}

@@ -1,0 +1,79 @@
+package dev.glasshive.server;
+
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.server.catalog.ModelEntry;
+import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.service.Address;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.support.Timers;
+import java.util.List;
+import java.util.Optional;
+
+/** Loads each model of a repository as a server would, one at a time and with no port open. */
+public final class RepositoryCheck implements AutoCloseable {
+    private final GlasshiveServer server;
+
+    /**
+     * What has become of one version.
+     *
+     * @param problem why it is not served, with the remedy
+     * @param ignored a sentence for each setting that has no effect
+     * @param warnings the runtime's
+     */
+    public record Finding(
+            String model, String version, Optional<String> problem, List<String> ignored, List<String> warnings) {}
+
+    /** The state in the settings should be an empty one, to be thrown away. */
+    public RepositoryCheck(ServerSettings settings, ModelRuntime runtime, Timers timers) throws ModelException {
+        server = GlasshiveServer.startUnreachable(settings, runtime, timers);
+    }
+
+    public List<String> models() {
+        return server.registration.catalog.entries().stream()
+                .map(ModelEntry::name)
+                .sorted()
+                .toList();
+    }
+
+    /** Of files that are not used. */
+    public List<String> notices() {
+        return server.registration.repository.notices();
+    }
+
+    /** Waits until each version has loaded or failed, or its timeout has passed. */
+    public List<Finding> examine(String model) {
+        List<Finding> findings = server.registration.catalog.entry(model).versions().stream()
+                .map(this::examine)
+                .toList();
+        // A pinned model keeps its room, as it would in a server.
+        if (!server.registration
+                .catalog
+                .entry(model)
+                .highest()
+                .source()
+                .settings()
+                .pinned()) {
+            server.service.unload(model).exceptionally(failure -> null).join();
+        }
+        return findings;
+    }
+
+    @Override
+    public void close() {
+        server.close();
+    }
+
+    private Finding examine(ModelVersion version) {
+        ModelSource source = version.source();
+        Optional<String> problem = server.service
+                .metadata(new Address(source.name(), source.versionName(), Address.Kind.MODEL))
+                .handle((loaded, failure) -> Optional.ofNullable(failure)
+                        .map(cause -> Refusal.of(cause).getMessage()))
+                .join();
+        return new Finding(
+                source.name(), source.versionName(), problem, source.settings().ignored(), version.warnings());
+    }
+}

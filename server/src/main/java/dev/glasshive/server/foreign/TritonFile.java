@@ -1,0 +1,162 @@
+package dev.glasshive.server.foreign;
+
+import com.google.protobuf.TextFormat;
+import dev.glasshive.server.settings.Imported;
+import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.settings.QueueRules;
+import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.support.TextFiles;
+import dev.glasshive.server.triton.TritonSetup;
+import dev.glasshive.server.triton.wire.DynamicBatching;
+import dev.glasshive.server.triton.wire.ModelConfig;
+import dev.glasshive.server.triton.wire.QueuePolicy;
+import dev.glasshive.server.triton.wire.VersionPolicy;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+
+/** Triton's {@code config.pbtxt}. Its methods throw {@link SettingsException}. */
+public final class TritonFile {
+    private static final int MAX_BYTES = 1 << 20;
+    private static final TextFormat.Parser PARSER = TextFormat.Parser.newBuilder()
+            .setSingularOverwritePolicy(TextFormat.Parser.SingularOverwritePolicy.FORBID_SINGULAR_OVERWRITES)
+            .build();
+
+    private final TritonSetup setup;
+    private final ModelConfig config;
+    private final String shown;
+
+    /** {@code shown} is the file as messages name it. */
+    public TritonFile(Path folder, String shown) {
+        this.shown = shown;
+        this.config = parse(folder.resolve(TritonSetup.FILE), shown);
+        this.setup = new TritonSetup(config, folder);
+    }
+
+    /** Refuses what would mean something else here, and what Triton would refuse. */
+    public void check() {
+        TritonChecks.problemWith(setup).ifPresent(problem -> {
+            throw new SettingsException(shown + ": " + problem);
+        });
+    }
+
+    /** Empty if it has the usual name. */
+    public String modelFileName() {
+        return config.getDefaultModelFilename();
+    }
+
+    /** The labels and the warm-up data. */
+    public List<Path> namedFiles() {
+        return setup.namedFiles().stream().map(setup.folder()::resolve).toList();
+    }
+
+    /** Those that the version policy serves, of the ones that are there. */
+    public Set<Long> chooseVersions(NavigableSet<Long> present) {
+        VersionPolicy policy = config.getVersionPolicy();
+        if (policy.hasAll()) {
+            return present;
+        }
+        if (!policy.hasSpecific()) {
+            int count = policy.hasLatest() ? policy.getLatest().getNumVersions() : 1;
+            return present.descendingSet().stream()
+                    .limit(Integer.toUnsignedLong(count))
+                    .collect(Collectors.toSet());
+        }
+        return policy.getSpecific().getVersionsList().stream()
+                .filter(present::contains)
+                .collect(Collectors.toSet());
+    }
+
+    /** Triton counts rows and microseconds. {@code present} are the versions that are there. */
+    public ModelSettings settings(String name, Set<Long> present, String stamp) {
+        ModelSettings usual = ModelSettings.DEFAULTS;
+        int rows = config.getMaxBatchSize();
+        DynamicBatching batching = config.getDynamicBatching();
+        boolean batches = rows > 0 ? config.hasDynamicBatching() || setup.isPartial() : setup.leavesBatchAxisOpen();
+        QueueRules rules = rulesOf(batching);
+        return ModelSettings.imported(
+                batches ? ModelSettings.Batching.AUTO : ModelSettings.Batching.OFF,
+                rows > 0 ? rows : usual.maxBatchRows(),
+                batches ? Duration.ofNanos(nanosOf(batching.getMaxQueueDelayMicroseconds())) : Duration.ZERO,
+                roomFor(rules),
+                new Imported(
+                        Integer.MAX_VALUE,
+                        batching.getPreferredBatchSizeList().stream()
+                                .min(Integer::compare)
+                                .orElse(Integer.MAX_VALUE),
+                        rules,
+                        Optional.of(setup),
+                        stamp,
+                        TritonChecks.ignored(config, name, present, batches)));
+    }
+
+    private static ModelConfig parse(Path file, String shown) {
+        ModelConfig.Builder config = ModelConfig.newBuilder();
+        try {
+            PARSER.merge(TextFiles.read(file, MAX_BYTES), config);
+            return config.build();
+        } catch (TextFormat.ParseException e) {
+            throw new SettingsException(shown + ", line " + Math.max(1, e.getLine()) + ": " + describe(e), e);
+        } catch (IOException e) {
+            throw new SettingsException(shown + " " + e.getMessage(), e);
+        } catch (StackOverflowError e) {
+            throw new SettingsException(shown + " is nested too deeply", e);
+        }
+    }
+
+    private static String describe(TextFormat.ParseException failure) {
+        String problem = String.valueOf(failure.getMessage())
+                .replaceFirst("^\\d+:\\d+: ", "")
+                .replaceFirst(
+                        "(?s)^Input contains unknown fields.*?\\n\\S+\\t(\\S+\\.)?(\\S+).*", "unknown field '$2'");
+        return Text.shorten(problem, 200);
+    }
+
+    private static QueueRules rulesOf(DynamicBatching batching) {
+        boolean levelled = batching.getPriorityLevels() != 0;
+        return new QueueRules(
+                levelled ? batching.getPriorityLevels() : QueueRules.USUAL.levels(),
+                levelled ? batching.getDefaultPriorityLevel() : QueueRules.USUAL.usualLevel(),
+                batching.hasDefaultQueuePolicy()
+                        ? Optional.of(policyOf(batching.getDefaultQueuePolicy()))
+                        : Optional.empty(),
+                batching.getPriorityQueuePolicyMap().entrySet().stream()
+                        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, entry -> policyOf(entry.getValue()))));
+    }
+
+    private static QueueRules.Policy policyOf(QueuePolicy policy) {
+        boolean rejects = policy.getTimeoutAction() == QueuePolicy.TimeoutAction.REJECT;
+        return new QueueRules.Policy(
+                (int) Math.min(Integer.toUnsignedLong(policy.getMaxQueueSize()), ModelSettings.MAX_COUNT),
+                rejects ? nanosOf(policy.getDefaultTimeoutMicroseconds()) : 0,
+                rejects && policy.getAllowTimeoutOverride());
+    }
+
+    /** Each level has a queue of its own in Triton. One without a limit gets the usual. */
+    private int roomFor(QueueRules rules) {
+        ToIntFunction<QueueRules.Policy> room =
+                policy -> policy.maxWaiting() > 0 ? policy.maxWaiting() : ModelSettings.DEFAULTS.maxQueue();
+        long levels = Math.max(1, Math.min(config.getDynamicBatching().getPriorityLevels(), ModelSettings.MAX_COUNT));
+        long others = Math.max(0, levels - rules.policies().size());
+        int usual = rules.usualPolicy().map(QueueRules.Policy::maxWaiting).orElse(0);
+        long total =
+                rules.policies().values().stream().mapToInt(room).asLongStream().sum()
+                        + (usual > 0 ? others * usual : Math.min(1, others) * ModelSettings.DEFAULTS.maxQueue());
+        return (int) Math.min(total, ModelSettings.MAX_COUNT);
+    }
+
+    /** No request lives longer than a day. */
+    private static long nanosOf(long unsignedMicros) {
+        long day = TimeUnit.DAYS.toMicros(1);
+        return TimeUnit.MICROSECONDS.toNanos(unsignedMicros < 0 ? day : Math.min(unsignedMicros, day));
+    }
+}

@@ -1,0 +1,23 @@
+package dev.glasshive.server.settings;
+
+import dev.glasshive.server.triton.TritonSetup;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What the settings file of another server says of a model, where {@code model.yaml} has no key for it.
+ *
+ * @param enoughRows a batch with so many no longer waits for company
+ * @param stamp changes with the files that the settings name
+ * @param ignored a sentence for each setting that has no effect
+ */
+public record Imported(
+        int maxBatchRequests,
+        int enoughRows,
+        QueueRules queue,
+        Optional<TritonSetup> triton,
+        String stamp,
+        List<String> ignored) {
+    public static final Imported NOTHING =
+            new Imported(Integer.MAX_VALUE, Integer.MAX_VALUE, QueueRules.USUAL, Optional.empty(), "", List.of());
+}
