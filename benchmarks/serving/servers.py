@@ -53,11 +53,13 @@ def build() -> None:
 
 
 @contextmanager
-def glasshive(models: Path, *flags: str, ops_port: int = 0) -> Iterator[Server]:
+def glasshive(
+    models: Path, *flags: str, ops_port: int = 0, environment: dict[str, str] | None = None
+) -> Iterator[Server]:
     ports = ["--grpc-port", "0", "--ops-port", str(ops_port), "--http-port"]
     with (
         tempfile.TemporaryDirectory(prefix="glasshive-state-") as state,
-        running([GLASSHIVE, "serve", models, *flags, "--state", state, *ports], {}) as server,
+        running([GLASSHIVE, "serve", models, *flags, "--state", state, *ports], environment or {}) as server,
     ):
         yield server
 

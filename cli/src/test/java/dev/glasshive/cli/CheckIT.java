@@ -55,8 +55,9 @@ class CheckIT {
                 .output("y", BYTES, ANY)
                 .write(repository.resolve("upper.onnx"));
         Path library = libraries.resolve("libortextensions.so");
-        try (InputStream packed =
-                getClass().getResourceAsStream("/ai/onnxruntime/extensions/native/linux-x64/libortextensions.so")) {
+        try (InputStream packed = getClass()
+                .getResourceAsStream(
+                        "/ai/onnxruntime/extensions/native/linux-x64/libonnxruntime_extensions4j_jni.so")) {
             Files.copy(packed, library);
         }
 

@@ -1,6 +1,8 @@
 package dev.glasshive.server;
 
+import static dev.glasshive.inference.DataType.FP32;
 import static dev.glasshive.server.TestServer.row;
+import static dev.glasshive.testing.Rest.input;
 import static dev.glasshive.testing.Rest.json;
 import static dev.glasshive.testing.Tensors.floats;
 import static dev.glasshive.testing.Tensors.longs;
@@ -25,6 +27,7 @@ import java.util.concurrent.Future;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Full queues and buffers, deadlines, callers that leave, and shutdown. */
@@ -148,6 +151,31 @@ class LimitsTest extends ServerTestBase {
 
         assertRefused(queued.get(0).join(), 504, "2s passed in the stage batch_queue");
         assertThat(server.runtime.takeRuns("m")).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, '[2, 1]'", "false, '[1, 2]'"})
+    void aRequestThatIsNearlyOutOfTimeGivesWayOnceAnotherHasExpired(boolean expiry, String order) {
+        server.withBlocker()
+                .with("m", Models.times(2), "timeout: 10s", "batching: off")
+                .start()
+                .load("m");
+        Gate stall = server.stall();
+        List<CompletableFuture<Reply>> queued = server.enqueue("m", row(1));
+        server.timers.advance(Duration.ofSeconds(7));
+        if (expiry) {
+            CompletableFuture<Reply> hurried = server.enqueue("m", TritonRepositoryTest.with("'timeout':5", row(1)))
+                    .get(0);
+            server.timers.advance(Duration.ofMillis(1));
+            assertRefused(hurried.join(), 504, "5us");
+        }
+        server.timers.advance(Duration.ofSeconds(1));
+        queued.addAll(server.enqueue("m", input(FP32, "[2,1]", "[1,2]")));
+
+        stall.open();
+
+        assertThat(queued).allMatch(reply -> reply.join().status() == 200);
+        assertThat(server.runtime.takeRuns("m")).hasToString(order);
     }
 
     @Test

@@ -61,6 +61,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     private volatile long outputBytesPerRow = 1;
 
     private volatile long lastUsedNanos;
+    private volatile long lastExpiryNanos;
     private volatile boolean retired;
 
     // Guarded by the dispatcher's lock.
@@ -104,6 +105,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.title = source.title();
         this.outputNames = signature.outputs().stream().map(TensorSpec::name).toList();
         this.lastUsedNanos = dispatcher.now();
+        this.lastExpiryNanos = lastUsedNanos;
         this.watch = meters.watchQueue(this);
     }
 
@@ -239,6 +241,7 @@ public final class BatchQueue implements QueueMeter.Probe {
             checkDispatched = true;
             return new CheckRun(seat, requireNonNull(check));
         }
+        Priorities.deferLate(jobs, lastExpiryNanos, now);
         BatchPlanner.Batch batch = BatchPlanner.plan(jobs, maxRows(), imported.maxBatchRequests());
         for (Job job : batch.jobs()) {
             if (job.call.hasEnded() || job.call.deadlineNanos() - now <= 0) {
@@ -395,6 +398,9 @@ public final class BatchQueue implements QueueMeter.Probe {
     }
 
     private void leave(Job job) {
+        if (job.call.outcome() == Outcome.DEADLINE) {
+            lastExpiryNanos = dispatcher.now();
+        }
         if (job.wait != null) {
             // It ends without a run of its own having ended.
             job.explainWait(dispatcher.now());

@@ -39,6 +39,9 @@ public final class Job {
     /** Whether its wait has been recorded, which happens once though it may queue twice. */
     boolean hasLeft;
 
+    /** See {@link Priorities#deferLate}. */
+    boolean deferred;
+
     Timers.@Nullable Alarm patience;
 
     /** Read without the lock, so that a call that ends after its run need not take it. */

@@ -21,9 +21,29 @@ final class Priorities {
         queue.addAll(overtaken);
     }
 
+    /**
+     * Under overload the head of a queue is always about to expire, and running it would waste the slot. So a job that
+     * has used three quarters of its time, and has seen another expire, goes to the back of its level, once.
+     */
+    static void deferLate(Deque<Job> queue, long lastExpiryNanos, long now) {
+        while (queue.size() > 1 && isLate(queue.getFirst(), lastExpiryNanos, now)) {
+            Job late = queue.removeFirst();
+            late.deferred = true;
+            insert(queue, late);
+        }
+    }
+
     static boolean isFull(Deque<Job> queue, long level, QueueRules.Policy policy) {
         return policy.maxWaiting() > 0
                 && queue.size() >= policy.maxWaiting()
                 && queue.stream().filter(job -> job.level == level).count() >= policy.maxWaiting();
+    }
+
+    private static boolean isLate(Job job, long lastExpiryNanos, long now) {
+        return lastExpiryNanos - job.arrivalNanos > 0
+                && !job.deferred
+                && !job.hasLeft
+                && job.check == null
+                && now - job.arrivalNanos > 3 * (job.call.deadlineNanos() - now);
     }
 }

@@ -130,7 +130,10 @@ final class Update {
         });
         gone.forEach(version -> version.close(Registrar.LEFT));
         if (!kept.keySet().equals(before.keySet())) {
-            LOG.info("model {} now has the versions {}", Text.quote(entry.name()), kept.keySet());
+            List<String> names = kept.values().stream()
+                    .map(version -> version.source().versionName())
+                    .toList();
+            LOG.info("model {} now has the versions {}", Text.quote(entry.name()), Text.quoteAll(names));
         }
         return obstacle;
     }

@@ -27,7 +27,7 @@ public final class TextFiles {
         return text.startsWith("\uFEFF") ? text.substring(1) : text;
     }
 
-    /** @throws IOException with a message that goes after the file's name */
+    /** The message of its exception goes after the file's name. */
     public static byte[] readBytes(Path file, int maxBytes) throws IOException {
         if (!Files.isRegularFile(file)) {
             throw new IOException(Files.exists(file) ? "is not a file" : "does not exist");
