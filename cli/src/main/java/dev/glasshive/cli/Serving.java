@@ -37,9 +37,9 @@ final class Serving implements AutoCloseable {
         ServerSettings settings = SettingSources.resolve(
                 repository, SettingFlags.given(command), environment, notice -> LOG.warn("{}", notice));
         long heap = Runtime.getRuntime().maxMemory();
-        if (settings.maxBuffered() > heap / 2) {
+        if (settings.maxBuffered() > heap / 3) {
             LOG.warn(
-                    "--max-buffered is more than half of the JVM's heap of {}m; lower it, or raise -Xmx in JAVA_OPTS",
+                    "--max-buffered is more than a third of the JVM's heap of {}m; lower it, or raise -Xmx in JAVA_OPTS",
                     heap >> 20);
         }
         SystemTimers timers = new SystemTimers();
