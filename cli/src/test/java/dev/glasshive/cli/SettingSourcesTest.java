@@ -87,7 +87,8 @@ class SettingSourcesTest {
     void mlServersFileCountsLeastAndWhatItHasInVainIsReported() throws IOException {
         Files.writeString(
                 repository.resolve("settings.json"),
-                "\uFEFF{\"http_port\": 1, \"grpc_port\": 1, \"parallel_workers\": 0, \"kafka_enabled\": true}\r\n");
+                "\uFEFF{\"http_port\": 1, \"grpc_port\": 1, \"parallel_workers\": 0, \"kafka_enabled\": true,\r\n"
+                        + "\"grpc_max_message_length\": 2147483647, \"metrics_endpoint\": null}\r\n");
         Files.writeString(repository.resolve("glasshive.yaml"), "grpc-port: 2\nmemory: 2 GB");
 
         ServerSettings settings = resolve(Map.of(), Map.of());
@@ -98,7 +99,9 @@ class SettingSourcesTest {
                         settings.workers().count()))
                 .containsExactly(1, 2, 0);
         assertThat(settings.residency().memory()).isEqualTo(2L << 30);
-        assertThat(notices).contains("settings.json: 'kafka_enabled' is ignored");
+        assertThat(settings.maxRequestSize()).isEqualTo(1 << 30);
+        assertThat(String.join("\n", notices))
+                .contains("'kafka_enabled' is ignored", "lowered to 1g", "'metrics_endpoint' is ignored");
     }
 
     @Test

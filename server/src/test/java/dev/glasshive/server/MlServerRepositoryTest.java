@@ -57,6 +57,7 @@ class MlServerRepositoryTest extends ServerTestBase {
                 "'implementation':'mlserver_sklearn.SKLearnModel','parameters':{'uri':'model.joblib'}|skl2onnx",
                 "'parameters':{'uri':'s3://bucket/model.onnx'}|nothing is downloaded",
                 "'parameters':{'uri':'gone.onnx'}|does not exist",
+                "'implementation':'models.WithPreprocessing'|name it in parameters.uri",
                 "'max_batch_time':'soon'|max_batch_time: expected a number of seconds",
                 "'name':'m',|line 1"
             })
@@ -74,6 +75,16 @@ class MlServerRepositoryTest extends ServerTestBase {
 
         assertThat(String.join("\n", server.log))
                 .contains("max_batch_size is ignored", "'cache_enabled' is ignored", "'parameters.extra.k' is ignored");
+    }
+
+    @Test
+    void anOnnxFileThatNoDeclarationClaimsIsReported() {
+        declare("team/a", 2, "").with("team/b", Models.times(3)).start();
+        assertThat(server.log)
+                .filteredOn(line -> line.contains("is not served"))
+                .singleElement()
+                .asString()
+                .startsWith("team/b/model.onnx");
     }
 
     @Test

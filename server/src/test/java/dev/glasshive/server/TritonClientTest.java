@@ -5,8 +5,10 @@ import static dev.glasshive.server.TestServer.row;
 import static dev.glasshive.testing.Rest.input;
 import static dev.glasshive.testing.Rest.json;
 import static dev.glasshive.testing.Tensors.floats;
+import static dev.glasshive.testing.Tensors.longs;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -19,6 +21,7 @@ import dev.glasshive.server.grpc.wire.ModelStreamInferResponse;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
+import io.grpc.stub.BlockingClientCall;
 import io.grpc.stub.StreamObserver;
 import java.nio.ByteOrder;
 import java.time.Duration;
@@ -163,6 +166,45 @@ class TritonClientTest extends ServerTestBase {
                         .order(ByteOrder.LITTLE_ENDIAN)
                         .getFloat())
                 .isEqualTo(IntStream.range(0, 2000).mapToObj(i -> 2f * i).toList());
+    }
+
+    @Test
+    void aStreamOfLargeMessagesKeepsToItsShareOfTheBuffers() {
+        server.maxBuffered = 1 << 20;
+        Gate load = server.runtime.holdLoads("m");
+        server.with("m", Models.times(2)).start();
+        CompletableFuture<List<ModelStreamInferResponse>> replies =
+                stream(Stream.generate(() -> GrpcRequests.raw("m", floats("x", shape(1, 10_000), new float[10_000])))
+                        .limit(100));
+        Await.value(() -> server.depth("m"), 4.0);
+        load.open();
+        assertThat(replies.join())
+                .hasSize(100)
+                .allMatch(reply -> reply.getErrorMessage().isEmpty());
+    }
+
+    @Test
+    void aStreamsReaderHasItsTimeForEachReply() {
+        server.with(
+                        "m",
+                        Models.rows()
+                                .weights(longs("size", shape(2), 1, 1_000_000))
+                                .node("Expand", "x size", "y"))
+                .start();
+        BlockingClientCall<ModelInferRequest, ModelStreamInferResponse> call =
+                GRPCInferenceServiceGrpc.newBlockingV2Stub(server.channel).modelStreamInfer();
+        assertThatNoException().isThrownBy(() -> {
+            for (int i = 0; i < 12; i++) {
+                call.write(GrpcRequests.row("m", i));
+            }
+            Await.value(() -> server.requests("ok"), 12.0);
+            for (int i = 0; i < 12; i++) {
+                assertThat(call.read().getErrorMessage()).isEmpty();
+                server.timers.advance(Duration.ofSeconds(2));
+            }
+            call.halfClose();
+            assertThat(call.read()).isNull();
+        });
     }
 
     @Test

@@ -10,6 +10,7 @@ import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.server.support.SystemTimers;
 import dev.glasshive.testing.Models;
+import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest.Reply;
 import java.time.Duration;
 import java.util.List;
@@ -157,6 +158,7 @@ class TritonRepositoryTest extends ServerTestBase {
                 "max_batch_sise: 4|line 3: unknown field 'max_batch_sise'",
                 "max_batch_size: 4 max_batch_size: 8|max_batch_size",
                 "dynamic_batching {|line 3",
+                "backend: “onnxruntime”|LEFT DOUBLE QUOTATION MARK",
                 "default_model_filename: '../other/1/model.onnx'|must lie in the model's folder",
                 "version_policy { specific { versions: 7 } }|takes none of the versions [1]",
                 "max_batch_size: 8 input { name: 'z' dims: 1 }|the model has only 'x'",
@@ -168,6 +170,45 @@ class TritonRepositoryTest extends ServerTestBase {
 
         assertRefused(server.rest.infer("m", row(1)), 503, message);
         assertThat(server.rest.infer("other", row(1)).data()).isEqualTo("[3.0]");
+    }
+
+    @Test
+    void aPromiseThatTheModelCannotKeepRefusesIt() {
+        new OnnxGraph()
+                .input("x", FP32, 3, 4)
+                .node("Identity", "x", "y")
+                .output("y", FP32, 3, 4)
+                .write(repository.resolve("fixed/1/model.onnx"));
+        Models.times(2).write(repository.resolve("needy/1/model.onnx"));
+        server.withFile("fixed/config.pbtxt", "max_batch_size: 8")
+                .withFile("needy/config.pbtxt", "input { name: 'x' optional: true }")
+                .withFile("script/1/model.py", "")
+                .start();
+        assertRefused(server.rest.infer("fixed", row(1)), 503, "set max_batch_size to 0");
+        assertRefused(server.rest.infer("needy", row(1)), 503, "remove optional");
+        assertRefused(server.rest.infer("script", row(1)), 503, "only ONNX files are served");
+    }
+
+    @Test
+    void withoutBatchesARequestCountsOnceAndItsTimeoutNeedsThePolicysLeave() {
+        Models.times(2).write(repository.resolve("m/1/onnx/net.onnx"));
+        server.withFile(
+                        "m/config.pbtxt",
+                        "default_model_filename: 'onnx/net.onnx' " + TENSORS.replace("[ -1 ]", "[-1, -1]"))
+                .withFile("m/2/model.plan", "")
+                .withBlocker()
+                .start()
+                .load("m");
+        Gate stall = server.stall();
+        List<CompletableFuture<Reply>> waiting =
+                server.enqueue("m", with("'timeout':30", input(FP32, "[3,1]", "[1,2,3]")));
+        server.timers.advance(Duration.ofSeconds(1));
+        stall.open();
+
+        assertThat(waiting.get(0).join().data()).isEqualTo("[2.0,4.0,6.0]");
+        assertThat(server.rest.get("/v2/models/m/stats").json().at("/model_stats/0/inference_count"))
+                .hasToString("1");
+        assertThat(server.log).anyMatch(line -> line.startsWith("m/2 is not served"));
     }
 
     @Test

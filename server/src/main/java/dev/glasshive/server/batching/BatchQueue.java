@@ -44,6 +44,8 @@ public final class BatchQueue implements QueueMeter.Probe {
     final Stopwatch delayClock = new Stopwatch();
 
     final List<String> outputNames;
+    /** As Triton does where {@code max_batch_size} is 0. */
+    final boolean countsRequestsAsRows;
     /** Of all its runs. Written under the dispatcher's lock. */
     volatile long computedNanos;
 
@@ -99,6 +101,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.settings = source.settings();
         this.imported = settings.imported();
         this.contract = Contract.of(signature, first.facts().labels(), imported.triton());
+        this.countsRequestsAsRows = imported.triton().isPresent() && !contract.batched();
         this.policy = MergePolicy.of(settings, first.facts(), file.verdict());
         this.meters = meters;
         this.name = source.name();

@@ -29,7 +29,7 @@ final class SingleRun extends Run {
     @Override
     void deliver(List<Tensor> outputs, long now) {
         noteEnd();
-        countRows(job.rows == Rows.NONE ? 1 : job.rows);
+        countRows(job.rows == Rows.NONE || queue.countsRequestsAsRows ? 1 : job.rows);
         queue.noteOutputs(outputs, job.rows);
         if (check != null) {
             queue.report(job, outputs);

@@ -9,10 +9,12 @@ import dev.glasshive.server.support.TextFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -25,6 +27,8 @@ final class JsonSettings {
 
     /** Each value is a string, a list or an object. Nulls are left out. */
     private final Map<String, Object> unread = new LinkedHashMap<>();
+
+    private final Set<String> nulls = new HashSet<>();
 
     private JsonSettings(String fileName, String prefix) {
         this.fileName = fileName;
@@ -66,6 +70,15 @@ final class JsonSettings {
         return take(key, text -> text);
     }
 
+    /** Empty if it is absent. It stays untaken. */
+    String peek(String key) {
+        return textOf(unread.getOrDefault(key, ""));
+    }
+
+    boolean isNull(String key) {
+        return nulls.contains(key);
+    }
+
     /** Passes over a key that says what is so anyway. */
     void takeIfOneOf(String key, String... harmless) {
         if (unread.containsKey(key) && List.of(harmless).contains(textOf(unread.get(key)))) {
@@ -100,7 +113,9 @@ final class JsonSettings {
 
     private JsonSettings fill(JsonParser parser) throws IOException {
         for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
-            if (parser.nextToken() != JsonToken.VALUE_NULL) {
+            if (parser.nextToken() == JsonToken.VALUE_NULL) {
+                nulls.add(key);
+            } else {
                 unread.put(key, readValue(parser, key));
             }
         }

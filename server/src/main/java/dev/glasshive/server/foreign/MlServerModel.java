@@ -75,6 +75,12 @@ public final class MlServerModel {
         }
         boolean isFolder = Files.isDirectory(target);
         List<Path> found = isFolder ? onnxFilesIn(target) : saysOnnx || isOnnx(target) ? List.of(target) : List.of();
+        String code = file.peek("implementation");
+        if (isFolder && !found.isEmpty() && !saysOnnx && !code.isEmpty() && !code.matches("(?is).*onnx.*")) {
+            throw new SettingsException(
+                    shown + " is for " + Text.quote(code)
+                            + ", and no Python runs here. If the ONNX file beside it is the whole model, name it in parameters.uri");
+        }
         if (found.size() > 1) {
             throw new SettingsException(
                     shown + " leaves the choice among " + found.size() + " ONNX files; name one in parameters.uri");
@@ -82,9 +88,7 @@ public final class MlServerModel {
         if (found.isEmpty()) {
             throw new SettingsException(shown + " points to "
                     + (isFolder ? "a folder with no ONNX file" : Text.quote(uri))
-                    + file.take("implementation")
-                            .map(code -> ", for " + Text.quote(code))
-                            .orElse("")
+                    + (code.isEmpty() ? "" : ", for " + Text.quote(code))
                     + ". Only ONNX files are served, not Python or pickles: convert the model, as with skl2onnx,"
                     + " onnxmltools or torch.onnx.export, and name the result in parameters.uri");
         }

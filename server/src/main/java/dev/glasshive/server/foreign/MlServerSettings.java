@@ -48,7 +48,16 @@ public final class MlServerSettings {
         take(file, "metrics_port", "--ops-port");
         take(file, "parallel_workers", "--workers");
         file.takeIfOneOf("grpc_max_message_length", "-1");
+        String length = file.peek("grpc_max_message_length");
+        if (length.matches("\\d{10,18}") && Long.parseLong(length) > 1L << 30) {
+            file.take("grpc_max_message_length");
+            byFlag.put("--max-request-size", new Given(file.placeOf("grpc_max_message_length"), "1g"));
+            ignored.add(FILE + ": grpc_max_message_length is lowered to 1g, the most that --max-request-size allows");
+        }
         take(file, "grpc_max_message_length", "--max-request-size");
+        if (file.isNull("metrics_endpoint")) {
+            ignored.add(FILE + ": 'metrics_endpoint' is ignored: the operations port always has /metrics");
+        }
         take(file.section("cors_settings"), "allow_origins", "--cors-origins");
         file.takeIfOneOf("metrics_endpoint", "/metrics");
         file.takeIfOneOf("metrics_rest_server_prefix", "rest_server");

@@ -101,11 +101,15 @@ public final class TritonFile {
 
     private static ModelConfig parse(Path file, String shown) {
         ModelConfig.Builder config = ModelConfig.newBuilder();
+        String text = "";
         try {
-            PARSER.merge(TextFiles.read(file, MAX_BYTES), config);
+            text = TextFiles.read(file, MAX_BYTES);
+            PARSER.merge(text, config);
             return config.build();
         } catch (TextFormat.ParseException e) {
-            throw new SettingsException(shown + ", line " + Math.max(1, e.getLine()) + ": " + describe(e), e);
+            throw new SettingsException(
+                    shown + ", line " + Math.max(1, e.getLine()) + ": " + describe(e) + oddCharacter(text, e.getLine()),
+                    e);
         } catch (IOException e) {
             throw new SettingsException(shown + " " + e.getMessage(), e);
         } catch (StackOverflowError e) {
@@ -121,14 +125,26 @@ public final class TritonFile {
         return Text.shorten(problem, 200);
     }
 
+    /** Word processors and web pages leave quotes and spaces that look right, and are not. */
+    private static String oddCharacter(String text, int line) {
+        return text.lines()
+                .skip(Math.max(0, line - 1))
+                .limit(1)
+                .flatMapToInt(found -> found.replaceFirst("#.*", "").codePoints())
+                .filter(point -> point == 0 || point > 0x7F && !Character.isLetterOrDigit(point))
+                .mapToObj(point -> point == 0
+                        ? " The file looks like UTF-16; save it as UTF-8"
+                        : " The line has a " + Character.getName(point) + "; only plain quotes and spaces are read")
+                .findFirst()
+                .orElse("");
+    }
+
     private static QueueRules rulesOf(DynamicBatching batching) {
         boolean levelled = batching.getPriorityLevels() != 0;
         return new QueueRules(
                 levelled ? batching.getPriorityLevels() : QueueRules.USUAL.levels(),
                 levelled ? batching.getDefaultPriorityLevel() : QueueRules.USUAL.usualLevel(),
-                batching.hasDefaultQueuePolicy()
-                        ? Optional.of(policyOf(batching.getDefaultQueuePolicy()))
-                        : Optional.empty(),
+                Optional.of(policyOf(batching.getDefaultQueuePolicy())),
                 batching.getPriorityQueuePolicyMap().entrySet().stream()
                         .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, entry -> policyOf(entry.getValue()))));
     }

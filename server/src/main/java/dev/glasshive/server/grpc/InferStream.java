@@ -29,6 +29,8 @@ import org.jspecify.annotations.Nullable;
 final class InferStream extends ServerCall.Listener<InputStream> implements CallTracer.Inference {
     /** With so many replies owed, no further request is read. */
     private static final int WINDOW = 256;
+    /** Nor while they and their requests take one part in so many of the buffers. */
+    private static final int BUFFER_SHARE = 8;
 
     /** With this header, Triton's clients ask that the first refusal end the stream with its status. */
     private static final Metadata.Key<String> STOP_AT_ERROR =
@@ -53,6 +55,7 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
     private final Deque<Item> owed = new ArrayDeque<>();
     private @Nullable ServerCall<InputStream, Message> stream;
     private @Nullable Refusal turnedAway;
+    private long owedBytes;
     private boolean reading;
     private boolean halfClosed;
     private boolean closed;
@@ -123,12 +126,17 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
         Item item = new Item();
         boolean wanted;
         synchronized (this) {
-            reading = false;
             wanted = !closed && owed.add(item);
         }
         if (wanted) {
             item.startDeadline(deadline);
             item.take(message);
+            synchronized (this) {
+                if (item.reply == null) {
+                    item.weigh(Math.max(0, item.call.requestBytes()));
+                }
+                reading = false;
+            }
             proceed();
         } else {
             item.abandon(Refusal.callerLeft());
@@ -165,6 +173,10 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
         if (closed || stream == null) {
             return null;
         }
+        if (stream.isReady()) {
+            // The reader has taken the last reply, so its time for the next starts anew.
+            tracer.awaitReader(false);
+        }
         while (turnedAway == null && stream.isReady() && !owed.isEmpty() && owed.getFirst().reply != null) {
             send(stream, owed.removeFirst());
         }
@@ -179,12 +191,15 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
             closed = true;
             stream.close(Status.OK, new Metadata());
         }
-        boolean wantsMore = !closed && !halfClosed && !reading && owed.size() < WINDOW;
+        boolean hasRoom =
+                owed.size() < WINDOW && owedBytes <= service.calls().budget().limit() / BUFFER_SHARE;
+        boolean wantsMore = !closed && !halfClosed && !reading && hasRoom;
         reading |= wantsMore;
         return wantsMore ? stream : null;
     }
 
     private void send(ServerCall<InputStream, Message> open, Item item) {
+        item.weigh(0);
         if (stopsAtError && item.refusal != null) {
             turnedAway = item.refusal;
             return;
@@ -197,6 +212,7 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
     /** Its mutable fields are guarded by the stream's lock. */
     private final class Item extends GrpcExchange {
         final BufferBudget.Lease replyLease;
+        long bytes;
 
         @Nullable
         ModelStreamInferResponse reply;
@@ -228,10 +244,16 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
             }
         }
 
+        void weigh(long now) {
+            owedBytes += now - bytes;
+            bytes = now;
+        }
+
         private void finish(ModelStreamInferResponse message, @Nullable Refusal why) {
             synchronized (InferStream.this) {
                 reply = message;
                 refusal = why;
+                weigh(message.getSerializedSize());
             }
             proceed();
         }

@@ -4,18 +4,23 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.server.foreign.MlServerModel;
 import dev.glasshive.server.settings.SettingsException;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out whose each {@code model-settings.json} is, since that need not be the folder's name. Thread-safe. */
 final class Declarations {
     private final Path root;
+    private final Notices notices;
 
     /** Those of the last look. */
     private volatile Map<Path, Known> known = Map.of();
@@ -23,8 +28,9 @@ final class Declarations {
     /** {@code target} is the ONNX file. */
     private record Known(FileStamp stamp, String name, Optional<Path> target) {}
 
-    Declarations(Path root) {
+    Declarations(Path root, Notices notices) {
         this.root = root;
+        this.notices = notices;
     }
 
     /** Gives each declared model a sighting, together with whatever else has its name. */
@@ -35,6 +41,9 @@ final class Declarations {
             FileStamp stamp = FileStamp.of(List.of(file));
             boolean holds = before != null && before.stamp.equals(stamp) && before.target.isPresent();
             now.put(file, holds ? requireNonNull(before) : read(file, stamp, before));
+        }
+        if (!now.equals(known)) {
+            reportUnclaimed(now);
         }
         known = now;
         Map<String, List<Path>> entries = new LinkedHashMap<>();
@@ -61,6 +70,35 @@ final class Declarations {
     /** Whether the last look has found any. */
     boolean exist() {
         return !known.isEmpty();
+    }
+
+    /** A folder with a declaration in it is no model by its own name, so its other ONNX files would vanish unseen. */
+    private void reportUnclaimed(Map<Path, Known> declared) {
+        Set<Path> claimed = new HashSet<>();
+        Set<Path> tops = new HashSet<>();
+        declared.forEach((file, what) -> {
+            claimed.add(what.target.orElse(requireNonNull(file.getParent())).normalize());
+            tops.add(root.resolve(root.relativize(file).getName(0)));
+        });
+        tops.forEach(top -> reportUnclaimed(top, claimed, Sighting.DEPTH));
+    }
+
+    private void reportUnclaimed(Path path, Set<Path> claimed, int depth) {
+        if (claimed.contains(path.normalize())) {
+            return;
+        }
+        if (!Files.isDirectory(path)) {
+            if (Layout.isOnnx(Layout.fileName(path))) {
+                notices.about(
+                        path, "is not served: in a folder with a " + MlServerModel.FILE + ", each model needs one");
+            }
+        } else if (depth > 0 && !Layout.isSetAside(path)) {
+            try {
+                Layout.list(path).forEach(inner -> reportUnclaimed(inner, claimed, depth - 1));
+            } catch (IOException e) {
+                notices.about(path, "cannot be listed: " + e);
+            }
+        }
     }
 
     /** A file with a mistake keeps the name that it had, or a typo would delete its model. */

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
@@ -26,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 final class ModelFolders {
     private static final String MODEL_FILE = "model" + Layout.ENDING;
     private static final List<String> YAML_FILES = List.of("model.yaml", "model.yml");
+
+    private static final List<String> OTHER_FORMATS =
+            List.of("model.py", "model.pt", "model.plan", "model.savedmodel", "model.graphdef", "model.xml");
 
     private final Path root;
     private final Notices notices;
@@ -86,10 +90,27 @@ final class ModelFolders {
                         .toList();
             }
             NavigableMap<Long, List<Path>> files = findVersions(folder, MODEL_FILE, YAML_FILES);
-            return spread(withYaml(folder, "", folder, () -> ModelSettings.DEFAULTS), files);
+            return files.isEmpty()
+                    ? otherFormatIn(folder).stream().toList()
+                    : spread(withYaml(folder, "", folder, () -> ModelSettings.DEFAULTS), files);
         } catch (IOException e) {
             return List.of(new Candidate("1", folder, ModelSettings.DEFAULTS, "its folder cannot be read: " + e));
         }
+    }
+
+    /** Triton serves these without a {@code config.pbtxt}. */
+    private Optional<Candidate> otherFormatIn(Path folder) throws IOException {
+        return Layout.list(folder).stream()
+                .filter(entry -> Repository.parseVersion(Layout.fileName(entry)).isPresent())
+                .flatMap(version -> OTHER_FORMATS.stream().map(version::resolve))
+                .filter(Files::exists)
+                .findFirst()
+                .map(file -> new Candidate(
+                        "1",
+                        file,
+                        ModelSettings.DEFAULTS,
+                        "only ONNX files are served: export the model to VERSION/" + MODEL_FILE
+                                + "; Python code has to move into the graph or the client"));
     }
 
     /** A model that is refused is there all the same, so that its callers learn why. */
@@ -166,14 +187,25 @@ final class ModelFolders {
                     addIfModel(files, 1, entry, fileName);
                 }
             } else if (version.isPresent()) {
-                for (Path file : Layout.list(entry)) {
-                    addIfModel(files, version.getAsLong(), file, fileName);
-                }
+                addVersion(files, version.getAsLong(), entry, fileName);
             } else if (!name.startsWith("_") && Files.exists(entry.resolve(fileName))) {
                 notices.about(entry, "is not served: a version's folder is named by a number");
             }
         }
         return files;
+    }
+
+    private void addVersion(Map<Long, List<Path>> files, long version, Path folder, String fileName)
+            throws IOException {
+        if (fileName.contains("/") && Files.exists(folder.resolve(fileName))) {
+            files.computeIfAbsent(version, unused -> new ArrayList<>()).add(folder.resolve(fileName));
+        }
+        for (Path file : Layout.list(folder)) {
+            addIfModel(files, version, file, fileName);
+        }
+        if (!files.containsKey(version)) {
+            notices.about(folder, "is not served: it has no " + fileName);
+        }
     }
 
     private void addIfModel(Map<Long, List<Path>> files, long version, Path file, String fileName) {

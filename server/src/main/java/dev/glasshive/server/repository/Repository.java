@@ -41,7 +41,7 @@ public final class Repository {
         this.root = root;
         this.notices = new Notices(root);
         this.folders = new ModelFolders(root, notices);
-        this.declarations = new Declarations(root);
+        this.declarations = new Declarations(root, notices);
         this.fence = new Fence(root);
     }
 

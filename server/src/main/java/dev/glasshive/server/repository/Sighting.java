@@ -30,7 +30,7 @@ public record Sighting(
 
     private static final long OF_NO_FILES = 1;
     /** A model's folder, a version's, and two more for external data. */
-    private static final int DEPTH = 4;
+    static final int DEPTH = 4;
 
     public static Sighting ofNothing(String name) {
         return new Sighting(name, List.of(), OF_NO_FILES, Optional.empty(), List.of(), false);

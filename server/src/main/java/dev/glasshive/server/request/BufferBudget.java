@@ -17,6 +17,10 @@ public final class BufferBudget {
         return new Lease();
     }
 
+    public long limit() {
+        return limit;
+    }
+
     public long used() {
         return used.get();
     }

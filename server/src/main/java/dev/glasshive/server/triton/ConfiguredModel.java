@@ -11,6 +11,7 @@ import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.TextFiles;
+import dev.glasshive.server.triton.wire.ModelConfig;
 import dev.glasshive.server.triton.wire.ModelInput;
 import dev.glasshive.server.triton.wire.ModelOutput;
 import java.io.IOException;
@@ -43,7 +44,10 @@ public final class ConfiguredModel implements LoadedModel {
                     input.hasReshape() ? input.getReshape().getShapeList() : null);
             inputs.put(input.getName(), Port.of(entry, find(entry, input.getName(), own.inputs()), setup));
         }
-        own.inputs().forEach(spec -> inputs.putIfAbsent(spec.name(), Port.plain(spec)));
+        for (TensorSpec spec : own.inputs()) {
+            checkPromises(spec, setup.config());
+            inputs.putIfAbsent(spec.name(), Port.plain(spec));
+        }
         for (ModelOutput output : setup.config().getOutputList()) {
             Port.Entry entry = new Port.Entry(
                     "output",
@@ -119,6 +123,27 @@ public final class ConfiguredModel implements LoadedModel {
                 .orElseThrow(() -> new ModelException(TritonSetup.FILE + " has the " + entry.role() + " "
                         + Text.quote(name) + ", and the model has only "
                         + Text.quoteAll(specs.stream().map(TensorSpec::name).toList())));
+    }
+
+    private static void checkPromises(TensorSpec input, ModelConfig config) throws ModelException {
+        if (input.optional()) {
+            return;
+        }
+        String subject = "the model's input " + Text.quote(input.name());
+        if (config.getInputList().stream()
+                .anyMatch(given -> given.getOptional() && given.getName().equals(input.name()))) {
+            throw new ModelException(subject + " is required; remove optional from " + TritonSetup.FILE);
+        }
+        List<Long> shape = input.shape();
+        int rows = config.getMaxBatchSize();
+        if (rows > 0
+                && shape != null
+                && !shape.isEmpty()
+                && shape.get(0) != TensorSpec.FREE
+                && (rows > 1 || shape.get(0) > 1)) {
+            throw new ModelException(subject + " has a first dimension of " + shape.get(0)
+                    + ", so it takes no batches; set max_batch_size to 0 in " + TritonSetup.FILE);
+        }
     }
 
     private static List<TensorSpec> specs(Map<String, Port> ports) {
