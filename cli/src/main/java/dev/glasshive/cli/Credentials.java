@@ -54,7 +54,8 @@ final class Credentials {
             context.init(
                     certificate == null
                             ? null
-                            : Tls.identity(certificate, requireNonNull(key)).getKeyManagers(),
+                            : Tls.identity(certificate, requireNonNull(key), "--tls-")
+                                    .getKeyManagers(),
                     authorities == null
                             ? null
                             : Tls.trust(authorities, "--tls-ca").getTrustManagers(),

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -44,7 +45,12 @@ final class ExplainCommand implements Callable<Integer> {
         JsonNode recent = report.path("recent");
         StringBuilder text = new StringBuilder(line(report.path("name").asText() + " ("
                 + report.path("state").asText() + "): " + report.path("summary").asText()));
-        text.append('\n').append(latency(recent));
+        if (report.has("nodes")) {
+            text.append(line("It is loaded on "
+                    + report.path("nodes").valueStream().map(JsonNode::asText).collect(Collectors.joining(", "))
+                    + "."));
+        }
+        text.append(OpsClient.missingNodes(report)).append('\n').append(latency(recent));
         if (recent.has("slow")) {
             text.append('\n').append(stages(recent.path("slow")));
         }

@@ -20,6 +20,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
@@ -86,6 +87,15 @@ final class OpsClient {
 
     boolean wantsJson() {
         return json;
+    }
+
+    /** A line that names the nodes whose figures a reply lacks; empty if it has all. */
+    static String missingNodes(JsonNode reply) {
+        List<String> silent = reply.path("unanswered_nodes")
+                .valueStream()
+                .map(JsonNode::asText)
+                .toList();
+        return silent.isEmpty() ? "" : "Without the figures of " + Text.quoteAll(silent) + ", which did not answer.\n";
     }
 
     /** A name as one part of a path. */

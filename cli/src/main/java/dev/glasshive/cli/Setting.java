@@ -26,9 +26,9 @@ import java.util.stream.Stream;
  */
 record Setting<T>(String name, String valueLabel, String fallback, Function<String, T> reader, String help) {
     static final String VARIABLE_PREFIX = "GLASSHIVE_";
-    private static final String LIST = "LIST";
-    private static final String NONE = "none";
-    private static final String AUTO = "auto";
+    static final String LIST = "LIST";
+    static final String NONE = "none";
+    static final String AUTO = "auto";
 
     static final Setting<String> HOST = new Setting<>(
             "host", "ADDRESS", "127.0.0.1", Setting::host, "Where all ports listen; 0.0.0.0 for every interface.");
@@ -148,6 +148,18 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             "60s",
             Setting::atLeastASecond,
             "How long a client may take to send a request's head, or to read a reply.");
+    static final Setting<Duration> GRPC_KEEPALIVE = new Setting<>(
+            "grpc-keepalive",
+            "DURATION",
+            "60s",
+            Setting::keepalive,
+            "The silence after which a gRPC client is pinged.");
+    static final Setting<Optional<Duration>> GRPC_MAX_CONNECTION_AGE = new Setting<>(
+            "grpc-max-connection-age",
+            "DURATION",
+            NONE,
+            text -> text.equals(NONE) ? Optional.empty() : Optional.of(atLeastASecond(text)),
+            "After this, a gRPC client is asked to connect anew, which spreads the load behind a balancer.");
     static final Setting<List<String>> METRICS_LABELS = new Setting<>(
             "metrics-labels",
             LIST,
@@ -191,7 +203,8 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             MetricsSettings::readEndpoint,
             "Also pushes the metrics there, by OTLP over HTTP.");
 
-    static final List<Setting<?>> ALL = List.of(
+    /** Without those of {@link ClusterFlags}. */
+    static final List<Setting<?>> OF_A_SERVER = List.of(
             HOST,
             HTTP_PORT,
             GRPC_PORT,
@@ -220,6 +233,8 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             MAX_HEADER_SIZE,
             IDLE_TIMEOUT,
             CLIENT_TIMEOUT,
+            GRPC_KEEPALIVE,
+            GRPC_MAX_CONNECTION_AGE,
             METRICS_LABELS,
             METRICS_BUDGET,
             METRICS_PER_MODEL,
@@ -229,6 +244,10 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             METRICS_OTLP_ENDPOINT,
             ACCESS_LOG,
             ACCESS_LOG_SLOWER_THAN);
+
+    static List<Setting<?>> all() {
+        return Stream.concat(OF_A_SERVER.stream(), ClusterFlags.ALL.stream()).toList();
+    }
 
     boolean isList() {
         return valueLabel.equals(LIST);
@@ -242,7 +261,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return VARIABLE_PREFIX + name.toUpperCase(Locale.ROOT).replace('-', '_');
     }
 
-    private static Setting<Integer> port(String name, int fallback, String purpose) {
+    static Setting<Integer> port(String name, int fallback, String purpose) {
         return new Setting<>(
                 name,
                 "PORT",
@@ -251,7 +270,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
                 purpose + "; 0 picks a free port.");
     }
 
-    private static Setting<Optional<Path>> file(String name, String help) {
+    static Setting<Optional<Path>> file(String name, String help) {
         return new Setting<>(name, "FILE", NONE, text -> path(text, NONE), help);
     }
 
@@ -266,6 +285,15 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         Duration time = Values.duration(text);
         if (time.toSeconds() < 1) {
             throw Values.expected("a duration of at least 1s", text);
+        }
+        return time;
+    }
+
+    /** gRPC would raise a shorter one without a word. */
+    private static Duration keepalive(String text) {
+        Duration time = Values.duration(text);
+        if (time.toSeconds() < 10) {
+            throw Values.expected("a duration of at least 10s", text);
         }
         return time;
     }

@@ -13,7 +13,7 @@ final class SettingFlags implements CommandLine.IModelTransformer {
 
     @Override
     public CommandSpec transform(CommandSpec command) {
-        for (Setting<?> setting : Setting.ALL) {
+        for (Setting<?> setting : Setting.all()) {
             command.addOption(OptionSpec.builder(setting.flag())
                     .paramLabel(setting.valueLabel())
                     .type(String.class)
@@ -26,7 +26,7 @@ final class SettingFlags implements CommandLine.IModelTransformer {
     /** The values that the command line gives, by flag. */
     static Map<String, String> given(CommandSpec command) {
         Map<String, String> flags = new HashMap<>();
-        for (Setting<?> setting : Setting.ALL) {
+        for (Setting<?> setting : Setting.all()) {
             String value = command.findOption(setting.flag()).getValue();
             if (value != null) {
                 flags.put(setting.flag(), value);

@@ -56,7 +56,7 @@ final class SettingSources {
                     + (Files.exists(repository) ? " is a file" : " does not exist")
                     + "; expected the folder that holds the models");
         }
-        List<String> keys = Stream.concat(Setting.ALL.stream().map(Setting::name), Stream.of(Quotas.KEY))
+        List<String> keys = Stream.concat(Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY))
                 .toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
         SettingSources sources = new SettingSources(flags, ownVariables(environment, notices), file, repository);
@@ -88,7 +88,8 @@ final class SettingSources {
                         sources.get(Setting.CORS_ORIGINS),
                         sources.path(Setting.TLS_CERT),
                         sources.path(Setting.TLS_KEY),
-                        sources.path(Setting.TLS_CLIENT_CA)));
+                        sources.path(Setting.TLS_CLIENT_CA)),
+                ClusterFlags.read(sources, notices));
         if (settings.maxRequestSize() > settings.maxBuffered()) {
             notices.accept("--max-request-size is above --max-buffered, so a body of more than "
                     + Values.formatSize(settings.maxBuffered()) + " is refused all the same");
@@ -108,7 +109,7 @@ final class SettingSources {
                 customOps(),
                 path(Setting.NATIVE_DIR));
         for (Setting<?> setting : List.of(Setting.WORKER_GRACE, Setting.WORKER_JAVA_OPTS)) {
-            if (workers.count() == 0 && !get(setting).equals(setting.reader().apply(setting.fallback()))) {
+            if (workers.count() == 0 && isChanged(setting)) {
                 notices.accept(setting.flag() + " has no effect with --workers 0");
             }
         }
@@ -132,7 +133,9 @@ final class SettingSources {
                 get(Setting.MAX_CONNECTIONS),
                 Math.toIntExact(get(Setting.MAX_HEADER_SIZE)),
                 get(Setting.IDLE_TIMEOUT),
-                get(Setting.CLIENT_TIMEOUT));
+                get(Setting.CLIENT_TIMEOUT),
+                get(Setting.GRPC_KEEPALIVE),
+                get(Setting.GRPC_MAX_CONNECTION_AGE));
     }
 
     private MetricsSettings metrics(Consumer<String> notices) {
@@ -164,7 +167,11 @@ final class SettingSources {
         return path(Setting.ACCESS_LOG).map(file -> StateFolder.checkOutside(repository, file, Setting.ACCESS_LOG));
     }
 
-    private Optional<Path> path(Setting<Optional<Path>> setting) {
+    boolean isChanged(Setting<?> setting) {
+        return !get(setting).equals(setting.reader().apply(setting.fallback()));
+    }
+
+    Optional<Path> path(Setting<Optional<Path>> setting) {
         return get(setting).map(path -> anchored(setting, path));
     }
 
@@ -184,7 +191,7 @@ final class SettingSources {
                 .getTotalMemorySize();
     }
 
-    private <T> T get(Setting<T> setting) {
+    <T> T get(Setting<T> setting) {
         Optional<T> flag = read(setting, setting.flag(), flags);
         Optional<T> variable = read(setting, setting.variable(), variables);
         Optional<T> key = setting.isList()
@@ -203,7 +210,7 @@ final class SettingSources {
     }
 
     private static Map<String, String> ownVariables(Map<String, String> environment, Consumer<String> notices) {
-        List<String> known = Setting.ALL.stream().map(Setting::variable).toList();
+        List<String> known = Setting.all().stream().map(Setting::variable).toList();
         Map<String, String> own = new HashMap<>();
         List<String> injected = new ArrayList<>();
         new TreeMap<>(environment).forEach((name, value) -> {

@@ -2,6 +2,7 @@ package dev.glasshive.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.server.support.Text;
+import dev.glasshive.server.support.Units;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.concurrent.Callable;
@@ -9,7 +10,10 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
 /** {@code glasshive status}. */
-@Command(name = "status", description = "Shows a running server's memory and worker processes.", sortOptions = false)
+@Command(
+        name = "status",
+        description = "Shows a running server's memory, nodes and worker processes.",
+        sortOptions = false)
 final class StatusCommand implements Callable<Integer> {
     @CommandLine.Mixin
     private OpsClient server = new OpsClient();
@@ -31,7 +35,29 @@ final class StatusCommand implements Callable<Integer> {
                         reply.path("memory_used_bytes").asDouble() / (1 << 20),
                         reply.path("memory_capacity_bytes").asDouble() / (1 << 20))
                 + fault
+                + OpsClient.missingNodes(reply)
+                + describeNodes(reply)
                 + describeWorkers(reply);
+    }
+
+    private static String describeNodes(JsonNode reply) {
+        Table table = new Table("NODE", "STATE", "ADDRESS", "LEADER", "ETCD", "LOADED", "OUTSTANDING", "MEMORY");
+        for (JsonNode node : reply.path("nodes")) {
+            boolean answered = node.has("address");
+            table.add(
+                    node.path("id").asText(),
+                    node.path("state").asText(),
+                    node.path("address").asText("-"),
+                    node.path("leader").asBoolean() ? "yes" : "-",
+                    !answered ? "-" : node.path("etcd_reachable").asBoolean() ? "ok" : "away",
+                    node.path("models_loaded").asText("-"),
+                    node.path("requests_outstanding").asText("-"),
+                    answered
+                            ? Units.percent(node.path("memory_used_bytes").asDouble()
+                                    / node.path("memory_capacity_bytes").asDouble())
+                            : "-");
+        }
+        return reply.has("nodes") ? table.toString() : "";
     }
 
     private static String describeWorkers(JsonNode reply) {
@@ -55,7 +81,7 @@ final class StatusCommand implements Callable<Integer> {
             JsonNode agent = worker.path("agent");
             int slots = agent.path("agent.thread_pool_size").asInt();
             table.add(
-                    worker.path("id").asText(),
+                    nameOf(worker),
                     worker.path("pid").asText("-"),
                     worker.path("state").asText(),
                     worker.path("models").asText(),
@@ -68,12 +94,16 @@ final class StatusCommand implements Callable<Integer> {
                     Math.round(1000 * worker.path("gc_pause_seconds").asDouble()) + "ms",
                     worker.path("restarts").asText());
             if (worker.has("last_exit")) {
-                exits.append(Text.printable(
-                                "Last time, worker " + worker.path("id").asText() + " "
-                                        + worker.path("last_exit").asText()))
+                exits.append(Text.printable("Last time, worker " + nameOf(worker) + " "
+                                + worker.path("last_exit").asText()))
                         .append(".\n");
             }
         }
         return table.toString() + exits;
+    }
+
+    private static String nameOf(JsonNode worker) {
+        return (worker.has("node") ? worker.path("node").asText() + "/" : "")
+                + worker.path("id").asText();
     }
 }

@@ -98,7 +98,7 @@ final class TopCommand implements Callable<Integer> {
                         + Units.count(reply.path("matching").asLong(), "model") + " by "
                         + reply.path("by").asText() + ", over the last "
                         + reply.path("since").asText())
-                + "\n" + table;
+                + "\n" + OpsClient.missingNodes(reply) + table;
     }
 
     /** Without a space, so that awk finds the columns. */

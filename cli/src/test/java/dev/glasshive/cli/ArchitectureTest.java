@@ -22,7 +22,7 @@ class ArchitectureTest {
         "dev.glasshive.inference, ''",
         "dev.glasshive.scheduler.plugin, ''",
         "dev.glasshive.scheduler.., dev.glasshive.metrics",
-        "dev.glasshive.rpc, dev.glasshive.metrics io.netty..",
+        "dev.glasshive.rpc, dev.glasshive.metrics io.netty.. javax.crypto.. javax.net..",
         "dev.glasshive.metrics.prometheus, dev.glasshive.metrics io.prometheus..",
         "dev.glasshive.onnx.., dev.glasshive.inference ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
     })
@@ -58,6 +58,7 @@ class ArchitectureTest {
                 .that()
                 .resideInAnyPackage(
                         "..server.service",
+                        "..server.director",
                         "..server.catalog",
                         "..server.placement",
                         "..server.events",

@@ -42,7 +42,12 @@ public final class Glasshive implements AutoCloseable {
         Program program = run(
                 environment,
                 Stream.concat(Stream.of(arguments), FREE_PORTS.stream()).toArray());
-        program.awaitOutput("/metrics\n");
+        try {
+            program.awaitOutput("/metrics\n");
+        } catch (AssertionError e) {
+            program.close();
+            throw e;
+        }
         return new Glasshive(program);
     }
 

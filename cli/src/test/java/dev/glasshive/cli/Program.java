@@ -60,6 +60,10 @@ public final class Program implements AutoCloseable {
         assertThat(output()).contains(text);
     }
 
+    public void signal(String name) throws IOException {
+        outputOf("sh", "-c", "kill -" + name + " " + process.pid());
+    }
+
     /** Sends SIGTERM. */
     public void terminate() {
         process.toHandle().destroy();

@@ -53,7 +53,13 @@ class SettingSourcesTest {
                         64 << 20,
                         256 << 20,
                         Duration.ofSeconds(60),
-                        new ConnectionSettings(10_000, 32 << 10, Duration.ofSeconds(620), Duration.ofSeconds(60)),
+                        new ConnectionSettings(
+                                10_000,
+                                32 << 10,
+                                Duration.ofSeconds(620),
+                                Duration.ofSeconds(60),
+                                Duration.ofSeconds(60),
+                                Optional.empty()),
                         new MetricsSettings(
                                 List.of("model", "version", "vmodel"),
                                 20_000,
@@ -68,7 +74,8 @@ class SettingSourcesTest {
                                 settings.residency().memory(), Duration.ofSeconds(2), Optional.empty(), Map.of()),
                         new StateSettings(settings.state().folder(), false),
                         new FrameworkSettings(Duration.ofSeconds(15), Quotas.NONE),
-                        AccessSettings.DEFAULTS));
+                        AccessSettings.DEFAULTS,
+                        Optional.empty()));
         assertThat(notices).isEmpty();
     }
 

@@ -77,8 +77,8 @@ class TlsIT {
             assertThat(run(0, List.of("events", "--model", "v", "--url", url, "--tls-ca", file("ca")), identity))
                     .contains("VMODEL_UPDATE", "v DEFINED active=m");
 
-            KeyManager[] keys =
-                    Tls.identity(file("client.crt"), file("client.key")).getKeyManagers();
+            KeyManager[] keys = Tls.identity(file("client.crt"), file("client.key"), "--tls-")
+                    .getKeyManagers();
             assertThat(isLive(server, keys)).containsExactly(true, true);
             assertThat(isLive(server, new KeyManager[0])).containsExactly(false, false);
             assertThatThrownBy(() -> server.rest().get("/v2")).hasCauseInstanceOf(IOException.class);

@@ -20,13 +20,15 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.StreamSupport;
+import org.jspecify.annotations.Nullable;
 
 /** One process's end of its calls: it serves methods, calls peers, and measures both. */
 public final class Agent implements AutoCloseable {
     private static final int MAX_METHOD = 255;
-    private static final int MAX_CONNECTIONS = 4096;
+    private static final int MAX_CONNECTIONS = 16_384;
     private static final int CONNECTIONS_PER_PEER = 8;
     private static final int CONNECT_TIMEOUT_MILLIS = 10_000;
     private static final int LARGEST_READ = 1 << 20;
@@ -43,6 +45,7 @@ public final class Agent implements AutoCloseable {
     private final Transport transport;
     private final RpcMetrics metrics;
     private final ChannelGroup channels;
+    private volatile @Nullable Credentials credentials;
 
     /** Runs on a compute slot, and may block. */
     public interface Handler {
@@ -62,6 +65,12 @@ public final class Agent implements AutoCloseable {
         this.stats = metrics.open(settings);
         this.channels = new DefaultChannelGroup(transport.loops().next(), true);
         this.slots = new Slots(settings.threads());
+    }
+
+    /** Every connection from now on must prove these, in both directions. */
+    public Agent require(Credentials required) {
+        credentials = required;
+        return this;
     }
 
     public Agent handle(int method, Handler handler) {
@@ -89,7 +98,10 @@ public final class Agent implements AutoCloseable {
         ChannelFuture bound = new ServerBootstrap()
                 .group(transport.loops())
                 .channel(transport.serverChannel(address))
-                .childHandler(initializer(channel -> new ServerConnection(this, channel)))
+                .childHandler(initializer(channel -> {
+                    secure(channel, true);
+                    return new ServerConnection(this, channel);
+                }))
                 .bind(transport.nativeForm(address))
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
@@ -101,10 +113,15 @@ public final class Agent implements AutoCloseable {
 
     /** Connects to an agent, which the metrics call {@code name}. The future fails with an {@link RpcException}. */
     public CompletableFuture<Peer> connect(String name, SocketAddress address) {
+        return connect(name, address, CONNECTIONS_PER_PEER);
+    }
+
+    /** As {@link #connect(String, SocketAddress)}, on at most so many of the event loops. */
+    public CompletableFuture<Peer> connect(String name, SocketAddress address, int mostConnections) {
         Peer peer = new Peer(this, traffic(name));
         CompletableFuture<?>[] connections = StreamSupport.stream(
                         transport.loops().spliterator(), false)
-                .limit(CONNECTIONS_PER_PEER)
+                .limit(mostConnections)
                 .map(loop -> connect(peer, (EventLoop) loop, address))
                 .toArray(CompletableFuture<?>[]::new);
         return CompletableFuture.allOf(connections).thenApply(connected -> peer);
@@ -140,12 +157,18 @@ public final class Agent implements AutoCloseable {
     }
 
     private CompletableFuture<Boolean> connect(Peer peer, EventLoop loop, SocketAddress address) {
-        CompletableFuture<Boolean> connected = new CompletableFuture<>();
+        CompletableFuture<Boolean> reached = new CompletableFuture<>();
+        CompletableFuture<CompletableFuture<Boolean>> proved = new CompletableFuture<>();
         new Bootstrap()
                 .group(loop)
                 .channel(transport.clientChannel(address))
-                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
+                .option(
+                        ChannelOption.CONNECT_TIMEOUT_MILLIS,
+                        credentials == null
+                                ? CONNECT_TIMEOUT_MILLIS
+                                : (int) TimeUnit.NANOSECONDS.toMillis(Handshake.TIMEOUT_NANOS))
                 .handler(initializer(channel -> {
+                    proved.complete(secure(channel, false));
                     ClientConnection connection = new ClientConnection(this, channel, peer);
                     peer.add(connection);
                     return connection;
@@ -154,16 +177,24 @@ public final class Agent implements AutoCloseable {
                 .addListener(attempt -> {
                     if (attempt.isSuccess()) {
                         // After the loop's present turn, in which the greeting is written.
-                        loop.execute(() -> connected.complete(true));
-                        return;
+                        loop.execute(() -> reached.complete(true));
+                    } else {
+                        reached.completeExceptionally(attempt.cause());
                     }
-                    peer.close();
-                    peer.traffic.ended(RpcException.Reason.DISCONNECTED);
-                    connected.completeExceptionally(new RpcException(
-                            RpcException.Reason.DISCONNECTED,
-                            "cannot connect to " + peer.name() + ": " + attempt.cause()));
                 });
-        return connected;
+        return reached.thenCompose(open -> proved.join()).exceptionallyCompose(failure -> {
+            peer.close();
+            peer.traffic.ended(RpcException.Reason.DISCONNECTED);
+            return CompletableFuture.failedFuture(new RpcException(
+                    RpcException.Reason.DISCONNECTED, "cannot connect to " + peer.name() + ": " + failure.getCause()));
+        });
+    }
+
+    private CompletableFuture<Boolean> secure(Channel channel, boolean serving) {
+        Credentials required = credentials;
+        return required == null
+                ? CompletableFuture.completedFuture(true)
+                : Handshake.addTo(channel, required, clock, serving);
     }
 
     private ChannelInitializer<Channel> initializer(Function<Channel, Connection> connection) {

@@ -64,10 +64,10 @@ public final class Copy implements Resident {
         return occupant().isInUse();
     }
 
-    /** It is loaded, takes this much, and may be evicted from now on. */
+    /** It is loaded, takes this much, and may be evicted from now on. A later call corrects the size. */
     public void settle(long measuredBytes, Occupant user) {
         host.scheduler.change(() -> {
-            if (state == State.LOADING) {
+            if (state == State.LOADING || state == State.RESIDENT) {
                 occupant = user;
                 host.pool.move(this, State.RESIDENT, measuredBytes);
             }

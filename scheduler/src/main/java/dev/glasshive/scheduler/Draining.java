@@ -7,7 +7,7 @@ import dev.glasshive.scheduler.plugin.Status;
 
 /** Keeps new copies off a draining host. */
 final class Draining implements FilterPlugin {
-    private static final Status DRAINING = Status.waiting("the host has not started, or does not answer");
+    private static final Status DRAINING = Status.waiting("the host has not started, does not answer, or is leaving");
 
     @Override
     public String name() {

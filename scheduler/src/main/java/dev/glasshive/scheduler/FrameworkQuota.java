@@ -15,18 +15,17 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Keeps each framework's copies within its share of a pool. Its own copies make the room, or nobody's. */
+/** Keeps each framework's copies within its quota, over all pools. Its own copies make the room, or nobody's. */
 public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, PostFilterPlugin {
     private static final Status USED_UP = Status.unschedulable("its framework's memory quota is used up");
     /** With no reason, since that would only be noise beside the one that matters. */
     private static final Status NOT_THE_QUOTA = Status.unresolvable("");
 
-    private final MemoryPool pool;
     private final Function<String, OptionalLong> quotas;
 
     /** {@code quotas} goes by the framework's name. */
-    public FrameworkQuota(MemoryPool pool, Function<String, OptionalLong> quotas) {
-        this.pool = pool;
+    public FrameworkQuota(Function<String, OptionalLong> quotas) {
+
         this.quotas = quotas;
     }
 
@@ -83,6 +82,8 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
     }
 
     private Stream<Copy> own(Demand demand) {
-        return pool.committedTo(demand.model().framework());
+        return ((Ticket) demand)
+                .scheduler.pools().stream()
+                        .flatMap(pool -> pool.committedTo(demand.model().framework()));
     }
 }

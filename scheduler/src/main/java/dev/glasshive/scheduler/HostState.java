@@ -15,6 +15,7 @@ public final class HostState implements Host {
     int loading;
 
     private final String id;
+    private final boolean node;
     private final int loadsAtOnce;
     private final DoubleSupplier load;
     private final IdentityHashMap<Model, Integer> held = new IdentityHashMap<>();
@@ -22,9 +23,10 @@ public final class HostState implements Host {
     private boolean draining = true;
     private long excessBytes;
 
-    HostState(Scheduler scheduler, String id, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
+    HostState(Scheduler scheduler, String id, boolean node, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
         this.scheduler = scheduler;
         this.id = id;
+        this.node = node;
         this.pool = pool;
         this.loadsAtOnce = loadsAtOnce;
         this.load = load;
@@ -40,6 +42,19 @@ public final class HostState implements Host {
             pool.addExcess(bytes - excessBytes);
             excessBytes = bytes;
         });
+    }
+
+    /** On the scheduler's thread: takes note of a copy that the host has begun to load without being told to. */
+    public Copy adopt(Model model, long bytes) {
+        Copy copy = new Copy(model, this, bytes, scheduler.nextSequence());
+        pool.reserve(copy);
+        pool.move(copy, Copy.State.LOADING, bytes);
+        return copy;
+    }
+
+    @Override
+    public boolean isNode() {
+        return node;
     }
 
     @Override

@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
@@ -27,7 +28,7 @@ final class LruPreemption implements PostFilterPlugin {
     @Override
     public Status postFilter(Demand demand, List<Host> hosts, Consumer<Resident> victims) {
         Status best = Status.unresolvable("evicting would not help");
-        for (Memory memory : hosts.stream().map(Host::memory).distinct().toList()) {
+        for (Memory memory : oldestFirst(hosts)) {
             long missing = memory.shortfall(demand.bytes());
             Status status = missing == 0
                     ? Status.waiting("it is not memory that is missing")
@@ -105,6 +106,23 @@ final class LruPreemption implements PostFilterPlugin {
         }
         String reason = "the models that could make room are in use or still loading";
         return hopeless.apply(kept).orElse(patient ? Status.waiting(reason, patienceLeft) : Status.waiting(reason));
+    }
+
+    /** So that among nodes, each with a budget of its own, the cluster's least recently used copy goes first. */
+    private static List<MemoryPool> oldestFirst(List<Host> hosts) {
+        List<MemoryPool> pools = hosts.stream()
+                .map(host -> (MemoryPool) host.memory())
+                .distinct()
+                .toList();
+        if (pools.size() == 1) {
+            return pools;
+        }
+        long now = ((HostState) hosts.get(0)).scheduler.alarms.nanoTime();
+        return pools.stream()
+                .map(pool -> Map.entry(pool, pool.oldestUseNanos().orElse(now) - now))
+                .sorted(Map.Entry.comparingByValue())
+                .map(Map.Entry::getKey)
+                .toList();
     }
 
     private static Optional<Status> beyondHelp(Demand demand, Memory memory, long kept) {

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -35,7 +36,7 @@ public final class MemoryPool implements Memory {
     /** Those that frameworks had when they were reserved, until they are evicted or freed. */
     private final Map<String, Set<Copy>> byFramework = new HashMap<>();
 
-    private long excess;
+    private volatile long excess;
     private volatile long used;
 
     public MemoryPool(long capacity) {
@@ -45,6 +46,11 @@ public final class MemoryPool implements Memory {
     /** What is in memory or on its way in, as corrected by measurement. Read on any thread. */
     public long usedBytes() {
         return used;
+    }
+
+    /** The part of that which belongs to no copy. Read on any thread. */
+    public long excessBytes() {
+        return excess;
     }
 
     @Override
@@ -123,11 +129,22 @@ public final class MemoryPool implements Memory {
         }
         for (Copy copy : List.copyOf(awaitingRoom.keySet())) {
             if (sum(Copy.State.LEAVING) == 0 || inMemory() + copy.bytes <= limit()) {
-                Runnable load = requireNonNull(awaitingRoom.remove(copy));
-                move(copy, Copy.State.LOADING, copy.bytes);
-                load.run();
+                startLoad(copy);
             }
         }
+    }
+
+    /** Its host has gone, so no room will ever be freed. The loads that wait are started, in order to fail. */
+    void abandonWaiting() {
+        List.copyOf(awaitingRoom.keySet()).forEach(this::startLoad);
+    }
+
+    /** Of the copy that has gone unused for longest; empty if there is none. */
+    OptionalLong oldestUseNanos() {
+        Iterator<Resident> oldestFirst = leastRecentlyUsed().iterator();
+        return oldestFirst.hasNext()
+                ? OptionalLong.of(((Copy) oldestFirst.next()).knownUseNanos)
+                : OptionalLong.empty();
     }
 
     void move(Copy copy, Copy.State next, long bytes) {
@@ -179,9 +196,16 @@ public final class MemoryPool implements Memory {
         victims.forEach(victim -> evict(victim, Optional.empty()));
     }
 
+    @SuppressWarnings("NonAtomicVolatileUpdate") // only the scheduler's thread writes it
     void addExcess(long change) {
         excess += change;
         used = inMemory() + excess;
+    }
+
+    private void startLoad(Copy copy) {
+        Runnable load = requireNonNull(awaitingRoom.remove(copy));
+        move(copy, Copy.State.LOADING, copy.bytes);
+        load.run();
     }
 
     private void enter(Copy copy) {

@@ -5,7 +5,7 @@ import java.util.Optional;
 
 /** The owner's side of a loaded copy. Its methods are called on the scheduler's thread, and must not block. */
 public interface Occupant {
-    /** By the scheduler's clock. It never falls. */
+    /** By the scheduler's clock. A fall is noticed late, so it should come before the copy is settled. */
     long lastUsedNanos();
 
     boolean isInUse();

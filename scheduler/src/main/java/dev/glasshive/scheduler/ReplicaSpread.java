@@ -9,6 +9,7 @@ import dev.glasshive.scheduler.plugin.Status;
 /** Gives a model's copies different hosts, and evens out the number of copies among the hosts. */
 final class ReplicaSpread implements FilterPlugin, ScorePlugin {
     private static final Status HELD = Status.waiting("the host has a copy already");
+    private static final Status NO_BETTER = Status.waiting("the copy would be no better off on the host");
     private static final Status BUSY = Status.waiting("the host has no free compute slot");
 
     /** The score falls by about 5 for each doubling, so it tells hosts apart at ten copies and at ten thousand. */
@@ -23,6 +24,9 @@ final class ReplicaSpread implements FilterPlugin, ScorePlugin {
     public Status filter(Demand demand, Host host) {
         if (demand.need() != Demand.Need.FIRST && host.holds(demand.model())) {
             return HELD;
+        }
+        if (!((Ticket) demand).workload.accepts(host)) {
+            return NO_BETTER;
         }
         return demand.need() == Demand.Need.BACKLOG && host.load() >= 1 ? BUSY : Status.success();
     }

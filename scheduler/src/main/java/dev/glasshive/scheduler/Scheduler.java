@@ -40,27 +40,45 @@ public final class Scheduler {
 
     /** {@code thread} runs one task at a time, in order. Its backlog is a few tasks for each demand and copy. */
     public Scheduler(Profile profile, Registry registry, Executor thread, Alarms alarms) {
+        this(profile, new SchedulerMetrics(registry, profile.added), thread, alarms);
+    }
+
+    private Scheduler(Profile profile, SchedulerMetrics metrics, Executor thread, Alarms alarms) {
         this.alarms = alarms;
         this.thread = thread;
-        this.metrics = new SchedulerMetrics(registry, profile.added);
+        this.metrics = metrics;
         this.framework = new Framework(profile, metrics, alarms);
         this.queue = new SchedulingQueue(this, framework, metrics);
         profile.plugins.forEach(plugin -> plugin.start(this::retryAll));
     }
 
-    /** {@code load} is asked on the scheduler's thread. */
+    /** Another scheduler, for other hosts, whose figures add to this one's. Its plugins must have the same names. */
+    public Scheduler sibling(Profile profile, Executor itsThread) {
+        return new Scheduler(profile, metrics, itsThread, alarms);
+    }
+
+    /** Adds a worker. {@code load} is asked on the scheduler's thread. */
     public HostState addHost(String id, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
-        HostState host = new HostState(this, id, pool, loadsAtOnce, load);
+        return add(new HostState(this, id, false, pool, loadsAtOnce, load));
+    }
+
+    /** As {@link #addHost}, for a node, whose memory is its own. */
+    public HostState addNode(String id, long capacityBytes, int loadsAtOnce, DoubleSupplier load) {
+        return add(new HostState(this, id, true, new MemoryPool(capacityBytes), loadsAtOnce, load));
+    }
+
+    /** Its copies are still their owners' to free. */
+    public void removeNode(HostState node) {
         change(() -> {
-            hosts.add(host);
-            pools.add(pool);
+            hosts.remove(node);
+            pools.remove(node.pool);
+            node.pool.abandonWaiting();
         });
-        return host;
     }
 
     /** Nothing happens to it until it is submitted, so its owner can note it first. */
     public Ticket ticket(Workload workload) {
-        return new Ticket(this, workload, sequence.getAndIncrement());
+        return new Ticket(this, workload, nextSequence());
     }
 
     /** The demands in each part of the queue, and the attempts by result. Read on any thread. */
@@ -78,6 +96,15 @@ public final class Scheduler {
         if ((open.get() > 0 || overBudget) && !idleNoted.get() && idleNoted.compareAndSet(false, true)) {
             change(() -> idleNoted.set(false));
         }
+    }
+
+    long nextSequence() {
+        return sequence.getAndIncrement();
+    }
+
+    /** On the scheduler's thread. */
+    Set<MemoryPool> pools() {
+        return pools;
     }
 
     void submit(Ticket ticket) {
@@ -106,6 +133,14 @@ public final class Scheduler {
                 thread.execute(() -> guard(this::round));
             }
         });
+    }
+
+    private HostState add(HostState host) {
+        change(() -> {
+            hosts.add(host);
+            pools.add(host.pool);
+        });
+        return host;
     }
 
     private void round() {

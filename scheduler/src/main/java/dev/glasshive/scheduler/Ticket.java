@@ -28,7 +28,7 @@ public final class Ticket implements Demand {
     volatile List<Reason> reasons = List.of();
     volatile boolean refused;
 
-    private final Scheduler scheduler;
+    final Scheduler scheduler;
     private final long madeNanos;
 
     Ticket(Scheduler scheduler, Workload workload, long sequence) {

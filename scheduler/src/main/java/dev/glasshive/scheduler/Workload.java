@@ -1,6 +1,7 @@
 package dev.glasshive.scheduler;
 
 import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Status;
 import java.util.concurrent.CompletionStage;
@@ -17,6 +18,11 @@ public interface Workload {
 
     /** Loads the model where the copy has its room. Waiting means another attempt, and any other failure ends it. */
     CompletionStage<Status> load(Copy copy);
+
+    /** Whether a copy on that host would serve its purpose. */
+    default boolean accepts(Host host) {
+        return true;
+    }
 
     /** If not, a PreEnqueue plugin that would hold it refuses it. */
     default boolean mayBeHeld() {

@@ -7,12 +7,17 @@ import dev.glasshive.server.access.Guard;
 import dev.glasshive.server.access.Tls;
 import dev.glasshive.server.batching.Dispatcher;
 import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.Fleet;
 import dev.glasshive.server.catalog.Hosting;
+import dev.glasshive.server.cluster.Cluster;
 import dev.glasshive.server.events.Events;
+import dev.glasshive.server.frameworks.Stations;
 import dev.glasshive.server.grpc.GrpcPort;
 import dev.glasshive.server.http.HttpPort;
+import dev.glasshive.server.insight.Colleagues;
 import dev.glasshive.server.insight.Insight;
 import dev.glasshive.server.ops.OpsRoutes;
+import dev.glasshive.server.ops.Reports;
 import dev.glasshive.server.ops.ServerReport;
 import dev.glasshive.server.placement.ScheduledPlacement;
 import dev.glasshive.server.processes.WorkerProcesses;
@@ -23,7 +28,6 @@ import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.store.Store;
 import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Threads;
@@ -64,7 +68,9 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Dispatcher dispatcher;
     private final Telemetry telemetry;
     private final Calls calls;
-    private final Store store;
+    private final State state;
+    private final Optional<Cluster> cluster;
+    private final Reports reports;
     private final Events events;
     private final Insight insight;
     private final ScheduledPlacement placement;
@@ -81,18 +87,27 @@ public final class GlasshiveServer implements AutoCloseable {
         int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException;
     }
 
-    private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers, Store store) {
+    private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers, State state) {
         Guard guard = new Guard(settings.access(), settings.host());
         if (guard.refusesAll()) {
             LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
         }
-        events = new Events(timers, settings.frameworks().heartbeatInterval());
-        this.store = store;
-        telemetry =
-                new Telemetry(settings.metrics(), settings.workers().count(), runtime.metrics(), timers, background);
-        placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
+        this.state = state;
         int processes = settings.workers().count();
+        int cores = Runtime.getRuntime().availableProcessors();
+        Catalog catalog = new Catalog();
+        events = new Events(timers, settings.frameworks().heartbeatInterval());
+        telemetry = new Telemetry(
+                settings.metrics(), processes, state.etcd().isPresent(), runtime.metrics(), timers, background);
+        placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
+        transport = Transport.start(cores, Threads.named("io"));
+        codecs = Threads.pool("codec", cores);
+        calls = new Calls(
+                timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
+        Cluster.Parts parts = new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events);
+        cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
+        Fleet fleet = cluster.map(Cluster::fleet).orElse(Fleet.NONE);
         Hosting hosting = new Hosting(
                 runtime.platform(),
                 Math.max(1, processes),
@@ -101,19 +116,15 @@ public final class GlasshiveServer implements AutoCloseable {
                 dispatcher,
                 telemetry,
                 events,
+                fleet,
                 timers);
-        registration = new Registration(settings, hosting, store);
-        int cores = Runtime.getRuntime().availableProcessors();
-        transport = Transport.start(cores, Threads.named("io"));
-        codecs = Threads.pool("codec", cores);
+        registration = new Registration(
+                settings, catalog, hosting, state, cluster.isPresent() ? cluster.get() : Stations.NONE);
         workers = processes == 0
                 ? new LocalWorker(runtime, settings, placement, telemetry.merger(), timers)
                 : new WorkerProcesses(runtime, settings, placement, telemetry, transport, timers, background);
         // They start while the rest is put together.
         workersStarted = workers.start();
-        calls = new Calls(
-                timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
-        Catalog catalog = registration.catalog;
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
         service = new InferenceService(
                 catalog, registration.registrar, registration.vmodels, calls, hosting, workers, settings, background);
@@ -124,15 +135,12 @@ public final class GlasshiveServer implements AutoCloseable {
         workers.watchOutage(grpc::updateHealth);
         registration.registrar.pins().none().thenRun(grpc::updateHealth);
         insight = new Insight(catalog, hosting, background);
-        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, insight);
-        ops = new HttpPort(
-                transport,
-                timers,
-                limits,
-                new BufferBudget(OPS_BUFFERED),
-                new OpsRoutes(
-                        telemetry, registration.holdings(), report, registration.frameworks, events, guard, background),
-                null);
+        Colleagues colleagues = cluster.isPresent() ? cluster.get() : Colleagues.NONE;
+        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, colleagues);
+        reports = new Reports(report, insight, registration.frameworks, background);
+        OpsRoutes routes = new OpsRoutes(
+                telemetry, registration.holdings(), reports, registration.frameworks, events, guard, background);
+        ops = new HttpPort(transport, timers, limits, new BufferBudget(OPS_BUFFERED), routes, null);
     }
 
     /**
@@ -165,6 +173,7 @@ public final class GlasshiveServer implements AutoCloseable {
             server.registration.open();
             server.telemetry.start();
             server.workersStarted.join();
+            server.cluster.ifPresent(server::join);
             return server;
         } catch (IOException e) {
             server.close();
@@ -174,7 +183,7 @@ public final class GlasshiveServer implements AutoCloseable {
             if (e.getCause() instanceof ModelException cannotStart) {
                 throw cannotStart;
             }
-            throw e;
+            throw asMistake(e);
         }
     }
 
@@ -186,13 +195,21 @@ public final class GlasshiveServer implements AutoCloseable {
         return registration.catalog.modelCount();
     }
 
-    /** Drops readiness and refuses new requests. The future completes when the accepted ones have ended. */
+    /**
+     * Drops readiness and refuses new requests; a node first hands its models over, and serves meanwhile. The future
+     * completes when the accepted requests have ended.
+     */
     public CompletableFuture<?> drain() {
-        CompletableFuture<?> drained = calls.drain();
-        http.drain();
+        CompletableFuture<?> handedOver =
+                cluster.isPresent() ? cluster.get().handOver() : CompletableFuture.completedFuture(true);
         grpc.updateHealth();
-        dispatcher.flush();
-        return drained;
+        return handedOver.thenCompose(done -> {
+            CompletableFuture<?> drained = calls.drain();
+            http.drain();
+            grpc.updateHealth();
+            dispatcher.flush();
+            return drained;
+        });
     }
 
     /** Closes the ports. Call {@link #drain} first to let accepted requests finish. */
@@ -200,6 +217,7 @@ public final class GlasshiveServer implements AutoCloseable {
     public void close() {
         registration.frameworks.close();
         events.close();
+        cluster.ifPresent(Cluster::close);
         http.close(FLUSH_GRACE);
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
@@ -208,20 +226,37 @@ public final class GlasshiveServer implements AutoCloseable {
         registration.close();
         workers.close();
         placement.close();
-        store.close();
+        state.close();
         transport.close();
         codecs.shutdown();
         background.shutdown();
     }
 
+    private void join(Cluster nodes) {
+        nodes.join(new Cluster.Services(
+                placement,
+                registration.registrar,
+                registration.frameworks,
+                reports::answer,
+                () -> workers.outage().isPresent()
+                        || !registration.watch.fault().isEmpty()));
+    }
+
     private static GlasshiveServer assemble(ServerSettings settings, ModelRuntime runtime, Timers timers) {
-        Store store = Registration.openStore(settings);
+        State state = null;
         try {
-            return new GlasshiveServer(settings, runtime, timers, store);
+            state = State.open(settings, timers);
+            return new GlasshiveServer(settings, runtime, timers, state);
         } catch (RuntimeException e) {
-            store.close();
-            throw e instanceof StoreException ? new SettingsException(String.valueOf(e.getMessage()), e) : e;
+            Optional.ofNullable(state).ifPresent(State::close);
+            throw asMistake(e);
         }
+    }
+
+    private static RuntimeException asMistake(RuntimeException failure) {
+        return failure instanceof StoreException
+                ? new SettingsException(String.valueOf(failure.getMessage()), failure)
+                : failure;
     }
 
     private static int listen(Listener port, ServerSettings settings, int number, String flag) {

@@ -6,19 +6,17 @@ import dev.glasshive.server.catalog.Enrolments;
 import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.catalog.Registrar;
 import dev.glasshive.server.catalog.RepositoryWatch;
+import dev.glasshive.server.catalog.SharedModels;
 import dev.glasshive.server.frameworks.FrameworkMetrics;
 import dev.glasshive.server.frameworks.Frameworks;
 import dev.glasshive.server.frameworks.Holdings;
+import dev.glasshive.server.frameworks.Stations;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.settings.ServerSettings;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.store.SqliteStore;
 import dev.glasshive.server.store.Store;
-import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.vmodels.VModels;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.concurrent.ExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,13 +25,14 @@ import org.slf4j.LoggerFactory;
 final class Registration implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Registration.class);
 
-    final Catalog catalog = new Catalog();
+    final Catalog catalog;
     final Repository repository;
     final Registrar registrar;
     final RepositoryWatch watch;
     final VModels vmodels;
     final Enrolments enrolments;
     final Frameworks frameworks;
+    private final Store store;
 
     /** Its backlog is a look, and a step for each change that has its turn. */
     private final ExecutorService repositoryThreads = Threads.pool("repository", 2);
@@ -43,8 +42,10 @@ final class Registration implements AutoCloseable {
     /** Its backlog is a step for each open connection. */
     private final ExecutorService frameworkThread = Threads.pool("frameworks", 1);
 
-    Registration(ServerSettings settings, Hosting hosting, Store store) {
-        Claims claims = new Claims();
+    Registration(ServerSettings settings, Catalog catalog, Hosting hosting, State state, Stations stations) {
+        this.catalog = catalog;
+        this.store = state.store();
+        Claims claims = state.claims();
         vmodels = new VModels(catalog, claims, store, hosting.events(), hosting.timers(), vmodelThread);
         repository = new Repository(settings.repository());
         registrar = new Registrar(catalog, repository, hosting, claims, store, repositoryThreads);
@@ -56,6 +57,7 @@ final class Registration implements AutoCloseable {
                 holdings(),
                 new FrameworkMetrics(hosting.telemetry().registry()),
                 store,
+                stations,
                 hosting.timers(),
                 frameworkThread);
     }
@@ -64,25 +66,12 @@ final class Registration implements AutoCloseable {
         return new Holdings(catalog, enrolments, vmodels);
     }
 
-    /** @throws SettingsException if the state is another server's, or cannot be used */
-    static Store openStore(ServerSettings settings) {
-        Path nativeParent = settings.workers().nativeFolder().orElse(Path.of(System.getProperty("java.io.tmpdir")));
-        try {
-            return SqliteStore.open(settings.state().folder(), nativeParent, SqliteStore.MAX_BYTES, why -> {
-                if (settings.state().chosen()) {
-                    throw new SettingsException(why);
-                }
-                LOG.warn("{}; models are served, but vmodels, frameworks and unloads will fail", why);
-            });
-        } catch (StoreException e) {
-            throw new SettingsException(String.valueOf(e.getMessage()), e);
-        }
-    }
-
     void open() throws IOException {
         watch.open(enrolments);
-        vmodels.start();
+        SharedModels.follow(registrar, enrolments);
         frameworks.start();
+        vmodels.start(registrar);
+        store.follow();
     }
 
     @Override

@@ -9,6 +9,7 @@ import dev.glasshive.server.grpc.wire.RepositoryModelUnloadRequest;
 import dev.glasshive.server.settings.AccessSettings;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
+import dev.glasshive.testing.TestFramework;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.stub.MetadataUtils;

@@ -6,7 +6,6 @@ import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
-import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import io.grpc.ManagedChannel;
@@ -14,6 +13,7 @@ import io.grpc.netty.NettyChannelBuilder;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -24,7 +24,7 @@ class ClientLimitsTest extends ServerTestBase {
 
     @Test
     void aConnectionTooManyIsToldTheSettingAndAFreedPlaceIsTakenAgain() throws IOException {
-        server.connections = new ConnectionSettings(3, 32 << 10, Duration.ofMinutes(10), TestServer.CLIENT_TIMEOUT);
+        server.connections = TestServer.connections(3, Duration.ofMinutes(10), Optional.empty());
         server.start();
         try (RawHttp a = live();
                 RawHttp b = live();
@@ -41,7 +41,7 @@ class ClientLimitsTest extends ServerTestBase {
 
     @Test
     void theGrpcPortTellsItToo() {
-        server.connections = new ConnectionSettings(1, 32 << 10, Duration.ofMinutes(10), TestServer.CLIENT_TIMEOUT);
+        server.connections = TestServer.connections(1, Duration.ofMinutes(10), Optional.empty());
         server.with("m", Models.times(2)).start().grpc().modelInfer(GrpcRequests.row("m", 1));
         ManagedChannel second = NettyChannelBuilder.forAddress(
                         "127.0.0.1", server.running.ports().grpc())
@@ -109,10 +109,20 @@ class ClientLimitsTest extends ServerTestBase {
 
     @Test
     void anIdleConnectionIsClosed() throws IOException {
-        server.connections = new ConnectionSettings(10, 32 << 10, Duration.ofMillis(300), TestServer.CLIENT_TIMEOUT);
+        server.connections = TestServer.connections(10, Duration.ofMillis(300), Optional.empty());
         try (RawHttp connection = server.start().connect()) {
             assertThat(connection.isClosedByServer()).isTrue();
         }
+    }
+
+    @Test
+    void aGrpcConnectionIsRenewedAtItsAgeAndNoCallFails() {
+        server.connections = TestServer.connections(10, Duration.ofMinutes(10), Optional.of(Duration.ofSeconds(1)));
+        server.with("m", Models.times(2)).start().grpc().modelInfer(GrpcRequests.row("m", 1));
+
+        Await.value(() -> server.channel.getState(false), io.grpc.ConnectivityState.IDLE);
+        assertThat(server.grpc().modelInfer(GrpcRequests.row("m", 1)).getModelName())
+                .isEqualTo("m");
     }
 
     private void exhaustPatience() {

@@ -8,6 +8,7 @@ import dev.glasshive.server.store.Store;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
+import dev.glasshive.testing.TestFramework;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -9,6 +9,7 @@ import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.Scrape;
+import dev.glasshive.testing.TestFramework;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;

@@ -2,6 +2,7 @@ package dev.glasshive.server;
 
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
+import dev.glasshive.testing.TestFramework;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -13,6 +13,7 @@ import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
 import dev.glasshive.testing.Scrape;
+import dev.glasshive.testing.TestFramework;
 import io.grpc.Metadata;
 import io.grpc.stub.MetadataUtils;
 import java.io.ByteArrayInputStream;

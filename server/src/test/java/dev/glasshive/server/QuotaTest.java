@@ -3,6 +3,7 @@ package dev.glasshive.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.testing.Models;
+import dev.glasshive.testing.TestFramework;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

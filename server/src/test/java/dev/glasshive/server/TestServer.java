@@ -68,7 +68,7 @@ final class TestServer implements AutoCloseable {
     String perModel = "none";
     String dialects = "none";
     String otlpEndpoint = "none";
-    ConnectionSettings connections = new ConnectionSettings(10_000, 32 << 10, Duration.ofSeconds(620), CLIENT_TIMEOUT);
+    ConnectionSettings connections = connections(10_000, Duration.ofSeconds(620), Optional.empty());
     long memory = 1L << 40;
     boolean watching;
     Optional<Path> accessLog = Optional.empty();
@@ -159,7 +159,8 @@ final class TestServer implements AutoCloseable {
                 new FrameworkSettings(
                         HEARTBEAT_INTERVAL,
                         Quotas.read(YamlMapping.read(repository, repository, "glasshive", List.of(Quotas.KEY)))),
-                access);
+                access,
+                Optional.empty());
         try {
             running = GlasshiveServer.start(settings, chosen, clock);
         } catch (ModelException e) {
@@ -181,6 +182,10 @@ final class TestServer implements AutoCloseable {
 
     RawHttp connect() throws IOException {
         return new RawHttp(running.ports().http());
+    }
+
+    static ConnectionSettings connections(int most, Duration idle, Optional<Duration> grpcAge) {
+        return new ConnectionSettings(most, 32 << 10, idle, CLIENT_TIMEOUT, Duration.ofMinutes(1), grpcAge);
     }
 
     /** A request with one row of one float. */

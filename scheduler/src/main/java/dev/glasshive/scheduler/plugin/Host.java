@@ -1,10 +1,12 @@
 package dev.glasshive.scheduler.plugin;
 
-/** A place for copies: a worker. */
+/** A place for copies: a worker or, for the scheduler of a cluster's leader, a node. */
 public interface Host {
     String id();
 
-    /** Whether it should get no new copy: it has not started, or has stopped answering. */
+    boolean isNode();
+
+    /** Whether it should get no new copy: it has not started, has stopped answering, or is leaving. */
     boolean isDraining();
 
     /** The share of its compute slots that is busy, from 0 to 1. */

@@ -42,7 +42,7 @@ public final class Tls {
     public static Optional<SslContextBuilder> forServer(AccessSettings settings) {
         return settings.tlsCert().map(chain -> {
             SslContextBuilder builder = SslContextBuilder.forServer(
-                            identity(chain, settings.tlsKey().orElseThrow()))
+                            identity(chain, settings.tlsKey().orElseThrow(), "--tls-"))
                     .sslProvider(SslProvider.JDK);
             settings.tlsClientCa()
                     .ifPresent(file ->
@@ -51,13 +51,14 @@ public final class Tls {
         });
     }
 
-    public static KeyManagerFactory identity(Path chainFile, Path keyFile) {
-        Certificate[] chain = certificates(chainFile, "--tls-cert");
-        PrivateKey key = key(keyFile);
+    /** The flags are {@code flags} followed by {@code cert} and {@code key}. */
+    public static KeyManagerFactory identity(Path chainFile, Path keyFile, String flags) {
+        Certificate[] chain = certificates(chainFile, flags + "cert");
+        PrivateKey key = key(keyFile, flags + "key");
         try {
             if (!belongTogether(key, chain[0].getPublicKey())) {
                 throw new SettingsException(
-                        "--tls-key: " + keyFile + " is not the key of the first certificate in " + chainFile);
+                        flags + "key: " + keyFile + " is not the key of the first certificate in " + chainFile);
             }
             KeyStore store = emptyStore();
             store.setKeyEntry("own", key, NO_PASSWORD, chain);
@@ -65,7 +66,7 @@ public final class Tls {
             factory.init(store, NO_PASSWORD);
             return factory;
         } catch (GeneralSecurityException | IOException e) {
-            throw new SettingsException("--tls-cert, --tls-key: they cannot be used: " + e.getMessage(), e);
+            throw new SettingsException(flags + "cert, " + flags + "key: they cannot be used: " + e.getMessage(), e);
         }
     }
 
@@ -130,17 +131,17 @@ public final class Tls {
         return found.toArray(Certificate[]::new);
     }
 
-    private static PrivateKey key(Path file) {
-        for (Object block : blocks(file, "--tls-key")) {
+    private static PrivateKey key(Path file, String flag) {
+        for (Object block : blocks(file, flag)) {
             if ((block instanceof PEMKeyPair pair ? pair.getPrivateKeyInfo() : block) instanceof PrivateKeyInfo key) {
                 try {
                     return new JcaPEMKeyConverter().getPrivateKey(key);
                 } catch (IOException e) {
-                    throw new SettingsException("--tls-key: " + file + " cannot be used: " + e.getMessage(), e);
+                    throw new SettingsException(flag + ": " + file + " cannot be used: " + e.getMessage(), e);
                 }
             }
         }
-        throw new SettingsException("--tls-key: " + file + " has no private key in PEM form without a password");
+        throw new SettingsException(flag + ": " + file + " has no private key in PEM form without a password");
     }
 
     private static List<Object> blocks(Path file, String flag) {

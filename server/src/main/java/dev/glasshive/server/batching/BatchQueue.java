@@ -64,6 +64,9 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     private volatile long lastUsedNanos;
     private volatile long lastExpiryNanos;
+    // Written under the dispatcher's lock.
+    private volatile long arrivals;
+    private volatile long lastWaitNanos;
     private volatile boolean retired;
 
     // Guarded by the dispatcher's lock.
@@ -119,6 +122,18 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     public Signature signature() {
         return signature;
+    }
+
+    public Contract contract() {
+        return contract;
+    }
+
+    public long arrivals() {
+        return arrivals;
+    }
+
+    public long lastWaitNanos() {
+        return lastWaitNanos;
     }
 
     public Copies copies() {
@@ -465,7 +480,8 @@ public final class BatchQueue implements QueueMeter.Probe {
             if (job.patience != null) {
                 job.patience.cancel();
             }
-            meters.left(now - job.arrivalNanos);
+            lastWaitNanos = now - job.arrivalNanos;
+            meters.left(lastWaitNanos);
         }
     }
 

@@ -24,10 +24,11 @@ public final class AwaitedPins {
         for (ModelEntry entry : pinned) {
             names.add(entry.name());
             entry.loaded = () -> {
-                if (!entry.highest().holders().isEmpty()) {
+                if (entry.highest().status().state() == ModelState.LOADED) {
                     release(entry.name());
                 }
             };
+            entry.loaded.run();
         }
     }
 

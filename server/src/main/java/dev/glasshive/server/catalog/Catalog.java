@@ -39,6 +39,19 @@ public final class Catalog {
         return models.containsKey(name);
     }
 
+    public boolean has(Claims.Reference reference) {
+        return lookUp(reference.model(), reference.versionText()).isPresent();
+    }
+
+    /** As {@link #find}, without a refusal. */
+    public Optional<ModelVersion> lookUp(String name, String version) {
+        try {
+            return has(name) ? Optional.of(find(name, version)) : Optional.empty();
+        } catch (Refusal absent) {
+            return Optional.empty();
+        }
+    }
+
     public ModelEntry entry(String name) {
         ModelEntry entry = models.get(name);
         if (entry == null) {

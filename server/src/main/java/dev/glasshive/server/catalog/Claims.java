@@ -1,15 +1,17 @@
 package dev.glasshive.server.catalog;
 
+import dev.glasshive.server.store.Store;
 import dev.glasshive.server.support.Text;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /**
  * The names that vmodels have, and the models that they refer to. Whoever checks this or the catalog in order to change
- * the other holds this object's lock for both. It can be held for a write to disk, so no event loop takes it.
+ * the other holds this object's lock for both. It can be held for a write to the store, so no event loop takes it.
  */
 public final class Claims {
     private final Map<String, List<Reference>> byVModel = new TreeMap<>();
@@ -24,6 +26,11 @@ public final class Claims {
         public String title() {
             return Text.quote(model) + (version.isPresent() ? " version " + versionText() : "");
         }
+    }
+
+    /** Runs a step that checks and then writes to the store. See {@link Store#atomically}. */
+    public synchronized <T> T change(Store store, Supplier<T> step) {
+        return store.atomically(step);
     }
 
     /** With no references, the name is free again. */

@@ -24,11 +24,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The models that were registered by a call, and not found by a scan: whose each is, and where its files are. */
 public final class Enrolments {
+    static final String UNREGISTERED = "was unregistered";
+
     private final Registrar registrar;
     private final Catalog catalog;
     private final Claims claims;
     private final Quotas quotas;
-    private final Table table;
+    final Table table;
     /** Those that were stored at start. */
     private final Map<String, Owner> restoredOwners = new HashMap<>();
 
@@ -56,18 +58,19 @@ public final class Enrolments {
                 .take(name, () -> {
                     Sighting sighting = sight(name, path);
                     List<ModelSource> sources = registrar.repository.read(sighting);
-                    synchronized (claims) {
+                    boolean isNew = claims.change(table.store(), () -> {
                         if (owner.models().contains(name)
                                 && registrar.repository.linkOf(name).equals(Optional.of(path))) {
-                            return CompletableFuture.completedFuture(true);
+                            return false;
                         }
                         checkRoom(owner, name);
                         table.put(name, encode(path, owner));
                         registrar.repository.link(name, path);
                         registrar.register(sighting, sources, owner, true);
-                    }
+                        return true;
+                    });
                     registered.complete(true);
-                    return registrar.update(sighting, sources, false);
+                    return isNew ? registrar.update(sighting, sources, false) : registered;
                 })
                 .whenComplete((updated, failure) -> {
                     if (failure == null) {
@@ -155,19 +158,19 @@ public final class Enrolments {
     }
 
     private CompletableFuture<?> inTurn(String name, Runnable step) {
-        return registrar.turns.take(name, () -> {
-            synchronized (claims) {
-                step.run();
-            }
-            return CompletableFuture.completedFuture(true);
-        });
+        return registrar.turns.take(
+                name,
+                () -> CompletableFuture.completedFuture(claims.change(table.store(), () -> {
+                    step.run();
+                    return true;
+                })));
     }
 
     private void drop(String name) {
         registrar.forgetUnloading(name);
         table.remove(name);
         registrar.repository.unlink(name);
-        registrar.remove(name, "was unregistered");
+        registrar.remove(name, UNREGISTERED);
     }
 
     private Sighting sight(String name, String path) {

@@ -20,4 +20,5 @@ public record Hosting(
         Dispatcher dispatcher,
         Telemetry telemetry,
         Events events,
+        Fleet fleet,
         Timers timers) {}

@@ -105,6 +105,11 @@ public final class ModelEntry {
         return versions.lastEntry().getValue();
     }
 
+    boolean isHeldHere() {
+        return versions.values().stream()
+                .anyMatch(version -> new Presence(version).held().isPresent());
+    }
+
     void passToOperator() {
         Owner former = requireNonNull(owner);
         versions()

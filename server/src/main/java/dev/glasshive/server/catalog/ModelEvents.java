@@ -1,19 +1,25 @@
 package dev.glasshive.server.catalog;
 
-import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.EventType;
+import dev.glasshive.server.mesh.Key;
+import dev.glasshive.server.mesh.Notice;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import java.util.List;
-import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Tells a version's owner, and whoever follows the server, what happens to it. No method blocks. */
 final class ModelEvents {
+    private static final Logger LOG = LoggerFactory.getLogger(ModelVersion.class);
+
     private final ModelVersion version;
     /** A version that is to become the default loads before callers can reach it, and only its failure is news then. */
     private volatile boolean registered;
+    /** The state that its audience knows. */
+    private volatile ModelStatus told = ModelStatus.COLD;
 
     ModelEvents(ModelVersion version) {
         this.version = version;
@@ -21,6 +27,7 @@ final class ModelEvents {
 
     /** Callers can reach it from now on. It is no {@code news} if it was there when the server started. */
     void registered(boolean news) {
+        told = version.status();
         registered = true;
         if (news) {
             stateChanged();
@@ -30,9 +37,16 @@ final class ModelEvents {
     /** Under the version's lock, so that the last event has the last state. */
     void stateChanged() {
         synchronized (version) {
+            told = version.status();
             if (registered) {
                 publish(state(false));
             }
+        }
+    }
+
+    void stateMayHaveChanged() {
+        if (!version.status().equals(told)) {
+            stateChanged();
         }
     }
 
@@ -51,17 +65,48 @@ final class ModelEvents {
         registered = false;
     }
 
-    void failed(String reason) {
-        publish(event(EventType.FAILURE, json -> json.writeStringField("reason", reason)));
+    /** By its files, which every node sees for itself. */
+    void plainlyBroken(ModelStatus failure) {
+        LOG.error("{}", failure.reason());
+        failed(node(), failure.reason());
     }
 
-    void evicted(int worker, String reason, Optional<Model> forWhom) {
+    void failedHere(ModelStatus failure) {
+        plainlyBroken(failure);
+        announce(Notice.newBuilder()
+                .setKind(Notice.Kind.FAILED)
+                .setReason(failure.reason())
+                .setState(version.own.equals(failure) ? failure.state().name() : ""));
+    }
+
+    void held(String reason) {
+        failed(node(), reason);
+        announce(Notice.newBuilder().setKind(Notice.Kind.FAILED).setReason(reason));
+    }
+
+    void evictedHere(int worker, String reason, String forModel) {
+        evicted(node(), worker, reason, forModel);
+        announce(Notice.newBuilder()
+                .setKind(Notice.Kind.EVICTED)
+                .setWorker(worker)
+                .setReason(reason)
+                .setForModel(forModel));
+    }
+
+    /** {@code node} is empty outside a cluster. */
+    void failed(String node, String reason) {
+        publish(event(EventType.FAILURE, json -> {
+            json.writeStringField("reason", reason);
+            Json.unlessEmpty(json, "node", node);
+        }));
+    }
+
+    void evicted(String node, int worker, String reason, String forModel) {
         publish(event(EventType.EVICTED, json -> {
             json.writeNumberField("worker", worker);
             json.writeStringField("reason", reason);
-            if (forWhom.isPresent()) {
-                json.writeStringField("for_model", forWhom.get().name());
-            }
+            Json.unlessEmpty(json, "for_model", forModel);
+            Json.unlessEmpty(json, "node", node);
         }));
     }
 
@@ -69,17 +114,24 @@ final class ModelEvents {
         ModelStatus status = version.status();
         return event(EventType.MODEL_UPDATE, json -> {
             json.writeStringField("state", Text.lowerCase(status.state()));
-            if (!status.reason().isEmpty()) {
-                json.writeStringField("reason", status.reason());
-            }
-            String hold = version.placeable.hold();
-            if (!hold.isEmpty()) {
-                json.writeStringField("held", hold);
-            }
+            Json.unlessEmpty(json, "reason", status.reason());
+            Json.unlessEmpty(json, "held", version.placeable.hold());
             if (reconciled) {
                 json.writeBooleanField("reconciled", true);
             }
         });
+    }
+
+    private String node() {
+        return version.hosting.fleet().nodeId();
+    }
+
+    private void announce(Notice.Builder notice) {
+        ModelSource source = version.source();
+        version.hosting
+                .fleet()
+                .announce(notice.setKey(Key.newBuilder().setName(source.name()).setVersion(source.versionName()))
+                        .build());
     }
 
     private void publish(Event event) {

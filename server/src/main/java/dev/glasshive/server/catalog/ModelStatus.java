@@ -13,9 +13,9 @@ import java.util.concurrent.CompletionException;
 
 /** A version's state, and for one that is not ready, what callers are told. */
 public record ModelStatus(ModelState state, String reason) {
-    static final ModelStatus COLD = new ModelStatus(ModelState.COLD, "");
-    static final ModelStatus LOADING = new ModelStatus(ModelState.LOADING, "");
-    static final ModelStatus LOADED = new ModelStatus(ModelState.LOADED, "");
+    public static final ModelStatus COLD = new ModelStatus(ModelState.COLD, "");
+    public static final ModelStatus LOADING = new ModelStatus(ModelState.LOADING, "");
+    public static final ModelStatus LOADED = new ModelStatus(ModelState.LOADED, "");
     static final Duration QUARANTINE = Duration.ofMinutes(5);
 
     static ModelStatus quarantined(ModelSource source, String why) {
@@ -27,6 +27,14 @@ public record ModelStatus(ModelState state, String reason) {
     /** After a load or an inspection has failed. */
     static ModelStatus failed(ModelSource source, Throwable failure) {
         Throwable cause = failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure;
+        if (cause instanceof Refusal ofAnotherNode) {
+            ModelState state = switch (ofAnotherNode.outcome()) {
+                case UNPLACEABLE -> ModelState.UNPLACEABLE;
+                case QUARANTINED -> ModelState.QUARANTINED;
+                default -> ModelState.LOAD_FAILED;
+            };
+            return new ModelStatus(state, ofAnotherNode.getMessage());
+        }
         if (cause instanceof Loss) {
             return quarantined(
                     source, "it keeps taking its worker down as it loads; the last time, " + cause.getMessage());

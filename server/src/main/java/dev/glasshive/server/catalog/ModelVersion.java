@@ -1,31 +1,22 @@
 package dev.glasshive.server.catalog;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.Ticket;
-import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.server.batching.BatchQueue;
 import dev.glasshive.server.batching.FileRecord;
 import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.batching.Job;
 import dev.glasshive.server.batching.MergePolicy;
 import dev.glasshive.server.placement.History;
-import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.repository.FileStamp;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Call;
-import dev.glasshive.server.support.Pause;
 import dev.glasshive.server.telemetry.ModelMetrics;
-import dev.glasshive.server.timing.Stage;
-import dev.glasshive.server.workers.ModelCopy;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One version of a model. It loads on first use, once, however many calls wait, and again after an eviction.
@@ -34,7 +25,6 @@ import org.slf4j.LoggerFactory;
  * ended only after it has been let go.
  */
 public final class ModelVersion {
-    private static final Logger LOG = LoggerFactory.getLogger(ModelVersion.class);
 
     final Hosting hosting;
     final ModelEntry entry;
@@ -45,17 +35,14 @@ public final class ModelVersion {
     /** Whether it has left the repository, and stays because a vmodel refers to it. */
     volatile boolean orphaned;
 
-    private final LoadWaiters waiters = new LoadWaiters();
-    private volatile ModelSource source;
-    private volatile ModelStatus status = ModelStatus.COLD;
-    private volatile @Nullable Residency residency;
-    private volatile @Nullable Load load;
-    private volatile @Nullable FileRecord file;
-    /** Since the last failure, if no load has succeeded after it. */
-    private volatile @Nullable Pause pause;
+    final LoadWaiters waiters = new LoadWaiters();
+    final Loads loads = new Loads(this);
+    /** On this node. */
+    volatile ModelStatus own = ModelStatus.COLD;
 
-    /** An update is of files or settings that may differ from the version's. */
-    private record Load(ModelSource from, boolean update, CompletableFuture<Signature> result) {}
+    volatile @Nullable Residency residency;
+    volatile @Nullable FileRecord file;
+    private volatile ModelSource source;
 
     ModelVersion(ModelSource source, Hosting hosting, ModelEntry entry) {
         this.source = source;
@@ -70,8 +57,14 @@ public final class ModelVersion {
         return source;
     }
 
+    /** In the whole cluster, unless it is kept out here. */
     public ModelStatus status() {
-        return status;
+        ModelStatus here = own;
+        if (here.state() != ModelState.COLD && here.state() != ModelState.LOADING) {
+            return here;
+        }
+        ModelStatus others = elsewhere();
+        return others.state() == ModelState.COLD ? here : others;
     }
 
     public ModelMetrics.Meters meters() {
@@ -111,15 +104,15 @@ public final class ModelVersion {
 
     /** Throws the refusal that a request would get in the present state, if it would get one. */
     public void checkReady() {
-        ModelStatus now = status;
-        if (!now.state().isReady() && !isWorthRetrying(now)) {
+        ModelStatus now = own;
+        if (!now.state().isReady() && !loads.isWorthRetrying(now)) {
             throw now.refusal();
         }
     }
 
     /** Tries a failed load again, if its pause is over. */
     public void retryIfDue() {
-        if (isWorthRetrying(status)) {
+        if (loads.isWorthRetrying(own)) {
             signature();
         }
     }
@@ -131,26 +124,16 @@ public final class ModelVersion {
 
     /** The signature, for which the model is loaded if it is cold. The future fails with a {@link Refusal}. */
     public CompletableFuture<Signature> signature() {
-        Load started;
-        synchronized (this) {
-            Residency present = residency;
-            if (present != null) {
-                return CompletableFuture.completedFuture(present.queue.signature());
-            }
-            if (!status.state().isReady() && !isWorthRetrying(status)) {
-                return CompletableFuture.failedFuture(status.refusal());
-            }
-            Load underWay = load;
-            if (underWay != null) {
-                return underWay.result;
-            }
-            started = beginLoad(source, false);
-        }
-        return run(started);
+        return loads.signature(false);
     }
 
     /** {@code job} is null unless the call has been in a batch queue already. */
     void submit(Call call, @Nullable Job job) {
+        // What is known of a job, such as its part in a crash, is known only here.
+        boolean stays = job != null || call.isGuest();
+        if (!stays && hosting.fleet().forward(this, call)) {
+            return;
+        }
         Residency present = residency;
         while (present == null || !(job == null ? present.queue.admit(call) : present.queue.readmit(job))) {
             boolean first;
@@ -161,50 +144,27 @@ public final class ModelVersion {
                 }
                 first = awaitLoad(call, job);
             }
-            if (load == null) {
-                signature();
-            } else if (first) {
+            if (first && loads.isUnderWay()) {
                 placeable.tickets().forEach(Ticket::nudge);
             }
+            loads.signature(stays);
             return;
         }
-    }
-
-    /** Loads the files anew, even in quarantine. A copy in memory serves until the new one is ready, and goes on if that fails. */
-    CompletableFuture<Signature> reload(ModelSource fresh) {
-        Load underWay;
-        Load started = null;
-        placeable.updating = true;
-        synchronized (this) {
-            if (status.state() == ModelState.QUARANTINED || status.state() == ModelState.UNLOADED) {
-                setStatus(ModelStatus.LOADING);
-            }
-            underWay = load;
-            if (underWay == null) {
-                started = beginLoad(fresh, true);
-            }
-        }
-        if (underWay == null) {
-            return run(requireNonNull(started)).whenComplete((signature, failure) -> placeable.updating = false);
-        }
-        hosting.placement().retryAll();
-        // That load may have read the files before they changed.
-        return underWay.result.handle((signature, failure) -> fresh).thenCompose(this::reload);
     }
 
     /** Takes note of the files as they are now: a version in use reloads, and any other is cold, unless it plainly cannot load. */
     CompletableFuture<?> refresh(ModelSource fresh) {
         boolean inUse;
         synchronized (this) {
-            inUse = !entry.unloaded && (residency != null || load != null);
+            inUse = !entry.unloaded && (residency != null || loads.isUnderWay());
             if (!inUse) {
                 adopt(fresh);
-                pause = null;
-                setStatus(entry.unloaded ? status : ModelStatus.COLD);
+                loads.endPause();
+                setStatus(entry.unloaded ? own : ModelStatus.COLD);
             }
         }
         if (inUse) {
-            return reload(fresh);
+            return loads.reload(fresh);
         }
         return hosting.placement().inspect(fresh, placeable.footprint).handle((fit, failure) -> {
             if (failure != null) {
@@ -217,7 +177,7 @@ public final class ModelVersion {
     /** Whether what is in memory is what the repository has. This blocks. */
     boolean isCurrent(ModelSource fresh) {
         FileRecord known = file;
-        boolean holdsFile = residency != null || status.state() == ModelState.QUARANTINED;
+        boolean holdsFile = residency != null || own.state() == ModelState.QUARANTINED;
         return holdsFile
                 && known != null
                 && fresh.equals(source)
@@ -226,13 +186,17 @@ public final class ModelVersion {
 
     /** Puts a cold version in the state that a load would, without trying one. */
     void markBroken(ModelStatus failure) {
-        synchronized (this) {
-            if (status.state() != ModelState.COLD) {
-                return;
-            }
-            fail(failure);
+        if (failIfCold(failure)) {
+            events.plainlyBroken(failure);
         }
-        report(failure);
+    }
+
+    synchronized boolean failIfCold(ModelStatus failure) {
+        boolean cold = own.state() == ModelState.COLD;
+        if (cold) {
+            loads.fail(failure);
+        }
+        return cold;
     }
 
     /** Refuses calls from now on. Those already in the batch queue still run. */
@@ -254,11 +218,11 @@ public final class ModelVersion {
     /** Refuses calls for a while, those in the batch queue too, unless the guilty file has been replaced. */
     void quarantine(FileStamp guilty, String why) {
         FileRecord known = file;
-        if (!status.state().isReady() || known == null || !known.stamp().equals(guilty)) {
+        if (!own.state().isReady() || known == null || !known.stamp().equals(guilty)) {
             return;
         }
         ModelStatus quarantined = ModelStatus.quarantined(source, why);
-        report(quarantined);
+        events.failedHere(quarantined);
         placeable.note(History.Kind.QUARANTINED, -1, why);
         shut(quarantined).ifPresent(old -> old.queue.evacuate());
         endLater(quarantined);
@@ -267,9 +231,8 @@ public final class ModelVersion {
 
     /** Why its copies wait at the scheduler's gate; empty if they do not. */
     Optional<String> quarantineOfItsFile() {
-        ModelStatus now = status;
-        Load underWay = load;
-        return now.state() == ModelState.QUARANTINED && (underWay == null || !underWay.update)
+        ModelStatus now = own;
+        return now.state() == ModelState.QUARANTINED && !loads.isUpdating()
                 ? Optional.of(now.reason())
                 : Optional.empty();
     }
@@ -281,7 +244,7 @@ public final class ModelVersion {
                 return;
             }
             replace(null);
-            setStatus(load == null ? ModelStatus.COLD : ModelStatus.LOADING);
+            setStatus(loads.isUnderWay() ? ModelStatus.LOADING : ModelStatus.COLD);
         }
         old.retire();
         loadIfPinned();
@@ -289,41 +252,16 @@ public final class ModelVersion {
 
     /** Ends the pause after a failure, since its cause has gone. */
     void forgive() {
-        pause = null;
+        loads.endPause();
         loadIfPinned();
-    }
-
-    /** That of the load under way, if there is one. */
-    ModelSource comingSource() {
-        Load underWay = load;
-        return underWay == null ? source : underWay.from;
     }
 
     boolean loadsUnasked() {
         return source.settings().pinned() && entry.isHighest(source.version());
     }
 
-    /** In quarantine too: the order then waits at the scheduler's gate. */
     void loadIfPinned() {
-        Load started;
-        synchronized (this) {
-            boolean resting = status.state().isRetried() && !isWorthRetrying(status);
-            if (!loadsUnasked()
-                    || residency != null
-                    || load != null
-                    || resting
-                    || status.state() == ModelState.UNLOADED) {
-                return;
-            }
-            started = beginLoad(source, false);
-        }
-        run(started);
-    }
-
-    private boolean isWorthRetrying(ModelStatus now) {
-        Pause last = pause;
-        return now.state().isRetried()
-                && (last == null || last.isOver(hosting.timers().nanoTime()));
+        loads.startIfPinned();
     }
 
     private Optional<Residency> shut(ModelStatus closed) {
@@ -340,32 +278,29 @@ public final class ModelVersion {
     }
 
     @SuppressWarnings("ReferenceEquality") // a later quarantine can have the same words
-    private void endLater(ModelStatus quarantined) {
+    void endLater(ModelStatus quarantined) {
         hosting.timers().after(ModelStatus.QUARANTINE.toNanos(), () -> {
             synchronized (this) {
-                if (status != quarantined) {
+                if (own != quarantined) {
                     return;
                 }
-                setStatus(load == null ? ModelStatus.COLD : ModelStatus.LOADING);
+                setStatus(loads.isUnderWay() ? ModelStatus.LOADING : ModelStatus.COLD);
             }
             hosting.placement().retryAll();
         });
     }
 
-    private void setStatus(ModelStatus next) {
-        boolean differs = !next.equals(status);
-        status = next;
-        if (differs) {
-            events.stateChanged();
-        }
+    void setStatus(ModelStatus next) {
+        own = next;
+        events.stateMayHaveChanged();
+        hosting.fleet().changed(this);
     }
 
-    private void report(ModelStatus failure) {
-        LOG.error("{}", failure.reason());
-        events.failed(failure.reason());
+    ModelStatus elsewhere() {
+        return hosting.fleet().elsewhere(source);
     }
 
-    private void adopt(ModelSource fresh) {
+    void adopt(ModelSource fresh) {
         source = fresh;
         meters.follow(fresh, entry.framework());
     }
@@ -382,104 +317,7 @@ public final class ModelVersion {
         return waiting == 0;
     }
 
-    /** A version that has failed stays not ready until it has loaded, though calls wait for the attempt. */
-    private Load beginLoad(ModelSource from, boolean update) {
-        if (status.state() == ModelState.COLD) {
-            setStatus(ModelStatus.LOADING);
-        }
-        Load started = new Load(from, update, new CompletableFuture<>());
-        load = started;
-        return started;
-    }
-
-    private CompletableFuture<Signature> run(Load started) {
-        placeable
-                .order(started.from, Demand.Need.FIRST, waiters::depth)
-                .result()
-                .whenComplete((placed, failure) -> {
-                    if (failure == null) {
-                        loaded(started, placed);
-                    } else {
-                        failed(started, ModelStatus.failed(started.from, failure));
-                    }
-                });
-        return started.result;
-    }
-
-    private void loaded(Load ended, Placement.Placed placed) {
-        ModelCopy.Facts facts = placed.copy().facts();
-        Residency fresh;
-        Optional<Residency> retired;
-        ModelStatus now;
-        List<LoadWaiters.Waiter> waiting;
-        synchronized (this) {
-            load = null;
-            FileRecord known = file;
-            boolean changed = known == null || !facts.stamp().equals(known.stamp());
-            FileRecord record = changed ? FileRecord.blank(ended.from.title(), facts.stamp()) : requireNonNull(known);
-            file = record;
-            fresh = new Residency(this, ended.from, placed.copy(), record);
-            retired = Optional.of(fresh);
-            if (status.state() != ModelState.UNLOADED && (changed || status.state() != ModelState.QUARANTINED)) {
-                adopt(ended.from);
-                pause = null;
-                retired = replace(fresh);
-                status = ModelStatus.LOADED;
-                events.stateChanged();
-                if (retired.isPresent()) {
-                    placeable.note(History.Kind.UNLOADED, -1, "a fresh copy has taken its place");
-                }
-            }
-            now = status;
-            waiting = waiters.takeAll();
-        }
-        retired.ifPresent(Residency::retire);
-        for (LoadWaiters.Waiter waiter : waiting) {
-            waiter.call().enter(Stage.DECODE, hosting.timers().nanoTime());
-            waiter.call().attempt(() -> submit(waiter.call(), waiter.job()));
-        }
-        fresh.begin(placed);
-        if (now.state() == ModelState.LOADED) {
-            entry.loaded.run();
-            ended.result.complete(facts.signature());
-        } else {
-            ended.result.completeExceptionally(now.refusal());
-            loadIfPinned();
-        }
-    }
-
-    private void failed(Load ended, ModelStatus failure) {
-        List<LoadWaiters.Waiter> waiting;
-        boolean wanted;
-        synchronized (this) {
-            load = null;
-            wanted = status.state() != ModelState.UNLOADED;
-            if (wanted && residency == null && (status.state() != ModelState.QUARANTINED || !ended.update)) {
-                adopt(ended.from);
-                fail(failure);
-            }
-            waiting = waiters.takeAll();
-        }
-        if (wanted) {
-            report(failure);
-        }
-        waiting.forEach(waiter -> waiter.call().fail(failure.refusal()));
-        ended.result.completeExceptionally(failure.refusal());
-        loadIfPinned();
-    }
-
-    private void fail(ModelStatus failure) {
-        setStatus(failure);
-        Pause next = Pause.after(pause, hosting.timers().nanoTime());
-        pause = next;
-        if (failure.state() == ModelState.QUARANTINED) {
-            endLater(failure);
-        } else if (loadsUnasked()) {
-            hosting.timers().after(next.nanos(), this::loadIfPinned);
-        }
-    }
-
-    private Optional<Residency> replace(@Nullable Residency next) {
+    Optional<Residency> replace(@Nullable Residency next) {
         Residency old = residency;
         residency = next;
         meters.residencyChanged((next == null ? 0 : 1) - (old == null ? 0 : 1));

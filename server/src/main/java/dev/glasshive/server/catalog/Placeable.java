@@ -58,13 +58,15 @@ final class Placeable implements Model {
 
     @Override
     public String type() {
-        return version.comingSource().settings().type();
+        return version.loads.comingSource().settings().type();
     }
 
     /** So is one whose file is gone while a vmodel needs it, since it could not come back. */
     @Override
     public boolean isPinned() {
-        return (version.loadsUnasked() && version.comingSource().settings().pinned()) || version.orphaned;
+        return (version.loadsUnasked()
+                        && version.loads.comingSource().settings().pinned())
+                || version.orphaned;
     }
 
     @Override
@@ -87,7 +89,7 @@ final class Placeable implements Model {
                         version.warnings,
                         version.entry.history(),
                         () -> !updating,
-                        reason -> version.events.failed("the load of " + from.title() + " is held: " + reason)));
+                        reason -> version.events.held("the load of " + from.title() + " is held: " + reason)));
         pending.add(placing);
         return new Accounted(placing, placing.result().whenComplete((placed, failure) -> {
             pending.remove(placing);

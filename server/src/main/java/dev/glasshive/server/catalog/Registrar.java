@@ -21,6 +21,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,7 +42,7 @@ public final class Registrar {
 
     final Turns turns;
 
-    private final Table unloaded;
+    final Table unloaded;
     private final AwaitedPins pins = new AwaitedPins();
 
     public Registrar(
@@ -61,38 +62,49 @@ public final class Registrar {
 
     /** Reads the model's files again and loads its highest version, whether or not they have changed. */
     public CompletableFuture<?> load(String name) {
-        return turns.take(name, () -> {
-            Sighting sighting;
-            try {
-                sighting = repository.find(name);
-            } catch (IOException e) {
-                throw new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + e);
+        Supplier<CompletableFuture<?>> here = () -> turns.take(name, () -> reread(name, true));
+        if (!hosting.fleet().isCluster()) {
+            return here.get();
+        }
+        // Outside the turn, since two nodes that each had theirs would wait for the other's.
+        return turns.take(name, () -> CompletableFuture.completedFuture(claims.change(unloaded.store(), () -> true)))
+                .thenCompose(reachable -> hosting.fleet().refreshOthers(name))
+                .thenCompose(refreshed -> here.get());
+    }
+
+    /** For a load call on another node: reads the model's files again, and loads them if this node holds it. */
+    public CompletableFuture<?> refresh(String name) {
+        return turns.take(name, () -> reread(name, false));
+    }
+
+    /** Looks for a model now, unless the catalog has it. */
+    public CompletableFuture<?> discover(Claims.Reference reference) {
+        return turns.take(reference.model(), () -> {
+            if (catalog.has(reference)) {
+                return CompletableFuture.completedFuture(true);
             }
+            Sighting sighting = sight(reference.model());
             List<ModelSource> sources = repository.read(sighting);
-            if (sources.isEmpty()) {
-                boolean known = remove(name, LEFT);
-                throw new Refusal(
-                        Outcome.NOT_FOUND,
-                        "the repository has no model " + Text.quote(name)
-                                + (known ? " any more, so it has left the server" : ""));
-            }
-            forgetUnloading(name);
-            return update(sighting, sources, true).thenApply(complete -> true);
+            return sources.isEmpty() ? CompletableFuture.completedFuture(false) : update(sighting, sources, false);
         });
     }
 
     public CompletableFuture<?> unload(String name) {
-        return turns.take(name, () -> {
-            synchronized (claims) {
-                ModelEntry entry = catalog.entry(name);
-                checkUnreferenced(name, "cannot be unloaded");
-                unloaded.put(name, "{}");
-                entry.unloaded = true;
-                entry.versions().forEach(version -> version.unload(UNLOADED));
-            }
-            pins.release(name);
-            return CompletableFuture.completedFuture(true);
-        });
+        return turns.take(
+                name,
+                () -> CompletableFuture.completedFuture(claims.change(unloaded.store(), () -> {
+                    ModelEntry entry = catalog.entry(name);
+                    checkUnreferenced(name, "cannot be unloaded");
+                    unloaded.put(name, "{}");
+                    keepOut(entry);
+                    return true;
+                })));
+    }
+
+    void keepOut(ModelEntry entry) {
+        entry.unloaded = true;
+        entry.versions().forEach(version -> version.unload(UNLOADED));
+        pins.release(entry.name());
     }
 
     /** Registers what the repository has at start, and begins to load the pinned. Returns the names that had to be left out. */
@@ -175,7 +187,7 @@ public final class Registrar {
             entry.updateError = failure == null
                     ? obstacle.map(Refusal::getMessage).orElse("")
                     : Refusal.of(failure).getMessage();
-            if (!entry.highest().loadsUnasked() || !entry.highest().holders().isEmpty()) {
+            if (!entry.highest().loadsUnasked() || entry.highest().status().state() == ModelState.LOADED) {
                 pins.release(name);
             }
         });
@@ -232,13 +244,43 @@ public final class Registrar {
         }
     }
 
-    /** Those that went while no server ran. An empty repository may only be away. */
+    private CompletableFuture<?> reread(String name, boolean asked) {
+        Sighting sighting = sight(name);
+        List<ModelSource> sources = repository.read(sighting);
+        if (sources.isEmpty()) {
+            boolean known = remove(name, LEFT);
+            throw new Refusal(
+                    Outcome.NOT_FOUND,
+                    "the repository has no model " + Text.quote(name)
+                            + (known ? " any more, so it has left the server" : ""));
+        }
+        if (asked) {
+            forgetUnloading(name);
+        }
+        return update(
+                        sighting,
+                        sources,
+                        asked || (catalog.has(name) && catalog.entry(name).isHeldHere()))
+                .thenApply(complete -> true);
+    }
+
+    private Sighting sight(String name) {
+        try {
+            return repository.find(name);
+        } catch (IOException e) {
+            throw new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + e);
+        }
+    }
+
+    /** Those that went while no server ran. An empty repository may only be away, and one node's may lag. */
     private void forgetDeleted() {
         List<String> marked = new ArrayList<>();
         unloaded.forEach((name, mark) -> marked.add(name));
         try {
             marked.stream()
-                    .filter(name -> catalog.modelCount() > 0 && !catalog.has(name))
+                    .filter(name -> catalog.modelCount() > 0
+                            && !catalog.has(name)
+                            && !hosting.fleet().isCluster())
                     .forEach(this::forgetUnloading);
         } catch (StoreException e) {
             LOG.warn("{}", e.getMessage());

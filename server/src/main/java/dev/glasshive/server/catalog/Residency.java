@@ -13,7 +13,6 @@ import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Pause;
-import dev.glasshive.server.support.Text;
 import dev.glasshive.server.timing.Happening;
 import dev.glasshive.server.workers.ModelCopy;
 import java.time.Duration;
@@ -50,13 +49,15 @@ final class Residency implements BatchQueue.Owner {
         this.hosting = version.hosting;
         this.source = source;
         this.facts = first.facts();
-        this.leastCopies = Math.min(source.settings().replicas(), hosting.workers());
+        // In a cluster the replicas are on different nodes.
+        this.leastCopies =
+                hosting.fleet().isCluster() ? 1 : Math.min(source.settings().replicas(), hosting.workers());
         this.queue = new BatchQueue(hosting.dispatcher(), source, first, file, version.meters, this);
     }
 
     /** Call this without the version's lock, once the calls that waited are here: from now on it can be evicted. */
     void begin(Placement.Placed first) {
-        if (source.settings().replicas() > leastCopies) {
+        if (source.settings().replicas() > leastCopies && !hosting.fleet().isCluster()) {
             version.warnings.accept(
                     "replicas is " + source.settings().replicas() + ", but --workers allows only " + leastCopies);
         }
@@ -74,6 +75,11 @@ final class Residency implements BatchQueue.Owner {
                 .flatMap(Placement.Placing::ticket)
                 .ifPresent(ticket -> ticket.withdraw("it is no longer wanted"));
         queue.retire();
+    }
+
+    void evictWhole(String why, String forModel) {
+        account(queue.copies().holders(), why, forModel);
+        version.vacate(this);
     }
 
     @Override
@@ -138,26 +144,23 @@ final class Residency implements BatchQueue.Owner {
         if (retired || queue.copies().rankOf(copy) < 0) {
             return;
         }
-        long unused = hosting.timers().nanoTime() - queue.lastUsedNanos();
         boolean whole = holders.size() <= leastCopies;
-        String reason = forWhom.map(other ->
-                                "room was needed for version " + other.version() + " of " + Text.quote(other.name()))
-                        .orElse("the models took more memory than expected")
-                + "; it was last used " + TimeUnit.NANOSECONDS.toMillis(unused) + " ms before";
-        for (int worker : whole ? holders : Set.of(copy.worker().id())) {
-            version.meters.evicted(unused);
-            version.events.evicted(worker, reason, forWhom);
-            version.entry
-                    .history()
-                    .add(
-                            History.Kind.EVICTED,
-                            source.version(),
-                            worker,
-                            reason,
-                            forWhom.map(Model::name).orElse(""));
-        }
+        account(
+                whole ? holders : Set.of(copy.worker().id()),
+                History.reasonForEvicting(forWhom),
+                forWhom.map(Model::name).orElse(""));
         if (whole || !queue.copies().dismiss(copy, 1)) {
             version.vacate(this);
+        }
+    }
+
+    private void account(Set<Integer> workers, String why, String forModel) {
+        long unused = hosting.timers().nanoTime() - queue.lastUsedNanos();
+        String reason = why + "; it was last used " + TimeUnit.NANOSECONDS.toMillis(unused) + " ms before";
+        for (int worker : workers) {
+            version.meters.evicted(unused);
+            version.events.evictedHere(worker, reason, forModel);
+            version.entry.history().add(History.Kind.EVICTED, source.version(), worker, reason, forModel);
         }
     }
 

@@ -11,7 +11,7 @@ import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
-/** The store's keys with one prefix, for a writer who is their only one. Its methods block. */
+/** The store's keys with one prefix, where the last write wins. Its methods block. */
 public record Table(Store store, String prefix) {
     /** Reads a stored value. A refusal of it becomes a {@link StoreException}. */
     public static <T> T decode(Store.Entry entry, Function<JsonFields, T> reader) {
@@ -19,7 +19,7 @@ public record Table(Store store, String prefix) {
             return reader.apply(JsonFields.read(entry.value().orElse("").getBytes(UTF_8)));
         } catch (Refusal e) {
             throw new StoreException(
-                    "the state (--state) is damaged at " + Text.quote(entry.key()) + ": " + e.getMessage(), e);
+                    "the stored state is damaged at " + Text.quote(entry.key()) + ": " + e.getMessage(), e);
         }
     }
 
@@ -31,6 +31,15 @@ public record Table(Store store, String prefix) {
                             return true;
                         }))
                 .run();
+    }
+
+    /** See {@link Store#watchOthers}. The value is empty for a key that has been deleted. */
+    public void watchOthers(BiConsumer<String, Optional<JsonFields>> listener) {
+        store.watchOthers(
+                prefix,
+                entry -> listener.accept(
+                        entry.key().substring(prefix.length()),
+                        entry.value().map(text -> decode(entry, fields -> fields))));
     }
 
     public boolean has(String name) {

@@ -47,7 +47,7 @@ final class Update {
         if (!asked && highest.isCurrent(top)) {
             ready = CompletableFuture.completedFuture(true);
         } else if (asked || (!entry.unloaded && switches)) {
-            ready = highest.reload(top);
+            ready = highest.loads.reload(top);
         } else {
             ready = highest.refresh(top);
         }

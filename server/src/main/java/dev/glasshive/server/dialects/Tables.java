@@ -186,7 +186,7 @@ final class Tables {
         Row.View capacity = view("memory_capacity_bytes");
         return List.of(
                 new Row("modelmesh_loadmodel_failure", COUNTER, Place.SERVER, cells(Measure.LOAD_FAILURES), 1, SAME),
-                level("modelmesh_models_loaded_total", view("models_loaded")),
+                level("modelmesh_models_loaded_total", cells(Measure.MODELS_LOADED)),
                 level("modelmesh_models_managed_total", view("models_registered")),
                 level("modelmesh_models_with_failure_total", cells(Measure.MODELS_FAILED)),
                 level("modelmesh_instance_models_total", view("models_loaded")),

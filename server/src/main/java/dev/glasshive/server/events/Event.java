@@ -30,6 +30,14 @@ public final class Event {
         }));
     }
 
+    /** {@code after} is the cursor from which nothing is missing. */
+    static Event gap(String reason, String after, long epochMillis) {
+        return new Event(EventType.GAP, List.of(), epochMillis, json -> {
+            json.writeStringField("reason", reason);
+            json.writeStringField("after", after);
+        });
+    }
+
     int weight() {
         return OVERHEAD_BYTES + json.length;
     }

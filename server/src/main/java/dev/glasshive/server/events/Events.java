@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes each event to the whole server's feed and to its owner's. No method blocks. */
@@ -54,6 +55,12 @@ public final class Events {
                 owner.feed().append(event);
             }
         }
+    }
+
+    /** Tells every reader that events have been lost on their way to this node. */
+    public void gap(String reason) {
+        Stream.concat(Stream.of(whole), owners().stream().map(Owner::feed))
+                .forEach(feed -> feed.append(Event.gap(reason, feed.cursorOf(feed.next() - 1), timers.epochMillis())));
     }
 
     /** Made, and not active, if there is none with this id. */

@@ -182,7 +182,7 @@ public final class Subscription {
         }
         long number = page.first();
         for (Event event : page.events()) {
-            if (wishes.subject.isEmpty() || event.subjects.contains(wishes.subject)) {
+            if (wishes.subject.isEmpty() || event.type == EventType.GAP || event.subjects.contains(wishes.subject)) {
                 send(event, feed.cursorOf(number), out);
             }
             number++;
@@ -198,10 +198,7 @@ public final class Subscription {
     }
 
     private Event gap(String reason, long resumesAt) {
-        return event(EventType.GAP, json -> {
-            json.writeStringField("reason", reason);
-            json.writeStringField("after", feed.cursorOf(resumesAt - 1));
-        });
+        return Event.gap(reason, feed.cursorOf(resumesAt - 1), timers.epochMillis());
     }
 
     private Event event(EventType type, Json.Content fields) {

@@ -3,23 +3,30 @@ package dev.glasshive.server.frameworks;
 import dev.glasshive.server.events.Outlet;
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.events.Subscription;
+import dev.glasshive.server.support.Secrets;
 import dev.glasshive.server.support.Timers;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One framework, connected or not. Only the frameworks' thread changes it. */
+/** One framework, connected or not. Only the frameworks' thread changes it, but for the membership, which follows the store. */
 public final class Framework {
     final Owner owner;
     volatile Membership membership;
     /** Its latest, which may have closed. */
     volatile @Nullable Link link;
 
-    Timers.Alarm failover = () -> {};
+    volatile Timers.Alarm failover = () -> {};
 
     private final FrameworkMetrics.Meters meters;
 
     /** A stream, and the id that calls carry while it is open. */
     record Link(String id, Subscription subscription, Outlet outlet) {
+        boolean hasId(@Nullable String offered) {
+            return offered != null && Secrets.match(offered, Secrets.hash(id));
+        }
+
         boolean isOpen() {
             return !outlet.closed().isDone();
         }
@@ -38,6 +45,11 @@ public final class Framework {
 
     public String name() {
         return membership.name();
+    }
+
+    /** Where it last subscribed; empty outside a cluster. */
+    public String node() {
+        return membership.node();
     }
 
     public int modelCount() {
@@ -59,6 +71,16 @@ public final class Framework {
     public long backlog() {
         Link last = link;
         return last == null ? 0 : last.subscription.backlog();
+    }
+
+    /** Ends its stream, if it has one, and then its series. */
+    void end(Consumer<Subscription> ending) {
+        failover.cancel();
+        Optional<Link> open = openLink();
+        open.ifPresent(last -> ending.accept(last.subscription));
+        open.<CompletableFuture<?>>map(last -> last.outlet.closed())
+                .orElse(CompletableFuture.completedFuture(true))
+                .thenRun(meters::close);
     }
 
     Optional<Link> openLink() {

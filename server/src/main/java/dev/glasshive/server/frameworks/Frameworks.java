@@ -1,5 +1,6 @@
 package dev.glasshive.server.frameworks;
 
+import com.google.protobuf.ByteString;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Table;
 import dev.glasshive.server.events.EventType;
@@ -39,37 +40,53 @@ public final class Frameworks {
     /** Half of the connections that the operations port takes. */
     private static final int MAX_COUNT = 5000;
 
+    static final String TORN_DOWN = "the operator has torn the framework down";
+
     private static final Logger LOG = LoggerFactory.getLogger(Frameworks.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    private final Events events;
+    final Events events;
     private final Holdings holdings;
     private final FrameworkMetrics metrics;
-    private final Table table;
-    private final Timers timers;
+    final Table table;
+    final Timers timers;
     /** Its backlog is a step for each open connection. */
-    private final Executor thread;
+    final Executor thread;
 
-    private final Map<String, Framework> all = new ConcurrentHashMap<>();
-    private volatile boolean closed;
+    final Map<String, Framework> all = new ConcurrentHashMap<>();
+    volatile boolean closed;
+
+    private final Stations stations;
+    private final Roaming roaming;
 
     public Frameworks(
-            Events events, Holdings holdings, FrameworkMetrics metrics, Store store, Timers timers, Executor thread) {
+            Events events,
+            Holdings holdings,
+            FrameworkMetrics metrics,
+            Store store,
+            Stations stations,
+            Timers timers,
+            Executor thread) {
+        this.stations = stations;
+        this.roaming = new Roaming(this, stations);
         this.events = events;
         this.holdings = holdings;
         this.metrics = metrics;
         this.table = new Table(store, "framework/");
         this.timers = timers;
         this.thread = thread;
-        table.forEach((id, stored) -> all.put(id, new Framework(events.owner(id), Membership.decode(stored), metrics)));
+        table.forEach((id, stored) -> all.put(id, restore(id, Membership.decode(stored))));
     }
 
     /** Once the models are registered: starts the failover timeouts, and finishes the teardowns that were cut short. */
     public void start() {
-        thread.execute(() -> {
-            all.values().forEach(this::awaitFailover);
-            events.owners().stream().filter(owner -> !owner.isActive()).forEach(this::clearAway);
-        });
+        thread.execute(() -> all.values().forEach(this::awaitFailover));
+        if (table.store().isShared()) {
+            roaming.start();
+        } else {
+            thread.execute(() ->
+                    events.owners().stream().filter(owner -> !owner.isActive()).forEach(this::clearAway));
+        }
     }
 
     /** By name. */
@@ -98,16 +115,32 @@ public final class Frameworks {
                     }
                     String secret =
                             id.isEmpty() ? Secrets.make() : body.text("secret").orElse("");
-                    Framework framework = id.isEmpty()
-                            ? admit(body.requiredText("name"), secret, timeout)
-                            : readmit(id.get(), secret, body.text("name"), timeout);
+                    Framework framework = table.store()
+                            .atomically(() -> id.isEmpty()
+                                    ? admit(body.requiredText("name"), secret, timeout)
+                                    : readmit(id.get(), secret, body.text("name"), timeout));
                     connect(framework, secret, after, reply);
                 },
                 thread);
     }
 
-    /** Any call but SUBSCRIBE. The result is the fields of its reply, and the call is counted just before. */
-    public CompletableFuture<Json.Content> call(FrameworkCall call, @Nullable String streamId) {
+    /** Any call but SUBSCRIBE, which was read from {@code json}. The result is its reply, and the call is counted just before. */
+    public CompletableFuture<Json.Content> call(FrameworkCall call, byte[] json, @Nullable String streamId) {
+        boolean isHere = !table.store().isShared()
+                || call.frameworkId()
+                        .map(all::get)
+                        .flatMap(Framework::openLink)
+                        .filter(link -> link.hasId(streamId))
+                        .isPresent();
+        return isHere ? callHere(call, streamId) : roaming.relay(call, json, streamId);
+    }
+
+    /** For a call that another node has received. */
+    public CompletableFuture<ByteString> callRelayed(byte[] json, @Nullable String streamId) {
+        return callHere(FrameworkCall.read(json), streamId).thenApply(reply -> ByteString.copyFrom(Json.bytes(reply)));
+    }
+
+    CompletableFuture<Json.Content> callHere(FrameworkCall call, @Nullable String streamId) {
         String id = call.frameworkId().orElseThrow(() -> Refusal.invalid("the field framework_id is missing"));
         Framework framework = all.get(id);
         if (framework == null) {
@@ -116,7 +149,7 @@ public final class Frameworks {
         Framework.Link link = framework
                 .openLink()
                 .orElseThrow(() -> Refusal.forbidden("framework " + Text.quote(id) + " is not subscribed"));
-        if (streamId == null || !Secrets.match(streamId, Secrets.hash(link.id()))) {
+        if (!link.hasId(streamId)) {
             throw Refusal.invalid(
                     streamId == null
                             ? "the header Glasshive-Stream-Id is missing"
@@ -125,17 +158,17 @@ public final class Frameworks {
         if (call.type() == CallType.TEARDOWN) {
             call.body().allowOnly(List.of());
             return tearDown(framework, () -> framework.meters().called(CallType.TEARDOWN), Subscription::finish)
-                    .thenApply(done -> json -> {});
+                    .thenApply(done -> Json.object(json -> {}));
         }
         return holdings.carryOut(framework.owner, call, link.subscription()).thenApply(fields -> {
             framework.meters().called(call.type());
-            return fields;
+            return Json.object(fields);
         });
     }
 
     /** For the operator. */
     public CompletableFuture<?> remove(String id) {
-        return tearDown(find(id), () -> {}, stream -> stream.fail("the operator has torn the framework down"));
+        return tearDown(find(id), () -> {}, stream -> stream.fail(TORN_DOWN));
     }
 
     public void close() {
@@ -144,6 +177,19 @@ public final class Frameworks {
             framework.openLink().ifPresent(link -> link.subscription().fail("the server is stopping"));
             thread.execute(() -> framework.failover.cancel());
         });
+    }
+
+    Framework restore(String id, Membership membership) {
+        return new Framework(events.owner(id), membership, metrics);
+    }
+
+    void save(Framework framework, Membership next) {
+        table.put(framework.id(), next.encode());
+        framework.membership = next;
+    }
+
+    boolean isStationedHere(Framework framework) {
+        return framework.node().equals(stations.nodeId());
     }
 
     private Framework find(String id) {
@@ -156,13 +202,14 @@ public final class Frameworks {
     }
 
     private Framework admit(String name, String secret, Optional<Duration> timeout) {
-        Membership membership = new Membership(Names.checkPrintable(name, "framework"), Secrets.hash(secret), timeout);
+        Membership membership = new Membership(
+                Names.checkPrintable(name, "framework"), Secrets.hash(secret), timeout, stations.nodeId());
         if (all.size() >= MAX_COUNT) {
             throw Refusal.conflict("there are " + MAX_COUNT + " frameworks, which is the limit");
         }
         String id = UUID.randomUUID().toString();
         table.put(id, membership.encode());
-        Framework framework = new Framework(events.owner(id), membership, metrics);
+        Framework framework = restore(id, membership);
         all.put(id, framework);
         return framework;
     }
@@ -177,9 +224,7 @@ public final class Frameworks {
             throw Refusal.conflict("framework " + Text.quote(id) + " is named " + Text.quote(known.name())
                     + ", and cannot be renamed");
         }
-        Membership next = new Membership(known.name(), known.secretHash(), timeout);
-        table.put(id, next.encode());
-        framework.membership = next;
+        save(framework, new Membership(known.name(), known.secretHash(), timeout, stations.nodeId()));
         return framework;
     }
 
@@ -221,13 +266,13 @@ public final class Frameworks {
                         thread);
     }
 
-    private void awaitFailover(Framework framework) {
+    void awaitFailover(Framework framework) {
         framework.membership.failoverTimeout().ifPresent(timeout -> failOverIn(framework, timeout.toNanos()));
     }
 
     private void failOverIn(Framework framework, long nanos) {
         Framework.Link last = framework.link;
-        if (closed || !framework.owner.isActive() || framework.isSubscribed()) {
+        if (closed || !framework.owner.isActive() || framework.isSubscribed() || !isStationedHere(framework)) {
             return;
         }
         framework.failover = timers.after(
@@ -235,6 +280,13 @@ public final class Frameworks {
                 () -> thread.execute(() -> {
                     if (!closed && framework.owner.isActive() && Objects.equals(framework.link, last)) {
                         try {
+                            // It may have subscribed on another node a moment ago.
+                            if (!table.store()
+                                    .atomically(() -> isStationedHere(framework)
+                                            && framework.owner.isActive()
+                                            && erase(framework))) {
+                                return;
+                            }
                             dismiss(framework, () -> {}, stream -> {});
                             LOG.warn(
                                     "framework {} ({}) is torn down: its failover timeout has passed",
@@ -249,27 +301,30 @@ public final class Frameworks {
     }
 
     private CompletableFuture<?> tearDown(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
-        return CompletableFuture.supplyAsync(() -> dismiss(find(framework.id()), accepted, ending), thread)
+        return CompletableFuture.supplyAsync(
+                        () -> {
+                            table.store().atomically(() -> erase(find(framework.id())));
+                            return dismiss(framework, accepted, ending);
+                        },
+                        thread)
                 .thenCompose(cleared -> cleared);
     }
 
     /** Its record goes first. Whatever a crash then leaves has no owner, and is cleared away at the next start. */
-    private CompletableFuture<?> dismiss(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
+    private boolean erase(Framework framework) {
         table.remove(framework.id());
         all.remove(framework.id());
+        return true;
+    }
+
+    private CompletableFuture<?> dismiss(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
         framework.failover.cancel();
         accepted.run();
-        return clearAway(framework.owner).thenRun(() -> {
-            Optional<Framework.Link> link = framework.openLink();
-            link.ifPresent(open -> ending.accept(open.subscription()));
-            link.<CompletableFuture<?>>map(open -> open.outlet().closed())
-                    .orElse(CompletableFuture.completedFuture(true))
-                    .thenRun(framework.meters()::close);
-        });
+        return clearAway(framework.owner).thenRun(() -> framework.end(ending));
     }
 
     /** Completes after the first attempt, and tries again if that fails. */
-    private CompletableFuture<?> clearAway(Owner owner) {
+    CompletableFuture<?> clearAway(Owner owner) {
         return holdings.giveUp(owner).handle((done, failure) -> {
             if (failure == null) {
                 events.forget(owner);

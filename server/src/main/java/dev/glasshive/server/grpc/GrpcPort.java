@@ -107,11 +107,12 @@ public final class GrpcPort {
                 .maxConnectionIdle(limits.idleTimeout().toNanos(), TimeUnit.NANOSECONDS)
                 .handshakeTimeout(limits.clientTimeout().toNanos(), TimeUnit.NANOSECONDS)
                 // A peer that vanished would hold its replies' buffers until a ping finds out.
-                .keepAliveTime(1, TimeUnit.MINUTES)
+                .keepAliveTime(limits.grpcKeepalive().toNanos(), TimeUnit.NANOSECONDS)
                 .permitKeepAliveTime(1, TimeUnit.SECONDS)
                 .permitKeepAliveWithoutCalls(true)
                 .decompressorRegistry(DecompressorRegistry.getDefaultInstance().with(new Deflate(), true))
                 .addStreamTracerFactory(tracers());
+        limits.grpcMaxAge().ifPresent(age -> builder.maxConnectionAge(age.toNanos(), TimeUnit.NANOSECONDS));
         if (tls.isPresent()) {
             builder.sslContext(
                     GrpcSslContexts.configure(tls.get(), SslProvider.JDK).build());

@@ -19,7 +19,12 @@ import java.util.stream.Stream;
  * @param causes the weightiest first
  */
 public record Diagnosis(
-        Verdict verdict, String summary, ModelTally.Review review, Optional<Figures.Slice> slow, List<Cause> causes) {
+        Verdict verdict,
+        String summary,
+        ModelTally.Review review,
+        Optional<Figures.Slice> slow,
+        List<Cause> causes,
+        CaseFile file) {
     /** The short answer. */
     public enum Verdict {
         HEALTHY,
@@ -28,7 +33,7 @@ public record Diagnosis(
         FAILING
     }
 
-    static Diagnosis of(Evidence evidence, Duration window) {
+    static Diagnosis of(Evidence evidence, CaseFile file, Duration window) {
         ModelTally.Review review = evidence.review();
         Optional<Figures.Slice> slow = SlownessCauses.slowRequests(review.now(), review.before());
         List<Cause> failures = FailureCauses.find(evidence);
@@ -39,7 +44,7 @@ public record Diagnosis(
             boolean failing = failures.contains(causes.get(0))
                     && (review.now().errors() > 0 || !evidence.state().isReady());
             return new Diagnosis(
-                    failing ? Verdict.FAILING : Verdict.SLOW, causes.get(0).summary(), review, slow, causes);
+                    failing ? Verdict.FAILING : Verdict.SLOW, causes.get(0).summary(), review, slow, causes, file);
         }
         Figures now = review.now();
         String seen = Units.count(now.requests(), "request") + " in the last " + Values.formatDuration(window);
@@ -49,7 +54,8 @@ public record Diagnosis(
                     "Too few samples to say: " + seen + ", and " + SlownessCauses.LEAST_REQUESTS + " are needed.",
                     review,
                     slow,
-                    causes);
+                    causes,
+                    file);
         }
         Figures.Slice first = now.firstLoads();
         String aside = first.requests() == 0
@@ -65,6 +71,7 @@ public record Diagnosis(
                         + Units.seconds(now.quantileSeconds(0.5)) + "." + aside + losses,
                 review,
                 slow,
-                causes);
+                causes,
+                file);
     }
 }

@@ -1,14 +1,12 @@
 package dev.glasshive.server.insight;
 
 import dev.glasshive.inference.Outcome;
-import dev.glasshive.scheduler.Reason;
-import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.server.batching.HoldUp;
-import dev.glasshive.server.batching.MergePolicy;
 import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.catalog.ModelState;
 import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.mesh.Testimony;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.support.Units;
@@ -17,6 +15,7 @@ import dev.glasshive.server.timing.ModelTally;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,19 +47,15 @@ record Evidence(
         int waiting,
         double oldestWaitSeconds) {
 
-    static Evidence gather(
-            ModelEntry model,
-            ModelTally.Review review,
-            Supplier<Optional<String>> neighbour,
-            Instant from,
-            long nowNanos) {
+    static Evidence gather(ModelEntry model, CaseFile file, Supplier<Optional<String>> neighbour, Instant from) {
         List<ModelVersion> versions = new ArrayList<>(model.versions());
         Collections.reverse(versions);
         ModelVersion highest = versions.get(0);
         Map<History.Kind, String> lastTrouble = new EnumMap<>(History.Kind.class);
         Map<String, Integer> evictors = new LinkedHashMap<>();
         long lastEviction = 0;
-        for (History.Event event : model.history().events()) {
+        for (CaseFile.Entry entry : file.history()) {
+            History.Event event = entry.event();
             lastTrouble.put(event.kind(), event.reason());
             if (event.kind() == History.Kind.EVICTED) {
                 // Of those before the window only the last can have caused a reload in it.
@@ -72,7 +67,7 @@ record Evidence(
             }
         }
         return new Evidence(
-                review,
+                file.review(),
                 highest.source().settings(),
                 highest.status().state(),
                 versions.stream()
@@ -84,17 +79,15 @@ record Evidence(
                         .map(Map.Entry::getKey)
                         .toList(),
                 lastTrouble,
-                Reason.summarise(versions.stream()
-                        .flatMap(version -> version.unplacedCopies().stream())
-                        .filter(ticket -> ticket.need() == Demand.Need.FIRST
-                                && ticket.part().isPresent())
-                        .flatMap(ticket -> ticket.reasons().stream())
-                        .toList()),
-                highest.mergePolicy().map(MergePolicy::reasonOff).orElse(""),
-                model.holdUp(),
+                file.first(Testimony::getHeld).orElse(""),
+                file.copiesOf(highest.source().versionName()).values().stream()
+                        .map(Testimony.Held::getBatchingOff)
+                        .max(Comparator.naturalOrder())
+                        .orElse(""),
+                file.holdUp(),
                 neighbour,
-                model.queueDepth(),
-                model.oldestWaitNanos(nowNanos) / 1e9);
+                file.waiting(),
+                file.oldestWaitNanos() / 1e9);
     }
 
     Figures now() {

@@ -2,6 +2,7 @@ package dev.glasshive.server.insight;
 
 import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.catalog.ModelState;
+import dev.glasshive.server.mesh.Tally;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.Happening;
 import dev.glasshive.server.timing.Stage;
@@ -14,6 +15,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.PriorityQueue;
+import java.util.function.Predicate;
 
 /** One page of all models, the worst first. It takes one pass over them, and keeps only as many as it has to. */
 public record Ranking(List<Row> rows, int matching, Map<ModelState, Integer> states) {
@@ -40,32 +42,66 @@ public record Ranking(List<Row> rows, int matching, Map<ModelState, Integer> sta
     public record Query(
             Order order, Duration window, String search, Optional<ModelState> state, int offset, int limit) {}
 
-    /** One model, with its figures for the window. */
-    public record Row(ModelEntry model, Figures figures, double queueSeconds) {}
+    /** One model, with its figures for the window, on all nodes. {@code others} are the other nodes' tallies. */
+    public record Row(ModelEntry model, Figures figures, List<Tally> others, long nowNanos) {
+        public double queueSeconds() {
+            long oldest = others.stream()
+                    .mapToLong(Tally::getOldestWaitNanos)
+                    .reduce(model.oldestWaitNanos(nowNanos), Math::max);
+            return Math.max(
+                    oldest / 1e9,
+                    (figures.secondsIn(Stage.BATCH_QUEUE) + figures.secondsIn(Stage.WORKER_QUEUE))
+                            / (double) Math.max(1, figures.requests()));
+        }
+
+        public int queueDepth() {
+            return model.queueDepth()
+                    + others.stream().mapToInt(Tally::getWaiting).sum();
+        }
+
+        public long memoryBytes() {
+            return model.memoryBytes()
+                    + others.stream().mapToLong(Tally::getMemoryBytes).sum();
+        }
+
+        /** False if it has certainly added nothing to the figures. */
+        private boolean fill(int fromSecond) {
+            others.forEach(tally -> figures.add(tally.getFigures()));
+            return model.tally().addTo(figures, fromSecond) || !others.isEmpty();
+        }
+    }
 
     private record Candidate(ModelEntry model, double key, long requests) {}
 
-    static Ranking of(Collection<ModelEntry> models, Query query, int fromSecond, long nowNanos) {
+    static Predicate<ModelEntry> named(String search) {
+        String part = search.toLowerCase(Locale.ROOT);
+        return model -> part.isEmpty() || model.name().toLowerCase(Locale.ROOT).contains(part);
+    }
+
+    static Ranking of(
+            Collection<ModelEntry> models,
+            Map<String, List<Tally>> others,
+            Query query,
+            int fromSecond,
+            long nowNanos) {
         Comparator<Candidate> worstFirst = Comparator.comparingDouble((Candidate candidate) -> -candidate.key)
                 .thenComparingLong(candidate -> -candidate.requests)
                 .thenComparing(candidate -> candidate.model.name());
         PriorityQueue<Candidate> kept = new PriorityQueue<>(worstFirst.reversed());
         Map<ModelState, Integer> states = new EnumMap<>(ModelState.class);
-        String search = query.search.toLowerCase(Locale.ROOT);
+        Predicate<ModelEntry> sought = named(query.search);
         Figures figures = new Figures();
         int matching = 0;
         for (ModelEntry model : models) {
             ModelState state = model.highest().status().state();
             states.merge(state, 1, Integer::sum);
-            if (query.state.orElse(state) != state
-                    || !(search.isEmpty()
-                            || model.name().toLowerCase(Locale.ROOT).contains(search))) {
+            if (query.state.orElse(state) != state || !sought.test(model)) {
                 continue;
             }
             matching++;
-            boolean used = query.order != Order.NAME && model.tally().addTo(figures, fromSecond);
-            Candidate candidate =
-                    new Candidate(model, keyOf(query.order, model, figures, nowNanos), figures.requests());
+            Row row = new Row(model, figures, others.getOrDefault(model.name(), List.of()), nowNanos);
+            boolean used = query.order != Order.NAME && row.fill(fromSecond);
+            Candidate candidate = new Candidate(model, keyOf(query.order, row), figures.requests());
             if (used) {
                 figures.clear();
             }
@@ -76,35 +112,29 @@ public record Ranking(List<Row> rows, int matching, Map<ModelState, Integer> sta
                 kept.add(candidate);
             }
         }
-        return new Ranking(
-                kept.stream()
-                        .sorted(worstFirst)
-                        .skip(query.offset)
-                        .map(candidate -> rowOf(candidate.model, fromSecond, nowNanos))
-                        .toList(),
-                matching,
-                states);
+        List<Row> rows = kept.stream()
+                .sorted(worstFirst)
+                .skip(query.offset)
+                .map(candidate -> new Row(
+                        candidate.model,
+                        new Figures(),
+                        others.getOrDefault(candidate.model.name(), List.of()),
+                        nowNanos))
+                .toList();
+        rows.forEach(row -> row.fill(fromSecond));
+        return new Ranking(rows, matching, states);
     }
 
-    private static Row rowOf(ModelEntry model, int fromSecond, long nowNanos) {
-        Figures figures = new Figures();
-        model.tally().addTo(figures, fromSecond);
-        return new Row(model, figures, keyOf(Order.QUEUE, model, figures, nowNanos));
-    }
-
-    private static double keyOf(Order order, ModelEntry model, Figures figures, long nowNanos) {
+    private static double keyOf(Order order, Row row) {
+        Figures figures = row.figures;
         return switch (order) {
             case P99 -> figures.requests() == 0 ? 0 : figures.quantileSeconds(0.99);
             case REQUESTS -> (double) figures.requests();
             case ERRORS -> (double) figures.errors();
-            case QUEUE ->
-                Math.max(
-                        model.oldestWaitNanos(nowNanos) / 1e9,
-                        (figures.secondsIn(Stage.BATCH_QUEUE) + figures.secondsIn(Stage.WORKER_QUEUE))
-                                / (double) Math.max(1, figures.requests()));
+            case QUEUE -> row.queueSeconds();
             case COLD -> (double) figures.count(Happening.LOAD);
             case COMPUTE -> figures.slotSeconds();
-            case MEMORY -> (double) model.memoryBytes();
+            case MEMORY -> (double) row.memoryBytes();
             case NAME -> 0;
         };
     }

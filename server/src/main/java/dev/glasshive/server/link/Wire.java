@@ -48,15 +48,21 @@ public final class Wire {
     public static List<Tensor> tensors(List<TensorHead> heads, Message message) {
         List<Tensor> tensors = new ArrayList<>(heads.size());
         for (TensorHead head : heads) {
-            long[] shape = new long[head.getShapeCount()];
-            Arrays.setAll(shape, head::getShape);
+
             tensors.add(new Tensor(
-                    head.getName(),
-                    TYPES.get(head.getType()),
-                    shape,
-                    message.parts().get(1 + tensors.size())));
+                    head.getName(), typeOf(head), shapeOf(head), message.parts().get(1 + tensors.size())));
         }
         return tensors;
+    }
+
+    public static DataType typeOf(TensorHead head) {
+        return TYPES.get(head.getType());
+    }
+
+    public static long[] shapeOf(TensorHead head) {
+        long[] shape = new long[head.getShapeCount()];
+        Arrays.setAll(shape, head::getShape);
+        return shape;
     }
 
     public static LoadReply.Builder replyOf(ModelCopy.Facts facts) {
@@ -85,7 +91,7 @@ public final class Wire {
                 reply.getBytes());
     }
 
-    private static Headers.Spec write(TensorSpec spec) {
+    public static Headers.Spec write(TensorSpec spec) {
         Headers.Spec.Builder wire = Headers.Spec.newBuilder()
                 .setName(spec.name())
                 .setType(spec.type().ordinal())
@@ -102,7 +108,7 @@ public final class Wire {
         return wire.build();
     }
 
-    private static TensorSpec read(Headers.Spec wire) {
+    public static TensorSpec read(Headers.Spec wire) {
         return new TensorSpec(
                 wire.getName(),
                 TYPES.get(wire.getType()),

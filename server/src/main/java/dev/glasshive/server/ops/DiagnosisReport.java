@@ -61,9 +61,8 @@ record DiagnosisReport(Diagnosis diagnosis, Duration window, Insight insight) im
             json.writeStartObject();
             json.writeStringField("time", insight.timeOf(point.firstSecond()).toString());
             json.writeNumberField("seconds", point.lastSecond() - point.firstSecond() + 1);
-            RankingReport.writeQuantiles(
-                    json, point.requests(), point.errors(), point.p50Seconds(), point.p99Seconds());
-            writeStages(json, point.stageSeconds()::get);
+            RankingReport.writeQuantiles(json, point.figures());
+            writeStages(json, point.figures()::secondsIn);
             json.writeEndObject();
         }
         json.writeEndArray();

@@ -2,7 +2,6 @@ package dev.glasshive.server.ops;
 
 import dev.glasshive.server.events.Events;
 import dev.glasshive.server.frameworks.CallType;
-import dev.glasshive.server.frameworks.Framework;
 import dev.glasshive.server.frameworks.FrameworkCall;
 import dev.glasshive.server.frameworks.Frameworks;
 import dev.glasshive.server.http.HttpExchange;
@@ -17,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 
 /** Answers {@code /api/v1/frameworks} and {@code /api/v1/events}. */
 final class FrameworkRoutes {
@@ -27,12 +25,12 @@ final class FrameworkRoutes {
 
     private final Frameworks frameworks;
     private final Events events;
-    private final Executor background;
+    private final Reports reports;
 
-    FrameworkRoutes(Frameworks frameworks, Events events, Executor background) {
+    FrameworkRoutes(Frameworks frameworks, Events events, Reports reports) {
         this.frameworks = frameworks;
         this.events = events;
-        this.background = background;
+        this.reports = reports;
     }
 
     /** {@code path} is what follows the common start. */
@@ -50,10 +48,10 @@ final class FrameworkRoutes {
                     : SmallRequest.wrongMethod(exchange, HttpMethod.DELETE);
         }
         if (exchange.is(HttpMethod.GET)) {
-            return new SmallRequest(exchange, body -> CompletableFuture.supplyAsync(this::list, background));
+            return new SmallRequest(exchange, body -> reports.frameworks());
         }
         return exchange.is(HttpMethod.POST)
-                ? SmallRequest.answering(exchange, body -> call(exchange, FrameworkCall.read(body)))
+                ? SmallRequest.answering(exchange, body -> call(exchange, body))
                 : SmallRequest.wrongMethod(exchange, HttpMethod.GET, HttpMethod.POST);
     }
 
@@ -76,32 +74,16 @@ final class FrameworkRoutes {
         });
     }
 
-    private CompletableFuture<?> call(HttpExchange exchange, FrameworkCall call) {
+    private CompletableFuture<?> call(HttpExchange exchange, byte[] body) {
+        FrameworkCall call = FrameworkCall.read(body);
         if (call.type() != CallType.SUBSCRIBE) {
             return frameworks
-                    .call(call, exchange.header(STREAM_ID))
-                    .thenAccept(fields -> exchange.respond(Reply.json(202, Json.object(fields))));
+                    .call(call, body, exchange.header(STREAM_ID))
+                    .thenAccept(reply -> exchange.respond(Reply.json(202, reply)));
         }
         return frameworks.subscribe(call, streamId -> {
             exchange.addReplyHeader(STREAM_ID, streamId);
             return exchange.stream(LINES);
         });
-    }
-
-    private Reply list() {
-        return Reply.json(200, Json.object(json -> {
-            json.writeArrayFieldStart("frameworks");
-            for (Framework framework : frameworks.list()) {
-                json.writeStartObject();
-                json.writeStringField("id", framework.id());
-                json.writeStringField("name", framework.name());
-                json.writeBooleanField("subscribed", framework.isSubscribed());
-                json.writeNumberField("models", framework.modelCount());
-                json.writeNumberField("vmodels", framework.vmodelCount());
-                json.writeNumberField("event_backlog", framework.backlog());
-                json.writeEndObject();
-            }
-            json.writeEndArray();
-        }));
     }
 }

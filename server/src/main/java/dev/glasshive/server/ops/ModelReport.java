@@ -2,25 +2,25 @@ package dev.glasshive.server.ops;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.inference.Outcome;
-import dev.glasshive.server.batching.MergePolicy;
 import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.insight.CaseFile;
+import dev.glasshive.server.mesh.Testimony;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
-import dev.glasshive.server.timing.ModelTally;
 import dev.glasshive.server.timing.Stage;
 import java.io.IOException;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 
-/** One model's state and figures. The figures cover every version that it has had; the state is the highest's. */
-record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.Content {
+/** The fields of one model's report. The figures cover every version that it has had; the state is the highest's. */
+record ModelReport(ModelEntry model, CaseFile file, DiagnosisReport diagnosis) implements Json.Content {
     @Override
     public void writeTo(JsonGenerator json) throws IOException {
         List<ModelVersion> versions = model.versions();
         ModelVersion latest = versions.get(versions.size() - 1);
-        json.writeStartObject();
         json.writeStringField("name", latest.source().name());
         writeState(json, latest);
         if (!model.updateError().isEmpty()) {
@@ -29,13 +29,13 @@ record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.
         if (!model.framework().isEmpty()) {
             json.writeStringField("framework", model.framework());
         }
-        ModelTally tally = model.tally();
+
         json.writeObjectFieldStart("requests");
         for (Outcome outcome : EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND))) {
-            json.writeNumberField(Text.lowerCase(outcome), tally.requests(outcome));
+            json.writeNumberField(Text.lowerCase(outcome), file.requests(outcome));
         }
         json.writeEndObject();
-        writeStages(json, tally);
+        writeStages(json);
         diagnosis.writeTo(json);
         json.writeArrayFieldStart("versions");
         for (ModelVersion version : versions) {
@@ -45,16 +45,15 @@ record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.
             json.writeEndObject();
         }
         json.writeEndArray();
-        PlacementReport.writeHistory(json, model.history());
-        json.writeEndObject();
+        PlacementReport.writeHistory(json, file.history());
     }
 
-    private static void writeStages(JsonGenerator json, ModelTally tally) throws IOException {
+    private void writeStages(JsonGenerator json) throws IOException {
         String slowest = null;
         double longest = 0;
         json.writeObjectFieldStart("stage_seconds");
         for (Stage stage : Stage.values()) {
-            double seconds = tally.secondsIn(stage);
+            double seconds = file.secondsIn(stage);
             json.writeNumberField(Text.lowerCase(stage), seconds);
             if (seconds > longest) {
                 longest = seconds;
@@ -65,7 +64,7 @@ record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.
         json.writeStringField("slowest_stage", slowest);
     }
 
-    private static void writeState(JsonGenerator json, ModelVersion version) throws IOException {
+    private void writeState(JsonGenerator json, ModelVersion version) throws IOException {
         ModelStatus status = version.status();
         json.writeStringField("state", Text.lowerCase(status.state()));
         if (!status.reason().isEmpty()) {
@@ -76,16 +75,25 @@ record ModelReport(ModelEntry model, DiagnosisReport diagnosis) implements Json.
             Json.field(json, "ignored_settings", Json.array(ignored));
         }
         json.writeBooleanField("named", version.meters().attribution().scope().isNamed());
-        Json.field(json, "workers", Json.array(List.copyOf(version.holders())));
-        json.writeNumberField("memory_bytes", version.meters().memoryBytes());
+        Map<String, Testimony.Held> copies = file.copiesOf(version.source().versionName());
+        Testimony.Held first = copies.values().stream().findFirst().orElse(Testimony.Held.getDefaultInstance());
+        Json.field(json, "workers", Json.array(first.getWorkersList()));
+        json.writeNumberField(
+                "memory_bytes",
+                copies.isEmpty()
+                        ? version.meters().memoryBytes()
+                        : copies.values().stream()
+                                .mapToLong(Testimony.Held::getMemoryBytes)
+                                .sum());
+        if (!copies.isEmpty() && !copies.containsKey("")) {
+            Json.field(
+                    json, "nodes", Json.array(copies.keySet().stream().sorted().toList()));
+        }
         PlacementReport.writePlacement(json, version);
-        MergePolicy policy = version.mergePolicy().orElse(null);
-        if (policy != null) {
+        if (!copies.isEmpty()) {
             json.writeObjectFieldStart("batching");
-            json.writeStringField("state", Text.lowerCase(policy.state()));
-            if (policy.reasonOff() != null) {
-                json.writeStringField("reason", policy.reasonOff());
-            }
+            json.writeStringField("state", first.getBatching());
+            Json.unlessEmpty(json, "reason", first.getBatchingOff());
             json.writeEndObject();
         }
     }

@@ -2,7 +2,6 @@ package dev.glasshive.server.ops;
 
 import dev.glasshive.metrics.prometheus.Exposition;
 import dev.glasshive.server.access.Guard;
-import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.events.Events;
 import dev.glasshive.server.frameworks.Frameworks;
 import dev.glasshive.server.frameworks.Holdings;
@@ -11,8 +10,6 @@ import dev.glasshive.server.http.HttpExchange;
 import dev.glasshive.server.http.Reply;
 import dev.glasshive.server.http.RequestHandler;
 import dev.glasshive.server.http.SmallRequest;
-import dev.glasshive.server.insight.Insight;
-import dev.glasshive.server.insight.Ranking;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.telemetry.Telemetry;
 import io.netty.buffer.Unpooled;
@@ -21,7 +18,6 @@ import io.netty.handler.codec.http.HttpMethod;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -35,7 +31,7 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
 
     private final Telemetry telemetry;
     private final Holdings holdings;
-    private final ServerReport server;
+    private final Reports reports;
     private final Frameworks frameworks;
     private final VModelRoutes vmodelRoutes;
     private final FrameworkRoutes frameworkRoutes;
@@ -45,17 +41,17 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
     public OpsRoutes(
             Telemetry telemetry,
             Holdings holdings,
-            ServerReport server,
+            Reports reports,
             Frameworks frameworks,
             Events events,
             Guard guard,
             Executor background) {
         this.telemetry = telemetry;
         this.holdings = holdings;
-        this.server = server;
+        this.reports = reports;
         this.frameworks = frameworks;
         this.vmodelRoutes = new VModelRoutes(holdings.vmodels(), background);
-        this.frameworkRoutes = new FrameworkRoutes(frameworks, events, background);
+        this.frameworkRoutes = new FrameworkRoutes(frameworks, events, reports);
         this.guard = guard;
         this.background = background;
     }
@@ -82,7 +78,8 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
                     exchange,
                     () -> Reply.json(
                             200,
-                            new FlatSnapshot(frameworks.list(), server.workers().agentFigures())));
+                            new FlatSnapshot(
+                                    frameworks.list(), reports.server.workers().agentFigures())));
         } else if (subject.equals("vmodels")) {
             return vmodelRoutes.handle(exchange, rest);
         } else if (subject.equals("frameworks")) {
@@ -90,25 +87,21 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
         } else if (subject.equals("events") && rest.isEmpty()) {
             return frameworkRoutes.events(exchange);
         } else if (subject.equals("workers") && rest.isEmpty()) {
-            return get(exchange, () -> Reply.json(200, Json.object(server::writeWorkers)));
+            return report(exchange, reports::workers);
+        } else if (subject.equals("nodes") && rest.isEmpty()) {
+            return report(exchange, reports::nodes);
         } else if (subject.equals("status") && rest.isEmpty()) {
-            return get(exchange, () -> Reply.json(200, Json.object(server::writeAll)));
+            return report(exchange, reports::status);
         } else if (subject.equals("trend") && rest.isEmpty()) {
-            return get(exchange, () -> {
-                Duration window = new Parameters(exchange, "since").since();
-                return Reply.json(200, Json.object(json -> server.writeTrend(json, window)));
-            });
+            return report(exchange, () -> reports.trend(new Parameters(exchange, "since").since()));
         } else if (subject.equals("models") && rest.isEmpty()) {
-            return get(exchange, () -> {
-                Ranking.Query query = RankingReport.readQuery(exchange);
-                return Reply.json(200, new RankingReport(query, server.insight().rank(query)));
-            });
+            return report(exchange, () -> reports.ranking(RankingReport.readQuery(exchange)));
         } else if (subject.equals("models") && rest.size() == 1) {
             return model(exchange, rest.get(0));
         }
         return SmallRequest.noRoute(
                 exchange,
-                "this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has events, frameworks, models, status, trend, vmodels and workers");
+                "this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has events, frameworks, models, nodes, status, trend, vmodels and workers");
     }
 
     private RequestHandler model(HttpExchange exchange, String name) {
@@ -120,19 +113,17 @@ public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
                             .thenApply(done -> Reply.json(200, Json.object(json -> {}))));
         }
         return exchange.is(HttpMethod.GET)
-                ? get(exchange, () -> report(holdings.catalog().entry(name), new Parameters(exchange, "since").since()))
+                ? report(exchange, () -> reports.model(name, new Parameters(exchange, "since").since()))
                 : SmallRequest.wrongMethod(exchange, HttpMethod.GET, HttpMethod.DELETE);
     }
 
-    private Reply report(ModelEntry model, Duration window) {
-        Insight insight = server.insight();
-        return Reply.json(
-                200, new ModelReport(model, new DiagnosisReport(insight.explain(model, window), window, insight)));
+    private RequestHandler get(HttpExchange exchange, Supplier<Reply> reply) {
+        return report(exchange, () -> CompletableFuture.supplyAsync(reply, background));
     }
 
-    private RequestHandler get(HttpExchange exchange, Supplier<Reply> reply) {
+    private static RequestHandler report(HttpExchange exchange, Supplier<CompletableFuture<Reply>> reply) {
         return exchange.is(HttpMethod.GET)
-                ? new SmallRequest(exchange, body -> CompletableFuture.supplyAsync(reply, background))
+                ? new SmallRequest(exchange, body -> reply.get())
                 : SmallRequest.wrongMethod(exchange, HttpMethod.GET);
     }
 

@@ -4,10 +4,13 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.scheduler.Reason;
 import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.insight.CaseFile;
 import dev.glasshive.server.placement.History;
+import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.List;
 
 /** The parts of a model's report that tell where its copies have been, and why one is not placed. */
 final class PlacementReport {
@@ -39,14 +42,16 @@ final class PlacementReport {
         json.writeEndArray();
     }
 
-    static void writeHistory(JsonGenerator json, History history) throws IOException {
+    static void writeHistory(JsonGenerator json, List<CaseFile.Entry> history) throws IOException {
         json.writeArrayFieldStart("history");
-        for (History.Event event : history.events()) {
+        for (CaseFile.Entry entry : history) {
+            History.Event event = entry.event();
             json.writeStartObject();
             json.writeStringField(
                     "time", Instant.ofEpochMilli(event.epochMillis()).toString());
             json.writeStringField("event", Text.lowerCase(event.kind()));
             json.writeStringField("version", Long.toString(event.version()));
+            Json.unlessEmpty(json, "node", entry.node());
             if (event.worker() >= 0) {
                 json.writeNumberField("worker", event.worker());
             }

@@ -14,7 +14,7 @@ import dev.glasshive.server.timing.Happening;
 import java.io.IOException;
 import java.util.Map;
 
-/** A page of models. A quantile is null if there is no request, and always has their number beside it. */
+/** The fields of a page of models. A quantile is null if there is no request, and always has their number beside it. */
 record RankingReport(Ranking.Query query, Ranking ranking) implements Json.Content {
     private static final int USUAL_LIMIT = 20;
     private static final int MAX_LIMIT = 10_000;
@@ -35,26 +35,16 @@ record RankingReport(Ranking.Query query, Ranking ranking) implements Json.Conte
                         .orElse(USUAL_LIMIT));
     }
 
-    static void writeQuantiles(JsonGenerator json, long requests, long errors, double p50, double p99)
-            throws IOException {
-        json.writeNumberField("requests", requests);
-        json.writeNumberField("errors", errors);
-        json.writeObjectField("p50_seconds", requests == 0 ? null : (float) p50);
-        json.writeObjectField("p99_seconds", requests == 0 ? null : (float) p99);
-    }
-
     static void writeQuantiles(JsonGenerator json, Figures figures) throws IOException {
-        writeQuantiles(
-                json,
-                figures.requests(),
-                figures.errors(),
-                figures.quantileSeconds(0.5),
-                figures.quantileSeconds(0.99));
+        long requests = figures.requests();
+        json.writeNumberField("requests", requests);
+        json.writeNumberField("errors", figures.errors());
+        json.writeObjectField("p50_seconds", requests == 0 ? null : (float) figures.quantileSeconds(0.5));
+        json.writeObjectField("p99_seconds", requests == 0 ? null : (float) figures.quantileSeconds(0.99));
     }
 
     @Override
     public void writeTo(JsonGenerator json) throws IOException {
-        json.writeStartObject();
         json.writeStringField("by", Text.lowerCase(query.order()));
         json.writeStringField("since", Values.formatDuration(query.window()));
         json.writeNumberField("matching", ranking.matching());
@@ -68,7 +58,6 @@ record RankingReport(Ranking.Query query, Ranking ranking) implements Json.Conte
             write(json, row);
         }
         json.writeEndArray();
-        json.writeEndObject();
     }
 
     private static void write(JsonGenerator json, Ranking.Row row) throws IOException {
@@ -85,10 +74,10 @@ record RankingReport(Ranking.Query query, Ranking ranking) implements Json.Conte
         }
         writeQuantiles(json, row.figures());
         json.writeNumberField("queue_seconds", (float) row.queueSeconds());
-        json.writeNumberField("queue_depth", model.queueDepth());
+        json.writeNumberField("queue_depth", row.queueDepth());
         json.writeNumberField("cold_loads", row.figures().count(Happening.LOAD));
         json.writeNumberField("compute_seconds", (float) row.figures().slotSeconds());
-        json.writeNumberField("memory_bytes", model.memoryBytes());
+        json.writeNumberField("memory_bytes", row.memoryBytes());
         json.writeEndObject();
     }
 }

@@ -3,80 +3,132 @@ package dev.glasshive.server.ops;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.RepositoryWatch;
-import dev.glasshive.server.insight.Insight;
+import dev.glasshive.server.insight.Colleagues;
+import dev.glasshive.server.mesh.NodeStatus;
 import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
-import dev.glasshive.server.timing.ServerTrend;
 import dev.glasshive.server.workers.WorkerStatus;
 import dev.glasshive.server.workers.Workers;
 import java.io.IOException;
-import java.time.Duration;
+import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.ToLongFunction;
 
-/** The server as a whole. What a worker measures of itself is as of its last pulse. */
+/** The server, or the cluster, as a whole. What a worker measures of itself is as of its last pulse. */
 public record ServerReport(
         Workers workers,
         Placement placement,
         RepositoryWatch repository,
         Catalog catalog,
         InferenceService service,
-        Insight insight) {
+        Colleagues colleagues) {
     private static final int MAX_NAMES = 100;
 
-    void writeAll(JsonGenerator json) throws IOException {
-        Optional<String> notReady = service.notReady();
+    NodeStatus own() {
+        NodeStatus.Builder status = colleagues
+                .status()
+                .setNotReady(service.notReady().orElse(""))
+                .setRepositoryError(repository.fault())
+                .setRequestsOutstanding(service.calls().outstanding())
+                .setBufferedBytes(service.calls().budget().used())
+                .setMemoryUsedBytes(placement.usedBytes())
+                .setMemoryCapacityBytes(placement.capacityBytes())
+                .putAllScheduler(placement.figures());
+        workers.statuses().forEach(worker -> status.addWorkersJson(Json.text(json -> write(json, worker))));
+        return status.build();
+    }
+
+    /** Readiness is this node's, and the figures are all nodes'. */
+    void writeAll(JsonGenerator json, Colleagues.Answers others) throws IOException {
+        NodeStatus own = own();
+        Map<String, NodeStatus> all = all(own, others);
         json.writeStringField("version", InferenceService.serverVersion());
-        json.writeBooleanField("ready", notReady.isEmpty());
-        if (notReady.isPresent()) {
-            json.writeStringField("reason", notReady.get());
-        }
-        json.writeNumberField("requests_outstanding", service.calls().outstanding());
-        json.writeNumberField("buffered_bytes", service.calls().budget().used());
+        json.writeBooleanField("ready", own.getNotReady().isEmpty());
+        Json.unlessEmpty(json, "reason", own.getNotReady());
+        json.writeNumberField("requests_outstanding", sum(all, NodeStatus::getRequestsOutstanding));
+        json.writeNumberField("buffered_bytes", sum(all, NodeStatus::getBufferedBytes));
         json.writeObjectFieldStart("scheduler");
-        for (Map.Entry<String, Long> figure : placement.figures().entrySet()) {
-            json.writeNumberField(figure.getKey(), figure.getValue());
+        for (String figure : own.getSchedulerMap().keySet()) {
+            json.writeNumberField(figure, sum(all, node -> node.getSchedulerOrDefault(figure, 0)));
         }
         json.writeEndObject();
         json.writeNumberField("models", catalog.modelCount());
-        json.writeNumberField("memory_used_bytes", placement.usedBytes());
-        json.writeNumberField("memory_capacity_bytes", placement.capacityBytes());
-        String fault = repository.fault();
-        if (!fault.isEmpty()) {
-            json.writeStringField("repository_error", fault);
+        json.writeNumberField("memory_used_bytes", sum(all, NodeStatus::getMemoryUsedBytes));
+        json.writeNumberField("memory_capacity_bytes", sum(all, NodeStatus::getMemoryCapacityBytes));
+        Json.unlessEmpty(json, "repository_error", own.getRepositoryError());
+        writeWorkers(json, all);
+        if (!colleagues.nodeId().isEmpty()) {
+            json.writeStringField("node", colleagues.nodeId());
+            writeNodes(json, all, others.silent());
         }
-        writeWorkers(json);
     }
 
-    void writeTrend(JsonGenerator json, Duration window) throws IOException {
-        json.writeNumberField("step_seconds", ServerTrend.STEP.toSeconds());
-        json.writeArrayFieldStart("points");
-        for (ServerTrend.Point point : insight.trend(window)) {
+    void writeWorkers(JsonGenerator json, Colleagues.Answers others) throws IOException {
+        writeWorkers(json, all(own(), others));
+    }
+
+    /** There are none outside a cluster. */
+    void writeNodes(JsonGenerator json, Colleagues.Answers others) throws IOException {
+        writeNodes(json, colleagues.nodeId().isEmpty() ? Map.of() : all(own(), others), others.silent());
+    }
+
+    private Map<String, NodeStatus> all(NodeStatus own, Colleagues.Answers others) {
+        Map<String, NodeStatus> all = new TreeMap<>(Map.of(colleagues.nodeId(), own));
+        others.byNode().forEach((node, answer) -> all.put(node, answer.getStatus()));
+        return all;
+    }
+
+    private static long sum(Map<String, NodeStatus> all, ToLongFunction<NodeStatus> figure) {
+        return all.values().stream().mapToLong(figure).sum();
+    }
+
+    private static void writeWorkers(JsonGenerator json, Map<String, NodeStatus> all) throws IOException {
+        json.writeArrayFieldStart("workers");
+        for (NodeStatus node : all.values()) {
+            for (String worker : node.getWorkersJsonList()) {
+                json.writeRawValue(worker);
+            }
+        }
+        json.writeEndArray();
+    }
+
+    private static void writeNodes(JsonGenerator json, Map<String, NodeStatus> all, List<String> silent)
+            throws IOException {
+        json.writeArrayFieldStart("nodes");
+        for (Map.Entry<String, NodeStatus> entry : all.entrySet()) {
+            NodeStatus node = entry.getValue();
             json.writeStartObject();
-            json.writeStringField("time", point.time().toString());
-            RankingReport.writeQuantiles(
-                    json, point.requests(), point.errors(), point.p50Seconds(), point.p99Seconds());
-            json.writeNumberField("memory_used_bytes", point.memoryBytes());
+            json.writeStringField("id", entry.getKey());
+            json.writeStringField(
+                    "state", node.getLeaving() ? "leaving" : node.getNotReady().isEmpty() ? "ready" : "not_ready");
+            Json.unlessEmpty(json, "reason", node.getNotReady());
+            Json.unlessEmpty(json, "repository_error", node.getRepositoryError());
+            json.writeStringField("address", node.getAddress());
+            json.writeBooleanField("leader", node.getLeader());
+            json.writeBooleanField("etcd_reachable", node.getEtcdReachable());
+            json.writeNumberField("models_loaded", node.getModelsLoaded());
+            json.writeNumberField("requests_outstanding", node.getRequestsOutstanding());
+            json.writeNumberField("memory_used_bytes", node.getMemoryUsedBytes());
+            json.writeNumberField("memory_capacity_bytes", node.getMemoryCapacityBytes());
+            json.writeEndObject();
+        }
+        for (String id : silent) {
+            json.writeStartObject();
+            json.writeStringField("id", id);
+            json.writeStringField("state", "unreachable");
             json.writeEndObject();
         }
         json.writeEndArray();
     }
 
-    void writeWorkers(JsonGenerator json) throws IOException {
-        json.writeArrayFieldStart("workers");
-        for (WorkerStatus worker : workers.statuses()) {
-            write(json, worker);
-        }
-        json.writeEndArray();
-    }
-
-    private static void write(JsonGenerator json, WorkerStatus worker) throws IOException {
+    private void write(JsonGenerator json, WorkerStatus worker) throws IOException {
         WorkerStatus.Vitals vitals = worker.vitals();
-        json.writeStartObject();
         json.writeNumberField("id", worker.id());
+        Json.unlessEmpty(json, "node", colleagues.nodeId());
         json.writeObjectField("pid", worker.pid().isPresent() ? worker.pid().getAsLong() : null);
         json.writeStringField("state", Text.lowerCase(worker.state()));
         json.writeNumberField("models", worker.models().size());
@@ -102,7 +154,6 @@ public record ServerReport(
             double value = figure.getValue();
             json.writeObjectField(figure.getKey(), value == Math.rint(value) ? (Object) (long) value : (Object) value);
         }
-        json.writeEndObject();
         json.writeEndObject();
     }
 }

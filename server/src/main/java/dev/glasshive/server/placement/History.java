@@ -1,10 +1,12 @@
 package dev.glasshive.server.placement;
 
 import dev.glasshive.metrics.Clock;
+import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.server.support.Text;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The last things that happened to one model's copies, whichever version they were of. Thread-safe. */
@@ -40,6 +42,13 @@ public final class History {
 
     public History(Clock clock) {
         this.clock = clock;
+    }
+
+    /** {@code forWhom} is as for {@link Occupant#evict}. */
+    public static String reasonForEvicting(Optional<Model> forWhom) {
+        return forWhom.map(
+                        other -> "room was needed for version " + other.version() + " of " + Text.quote(other.name()))
+                .orElse("the models took more memory than expected");
     }
 
     public void add(Kind kind, long version, int worker, String reason) {

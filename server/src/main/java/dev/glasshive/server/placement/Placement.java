@@ -47,8 +47,8 @@ public interface Placement {
 
     Placing place(Order order);
 
-    /** Looks at a model's files without loading it. The future fails with a {@link ModelException}. */
-    CompletableFuture<?> inspect(ModelSource source, Footprint footprint);
+    /** Looks at a model's files without loading it, and gives the memory that it should take. The future fails with a {@link ModelException}. */
+    CompletableFuture<Long> inspect(ModelSource source, Footprint footprint);
 
     /** What counts against the budget now. */
     long usedBytes();

@@ -6,11 +6,13 @@ import dev.glasshive.scheduler.Alarms;
 import dev.glasshive.scheduler.FrameworkQuota;
 import dev.glasshive.scheduler.HostState;
 import dev.glasshive.scheduler.MemoryPool;
+import dev.glasshive.scheduler.Profile;
 import dev.glasshive.scheduler.Scheduler;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.Quotas;
+import dev.glasshive.server.settings.ResidencySettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
@@ -23,8 +25,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +41,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     private final MemoryPool pool;
     private final Quotas quotas;
+    private final ResidencySettings residency;
     private final List<HostState> hosts;
     private final AtomicReferenceArray<@Nullable Worker> workers;
     private final ExecutorService thread = Threads.pool("scheduler", 1);
@@ -51,23 +56,18 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         this.capacity = settings.residency().memory();
         this.pool = new MemoryPool(capacity);
         this.quotas = settings.frameworks().quotas();
-        List<Plugin> own = quotas.limitMemory()
-                ? List.of(new FrameworkQuota(pool, name -> quotas.of(name).memory()))
-                : List.of();
-        this.scheduler = PluginFolder.withProfile(
-                settings.residency(),
-                own,
-                profile -> new Scheduler(profile, telemetry.registry(), thread, new Alarms() {
-                    @Override
-                    public long nanoTime() {
-                        return timers.nanoTime();
-                    }
+        this.residency = settings.residency();
+        this.scheduler = withProfile(profile -> new Scheduler(profile, telemetry.registry(), thread, new Alarms() {
+            @Override
+            public long nanoTime() {
+                return timers.nanoTime();
+            }
 
-                    @Override
-                    public Runnable after(long nanos, Runnable task) {
-                        return timers.after(nanos, task)::cancel;
-                    }
-                }));
+            @Override
+            public Runnable after(long nanos, Runnable task) {
+                return timers.after(nanos, task)::cancel;
+            }
+        }));
         telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
         workers = new AtomicReferenceArray<>(Math.max(1, settings.workers().count()));
         hosts = IntStream.range(0, workers.length())
@@ -79,6 +79,16 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
                 .toList();
     }
 
+    /** For a cluster's leader: one with the same plugins, made anew, and no hosts. */
+    public Scheduler newScheduler(Executor itsThread) {
+        return withProfile(profile -> scheduler.sibling(profile, itsThread));
+    }
+
+    /** What the workers take beyond the sum of their copies. */
+    public long excessBytes() {
+        return pool.excessBytes();
+    }
+
     @Override
     public Placing place(Order order) {
         CopyOrder placing = new CopyOrder(this, order);
@@ -87,8 +97,8 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     }
 
     @Override
-    public CompletableFuture<?> inspect(ModelSource source, Footprint footprint) {
-        return estimate(source, footprint);
+    public CompletableFuture<Long> inspect(ModelSource source, Footprint footprint) {
+        return estimate(source, footprint).thenApply(estimate -> estimate.size().expected());
     }
 
     @Override
@@ -147,6 +157,13 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     public void close() {
         thread.shutdown();
         inspectors.shutdown();
+    }
+
+    private Scheduler withProfile(Function<Profile, Scheduler> make) {
+        List<Plugin> own = quotas.limitMemory()
+                ? List.of(new FrameworkQuota(name -> quotas.of(name).memory()))
+                : List.of();
+        return PluginFolder.withProfile(residency, own, make);
     }
 
     OptionalLong quotaOf(Model model) {

@@ -4,7 +4,7 @@ package dev.glasshive.server.placement;
 public final class Unplaceable extends Exception {
     private static final long serialVersionUID = 1;
 
-    Unplaceable(String reasons) {
+    public Unplaceable(String reasons) {
         super(reasons, null, false, false);
     }
 }

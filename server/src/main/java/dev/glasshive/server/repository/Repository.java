@@ -115,7 +115,7 @@ public final class Repository {
     public Sighting find(String name) throws IOException {
         String link = links.get(name);
         if (link != null) {
-            return Sighting.ofLinked(name, entryAt(link), List.of());
+            return findLinked(name, link);
         }
         List<Path> all = Layout.list(root);
         List<Path> candidates = all.stream()
@@ -135,6 +135,11 @@ public final class Repository {
         }
         checkMounted(!all.isEmpty());
         return sighting;
+    }
+
+    /** A look at a path that has been tied to the name, whatever is there now. */
+    public Sighting findLinked(String name, String path) {
+        return Sighting.ofLinked(name, entryAt(path), List.of());
     }
 
     /** Without listing the top folder, which may be large. */

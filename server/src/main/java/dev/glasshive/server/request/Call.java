@@ -2,6 +2,7 @@ package dev.glasshive.server.request;
 
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Outcome;
+import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Elements;
@@ -56,8 +57,11 @@ public final class Call implements Ending {
     private long replyBytes;
     private volatile long requestBytes = -1;
     private volatile @Nullable Classification classification;
+    private volatile @Nullable Forwarded forwarded;
     private volatile boolean ended;
     private volatile boolean recorded;
+
+    private record Forwarded(Signature signature, InferenceRequest request, Urgency urgency, int times) {}
 
     /** A step of a call that may fail. */
     public interface Step {
@@ -108,6 +112,23 @@ public final class Call implements Ending {
         return ids;
     }
 
+    /** See {@link Exchange#isGuest}. */
+    public boolean isGuest() {
+        return exchange.isGuest();
+    }
+
+    /** How often it has been sent to another node. */
+    public int forwards() {
+        Forwarded last = forwarded;
+        return last == null ? 0 : last.times;
+    }
+
+    /** It goes to another node. If it comes back, {@link #decode} passes the same request on again. */
+    public void forward(Signature signature, InferenceRequest request, Urgency urgency, long now) {
+        forwarded = new Forwarded(signature, request, urgency, forwards() + 1);
+        enter(Stage.TRANSPORT, now);
+    }
+
     public long deadlineNanos() {
         return deadline;
     }
@@ -135,6 +156,14 @@ public final class Call implements Ending {
             timeline.advanceTo(now);
             timeline.reassign(Stage.WORKER_QUEUE, waitedNanos);
             timeline.reassign(Stage.TRANSPORT, transportNanos);
+        }
+    }
+
+    /** Another node has answered: {@code note} moves what it has measured out of the stage {@code transport}. */
+    public synchronized void divideTransport(long now, Consumer<Timeline> note) {
+        if (!ended) {
+            timeline.advanceTo(now);
+            note.accept(timeline);
         }
     }
 
@@ -235,6 +264,17 @@ public final class Call implements Ending {
 
     /** Decodes the body, checks it against the model's signature and passes it on. */
     public void decode(Contract contract, BiConsumer<InferenceRequest, Urgency> next) {
+        Forwarded before = forwarded;
+        if (before != null) {
+            attempt(() -> {
+                if (!before.signature.equals(contract.signature())) {
+                    throw Refusal.rejected(
+                            "the model changed its inputs or outputs while the request waited; send it again");
+                }
+                next.accept(before.request, before.urgency);
+            });
+            return;
+        }
         attempt(exchange.decodingWork(), () -> {
             RequestBuilder request = new RequestBuilder(contract, lease);
             exchange.decode(request);
@@ -300,8 +340,10 @@ public final class Call implements Ending {
         lease.close();
         recorded = true;
         if (!(exchange instanceof Unattended)) {
-            calls.metrics.record(target, this, ids);
-            calls.ended();
+            if (!isGuest()) {
+                calls.metrics.record(target, this, ids);
+            }
+            calls.ended(isGuest());
         }
         if (givenUp && afterGivingUp != null) {
             afterGivingUp.run();

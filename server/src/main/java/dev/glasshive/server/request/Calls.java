@@ -16,6 +16,9 @@ public final class Calls {
 
     private final BufferBudget budget;
     private final AtomicLong outstanding = new AtomicLong();
+    /** The calls that other nodes have forwarded. */
+    private final AtomicLong guests = new AtomicLong();
+
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
     private volatile boolean draining;
 
@@ -30,7 +33,7 @@ public final class Calls {
     }
 
     public Call begin(Exchange exchange) {
-        outstanding.incrementAndGet();
+        (exchange.isGuest() ? guests : outstanding).incrementAndGet();
         return new Call(this, exchange, budget.lease());
     }
 
@@ -50,15 +53,15 @@ public final class Calls {
     /** Completes when no call is outstanding, which their deadlines guarantee. */
     public CompletableFuture<?> drain() {
         draining = true;
-        if (outstanding.get() == 0) {
+        if (outstanding.get() + guests.get() == 0) {
             drained.complete(true);
         }
         return drained;
     }
 
-    void ended() {
-        if (outstanding.decrementAndGet() == 0 && draining) {
-            drained.complete(true);
+    void ended(boolean guest) {
+        if ((guest ? guests : outstanding).decrementAndGet() == 0 && draining) {
+            drain();
         }
     }
 }

@@ -12,6 +12,11 @@ public interface Exchange {
     /** Where quick steps run; the server moves slow ones elsewhere. */
     Executor home();
 
+    /** Whether another node has received the request, and counts it. */
+    default boolean isGuest() {
+        return false;
+    }
+
     /** Null if it is not known. */
     @Nullable
     SocketAddress caller();

@@ -34,7 +34,7 @@ public final class Refusal extends RuntimeException {
         this(outcome, message, Detail.NONE);
     }
 
-    private Refusal(Outcome outcome, String message, Detail detail) {
+    public Refusal(Outcome outcome, String message, Detail detail) {
         super(Text.shorten(message, LONGEST_MESSAGE), null, false, false);
         this.outcome = outcome;
         this.detail = detail;

@@ -89,7 +89,7 @@ public final class InferenceService {
 
     /** Why the server is not ready; empty if it is. */
     public Optional<String> notReady() {
-        if (calls.isDraining()) {
+        if (calls.isDraining() || hosting.fleet().isLeaving()) {
             return Optional.of("the server is shutting down");
         }
         Set<String> awaited = registrar.pins().names();

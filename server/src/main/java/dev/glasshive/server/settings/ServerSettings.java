@@ -2,6 +2,7 @@ package dev.glasshive.server.settings;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 
 /**
  * How a server runs.
@@ -27,8 +28,9 @@ public record ServerSettings(
         ResidencySettings residency,
         StateSettings state,
         FrameworkSettings frameworks,
-        AccessSettings access) {
-    /** The same, for a server that watches nothing, tells nobody and keeps its state elsewhere. */
+        AccessSettings access,
+        Optional<ClusterSettings> cluster) {
+    /** The same, for a server that watches nothing, tells nobody, joins no cluster and keeps its state elsewhere. */
     public ServerSettings forCheck(Path scratch) {
         return new ServerSettings(
                 repository,
@@ -47,6 +49,7 @@ public record ServerSettings(
                         residency.memory(), Duration.ZERO, residency.plugins(), residency.pluginWeights()),
                 new StateSettings(scratch, true),
                 frameworks,
-                access);
+                access,
+                Optional.empty());
     }
 }

@@ -2,10 +2,11 @@ package dev.glasshive.server.store;
 
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
- * Keys and values with revisions. Every method may block, and throws a {@link StoreException} if it cannot do its work,
- * in which case nothing has changed. A change is durable before its method returns.
+ * Keys and values with revisions. Every method may block, and throws a {@link StoreException} if it cannot do its work.
+ * A change is durable before its method returns. One that has failed is not stored, unless the message says that it may be.
  */
 public interface Store extends AutoCloseable {
     /** The revision of a key that does not exist. */
@@ -29,6 +30,25 @@ public interface Store extends AutoCloseable {
      * run. It hears of a change that is made through this object before that returns.
      */
     Runnable watch(String prefix, Consumer<Entry> listener);
+
+    /** Whether other servers change it too. The methods below matter only then. */
+    default boolean isShared() {
+        return false;
+    }
+
+    /**
+     * Runs a step that decides by what the listeners have been told, and then writes. They are told of every earlier change
+     * first, and the step is run again if another comes before its write. So it must do nothing else until it has written.
+     */
+    default <T> T atomically(Supplier<T> step) {
+        return step.get();
+    }
+
+    /** Tells the listener of each later change that this object has not acknowledged. It may also hear of one that it has. */
+    default void watchOthers(String prefix, Consumer<Entry> listener) {}
+
+    /** Until this is called, listeners hear of others' changes only before a step or a write. */
+    default void follow() {}
 
     @Override
     void close();

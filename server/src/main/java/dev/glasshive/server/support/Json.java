@@ -89,6 +89,12 @@ public final class Json {
         value.writeTo(json);
     }
 
+    public static void unlessEmpty(JsonGenerator json, String name, String value) throws IOException {
+        if (!value.isEmpty()) {
+            json.writeStringField(name, value);
+        }
+    }
+
     /** What is wrong with a text, in words for whoever wrote it. */
     public static String describe(IOException failure) {
         if (!(failure instanceof JsonProcessingException json)) {

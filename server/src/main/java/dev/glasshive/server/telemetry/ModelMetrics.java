@@ -26,6 +26,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.DoubleSupplier;
@@ -53,6 +54,8 @@ public final class ModelMetrics {
     private final Gauge memoryCapacity;
     private final Gauge repositoryReadable;
     private final EntityKind whole;
+    private final AtomicInteger loadedHere = new AtomicInteger();
+    private volatile DoubleSupplier loadedAnywhere = loadedHere::get;
 
     /** {@code foldedPin} is told of each pinned version that finds no room as its scope opens. */
     ModelMetrics(Kinds kinds, Dialects dialects, Clock clock, Consumer<ModelSource> foldedPin) {
@@ -89,7 +92,12 @@ public final class ModelMetrics {
         whole = kinds.whole();
     }
 
+    void countLoadedBy(DoubleSupplier ofTheCluster) {
+        loadedAnywhere = ofTheCluster;
+    }
+
     public void watchMemory(DoubleSupplier usedBytes, long capacityBytes) {
+        loaded.watch(whole.open(), loadedHere::get);
         memoryUsed.watch(whole.open(), usedBytes);
         memoryCapacity.set(whole.open(), (double) capacityBytes);
     }
@@ -100,6 +108,7 @@ public final class ModelMetrics {
                 .get()
                 .map(used -> (clock.nanoTime() - used) / 1e9)
                 .orElse(0.0);
+        dialects.watch(Measure.MODELS_LOADED, whole.open(), () -> loadedAnywhere.getAsDouble());
         dialects.watch(Measure.MODELS_FAILED, whole.open(), () -> (double) failedVersions.getAsLong());
         dialects.watch(Measure.OLDEST_USE_AGE, whole.open(), age);
         dialects.watch(Measure.OLDEST_USE_TIME, whole.open(), () -> clock.epochMillis() / 1e3 - age.getAsDouble());
@@ -227,7 +236,7 @@ public final class ModelMetrics {
 
         /** The version came into memory (1) or left it (-1). */
         public void residencyChanged(int change) {
-            loaded.add(scope(), change);
+            loadedHere.addAndGet(change);
         }
 
         public synchronized void close() {

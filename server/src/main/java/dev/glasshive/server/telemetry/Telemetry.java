@@ -22,6 +22,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
+import java.util.function.DoubleSupplier;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,6 +34,8 @@ import org.slf4j.LoggerFactory;
 /** Everything that one server exports. */
 public final class Telemetry implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Telemetry.class);
+
+    private static final Pattern OF_A_CLUSTER = Pattern.compile("glasshive_models_registered|modelmesh_models_.*");
 
     private final MetricsSettings settings;
     private final Timers timers;
@@ -45,6 +51,7 @@ public final class Telemetry implements AutoCloseable {
     private final HttpMetrics http;
     private final GrpcMetrics grpc;
 
+    private volatile Predicate<String> hidden = Dialects::isHidden;
     private volatile boolean running;
     private volatile Timers.@Nullable Alarm nextMaintenance;
     private @Nullable OtlpPush push;
@@ -52,6 +59,7 @@ public final class Telemetry implements AutoCloseable {
     public Telemetry(
             MetricsSettings settings,
             int workerProcesses,
+            boolean isNode,
             List<RuntimeMetric> runtimeMetrics,
             Timers timers,
             Executor background) {
@@ -85,7 +93,7 @@ public final class Telemetry implements AutoCloseable {
         modelKind = kinds.models();
         // Declared for merging into: the process that holds a model records them.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
-        workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses);
+        workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses, isNode);
         http = new HttpMetrics(kinds, dialects, timers);
         grpc = new GrpcMetrics(kinds, dialects, timers);
         registry.asyncRecorder();
@@ -128,6 +136,13 @@ public final class Telemetry implements AutoCloseable {
         return registry;
     }
 
+    /** The families that start with {@code prefix}, and the others that are the same on every node, show only while it {@code leads}. */
+    public void joinCluster(String prefix, BooleanSupplier leads, DoubleSupplier modelsLoaded) {
+        models.countLoadedBy(modelsLoaded);
+        hidden = family -> Dialects.isHidden(family)
+                || ((family.startsWith(prefix) || OF_A_CLUSTER.matcher(family).matches()) && !leads.getAsBoolean());
+    }
+
     public Merger merger() {
         return registry.merger();
     }
@@ -152,9 +167,7 @@ public final class Telemetry implements AutoCloseable {
     public void scrape(Exposition exposition, OutputStream out) throws IOException {
         List<Family> snapshot = registry.snapshot();
         exposition.write(
-                snapshot.stream()
-                        .filter(family -> !Dialects.isHidden(family.name()))
-                        .toList(),
+                snapshot.stream().filter(family -> !hidden.test(family.name())).toList(),
                 new MetricSnapshots(others(snapshot).toList()),
                 out);
     }
@@ -174,14 +187,16 @@ public final class Telemetry implements AutoCloseable {
 
     /** What the Prometheus client writes. */
     private Stream<MetricSnapshot> others(List<Family> snapshot) {
-        return Stream.concat(JvmFamilies.read().stream(), dialects.translate(snapshot).stream());
+        return Stream.concat(
+                JvmFamilies.read().stream(),
+                dialects.translate(snapshot).stream()
+                        .filter(family -> !hidden.test(family.getMetadata().getName())));
     }
 
     private MetricSnapshots collect() {
         Stream<MetricSnapshot> own = new RegistryCollector(registry)
                 .collect().stream()
-                        .filter(family ->
-                                !Dialects.isHidden(family.getMetadata().getName()));
+                        .filter(family -> !hidden.test(family.getMetadata().getName()));
         return new MetricSnapshots(
                 Stream.concat(own, others(settings.dialects().isEmpty() ? List.of() : registry.snapshot()))
                         .toList());

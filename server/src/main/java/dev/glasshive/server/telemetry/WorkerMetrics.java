@@ -29,7 +29,7 @@ public final class WorkerMetrics {
     /** Of all workers. */
     private final AtomicInteger unansweredRuns = new AtomicInteger();
 
-    WorkerMetrics(Registry registry, Kinds kinds, Dialects dialects, int count) {
+    WorkerMetrics(Registry registry, Kinds kinds, Dialects dialects, int count, boolean isNode) {
         this.dialects = dialects;
         workers = registry.fixedKind(Math.max(1, count), "worker");
         Histogram roundTrip = kinds.whole()
@@ -43,7 +43,8 @@ public final class WorkerMetrics {
         states = registry.fixedKind(WorkerState.values().length, "state");
         processes = states.gauge("glasshive_worker_processes", "Workers in each state.");
         Stream.of(WorkerState.values()).forEach(this::scopeOf);
-        rpc = new RpcMetrics(registry, 1 + count, Math.max(1, 2 * count));
+        // A node has two more agents, and the one that serves may also meet strangers.
+        rpc = new RpcMetrics(registry, 1 + count + (isNode ? 2 : 0), Math.max(1, 2 * count) + (isNode ? 3 : 0));
     }
 
     public RpcMetrics rpc() {

@@ -1,6 +1,8 @@
 package dev.glasshive.server.timing;
 
+import com.google.protobuf.ByteString;
 import dev.glasshive.inference.Outcome;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -12,6 +14,9 @@ import java.util.stream.Stream;
 /** The requests of one stretch of time, added up. Counts are exact, and sums good to four digits. Not thread-safe. */
 public final class Figures {
     private static final List<Outcome> OUTCOMES = List.of(Outcome.values());
+
+    /** Marks a count that a float cannot hold. */
+    private static final int WIDE = 1 << 15;
 
     final double[] values = new double[Fields.COUNT];
 
@@ -41,6 +46,34 @@ public final class Figures {
     /** Counted as a failure in every ranking and report. A caller that leaves is none. */
     public static boolean isFailure(Outcome outcome) {
         return outcome != Outcome.OK && outcome != Outcome.CANCELLED;
+    }
+
+    public static Figures unpack(ByteString packed) {
+        Figures figures = new Figures();
+        figures.add(packed);
+        return figures;
+    }
+
+    /** Each field that is not zero, as its number and its value. Nodes exchange these, so the numbering is a wire format. */
+    public ByteString pack() {
+        ByteBuffer out = ByteBuffer.allocate((Character.BYTES + Long.BYTES)
+                * (int) Arrays.stream(values).filter(value -> value != 0).count());
+        for (int field = 0; field < values.length; field++) {
+            double value = values[field];
+            if (value != 0 && (field >= Fields.FIRST_SUM || value == (float) value)) {
+                out.putChar((char) field).putFloat((float) value);
+            } else if (value != 0) {
+                out.putChar((char) (field | WIDE)).putDouble(value);
+            }
+        }
+        return ByteString.copyFrom(out.flip());
+    }
+
+    public void add(ByteString packed) {
+        for (ByteBuffer in = packed.asReadOnlyByteBuffer(); in.hasRemaining(); ) {
+            int field = in.getChar();
+            values[field & ~WIDE] += (field & WIDE) == 0 ? in.getFloat() : in.getDouble();
+        }
     }
 
     public void clear() {

@@ -2,9 +2,7 @@ package dev.glasshive.server.timing;
 
 import dev.glasshive.inference.Outcome;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -29,14 +27,7 @@ public final class ModelTally {
     private boolean closed;
 
     /** What one stretch of time has seen. */
-    public record Point(
-            int firstSecond,
-            int lastSecond,
-            long requests,
-            long errors,
-            double p50Seconds,
-            double p99Seconds,
-            Map<Stage, Double> stageSeconds) {}
+    public record Point(int firstSecond, int lastSecond, Figures figures) {}
 
     /**
      * A window, and the rest of the hour before it.
@@ -90,6 +81,11 @@ public final class ModelTally {
         }
     }
 
+    /** It has been evicted or lost on another node, which counts that. */
+    public synchronized void disturb(Happening how) {
+        disturbance = how;
+    }
+
     /** Adds what it has seen from that second on. False if it has certainly seen nothing. */
     public synchronized boolean addTo(Figures figures, int from) {
         if (recent != null) {
@@ -108,7 +104,8 @@ public final class ModelTally {
         recent.addTo(now, from, Integer.MAX_VALUE);
         recent.addTo(before, oldest, from);
         List<Point> points = new ArrayList<>();
-        recent.forEach(oldest, (first, last, figures) -> points.add(pointOf(first, last, figures)));
+        recent.forEach(
+                oldest, (first, last, figures) -> points.add(new Point(first, last, Figures.unpack(figures.pack()))));
         return new Review(
                 now,
                 before,
@@ -138,18 +135,5 @@ public final class ModelTally {
             allowance.users(closed ? 0 : 1);
         }
         return recent;
-    }
-
-    private static Point pointOf(int first, int last, Figures figures) {
-        Map<Stage, Double> stages = new EnumMap<>(Stage.class);
-        STAGES.forEach(stage -> stages.put(stage, figures.secondsIn(stage)));
-        return new Point(
-                first,
-                last,
-                figures.requests(),
-                figures.errors(),
-                figures.quantileSeconds(0.5),
-                figures.quantileSeconds(0.99),
-                stages);
     }
 }

@@ -1,5 +1,6 @@
 package dev.glasshive.server.timing;
 
+import com.google.protobuf.ByteString;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -21,9 +22,8 @@ public final class ServerTrend {
             .toList();
     private final Deque<Point> points = new ArrayDeque<>();
 
-    /** The step that ended at that time. */
-    public record Point(
-            Instant time, long requests, long errors, double p50Seconds, double p99Seconds, long memoryBytes) {}
+    /** The step that ended at that time, with its {@link Figures} packed. */
+    public record Point(Instant time, ByteString figures, long memoryBytes) {}
 
     @SuppressWarnings("deprecation") // threadId() came with Java 19
     public void add(Ending request) {
@@ -44,13 +44,7 @@ public final class ServerTrend {
         if (points.size() == MAX_POINTS) {
             points.removeFirst();
         }
-        points.addLast(new Point(
-                time,
-                figures.requests(),
-                figures.errors(),
-                figures.quantileSeconds(0.5),
-                figures.quantileSeconds(0.99),
-                memoryBytes));
+        points.addLast(new Point(time, figures.pack(), memoryBytes));
     }
 
     public synchronized List<Point> since(Instant time) {

@@ -75,7 +75,7 @@ public final class Timeline {
         return since;
     }
 
-    long delayNanos() {
+    public long delayNanos() {
         return Math.min(delayedNanos, nanosIn(Stage.BATCH_QUEUE));
     }
 
@@ -84,8 +84,11 @@ public final class Timeline {
                 (othersShare * (double) (nanosIn(Stage.BATCH_QUEUE) + nanosIn(Stage.WORKER_QUEUE) - delayNanos()));
     }
 
-    @Nullable
-    String neighbour() {
+    public double othersShare() {
+        return othersShare;
+    }
+
+    public @Nullable String neighbour() {
         return neighbour;
     }
 }

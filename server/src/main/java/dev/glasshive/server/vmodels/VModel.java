@@ -20,6 +20,9 @@ public final class VModel {
     /** Why the last attempt to load the target, or to switch to it, failed; empty if it did not. */
     volatile String failure = "";
 
+    /** What serves until this node has found the files of the active model; null if it had them. */
+    volatile Claims.@Nullable Reference standIn;
+
     private final String name;
     private final Definition definition;
     private final Catalog catalog;
@@ -73,7 +76,18 @@ public final class VModel {
     }
 
     public ModelVersion active() {
-        return catalog.find(definition.active());
+        return catalog.find(serving());
+    }
+
+    Claims.Reference serving() {
+        Claims.Reference meanwhile = standIn;
+        if (meanwhile != null && !catalog.has(definition.active())) {
+            return meanwhile;
+        }
+        if (meanwhile != null) {
+            standIn = null;
+        }
+        return definition.active();
     }
 
     /** As replies and events show it. */

@@ -1,10 +1,13 @@
 package dev.glasshive.server.vmodels;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Claims;
 import dev.glasshive.server.catalog.ModelState;
 import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.catalog.Registrar;
 import dev.glasshive.server.catalog.Table;
 import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.EventType;
@@ -20,6 +23,7 @@ import dev.glasshive.server.support.Timers;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -52,7 +56,10 @@ public final class VModels {
     private final Executor thread;
     private final Map<String, VModel> all = new ConcurrentHashMap<>();
     private final Semaphore permits = new Semaphore(MAX_PENDING);
-    private volatile boolean started;
+    /** Deleted by other nodes, with scopes that are yet to be closed. */
+    private final Set<String> deleted = ConcurrentHashMap.newKeySet();
+    /** Null until the start. */
+    private volatile @Nullable Registrar registrar;
 
     /** @throws StoreException if what is stored cannot be understood */
     public VModels(Catalog catalog, Claims claims, Store store, Events events, Timers timers, Executor thread) {
@@ -66,8 +73,9 @@ public final class VModels {
     }
 
     /** Resumes the transitions, once the models are registered. */
-    public void start() {
-        started = true;
+    public void start(Registrar ofModels) {
+        registrar = ofModels;
+        store.watchOthers(KEY, this::closeScopesIfDeleted);
         for (VModel vmodel : all.values()) {
             if (!vmodel.problem().isEmpty()) {
                 LOG.warn("vmodel {}: {}", Text.quote(vmodel.name()), vmodel.problem());
@@ -144,9 +152,13 @@ public final class VModels {
                 () -> {
                     List<String> names = List.copyOf(owner.vmodels());
                     for (String name : names) {
-                        synchronized (claims) {
-                            write(name, Optional.empty());
-                        }
+                        claims.change(store, () -> {
+                            // Another node may be at it too.
+                            if (owner.vmodels().contains(name)) {
+                                write(name, Optional.empty());
+                            }
+                            return true;
+                        });
                     }
                     closeScopes(names);
                 },
@@ -200,13 +212,7 @@ public final class VModels {
         if (!permits.tryAcquire()) {
             throw Refusal.rejected(MAX_PENDING + " changes to vmodels are pending; try again later");
         }
-        return CompletableFuture.supplyAsync(
-                        () -> {
-                            synchronized (claims) {
-                                return step.get();
-                            }
-                        },
-                        thread)
+        return CompletableFuture.supplyAsync(() -> claims.change(store, step), thread)
                 .whenComplete((changed, failure) -> permits.release());
     }
 
@@ -273,10 +279,44 @@ public final class VModels {
                 && !definition.isSettled()
                 && old.definition().target().equals(definition.target());
         claims.set(name, List.of(definition.active(), definition.target()));
+        Registrar finder = registrar;
+        boolean lags = finder != null
+                && store.isShared()
+                && !(catalog.has(definition.active()) && catalog.has(definition.target()));
+        fresh.standIn = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
         all.put(name, fresh);
-        if (started) {
+        if (lags) {
+            discover(fresh, requireNonNull(finder));
+        } else if (finder != null) {
             announce(fresh);
             thread.execute(() -> advance(fresh));
+        }
+    }
+
+    /** Another node has seen a model's files before this one has. */
+    private void discover(VModel vmodel, Registrar finder) {
+        Definition definition = vmodel.definition();
+        CompletableFuture.allOf(finder.discover(definition.active()), finder.discover(definition.target()))
+                .whenCompleteAsync(
+                        (found, failure) -> {
+                            if (all.get(vmodel.name()) == vmodel) {
+                                announce(vmodel);
+                                advance(vmodel);
+                            }
+                        },
+                        thread);
+    }
+
+    /** Together, since each closing is a pass over all models. */
+    private void closeScopesIfDeleted(Store.Entry entry) {
+        if (entry.value().isEmpty()) {
+            deleted.add(entry.key().substring(KEY.length()));
+            thread.execute(() -> {
+                List<String> names = List.copyOf(deleted);
+                names.forEach(deleted::remove);
+                closeScopes(
+                        names.stream().filter(name -> !all.containsKey(name)).toList());
+            });
         }
     }
 
@@ -309,9 +349,9 @@ public final class VModels {
     }
 
     private void complete(VModel vmodel) {
-        synchronized (claims) {
+        claims.change(store, () -> {
             if (all.get(vmodel.name()) != vmodel) {
-                return;
+                return false;
             }
             if (vmodel.definition().canaryPercent() < Definition.ALL) {
                 vmodel.targetLoaded = true;
@@ -323,6 +363,7 @@ public final class VModels {
                         Text.quote(vmodel.name()),
                         vmodel.definition().target().title());
             }
-        }
+            return true;
+        });
     }
 }

@@ -33,8 +33,8 @@ export const toned = (tone, text) => element("span", { class: tone }, text);
 
 const TONES = {
   good: ["loaded", "ready", "healthy", "subscribed", "DEFINED"],
-  warn: ["loading", "starting", "slow", "unloaded", "away", "TRANSITIONING"],
-  bad: ["load_failed", "unplaceable", "quarantined", "backoff", "failing", "TRANSITION_FAILED"],
+  warn: ["loading", "starting", "slow", "unloaded", "away", "leaving", "not_ready", "TRANSITIONING"],
+  bad: ["load_failed", "unplaceable", "quarantined", "backoff", "failing", "unreachable", "TRANSITION_FAILED"],
 };
 
 export const toneOf = state => Object.keys(TONES).find(tone => TONES[tone].includes(state)) ?? "quiet";

@@ -12,6 +12,9 @@ const LEAST_PERIOD_IN_REFRESHES = 10;
 
 const [main, since, pause, theme, problem] = ["main", "#since", "#pause", "#theme", "#problem"].map(name => document.querySelector(name));
 
+/** The nodes whose figures the present refresh lacks. */
+const unanswered = new Set();
+
 const api = {
   async get(path, query = {}) {
     const reply = await fetch(`api/v1/${path}?${new URLSearchParams(query)}`, { signal: AbortSignal.timeout(TIMEOUT_MILLIS) }).catch(() => {
@@ -19,6 +22,7 @@ const api = {
     });
     const body = await reply.json();
     if (!reply.ok) throw new Error(body.error);
+    body.unanswered_nodes?.forEach(node => unanswered.add(node));
     return body;
   },
   recent: (path, query) => api.get(path, { ...query, since: since.value }),
@@ -38,8 +42,10 @@ async function refreshNow() {
   clearTimeout(timer);
   const start = performance.now();
   try {
+    unanswered.clear();
     await page.refresh();
-    problem.hidden = true;
+    problem.textContent = `Without the figures of ${[...unanswered].join(", ")}, which did not answer.`;
+    problem.hidden = unanswered.size === 0;
   } catch (failure) {
     problem.textContent = failure.message;
     problem.hidden = false;

@@ -28,7 +28,7 @@ export function model(api, { name }) {
       when,
       textColumn("Event", event => words(event.event)),
       numberColumn("Version", event => event.version),
-      numberColumn("Worker", event => count(event.worker)),
+      numberColumn("Worker", event => (event.node ? [event.node, event.worker ?? []].flat().join("/") : count(event.worker))),
       textColumn("Reason", event => event.reason),
       textColumn("Room for", event => (event.for_model ? modelLink(event.for_model) : "")),
     ],
@@ -72,7 +72,7 @@ function explain(report) {
   ];
 }
 
-function summarise({ recent: { now, before }, memory_bytes: memory, workers }) {
+function summarise({ recent: { now, before }, memory_bytes: memory, workers, nodes }) {
   const earlier = key => (before.requests ? `before: ${seconds(before[key])} of ${count(before.requests)}` : "none before");
   return [
     ["Requests", count(now.requests), `${count(before.requests)} before, in the hour`],
@@ -80,7 +80,7 @@ function summarise({ recent: { now, before }, memory_bytes: memory, workers }) {
     ["p50", seconds(now.p50_seconds), `of ${count(now.requests)}; ${earlier("p50_seconds")}`],
     ["p99", seconds(now.p99_seconds), `of ${count(now.requests)}; ${earlier("p99_seconds")}`],
     ["Loads", count(now.cold_loads), `${count(now.evictions)} evictions`],
-    ["Memory", bytes(memory), workers.length > 0 ? `on worker ${workers.join(", ")}` : "not in memory"],
+    ["Memory", bytes(memory), nodes ? `on ${nodes.join(", ")}` : workers.length > 0 ? `on worker ${workers.join(", ")}` : "not in memory"],
   ];
 }
 

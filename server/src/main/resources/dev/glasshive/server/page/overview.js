@@ -47,9 +47,11 @@ function summarise(status, points, states) {
   const last = points.at(-1);
   const sum = key => points.reduce((total, point) => total + point[key], 0);
   const down = status.workers.filter(worker => worker.state !== "ready").length;
-  const trouble = status.reason ?? status.repository_error ?? (down > 0 ? `${down} of its workers are not ready` : null);
+  const etcd = status.nodes?.some(node => node.etcd_reachable === false) ? "etcd is away" : null;
+  const trouble = status.reason ?? status.repository_error ?? etcd ?? (down > 0 ? `${down} of its workers are not ready` : null);
   const broken = ["load_failed", "unplaceable", "quarantined"].reduce((total, state) => total + (states[state] ?? 0), 0);
-  const workers = `${status.workers.length} ${status.workers.length === 1 ? "worker" : "workers"}`;
+  const [parts, noun] = status.nodes ? [status.nodes, "node"] : [status.workers, "worker"];
+  const workers = `${parts.length} ${noun}${parts.length === 1 ? "" : "s"}`;
   return [
     [
       "Server",

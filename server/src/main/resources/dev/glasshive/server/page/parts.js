@@ -13,7 +13,7 @@ export function workers(api) {
   const slots = ({ agent }) => agent["agent.thread_pool_size"] ?? 0;
   const list = table(
     [
-      textColumn("Worker", worker => `${worker.id} (process ${worker.pid ?? "none"})`),
+      textColumn("Worker", worker => `${worker.node ? `${worker.node}/` : ""}${worker.id} (process ${worker.pid ?? "none"})`),
       state,
       counted("Models", "models"),
       counted("Requests in it", "queue_depth"),
@@ -30,11 +30,27 @@ export function workers(api) {
     [modelName, numberColumn("Compute", model => seconds(model.compute_seconds)), counted("Requests", "requests")],
     "Nobody has.",
   );
+  const members = table(
+    [
+      textColumn("Node", node => `${node.id}${node.leader ? " (leader)" : ""}`),
+      state,
+      textColumn("Trouble", node => node.reason ?? node.repository_error ?? (node.etcd_reachable === false ? "etcd is away" : "")),
+      counted("Loaded", "models_loaded"),
+      counted("Outstanding", "requests_outstanding"),
+      numberColumn("Memory", node => (node.address ? `${bytes(node.memory_used_bytes)} of ${bytes(node.memory_capacity_bytes)}` : "")),
+    ],
+    "",
+  );
+  const cluster = card("Nodes", members.node);
+  cluster.hidden = true;
   return {
     title: "Workers",
-    nodes: [card("Worker processes", list.node), card("Who has used the compute slots", users.node)],
+    nodes: [cluster, card("Worker processes", list.node), card("Who has used the compute slots", users.node)],
     async refresh() {
-      list.show((await api.get("workers")).workers);
+      const status = await api.get("status");
+      cluster.hidden = !status.nodes;
+      members.show(status.nodes ?? []);
+      list.show(status.workers);
       users.show((await api.recent("models", { by: "compute", limit: ROWS })).models.filter(model => model.compute_seconds));
     },
   };

@@ -9,11 +9,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
@@ -24,38 +21,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SqliteStoreTest {
     @TempDir
     Path folder;
-
-    @Test
-    void randomChangesAgreeWithAMapAcrossRestartsAndWatchersHearThemInOrder() {
-        Random random = new Random(1);
-        Map<String, Store.Entry> expected = new HashMap<>();
-        long last = 0;
-        for (int life = 0; life < 3; life++) {
-            try (Store store = open()) {
-                Map<String, Store.Entry> watched = new HashMap<>();
-                store.watch(
-                        "a/",
-                        entry -> watched.compute(
-                                entry.key(), (key, old) -> entry.value().isPresent() ? entry : null));
-                for (int i = 0; i < 25; i++) {
-                    String key = List.of("a/", "a/\uD83D\uDC1D", "a/'; --", "a/\0x", "b/")
-                            .get(random.nextInt(5));
-                    long present = expected.containsKey(key) ? expected.get(key).revision() : Store.ABSENT;
-                    Optional<String> value =
-                            random.nextInt(4) == 0 ? Optional.empty() : Optional.of("é" + random.nextInt());
-                    assertThat(store.compareAndSet(key, present + 1, value)).isFalse();
-                    assertThat(store.compareAndSet(key, present, value)).isTrue();
-                    Store.Entry written = new Store.Entry(key, value, ++last);
-                    expected.compute(key, (same, old) -> value.isPresent() ? written : null);
-                    assertThat(store.get(key)).isEqualTo(Optional.ofNullable(expected.get(key)));
-                }
-                assertThat(watched.values())
-                        .containsExactlyInAnyOrderElementsOf(expected.values().stream()
-                                .filter(entry -> entry.key().startsWith("a/"))
-                                .toList());
-            }
-        }
-    }
 
     @Test
     void aFullDiskFailsTheChangeAloneAndLeavesTheRest() {

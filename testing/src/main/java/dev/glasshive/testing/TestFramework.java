@@ -1,11 +1,8 @@
-package dev.glasshive.server;
+package dev.glasshive.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.testing.Await;
-import dev.glasshive.testing.Rest;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,21 +18,21 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A framework on a real connection, which keeps what it reads. Its JSON is written with single quotes. */
-final class TestFramework implements AutoCloseable {
-    static final String PATH = "/api/v1/frameworks";
+public final class TestFramework implements AutoCloseable {
+    public static final String PATH = "/api/v1/frameworks";
     private static final HttpClient CLIENT =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
-    final List<JsonNode> events = new CopyOnWriteArrayList<>();
-    final CompletableFuture<Boolean> ended = new CompletableFuture<>();
-    final String id;
-    final String secret;
-    final String streamId;
+    public final List<JsonNode> events = new CopyOnWriteArrayList<>();
+    public final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+    public final String id;
+    public final String secret;
+    public final String streamId;
 
     private final Rest ops;
     private final InputStream stream;
 
-    TestFramework(Rest ops, String fields) {
+    public TestFramework(Rest ops, String fields) {
         this.ops = ops;
         HttpResponse<InputStream> response = CLIENT.sendAsync(
                         ops.request(PATH)
@@ -43,7 +40,9 @@ final class TestFramework implements AutoCloseable {
                                 .build(),
                         HttpResponse.BodyHandlers.ofInputStream())
                 .join();
-        assertThat(response.statusCode()).isEqualTo(200);
+        if (response.statusCode() != 200) {
+            throw new AssertionError("the subscription got " + response.statusCode());
+        }
         stream = response.body();
         streamId = response.headers().firstValue("Glasshive-Stream-Id").orElseThrow();
         new Thread(this::read).start();
@@ -52,45 +51,57 @@ final class TestFramework implements AutoCloseable {
         secret = first.at("/subscribed/secret").asText();
     }
 
-    static String subscription(String fields) {
+    public static String subscription(String fields) {
         return Rest.json("{'subscribe':{" + fields + "},'type':'SUBSCRIBE'}");
     }
 
     /** The fields with which it comes back. */
-    String identity() {
+    public String identity() {
         return "'id':'" + id + "','secret':'" + secret + "'";
     }
 
-    Rest.Reply call(String type, String fields) {
-        return post("{'type':'" + type + "','framework_id':'" + id + "','" + type.toLowerCase(Locale.ROOT) + "':{"
-                + fields + "}}");
+    public Rest.Reply call(String type, String fields) {
+        return callAt(ops, type, fields);
     }
 
-    Rest.Reply post(String body) {
-        return ops.post(PATH, Rest.json(body), "Glasshive-Stream-Id", streamId);
+    public Rest.Reply callAt(Rest node, String type, String fields) {
+        return post(
+                node,
+                "{'type':'" + type + "','framework_id':'" + id + "','" + type.toLowerCase(Locale.ROOT) + "':{" + fields
+                        + "}}");
     }
 
-    void must(String type, String fields) {
+    public Rest.Reply post(String body) {
+        return post(ops, body);
+    }
+
+    private Rest.Reply post(Rest node, String body) {
+        return node.post(PATH, Rest.json(body), "Glasshive-Stream-Id", streamId);
+    }
+
+    public void must(String type, String fields) {
         Rest.Reply reply = call(type, fields);
-        assertThat(reply.status()).as(reply::text).isEqualTo(202);
+        if (reply.status() != 202) {
+            throw new AssertionError(type + " got " + reply.status() + " " + reply.text());
+        }
     }
 
-    void register(String name, String path) {
+    public void register(String name, String path) {
         must("REGISTER_MODEL", "'name':'" + name + "','path':'" + path + "'");
     }
 
     /** Each event as its type, and its name and state if it has them. */
-    List<String> summaries() {
+    public List<String> summaries() {
         return events.stream().map(TestFramework::summary).toList();
     }
 
     /** The body of the first event with this summary. */
-    JsonNode await(String summary) {
+    public JsonNode await(String summary) {
         return body(events.get(
                 Await.until(this::summaries, all -> all.contains(summary)).indexOf(summary)));
     }
 
-    String lastCursor() {
+    public String lastCursor() {
         return events.stream()
                 .map(event -> event.findValue(event.has("sequence") ? "sequence" : "after"))
                 .filter(Objects::nonNull)
@@ -99,7 +110,7 @@ final class TestFramework implements AutoCloseable {
                 .asText();
     }
 
-    static String summary(JsonNode event) {
+    public static String summary(JsonNode event) {
         return String.join(
                         " ",
                         event.path("type").asText(),

@@ -1,0 +1,158 @@
+package dev.glasshive.cli.outside;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.cli.Glasshive;
+import dev.glasshive.cli.Program;
+import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Models;
+import dev.glasshive.testing.Rest;
+import io.netty.pkitesting.CertificateBuilder;
+import io.netty.pkitesting.X509Bundle;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Nodes that come and go on purpose, and copies that follow memory and load. */
+class ClusterGrowthIT {
+    @TempDir
+    Path folder;
+
+    @Test
+    void aNewNodeTakesLoadAndALeavingOneHandsItsModelsOver() throws Exception {
+        try (Mesh mesh = new Mesh(folder, 6).start("a")) {
+            IntStream.rangeClosed(1, 6).forEach(i -> mesh.node("a").rest().infer("m" + i, Mesh.row(1)));
+            mesh.start("b");
+            Await.value(
+                    () -> mesh.nodes.values().stream()
+                            .map(node -> node.ops().scrape().value("glasshive_models_loaded"))
+                            .toList(),
+                    List.of(3.0, 3.0));
+
+            try (MeshLoad load = new MeshLoad(mesh, 6, "b")) {
+                load.flow();
+                double waited =
+                        mesh.node("b").ops().scrape().sum("glasshive_model_stage_seconds_total", "stage", "load_wait");
+                Program leaving = mesh.nodes.remove("a").program();
+                leaving.terminate();
+
+                assertThat(leaving.awaitExit()).isZero();
+                assertThat(leaving.output()).contains("other nodes have loaded this one's hot models");
+                assertThat(mesh.node("b").ops().scrape().value("glasshive_models_loaded"))
+                        .isEqualTo(6);
+                load.flow();
+                load.finish(mesh);
+                assertThat(mesh.node("b")
+                                .ops()
+                                .scrape()
+                                .sum("glasshive_model_stage_seconds_total", "stage", "load_wait"))
+                        .isEqualTo(waited);
+            }
+            mesh.awaitWhole();
+            mesh.awaitAgreement();
+        }
+    }
+
+    @Test
+    void capacityIsTheSumTheOldestCopyAnywhereGoesAndAHotModelGainsOne() throws IOException {
+        try (Mesh mesh = new Mesh(folder, 5)) {
+            for (int i = 1; i <= 5; i++) {
+                Files.writeString(mesh.repository.resolve("m" + i + "/model.yaml"), "memory: 400m");
+            }
+            Models.looping().write(mesh.repository.resolve("hot.onnx"));
+            mesh.flags.addAll(List.of("--memory", "1g", "--threads", 1));
+            Rest rest = mesh.start("a", "b").node("a").rest();
+
+            IntStream.rangeClosed(1, 4)
+                    .forEach(i -> assertThat(rest.infer("m" + i, Mesh.row(1)).status())
+                            .isEqualTo(200));
+            assertThat(mesh.sum("glasshive_models_loaded")).isEqualTo(4);
+            assertThat(rest.infer("m5", Mesh.row(1)).data()).isEqualTo("[5.0]");
+            assertThat(IntStream.rangeClosed(1, 5)
+                            .mapToObj(i -> mesh.holders("m" + i).size()))
+                    .containsExactly(0, 1, 1, 1, 1);
+            for (Glasshive node : mesh.nodes.values()) {
+                Await.until(
+                        () -> node.ops().get("/api/v1/events?model=m1").text(),
+                        events -> events.contains("\"for_model\":\"m5\""));
+            }
+
+            Await.value(
+                    () -> {
+                        rest.infer("hot", Rest.input("INT64", "[1]", "[100000]"));
+                        return mesh.holders("hot");
+                    },
+                    List.of("a", "b"));
+        }
+    }
+
+    @Test
+    void etcdTakesTlsAndAPasswordAndTheLinkTakesTls() throws Exception {
+        X509Bundle authority = new CertificateBuilder()
+                .subject("CN=authority")
+                .setIsCertificateAuthority(true)
+                .buildSelfSigned();
+        X509Bundle issued = new CertificateBuilder()
+                .subject("CN=node")
+                .addSanIpAddress("127.0.0.1")
+                .buildIssuedBy(authority);
+        Path ca = Files.writeString(folder.resolve("ca"), authority.getCertificatePEM());
+        Path cert = Files.writeString(folder.resolve("cert"), issued.getCertificatePEM());
+        Path key = Files.writeString(folder.resolve("key"), issued.getPrivateKeyPEM());
+        Path password = Files.writeString(folder.resolve("password"), "pa55\r\n");
+        EtcdServer etcd = new EtcdServer(
+                folder, "https", "--cert-file", cert, "--key-file", key, "--trusted-ca-file", ca, "--client-cert-auth");
+        try (Mesh mesh = new Mesh(folder, 2, etcd)) {
+            for (String command : List.of(
+                    "user add root:r00t",
+                    "user add hive:pa55",
+                    "role add hive",
+                    "role grant-permission hive --prefix readwrite /glasshive/",
+                    "user grant-role hive hive",
+                    "auth enable")) {
+                etcd.control(Stream.concat(
+                                Stream.of("--cacert", ca, "--cert", cert, "--key", key), Stream.of(command.split(" ")))
+                        .toArray());
+            }
+            mesh.flags.addAll(List.of(
+                    "--etcd-ca",
+                    ca,
+                    "--etcd-cert",
+                    cert,
+                    "--etcd-key",
+                    key,
+                    "--cluster-tls-cert",
+                    cert,
+                    "--cluster-tls-key",
+                    key));
+            assertThat(Glasshive.outputOf(
+                            2,
+                            Stream.concat(Stream.of("serve", mesh.repository), mesh.flags.stream())
+                                    .toArray()))
+                    .contains("etcd (--etcd) refuses", "permission denied");
+            mesh.flags.addAll(List.of("--etcd-user", "hive", "--etcd-password-file", password));
+
+            mesh.start("a", "b");
+            for (Glasshive node : mesh.nodes.values()) {
+                assertThat(node.rest().infer("m2", Mesh.row(3)).data()).isEqualTo("[6.0]");
+            }
+            assertThat(mesh.sum("glasshive_node_forwards_total")).isOne();
+
+            // Its tokens do not outlive it.
+            etcd.close();
+            etcd.start();
+            Await.value(
+                    () -> mesh.node("a")
+                            .ops()
+                            .send("PUT", "/api/v1/vmodels/v", Rest.json("{'target':'m2'}"))
+                            .status(),
+                    200);
+            Await.value(() -> mesh.node("b").rest().infer("v", Mesh.row(3)).data(), "[6.0]");
+        }
+    }
+}

@@ -1,0 +1,164 @@
+package dev.glasshive.cli.outside;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.glasshive.cli.Glasshive;
+import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Models;
+import dev.glasshive.testing.Rest;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A real etcd, and nodes that are real processes. Model {@code mN} multiplies by N. */
+final class Mesh implements AutoCloseable {
+    /** They start sooner, and three fit beside each other on a small machine. */
+    static final Map<String, String> SMALL = Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1 -Xshare:auto");
+
+    final Path repository;
+    final EtcdServer etcd;
+    final Map<String, Glasshive> nodes = new ConcurrentSkipListMap<>();
+    final List<Object> flags = new ArrayList<>();
+    private final List<Glasshive> started = new CopyOnWriteArrayList<>();
+
+    Mesh(Path folder, int models) throws IOException {
+        this(folder, models, new EtcdServer(folder, "http"));
+    }
+
+    Mesh(Path folder, int models, EtcdServer etcd) throws IOException {
+        this.etcd = etcd;
+        repository = Files.createDirectories(folder.resolve("models"));
+        IntStream.rangeClosed(1, models)
+                .forEach(i -> Models.times(i).write(repository.resolve("m" + i + "/model.onnx")));
+        Path secret = Files.writeString(folder.resolve("secret"), "0123456789abcdef\n");
+        flags.addAll(
+                List.of("--etcd", etcd.url, "--cluster-secret-file", secret, "--rpc-port", 0, "--poll-interval", "1s"));
+    }
+
+    /** Starts nodes side by side, and returns when each knows all. One whose id starts with w has a worker process. */
+    Mesh start(String... ids) {
+        CompletableFuture.allOf(Stream.of(ids)
+                        .map(id -> CompletableFuture.runAsync(() -> launch(id), task -> new Thread(task).start()))
+                        .toArray(CompletableFuture<?>[]::new))
+                .join();
+        awaitWhole();
+        return this;
+    }
+
+    /** Until the nodes agree on who is there, and a leader can give models to all. */
+    void awaitWhole() {
+        nodes.values()
+                .forEach(node -> Await.value(
+                        () -> node.ops()
+                                .get("/api/v1/nodes")
+                                .json()
+                                .path("nodes")
+                                .valueStream()
+                                .filter(each -> each.path("etcd_reachable").asBoolean())
+                                .map(each -> each.path("id").asText())
+                                .toList(),
+                        List.copyOf(nodes.keySet())));
+        Await.value(() -> sum("glasshive_cluster_nodes_ready"), (double) nodes.size());
+    }
+
+    Glasshive node(String id) {
+        return nodes.get(id);
+    }
+
+    Glasshive any() {
+        return nodes.values().iterator().next();
+    }
+
+    String leader() {
+        return Await.until(
+                        () -> nodes.keySet().stream()
+                                .filter(id -> node(id).ops().scrape().value("glasshive_node_leader") == 1)
+                                .toList(),
+                        leaders -> leaders.size() == 1)
+                .get(0);
+    }
+
+    String otherThan(String... ids) {
+        return nodes.keySet().stream()
+                .filter(id -> !List.of(ids).contains(id))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    double sum(String family, String... labels) {
+        return nodes.values().stream()
+                .mapToDouble(node -> node.ops().scrape().sum(family, labels))
+                .sum();
+    }
+
+    /** The nodes that say that they have it in memory. */
+    List<String> holders(String model) {
+        return any().ops()
+                .get("/api/v1/models/" + model)
+                .json()
+                .path("nodes")
+                .valueStream()
+                .map(JsonNode::asText)
+                .toList();
+    }
+
+    /** Until etcd's records are of the copies that the nodes have, and of no others. */
+    void awaitAgreement() {
+        Await.until(() -> List.of(recorded(), real()), both -> both.get(0).equals(both.get(1)));
+    }
+
+    static String row(int value) {
+        return Rest.input("FP32", "[1,1]", "[" + value + "]");
+    }
+
+    @Override
+    public void close() {
+        started.forEach(Glasshive::close);
+        etcd.close();
+        started.forEach(node -> assertThat(node.program().output()).doesNotContain("unforeseen", "\tat "));
+    }
+
+    private void launch(String id) {
+        List<Object> arguments =
+                new ArrayList<>(List.of("serve", repository, "--node-id", id, "--workers", id.startsWith("w") ? 1 : 0));
+        arguments.addAll(flags);
+        try {
+            Glasshive node = Glasshive.start(SMALL, arguments.toArray());
+            started.add(node);
+            nodes.put(id, node);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private Set<String> recorded() throws IOException {
+        String prefix = "/glasshive/cluster/copies/";
+        return etcd.control("get", "--prefix", "--keys-only", prefix)
+                .lines()
+                .filter(line -> line.startsWith(prefix))
+                .map(line -> line.substring(prefix.length()))
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+
+    private Set<String> real() {
+        Set<String> copies = new TreeSet<>();
+        nodes.forEach((id, node) -> node.ops().scrape().select("glasshive_model_memory_bytes").stream()
+                .filter(sample -> sample.value() > 0)
+                .forEach(sample -> copies.add(id + "/" + sample.labels().get("version") + "/"
+                        + sample.labels().get("model"))));
+        return copies;
+    }
+}

@@ -1,0 +1,40 @@
+package dev.glasshive.rpc;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.netty.handler.ssl.SslContext;
+import java.security.GeneralSecurityException;
+import java.util.Optional;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+
+/** What agents that are reached over a network need of each other: a shared secret, and perhaps TLS. */
+public final class Credentials {
+    private static final String ALGORITHM = "HmacSHA256";
+
+    final Optional<Encryption> encryption;
+    private final SecretKeySpec secret;
+
+    /** The client need not check the certificate: the proofs cover it, so nobody in between can present another. */
+    public record Encryption(SslContext server, SslContext client) {}
+
+    public Credentials(byte[] secret, Optional<Encryption> encryption) {
+        this.secret = new SecretKeySpec(secret, ALGORITHM);
+        this.encryption = encryption;
+    }
+
+    /** What only a holder of the secret can make of these parts. Each {@code purpose} has proofs of its own. */
+    public byte[] prove(String purpose, byte[]... parts) {
+        try {
+            Mac mac = Mac.getInstance(ALGORITHM);
+            mac.init(secret);
+            mac.update((purpose + "\0").getBytes(UTF_8));
+            for (byte[] part : parts) {
+                mac.update(part);
+            }
+            return mac.doFinal();
+        } catch (GeneralSecurityException e) {
+            throw new LinkageError("every JVM has " + ALGORITHM, e);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package dev.glasshive.server;
+
+import dev.glasshive.server.catalog.Claims;
+import dev.glasshive.server.etcd.Etcd;
+import dev.glasshive.server.etcd.EtcdStore;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.store.SqliteStore;
+import dev.glasshive.server.store.Store;
+import dev.glasshive.server.support.Timers;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Where a server keeps what it has acknowledged: in a file of its own, or in its cluster's etcd. */
+record State(Store store, Claims claims, Optional<Etcd> etcd) implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(State.class);
+
+    /** Throws a {@link StoreException} or a {@link SettingsException} if it is another server's, or cannot be used. */
+    static State open(ServerSettings settings, Timers timers) {
+        Claims claims = new Claims();
+        if (settings.cluster().isEmpty()) {
+            return new State(openFile(settings), claims, Optional.empty());
+        }
+        Etcd etcd = Etcd.connect(settings.cluster().get().etcd(), timers);
+        try {
+            return new State(new EtcdStore(etcd, claims), claims, Optional.of(etcd));
+        } catch (RuntimeException e) {
+            etcd.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public void close() {
+        store.close();
+        etcd.ifPresent(Etcd::close);
+    }
+
+    private static Store openFile(ServerSettings settings) {
+        Path nativeParent = settings.workers().nativeFolder().orElse(Path.of(System.getProperty("java.io.tmpdir")));
+        return SqliteStore.open(settings.state().folder(), nativeParent, SqliteStore.MAX_BYTES, why -> {
+            if (settings.state().chosen()) {
+                throw new SettingsException(why);
+            }
+            LOG.warn("{}; models are served, but vmodels, frameworks and unloads will fail", why);
+        });
+    }
+}

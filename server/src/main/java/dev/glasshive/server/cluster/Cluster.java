@@ -1,0 +1,250 @@
+package dev.glasshive.server.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.BytesValue;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.Credentials;
+import dev.glasshive.rpc.RpcMetrics;
+import dev.glasshive.rpc.Transport;
+import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.Fleet;
+import dev.glasshive.server.catalog.Registrar;
+import dev.glasshive.server.etcd.Etcd;
+import dev.glasshive.server.etcd.Mirror;
+import dev.glasshive.server.events.Events;
+import dev.glasshive.server.frameworks.Frameworks;
+import dev.glasshive.server.frameworks.Stations;
+import dev.glasshive.server.insight.Colleagues;
+import dev.glasshive.server.link.Link;
+import dev.glasshive.server.mesh.Answer;
+import dev.glasshive.server.mesh.NodeStatus;
+import dev.glasshive.server.mesh.Question;
+import dev.glasshive.server.mesh.RelayedCall;
+import dev.glasshive.server.placement.ScheduledPlacement;
+import dev.glasshive.server.request.Calls;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.settings.ClusterSettings;
+import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Text;
+import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.telemetry.Telemetry;
+import dev.glasshive.server.workers.ModelHost;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A server's part in a cluster, put together, started and stopped in order. */
+public final class Cluster implements Colleagues, Stations, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
+    /** Each node's own --max-buffered decides what it takes. */
+    private static final long MAX_MESSAGE_BYTES = 1L << 40;
+
+    private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final Duration ASK_TIMEOUT = Duration.ofSeconds(5);
+
+    private final Parts parts;
+    private final ClusterSettings settings;
+    private final Agent caller;
+    private final Agent listener;
+    private final Member self;
+    private final Node node;
+    private final ClusterWatch watch;
+    private final Mirror mirror;
+    private volatile Timers.Alarm nextCheck = () -> {};
+    private volatile boolean closed;
+
+    /** What it needs of the server before the models are registered. */
+    public record Parts(
+            ServerSettings settings,
+            Transport transport,
+            Timers timers,
+            Telemetry telemetry,
+            Catalog catalog,
+            Calls calls,
+            Events events) {}
+
+    /**
+     * What the other nodes may ask of the server.
+     *
+     * @param impaired whether it should be given no models
+     */
+    public record Services(
+            ScheduledPlacement placement,
+            Registrar registrar,
+            Frameworks frameworks,
+            Function<Question, CompletableFuture<Answer>> answers,
+            BooleanSupplier impaired) {}
+
+    /**
+     * Opens the port, and learns what the cluster has. No other node knows of this one before {@link #join}.
+     *
+     * @throws SettingsException if the port, the secret or a certificate cannot be used, or differs from the others'
+     */
+    public Cluster(Etcd etcd, Parts parts) {
+        this.parts = parts;
+        ServerSettings server = parts.settings;
+        this.settings = server.cluster().orElseThrow();
+        Credentials credentials = LinkSetup.credentials(server, settings);
+        String host = LinkSetup.advertisedHost(server, settings);
+        RpcMetrics metrics = parts.telemetry.workers().rpc();
+        this.caller = Link.agent("node-client", 0, MAX_MESSAGE_BYTES, parts.transport, parts.timers, metrics)
+                .require(credentials);
+        this.listener = Link.agent("node-server", 0, MAX_MESSAGE_BYTES, parts.transport, parts.timers, metrics)
+                .require(credentials);
+        int port = listen(server.host());
+        String id = settings.nodeId().orElse(host + ":" + port);
+        boolean tls = LinkSetup.usesTls(server, settings);
+        int loads = ModelHost.loadsAtOnce(server.threads())
+                * Math.max(1, server.workers().count());
+        this.self = new Member(
+                id, host, port, tls, server.residency().memory(), loads, Member.proofOf(id, host, port, credentials));
+        this.node = new Node(new Node.Identity(id, tls, credentials), etcd, caller, parts);
+        this.watch = new ClusterWatch(node);
+        this.mirror = new Mirror(etcd, Keys.PREFIX, watch);
+    }
+
+    public Fleet fleet() {
+        return node;
+    }
+
+    /** Once the server can serve. It returns when a leader knows of this node, or after a few seconds without one. */
+    public void join(Services services) {
+        watch.objections().stream().findFirst().ifPresent(why -> {
+            throw new SettingsException("this node cannot join the cluster: " + why);
+        });
+        node.leadership.prepare(services.placement::newScheduler);
+        NodeService.serve(listener, node, services);
+        Lease lease = new Lease(
+                node.etcd, parts.timers, self, () -> node.roster.leader().isEmpty() && !node.leaving);
+        node.lease = lease;
+        lease.start();
+        node.reporter.start(
+                () -> new Reporter.Health(services.impaired.getAsBoolean(), services.placement.excessBytes()));
+        checkLinks();
+        node.reporter
+                .known
+                .copy()
+                .completeOnTimeout(false, Lease.TIME_TO_LIVE.toSeconds() + 2, TimeUnit.SECONDS)
+                .join();
+        node.joined.complete(true);
+    }
+
+    /** Drops readiness, and goes on serving. Completes when others have loaded its hot models, or the time for that is over. */
+    public CompletableFuture<?> handOver() {
+        node.leaving = true;
+        if (node.others().noneMatch(NodeLink::isUsable)
+                || node.roster.leaderLink() == null
+                || !node.etcd.isReachable()) {
+            return CompletableFuture.completedFuture(true);
+        }
+        node.reporter.soon();
+        CompletableFuture<Boolean> done = node.reporter.handedOver;
+        Timers.Alarm alarm = parts.timers.after(settings.handoverTimeout().toNanos(), () -> done.complete(false));
+        return done.thenAccept(whole -> {
+            alarm.cancel();
+            LOG.info(
+                    whole
+                            ? "other nodes have loaded this one's hot models"
+                            : "--handover-timeout has passed, so the remaining models load when they are next asked for");
+        });
+    }
+
+    @Override
+    public String nodeId() {
+        return self.id();
+    }
+
+    @Override
+    public NodeStatus.Builder status() {
+        return NodeStatus.newBuilder()
+                .setAddress(self.address())
+                .setLeader(node.leads())
+                .setLeaving(node.leaving)
+                .setEtcdReachable(node.etcd.isReachable())
+                .setModelsLoaded(node.held.loadedCount());
+    }
+
+    @Override
+    public CompletableFuture<Answers> ask(Question question) {
+        Map<String, Answer> answers = new ConcurrentSkipListMap<>();
+        Set<String> silent = new ConcurrentSkipListSet<>();
+        node.others().forEach(link -> silent.add(link.id()));
+        return CompletableFuture.allOf(node.others()
+                        .filter(NodeLink::isUsable)
+                        .map(link -> link.ask(Method.ASK, question, Answer.parser(), ASK_TIMEOUT)
+                                .thenAccept(answer -> {
+                                    answers.put(link.id(), answer);
+                                    silent.remove(link.id());
+                                }))
+                        .toArray(CompletableFuture<?>[]::new))
+                .handle((all, failure) -> new Answers(answers, List.copyOf(silent)));
+    }
+
+    @Override
+    public boolean leads() {
+        return node.leads();
+    }
+
+    @Override
+    public boolean isMember(String id) {
+        return node.roster.link(id) != null;
+    }
+
+    @Override
+    public CompletableFuture<ByteString> relay(String id, RelayedCall call) {
+        NodeLink link = node.roster.link(id);
+        Refusal unreachable = Refusal.rejected(
+                "the node " + Text.quote(id) + ", which has the framework's stream, does not answer; subscribe again");
+        if (link == null || !link.isUsable()) {
+            return CompletableFuture.failedFuture(unreachable);
+        }
+        return link.ask(Method.FRAMEWORK_CALL, call, BytesValue.parser(), Duration.ofMinutes(30))
+                .thenApply(BytesValue::getValue)
+                .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
+                        failure.getCause() instanceof Refusal refusal ? refusal : unreachable));
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        nextCheck.cancel();
+        mirror.close();
+        node.close();
+        Optional.ofNullable(node.lease).ifPresent(Lease::close);
+        listener.close();
+        caller.close();
+    }
+
+    private int listen(String host) {
+        try {
+            return ((InetSocketAddress) listener.listen(new InetSocketAddress(host, settings.rpcPort()))).getPort();
+        } catch (IOException e) {
+            throw new SettingsException(
+                    "cannot listen on " + host + ":" + settings.rpcPort() + " (--rpc-port): "
+                            + requireNonNull(e.getCause()).getMessage(),
+                    e);
+        }
+    }
+
+    private void checkLinks() {
+        if (!closed) {
+            node.roster.links().forEach(NodeLink::check);
+            nextCheck = parts.timers.after(CHECK_NANOS, this::checkLinks);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package dev.glasshive.server.cluster;
+
+import dev.glasshive.server.etcd.Mirror;
+import dev.glasshive.server.store.Store;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Passes each change of the cluster's keys to the part that it concerns, in etcd's order. */
+final class ClusterWatch implements Consumer<Mirror.Update> {
+    private static final Logger LOG = LoggerFactory.getLogger(ClusterWatch.class);
+
+    private final Node node;
+    private volatile List<String> objections = List.of();
+    private boolean first = true;
+
+    ClusterWatch(Node node) {
+        this.node = node;
+    }
+
+    /** Against the nodes that were there at first. */
+    List<String> objections() {
+        return objections;
+    }
+
+    @Override
+    public void accept(Mirror.Update update) {
+        if (update.whole()) {
+            replaceAll(update);
+        } else {
+            update.changes().forEach(this::take);
+        }
+    }
+
+    /** The leader comes last, since a new term starts from all the rest. */
+    private void replaceAll(Mirror.Update update) {
+        Set<String> gone = new HashSet<>();
+        node.roster.links().forEach(link -> gone.add(Keys.NODES + link.id()));
+        node.routes
+                .recorded()
+                .forEach((id, copies) -> copies.keySet().forEach(key -> gone.add(new Keys.Place(id, key).name())));
+        Mirror.Change leader = deletion(Keys.LEADER);
+        for (Mirror.Change change : update.changes()) {
+            gone.remove(change.key());
+            if (change.key().equals(Keys.LEADER)) {
+                leader = change;
+            } else if (!change.key().startsWith(Keys.NOTICES)) {
+                take(change);
+            }
+        }
+        gone.forEach(key -> take(deletion(key)));
+        // What this node has written as the leader may have gone with a restore.
+        node.leadership.follow(Store.ABSENT);
+        take(leader);
+        if (!first) {
+            node.events.gap("etcd has dropped changes before this node read them");
+        }
+        first = false;
+    }
+
+    private void take(Mirror.Change change) {
+        String key = change.key();
+        if (key.startsWith(Keys.COPIES)) {
+            Keys.Place.parse(key)
+                    .ifPresent(place -> node.routes.record(
+                            place,
+                            change.value().map(Keys::decode),
+                            place.node().equals(node.id())));
+        } else if (key.startsWith(Keys.NODES)) {
+            takeMember(key.substring(Keys.NODES.length()), change);
+        } else if (key.startsWith(Keys.NOTICES) && !key.equals(Keys.NOTICES + node.id())) {
+            node.notices.hear(key.substring(Keys.NOTICES.length()), change.value());
+        } else if (key.equals(Keys.LEADER)) {
+            node.leadership.follow(node.holdsLease(change.lease()) ? change.revision() : Store.ABSENT);
+            node.roster.setLeader(change.value().orElse(""));
+            node.review(false);
+        }
+    }
+
+    private void takeMember(String id, Mirror.Change change) {
+        if (change.value().isPresent() && node.roster.has(id, change.revision())) {
+            return;
+        }
+        if (node.roster.remove(id)) {
+            node.leadership.director().ifPresent(director -> director.left(id));
+            node.routes.review(id, true);
+        }
+        change.value()
+                .flatMap(value -> Member.decode(id, value))
+                .filter(this::admits)
+                .ifPresent(member -> {
+                    node.roster.add(member, change.revision());
+                    node.leadership.director().ifPresent(director -> director.joined(member.size()));
+                    node.routes.review(id, false);
+                });
+        if (id.equals(node.id())) {
+            node.review(change.value().isEmpty());
+        }
+    }
+
+    private boolean admits(Member member) {
+        Optional<String> objection = member.objection(node.credentials, node.usesTls());
+        if (objection.isPresent() && first) {
+            objections = List.of(objection.get());
+        } else {
+            objection.ifPresent(why -> LOG.error("{}, so it is left out", why));
+        }
+        return objection.isEmpty();
+    }
+
+    private static Mirror.Change deletion(String key) {
+        return new Mirror.Change(key, Optional.empty(), Store.ABSENT, 0);
+    }
+}

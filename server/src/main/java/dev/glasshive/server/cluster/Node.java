@@ -1,0 +1,182 @@
+package dev.glasshive.server.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.Empty;
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.Credentials;
+import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.Fleet;
+import dev.glasshive.server.catalog.ModelStatus;
+import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.etcd.Etcd;
+import dev.glasshive.server.events.Events;
+import dev.glasshive.server.mesh.Notice;
+import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.request.Call;
+import dev.glasshive.server.request.Calls;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Threads;
+import dev.glasshive.server.support.Timers;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** This server as a node: the parts that the others of this package share, and what its models see of the cluster. */
+final class Node implements Fleet {
+    final Etcd etcd;
+    final Timers timers;
+    final Catalog catalog;
+    final Calls calls;
+    final Events events;
+    final Credentials credentials;
+    /** For reports. Its backlog is one, and its answer. */
+    final ExecutorService thread = Threads.pool("node", 1);
+
+    final Roster roster;
+    final Routes routes;
+    final HeldCopies held;
+    final Reporter reporter;
+    final NoticeBoard notices;
+    final Leadership leadership = new Leadership(this);
+    final ClusterMetrics metrics;
+    /** Completes when a leader knows this node, or it has waited long enough for one. */
+    final CompletableFuture<Boolean> joined = new CompletableFuture<>();
+
+    volatile @Nullable Lease lease;
+    volatile boolean leaving;
+
+    private static final Duration REFRESH_TIMEOUT = Duration.ofMinutes(30);
+
+    private final Identity identity;
+    private final Locator locator = new Locator(this);
+    private final Forwarder forwarder = new Forwarder(this);
+    private final ExecutorService noticeThread = Threads.pool("notices", 1);
+
+    record Identity(String id, boolean usesTls, Credentials credentials) {}
+
+    Node(Identity identity, Etcd etcd, Agent caller, Cluster.Parts parts) {
+        this.identity = identity;
+        this.etcd = etcd;
+        this.timers = parts.timers();
+        this.catalog = parts.catalog();
+        this.calls = parts.calls();
+        this.events = parts.events();
+        this.credentials = identity.credentials;
+        this.roster = new Roster(caller);
+        this.routes = new Routes(catalog);
+        this.held = new HeldCopies(
+                catalog,
+                parts.settings().threads()
+                        * Math.max(1, parts.settings().workers().count()));
+        this.reporter = new Reporter(this);
+        this.notices = new NoticeBoard(this, noticeThread);
+        this.metrics = new ClusterMetrics(parts.telemetry(), this);
+    }
+
+    String id() {
+        return identity.id;
+    }
+
+    boolean usesTls() {
+        return identity.usesTls;
+    }
+
+    boolean leads() {
+        Lease present = lease;
+        return present != null && present.isFresh() && leadership.director().isPresent();
+    }
+
+    boolean holdsLease(long id) {
+        Lease present = lease;
+        return present != null && present.isOwn(id);
+    }
+
+    /** The leader has changed, or this node's own entry has. */
+    void review(boolean entryGone) {
+        Optional.ofNullable(lease).ifPresent(present -> present.review(entryGone));
+        reporter.soon();
+    }
+
+    /** This blocks. */
+    boolean tryToPut(String key, String value) {
+        try {
+            requireNonNull(lease).put(key, value);
+            return true;
+        } catch (StoreException e) {
+            return false;
+        }
+    }
+
+    Stream<NodeLink> others() {
+        return roster.links().stream().filter(link -> !link.id().equals(id()));
+    }
+
+    void close() {
+        reporter.close();
+        notices.close();
+        leadership.close();
+        roster.links().forEach(NodeLink::close);
+        noticeThread.shutdown();
+        thread.shutdown();
+    }
+
+    @Override
+    public String nodeId() {
+        return id();
+    }
+
+    @Override
+    public boolean isLeaving() {
+        return leaving;
+    }
+
+    @Override
+    public ModelStatus elsewhere(ModelSource version) {
+        Route route = routes.find(Keys.of(version));
+        return route == null ? ModelStatus.COLD : route.status(roster);
+    }
+
+    @Override
+    public boolean forward(ModelVersion version, Call call) {
+        return forwarder.forward(version, call);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from) {
+        return locator.locate(version, from);
+    }
+
+    @Override
+    public void changed(ModelVersion version) {
+        if (held.changed(version)) {
+            reporter.soon();
+        }
+    }
+
+    @Override
+    public void announce(Notice notice) {
+        notices.announce(notice);
+    }
+
+    /** A node that does not answer, or has no such files, catches up by its own looks. */
+    @Override
+    public CompletableFuture<?> refreshOthers(String name) {
+        return CompletableFuture.allOf(others().filter(NodeLink::isUsable)
+                .map(link -> link.ask(Method.REFRESH, Keys.of(name, ""), Empty.parser(), REFRESH_TIMEOUT)
+                        .exceptionally(failure -> {
+                            if (failure.getCause() instanceof Refusal refusal
+                                    && refusal.outcome() != Outcome.NOT_FOUND) {
+                                throw refusal;
+                            }
+                            return Empty.getDefaultInstance();
+                        }))
+                .toArray(CompletableFuture<?>[]::new));
+    }
+}

@@ -1,0 +1,109 @@
+package dev.glasshive.server.cluster;
+
+import com.google.protobuf.BytesValue;
+import com.google.protobuf.Empty;
+import com.google.protobuf.MessageLite;
+import com.google.protobuf.Parser;
+import dev.glasshive.inference.Outcome;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.server.catalog.ModelState;
+import dev.glasshive.server.catalog.ModelVersion;
+import dev.glasshive.server.catalog.Presence;
+import dev.glasshive.server.director.Director;
+import dev.glasshive.server.mesh.CopyCommand;
+import dev.glasshive.server.mesh.DescribeRequest;
+import dev.glasshive.server.mesh.Description;
+import dev.glasshive.server.mesh.Key;
+import dev.glasshive.server.mesh.NodeReport;
+import dev.glasshive.server.mesh.PlaceRequest;
+import dev.glasshive.server.mesh.Question;
+import dev.glasshive.server.mesh.RelayedCall;
+import dev.glasshive.server.request.Refusal;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** Answers the other nodes' calls. Nothing here blocks. */
+final class NodeService {
+    private static final Empty DONE = Empty.getDefaultInstance();
+
+    private final Node node;
+    private final Agent agent;
+
+    private NodeService(Node node, Agent agent) {
+        this.node = node;
+        this.agent = agent;
+    }
+
+    static void serve(Agent agent, Node node, Cluster.Services services) {
+        NodeService service = new NodeService(node, agent);
+        agent.handleAsync(Method.PING.ordinal(), call -> CompletableFuture.completedFuture(Message.EMPTY));
+        agent.handleAsync(Method.INFER.ordinal(), call -> Guest.serve(call, node));
+        service.on(Method.DESCRIBE, DescribeRequest.parser(), service::describe);
+        service.on(Method.COMMAND, CopyCommand.parser(), service::obey);
+        service.on(
+                Method.PLACE,
+                PlaceRequest.parser(),
+                request -> service.director().place(request));
+        service.on(
+                Method.REPORT, NodeReport.parser(), report -> service.director().report(report));
+        service.on(Method.ASK, Question.parser(), services.answers());
+        service.on(
+                Method.REFRESH,
+                Key.parser(),
+                key -> services.registrar().refresh(key.getName()).thenApply(done -> DONE));
+        service.on(
+                Method.FRAMEWORK_CALL,
+                RelayedCall.parser(),
+                call -> services.frameworks()
+                        .callRelayed(call.getJson().toByteArray(), call.hasStreamId() ? call.getStreamId() : null)
+                        .thenApply(BytesValue::of));
+    }
+
+    private <T> void on(
+            Method method, Parser<T> parser, Function<T, ? extends CompletableFuture<? extends MessageLite>> handler) {
+        agent.handleAsync(
+                method.ordinal(),
+                call -> CompletableFuture.completedFuture(call.request())
+                        .thenCompose(request -> handler.apply(Envelope.parse(request, 0, parser))
+                                .thenApply(MessageLite.class::cast))
+                        .handle(Envelope::reply));
+    }
+
+    private Director director() {
+        return node.leadership.director().orElseThrow(() -> Refusal.rejected("this node is not the leader"));
+    }
+
+    private CompletableFuture<Description> describe(DescribeRequest request) {
+        ModelVersion version = node.held.find(request.getKey(), request.getMayLoad());
+        if (node.calls.isDraining()) {
+            throw Refusal.rejected("the node is shutting down");
+        }
+        if (version == null || version.status().state() == ModelState.UNLOADED) {
+            throw new Refusal(Outcome.NOT_FOUND, "the node does not hold it");
+        }
+        return new Presence(version).load().thenCompose(loaded -> {
+            Terms terms = node.held.termsOf(version);
+            if (terms == null) {
+                throw new Refusal(Outcome.NOT_FOUND, "the node has evicted it again");
+            }
+            return CompletableFuture.completedFuture(terms.description());
+        });
+    }
+
+    private CompletableFuture<Empty> obey(CopyCommand command) {
+        boolean loads = command.getAction() == CopyCommand.Action.LOAD;
+        ModelVersion version = node.held.find(command.getKey(), loads);
+        if (version != null) {
+            Presence here = new Presence(version);
+            switch (command.getAction()) {
+                case LOAD -> here.load();
+                case EVICT -> here.evict(command.getReason(), command.getForModel());
+                default -> here.release(command.getReason());
+            }
+        }
+        node.held.mention(command.getKey());
+        node.reporter.soon();
+        return CompletableFuture.completedFuture(DONE);
+    }
+}

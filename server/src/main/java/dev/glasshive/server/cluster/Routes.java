@@ -1,0 +1,74 @@
+package dev.glasshive.server.cluster;
+
+import dev.glasshive.server.catalog.Catalog;
+import dev.glasshive.server.catalog.Presence;
+import dev.glasshive.server.mesh.CopyRecord;
+import dev.glasshive.server.mesh.Key;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** Every version that another node holds. A request only reads this, and so never waits for etcd. Thread-safe. */
+final class Routes {
+    private final Catalog catalog;
+    private final Map<Key, Route> routes = new ConcurrentHashMap<>();
+    /** Exactly what etcd has, by node, this one included. Only the watch's thread uses it. */
+    private final Map<String, Map<Key, CopyRecord>> recorded = new HashMap<>();
+
+    Routes(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    @Nullable
+    Route find(Key key) {
+        return routes.get(key);
+    }
+
+    /** On the watch's thread. */
+    Map<String, Map<Key, CopyRecord>> recorded() {
+        Map<String, Map<Key, CopyRecord>> copy = new HashMap<>();
+        recorded.forEach((node, copies) -> copy.put(node, new HashMap<>(copies)));
+        return copy;
+    }
+
+    /** On the watch's thread. A record of this node's own makes no route. */
+    void record(Keys.Place place, Optional<CopyRecord> record, boolean own) {
+        recorded.compute(place.node(), (node, known) -> {
+            Map<Key, CopyRecord> copies = known == null ? new HashMap<>() : known;
+            copies.compute(place.key(), (key, old) -> record.orElse(null));
+            return copies.isEmpty() ? null : copies;
+        });
+        if (!own) {
+            set(place, record, null);
+        }
+    }
+
+    /** On the watch's thread: a node has come or gone, and with it the worth of its records. */
+    void review(String node, boolean lost) {
+        recorded.getOrDefault(node, Map.of()).keySet().forEach(key -> tell(key, lost));
+    }
+
+    /** What a node has said of itself, which etcd may not have yet. {@code terms} is null if it has not given them. */
+    void set(Keys.Place place, Optional<CopyRecord> record, @Nullable Terms terms) {
+        routes.compute(place.key(), (key, known) -> {
+            Route route = known == null ? new Route() : known;
+            Map<String, CopyRecord> copies = new HashMap<>(route.copies);
+            copies.compute(place.node(), (node, old) -> record.orElse(null));
+            route.copies = Map.copyOf(copies);
+            Terms before = route.terms;
+            boolean outdated = before != null
+                    && route.isLoadedOn(place.node())
+                    && record.orElseThrow().getContract() != before.digest();
+            route.terms = terms != null || outdated ? terms : before;
+            return copies.isEmpty() ? null : route;
+        });
+        tell(place.key(), false);
+    }
+
+    private void tell(Key key, boolean lost) {
+        catalog.lookUp(key.getName(), key.getVersion())
+                .ifPresent(version -> new Presence(version).elsewhereChanged(lost));
+    }
+}

@@ -1,0 +1,144 @@
+package dev.glasshive.server.director;
+
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.server.mesh.Facts;
+import dev.glasshive.server.mesh.PlaceReply;
+import dev.glasshive.server.support.Pause;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A version that has a copy in the cluster, or is to get one. */
+final class FleetModel implements Model {
+    final Director director;
+    final List<FleetCopy> copies = new ArrayList<>(1);
+
+    Facts facts;
+    /** Until the scheduler has found it a node, or refused it. */
+    @Nullable
+    FleetOrder order;
+    /** After a further copy has failed. */
+    @Nullable
+    Pause pause;
+    /** Since its copies last changed, or were last needed. */
+    long calmSinceNanos;
+
+    /** One for each node at most, since a node asks once for all of its requests. */
+    private List<CompletableFuture<PlaceReply>> askers = List.of();
+
+    private boolean loaded;
+
+    FleetModel(Director director, Facts facts) {
+        this.director = director;
+        this.facts = facts;
+    }
+
+    @Override
+    public String name() {
+        return facts.getKey().getName();
+    }
+
+    @Override
+    public long version() {
+        return facts.getNumber();
+    }
+
+    @Override
+    public String type() {
+        return facts.getType();
+    }
+
+    @Override
+    public String framework() {
+        return facts.getFramework();
+    }
+
+    @Override
+    public boolean isPinned() {
+        return facts.getPinned();
+    }
+
+    /** A copy in quarantine keeps its place, so nobody asks for another. */
+    @Override
+    public Optional<String> quarantine() {
+        return Optional.empty();
+    }
+
+    int askerCount() {
+        return askers.size();
+    }
+
+    /** The loaded copies that count. */
+    List<FleetCopy> staying() {
+        return copies.stream()
+                .filter(copy -> copy.isLoaded() && copy.node.isUsable())
+                .toList();
+    }
+
+    boolean isResting() {
+        return pause != null && !pause.isOver(director.timers.nanoTime());
+    }
+
+    void await(CompletableFuture<PlaceReply> asker) {
+        askers = Stream.concat(askers.stream(), Stream.of(asker)).toList();
+        changed();
+    }
+
+    void answer(PlaceReply reply) {
+        askers.forEach(asker -> asker.complete(reply));
+        askers = List.of();
+    }
+
+    /** Whoever waits loads it where they are. */
+    void giveUp() {
+        answer(PlaceReply.getDefaultInstance());
+        withdraw();
+    }
+
+    /** Its copies, their nodes or its order have. */
+    void changed() {
+        if (director.closed) {
+            return;
+        }
+        boolean now = copies.stream().anyMatch(FleetCopy::isLoaded);
+        director.modelsLoaded += (now ? 1 : 0) - (loaded ? 1 : 0);
+        loaded = now;
+        calmSinceNanos = director.timers.nanoTime();
+        if (!askers.isEmpty()) {
+            serveAskers();
+        }
+        if (copies.isEmpty() && order == null) {
+            director.models.remove(facts.getKey(), this);
+        } else if (copies.size() != facts.getReplicas() || copies.stream().anyMatch(copy -> !copy.node.isUsable())) {
+            director.balancer.watch(this);
+        }
+    }
+
+    private void serveAskers() {
+        Optional<FleetCopy> best =
+                copies.stream().filter(FleetCopy::takesRequests).max(Comparator.comparing(FleetCopy::isLoaded));
+        if (best.isEmpty() && !director.hasHope()) {
+            giveUp();
+        } else if (best.isEmpty() && (order == null || order.need() != Demand.Need.FIRST)) {
+            withdraw();
+            FleetOrder.place(this, Demand.Need.FIRST, null);
+        } else if (best.isPresent() && best.get().isAnnounced()) {
+            answer(PlaceReply.newBuilder().setNode(best.get().node.id).build());
+            if (order != null && order.need() == Demand.Need.FIRST) {
+                withdraw();
+            }
+        }
+    }
+
+    private void withdraw() {
+        if (order != null) {
+            order.withdraw();
+            order = null;
+        }
+    }
+}

@@ -1,0 +1,146 @@
+package dev.glasshive.server.frameworks;
+
+import com.google.protobuf.ByteString;
+import dev.glasshive.server.events.Owner;
+import dev.glasshive.server.mesh.RelayedCall;
+import dev.glasshive.server.request.JsonFields;
+import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Text;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Frameworks in a cluster. A framework's record names the node on which it last subscribed, and that node carries out its
+ * calls and keeps its failover timeout. The leader takes over what a node has left undone.
+ */
+final class Roaming {
+    private static final Logger LOG = LoggerFactory.getLogger(Roaming.class);
+    private static final long SWEEP_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    private final Frameworks frameworks;
+    private final Stations stations;
+    /** Whose models the leader is clearing away. It belongs to the frameworks' thread. */
+    private final Set<Owner> clearing = new HashSet<>();
+
+    Roaming(Frameworks frameworks, Stations stations) {
+        this.frameworks = frameworks;
+        this.stations = stations;
+    }
+
+    void start() {
+        frameworks.table.watchOthers(this::take);
+        sweepLater();
+    }
+
+    /** For a call whose stream is not on this node. */
+    CompletableFuture<Json.Content> relay(FrameworkCall call, byte[] json, @Nullable String streamId) {
+        // The subscription may be newer than this node's copy of the state.
+        return CompletableFuture.supplyAsync(
+                        () -> frameworks
+                                .table
+                                .store()
+                                .atomically(() -> call.frameworkId()
+                                        .map(frameworks.all::get)
+                                        .map(framework -> framework.membership.node())),
+                        frameworks.thread)
+                .thenCompose(station -> {
+                    if (station.filter(node -> !node.equals(stations.nodeId()) && stations.isMember(node))
+                            .isEmpty()) {
+                        return frameworks.callHere(call, streamId);
+                    }
+                    RelayedCall.Builder relayed = RelayedCall.newBuilder().setJson(ByteString.copyFrom(json));
+                    Optional.ofNullable(streamId).ifPresent(relayed::setStreamId);
+                    return stations.relay(station.get(), relayed.build())
+                            .thenApply(reply -> out -> out.writeRawValue(reply.toStringUtf8()));
+                });
+    }
+
+    /** The store calls this, before it tells of anything that the framework owns. */
+    private void take(String id, Optional<JsonFields> stored) {
+        if (stored.isEmpty()) {
+            Optional.ofNullable(frameworks.all.remove(id)).ifPresent(gone -> {
+                gone.owner.deactivate();
+                frameworks.thread.execute(() -> gone.end(stream -> stream.fail(Frameworks.TORN_DOWN)));
+            });
+            return;
+        }
+        Membership membership = Membership.decode(stored.get());
+        Framework framework = frameworks.all.computeIfAbsent(id, unused -> frameworks.restore(id, membership));
+        framework.membership = membership;
+        frameworks.thread.execute(() -> {
+            framework.failover.cancel();
+            if (frameworks.isStationedHere(framework)) {
+                frameworks.awaitFailover(framework);
+            } else {
+                framework
+                        .openLink()
+                        .ifPresent(link -> link.subscription()
+                                .fail("the framework has subscribed again, on the node "
+                                        + Text.quote(framework.membership.node())));
+            }
+        });
+    }
+
+    private void sweepLater() {
+        frameworks.timers.after(
+                SWEEP_NANOS,
+                () -> frameworks.thread.execute(() -> {
+                    if (!frameworks.closed) {
+                        sweepLater();
+                        sweep();
+                    }
+                }));
+    }
+
+    private void sweep() {
+        for (Owner owner : frameworks.events.owners()) {
+            if (owner.isActive() || frameworks.table.has(owner.id())) {
+                continue;
+            }
+            if (owner.models().isEmpty() && owner.vmodels().isEmpty()) {
+                clearing.remove(owner);
+                frameworks.events.forget(owner);
+            } else if (stations.leads() && clearing.add(owner)) {
+                frameworks
+                        .clearAway(owner)
+                        .thenRunAsync(
+                                () -> clearing.removeIf(
+                                        done -> !frameworks.events.owners().contains(done)),
+                                frameworks.thread);
+            }
+        }
+        try {
+            frameworks.all.values().stream().filter(this::isStranded).forEach(this::adopt);
+        } catch (StoreException e) {
+            LOG.debug("a failover timeout is taken over later", e);
+        }
+    }
+
+    private boolean isStranded(Framework framework) {
+        Membership membership = framework.membership;
+        return stations.leads() && membership.failoverTimeout().isPresent() && !stations.isMember(membership.node());
+    }
+
+    private void adopt(Framework framework) {
+        boolean adopted = frameworks.table.store().atomically(() -> {
+            if (!isStranded(framework) || !framework.owner.isActive()) {
+                return false;
+            }
+            Membership known = framework.membership;
+            frameworks.save(
+                    framework,
+                    new Membership(known.name(), known.secretHash(), known.failoverTimeout(), stations.nodeId()));
+            return true;
+        });
+        if (adopted) {
+            frameworks.awaitFailover(framework);
+        }
+    }
+}

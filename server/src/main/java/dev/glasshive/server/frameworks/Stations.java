@@ -1,0 +1,28 @@
+package dev.glasshive.server.frameworks;
+
+import com.google.protobuf.ByteString;
+import dev.glasshive.server.mesh.RelayedCall;
+import java.util.concurrent.CompletableFuture;
+
+/** The nodes on which a framework can have its stream. The defaults are those of a server that is alone. */
+public interface Stations {
+    Stations NONE = new Stations() {};
+
+    /** This node's; empty outside a cluster. */
+    default String nodeId() {
+        return "";
+    }
+
+    default boolean leads() {
+        return false;
+    }
+
+    default boolean isMember(String node) {
+        return false;
+    }
+
+    /** Has another node carry out a call, and gives the JSON of its reply. */
+    default CompletableFuture<ByteString> relay(String node, RelayedCall call) {
+        throw new IllegalStateException("there is no other node");
+    }
+}
