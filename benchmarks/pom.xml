@@ -34,6 +34,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-server</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.openjdk.jmh</groupId>
       <artifactId>jmh-core</artifactId>
       <version>${jmh.version}</version>

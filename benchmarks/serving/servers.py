@@ -59,7 +59,7 @@ def glasshive(
     ports = ["--grpc-port", "0", "--ops-port", str(ops_port), "--http-port"]
     with (
         tempfile.TemporaryDirectory(prefix="glasshive-state-") as state,
-        running([GLASSHIVE, "serve", models, *flags, "--state", state, *ports], environment or {}) as server,
+        running([GLASSHIVE, "serve", models, *flags, *ports], {"XDG_STATE_HOME": state} | (environment or {})) as server,
     ):
         yield server
 

@@ -39,6 +39,8 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
         // These give a stack trace for each bad frame that a caller sends, of which the caller is told anyway.
         context.getLogger("io.grpc.netty").setLevel(Level.ERROR);
         context.getLogger("io.grpc.internal").setLevel(Level.OFF);
+        // It tells of every attempt, where one line for the outage will do.
+        context.getLogger("io.etcd").setLevel(Level.OFF);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 

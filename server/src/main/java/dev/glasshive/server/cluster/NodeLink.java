@@ -125,7 +125,13 @@ final class NodeLink {
 
     private void lose(RpcException why) {
         if (isUsable()) {
-            LOG.warn("the node {} at {} does not answer: {}", Text.quote(id()), member.address(), why.getMessage());
+            LOG.warn(
+                    "the node {} at {} does not answer: {}",
+                    Text.quote(id()),
+                    member.address(),
+                    why.reason() == RpcException.Reason.TIMEOUT
+                            ? "it has missed a ping"
+                            : why.getMessage().replace(" " + PEER, " it"));
         }
         lost = true;
         disconnect();
