@@ -18,12 +18,9 @@ import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.vmodels.VModels;
 import java.io.IOException;
 import java.util.concurrent.ExecutorService;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The parts of a server that know which models, vmodels and frameworks there are, with the threads and the store that they share. */
 final class Registration implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(Registration.class);
 
     final Catalog catalog;
     final Repository repository;

@@ -79,7 +79,7 @@ public final class Etcd implements AutoCloseable {
         this.renewedNanos = timers.nanoTime();
     }
 
-    /** @throws SettingsException if etcd does not answer in time, refuses us, or has keys of a newer format */
+    /** Throws a {@link SettingsException} if etcd does not answer in time, refuses us, or has keys of a newer format */
     public static Etcd connect(EtcdSettings settings, Timers timers) {
         Etcd etcd = new Etcd(settings, timers);
         try {

@@ -131,7 +131,7 @@ public final class TritonFile {
                 .skip(Math.max(0, line - 1))
                 .limit(1)
                 .flatMapToInt(found -> found.replaceFirst("#.*", "").codePoints())
-                .filter(point -> point == 0 || point > 0x7F && !Character.isLetterOrDigit(point))
+                .filter(point -> point == 0 || (point > 0x7F && !Character.isLetterOrDigit(point)))
                 .mapToObj(point -> point == 0
                         ? " The file looks like UTF-16; save it as UTF-8"
                         : " The line has a " + Character.getName(point) + "; only plain quotes and spaces are read")
