@@ -99,6 +99,10 @@ public final class Agent implements AutoCloseable {
                 .group(transport.loops())
                 .channel(transport.serverChannel(address))
                 .childHandler(initializer(channel -> {
+                    // A process that is still starting should look absent, not broken.
+                    if (handlers.isEmpty() && asyncHandlers.isEmpty()) {
+                        channel.close();
+                    }
                     secure(channel, true);
                     return new ServerConnection(this, channel);
                 }))

@@ -87,6 +87,15 @@ class HandshakeTest {
         }
     }
 
+    @Test
+    void anAgentThatHasNoMethodsYetLooksAbsent() throws IOException {
+        try (Agent starting = agent(SECRET)) {
+            SocketAddress address = starting.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+
+            assertThatThrownBy(agent(SECRET).connect("server", address)::join).hasMessageContaining("cannot connect");
+        }
+    }
+
     private SocketAddress listen() throws IOException {
         return server.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     }

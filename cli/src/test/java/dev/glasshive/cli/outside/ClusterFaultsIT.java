@@ -7,6 +7,7 @@ import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.TestFramework;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
@@ -74,8 +75,12 @@ class ClusterFaultsIT {
     }
 
     @Test
-    void theLeaderIsFrozenAndThawed() throws Exception {
-        String frozen = mesh.leader();
+    void aNodeIsFrozenAndThawedAndThenTheLeader() throws Exception {
+        freezeAndThaw(mesh.otherThan(mesh.leader()));
+        freezeAndThaw(mesh.leader());
+    }
+
+    private void freezeAndThaw(String frozen) throws Exception {
         String other = mesh.otherThan(frozen);
         try (MeshLoad load = new MeshLoad(mesh, MODELS, other, mesh.otherThan(frozen, other))) {
             load.flow();
@@ -86,7 +91,7 @@ class ClusterFaultsIT {
                     .hasToString("[\"" + frozen + "\"]");
             load.flow();
             mesh.awaitWhole();
-            setVModel(other, "meanwhile", 200);
+            setVModel(other, "without-" + frozen, 200);
             node.program().signal("CONT");
             mesh.nodes.put(frozen, node);
             mesh.awaitWhole();
@@ -96,7 +101,11 @@ class ClusterFaultsIT {
         }
         assertThat(mesh.leader()).isNotEqualTo(frozen);
         Await.value(
-                () -> mesh.node(frozen).rest().infer("meanwhile", Mesh.row(3)).data(), "[3.0]");
+                () -> mesh.node(frozen)
+                        .rest()
+                        .infer("without-" + frozen, Mesh.row(3))
+                        .data(),
+                "[3.0]");
         mesh.awaitAgreement();
     }
 
@@ -129,6 +138,35 @@ class ClusterFaultsIT {
                 .forEach(node -> Await.value(
                         () -> node.ops().get("/api/v1/vmodels").json().findValuesAsText("name"),
                         List.of("after", "before")));
+    }
+
+    @Test
+    void leasesThatLapseMoveNothingAndAnEmptiedEtcdIsReported() throws Exception {
+        try (MeshLoad load = new MeshLoad(mesh, MODELS, "a");
+                TestFramework team =
+                        new TestFramework(mesh.node("b").ops(), "'name':'team','failover_timeout_seconds':1")) {
+            load.flow();
+            double loads = mesh.sum("glasshive_model_loads_total");
+            for (String lease :
+                    mesh.etcd.control("lease", "list").lines().skip(1).toList()) {
+                mesh.etcd.control("lease", "revoke", lease);
+            }
+            mesh.nodes.values().forEach(node -> node.program().awaitOutput("lease in etcd has lapsed"));
+            mesh.awaitWhole();
+            load.flow();
+
+            load.finish(mesh);
+            assertThat(mesh.sum("glasshive_model_loads_total")).isEqualTo(loads);
+            team.must("RECONCILE", "");
+        }
+        mesh.etcd.close();
+        Files.move(folder.resolve("etcd"), folder.resolve("lost"));
+        mesh.etcd.start();
+
+        mesh.node("a").program().awaitOutput("etcd has been emptied or restored");
+        mesh.awaitWhole();
+        mesh.awaitAgreement();
+        setVModel("c", "after", 200);
     }
 
     private Rest.Reply setVModel(String node, String name, int status) {

@@ -1,6 +1,7 @@
 package dev.glasshive.cli.outside;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.glasshive.cli.Glasshive;
 import dev.glasshive.cli.Program;
@@ -88,6 +89,38 @@ class ClusterGrowthIT {
                         return mesh.holders("hot");
                     },
                     List.of("a", "b"));
+        }
+    }
+
+    @Test
+    void aNodeWithBadFilesFailsNoRequestAndAnInputThatCrashesOneWorkerCrashesNoOther() throws IOException {
+        try (Mesh mesh = new Mesh(folder, 4)) {
+            Path damaged = folder.resolve("damaged");
+            for (Path repository : List.of(mesh.repository, damaged)) {
+                Models.negating().write(repository.resolve("fragile/model.onnx"));
+                Files.writeString(repository.resolve("fragile/model.yaml"), "replicas: 2");
+            }
+            for (int i = 1; i <= 4; i++) {
+                Files.writeString(
+                        Files.createDirectories(damaged.resolve("m" + i)).resolve("model.onnx"), "cut short");
+            }
+            mesh.repositories.put("w2", damaged);
+            mesh.start("w1", "w2");
+            for (int i = 1; i <= 4; i++) {
+                assertThat(mesh.node("w1").rest().infer("m" + i, Mesh.row(1)).data())
+                        .isEqualTo("[" + i + ".0]");
+            }
+            assertThat(mesh.node("w2").rest().infer("m4", Mesh.row(1)).data()).isEqualTo("[4.0]");
+
+            mesh.node("w1").rest().infer("fragile", Rest.input("INT64", "[1]", "[1]"));
+            Await.value(() -> mesh.holders("fragile").size(), 2);
+            String deadly = Rest.input("INT64", "[1]", "[" + Long.MIN_VALUE + "]");
+            assumeTrue(System.getProperty("os.arch").equals("amd64"), "the division traps only on x86");
+            assertThat(mesh.node("w1").rest().infer("fragile", deadly).error()).contains("takes its worker down");
+            Await.until(() -> mesh.etcd.control("get", "/glasshive/cluster/notices/w1"), notices -> !notices.isBlank());
+            assertThat(mesh.node("w2").rest().infer("fragile", deadly).error()).contains("has crashed a worker");
+            assertThat(mesh.node("w2").ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
         }
     }
 

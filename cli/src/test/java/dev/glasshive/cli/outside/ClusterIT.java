@@ -157,6 +157,7 @@ class ClusterIT {
                         .infer("m3", Rest.input("INT64", "[1]", "[5]"))
                         .data(),
                 "[5]"));
+        assertThat(mesh.holders("m3")).containsExactly(holder);
 
         assertThat(other.post("/v2/repository/models/m3/unload", "").status()).isEqualTo(200);
         NODES.forEach(id -> Await.until(() -> infer(id, "m3"), reply -> reply.contains("was unloaded")));
@@ -180,6 +181,27 @@ class ClusterIT {
                         .infer("m4", Rest.input("INT64", "[1]", "[5]"))
                         .data(),
                 "[5]"));
+    }
+
+    @Test
+    void aTypoInALoadedModelsSettingsChangesNothingOnAnyNode() throws IOException {
+        infer("a", "m8");
+        NODES.forEach(id -> Await.value(
+                () -> mesh.node(id)
+                        .ops()
+                        .get("/api/v1/models/m8")
+                        .json()
+                        .path("state")
+                        .asText(),
+                "loaded"));
+
+        Files.writeString(mesh.repository.resolve("m8/model.yaml"), "max_queu: 3");
+
+        for (String id : NODES) {
+            Await.value(
+                    () -> mesh.node(id).ops().get("/api/v1/models/m8").json().has("update_error"), true);
+            assertThat(infer(id, "m8")).isEqualTo("[24.0]");
+        }
     }
 
     @Test

@@ -12,6 +12,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,6 +32,9 @@ final class Mesh implements AutoCloseable {
     final Path repository;
     final EtcdServer etcd;
     final Map<String, Glasshive> nodes = new ConcurrentSkipListMap<>();
+    /** Of the nodes that have one of their own. */
+    final Map<String, Path> repositories = new HashMap<>();
+
     final List<Object> flags = new ArrayList<>();
     private final List<Glasshive> started = new CopyOnWriteArrayList<>();
 
@@ -131,9 +135,14 @@ final class Mesh implements AutoCloseable {
         started.forEach(node -> assertThat(node.program().output()).doesNotContain("unforeseen", "\tat "));
     }
 
-    private void launch(String id) {
-        List<Object> arguments =
-                new ArrayList<>(List.of("serve", repository, "--node-id", id, "--workers", id.startsWith("w") ? 1 : 0));
+    void launch(String id) {
+        List<Object> arguments = new ArrayList<>(List.of(
+                "serve",
+                repositories.getOrDefault(id, repository),
+                "--node-id",
+                id,
+                "--workers",
+                id.startsWith("w") ? 1 : 0));
         arguments.addAll(flags);
         try {
             Glasshive node = Glasshive.start(SMALL, arguments.toArray());

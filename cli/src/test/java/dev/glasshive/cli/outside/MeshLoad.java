@@ -25,7 +25,9 @@ final class MeshLoad implements AutoCloseable {
         this.models = models;
         for (String node : nodes) {
             Rest rest = mesh.node(node).rest();
-            AtomicInteger count = answered.computeIfAbsent(node, unused -> new AtomicInteger());
+            AtomicInteger count = new AtomicInteger(
+                    (int) mesh.node(node).ops().scrape().value("glasshive_requests_total", "outcome", "ok"));
+            answered.put(node, count);
             AtomicInteger sent = new AtomicInteger();
             for (int i = 0; i < 2; i++) {
                 loops.add(clients.submit(() -> {
@@ -62,9 +64,9 @@ final class MeshLoad implements AutoCloseable {
         for (Future<?> loop : loops) {
             loop.get();
         }
-        answered.forEach(
-                (node, count) -> assertThat(mesh.node(node).ops().scrape().tally("glasshive_requests_total", "outcome"))
-                        .isEqualTo(Map.of("ok", count.doubleValue())));
+        answered.forEach((node, count) -> assertThat(
+                        mesh.node(node).ops().scrape().value("glasshive_requests_total", "outcome", "ok"))
+                .isEqualTo(count.doubleValue()));
     }
 
     @Override

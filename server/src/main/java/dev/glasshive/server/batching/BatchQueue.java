@@ -85,6 +85,8 @@ public final class BatchQueue implements QueueMeter.Probe {
 
         void quarantine(String reason);
 
+        void blamed(String payloadHash);
+
         /** Its last request has ended. */
         void idle();
     }

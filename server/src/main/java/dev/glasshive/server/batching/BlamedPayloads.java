@@ -59,6 +59,14 @@ public final class BlamedPayloads {
         }
     }
 
+    /** Another node has blamed it. */
+    public synchronized void learn(String hash) {
+        any = true;
+        if (hashes.add(hash) && hashes.size() > MAX_HASHES) {
+            hashes.remove(hashes.iterator().next());
+        }
+    }
+
     /** Notes an input that kills alone speak against. True the first time, since a person may have done that. */
     boolean excuses(InferenceRequest request) {
         String hash = hashOf(request);
@@ -70,7 +78,7 @@ public final class BlamedPayloads {
         }
     }
 
-    private static String hashOf(InferenceRequest request) {
+    static String hashOf(InferenceRequest request) {
         MessageDigest digest = Secrets.sha256();
         for (Tensor input : request.inputs()) {
             digest.update((input + " " + input.byteSize()).getBytes(UTF_8));

@@ -63,6 +63,7 @@ final class Inquest {
                 queue.title,
                 job.request.inputs(),
                 loss.getMessage());
+        queue.owner.blamed(BlamedPayloads.hashOf(job.request));
         if (quarantine) {
             queue.owner.quarantine(BlamedPayloads.TO_QUARANTINE + " different inputs crashed a worker within "
                     + BlamedPayloads.WINDOW.toMinutes() + " minutes; the last time, " + loss.getMessage());

@@ -36,10 +36,10 @@ public interface Fleet {
     }
 
     /**
-     * Has the version loaded on some node. The result is empty if that is to be this one. It fails with {@link Unplaceable},
+     * Has the version loaded on some node. The result is empty if that is to be this one, or no other will try. It fails with {@link Unplaceable},
      * or with the {@link Refusal} of the node that has tried.
      */
-    default CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from) {
+    default CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from, boolean failedHere) {
         return CompletableFuture.completedFuture(Optional.empty());
     }
 

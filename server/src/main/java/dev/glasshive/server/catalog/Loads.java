@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.server.batching.BlamedPayloads;
 import dev.glasshive.server.batching.FileRecord;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.placement.Placement;
@@ -13,6 +14,7 @@ import dev.glasshive.server.support.Pause;
 import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.workers.ModelCopy;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +28,10 @@ final class Loads {
     private volatile @Nullable Load current;
     /** Since the last failure, if no load has succeeded after it. */
     private volatile @Nullable Pause pause;
+    /** Whether that failure was another node's, which says little of this one's files. */
+    private boolean hearsay;
+    /** By other nodes, since this one last loaded it. */
+    private @Nullable BlamedPayloads blamedElsewhere;
 
     /**
      * An update is of files or settings that may differ from the version's.
@@ -78,6 +84,28 @@ final class Loads {
         pause = null;
     }
 
+    /** Under the version's lock: its files have changed. */
+    void forgetAll() {
+        pause = null;
+        blamedElsewhere = null;
+    }
+
+    void learnFailure(ModelStatus failure) {
+        synchronized (version) {
+            if (version.failIfCold(failure)) {
+                hearsay = true;
+            }
+        }
+    }
+
+    void learnBlame(String payloadHash) {
+        synchronized (version) {
+            blamedElsewhere = Objects.requireNonNullElseGet(blamedElsewhere, BlamedPayloads::new);
+            blamedElsewhere.learn(payloadHash);
+            Optional.ofNullable(version.file).ifPresent(known -> known.blamed().learn(payloadHash));
+        }
+    }
+
     /** The signature, for which the model is loaded if it is cold: on this node if it has to be {@code here}. */
     CompletableFuture<Signature> signature(boolean here) {
         Load underWay;
@@ -86,6 +114,9 @@ final class Loads {
             Residency present = version.residency;
             if (present != null) {
                 return CompletableFuture.completedFuture(present.queue.signature());
+            }
+            if (here && hearsay) {
+                pause = null;
             }
             if (!version.own.state().isReady() && !isWorthRetrying(version.own)) {
                 return CompletableFuture.failedFuture(version.own.refusal());
@@ -153,6 +184,7 @@ final class Loads {
 
     /** Under the version's lock. */
     void fail(ModelStatus failure) {
+        hearsay = false;
         version.setStatus(failure);
         Pause next = Pause.after(pause, version.hosting.timers().nanoTime());
         pause = next;
@@ -174,34 +206,53 @@ final class Loads {
     }
 
     private CompletableFuture<Signature> run(Load started, boolean here) {
+        locate(
+                started,
+                here ? Fleet.NONE : version.hosting.fleet(),
+                false,
+                () -> order(started, !here && version.hosting.fleet().isCluster()));
+        return started.result;
+    }
+
+    private void locate(Load started, Fleet fleet, boolean failedHere, Runnable ifHere) {
         started.elsewhere.whenComplete((signature, failure) -> {
             if (failure != null) {
                 failed(started, ModelStatus.failed(started.from, failure), failure.getCause() instanceof Unplaceable);
             } else if (signature.isPresent()) {
                 loadedElsewhere(started, signature.get());
             } else {
-                order(started);
+                ifHere.run();
             }
         });
-        (here ? Fleet.NONE : version.hosting.fleet())
-                .locate(version, started.from)
+        fleet.locate(version, started.from, failedHere)
                 .thenApply(started.elsewhere::complete)
                 .exceptionally(started.elsewhere::completeExceptionally);
-        return started.result;
     }
 
-    private void order(Load started) {
-        version.hosting.fleet().changed(version);
+    /** If it {@code mayMove} and fails, another node gets a try, since the fault may be this one's. */
+    private void order(Load started, boolean mayMove) {
+        Fleet fleet = version.hosting.fleet();
+        fleet.changed(version);
         version.placeable
                 .order(started.from, Demand.Need.FIRST, version.waiters::depth)
                 .result()
                 .whenComplete((placed, failure) -> {
+                    ModelStatus status =
+                            failure == null ? ModelStatus.LOADED : ModelStatus.failed(started.from, failure);
                     if (failure == null) {
                         loaded(started, placed);
+                    } else if (mayMove && status.state().isRetried()) {
+                        Load moved = new Load(started.from, started.update, new CompletableFuture<>(), started.result);
+                        current = moved;
+                        version.events.failedHere(status);
+                        locate(moved, fleet, true, () -> {
+                            failed(moved, status, false);
+                            fleet.changed(version);
+                        });
                     } else {
-                        failed(started, ModelStatus.failed(started.from, failure), true);
+                        failed(started, status, true);
                     }
-                    version.hosting.fleet().changed(version);
+                    fleet.changed(version);
                 });
     }
 
@@ -214,8 +265,14 @@ final class Loads {
         synchronized (version) {
             FileRecord known = version.file;
             boolean changed = known == null || !facts.stamp().equals(known.stamp());
-            FileRecord record = changed ? FileRecord.blank(ended.from.title(), facts.stamp()) : requireNonNull(known);
+            FileRecord record = changed
+                    ? FileRecord.blank(
+                            ended.from.title(),
+                            facts.stamp(),
+                            known == null && blamedElsewhere != null ? blamedElsewhere : new BlamedPayloads())
+                    : requireNonNull(known);
             version.file = record;
+            blamedElsewhere = null;
             fresh = new Residency(version, ended.from, placed.copy(), record);
             retired = Optional.of(fresh);
             if (version.own.state() != ModelState.UNLOADED
@@ -268,7 +325,7 @@ final class Loads {
         }
     }
 
-    /** A failure that is not {@code ours} is told by the node that had it. */
+    /** A failure that is not {@code ours} has been told already, by the node that had it. */
     private void failed(Load ended, ModelStatus failure, boolean ours) {
         List<LoadWaiters.Waiter> waiting;
         boolean wanted;
@@ -284,6 +341,7 @@ final class Loads {
                     version.setStatus(ModelStatus.COLD);
                 } else {
                     fail(failure);
+                    hearsay = !ours;
                 }
             }
             waiting = version.waiters.takeAll();

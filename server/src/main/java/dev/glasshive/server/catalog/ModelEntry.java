@@ -105,7 +105,7 @@ public final class ModelEntry {
         return versions.lastEntry().getValue();
     }
 
-    boolean isHeldHere() {
+    public boolean isHeldHere() {
         return versions.values().stream()
                 .anyMatch(version -> new Presence(version).held().isPresent());
     }

@@ -126,7 +126,7 @@ final class ModelEvents {
         return version.hosting.fleet().nodeId();
     }
 
-    private void announce(Notice.Builder notice) {
+    void announce(Notice.Builder notice) {
         ModelSource source = version.source();
         version.hosting
                 .fleet()

@@ -155,11 +155,13 @@ public final class ModelVersion {
     /** Takes note of the files as they are now: a version in use reloads, and any other is cold, unless it plainly cannot load. */
     CompletableFuture<?> refresh(ModelSource fresh) {
         boolean inUse;
+        boolean servedElsewhere =
+                !entry.unloaded && own.state().isReady() && elsewhere().state() == ModelState.LOADED;
         synchronized (this) {
             inUse = !entry.unloaded && (residency != null || loads.isUnderWay());
-            if (!inUse) {
+            if (!inUse && !servedElsewhere) {
                 adopt(fresh);
-                loads.endPause();
+                loads.forgetAll();
                 setStatus(entry.unloaded ? own : ModelStatus.COLD);
             }
         }
@@ -167,7 +169,15 @@ public final class ModelVersion {
             return loads.reload(fresh);
         }
         return hosting.placement().inspect(fresh, placeable.footprint).handle((fit, failure) -> {
-            if (failure != null) {
+            if (servedElsewhere && failure != null) {
+                // As on the node that holds it, a bad update changes nothing.
+                throw ModelStatus.failed(fresh, failure).refusal();
+            } else if (servedElsewhere) {
+                synchronized (this) {
+                    adopt(fresh);
+                    loads.forgetAll();
+                }
+            } else if (failure != null) {
                 markBroken(ModelStatus.failed(fresh, failure));
             }
             return true;

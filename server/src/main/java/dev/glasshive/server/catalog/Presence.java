@@ -60,6 +60,14 @@ public record Presence(ModelVersion version) {
                 && present.queue.depth() > waitingElsewhere;
     }
 
+    /** The other versions of its model, the highest first. */
+    public List<ModelSource> siblings() {
+        return version.entry.versions.descendingMap().values().stream()
+                .filter(other -> other != version)
+                .map(ModelVersion::source)
+                .toList();
+    }
+
     public Model model() {
         return version.placeable;
     }
@@ -109,9 +117,13 @@ public record Presence(ModelVersion version) {
             version.events.evicted(node, notice.getWorker(), notice.getReason(), notice.getForModel());
             return;
         }
+        if (notice.getKind() == Notice.Kind.BLAMED) {
+            version.loads.learnBlame(notice.getReason());
+            return;
+        }
         for (ModelState state : List.of(ModelState.LOAD_FAILED, ModelState.UNPLACEABLE)) {
             if (state.name().equals(notice.getState()) && version.elsewhere().state() != ModelState.LOADED) {
-                version.failIfCold(new ModelStatus(state, notice.getReason()));
+                version.loads.learnFailure(new ModelStatus(state, notice.getReason()));
             }
         }
         version.events.failed(node, notice.getReason());

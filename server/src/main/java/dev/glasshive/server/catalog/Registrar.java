@@ -77,13 +77,13 @@ public final class Registrar {
         return turns.take(name, () -> reread(name, false));
     }
 
-    /** Looks for a model now, unless the catalog has it. */
-    public CompletableFuture<?> discover(Claims.Reference reference) {
-        return turns.take(reference.model(), () -> {
-            if (catalog.has(reference)) {
+    /** Looks for a version now, unless the catalog has it. An empty {@code version} is any. */
+    public CompletableFuture<?> discover(String name, String version) {
+        return turns.take(name, () -> {
+            if (catalog.lookUp(name, version).isPresent()) {
                 return CompletableFuture.completedFuture(true);
             }
-            Sighting sighting = sight(reference.model());
+            Sighting sighting = sight(name);
             List<ModelSource> sources = repository.read(sighting);
             return sources.isEmpty() ? CompletableFuture.completedFuture(false) : update(sighting, sources, false);
         });

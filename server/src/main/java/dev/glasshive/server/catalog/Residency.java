@@ -7,6 +7,7 @@ import dev.glasshive.server.batching.BatchQueue;
 import dev.glasshive.server.batching.FileRecord;
 import dev.glasshive.server.batching.Job;
 import dev.glasshive.server.batching.MergePolicy;
+import dev.glasshive.server.mesh.Notice;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.placement.Placement;
 import dev.glasshive.server.repository.ModelSource;
@@ -95,6 +96,11 @@ final class Residency implements BatchQueue.Owner {
     @Override
     public void quarantine(String reason) {
         version.quarantine(facts.stamp(), reason);
+    }
+
+    @Override
+    public void blamed(String payloadHash) {
+        version.events.announce(Notice.newBuilder().setKind(Notice.Kind.BLAMED).setReason(payloadHash));
     }
 
     @Override

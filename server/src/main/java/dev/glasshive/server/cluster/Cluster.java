@@ -11,6 +11,8 @@ import dev.glasshive.rpc.Transport;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Fleet;
 import dev.glasshive.server.catalog.Registrar;
+import dev.glasshive.server.director.Director;
+import dev.glasshive.server.director.Totals;
 import dev.glasshive.server.etcd.Etcd;
 import dev.glasshive.server.etcd.Mirror;
 import dev.glasshive.server.events.Events;
@@ -55,6 +57,7 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
     private static final long MAX_MESSAGE_BYTES = 1L << 40;
 
     private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final int CHECKS_TO_RESIGN = 30;
     private static final Duration ASK_TIMEOUT = Duration.ofSeconds(5);
 
     private final Parts parts;
@@ -67,6 +70,8 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
     private final Mirror mirror;
     private volatile Timers.Alarm nextCheck = () -> {};
     private volatile boolean closed;
+    /** One check follows another. */
+    private int checksAlone;
 
     /** What it needs of the server before the models are registered. */
     public record Parts(
@@ -133,8 +138,8 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
                 node.etcd, parts.timers, self, () -> node.roster.leader().isEmpty() && !node.leaving);
         node.lease = lease;
         lease.start();
-        node.reporter.start(
-                () -> new Reporter.Health(services.impaired.getAsBoolean(), services.placement.excessBytes()));
+        node.reporter.start(() -> new Reporter.Health(
+                services.impaired.getAsBoolean() || !lease.isFresh(), services.placement.excessBytes()));
         checkLinks();
         node.reporter
                 .known
@@ -153,14 +158,14 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
             return CompletableFuture.completedFuture(true);
         }
         node.reporter.soon();
-        CompletableFuture<Boolean> done = node.reporter.handedOver;
-        Timers.Alarm alarm = parts.timers.after(settings.handoverTimeout().toNanos(), () -> done.complete(false));
-        return done.thenAccept(whole -> {
+        CompletableFuture<String> done = node.reporter.handedOver;
+        Timers.Alarm alarm = parts.timers.after(
+                settings.handoverTimeout().toNanos(),
+                () -> done.complete(
+                        "--handover-timeout has passed, so the remaining models load when they are next asked for"));
+        return done.thenAccept(outcome -> {
             alarm.cancel();
-            LOG.info(
-                    whole
-                            ? "other nodes have loaded this one's hot models"
-                            : "--handover-timeout has passed, so the remaining models load when they are next asked for");
+            LOG.info("{}", outcome);
         });
     }
 
@@ -225,8 +230,8 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
         nextCheck.cancel();
         mirror.close();
         node.close();
-        Optional.ofNullable(node.lease).ifPresent(Lease::close);
         listener.close();
+        Optional.ofNullable(node.lease).ifPresent(Lease::close);
         caller.close();
     }
 
@@ -241,9 +246,23 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
         }
     }
 
+    /** A leader that holds its lease and hears from nobody would keep the cluster without one for good. */
+    private void resignIfCutOff() {
+        Totals totals = node.leadership.director().map(Director::totals).orElse(Totals.NONE);
+        checksAlone = node.leads() && totals.nodes() > 1 && totals.reportingNodes() <= 1 ? checksAlone + 1 : 0;
+        if (checksAlone == CHECKS_TO_RESIGN) {
+            LOG.warn(
+                    "no other node reaches this one at {} (--advertise-host, --rpc-port), so it gives up the leadership",
+                    self.address());
+            requireNonNull(node.lease).resign();
+        }
+    }
+
     private void checkLinks() {
         if (!closed) {
             node.roster.links().forEach(NodeLink::check);
+            node.thread.execute(watch::dropLapsed);
+            resignIfCutOff();
             nextCheck = parts.timers.after(CHECK_NANOS, this::checkLinks);
         }
     }

@@ -40,7 +40,7 @@ final class ClusterMetrics {
         Supplier<Totals> totals =
                 () -> node.leadership.director().map(Director::totals).orElse(Totals.NONE);
         levels.put(
-                process.gauge(WHOLE + "nodes", "Nodes that hold a lease."),
+                process.gauge(WHOLE + "nodes", "Nodes that are members."),
                 () -> totals.get().nodes());
         levels.put(
                 process.gauge(WHOLE + "nodes_ready", "Nodes that can be given models."),

@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Passes each change of the cluster's keys to the part that it concerns, in etcd's order. */
+/** Passes each change of the cluster's keys to the part that it concerns, in etcd's order, under this object's lock. */
 final class ClusterWatch implements Consumer<Mirror.Update> {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterWatch.class);
 
@@ -27,8 +27,17 @@ final class ClusterWatch implements Consumer<Mirror.Update> {
         return objections;
     }
 
+    /** Those whose lease has lapsed, and that do not answer either. */
+    synchronized void dropLapsed() {
+        node.roster.links().stream()
+                .filter(link -> link.lapsed && !link.isUsable())
+                .map(NodeLink::id)
+                .toList()
+                .forEach(this::drop);
+    }
+
     @Override
-    public void accept(Mirror.Update update) {
+    public synchronized void accept(Mirror.Update update) {
         if (update.whole()) {
             replaceAll(update);
         } else {
@@ -82,23 +91,30 @@ final class ClusterWatch implements Consumer<Mirror.Update> {
     }
 
     private void takeMember(String id, Mirror.Change change) {
-        if (change.value().isPresent() && node.roster.has(id, change.revision())) {
-            return;
+        Optional<Member> member =
+                change.value().flatMap(value -> Member.decode(id, value)).filter(this::admits);
+        NodeLink known = node.roster.link(id);
+        if (known != null && (member.isEmpty() || (member.get().equals(known.member) && known.isUsable()))) {
+            known.lapsed = member.isEmpty();
+            known.check();
+        } else if (member.isPresent()) {
+            drop(id);
+            node.roster.add(member.get());
+            node.leadership
+                    .director()
+                    .ifPresent(director -> director.joined(member.get().size()));
+            node.routes.review(id, false);
         }
+        dropLapsed();
+        if (id.equals(node.id())) {
+            node.review(change.value().isEmpty());
+        }
+    }
+
+    private void drop(String id) {
         if (node.roster.remove(id)) {
             node.leadership.director().ifPresent(director -> director.left(id));
             node.routes.review(id, true);
-        }
-        change.value()
-                .flatMap(value -> Member.decode(id, value))
-                .filter(this::admits)
-                .ifPresent(member -> {
-                    node.roster.add(member, change.revision());
-                    node.leadership.director().ifPresent(director -> director.joined(member.size()));
-                    node.routes.review(id, false);
-                });
-        if (id.equals(node.id())) {
-            node.review(change.value().isEmpty());
         }
     }
 

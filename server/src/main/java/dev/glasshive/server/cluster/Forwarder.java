@@ -143,7 +143,7 @@ final class Forwarder {
 
         private void fail(RpcException failure) {
             switch (failure.reason()) {
-                case DISCONNECTED -> retry();
+                case DISCONNECTED, OVERLOADED -> retry();
                 case TIMEOUT -> call.expire();
                 default ->
                     call.fail(Refusal.rejected("the node " + Text.quote(holder.id()) + " has not taken the request: "

@@ -21,7 +21,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** This node's terms as the leader. Only the watch's thread begins and ends one. */
+/** This node's terms as the leader. Only the watch begins and ends one. */
 final class Leadership implements AutoCloseable {
     private static final Duration COMMAND_TIMEOUT = Duration.ofSeconds(30);
 

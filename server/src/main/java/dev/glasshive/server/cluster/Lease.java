@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -20,6 +21,8 @@ import org.slf4j.LoggerFactory;
 final class Lease implements AutoCloseable {
     static final Duration TIME_TO_LIVE = Duration.ofSeconds(5);
     private static final Logger LOG = LoggerFactory.getLogger(Lease.class);
+
+    private static final int ROUNDS_TO_ABSTAIN = 10;
 
     private final Etcd etcd;
     private final Timers timers;
@@ -33,6 +36,9 @@ final class Lease implements AutoCloseable {
 
     private volatile long renewedNanos;
     private volatile boolean entered;
+    /** For so many more rounds, it lets others stand for election. */
+    private final AtomicInteger abstaining = new AtomicInteger();
+
     private volatile boolean closed;
 
     Lease(Etcd etcd, Timers timers, Member self, BooleanSupplier leaderWanted) {
@@ -71,6 +77,11 @@ final class Lease implements AutoCloseable {
         wake.release();
     }
 
+    void resign() {
+        abstaining.set(ROUNDS_TO_ABSTAIN);
+        wake.release();
+    }
+
     /** The others learn at once that this node has gone. */
     @Override
     public void close() {
@@ -89,7 +100,10 @@ final class Lease implements AutoCloseable {
     private void run() {
         while (!closed) {
             try {
-                if (renew() && leaderWanted.getAsBoolean()) {
+                boolean member = renew();
+                if (abstaining.getAndUpdate(rounds -> Math.max(0, rounds - 1)) > 0) {
+                    giveUp(Keys.PREFIX + Keys.LEADER);
+                } else if (member && leaderWanted.getAsBoolean()) {
                     claim(Keys.LEADER, self.id());
                 }
             } catch (StoreException e) {
@@ -135,6 +149,13 @@ final class Lease implements AutoCloseable {
             }
             throw e;
         }
+    }
+
+    private void giveUp(String name) {
+        etcd.read(name)
+                .filter(entry -> isOwn(entry.getLease()))
+                .ifPresent(own -> etcd.transact(
+                        List.of(etcd.isAt(name, own.getModRevision())), List.of(etcd.set(name, Optional.empty(), 0))));
     }
 
     /** True also if an earlier claim, whose answer was lost, has gone through. */

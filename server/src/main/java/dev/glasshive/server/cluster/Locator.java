@@ -15,63 +15,97 @@ import dev.glasshive.server.mesh.PlaceRequest;
 import dev.glasshive.server.placement.Unplaceable;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Text;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 
-/** Finds or gets a node that holds a version, and learns from it what requests to it are held to. */
+/** One search for a node that holds a version, or will, from which it learns what requests are held to. One step follows another. */
 final class Locator {
     /** Far above any load. A node that stops answering ends the wait long before. */
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(30);
 
     private static final int MAX_ATTEMPTS = 8;
+    /** One node's failure may be its own fault. */
+    private static final int FAILURES_TO_BELIEVE = 2;
+
     private static final CompletableFuture<Optional<Signature>> HERE =
             CompletableFuture.completedFuture(Optional.empty());
 
     private final Node node;
+    private final ModelVersion version;
+    private final ModelSource from;
+    private final Key key;
+    private final PlaceRequest.Builder request = PlaceRequest.newBuilder();
+    private int attempts;
 
-    Locator(Node node) {
+    Locator(Node node, ModelVersion version, ModelSource from, boolean failedHere) {
         this.node = node;
+        this.version = version;
+        this.from = from;
+        this.key = Keys.of(from);
+        if (failedHere) {
+            request.addFailedOn(node.id());
+        }
     }
 
     /** See {@link Fleet#locate}. Whatever goes wrong with the cluster, the answer is to load it here. */
-    CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from) {
-        return node.joined.thenCompose(joined -> attempt(version, from, new ArrayList<>(), MAX_ATTEMPTS));
+    CompletableFuture<Optional<Signature>> locate() {
+        return node.joined.thenCompose(joined -> attempt());
     }
 
-    private CompletableFuture<Optional<Signature>> attempt(
-            ModelVersion version, ModelSource from, List<String> unreachable, int left) {
-        Key key = Keys.of(from);
-        Route route = node.routes.find(key);
-        NodeLink holder = route == null ? null : route.pick(node.roster);
-        if (left == 0) {
+    private CompletableFuture<Optional<Signature>> attempt() {
+        if (attempts++ == MAX_ATTEMPTS) {
             return HERE;
         }
-        Supplier<CompletableFuture<Optional<Signature>>> again = () -> attempt(version, from, unreachable, left - 1);
+        Route route = node.routes.find(key);
+        NodeLink holder = route == null ? null : route.pick(node.roster);
         if (holder != null) {
             Terms known = requireNonNull(route).terms;
             return known != null && route.isLoadedOn(holder.id())
                     ? CompletableFuture.completedFuture(
                             Optional.of(known.contract().signature()))
-                    : describe(holder, key, false, unreachable, again);
+                    : describe(holder, DescribeRequest.newBuilder());
         }
+        Optional<NodeLink> predecessor = attempts == 1 ? holderOfAnotherVersion() : Optional.empty();
+        if (predecessor.isPresent()) {
+            return describe(predecessor.get(), DescribeRequest.newBuilder().setSuccessor(true));
+        }
+        if (route != null) {
+            request.addAllUnreachable(route.copies.keySet());
+        }
+        return askLeader();
+    }
+
+    /** Only for a version that is on its way into the catalog, which that node is about to load too. */
+    private Optional<NodeLink> holderOfAnotherVersion() {
+        if (node.catalog.lookUp(key.getName(), key.getVersion()).isPresent()) {
+            return Optional.empty();
+        }
+        return new Presence(version)
+                .siblings().stream()
+                        .map(other -> node.routes.find(Keys.of(other)))
+                        .filter(Objects::nonNull)
+                        .map(route -> route.pick(node.roster))
+                        .filter(Objects::nonNull)
+                        .findFirst();
+    }
+
+    private CompletableFuture<Optional<Signature>> askLeader() {
         NodeLink leader = node.roster.leaderLink();
         if (leader == null || !node.etcd.isReachable()) {
             return HERE;
         }
-        if (route != null) {
-            unreachable.addAll(route.copies.keySet());
-        }
+        // Files that cannot be read here may be whole on another node, which will measure them.
         return new Presence(version)
                 .estimate(from)
+                .exceptionallyCompose(failure -> request.getFailedOnCount() > 0
+                        ? CompletableFuture.completedFuture(0L)
+                        : CompletableFuture.failedFuture(failure))
                 .thenCompose(bytes -> leader.ask(
                         Method.PLACE,
-                        PlaceRequest.newBuilder()
-                                .setFacts(HeldCopies.factsOf(version, from, bytes))
-                                .addAllUnreachable(unreachable)
+                        request.setFacts(HeldCopies.factsOf(version, from, bytes))
                                 .build(),
                         PlaceReply.parser(),
                         LONGEST_WAIT))
@@ -85,26 +119,14 @@ final class Locator {
                         return HERE;
                     }
                     return chosen.isUsable()
-                            ? describe(chosen, key, true, unreachable, again)
-                            : without(chosen, unreachable, again);
+                            ? describe(chosen, DescribeRequest.newBuilder().setMayLoad(true))
+                            : without(chosen);
                 });
     }
 
-    private CompletableFuture<Optional<Signature>> describe(
-            NodeLink holder,
-            Key key,
-            boolean mayLoad,
-            List<String> unreachable,
-            Supplier<CompletableFuture<Optional<Signature>>> again) {
+    private CompletableFuture<Optional<Signature>> describe(NodeLink holder, DescribeRequest.Builder question) {
         Keys.Place place = new Keys.Place(holder.id(), key);
-        return holder.ask(
-                        Method.DESCRIBE,
-                        DescribeRequest.newBuilder()
-                                .setKey(key)
-                                .setMayLoad(mayLoad)
-                                .build(),
-                        Description.parser(),
-                        LONGEST_WAIT)
+        return holder.ask(Method.DESCRIBE, question.setKey(key).build(), Description.parser(), LONGEST_WAIT)
                 .thenApply(description -> {
                     Terms terms = Terms.of(description);
                     node.routes.set(
@@ -118,7 +140,7 @@ final class Locator {
                 })
                 .exceptionallyCompose(failure -> {
                     if (!(failure.getCause() instanceof Refusal refusal)) {
-                        return without(holder, unreachable, again);
+                        return without(holder);
                     }
                     boolean quarantined = refusal.outcome() == Outcome.QUARANTINED;
                     node.routes.set(
@@ -130,17 +152,25 @@ final class Locator {
                                     .filter(record -> quarantined),
                             null);
                     return switch (refusal.outcome()) {
-                        case QUARANTINED, LOAD_FAILED, UNPLACEABLE -> CompletableFuture.failedFuture(refusal);
+                        case QUARANTINED -> CompletableFuture.failedFuture(refusal);
+                        case LOAD_FAILED, UNPLACEABLE -> failedOn(holder, refusal);
                         // A node that has not seen the files yet would be chosen again.
-                        case NOT_FOUND -> mayLoad ? HERE : again.get();
-                        default -> without(holder, unreachable, again);
+                        case NOT_FOUND -> question.getMayLoad() ? HERE : attempt();
+                        default -> without(holder);
                     };
                 });
     }
 
-    private static CompletableFuture<Optional<Signature>> without(
-            NodeLink link, List<String> unreachable, Supplier<CompletableFuture<Optional<Signature>>> again) {
-        unreachable.add(link.id());
-        return again.get();
+    private CompletableFuture<Optional<Signature>> failedOn(NodeLink link, Refusal refusal) {
+        request.addFailedOn(link.id());
+        return request.getFailedOnCount() < FAILURES_TO_BELIEVE
+                ? attempt()
+                : CompletableFuture.failedFuture(new Refusal(
+                        refusal.outcome(), refusal.getMessage() + " (on the node " + Text.quote(link.id()) + ")"));
+    }
+
+    private CompletableFuture<Optional<Signature>> without(NodeLink link) {
+        request.addUnreachable(link.id());
+        return attempt();
     }
 }

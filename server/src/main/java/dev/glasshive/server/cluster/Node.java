@@ -19,6 +19,7 @@ import dev.glasshive.server.request.Call;
 import dev.glasshive.server.request.Calls;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
 import java.time.Duration;
@@ -55,7 +56,8 @@ final class Node implements Fleet {
     private static final Duration REFRESH_TIMEOUT = Duration.ofMinutes(30);
 
     private final Identity identity;
-    private final Locator locator = new Locator(this);
+    private final boolean polls;
+
     private final Forwarder forwarder = new Forwarder(this);
     private final ExecutorService noticeThread = Threads.pool("notices", 1);
 
@@ -63,6 +65,7 @@ final class Node implements Fleet {
 
     Node(Identity identity, Etcd etcd, Agent caller, Cluster.Parts parts) {
         this.identity = identity;
+        this.polls = !parts.settings().residency().pollInterval().isZero();
         this.etcd = etcd;
         this.timers = parts.timers();
         this.catalog = parts.catalog();
@@ -149,8 +152,8 @@ final class Node implements Fleet {
     }
 
     @Override
-    public CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from) {
-        return locator.locate(version, from);
+    public CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from, boolean failedHere) {
+        return new Locator(this, version, from, failedHere).locate();
     }
 
     @Override
@@ -165,15 +168,20 @@ final class Node implements Fleet {
         notices.announce(notice);
     }
 
-    /** A node that does not answer, or has no such files, catches up by its own looks. */
+    /** A node that does not answer catches up by its own looks, if it takes any. */
     @Override
     public CompletableFuture<?> refreshOthers(String name) {
-        return CompletableFuture.allOf(others().filter(NodeLink::isUsable)
+        return CompletableFuture.allOf(others().filter(link -> link.isUsable() || !polls)
                 .map(link -> link.ask(Method.REFRESH, Keys.of(name, ""), Empty.parser(), REFRESH_TIMEOUT)
                         .exceptionally(failure -> {
                             if (failure.getCause() instanceof Refusal refusal
                                     && refusal.outcome() != Outcome.NOT_FOUND) {
                                 throw refusal;
+                            }
+                            if (!polls && !(failure.getCause() instanceof Refusal)) {
+                                throw Refusal.rejected(
+                                        "the node " + Text.quote(link.id())
+                                                + " does not answer, and with --poll-interval 0 it would keep the old files; call again");
                             }
                             return Empty.getDefaultInstance();
                         }))

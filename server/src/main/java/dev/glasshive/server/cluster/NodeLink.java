@@ -1,5 +1,6 @@
 package dev.glasshive.server.cluster;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.MessageLite;
@@ -37,6 +38,9 @@ final class NodeLink {
     private final AtomicInteger open = new AtomicInteger();
     private final AtomicBoolean pinging = new AtomicBoolean();
     private final AtomicReferenceArray<@Nullable CompletableFuture<Peer>> peers = new AtomicReferenceArray<>(2);
+    /** Whether its lease has lapsed. It stays a member for as long as it answers, since the fault may be etcd's. */
+    volatile boolean lapsed;
+
     private volatile boolean answered;
     private volatile boolean lost;
     private volatile boolean closed;
@@ -88,12 +92,14 @@ final class NodeLink {
 
     /** Twice a second. */
     void check() {
-        boolean doubtful = lost || (open.get() > 0 && !answered);
+        boolean doubtful = lost || lapsed || (open.get() > 0 && !answered);
         answered = false;
         if (doubtful && !closed && pinging.compareAndSet(false, true)) {
             call(Method.PING, Message.EMPTY, PING_NANOS).whenComplete((reply, failure) -> {
                 if (failure != null) {
                     lose(RpcException.of(failure));
+                } else if (!UTF_8.decode(reply.part(0)).toString().equals(id())) {
+                    lose(new RpcException(RpcException.Reason.DISCONNECTED, "another node has its address"));
                 } else if (lost) {
                     lost = false;
                     LOG.info("the node {} answers again", Text.quote(id()));

@@ -1,5 +1,7 @@
 package dev.glasshive.server.cluster;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.BytesValue;
 import com.google.protobuf.Empty;
 import com.google.protobuf.MessageLite;
@@ -10,6 +12,7 @@ import dev.glasshive.rpc.Message;
 import dev.glasshive.server.catalog.ModelState;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.catalog.Presence;
+import dev.glasshive.server.catalog.Registrar;
 import dev.glasshive.server.director.Director;
 import dev.glasshive.server.mesh.CopyCommand;
 import dev.glasshive.server.mesh.DescribeRequest;
@@ -37,9 +40,15 @@ final class NodeService {
 
     static void serve(Agent agent, Node node, Cluster.Services services) {
         NodeService service = new NodeService(node, agent);
-        agent.handleAsync(Method.PING.ordinal(), call -> CompletableFuture.completedFuture(Message.EMPTY));
+        agent.handleAsync(
+                Method.PING.ordinal(),
+                call -> CompletableFuture.completedFuture(Message.of(node.id().getBytes(UTF_8))));
         agent.handleAsync(Method.INFER.ordinal(), call -> Guest.serve(call, node));
-        service.on(Method.DESCRIBE, DescribeRequest.parser(), service::describe);
+        service.on(
+                Method.DESCRIBE,
+                DescribeRequest.parser(),
+                request -> service.discover(request, services.registrar())
+                        .thenCompose(found -> service.describe(request)));
         service.on(Method.COMMAND, CopyCommand.parser(), service::obey);
         service.on(
                 Method.PLACE,
@@ -72,6 +81,15 @@ final class NodeService {
 
     private Director director() {
         return node.leadership.director().orElseThrow(() -> Refusal.rejected("this node is not the leader"));
+    }
+
+    /** Only a holder looks, since its load waits for no other node, which might be waiting for it. */
+    private CompletableFuture<?> discover(DescribeRequest request, Registrar registrar) {
+        Key key = request.getKey();
+        boolean looks = request.getSuccessor()
+                && node.catalog.has(key.getName())
+                && node.catalog.entry(key.getName()).isHeldHere();
+        return looks ? registrar.discover(key.getName(), key.getVersion()) : CompletableFuture.completedFuture(false);
     }
 
     private CompletableFuture<Description> describe(DescribeRequest request) {

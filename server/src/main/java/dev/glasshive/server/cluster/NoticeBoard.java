@@ -25,7 +25,7 @@ final class NoticeBoard {
 
     private final Node node;
     private final Executor thread;
-    /** The last batch that each node has posted, which comes twice if its write had no answer. Only the watch's thread uses it. */
+    /** The last batch that each node has posted, which comes twice if its write had no answer. Guarded by the watch's lock. */
     private final Map<String, Long> heard = new HashMap<>();
 
     // Guarded by this object's lock.
@@ -52,7 +52,7 @@ final class NoticeBoard {
         }
     }
 
-    /** On the watch's thread. */
+    /** Under the watch's lock. */
     void hear(String from, Optional<String> value) {
         if (value.isEmpty()) {
             heard.remove(from);

@@ -1,10 +1,9 @@
 package dev.glasshive.server.cluster;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.glasshive.server.mesh.NodeReport;
 import dev.glasshive.server.mesh.ReportReceipt;
 import dev.glasshive.server.support.Timers;
+import dev.glasshive.server.support.Units;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -18,8 +17,8 @@ final class Reporter implements AutoCloseable {
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
-    /** Completes once the node is leaving, and the leader has nothing more to take over. */
-    final CompletableFuture<Boolean> handedOver = new CompletableFuture<>();
+    /** Completes once the node is leaving and the leader has nothing more to take over, with what the log should say. */
+    final CompletableFuture<String> handedOver = new CompletableFuture<>();
     /** Completes when a leader first knows this node. */
     final CompletableFuture<Boolean> known = new CompletableFuture<>();
 
@@ -104,8 +103,11 @@ final class Reporter implements AutoCloseable {
         whole = receipt == null || receipt.getWantsWhole();
         if (!whole) {
             known.complete(true);
-            if (leaving && requireNonNull(receipt).getHandingOver() == 0) {
-                handedOver.complete(true);
+            if (leaving && receipt != null && receipt.getHandingOver() == 0) {
+                handedOver.complete(
+                        receipt.getLeftBehind() == 0
+                                ? "other nodes have loaded this one's hot models"
+                                : "no other node could take " + Units.count(receipt.getLeftBehind(), "hot model"));
             }
         }
         if (whole || leaving) {

@@ -1,25 +1,20 @@
 package dev.glasshive.server.cluster;
 
 import dev.glasshive.rpc.Agent;
-import dev.glasshive.server.store.Store;
 import dev.glasshive.server.support.Text;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The cluster's members and its leader, as etcd has last told this node. Only the watch's thread changes it. */
+/** The cluster's members and its leader, as etcd has last told this node. It changes under the lock of the {@link ClusterWatch}. */
 final class Roster {
     private static final Logger LOG = LoggerFactory.getLogger(Roster.class);
 
     private final Agent agent;
     private final Map<String, NodeLink> links = new ConcurrentHashMap<>();
-    /** The revision of each member's entry, which tells a node from its predecessor of the same id. */
-    private final Map<String, Long> revisions = new HashMap<>();
-
     private volatile String leader = "";
 
     Roster(Agent agent) {
@@ -56,19 +51,14 @@ final class Roster {
         leader = id;
     }
 
-    boolean has(String id, long revision) {
-        return revisions.getOrDefault(id, Store.ABSENT) == revision;
-    }
-
-    void add(Member member, long revision) {
-        revisions.put(member.id(), revision);
+    void add(Member member) {
         links.put(member.id(), new NodeLink(member, agent));
         LOG.info("the node {} at {} is in the cluster", Text.quote(member.id()), member.address());
     }
 
     /** False if it was no member. */
     boolean remove(String id) {
-        revisions.remove(id);
+
         NodeLink link = links.remove(id);
         if (link != null) {
             link.close();

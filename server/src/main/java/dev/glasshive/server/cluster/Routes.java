@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 final class Routes {
     private final Catalog catalog;
     private final Map<Key, Route> routes = new ConcurrentHashMap<>();
-    /** Exactly what etcd has, by node, this one included. Only the watch's thread uses it. */
+    /** Exactly what etcd has, by node, this one included. Guarded by the watch's lock. */
     private final Map<String, Map<Key, CopyRecord>> recorded = new HashMap<>();
 
     Routes(Catalog catalog) {
@@ -26,14 +26,14 @@ final class Routes {
         return routes.get(key);
     }
 
-    /** On the watch's thread. */
+    /** Under the watch's lock. */
     Map<String, Map<Key, CopyRecord>> recorded() {
         Map<String, Map<Key, CopyRecord>> copy = new HashMap<>();
         recorded.forEach((node, copies) -> copy.put(node, new HashMap<>(copies)));
         return copy;
     }
 
-    /** On the watch's thread. A record of this node's own makes no route. */
+    /** Under the watch's lock. A record of this node's own makes no route. */
     void record(Keys.Place place, Optional<CopyRecord> record, boolean own) {
         recorded.compute(place.node(), (node, known) -> {
             Map<Key, CopyRecord> copies = known == null ? new HashMap<>() : known;
@@ -45,7 +45,7 @@ final class Routes {
         }
     }
 
-    /** On the watch's thread: a node has come or gone, and with it the worth of its records. */
+    /** Under the watch's lock: a node has come or gone, and with it the worth of its records. */
     void review(String node, boolean lost) {
         recorded.getOrDefault(node, Map.of()).keySet().forEach(key -> tell(key, lost));
     }

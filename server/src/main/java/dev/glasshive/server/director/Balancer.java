@@ -1,13 +1,18 @@
 package dev.glasshive.server.director;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.server.mesh.ReportReceipt;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 
 /** Gives models as many copies as their replicas and their load call for, and evens out the nodes. */
 final class Balancer {
@@ -52,20 +57,21 @@ final class Balancer {
         }
     }
 
-    /** Orders copies of a leaving node's hot models, the last used first. Gives the number that are still to come. */
-    int handOver(FleetNode node) {
-        if (director.usableNodes == 0) {
-            return 0;
-        }
-        List<FleetModel> alone = node.copies.values().stream()
-                .filter(copy -> isHot(copy) && copy.model.staying().isEmpty() && !copy.model.isResting())
+    /** Orders copies of a leaving node's hot models, the last used first, and says how many no other node has yet. */
+    ReportReceipt handOver(FleetNode node) {
+        Map<Boolean, List<FleetModel>> byHope = node.copies.values().stream()
+                .filter(copy -> isHot(copy) && copy.model.staying().isEmpty())
                 .sorted((a, b) -> Long.signum(b.lastUsedNanos() - a.lastUsedNanos()))
                 .map(copy -> copy.model)
-                .toList();
-        alone.stream()
+                .collect(Collectors.partitioningBy(model -> director.usableNodes > 0 && !model.isResting()));
+        List<FleetModel> coming = requireNonNull(byHope.get(true));
+        coming.stream()
                 .filter(model -> !isChanging(model))
                 .forEach(model -> FleetOrder.place(model, Demand.Need.REPLICA, null));
-        return alone.size();
+        return ReportReceipt.newBuilder()
+                .setHandingOver(coming.size())
+                .setLeftBehind(requireNonNull(byHope.get(false)).size())
+                .build();
     }
 
     /** False if it needs no further look. */
@@ -78,7 +84,10 @@ final class Balancer {
         int replicas = model.facts.getReplicas();
         double pressure = staying.stream().mapToDouble(copy -> copy.pressure).sum();
         boolean hot = pressure >= staying.size();
-        boolean mayGain = staying.size() < director.usableNodes && !model.isResting();
+        // A copy that is neither loaded nor on its way is in quarantine, and another would only crash more workers.
+        boolean mayGain = staying.size() < director.usableNodes
+                && !model.isResting()
+                && model.copies.stream().noneMatch(copy -> !copy.isLoaded() && copy.settled.isDone());
         if (mayGain && staying.size() < replicas) {
             FleetOrder.place(model, Demand.Need.REPLICA, null);
         } else if (mayGain && hot && now - model.calmSinceNanos >= SETTLING_NANOS) {

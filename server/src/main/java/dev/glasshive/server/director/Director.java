@@ -93,9 +93,7 @@ public final class Director implements AutoCloseable {
                         return ReportReceipt.newBuilder().setWantsWhole(true).build();
                     }
                     node.take(report, Objects.requireNonNullElse(inherited.remove(node.id), Map.of()));
-                    return ReportReceipt.newBuilder()
-                            .setHandingOver(node.leaving ? balancer.handOver(node) : 0)
-                            .build();
+                    return node.leaving ? balancer.handOver(node) : ReportReceipt.getDefaultInstance();
                 },
                 thread);
     }
@@ -111,7 +109,7 @@ public final class Director implements AutoCloseable {
             if (closed) {
                 reply.complete(PlaceReply.getDefaultInstance());
             } else {
-                model(request.getFacts()).await(reply);
+                model(request.getFacts()).await(reply, request.getFailedOnList());
             }
         });
         return reply;
@@ -128,7 +126,7 @@ public final class Director implements AutoCloseable {
         post(() -> {
             closed = true;
             nextTick.cancel();
-            List.copyOf(models.values()).forEach(FleetModel::giveUp);
+            giveUpAll();
             nodes.values().forEach(FleetNode::leave);
         });
     }
@@ -154,6 +152,14 @@ public final class Director implements AutoCloseable {
         return usableNodes > 0 || nodes.values().stream().anyMatch(node -> !node.hasReported && !node.silent);
     }
 
+    /** Whoever waits for a node loads their model themselves. */
+    void giveUpAll() {
+        models.values().stream()
+                .filter(model -> model.askerCount() > 0 || model.order != null)
+                .toList()
+                .forEach(FleetModel::giveUp);
+    }
+
     private void eraseInherited(String id) {
         Objects.requireNonNullElse(inherited.remove(id), Map.<Key, CopyRecord>of())
                 .keySet()
@@ -166,6 +172,7 @@ public final class Director implements AutoCloseable {
         long capacity = 0;
         long used = 0;
         int copies = 0;
+        int reporting = 0;
         for (FleetNode node : nodes.values()) {
             if (now - node.heardNanos > SILENCE_NANOS) {
                 node.suspect();
@@ -173,10 +180,11 @@ public final class Director implements AutoCloseable {
             capacity += node.capacityBytes;
             used += node.bytes + node.excessBytes;
             copies += node.copies.size();
+            reporting += node.hasReported && !node.silent ? 1 : 0;
         }
-        totals = new Totals(nodes.size(), usableNodes, capacity, used, modelsLoaded, copies);
+        totals = new Totals(nodes.size(), reporting, usableNodes, capacity, used, modelsLoaded, copies);
         if (!hasHope()) {
-            List.copyOf(models.values()).forEach(FleetModel::giveUp);
+            giveUpAll();
         }
         balancer.review();
     }

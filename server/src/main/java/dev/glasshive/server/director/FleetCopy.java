@@ -70,7 +70,7 @@ final class FleetCopy implements Occupant {
                         return;
                     }
                     if (failure != null && !announced) {
-                        model.giveUp();
+                        director.giveUpAll();
                         erase();
                         return;
                     }

@@ -32,6 +32,8 @@ final class FleetModel implements Model {
     private List<CompletableFuture<PlaceReply>> askers = List.of();
 
     private boolean loaded;
+    /** The nodes on which, by those who ask now, it has just failed to load. */
+    List<String> failedOn = List.of();
 
     FleetModel(Director director, Facts facts) {
         this.director = director;
@@ -84,7 +86,10 @@ final class FleetModel implements Model {
         return pause != null && !pause.isOver(director.timers.nanoTime());
     }
 
-    void await(CompletableFuture<PlaceReply> asker) {
+    void await(CompletableFuture<PlaceReply> asker, List<String> failedNodes) {
+        failedOn = Stream.concat(failedOn.stream(), failedNodes.stream())
+                .distinct()
+                .toList();
         askers = Stream.concat(askers.stream(), Stream.of(asker)).toList();
         changed();
     }
@@ -92,12 +97,16 @@ final class FleetModel implements Model {
     void answer(PlaceReply reply) {
         askers.forEach(asker -> asker.complete(reply));
         askers = List.of();
+        failedOn = List.of();
     }
 
     /** Whoever waits loads it where they are. */
     void giveUp() {
         answer(PlaceReply.getDefaultInstance());
         withdraw();
+        if (copies.isEmpty()) {
+            director.models.remove(facts.getKey(), this);
+        }
     }
 
     /** Its copies, their nodes or its order have. */
@@ -120,9 +129,12 @@ final class FleetModel implements Model {
     }
 
     private void serveAskers() {
-        Optional<FleetCopy> best =
-                copies.stream().filter(FleetCopy::takesRequests).max(Comparator.comparing(FleetCopy::isLoaded));
-        if (best.isEmpty() && !director.hasHope()) {
+        Optional<FleetCopy> best = copies.stream()
+                .filter(copy -> copy.takesRequests() && (copy.isLoaded() || !failedOn.contains(copy.node.id)))
+                .max(Comparator.comparing(FleetCopy::isLoaded));
+        boolean noOther = !failedOn.isEmpty()
+                && director.nodes.values().stream().noneMatch(node -> node.isUsable() && !failedOn.contains(node.id));
+        if (best.isEmpty() && (noOther || !director.hasHope())) {
             giveUp();
         } else if (best.isEmpty() && (order == null || order.need() != Demand.Need.FIRST)) {
             withdraw();

@@ -67,6 +67,10 @@ final class FleetNode {
         hasReported = true;
         wantsWhole = false;
         silent = false;
+        if (report.getLeaving() && !leaving) {
+            // Each of its models gets one more try.
+            copies.values().forEach(copy -> copy.model.pause = null);
+        }
         leaving = report.getLeaving();
         impaired = report.getImpaired();
         if (load != report.getLoad() || excessBytes != report.getExcessBytes()) {

@@ -77,7 +77,11 @@ final class FleetOrder implements Workload {
         }
         FleetNode node = director.nodes.get(host.id());
         Key key = model.facts.getKey();
-        return equals(model.order) && node != null && !node.copies.containsKey(key) && !node.going.containsKey(key);
+        return equals(model.order)
+                && node != null
+                && !model.failedOn.contains(node.id)
+                && !node.copies.containsKey(key)
+                && !node.going.containsKey(key);
     }
 
     @Override

@@ -179,6 +179,10 @@ public final class Etcd implements AutoCloseable {
         return call(open -> open.getKVClient().get(key(name))).getKvs().stream().findFirst();
     }
 
+    void markFormat() {
+        transact(List.of(isAt(FORMAT_KEY, Store.ABSENT)), List.of(set(FORMAT_KEY, Optional.of(FORMAT), 0)));
+    }
+
     void refuseIfJustFailed() {
         if (!reachable && timers.nanoTime() - failedNanos < AWAY_NANOS) {
             throw new StoreException("etcd (--etcd) is away", null);
@@ -226,7 +230,7 @@ public final class Etcd implements AutoCloseable {
         long start = timers.nanoTime();
         while (!started) {
             try {
-                transact(List.of(isAt(FORMAT_KEY, Store.ABSENT)), List.of(set(FORMAT_KEY, Optional.of(FORMAT), 0)));
+                markFormat();
                 String format = read(FORMAT_KEY)
                         .map(entry -> entry.getValue().toString(UTF_8))
                         .orElse("");

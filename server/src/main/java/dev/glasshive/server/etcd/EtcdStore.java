@@ -228,6 +228,13 @@ public final class EtcdStore implements Store {
         if (update.revision() < head && !rewound && !isOlderThanTheCopy()) {
             return;
         }
+        if (update.revision() < head || rewound) {
+            LOG.error(
+                    "etcd has been emptied or restored: it has {} keys of state where this node had {}, and what it has counts",
+                    Math.max(0, update.changes().size() - 1),
+                    entries.size());
+            thread.execute(this::markFormat);
+        }
         rewound = false;
         head = ABSENT;
         NavigableSet<String> gone = new TreeSet<>(entries.keySet());
@@ -238,6 +245,14 @@ public final class EtcdStore implements Store {
             }
         }
         gone.descendingSet().forEach(key -> apply(new Entry(key, Optional.empty(), update.revision()), false));
+    }
+
+    private void markFormat() {
+        try {
+            etcd.markFormat();
+        } catch (StoreException e) {
+            LOG.debug("the next node to start marks the format", e);
+        }
     }
 
     /** Or else an own write has only overtaken the reading. */

@@ -40,8 +40,6 @@ public final class Frameworks {
     /** Half of the connections that the operations port takes. */
     private static final int MAX_COUNT = 5000;
 
-    static final String TORN_DOWN = "the operator has torn the framework down";
-
     private static final Logger LOG = LoggerFactory.getLogger(Frameworks.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
 
@@ -168,7 +166,7 @@ public final class Frameworks {
 
     /** For the operator. */
     public CompletableFuture<?> remove(String id) {
-        return tearDown(find(id), () -> {}, stream -> stream.fail(TORN_DOWN));
+        return tearDown(find(id), () -> {}, stream -> stream.fail("the operator has torn the framework down"));
     }
 
     public void close() {

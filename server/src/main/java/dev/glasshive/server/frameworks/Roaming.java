@@ -67,7 +67,8 @@ final class Roaming {
         if (stored.isEmpty()) {
             Optional.ofNullable(frameworks.all.remove(id)).ifPresent(gone -> {
                 gone.owner.deactivate();
-                frameworks.thread.execute(() -> gone.end(stream -> stream.fail(Frameworks.TORN_DOWN)));
+                frameworks.thread.execute(() -> gone.end(stream ->
+                        stream.fail("the framework has been torn down, by the operator or its failover timeout")));
             });
             return;
         }
@@ -82,8 +83,8 @@ final class Roaming {
                 framework
                         .openLink()
                         .ifPresent(link -> link.subscription()
-                                .fail("the framework has subscribed again, on the node "
-                                        + Text.quote(framework.membership.node())));
+                                .fail("the framework is on the node " + Text.quote(framework.membership.node())
+                                        + " now: it has subscribed there, or this node was cut off"));
             }
         });
     }

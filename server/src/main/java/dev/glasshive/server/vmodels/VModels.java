@@ -31,6 +31,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -296,7 +297,9 @@ public final class VModels {
     /** Another node has seen a model's files before this one has. */
     private void discover(VModel vmodel, Registrar finder) {
         Definition definition = vmodel.definition();
-        CompletableFuture.allOf(finder.discover(definition.active()), finder.discover(definition.target()))
+        CompletableFuture.allOf(Stream.of(definition.active(), definition.target())
+                        .map(model -> finder.discover(model.model(), model.versionText()))
+                        .toArray(CompletableFuture<?>[]::new))
                 .whenCompleteAsync(
                         (found, failure) -> {
                             if (all.get(vmodel.name()) == vmodel) {
