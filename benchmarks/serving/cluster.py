@@ -68,8 +68,9 @@ def forwarding(folder: Path, options: argparse.Namespace) -> None:
         def run(node: Node, connections: int) -> dict[str, float]:
             return report.wrk("requests.lua", node.server.infer_url("iris"), connections, options.seconds, requests)
 
-        for node in [other, holder, other] * 2:
-            run(node, 64)
+        # Three JVMs compile on the cores that also take the load.
+        for node, connections in [(other, 64), (holder, 64), (other, 1), (holder, 1)] * 4:
+            run(node, connections)
         for connections in 1, 64:
             rounds = [(run(holder, connections), run(other, connections)) for _ in range(options.rounds)]
             print(

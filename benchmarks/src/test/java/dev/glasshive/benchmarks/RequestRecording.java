@@ -54,7 +54,7 @@ public class RequestRecording {
                 Optional.empty(),
                 Optional.empty(),
                 Duration.ZERO);
-        Telemetry telemetry = new Telemetry(exported, 1, List.of(), timers, Runnable::run);
+        Telemetry telemetry = new Telemetry(exported, 1, false, List.of(), timers, Runnable::run);
         metrics = telemetry.requests();
         ModelSource source =
                 new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.server.settings.ClusterSettings;
 import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.settings.FrameworkSettings;
 import dev.glasshive.server.settings.MetricsSettings;
@@ -109,6 +110,25 @@ class SettingSourcesTest {
         assertThat(settings.maxRequestSize()).isEqualTo(1 << 30);
         assertThat(String.join("\n", notices))
                 .contains("'kafka_enabled' is ignored", "lowered to 1g", "'metrics_endpoint' is ignored");
+    }
+
+    @Test
+    void aClustersSettingsAreCheckedAndReportedWithoutEtcd() {
+        assertThat(resolve(Map.of("--node-id", "a"), Map.of()).cluster()).isEmpty();
+        assertThat(notices).contains("--node-id has no effect without --etcd");
+
+        ClusterSettings cluster = resolve(
+                        Map.of("--etcd", "http://one, http://[::1]:2380/", "--etcd-prefix", "/x"),
+                        Map.of("GLASSHIVE_CLUSTER_SECRET_FILE", "s"))
+                .cluster()
+                .orElseThrow();
+        assertThat(cluster.etcd().endpoints() + cluster.etcd().prefix())
+                .isEqualTo("[http://one:2379, http://[::1]:2380]/x/");
+        assertThatThrownBy(() -> resolve(Map.of("--etcd", "http://me:pa55@one"), Map.of()))
+                .hasMessageContaining("--etcd: expected URLs")
+                .hasMessageNotContaining("pa55");
+        assertThatThrownBy(() -> resolve(Map.of("--etcd", "http://one", "--etcd-ca", "ca"), Map.of()))
+                .hasMessageContaining("https://");
     }
 
     @Test

@@ -80,6 +80,10 @@ final class Attempt {
         int first = hosts.size() > ENOUGH_HOSTS ? (int) (ticket.sequence * ENOUGH_HOSTS % hosts.size()) : 0;
         for (int i = 0; i < hosts.size() && feasible.size() < ENOUGH_HOSTS; i++) {
             HostState host = hosts.get((first + i) % hosts.size());
+            if (wantingRoom.size() >= ENOUGH_HOSTS && host.pool.shortfall(ticket.bytes()) > 0) {
+                // There are enough to evict from, so only one with room would be news.
+                continue;
+            }
             Status.Code code = filter(host);
             if (!host.canLoad() && (code == Status.Code.SUCCESS || code == Status.Code.UNSCHEDULABLE)) {
                 reasons.add(new Reason(Load.NAME, host.id(), NO_THREAD));

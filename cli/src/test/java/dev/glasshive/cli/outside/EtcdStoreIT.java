@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.glasshive.cli.StoreContract;
 import dev.glasshive.server.etcd.Etcd;
 import dev.glasshive.server.etcd.EtcdStore;
+import dev.glasshive.server.etcd.FencedWriter;
 import dev.glasshive.server.settings.EtcdSettings;
 import dev.glasshive.server.store.Store;
 import dev.glasshive.server.store.StoreException;
@@ -14,6 +15,7 @@ import dev.glasshive.testing.Await;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -151,6 +153,27 @@ class EtcdStoreIT extends StoreContract {
             first.start();
 
             Await.value(() -> heard, List.of("new=1", "gone=deleted"));
+        }
+    }
+
+    @Test
+    void aLeaderWritesMoreThanATransactionTakesAndNothingOnceItHasBeenReplaced() {
+        etcd.transact(List.of(), List.of(etcd.set("leader", Optional.of("a"), 0)));
+        List<Runnable> flushes = new ArrayList<>();
+        try (FencedWriter writer = new FencedWriter(
+                etcd, flushes::add, "leader", etcd.read("leader").orElseThrow().getModRevision())) {
+            List<CompletableFuture<?>> writes = IntStream.range(0, 300)
+                    .<CompletableFuture<?>>mapToObj(i -> writer.write("k" + i, Optional.of("")))
+                    .toList();
+            flushes.remove(0).run();
+            assertThat(writes).allMatch(write -> write.isDone() && !write.isCompletedExceptionally());
+
+            etcd.transact(List.of(), List.of(etcd.set("leader", Optional.of("b"), 0)));
+            CompletableFuture<?> late = writer.write("k0", Optional.empty());
+            flushes.remove(0).run();
+
+            assertThatThrownBy(late::join).hasMessageContaining("no longer the leader");
+            assertThat(etcd.read("k0")).isPresent();
         }
     }
 

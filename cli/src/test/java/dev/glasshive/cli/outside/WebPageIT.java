@@ -63,6 +63,22 @@ class WebPageIT {
     }
 
     @Test
+    void aClustersPageShowsItsNodesAndNamesOneThatDoesNotAnswer(@TempDir Path folder) throws IOException {
+        try (Mesh mesh = new Mesh(folder, 1).start("a", "wb")) {
+            mesh.nodes.values().forEach(node -> node.rest().infer("m1", ROW));
+            String origin = "http://127.0.0.1:" + mesh.node("a").port("metrics");
+
+            browser.get(origin + "/#/model/m1");
+            awaitText("on " + mesh.holders("m1").get(0), "2 requests in the last");
+            browser.get(origin + "/#/workers");
+            awaitText(mesh.leader() + " (leader)", "wb/0 (process");
+            screenshot("nodes");
+            mesh.node("wb").program().signal("STOP");
+            awaitText("Without the figures of wb, which did not answer.");
+        }
+    }
+
+    @Test
     void anOperatorFindsAFailingModelWhoseNameIsATag(@TempDir Path repository) throws IOException {
         IntStream.range(100, 220).forEach(i -> Models.times(1).write(repository.resolve("m" + i + ".onnx")));
         Models.times(1).write(repository.resolve(TAG + ".onnx"));

@@ -6,6 +6,7 @@ import com.google.protobuf.Empty;
 import dev.glasshive.scheduler.Scheduler;
 import dev.glasshive.server.director.Director;
 import dev.glasshive.server.director.Effects;
+import dev.glasshive.server.etcd.FencedWriter;
 import dev.glasshive.server.mesh.CopyCommand;
 import dev.glasshive.server.mesh.CopyRecord;
 import dev.glasshive.server.mesh.Key;
@@ -31,7 +32,7 @@ final class Leadership implements AutoCloseable {
     private volatile @Nullable Scheduler scheduler;
     private volatile @Nullable Term term;
 
-    private record Term(long fence, Director director, Ledger ledger) {}
+    private record Term(long fence, Director director, FencedWriter ledger) {}
 
     Leadership(Node node) {
         this.node = node;
@@ -56,7 +57,7 @@ final class Leadership implements AutoCloseable {
             old.director.close();
         }
         if (term == null && fence != Store.ABSENT) {
-            Ledger ledger = new Ledger(node.etcd, writer, fence);
+            FencedWriter ledger = new FencedWriter(node.etcd, writer, Keys.PREFIX + Keys.LEADER, fence);
             List<Director.Node> members =
                     node.roster.links().stream().map(link -> link.member.size()).toList();
             term = new Term(
@@ -79,11 +80,11 @@ final class Leadership implements AutoCloseable {
         thread.shutdown();
     }
 
-    private Effects effects(Ledger ledger) {
+    private Effects effects(FencedWriter ledger) {
         return new Effects() {
             @Override
             public CompletableFuture<?> record(String id, Key key, Optional<CopyRecord> record) {
-                return ledger.record(new Keys.Place(id, key), record);
+                return ledger.write(Keys.PREFIX + new Keys.Place(id, key).name(), record.map(Keys::encode));
             }
 
             @Override

@@ -1,7 +1,5 @@
-package dev.glasshive.server.cluster;
+package dev.glasshive.server.etcd;
 
-import dev.glasshive.server.etcd.Etcd;
-import dev.glasshive.server.mesh.CopyRecord;
 import dev.glasshive.server.store.StoreException;
 import io.etcd.jetcd.op.Op;
 import java.util.ArrayList;
@@ -12,15 +10,16 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
-/** Writes one term's records to etcd, in batches, each on the condition that the term has not ended. Thread-safe. */
-final class Ledger implements AutoCloseable {
+/** Writes one leader's keys to etcd, in batches, each on the condition that the term has not ended. Thread-safe. */
+public final class FencedWriter implements AutoCloseable {
     private final Etcd etcd;
     private final Executor thread;
+    private final String leadersKey;
     private final long fence;
 
     // Guarded by this object's lock.
-    /** At most one for each copy that there is, or that etcd still has. */
-    private final Map<Keys.Place, Write> pending = new LinkedHashMap<>();
+    /** At most one for each key. */
+    private final Map<String, Write> pending = new LinkedHashMap<>();
 
     private boolean flushing;
     private boolean closed;
@@ -28,20 +27,21 @@ final class Ledger implements AutoCloseable {
     private record Write(Optional<String> value, CompletableFuture<Boolean> stored) {}
 
     /** {@code fence} is the revision in which the leader's key was made. */
-    Ledger(Etcd etcd, Executor thread, long fence) {
+    public FencedWriter(Etcd etcd, Executor thread, String leadersKey, long fence) {
+        this.leadersKey = leadersKey;
         this.etcd = etcd;
         this.thread = thread;
         this.fence = fence;
     }
 
-    /** See {@link Effects#record}. */
-    synchronized CompletableFuture<?> record(Keys.Place place, Optional<CopyRecord> record) {
-        Write write = new Write(record.map(Keys::encode), new CompletableFuture<>());
+    /** An empty value deletes the key. The write is tried again after its result has failed, until the term ends. */
+    public synchronized CompletableFuture<?> write(String name, Optional<String> value) {
+        Write write = new Write(value, new CompletableFuture<>());
         if (closed) {
             write.stored.completeExceptionally(new StoreException("this node is no longer the leader", null));
             return write.stored;
         }
-        Write earlier = pending.put(place, write);
+        Write earlier = pending.put(name, write);
         if (earlier != null) {
             write.stored.thenApply(earlier.stored::complete).exceptionally(earlier.stored::completeExceptionally);
         }
@@ -60,11 +60,11 @@ final class Ledger implements AutoCloseable {
     }
 
     private void flush() {
-        for (Map<Keys.Place, Write> batch = next(); !batch.isEmpty(); batch = next()) {
+        for (Map<String, Write> batch = next(); !batch.isEmpty(); batch = next()) {
             List<Op> changes = new ArrayList<>();
-            batch.forEach((place, write) -> changes.add(etcd.set(Keys.PREFIX + place.name(), write.value, 0)));
+            batch.forEach((name, write) -> changes.add(etcd.set(name, write.value, 0)));
             try {
-                if (etcd.transact(List.of(etcd.isAt(Keys.PREFIX + Keys.LEADER, fence)), changes)) {
+                if (etcd.transact(List.of(etcd.isAt(leadersKey, fence)), changes)) {
                     done(batch);
                 } else {
                     close();
@@ -77,8 +77,8 @@ final class Ledger implements AutoCloseable {
     }
 
     /** Names and reasons are short enough for so many to stay under etcd's limit on bytes. */
-    private synchronized Map<Keys.Place, Write> next() {
-        Map<Keys.Place, Write> batch = new LinkedHashMap<>();
+    private synchronized Map<String, Write> next() {
+        Map<String, Write> batch = new LinkedHashMap<>();
         pending.entrySet().stream()
                 .limit(Etcd.MAX_OPERATIONS)
                 .forEach(entry -> batch.put(entry.getKey(), entry.getValue()));
@@ -86,9 +86,9 @@ final class Ledger implements AutoCloseable {
         return batch;
     }
 
-    private synchronized void done(Map<Keys.Place, Write> batch) {
-        batch.forEach((place, write) -> {
-            pending.remove(place, write);
+    private synchronized void done(Map<String, Write> batch) {
+        batch.forEach((name, write) -> {
+            pending.remove(name, write);
             write.stored.complete(true);
         });
     }
