@@ -112,6 +112,23 @@
               </descriptors>
             </configuration>
           </execution>
+          <execution>
+            <id>tarball</id>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <skipAssembly>${tarball.skip}</skipAssembly>
+              <finalName>glasshive-${project.version}</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <tarLongFileMode>posix</tarLongFileMode>
+              <descriptors>
+                <descriptor>src/dist/tarball.xml</descriptor>
+              </descriptors>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>
@@ -138,6 +155,7 @@
   </build>
 
   <properties>
+    <tarball.skip>false</tarball.skip>
     <process.tests>dev/glasshive/cli/*IT.java</process.tests>
   </properties>
 

@@ -1,7 +1,7 @@
 # From the checkout's root: docker build --file deploy/Dockerfile --tag glasshive .
 FROM maven:3.9-eclipse-temurin-17 AS build
 COPY . /source
-RUN mvn --batch-mode --quiet --file /source/pom.xml -DskipTests --projects cli --also-make package
+RUN mvn --batch-mode --quiet --file /source/pom.xml -DskipTests -Dtarball.skip --projects cli --also-make package
 
 FROM eclipse-temurin:17-jre-noble
 # ONNX Runtime's text operators need this locale.

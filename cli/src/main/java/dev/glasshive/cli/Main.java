@@ -24,6 +24,7 @@ import picocli.CommandLine.ParameterException;
             VModelCommand.class,
             BenchCommand.class,
             ExportCommand.class,
+            CompletionCommand.class,
             CommandLine.HelpCommand.class
         },
         mixinStandardHelpOptions = true,

@@ -39,9 +39,15 @@ public final class Glasshive implements AutoCloseable {
 
     /** Starts a command that serves, on free ports, and returns when it has said which. */
     public static Glasshive start(Map<String, String> environment, Object... arguments) throws IOException {
-        Program program = run(
+        return startFrom(LAUNCHER, environment, arguments);
+    }
+
+    static Glasshive startFrom(Path launcher, Map<String, String> environment, Object... arguments) throws IOException {
+        Program program = new Program(
                 environment,
-                Stream.concat(Stream.of(arguments), FREE_PORTS.stream()).toArray());
+                Stream.of(Stream.of(launcher), Stream.of(arguments), FREE_PORTS.stream())
+                        .flatMap(words -> words)
+                        .toArray());
         try {
             program.awaitOutput("/metrics\n");
         } catch (AssertionError e) {

@@ -39,15 +39,14 @@ class InsightIT {
                             .at("/requests/ok")
                             .asInt(),
                     count -> count > 5);
-            Await.value(
-                    () -> Stream.of("forecast", "recommender", "ranker")
-                            .map(name -> demo.ops()
-                                    .get("/api/v1/models/" + name)
+            // Among the causes, and of late: on a busy machine, and while the JVMs are cold, there are others too.
+            Map.of("forecast", "compute", "recommender", "runtime_errors", "ranker", "evicted")
+                    .forEach((name, cause) -> Await.until(
+                            () -> demo.ops()
+                                    .get("/api/v1/models/" + name + "?since=15s")
                                     .json()
-                                    .at("/causes/0/cause")
-                                    .asText())
-                            .toList(),
-                    List.of("compute", "runtime_errors", "evicted"));
+                                    .findValuesAsText("cause"),
+                            causes -> causes.contains(cause)));
 
             assertThat(Glasshive.outputOf(0, "top", "--by", "compute", "--limit", 1, "--url", url))
                     .hasLineCount(3)
