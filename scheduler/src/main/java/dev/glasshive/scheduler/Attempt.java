@@ -92,10 +92,15 @@ final class Attempt {
             switch (code) {
                 case SUCCESS -> feasible.add(host);
                 case UNSCHEDULABLE -> wantingRoom.add(host);
-                default -> waitingMayHelp |= code == Status.Code.WAIT;
+                default -> waitingMayHelp |= code == Status.Code.WAIT && isWorthWaitingFor(host);
             }
         }
         return feasible;
+    }
+
+    /** A worker comes back. A node may not, so it is waited for only if there is no other. */
+    private boolean isWorthWaitingFor(HostState host) {
+        return !(host.isNode() && host.isDraining()) || scheduler.hosts.stream().allMatch(HostState::isDraining);
     }
 
     /** Goes on past a want of room, since evicting for a host that a later plugin rules out would be a waste. */

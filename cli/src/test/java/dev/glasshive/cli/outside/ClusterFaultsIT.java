@@ -27,7 +27,7 @@ class ClusterFaultsIT {
     @BeforeEach
     void start() throws IOException {
         mesh = new Mesh(folder, MODELS + 1);
-        mesh.start("a", "b", "c");
+        mesh.startLevel("a", "b", "c");
     }
 
     @AfterEach
@@ -45,7 +45,7 @@ class ClusterFaultsIT {
                         new TestFramework(mesh.node(victim).ops(), "'name':'team','failover_timeout_seconds':1")) {
             load.flow();
             assertThat(mesh.node(victim).ops().scrape().value("glasshive_models_loaded"))
-                    .isPositive();
+                    .isGreaterThan(1);
             setVModel(victim, "first", 200);
 
             mesh.nodes.remove(victim).close();

@@ -69,7 +69,9 @@ class ClusterGrowthIT {
             mesh.flags.addAll(List.of("--memory", "1g", "--threads", 1));
             Rest rest = mesh.start("a", "b").node("a").rest();
 
-            IntStream.rangeClosed(1, 4)
+            rest.infer("m1", Mesh.row(1));
+            mesh.awaitReports();
+            IntStream.rangeClosed(2, 4)
                     .forEach(i -> assertThat(rest.infer("m" + i, Mesh.row(1)).status())
                             .isEqualTo(200));
             assertThat(mesh.sum("glasshive_models_loaded")).isEqualTo(4);
@@ -110,7 +112,8 @@ class ClusterGrowthIT {
                 assertThat(mesh.node("w1").rest().infer("m" + i, Mesh.row(1)).data())
                         .isEqualTo("[" + i + ".0]");
             }
-            assertThat(mesh.node("w2").rest().infer("m4", Mesh.row(1)).data()).isEqualTo("[4.0]");
+            // It may have failed there a moment ago, and not have heard of the other node's copy yet.
+            Await.value(() -> mesh.node("w2").rest().infer("m4", Mesh.row(1)).data(), "[4.0]");
 
             mesh.node("w1").rest().infer("fragile", Rest.input("INT64", "[1]", "[1]"));
             Await.value(() -> mesh.holders("fragile").size(), 2);
@@ -121,6 +124,52 @@ class ClusterGrowthIT {
             assertThat(mesh.node("w2").rest().infer("fragile", deadly).error()).contains("has crashed a worker");
             assertThat(mesh.node("w2").ops().scrape().sum("glasshive_worker_restarts_total"))
                     .isZero();
+        }
+    }
+
+    @Test
+    void aNodeThatLagsKeepsServingAndWhatAnotherHasMissedIsSaid() throws IOException {
+        try (Mesh mesh = new Mesh(folder, 2)) {
+            Models.times(1).write(folder.resolve("lagging/m1/model.onnx"));
+            mesh.repositories.put("b", folder.resolve("lagging"));
+            mesh.launch("a", "--poll-interval", 0);
+            mesh.launch("b", "--memory", "64k");
+            mesh.awaitWhole();
+            Glasshive a = mesh.node("a");
+            Glasshive b = mesh.node("b");
+
+            for (String target : List.of("m1", "m2")) {
+                a.ops().send("PUT", "/api/v1/vmodels/v", Rest.json("{'target':'" + target + "'}"));
+                Await.value(
+                        () -> b.ops()
+                                .get("/api/v1/vmodels/v")
+                                .json()
+                                .path("active")
+                                .asText(),
+                        target);
+                assertThat(b.rest().infer("v", Mesh.row(3)).data()).isEqualTo("[3.0]");
+            }
+            Models.times(2).write(folder.resolve("lagging/m2/model.onnx"));
+            Await.value(() -> b.rest().infer("v", Mesh.row(3)).data(), "[6.0]");
+
+            b.program().signal("STOP");
+            assertThat(a.rest().post("/v2/repository/models/m1/load", "").error())
+                    .contains("the node 'b' does not answer");
+            b.program().signal("CONT");
+            mesh.awaitWhole();
+            a.program().terminate();
+            a.program().awaitOutput("no other node could take 2 hot models");
+        }
+    }
+
+    @Test
+    void aLeaderThatNobodyCanReachResigns() throws IOException {
+        try (Mesh mesh = new Mesh(folder, 1)) {
+            mesh.launch("a", "--advertise-host", "127.0.0.2");
+            mesh.launch("b");
+
+            mesh.node("a").program().awaitOutput("gives up the leadership");
+            Await.value(mesh::leader, "b");
         }
     }
 

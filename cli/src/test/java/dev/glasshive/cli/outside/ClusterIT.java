@@ -42,7 +42,7 @@ class ClusterIT {
         Models.lookup().write(mesh.repository.resolve("lookup.onnx"));
         Models.times(7).write(mesh.repository.resolve("_team/seven.onnx"));
         mesh.flags.addAll(List.of("--memory", "1g"));
-        mesh.start("a", "b", "w");
+        mesh.startLevel("a", "b", "w");
     }
 
     @AfterAll

@@ -20,14 +20,15 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A real etcd, and nodes that are real processes. Model {@code mN} multiplies by N. */
 final class Mesh implements AutoCloseable {
     /** They start sooner, and three fit beside each other on a small machine. */
-    static final Map<String, String> SMALL = Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1 -Xshare:auto");
+    static final Map<String, String> SMALL =
+            Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1", "GLASSHIVE_POLL_INTERVAL", "1s");
 
     final Path repository;
     final EtcdServer etcd;
@@ -45,11 +46,12 @@ final class Mesh implements AutoCloseable {
     Mesh(Path folder, int models, EtcdServer etcd) throws IOException {
         this.etcd = etcd;
         repository = Files.createDirectories(folder.resolve("models"));
-        IntStream.rangeClosed(1, models)
-                .forEach(i -> Models.times(i).write(repository.resolve("m" + i + "/model.onnx")));
+        for (int i = 1; i <= models; i++) {
+            Models.times(i).write(repository.resolve("m" + i + "/model.onnx"));
+            Files.writeString(repository.resolve("m" + i + "/model.yaml"), "memory: 1m");
+        }
         Path secret = Files.writeString(folder.resolve("secret"), "0123456789abcdef\n");
-        flags.addAll(
-                List.of("--etcd", etcd.url, "--cluster-secret-file", secret, "--rpc-port", 0, "--poll-interval", "1s"));
+        flags.addAll(List.of("--etcd", etcd.url, "--cluster-secret-file", secret, "--rpc-port", 0));
     }
 
     /** Starts nodes side by side, and returns when each knows all. One whose id starts with w has a worker process. */
@@ -60,6 +62,24 @@ final class Mesh implements AutoCloseable {
                 .join();
         awaitWhole();
         return this;
+    }
+
+    /** As {@link #start}, with a large model on every node, beside which the others are too small to be worth moving. */
+    void startLevel(String... ids) throws IOException {
+        Models.times(1).write(repository.resolve("ballast/model.onnx"));
+        Files.writeString(
+                repository.resolve("ballast/model.yaml"), "pinned: true\nmemory: 500m\nreplicas: " + ids.length);
+        start(ids);
+        Await.value(() -> holders("ballast").size(), ids.length);
+    }
+
+    /** Until an idle leader has heard of all that has happened so far. */
+    void awaitReports() {
+        ToDoubleFunction<Glasshive> reports =
+                node -> node.ops().scrape().sum("glasshive_rpc_calls_total", "agent", "node-client");
+        Map<Glasshive, Double> before =
+                nodes.values().stream().collect(Collectors.toMap(node -> node, reports::applyAsDouble));
+        before.forEach((node, count) -> Await.until(() -> reports.applyAsDouble(node), now -> now >= count + 4));
     }
 
     /** Until the nodes agree on who is there, and a leader can give models to all. */
@@ -135,7 +155,8 @@ final class Mesh implements AutoCloseable {
         started.forEach(node -> assertThat(node.program().output()).doesNotContain("unforeseen", "\tat "));
     }
 
-    void launch(String id) {
+    /** Returns once it serves, whatever the others know of it. */
+    void launch(String id, Object... ownFlags) {
         List<Object> arguments = new ArrayList<>(List.of(
                 "serve",
                 repositories.getOrDefault(id, repository),
@@ -144,6 +165,7 @@ final class Mesh implements AutoCloseable {
                 "--workers",
                 id.startsWith("w") ? 1 : 0));
         arguments.addAll(flags);
+        arguments.addAll(List.of(ownFlags));
         try {
             Glasshive node = Glasshive.start(SMALL, arguments.toArray());
             started.add(node);

@@ -82,6 +82,15 @@ class DirectorTest {
     }
 
     @Test
+    void whatFitsNoUsableNodeDoesNotWaitForOneThatIsSilent() {
+        start(2, 100);
+        CompletableFuture<PlaceReply> refused = cluster.ask(model("huge", 200), "n0");
+        cluster.settle();
+
+        assertThat(refused.getNow(null).getUnplaceable()).contains("--memory is");
+    }
+
+    @Test
     void aLeavingNodeHandsOverOnlyWhatIsHotAndTheRestStaysPut() {
         start(1, 100);
         place(model("cold", 10));
