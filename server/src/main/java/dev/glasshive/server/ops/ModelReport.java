@@ -23,12 +23,8 @@ record ModelReport(ModelEntry model, CaseFile file, DiagnosisReport diagnosis) i
         ModelVersion latest = versions.get(versions.size() - 1);
         json.writeStringField("name", latest.source().name());
         writeState(json, latest);
-        if (!model.updateError().isEmpty()) {
-            json.writeStringField("update_error", model.updateError());
-        }
-        if (!model.framework().isEmpty()) {
-            json.writeStringField("framework", model.framework());
-        }
+        Json.unlessEmpty(json, "update_error", model.updateError());
+        Json.unlessEmpty(json, "framework", model.framework());
 
         json.writeObjectFieldStart("requests");
         for (Outcome outcome : EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND))) {
@@ -67,9 +63,7 @@ record ModelReport(ModelEntry model, CaseFile file, DiagnosisReport diagnosis) i
     private void writeState(JsonGenerator json, ModelVersion version) throws IOException {
         ModelStatus status = version.status();
         json.writeStringField("state", Text.lowerCase(status.state()));
-        if (!status.reason().isEmpty()) {
-            json.writeStringField("reason", status.reason());
-        }
+        Json.unlessEmpty(json, "reason", status.reason());
         List<String> ignored = version.source().settings().ignored();
         if (!ignored.isEmpty()) {
             Json.field(json, "ignored_settings", Json.array(ignored));

@@ -29,9 +29,7 @@ final class PlacementReport {
             for (Reason reason : ticket.reasons()) {
                 json.writeStartObject();
                 json.writeStringField("plugin", reason.plugin());
-                if (!reason.host().isEmpty()) {
-                    json.writeStringField("host", reason.host());
-                }
+                Json.unlessEmpty(json, "host", reason.host());
                 json.writeStringField("status", Text.lowerCase(reason.status().code()));
                 json.writeStringField("reason", reason.status().reason());
                 json.writeEndObject();
@@ -56,9 +54,7 @@ final class PlacementReport {
                 json.writeNumberField("worker", event.worker());
             }
             json.writeStringField("reason", event.reason());
-            if (!event.forModel().isEmpty()) {
-                json.writeStringField("for_model", event.forModel());
-            }
+            Json.unlessEmpty(json, "for_model", event.forModel());
             json.writeEndObject();
         }
         json.writeEndArray();

@@ -66,12 +66,8 @@ record RankingReport(Ranking.Query query, Ranking ranking) implements Json.Conte
         json.writeStartObject();
         json.writeStringField("name", model.name());
         json.writeStringField("state", Text.lowerCase(status.state()));
-        if (!status.reason().isEmpty()) {
-            json.writeStringField("reason", status.reason());
-        }
-        if (!model.framework().isEmpty()) {
-            json.writeStringField("framework", model.framework());
-        }
+        Json.unlessEmpty(json, "reason", status.reason());
+        Json.unlessEmpty(json, "framework", model.framework());
         writeQuantiles(json, row.figures());
         json.writeNumberField("queue_seconds", (float) row.queueSeconds());
         json.writeNumberField("queue_depth", row.queueDepth());

@@ -38,7 +38,7 @@ public record ServerReport(
                 .setMemoryUsedBytes(placement.usedBytes())
                 .setMemoryCapacityBytes(placement.capacityBytes())
                 .putAllScheduler(placement.figures());
-        workers.statuses().forEach(worker -> status.addWorkersJson(Json.text(json -> write(json, worker))));
+        workers.statuses().forEach(worker -> status.addWorkersJson(Json.text(json -> writeWorker(json, worker))));
         return status.build();
     }
 
@@ -125,7 +125,7 @@ public record ServerReport(
         json.writeEndArray();
     }
 
-    private void write(JsonGenerator json, WorkerStatus worker) throws IOException {
+    private void writeWorker(JsonGenerator json, WorkerStatus worker) throws IOException {
         WorkerStatus.Vitals vitals = worker.vitals();
         json.writeNumberField("id", worker.id());
         Json.unlessEmpty(json, "node", colleagues.nodeId());
@@ -146,9 +146,7 @@ public record ServerReport(
         json.writeNumberField("cpu_seconds", vitals.cpuSeconds());
         json.writeNumberField("gc_pause_seconds", vitals.gcPauseSeconds());
         json.writeNumberField("restarts", worker.restarts());
-        if (!worker.lastExit().isEmpty()) {
-            json.writeStringField("last_exit", worker.lastExit());
-        }
+        Json.unlessEmpty(json, "last_exit", worker.lastExit());
         json.writeObjectFieldStart("agent");
         for (Map.Entry<String, Double> figure : vitals.agent().entrySet()) {
             double value = figure.getValue();

@@ -72,9 +72,7 @@ final class VModelRoutes {
     private static Json.Content describe(VModel vmodel) {
         return Json.object(json -> {
             vmodel.writeFields(json);
-            if (!vmodel.framework().isEmpty()) {
-                json.writeStringField("framework", vmodel.framework());
-            }
+            Json.unlessEmpty(json, "framework", vmodel.framework());
         });
     }
 }

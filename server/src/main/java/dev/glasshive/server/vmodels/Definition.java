@@ -71,9 +71,7 @@ public record Definition(
     private static void write(JsonGenerator json, String field, Reference reference) throws IOException {
         json.writeObjectFieldStart(field);
         json.writeStringField("model", reference.model());
-        if (reference.version().isPresent()) {
-            json.writeStringField("version", reference.versionText());
-        }
+        Json.unlessEmpty(json, "version", reference.versionText());
         json.writeEndObject();
     }
 

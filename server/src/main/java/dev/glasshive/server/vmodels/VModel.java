@@ -6,6 +6,7 @@ import dev.glasshive.server.catalog.Claims;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Json;
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -103,10 +104,7 @@ public final class VModel {
             json.writeNumberField("canary_percent", definition.canaryPercent());
             json.writeBooleanField("splitting", isSplitting());
         }
-        String problem = problem();
-        if (!problem.isEmpty()) {
-            json.writeStringField("reason", problem);
-        }
+        Json.unlessEmpty(json, "reason", problem());
     }
 
     /** Its owner's name; empty for the operator. */
@@ -128,8 +126,6 @@ public final class VModel {
 
     private static void write(JsonGenerator json, String role, Claims.Reference reference) throws IOException {
         json.writeStringField(role, reference.model());
-        if (reference.version().isPresent()) {
-            json.writeStringField(role + "_version", reference.versionText());
-        }
+        Json.unlessEmpty(json, role + "_version", reference.versionText());
     }
 }
