@@ -3,6 +3,7 @@ package dev.glasshive.server.catalog;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.Owner;
+import dev.glasshive.server.mesh.Key;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.support.Text;
@@ -50,6 +51,10 @@ public final class Catalog {
         } catch (Refusal absent) {
             return Optional.empty();
         }
+    }
+
+    public Optional<ModelVersion> lookUp(Key key) {
+        return lookUp(key.getName(), key.getVersion());
     }
 
     public ModelEntry entry(String name) {

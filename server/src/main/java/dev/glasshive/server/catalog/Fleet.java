@@ -1,6 +1,7 @@
 package dev.glasshive.server.catalog;
 
 import dev.glasshive.inference.Signature;
+import dev.glasshive.server.mesh.Key;
 import dev.glasshive.server.mesh.Notice;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Call;
@@ -26,7 +27,7 @@ public interface Fleet {
     }
 
     /** The best state that a copy on another node has; cold if there is none. */
-    default ModelStatus elsewhere(ModelSource version) {
+    default ModelStatus elsewhere(Key version) {
         return ModelStatus.COLD;
     }
 

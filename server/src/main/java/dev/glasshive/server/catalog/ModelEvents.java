@@ -2,7 +2,6 @@ package dev.glasshive.server.catalog;
 
 import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.EventType;
-import dev.glasshive.server.mesh.Key;
 import dev.glasshive.server.mesh.Notice;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.support.Json;
@@ -127,11 +126,7 @@ final class ModelEvents {
     }
 
     void announce(Notice.Builder notice) {
-        ModelSource source = version.source();
-        version.hosting
-                .fleet()
-                .announce(notice.setKey(Key.newBuilder().setName(source.name()).setVersion(source.versionName()))
-                        .build());
+        version.hosting.fleet().announce(notice.setKey(version.key()).build());
     }
 
     private void publish(Event event) {

@@ -7,6 +7,7 @@ import dev.glasshive.server.batching.FileRecord;
 import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.batching.Job;
 import dev.glasshive.server.batching.MergePolicy;
+import dev.glasshive.server.mesh.Key;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.repository.FileStamp;
 import dev.glasshive.server.repository.ModelSource;
@@ -43,9 +44,12 @@ public final class ModelVersion {
     volatile @Nullable Residency residency;
     volatile @Nullable FileRecord file;
     private volatile ModelSource source;
+    /** That of the source. It is kept because each request in a cluster looks its route up by it. */
+    private volatile Key key;
 
     ModelVersion(ModelSource source, Hosting hosting, ModelEntry entry) {
         this.source = source;
+        this.key = keyOf(source);
         this.hosting = hosting;
         this.entry = entry;
         this.meters = hosting.telemetry().models().open(source, entry.framework(), entry.tally());
@@ -53,8 +57,17 @@ public final class ModelVersion {
         meters.watchQueue(waiters);
     }
 
+    /** What the nodes of a cluster call a version. */
+    public static Key keyOf(ModelSource source) {
+        return Key.newBuilder().setName(source.name()).setVersion(source.versionName()).build();
+    }
+
     public ModelSource source() {
         return source;
+    }
+
+    public Key key() {
+        return key;
     }
 
     /** In the whole cluster, unless it is kept out here. */
@@ -307,11 +320,12 @@ public final class ModelVersion {
     }
 
     ModelStatus elsewhere() {
-        return hosting.fleet().elsewhere(source);
+        return hosting.fleet().elsewhere(key);
     }
 
     void adopt(ModelSource fresh) {
         source = fresh;
+        key = keyOf(fresh);
         meters.follow(fresh, entry.framework());
     }
 

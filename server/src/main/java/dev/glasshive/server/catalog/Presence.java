@@ -2,6 +2,7 @@ package dev.glasshive.server.catalog;
 
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.server.mesh.Key;
 import dev.glasshive.server.mesh.Notice;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.repository.ModelSource;
@@ -61,10 +62,10 @@ public record Presence(ModelVersion version) {
     }
 
     /** The other versions of its model, the highest first. */
-    public List<ModelSource> siblings() {
+    public List<Key> siblings() {
         return version.entry.versions.descendingMap().values().stream()
                 .filter(other -> other != version)
-                .map(ModelVersion::source)
+                .map(ModelVersion::key)
                 .toList();
     }
 

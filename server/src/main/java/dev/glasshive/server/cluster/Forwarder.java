@@ -36,7 +36,7 @@ final class Forwarder {
 
     /** See {@link Fleet#forward}. */
     boolean forward(ModelVersion version, Call call) {
-        Key key = Keys.of(version.source());
+        Key key = version.key();
         Route route = node.routes.find(key);
         if (route == null) {
             return false;

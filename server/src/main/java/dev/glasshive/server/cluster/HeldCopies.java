@@ -62,7 +62,7 @@ final class HeldCopies {
     static Facts factsOf(ModelVersion version, ModelSource source, long bytes) {
         Model model = new Presence(version).model();
         return Facts.newBuilder()
-                .setKey(Keys.of(source))
+                .setKey(ModelVersion.keyOf(source))
                 .setNumber(source.version())
                 .setType(source.settings().type())
                 .setFramework(model.framework())
@@ -74,7 +74,7 @@ final class HeldCopies {
 
     /** False if it is of no concern to the leader. */
     boolean changed(ModelVersion version) {
-        Key key = Keys.of(version.source());
+        Key key = version.key();
         boolean holds = new Presence(version).held().isPresent();
         Held now = held.compute(
                 key, (same, known) -> holds && (known == null || known.version != version) ? new Held(version) : known);
@@ -93,7 +93,7 @@ final class HeldCopies {
         if (known != null && new Presence(known.version).held().isPresent()) {
             return known.version;
         }
-        return mayBeCold ? catalog.lookUp(key.getName(), key.getVersion()).orElse(null) : null;
+        return mayBeCold ? catalog.lookUp(key).orElse(null) : null;
     }
 
     /** Null unless it is in memory here. */
@@ -101,7 +101,7 @@ final class HeldCopies {
     @Nullable
     Terms termsOf(ModelVersion version) {
         Contract contract = new Presence(version).contract();
-        Held known = contract == null ? null : held.get(Keys.of(version.source()));
+        Held known = contract == null ? null : held.get(version.key());
         if (known == null) {
             return contract == null ? null : Terms.of(contract);
         }
@@ -129,7 +129,7 @@ final class HeldCopies {
             Held known = held.computeIfPresent(
                     key,
                     (same, each) -> new Presence(each.version).held().isPresent()
-                                    && Keys.of(each.version.source()).equals(key)
+                                    && each.version.key().equals(key)
                             ? each
                             : null);
             Optional<Holding> holding = Optional.ofNullable(known).flatMap(this::describe);

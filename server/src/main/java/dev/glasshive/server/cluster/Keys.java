@@ -2,7 +2,6 @@ package dev.glasshive.server.cluster;
 
 import dev.glasshive.server.mesh.CopyRecord;
 import dev.glasshive.server.mesh.Key;
-import dev.glasshive.server.repository.ModelSource;
 import java.util.Optional;
 
 /** The cluster's keys in etcd, beside those of the store, and how a copy's is written. */
@@ -30,10 +29,6 @@ final class Keys {
         String name() {
             return COPIES + node + "/" + key.getVersion() + "/" + key.getName();
         }
-    }
-
-    static Key of(ModelSource version) {
-        return of(version.name(), version.versionName());
     }
 
     static Key of(String name, String version) {

@@ -44,7 +44,7 @@ final class Locator {
         this.node = node;
         this.version = version;
         this.from = from;
-        this.key = Keys.of(from);
+        this.key = ModelVersion.keyOf(from);
         if (failedHere) {
             request.addFailedOn(node.id());
         }
@@ -80,12 +80,12 @@ final class Locator {
 
     /** Only for a version that is on its way into the catalog, which that node is about to load too. */
     private Optional<NodeLink> holderOfAnotherVersion() {
-        if (node.catalog.lookUp(key.getName(), key.getVersion()).isPresent()) {
+        if (node.catalog.lookUp(key).isPresent()) {
             return Optional.empty();
         }
         return new Presence(version)
                 .siblings().stream()
-                        .map(other -> node.routes.find(Keys.of(other)))
+                        .map(node.routes::find)
                         .filter(Objects::nonNull)
                         .map(route -> route.pick(node.roster))
                         .filter(Objects::nonNull)

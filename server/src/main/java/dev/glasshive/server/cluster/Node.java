@@ -13,6 +13,7 @@ import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.etcd.Etcd;
 import dev.glasshive.server.events.Events;
+import dev.glasshive.server.mesh.Key;
 import dev.glasshive.server.mesh.Notice;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Call;
@@ -141,8 +142,8 @@ final class Node implements Fleet {
     }
 
     @Override
-    public ModelStatus elsewhere(ModelSource version) {
-        Route route = routes.find(Keys.of(version));
+    public ModelStatus elsewhere(Key version) {
+        Route route = routes.find(version);
         return route == null ? ModelStatus.COLD : route.status(roster);
     }
 

@@ -73,7 +73,7 @@ final class NoticeBoard {
                 node.events.gap("the node " + Text.quote(from) + " has dropped events while etcd was away");
             } else {
                 node.catalog
-                        .lookUp(notice.getKey().getName(), notice.getKey().getVersion())
+                        .lookUp(notice.getKey())
                         .ifPresent(version -> new Presence(version).hear(from, notice));
             }
         }

@@ -68,7 +68,6 @@ final class Routes {
     }
 
     private void tell(Key key, boolean lost) {
-        catalog.lookUp(key.getName(), key.getVersion())
-                .ifPresent(version -> new Presence(version).elsewhereChanged(lost));
+        catalog.lookUp(key).ifPresent(version -> new Presence(version).elsewhereChanged(lost));
     }
 }
