@@ -43,7 +43,7 @@ final class Registration implements AutoCloseable {
         this.catalog = catalog;
         this.store = state.store();
         Claims claims = state.claims();
-        vmodels = new VModels(catalog, claims, store, hosting.events(), hosting.timers(), vmodelThread);
+        vmodels = new VModels(catalog, claims, store, hosting, vmodelThread);
         repository = new Repository(settings.repository());
         registrar = new Registrar(catalog, repository, hosting, claims, store, repositoryThreads);
         hosting.telemetry().models().watchCache(catalog::countFailed, catalog::oldestUseNanos);

@@ -9,17 +9,12 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** The other nodes, as a model sees them. The defaults are those of a server that is alone. No method blocks. */
-public interface Fleet {
+public interface Fleet extends ThisNode {
     Fleet NONE = new Fleet() {};
 
-    /** This node's; empty outside a cluster. */
-    default String nodeId() {
-        return "";
-    }
+    
 
-    default boolean isCluster() {
-        return !nodeId().isEmpty();
-    }
+    
 
     /** Whether this node is handing its models over. */
     default boolean isLeaving() {

@@ -79,7 +79,7 @@ public final class Frameworks {
     /** Once the models are registered: starts the failover timeouts, and finishes the teardowns that were cut short. */
     public void start() {
         thread.execute(() -> all.values().forEach(this::awaitFailover));
-        if (table.store().isShared()) {
+        if (stations.isCluster()) {
             roaming.start();
         } else {
             thread.execute(() ->
@@ -124,7 +124,7 @@ public final class Frameworks {
 
     /** Any call but SUBSCRIBE, which was read from {@code json}. The result is its reply, and the call is counted just before. */
     public CompletableFuture<Json.Content> call(FrameworkCall call, byte[] json, @Nullable String streamId) {
-        boolean isHere = !table.store().isShared()
+        boolean isHere = !stations.isCluster()
                 || call.frameworkId()
                         .map(all::get)
                         .flatMap(Framework::openLink)

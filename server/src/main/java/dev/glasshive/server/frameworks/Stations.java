@@ -1,17 +1,13 @@
 package dev.glasshive.server.frameworks;
 
 import com.google.protobuf.ByteString;
+import dev.glasshive.server.catalog.ThisNode;
 import dev.glasshive.server.mesh.RelayedCall;
 import java.util.concurrent.CompletableFuture;
 
 /** The nodes on which a framework can have its stream. The defaults are those of a server that is alone. */
-public interface Stations {
+public interface Stations extends ThisNode {
     Stations NONE = new Stations() {};
-
-    /** This node's; empty outside a cluster. */
-    default String nodeId() {
-        return "";
-    }
 
     default boolean leads() {
         return false;

@@ -1,5 +1,6 @@
 package dev.glasshive.server.insight;
 
+import dev.glasshive.server.catalog.ThisNode;
 import dev.glasshive.server.mesh.Answer;
 import dev.glasshive.server.mesh.NodeStatus;
 import dev.glasshive.server.mesh.Question;
@@ -10,7 +11,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** The other nodes, whose figures a report adds to this one's. The defaults are those of a server that is alone. */
-public interface Colleagues {
+public interface Colleagues extends ThisNode {
     Colleagues NONE = new Colleagues() {};
 
     /** {@code silent} are the ids of those that have not answered in time. */
@@ -18,11 +19,6 @@ public interface Colleagues {
         public <T> Stream<T> each(Function<Answer, T> part) {
             return byNode.values().stream().map(part);
         }
-    }
-
-    /** This node's; empty outside a cluster. */
-    default String nodeId() {
-        return "";
     }
 
     /** This node's place among them. */

@@ -166,7 +166,7 @@ public final class Reports {
                             Json.Content fields = report.apply(others);
                             return Reply.json(200, Json.object(json -> {
                                 fields.writeTo(json);
-                                if (!colleagues.nodeId().isEmpty()) {
+                                if (colleagues.isCluster()) {
                                     Json.field(json, "unanswered_nodes", Json.array(others.silent()));
                                 }
                             }));

@@ -61,7 +61,7 @@ public record ServerReport(
         json.writeNumberField("memory_capacity_bytes", sum(all, NodeStatus::getMemoryCapacityBytes));
         Json.unlessEmpty(json, "repository_error", own.getRepositoryError());
         writeWorkers(json, all);
-        if (!colleagues.nodeId().isEmpty()) {
+        if (colleagues.isCluster()) {
             json.writeStringField("node", colleagues.nodeId());
             writeNodes(json, all, others.silent());
         }
@@ -73,7 +73,7 @@ public record ServerReport(
 
     /** There are none outside a cluster. */
     void writeNodes(JsonGenerator json, Colleagues.Answers others) throws IOException {
-        writeNodes(json, colleagues.nodeId().isEmpty() ? Map.of() : all(own(), others), others.silent());
+        writeNodes(json, colleagues.isCluster() ? all(own(), others) : Map.of(), others.silent());
     }
 
     private Map<String, NodeStatus> all(NodeStatus own, Colleagues.Answers others) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Claims;
+import dev.glasshive.server.catalog.Hosting;
 import dev.glasshive.server.catalog.ModelState;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.catalog.Registrar;
@@ -54,6 +55,7 @@ public final class VModels {
     private final Store store;
     private final Events events;
     private final Timers timers;
+    private final boolean inCluster;
     private final Executor thread;
     private final Map<String, VModel> all = new ConcurrentHashMap<>();
     private final Semaphore permits = new Semaphore(MAX_PENDING);
@@ -63,12 +65,13 @@ public final class VModels {
     private volatile @Nullable Registrar registrar;
 
     /** @throws StoreException if what is stored cannot be understood */
-    public VModels(Catalog catalog, Claims claims, Store store, Events events, Timers timers, Executor thread) {
-        this.events = events;
+    public VModels(Catalog catalog, Claims claims, Store store, Hosting hosting, Executor thread) {
+        this.events = hosting.events();
         this.catalog = catalog;
         this.claims = claims;
         this.store = store;
-        this.timers = timers;
+        this.timers = hosting.timers();
+        this.inCluster = hosting.fleet().isCluster();
         this.thread = thread;
         store.watch(KEY, this::take);
     }
@@ -282,7 +285,7 @@ public final class VModels {
         claims.set(name, List.of(definition.active(), definition.target()));
         Registrar finder = registrar;
         boolean lags = finder != null
-                && store.isShared()
+                && inCluster
                 && !(catalog.has(definition.active()) && catalog.has(definition.target()));
         fresh.standIn = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
         all.put(name, fresh);
