@@ -3,16 +3,15 @@ package dev.glasshive.server.frameworks;
 import com.google.protobuf.ByteString;
 import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Table;
+import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.EventType;
 import dev.glasshive.server.events.Events;
 import dev.glasshive.server.events.Outlet;
-import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.events.Subscription;
 import dev.glasshive.server.request.JsonFields;
 import dev.glasshive.server.request.Names;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.Store;
-import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Secrets;
 import dev.glasshive.server.support.Text;
@@ -22,39 +21,32 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Lets frameworks subscribe, come back and go. Changes run on one thread, and are stored before they are acknowledged. */
+/** Lets frameworks subscribe, call and come back. Changes run on one thread, and are stored before they are acknowledged. */
 public final class Frameworks {
-    /** Half of the connections that the operations port takes. */
+    /** Half of the connections that the operations port takes by default. */
     private static final int MAX_COUNT = 5000;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Frameworks.class);
-    private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
-
     final Events events;
-    private final Holdings holdings;
-    private final FrameworkMetrics metrics;
     final Table table;
-    final Timers timers;
     /** Its backlog is a step for each open connection. */
     final Executor thread;
 
     final Map<String, Framework> all = new ConcurrentHashMap<>();
     volatile boolean closed;
 
+    private final Holdings holdings;
+    private final FrameworkMetrics metrics;
+    private final Timers timers;
     private final Stations stations;
+    private final Teardowns teardowns;
     private final Roaming roaming;
 
     public Frameworks(
@@ -66,7 +58,8 @@ public final class Frameworks {
             Timers timers,
             Executor thread) {
         this.stations = stations;
-        this.roaming = new Roaming(this, stations);
+        this.teardowns = new Teardowns(this, holdings);
+        this.roaming = new Roaming(this, stations, teardowns);
         this.events = events;
         this.holdings = holdings;
         this.metrics = metrics;
@@ -78,12 +71,12 @@ public final class Frameworks {
 
     /** Once the models are registered: starts the failover timeouts, and finishes the teardowns that were cut short. */
     public void start() {
-        thread.execute(() -> all.values().forEach(this::awaitFailover));
+        thread.execute(() -> all.values().forEach(teardowns::awaitFailover));
         if (stations.isCluster()) {
             roaming.start();
         } else {
             thread.execute(() ->
-                    events.owners().stream().filter(owner -> !owner.isActive()).forEach(this::clearAway));
+                    events.owners().stream().filter(owner -> !owner.isActive()).forEach(teardowns::clearAway));
         }
     }
 
@@ -124,13 +117,14 @@ public final class Frameworks {
 
     /** Any call but SUBSCRIBE, which was read from {@code json}. The result is its reply, and the call is counted just before. */
     public CompletableFuture<Json.Content> call(FrameworkCall call, byte[] json, @Nullable String streamId) {
-        boolean isHere = !stations.isCluster()
-                || call.frameworkId()
-                        .map(all::get)
-                        .flatMap(Framework::openLink)
-                        .filter(link -> link.hasId(streamId))
-                        .isPresent();
-        return isHere ? callHere(call, streamId) : roaming.relay(call, json, streamId);
+        if (!stations.isCluster()) {
+            return callHere(call, streamId);
+        }
+        Framework framework = call.frameworkId().map(all::get).orElse(null);
+        Framework.Link link = framework == null ? null : framework.openLink().orElse(null);
+        return framework != null && link != null && link.hasId(streamId)
+                ? carryOut(framework, link, call)
+                : roaming.relay(call, json, streamId);
     }
 
     /** For a call that another node has received. */
@@ -153,20 +147,13 @@ public final class Frameworks {
                             ? "the header Glasshive-Stream-Id is missing"
                             : "the Glasshive-Stream-Id is not that of the framework's present stream");
         }
-        if (call.type() == CallType.TEARDOWN) {
-            call.body().allowOnly(List.of());
-            return tearDown(framework, () -> framework.meters().called(CallType.TEARDOWN), Subscription::finish)
-                    .thenApply(done -> Json.object(json -> {}));
-        }
-        return holdings.carryOut(framework.owner, call, link.subscription()).thenApply(fields -> {
-            framework.meters().called(call.type());
-            return Json.object(fields);
-        });
+        return carryOut(framework, link, call);
     }
 
     /** For the operator. */
     public CompletableFuture<?> remove(String id) {
-        return tearDown(find(id), () -> {}, stream -> stream.fail("the operator has torn the framework down"));
+        return teardowns.tearDown(
+                find(id), () -> {}, stream -> stream.fail("the operator has torn the framework down"));
     }
 
     public void close() {
@@ -190,13 +177,31 @@ public final class Frameworks {
         return framework.node().equals(stations.nodeId());
     }
 
-    private Framework find(String id) {
+    /** Runs a step on the frameworks' thread, after a while. */
+    Timers.Alarm after(long nanos, Runnable step) {
+        return timers.after(nanos, () -> thread.execute(step));
+    }
+
+    Framework find(String id) {
         Framework framework = all.get(id);
         if (framework == null) {
             throw new Refusal(
                     Outcome.NOT_FOUND, "there is no framework " + Text.quote(id) + "; it may have been torn down");
         }
         return framework;
+    }
+
+    private CompletableFuture<Json.Content> carryOut(Framework framework, Framework.Link link, FrameworkCall call) {
+        if (call.type() == CallType.TEARDOWN) {
+            call.body().allowOnly(List.of());
+            return teardowns
+                    .tearDown(framework, () -> framework.meters().called(CallType.TEARDOWN), Subscription::finish)
+                    .thenApply(done -> Json.object(json -> {}));
+        }
+        return holdings.carryOut(framework.owner, call, link.subscription()).thenApply(fields -> {
+            framework.meters().called(call.type());
+            return Json.object(fields);
+        });
     }
 
     private Framework admit(String name, String secret, Optional<Duration> timeout) {
@@ -242,98 +247,26 @@ public final class Frameworks {
                 timers);
         Framework.Link link = new Framework.Link(streamId, stream, outlet);
         framework.link = link;
-        stream.start(
-                Optional.of(events.event(null, EventType.SUBSCRIBED, List.of(), json -> {
-                    json.writeStringField("framework_id", framework.id());
-                    json.writeStringField("secret", secret);
-                    json.writeFieldName("heartbeat_interval_seconds");
-                    json.writeNumber(
-                            BigDecimal.valueOf(events.heartbeatInterval().toNanos(), 9)
-                                    .stripTrailingZeros()
-                                    .toPlainString());
-                    json.writeStringField("after", stream.cursor());
-                })),
-                true);
+        stream.start(Optional.of(greeting(framework, secret, stream)), true);
         outlet.closed()
                 .thenRunAsync(
                         () -> {
                             if (link.equals(framework.link)) {
-                                awaitFailover(framework);
+                                teardowns.awaitFailover(framework);
                             }
                         },
                         thread);
     }
 
-    void awaitFailover(Framework framework) {
-        framework.membership.failoverTimeout().ifPresent(timeout -> failOverIn(framework, timeout.toNanos()));
-    }
-
-    private void failOverIn(Framework framework, long nanos) {
-        Framework.Link last = framework.link;
-        if (closed || !framework.owner.isActive() || framework.isSubscribed() || !isStationedHere(framework)) {
-            return;
-        }
-        framework.failover = timers.after(
-                nanos,
-                () -> thread.execute(() -> {
-                    if (!closed && framework.owner.isActive() && Objects.equals(framework.link, last)) {
-                        try {
-                            // It may have subscribed on another node a moment ago.
-                            if (!table.store()
-                                    .atomically(() -> isStationedHere(framework)
-                                            && framework.owner.isActive()
-                                            && erase(framework))) {
-                                return;
-                            }
-                            dismiss(framework, () -> {}, stream -> {});
-                            LOG.warn(
-                                    "framework {} ({}) is torn down: its failover timeout has passed",
-                                    Text.quote(framework.name()),
-                                    framework.id());
-                        } catch (StoreException e) {
-                            LOG.error("{}", e.getMessage());
-                            failOverIn(framework, RETRY_NANOS);
-                        }
-                    }
-                }));
-    }
-
-    private CompletableFuture<?> tearDown(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
-        return CompletableFuture.supplyAsync(
-                        () -> {
-                            table.store().atomically(() -> erase(find(framework.id())));
-                            return dismiss(framework, accepted, ending);
-                        },
-                        thread)
-                .thenCompose(cleared -> cleared);
-    }
-
-    /** Its record goes first. Whatever a crash then leaves has no owner, and is cleared away at the next start. */
-    private boolean erase(Framework framework) {
-        table.remove(framework.id());
-        all.remove(framework.id());
-        return true;
-    }
-
-    private CompletableFuture<?> dismiss(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
-        framework.failover.cancel();
-        accepted.run();
-        return clearAway(framework.owner).thenRun(() -> framework.end(ending));
-    }
-
-    /** Completes after the first attempt, and tries again if that fails. */
-    CompletableFuture<?> clearAway(Owner owner) {
-        return holdings.giveUp(owner).handle((done, failure) -> {
-            if (failure == null) {
-                events.forget(owner);
-            } else if (!closed) {
-                LOG.error(
-                        "the models of framework {} have not all gone yet: {}",
-                        owner.id(),
-                        Refusal.of(failure).getMessage());
-                timers.after(RETRY_NANOS, () -> thread.execute(() -> clearAway(owner)));
-            }
-            return true;
+    private Event greeting(Framework framework, String secret, Subscription stream) {
+        return events.event(null, EventType.SUBSCRIBED, List.of(), json -> {
+            json.writeStringField("framework_id", framework.id());
+            json.writeStringField("secret", secret);
+            json.writeFieldName("heartbeat_interval_seconds");
+            json.writeNumber(BigDecimal.valueOf(events.heartbeatInterval().toNanos(), 9)
+                    .stripTrailingZeros()
+                    .toPlainString());
+            json.writeStringField("after", stream.cursor());
         });
     }
 }

@@ -26,12 +26,14 @@ final class Roaming {
 
     private final Frameworks frameworks;
     private final Stations stations;
+    private final Teardowns teardowns;
     /** Whose models the leader is clearing away. It belongs to the frameworks' thread. */
     private final Set<Owner> clearing = new HashSet<>();
 
-    Roaming(Frameworks frameworks, Stations stations) {
+    Roaming(Frameworks frameworks, Stations stations, Teardowns teardowns) {
         this.frameworks = frameworks;
         this.stations = stations;
+        this.teardowns = teardowns;
     }
 
     void start() {
@@ -48,7 +50,7 @@ final class Roaming {
                                 .store()
                                 .atomically(() -> call.frameworkId()
                                         .map(frameworks.all::get)
-                                        .map(framework -> framework.membership.node())),
+                                        .map(Framework::node)),
                         frameworks.thread)
                 .thenCompose(station -> {
                     if (station.filter(node -> !node.equals(stations.nodeId()) && stations.isMember(node))
@@ -78,26 +80,24 @@ final class Roaming {
         frameworks.thread.execute(() -> {
             framework.failover.cancel();
             if (frameworks.isStationedHere(framework)) {
-                frameworks.awaitFailover(framework);
+                teardowns.awaitFailover(framework);
             } else {
                 framework
                         .openLink()
                         .ifPresent(link -> link.subscription()
-                                .fail("the framework is on the node " + Text.quote(framework.membership.node())
+                                .fail("the framework is on the node " + Text.quote(framework.node())
                                         + " now: it has subscribed there, or this node was cut off"));
             }
         });
     }
 
     private void sweepLater() {
-        frameworks.timers.after(
-                SWEEP_NANOS,
-                () -> frameworks.thread.execute(() -> {
-                    if (!frameworks.closed) {
-                        sweepLater();
-                        sweep();
-                    }
-                }));
+        frameworks.after(SWEEP_NANOS, () -> {
+            if (!frameworks.closed) {
+                sweepLater();
+                sweep();
+            }
+        });
     }
 
     private void sweep() {
@@ -109,7 +109,7 @@ final class Roaming {
                 clearing.remove(owner);
                 frameworks.events.forget(owner);
             } else if (stations.leads() && clearing.add(owner)) {
-                frameworks
+                teardowns
                         .clearAway(owner)
                         .thenRunAsync(
                                 () -> clearing.removeIf(
@@ -141,7 +141,7 @@ final class Roaming {
             return true;
         });
         if (adopted) {
-            frameworks.awaitFailover(framework);
+            teardowns.awaitFailover(framework);
         }
     }
 }
