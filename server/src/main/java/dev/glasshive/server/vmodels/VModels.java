@@ -20,7 +20,6 @@ import dev.glasshive.server.store.Store;
 import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
-import dev.glasshive.server.support.Timers;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,9 +29,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,14 +44,12 @@ public final class VModels {
     private static final Logger LOG = LoggerFactory.getLogger(VModels.class);
     private static final String KEY = "vmodel/";
     private static final int MAX_PENDING = 256;
-    /** Between looks at a target that has failed, whose own pauses decide when it loads again. */
-    private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Catalog catalog;
     private final Claims claims;
     private final Store store;
     private final Events events;
-    private final Timers timers;
+    private final Transitions transitions;
     private final boolean inCluster;
     private final Executor thread;
     private final Map<String, VModel> all = new ConcurrentHashMap<>();
@@ -70,7 +65,7 @@ public final class VModels {
         this.catalog = catalog;
         this.claims = claims;
         this.store = store;
-        this.timers = hosting.timers();
+        this.transitions = new Transitions(this, catalog, claims, store, hosting.timers(), thread);
         this.inCluster = hosting.fleet().isCluster();
         this.thread = thread;
         store.watch(KEY, this::take);
@@ -84,7 +79,7 @@ public final class VModels {
             if (!vmodel.problem().isEmpty()) {
                 LOG.warn("vmodel {}: {}", Text.quote(vmodel.name()), vmodel.problem());
             }
-            advance(vmodel);
+            transitions.advance(vmodel);
         }
     }
 
@@ -174,10 +169,27 @@ public final class VModels {
         VModel vmodel = all.get(name);
         return vmodel == null || !owner.equals(vmodel.owner)
                 ? List.of()
-                : List.of(event(vmodel, EventType.VMODEL_UPDATE, json -> {
+                : List.of(event(vmodel, json -> {
                     vmodel.writeFields(json);
                     json.writeBooleanField("reconciled", true);
                 }));
+    }
+
+    /** False once a later revision, or its deletion, has replaced it. */
+    boolean isCurrent(VModel vmodel) {
+        return all.get(vmodel.name()) == vmodel;
+    }
+
+    void announce(VModel vmodel) {
+        events.publish(vmodel.owner, event(vmodel, vmodel::writeFields));
+    }
+
+    void write(String name, Optional<Definition> next) {
+        VModel present = all.get(name);
+        if (!store.compareAndSet(
+                KEY + name, present == null ? Store.ABSENT : present.revision, next.map(Definition::encode))) {
+            throw Refusal.conflict("vmodel " + Text.quote(name) + " has been changed meanwhile");
+        }
     }
 
     private void closeScopes(List<String> names) {
@@ -196,15 +208,10 @@ public final class VModels {
         }
     }
 
-    private void announce(VModel vmodel) {
-        events.publish(vmodel.owner, event(vmodel, EventType.VMODEL_UPDATE, vmodel::writeFields));
-    }
-
-    private Event event(VModel vmodel, EventType type, Json.Content fields) {
+    private Event event(VModel vmodel, Json.Content fields) {
         Definition definition = vmodel.definition();
         return events.event(
-                vmodel.owner,
-                type,
+                vmodel.owner, EventType.VMODEL_UPDATE,
                 List.of(
                         vmodel.name(),
                         definition.active().model(),
@@ -249,14 +256,6 @@ public final class VModels {
         return find(name);
     }
 
-    private void write(String name, Optional<Definition> next) {
-        VModel present = all.get(name);
-        if (!store.compareAndSet(
-                KEY + name, present == null ? Store.ABSENT : present.revision, next.map(Definition::encode))) {
-            throw Refusal.conflict("vmodel " + Text.quote(name) + " has been changed meanwhile");
-        }
-    }
-
     private void take(Store.Entry entry) {
         String name = entry.key().substring(KEY.length());
         VModel old = all.get(name);
@@ -266,7 +265,7 @@ public final class VModels {
             if (old != null) {
                 Optional.ofNullable(old.owner)
                         .ifPresent(owner -> owner.vmodels().remove(name));
-                events.publish(old.owner, event(old, EventType.VMODEL_UPDATE, json -> {
+                events.publish(old.owner, event(old, json -> {
                     json.writeStringField("name", name);
                     json.writeStringField("state", "DELETED");
                 }));
@@ -290,27 +289,11 @@ public final class VModels {
         fresh.standIn = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
         all.put(name, fresh);
         if (lags) {
-            discover(fresh, requireNonNull(finder));
+            transitions.discover(fresh, requireNonNull(finder));
         } else if (finder != null) {
             announce(fresh);
-            thread.execute(() -> advance(fresh));
+            thread.execute(() -> transitions.advance(fresh));
         }
-    }
-
-    /** Another node has seen a model's files before this one has. */
-    private void discover(VModel vmodel, Registrar finder) {
-        Definition definition = vmodel.definition();
-        CompletableFuture.allOf(Stream.of(definition.active(), definition.target())
-                        .map(model -> finder.discover(model.model(), model.versionText()))
-                        .toArray(CompletableFuture<?>[]::new))
-                .whenCompleteAsync(
-                        (found, failure) -> {
-                            if (all.get(vmodel.name()) == vmodel) {
-                                announce(vmodel);
-                                advance(vmodel);
-                            }
-                        },
-                        thread);
     }
 
     /** Together, since each closing is a pass over all models. */
@@ -326,50 +309,4 @@ public final class VModels {
         }
     }
 
-    /** Loads the target, and then lets it have its requests. */
-    private void advance(VModel vmodel) {
-        if (vmodel.definition().isSettled() || all.get(vmodel.name()) != vmodel) {
-            return;
-        }
-        CompletableFuture.completedFuture(vmodel.definition().target())
-                .thenCompose(target -> catalog.find(target).signature())
-                .thenRunAsync(() -> complete(vmodel), thread)
-                .whenCompleteAsync(
-                        (done, failure) -> {
-                            if (failure != null) {
-                                noteFailure(vmodel, Refusal.of(failure).getMessage());
-                            }
-                        },
-                        thread);
-    }
-
-    private void noteFailure(VModel vmodel, String why) {
-        if (all.get(vmodel.name()) != vmodel) {
-            return;
-        }
-        if (!why.equals(vmodel.failure)) {
-            vmodel.failure = why;
-            announce(vmodel);
-        }
-        timers.after(RETRY_NANOS, () -> thread.execute(() -> advance(vmodel)));
-    }
-
-    private void complete(VModel vmodel) {
-        claims.change(store, () -> {
-            if (all.get(vmodel.name()) != vmodel) {
-                return false;
-            }
-            if (vmodel.definition().canaryPercent() < Definition.ALL) {
-                vmodel.targetLoaded = true;
-                announce(vmodel);
-            } else {
-                write(vmodel.name(), Optional.of(vmodel.definition().switched()));
-                LOG.info(
-                        "vmodel {} has switched to {}",
-                        Text.quote(vmodel.name()),
-                        vmodel.definition().target().title());
-            }
-            return true;
-        });
-    }
 }
