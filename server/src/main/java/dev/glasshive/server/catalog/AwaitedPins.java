@@ -23,12 +23,12 @@ public final class AwaitedPins {
     void await(List<ModelEntry> pinned) {
         for (ModelEntry entry : pinned) {
             names.add(entry.name());
-            entry.loaded = () -> {
+            entry.onLoad = () -> {
                 if (entry.highest().status().state() == ModelState.LOADED) {
                     release(entry.name());
                 }
             };
-            entry.loaded.run();
+            entry.onLoad.run();
         }
     }
 

@@ -103,7 +103,7 @@ public final class Catalog {
     }
 
     public void forEach(Consumer<ModelVersion> action) {
-        models.values().forEach(entry -> entry.versions.values().forEach(action));
+        versions().forEach(action);
     }
 
     public long countFailed() {

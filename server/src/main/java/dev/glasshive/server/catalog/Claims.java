@@ -42,6 +42,11 @@ public final class Claims {
         return byVModel.containsKey(name);
     }
 
+    /** Those that refer to any version of it. */
+    List<String> vmodelsOf(String model) {
+        return vmodelsWith(reference -> reference.model().equals(model));
+    }
+
     synchronized List<String> vmodelsWith(Predicate<Reference> wanted) {
         return byVModel.entrySet().stream()
                 .filter(vmodel -> vmodel.getValue().stream().anyMatch(wanted))

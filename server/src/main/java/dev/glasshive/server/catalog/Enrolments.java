@@ -1,7 +1,5 @@
 package dev.glasshive.server.catalog;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.repository.Sighting;
@@ -12,14 +10,14 @@ import dev.glasshive.server.store.Store;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The models that were registered by a call, and not found by a scan: whose each is, and where its files are. */
@@ -127,20 +125,12 @@ public final class Enrolments {
     /** One after the other. A model that a vmodel still refers to passes to the operator. */
     public CompletableFuture<?> dropAllOf(Owner owner) {
         CompletableFuture<?> all = CompletableFuture.completedFuture(true);
-        // The loaded ones last, or the room that each leaves would let a held one load, only to be dropped.
-        Map<Boolean, List<String>> byLoaded = owner.models().stream()
-                .collect(Collectors.partitioningBy(name -> Optional.ofNullable(catalog.models.get(name))
-                        .filter(model -> !model.highest().holders().isEmpty())
-                        .isPresent()));
-        for (String name : Stream.of(false, true)
-                .flatMap(loaded -> requireNonNull(byLoaded.get(loaded)).stream())
-                .toList()) {
+        for (String name : loadedLast(owner.models())) {
             all = all.thenCompose(previous -> inTurn(name, () -> {
                 if (!owner.models().contains(name)) {
                     return;
                 }
-                if (claims.vmodelsWith(reference -> reference.model().equals(name))
-                        .isEmpty()) {
+                if (claims.vmodelsOf(name).isEmpty()) {
                     drop(name);
                 } else {
                     table.put(name, encode(registrar.repository.linkOf(name).orElseThrow(), null));
@@ -155,6 +145,22 @@ public final class Enrolments {
     @Nullable
     Owner restoredOwnerOf(String name) {
         return restoredOwners.remove(name);
+    }
+
+    /** Or else the room that each loaded one leaves would let a held one load, only to be dropped. */
+    private List<String> loadedLast(Collection<String> names) {
+        List<String> ordered = new ArrayList<>();
+        List<String> loaded = new ArrayList<>();
+        for (String name : names) {
+            ModelEntry model = catalog.models.get(name);
+            if (model == null || model.highest().holders().isEmpty()) {
+                ordered.add(name);
+            } else {
+                loaded.add(name);
+            }
+        }
+        ordered.addAll(loaded);
+        return ordered;
     }
 
     private CompletableFuture<?> inTurn(String name, Runnable step) {
@@ -182,9 +188,7 @@ public final class Enrolments {
     }
 
     private void checkRoom(Owner owner, String name) {
-        if (!owner.isActive()) {
-            throw Refusal.forbidden("the framework has been torn down");
-        }
+        owner.checkActive();
         if (catalog.has(name) || claims.isTaken(name)) {
             throw Refusal.conflict("the name " + Text.quote(name) + " is taken"
                     + (owner.models().contains(name)
@@ -207,9 +211,8 @@ public final class Enrolments {
     }
 
     private static void checkOwns(@Nullable Owner owner, ModelEntry model) {
-        if (owner != null && !owner.equals(model.owner)) {
-            throw Refusal.forbidden("model " + Text.quote(model.name()) + " belongs to "
-                    + (model.owner == null ? "the operator" : "another framework"));
+        if (owner != null) {
+            owner.checkOwns("model", model.name(), model.owner);
         }
     }
 

@@ -12,10 +12,6 @@ import java.util.concurrent.CompletableFuture;
 public interface Fleet extends ThisNode {
     Fleet NONE = new Fleet() {};
 
-    
-
-    
-
     /** Whether this node is handing its models over. */
     default boolean isLeaving() {
         return false;
@@ -32,8 +28,10 @@ public interface Fleet extends ThisNode {
     }
 
     /**
-     * Has the version loaded on some node. The result is empty if that is to be this one, or no other will try. It fails with {@link Unplaceable},
-     * or with the {@link Refusal} of the node that has tried.
+     * Has the version loaded on some node. The result is empty if that is to be this one, or no other will try. It fails
+     * with {@link Unplaceable}, or with the {@link Refusal} of the node that has tried.
+     *
+     * @param failedHere whether this node has just tried, so that another should
      */
     default CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from, boolean failedHere) {
         return CompletableFuture.completedFuture(Optional.empty());

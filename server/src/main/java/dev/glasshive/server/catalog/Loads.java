@@ -189,7 +189,7 @@ final class Loads {
         Pause next = Pause.after(pause, version.hosting.timers().nanoTime());
         pause = next;
         if (failure.state() == ModelState.QUARANTINED) {
-            version.endLater(failure);
+            version.endQuarantineLater(failure);
         } else if (version.loadsUnasked()) {
             version.hosting.timers().after(next.nanos(), this::startIfPinned);
         }
@@ -295,7 +295,7 @@ final class Loads {
         resubmit(waiting);
         fresh.begin(placed);
         if (now.state() == ModelState.LOADED) {
-            version.entry.loaded.run();
+            version.entry.onLoad.run();
             ended.result.complete(facts.signature());
         } else {
             ended.result.completeExceptionally(now.refusal());
@@ -320,7 +320,7 @@ final class Loads {
         if (now.state() == ModelState.UNLOADED) {
             ended.result.completeExceptionally(now.refusal());
         } else {
-            version.entry.loaded.run();
+            version.entry.onLoad.run();
             ended.result.complete(signature);
         }
     }

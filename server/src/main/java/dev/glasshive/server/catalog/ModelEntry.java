@@ -27,8 +27,8 @@ public final class ModelEntry {
     volatile long fingerprint = Sighting.NOTHING;
 
     volatile String updateError = "";
-    /** Run whenever a version has loaded. */
-    volatile Runnable loaded = () -> {};
+    /** Run whenever a version may have loaded, here or on another node. */
+    volatile Runnable onLoad = () -> {};
 
     private final String name;
     private final History history;

@@ -59,7 +59,10 @@ public final class ModelVersion {
 
     /** What the nodes of a cluster call a version. */
     public static Key keyOf(ModelSource source) {
-        return Key.newBuilder().setName(source.name()).setVersion(source.versionName()).build();
+        return Key.newBuilder()
+                .setName(source.name())
+                .setVersion(source.versionName())
+                .build();
     }
 
     public ModelSource source() {
@@ -248,8 +251,8 @@ public final class ModelVersion {
         events.failedHere(quarantined);
         placeable.note(History.Kind.QUARANTINED, -1, why);
         shut(quarantined).ifPresent(old -> old.queue.evacuate());
-        endLater(quarantined);
-        loadIfPinned();
+        endQuarantineLater(quarantined);
+        loads.startIfPinned();
     }
 
     /** Why its copies wait at the scheduler's gate; empty if they do not. */
@@ -267,24 +270,20 @@ public final class ModelVersion {
                 return;
             }
             replace(null);
-            setStatus(loads.isUnderWay() ? ModelStatus.LOADING : ModelStatus.COLD);
+            resetStatus();
         }
         old.retire();
-        loadIfPinned();
+        loads.startIfPinned();
     }
 
     /** Ends the pause after a failure, since its cause has gone. */
     void forgive() {
         loads.endPause();
-        loadIfPinned();
+        loads.startIfPinned();
     }
 
     boolean loadsUnasked() {
         return source.settings().pinned() && entry.isHighest(source.version());
-    }
-
-    void loadIfPinned() {
-        loads.startIfPinned();
     }
 
     private Optional<Residency> shut(ModelStatus closed) {
@@ -301,13 +300,13 @@ public final class ModelVersion {
     }
 
     @SuppressWarnings("ReferenceEquality") // a later quarantine can have the same words
-    void endLater(ModelStatus quarantined) {
+    void endQuarantineLater(ModelStatus quarantined) {
         hosting.timers().after(ModelStatus.QUARANTINE.toNanos(), () -> {
             synchronized (this) {
                 if (own != quarantined) {
                     return;
                 }
-                setStatus(loads.isUnderWay() ? ModelStatus.LOADING : ModelStatus.COLD);
+                resetStatus();
             }
             hosting.placement().retryAll();
         });
@@ -317,6 +316,11 @@ public final class ModelVersion {
         own = next;
         events.stateMayHaveChanged();
         hosting.fleet().changed(this);
+    }
+
+    /** Under the lock: it is not in memory, and nothing keeps it out any more. */
+    void resetStatus() {
+        setStatus(loads.isUnderWay() ? ModelStatus.LOADING : ModelStatus.COLD);
     }
 
     ModelStatus elsewhere() {

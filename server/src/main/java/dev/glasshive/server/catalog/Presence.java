@@ -104,11 +104,11 @@ public record Presence(ModelVersion version) {
         synchronized (version) {
             if (version.own.state().isRetried() && version.elsewhere().state() == ModelState.LOADED) {
                 version.loads.endPause();
-                version.setStatus(version.loads.isUnderWay() ? ModelStatus.LOADING : ModelStatus.COLD);
+                version.resetStatus();
             }
             version.events.stateMayHaveChanged();
         }
-        version.entry.loaded.run();
+        version.entry.onLoad.run();
         version.loads.startIfPinned();
     }
 

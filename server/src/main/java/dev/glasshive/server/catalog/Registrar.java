@@ -129,7 +129,7 @@ public final class Registrar {
         pins.await(pinned.stream()
                 .filter(entry -> repository.linkOf(entry.name()).isEmpty())
                 .toList());
-        pinned.forEach(entry -> entry.highest().loadIfPinned());
+        pinned.forEach(entry -> entry.highest().loads.startIfPinned());
         return leftOut;
     }
 
@@ -149,7 +149,7 @@ public final class Registrar {
                     throw Refusal.conflict("the files of model " + Text.quote(name) + " are still changing");
                 }
             } catch (IOException e) {
-                throw new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + e);
+                throw unreadable(e);
             }
             List<ModelSource> sources = repository.read(seen);
             if (sources.isEmpty()) {
@@ -237,7 +237,7 @@ public final class Registrar {
     }
 
     void checkUnreferenced(String name, String consequence) {
-        List<String> vmodels = claims.vmodelsWith(reference -> reference.model().equals(name));
+        List<String> vmodels = claims.vmodelsOf(name);
         if (!vmodels.isEmpty()) {
             throw Refusal.conflict("model " + Text.quote(name) + " " + consequence
                     + " while these vmodels refer to it: " + Text.quoteAll(vmodels));
@@ -268,7 +268,7 @@ public final class Registrar {
         try {
             return repository.find(name);
         } catch (IOException e) {
-            throw new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + e);
+            throw unreadable(e);
         }
     }
 
@@ -296,6 +296,10 @@ public final class Registrar {
         if (problem != null) {
             version.markBroken(ModelStatus.failed(version.source(), new ModelException(problem)));
         }
+    }
+
+    private static Refusal unreadable(IOException failure) {
+        return new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + failure);
     }
 
     private static Refusal nameTaken(String name) {

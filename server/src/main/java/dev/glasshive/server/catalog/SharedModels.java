@@ -45,7 +45,8 @@ public final class SharedModels {
         registrar
                 .register(sighting, registrar.repository.read(sighting), owner, true)
                 .highest()
-                .loadIfPinned();
+                .loads
+                .startIfPinned();
     }
 
     private void unloaded(String name, Optional<JsonFields> mark) {
@@ -58,7 +59,7 @@ public final class SharedModels {
         } else {
             entry.unloaded = false;
             entry.versions()
-                    .forEach(version -> version.refresh(version.source()).thenRun(version::loadIfPinned));
+                    .forEach(version -> version.refresh(version.source()).thenRun(version.loads::startIfPinned));
         }
     }
 }

@@ -72,7 +72,7 @@ final class Update {
         Optional<Refusal> obstacle = publish();
         // A pin may have moved or ended.
         registrar.hosting.placement().retryAll();
-        entry.highest().loadIfPinned();
+        entry.highest().loads.startIfPinned();
         return refresh(older).thenApply(all -> obstacle);
     }
 

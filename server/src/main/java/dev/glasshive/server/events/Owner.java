@@ -1,7 +1,10 @@
 package dev.glasshive.server.events;
 
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Text;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** A framework, as far as its models and vmodels are concerned: what it has, and where it is told of them. */
 public final class Owner {
@@ -42,6 +45,21 @@ public final class Owner {
     /** Whether it may get anything new. */
     public boolean isActive() {
         return active;
+    }
+
+    /** Throws a {@link Refusal} unless it is. */
+    public void checkActive() {
+        if (!active) {
+            throw Refusal.forbidden("the framework has been torn down");
+        }
+    }
+
+    /** Throws a {@link Refusal} unless it is the {@code actual} owner of a model or vmodel, which is null for the operator. */
+    public void checkOwns(String kind, String itsName, @Nullable Owner actual) {
+        if (!equals(actual)) {
+            throw Refusal.forbidden(kind + " " + Text.quote(itsName) + " belongs to "
+                    + (actual == null ? "the operator" : "another framework"));
+        }
     }
 
     public void activate(String chosenName) {

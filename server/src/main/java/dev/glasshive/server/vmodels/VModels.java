@@ -199,19 +199,17 @@ public final class VModels {
     }
 
     private static void checkOwns(@Nullable Owner caller, Optional<VModel> vmodel) {
-        if (caller != null && !caller.isActive()) {
-            throw Refusal.forbidden("the framework has been torn down");
-        }
-        if (caller != null && vmodel.isPresent() && !caller.equals(vmodel.get().owner)) {
-            throw Refusal.forbidden("vmodel " + Text.quote(vmodel.get().name()) + " belongs to "
-                    + (vmodel.get().owner == null ? "the operator" : "another framework"));
+        if (caller != null) {
+            caller.checkActive();
+            vmodel.ifPresent(known -> caller.checkOwns("vmodel", known.name(), known.owner));
         }
     }
 
     private Event event(VModel vmodel, Json.Content fields) {
         Definition definition = vmodel.definition();
         return events.event(
-                vmodel.owner, EventType.VMODEL_UPDATE,
+                vmodel.owner,
+                EventType.VMODEL_UPDATE,
                 List.of(
                         vmodel.name(),
                         definition.active().model(),
@@ -283,9 +281,8 @@ public final class VModels {
                 && old.definition().target().equals(definition.target());
         claims.set(name, List.of(definition.active(), definition.target()));
         Registrar finder = registrar;
-        boolean lags = finder != null
-                && inCluster
-                && !(catalog.has(definition.active()) && catalog.has(definition.target()));
+        boolean lags =
+                finder != null && inCluster && !(catalog.has(definition.active()) && catalog.has(definition.target()));
         fresh.standIn = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
         all.put(name, fresh);
         if (lags) {
@@ -308,5 +305,4 @@ public final class VModels {
             });
         }
     }
-
 }
