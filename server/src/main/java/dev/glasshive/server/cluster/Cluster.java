@@ -11,7 +11,6 @@ import dev.glasshive.rpc.Transport;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Fleet;
 import dev.glasshive.server.catalog.Registrar;
-import dev.glasshive.server.director.Director;
 import dev.glasshive.server.director.Totals;
 import dev.glasshive.server.etcd.Etcd;
 import dev.glasshive.server.etcd.Mirror;
@@ -59,6 +58,7 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
     private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final int CHECKS_TO_RESIGN = 30;
     private static final Duration ASK_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration RELAY_TIMEOUT = Duration.ofMinutes(30);
 
     private final Parts parts;
     private final ClusterSettings settings;
@@ -70,7 +70,7 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
     private final Mirror mirror;
     private volatile Timers.Alarm nextCheck = () -> {};
     private volatile boolean closed;
-    /** One check follows another. */
+    /** The checks in a row at which it has led and heard from no other node. No two checks overlap. */
     private int checksAlone;
 
     /** What it needs of the server before the models are registered. */
@@ -129,7 +129,7 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
 
     /** Once the server can serve. It returns when a leader knows of this node, or after a few seconds without one. */
     public void join(Services services) {
-        watch.objections().stream().findFirst().ifPresent(why -> {
+        watch.objection().ifPresent(why -> {
             throw new SettingsException("this node cannot join the cluster: " + why);
         });
         node.leadership.prepare(services.placement::newScheduler);
@@ -218,7 +218,7 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
         if (link == null || !link.isUsable()) {
             return CompletableFuture.failedFuture(unreachable);
         }
-        return link.ask(Method.FRAMEWORK_CALL, call, BytesValue.parser(), Duration.ofMinutes(30))
+        return link.ask(Method.FRAMEWORK_CALL, call, BytesValue.parser(), RELAY_TIMEOUT)
                 .thenApply(BytesValue::getValue)
                 .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
                         failure.getCause() instanceof Refusal refusal ? refusal : unreachable));
@@ -248,7 +248,7 @@ public final class Cluster implements Colleagues, Stations, AutoCloseable {
 
     /** A leader that holds its lease and hears from nobody would keep the cluster without one for good. */
     private void resignIfCutOff() {
-        Totals totals = node.leadership.director().map(Director::totals).orElse(Totals.NONE);
+        Totals totals = node.leadership.totals();
         checksAlone = node.leads() && totals.nodes() > 1 && totals.reportingNodes() <= 1 ? checksAlone + 1 : 0;
         if (checksAlone == CHECKS_TO_RESIGN) {
             LOG.warn(

@@ -4,7 +4,6 @@ import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.EnumCounter;
 import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Scope;
-import dev.glasshive.server.director.Director;
 import dev.glasshive.server.director.Totals;
 import dev.glasshive.server.telemetry.Telemetry;
 import java.util.LinkedHashMap;
@@ -37,8 +36,7 @@ final class ClusterMetrics {
         levels.put(
                 process.gauge("glasshive_node_etcd_reachable", "0 while etcd does not answer this node."),
                 () -> node.etcd.isReachable() ? 1 : 0);
-        Supplier<Totals> totals =
-                () -> node.leadership.director().map(Director::totals).orElse(Totals.NONE);
+        Supplier<Totals> totals = node.leadership::totals;
         levels.put(
                 process.gauge(WHOLE + "nodes", "Nodes that are members."),
                 () -> totals.get().nodes());

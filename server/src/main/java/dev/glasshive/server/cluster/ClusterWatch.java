@@ -3,7 +3,6 @@ package dev.glasshive.server.cluster;
 import dev.glasshive.server.etcd.Mirror;
 import dev.glasshive.server.store.Store;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -15,16 +14,16 @@ final class ClusterWatch implements Consumer<Mirror.Update> {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterWatch.class);
 
     private final Node node;
-    private volatile List<String> objections = List.of();
+    private volatile Optional<String> objectionAtStart = Optional.empty();
     private boolean first = true;
 
     ClusterWatch(Node node) {
         this.node = node;
     }
 
-    /** Against the nodes that were there at first. */
-    List<String> objections() {
-        return objections;
+    /** Against one of the nodes that were there at first. */
+    Optional<String> objection() {
+        return objectionAtStart;
     }
 
     /** Those whose lease has lapsed, and that do not answer either. */
@@ -121,7 +120,7 @@ final class ClusterWatch implements Consumer<Mirror.Update> {
     private boolean admits(Member member) {
         Optional<String> objection = member.objection(node.credentials, node.usesTls());
         if (objection.isPresent() && first) {
-            objections = List.of(objection.get());
+            objectionAtStart = objection;
         } else {
             objection.ifPresent(why -> LOG.error("{}, so it is left out", why));
         }

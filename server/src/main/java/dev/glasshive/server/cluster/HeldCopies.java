@@ -202,7 +202,7 @@ final class HeldCopies {
                                 .setState(
                                         CopyRecord.State.valueOf(status.state().name()))
                                 .setContract(terms == null ? 0 : terms.digest())
-                                .setReason(Text.shorten(status.reason(), 800)))
+                                .setReason(Text.shorten(status.reason(), Keys.LONGEST_REASON)))
                         .build());
     }
 }

@@ -16,6 +16,9 @@ final class Keys {
     /** Then a node, whose last batch it holds. */
     static final String NOTICES = "notices/";
 
+    /** In characters, for a copy's record and for a notice. */
+    static final int LONGEST_REASON = 800;
+
     private Keys() {}
 
     /** One node's copy of one version. */

@@ -6,6 +6,7 @@ import com.google.protobuf.Empty;
 import dev.glasshive.scheduler.Scheduler;
 import dev.glasshive.server.director.Director;
 import dev.glasshive.server.director.Effects;
+import dev.glasshive.server.director.Totals;
 import dev.glasshive.server.etcd.FencedWriter;
 import dev.glasshive.server.mesh.CopyCommand;
 import dev.glasshive.server.mesh.CopyRecord;
@@ -46,6 +47,11 @@ final class Leadership implements AutoCloseable {
     /** Empty unless this node takes itself for the leader. */
     Optional<Director> director() {
         return Optional.ofNullable(term).map(Term::director);
+    }
+
+    /** All zero unless this node takes itself for the leader. */
+    Totals totals() {
+        return director().map(Director::totals).orElse(Totals.NONE);
     }
 
     /** {@code fence} is the revision of the leader's key if that is this node's, and otherwise {@link Store#ABSENT}. */

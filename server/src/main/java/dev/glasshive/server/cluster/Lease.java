@@ -82,6 +82,14 @@ final class Lease implements AutoCloseable {
         wake.release();
     }
 
+    /** Sets a key that goes when this node does. This blocks. */
+    void put(String key, String value) {
+        if (!entered) {
+            throw new StoreException("this node has no lease", null);
+        }
+        etcd.transact(List.of(), List.of(etcd.set(Keys.PREFIX + key, Optional.of(value), id)));
+    }
+
     /** The others learn at once that this node has gone. */
     @Override
     public void close() {
@@ -163,13 +171,5 @@ final class Lease implements AutoCloseable {
         String name = Keys.PREFIX + key;
         return etcd.transact(List.of(etcd.isAt(name, Store.ABSENT)), List.of(etcd.set(name, Optional.of(value), id)))
                 || etcd.read(name).filter(entry -> isOwn(entry.getLease())).isPresent();
-    }
-
-    /** Sets a key that goes when this node does. This blocks. */
-    void put(String key, String value) {
-        if (!entered) {
-            throw new StoreException("this node has no lease", null);
-        }
-        etcd.transact(List.of(), List.of(etcd.set(Keys.PREFIX + key, Optional.of(value), id)));
     }
 }

@@ -38,7 +38,7 @@ final class Node implements Fleet {
     final Calls calls;
     final Events events;
     final Credentials credentials;
-    /** For reports. Its backlog is one, and its answer. */
+    /** For reports, and for dropping lapsed members. Its backlog is a report, its answer and the checks that are due. */
     final ExecutorService thread = Threads.pool("node", 1);
 
     final Roster roster;

@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
  * behind none. A node that has calls to answer and misses a ping is lost, which ends those calls, until it answers again.
  */
 final class NodeLink {
-    static final String PEER = "nodes";
+    private static final String PEER = "nodes";
     private static final Logger LOG = LoggerFactory.getLogger(NodeLink.class);
     private static final int BULK_CONNECTIONS = 4;
     private static final long PING_NANOS = TimeUnit.SECONDS.toNanos(3);

@@ -100,12 +100,12 @@ final class NodeService {
         if (version == null || version.status().state() == ModelState.UNLOADED) {
             throw new Refusal(Outcome.NOT_FOUND, "the node does not hold it");
         }
-        return new Presence(version).load().thenCompose(loaded -> {
+        return new Presence(version).load().thenApply(loaded -> {
             Terms terms = node.held.termsOf(version);
             if (terms == null) {
                 throw new Refusal(Outcome.NOT_FOUND, "the node has evicted it again");
             }
-            return CompletableFuture.completedFuture(terms.description());
+            return terms.description();
         });
     }
 

@@ -18,10 +18,8 @@ import java.util.concurrent.ThreadLocalRandom;
 /** Takes evictions and failures to the other nodes' streams of events, through one key in etcd that each batch replaces. */
 final class NoticeBoard {
     private static final int MAX_WAITING = 10_000;
-    /** With reasons of at most 800 characters, a batch stays under etcd's limit on a request. */
+    /** With its reasons shortened, a batch stays under etcd's limit on a request. */
     private static final int MAX_BATCH = 150;
-
-    private static final int LONGEST_REASON = 800;
 
     private final Node node;
     private final Executor thread;
@@ -44,7 +42,7 @@ final class NoticeBoard {
             waiting.add(Notice.newBuilder().setKind(Notice.Kind.GAP).build());
         }
         waiting.add(notice.toBuilder()
-                .setReason(Text.shorten(notice.getReason(), LONGEST_REASON))
+                .setReason(Text.shorten(notice.getReason(), Keys.LONGEST_REASON))
                 .build());
         if (!posting) {
             posting = true;
@@ -72,9 +70,7 @@ final class NoticeBoard {
             if (notice.getKind() == Notice.Kind.GAP) {
                 node.events.gap("the node " + Text.quote(from) + " has dropped events while etcd was away");
             } else {
-                node.catalog
-                        .lookUp(notice.getKey())
-                        .ifPresent(version -> new Presence(version).hear(from, notice));
+                node.catalog.lookUp(notice.getKey()).ifPresent(version -> new Presence(version).hear(from, notice));
             }
         }
     }

@@ -14,7 +14,7 @@ final class Route {
     final AtomicInteger underWay = new AtomicInteger();
     /** Null until a node that holds it has been asked. */
     volatile @Nullable Terms terms;
-    /** By node. Replaced whole, and never empty once it has been set. */
+    /** By node. Replaced whole. Empty for a moment while the route is made or removed. */
     volatile Map<String, CopyRecord> copies = Map.of();
 
     /** The best state of a copy on a member. */

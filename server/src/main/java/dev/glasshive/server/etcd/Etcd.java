@@ -51,6 +51,7 @@ public final class Etcd implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Etcd.class);
     private static final String FORMAT_KEY = "format";
     private static final String FORMAT = "1";
+    private static final String REFUSES = "etcd (--etcd) refuses: ";
     private static final long START_NANOS = TimeUnit.SECONDS.toNanos(15);
     /** After a failure, calls that need not be tried are refused for this long, so that a queue of them does not take its turns at timing out. */
     private static final long AWAY_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -79,7 +80,7 @@ public final class Etcd implements AutoCloseable {
         this.renewedNanos = timers.nanoTime();
     }
 
-    /** Throws a {@link SettingsException} if etcd does not answer in time, refuses us, or has keys of a newer format */
+    /** Throws a {@link SettingsException} if etcd does not answer in time, refuses us, or has keys of a newer format. */
     public static Etcd connect(EtcdSettings settings, Timers timers) {
         Etcd etcd = new Etcd(settings, timers);
         try {
@@ -144,7 +145,7 @@ public final class Etcd implements AutoCloseable {
             if (code == Status.Code.UNAUTHENTICATED) {
                 renew(used);
             }
-            throw new StoreException("etcd (--etcd) refuses: " + describe(e), e);
+            throw new StoreException(REFUSES + describe(e), e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new StoreException("the server is stopping", e);
@@ -241,8 +242,7 @@ public final class Etcd implements AutoCloseable {
                 }
                 started = true;
             } catch (StoreException e) {
-                if (String.valueOf(e.getMessage()).startsWith("etcd (--etcd) refuses")
-                        || timers.nanoTime() - start > START_NANOS) {
+                if (String.valueOf(e.getMessage()).startsWith(REFUSES) || timers.nanoTime() - start > START_NANOS) {
                     throw e;
                 }
                 pause();

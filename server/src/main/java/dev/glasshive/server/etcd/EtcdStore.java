@@ -183,7 +183,7 @@ public final class EtcdStore implements Store {
     private void catchUp() {
         try {
             etcd.refuseIfJustFailed();
-            long latest = etcd.read(PREFIX + HEAD).map(KeyValue::getModRevision).orElse(ABSENT);
+            long latest = readHead();
             rewound = latest < head;
             while (head < latest || rewound) {
                 Mirror.Update next = unheard.poll(Etcd.TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
@@ -199,6 +199,10 @@ public final class EtcdStore implements Store {
             Thread.currentThread().interrupt();
             throw new StoreException("the server is stopping", e);
         }
+    }
+
+    private long readHead() {
+        return etcd.read(PREFIX + HEAD).map(KeyValue::getModRevision).orElse(ABSENT);
     }
 
     private void hearAll() {
@@ -258,7 +262,7 @@ public final class EtcdStore implements Store {
     /** Or else an own write has only overtaken the reading. */
     private boolean isOlderThanTheCopy() {
         try {
-            return etcd.read(PREFIX + HEAD).map(KeyValue::getModRevision).orElse(ABSENT) < head;
+            return readHead() < head;
         } catch (StoreException e) {
             mirror.readAnew();
             return false;

@@ -38,7 +38,7 @@ public final class FencedWriter implements AutoCloseable {
     public synchronized CompletableFuture<?> write(String name, Optional<String> value) {
         Write write = new Write(value, new CompletableFuture<>());
         if (closed) {
-            write.stored.completeExceptionally(new StoreException("this node is no longer the leader", null));
+            write.stored.completeExceptionally(deposed());
             return write.stored;
         }
         Write earlier = pending.put(name, write);
@@ -55,8 +55,12 @@ public final class FencedWriter implements AutoCloseable {
     @Override
     public synchronized void close() {
         closed = true;
-        failAll(new StoreException("this node is no longer the leader", null));
+        failAll(deposed());
         pending.clear();
+    }
+
+    private static StoreException deposed() {
+        return new StoreException("this node is no longer the leader", null);
     }
 
     private void flush() {
