@@ -45,17 +45,10 @@ public final class RepositoryCheck implements AutoCloseable {
 
     /** Waits until each version has loaded or failed, or its timeout has passed. */
     public List<Finding> examine(String model) {
-        List<Finding> findings = server.registration.catalog.entry(model).versions().stream()
-                .map(this::examine)
-                .toList();
+        ModelEntry entry = server.registration.catalog.entry(model);
+        List<Finding> findings = entry.versions().stream().map(this::examine).toList();
         // A pinned model keeps its room, as it would in a server.
-        if (!server.registration
-                .catalog
-                .entry(model)
-                .highest()
-                .source()
-                .settings()
-                .pinned()) {
+        if (!entry.highest().source().settings().pinned()) {
             server.service.unload(model).exceptionally(failure -> null).join();
         }
         return findings;

@@ -16,7 +16,6 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +27,7 @@ import java.util.function.Supplier;
  *
  * @param notReady the state of each version that is not ready, the highest first
  * @param evictors for whom it was evicted, the most frequent first; an empty name for nobody
- * @param lastTrouble the reason of the last event of each kind in its history
+ * @param lastLoss how the worker of a copy last died, as far as its history goes back
  * @param held what the scheduler says against a copy that it has not placed yet; empty if there is none
  * @param neighbour is costly, and asked only if the requests have waited for other models
  * @param oldestWaitSeconds of the requests that wait now
@@ -39,7 +38,7 @@ record Evidence(
         ModelState state,
         List<ModelStatus> notReady,
         List<String> evictors,
-        Map<History.Kind, String> lastTrouble,
+        Optional<String> lastLoss,
         String held,
         String batchingOff,
         Optional<HoldUp> holdUp,
@@ -51,13 +50,14 @@ record Evidence(
         List<ModelVersion> versions = new ArrayList<>(model.versions());
         Collections.reverse(versions);
         ModelVersion highest = versions.get(0);
-        Map<History.Kind, String> lastTrouble = new EnumMap<>(History.Kind.class);
+        Optional<String> lastLoss = Optional.empty();
         Map<String, Integer> evictors = new LinkedHashMap<>();
         long lastEviction = 0;
         for (CaseFile.Entry entry : file.history()) {
             History.Event event = entry.event();
-            lastTrouble.put(event.kind(), event.reason());
-            if (event.kind() == History.Kind.EVICTED) {
+            if (event.kind() == History.Kind.LOST) {
+                lastLoss = Optional.of(event.reason());
+            } else if (event.kind() == History.Kind.EVICTED) {
                 // Of those before the window only the last can have caused a reload in it.
                 if (lastEviction < from.toEpochMilli()) {
                     evictors.clear();
@@ -78,7 +78,7 @@ record Evidence(
                         .sorted(Map.Entry.<String, Integer>comparingByValue().reversed())
                         .map(Map.Entry::getKey)
                         .toList(),
-                lastTrouble,
+                lastLoss,
                 file.first(Testimony::getHeld).orElse(""),
                 file.copiesOf(highest.source().versionName()).values().stream()
                         .map(Testimony.Held::getBatchingOff)

@@ -4,7 +4,6 @@ import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.ModelState;
 import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.insight.Cause.Kind;
-import dev.glasshive.server.placement.History;
 import dev.glasshive.server.support.Units;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.Happening;
@@ -112,7 +111,7 @@ final class FailureCauses {
                             Math.max(0.5, evidence.shareOf(now.count(Happening.COLD_REQUEST))),
                             "Its worker died, and its requests had to wait for another.",
                             died + " None of its own inputs was blamed. The last time, "
-                                    + evidence.lastTrouble().getOrDefault(History.Kind.LOST, "the cause was not kept")
+                                    + evidence.lastLoss().orElse("the cause was not kept")
                                     + ".",
                             "`glasshive top --by errors` shows a model whose inputs crash workers. With --workers 2 and replicas: 2 it would go on serving."));
         }

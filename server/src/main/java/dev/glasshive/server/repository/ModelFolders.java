@@ -28,6 +28,8 @@ final class ModelFolders {
     private static final String MODEL_FILE = "model" + Layout.ENDING;
     private static final List<String> YAML_FILES = List.of("model.yaml", "model.yml");
 
+    private static final List<String> SETTINGS_FILES =
+            Stream.concat(YAML_FILES.stream(), Stream.of(TritonSetup.FILE)).toList();
     private static final List<String> OTHER_FORMATS =
             List.of("model.py", "model.pt", "model.plan", "model.savedmodel", "model.graphdef", "model.xml");
 
@@ -69,9 +71,7 @@ final class ModelFolders {
         Path home = Files.isDirectory(entry) ? entry : homeOf(entry);
         return home == null
                 ? List.of()
-                : Stream.concat(YAML_FILES.stream(), Stream.of(TritonSetup.FILE))
-                        .map(home::resolve)
-                        .toList();
+                : SETTINGS_FILES.stream().map(home::resolve).toList();
     }
 
     private static @Nullable Path homeOf(Path file) {
@@ -121,9 +121,7 @@ final class ModelFolders {
             file.check();
             file.namedFiles().forEach(named -> checkFence(fence, named));
             String fileName = file.modelFileName().isEmpty() ? MODEL_FILE : file.modelFileName();
-            List<String> read = Stream.concat(YAML_FILES.stream(), Stream.of(TritonSetup.FILE))
-                    .toList();
-            NavigableMap<Long, List<Path>> files = findVersions(folder, fileName, read);
+            NavigableMap<Long, List<Path>> files = findVersions(folder, fileName, SETTINGS_FILES);
             Set<Long> present = Set.copyOf(files.keySet());
             files.keySet().retainAll(Set.copyOf(file.chooseVersions(files.navigableKeySet())));
             if (files.isEmpty()) {

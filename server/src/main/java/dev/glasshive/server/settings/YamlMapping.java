@@ -41,8 +41,7 @@ public final class YamlMapping {
 
     private YamlMapping(String fileName, @Nullable Node root, List<String> knownKeys) {
         this.fileName = fileName;
-        if (root == null
-                || (root instanceof ScalarNode scalar && scalar.getValue().isEmpty())) {
+        if (root == null || isBlank(root)) {
             return;
         }
         if (!(root instanceof MappingNode mapping)) {
@@ -68,8 +67,7 @@ public final class YamlMapping {
      * @param base what messages give the file's path relative to
      */
     public static YamlMapping read(Path base, Path folder, String stem, List<String> knownKeys) {
-        List<Path> files = Stream.of(".yaml", ".yml")
-                .map(ending -> folder.resolve(stem + ending))
+        List<Path> files = candidates(folder, stem)
                 .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
                 .toList();
         if (files.isEmpty()) {
@@ -84,17 +82,14 @@ public final class YamlMapping {
 
     /** Whether the text of such a file has the pattern, whatever else is wrong with it. */
     static boolean mentions(Path folder, String stem, Pattern pattern) {
-        return Stream.of(".yaml", ".yml")
-                .map(ending -> folder.resolve(stem + ending))
-                .filter(Files::isRegularFile)
-                .anyMatch(file -> {
-                    try (InputStream in = Files.newInputStream(file)) {
-                        return pattern.matcher(new String(in.readNBytes(MAX_BYTES), StandardCharsets.ISO_8859_1))
-                                .find();
-                    } catch (IOException e) {
-                        return false;
-                    }
-                });
+        return candidates(folder, stem).filter(Files::isRegularFile).anyMatch(file -> {
+            try (InputStream in = Files.newInputStream(file)) {
+                return pattern.matcher(new String(in.readNBytes(MAX_BYTES), StandardCharsets.ISO_8859_1))
+                        .find();
+            } catch (IOException e) {
+                return false;
+            }
+        });
     }
 
     public <T> Optional<T> get(String key, Function<String, T> reader) {
@@ -131,8 +126,7 @@ public final class YamlMapping {
                     throw error(entry.getKeyNode(), Text.quote(name) + " is given twice");
                 }
             }
-        } else if (node != null
-                && !(node instanceof ScalarNode scalar && scalar.getValue().isEmpty())) {
+        } else if (node != null && !isBlank(node)) {
             throw error(node, key + ": expected lines of the form `NAME: {" + knownKeys.get(0) + ": ...}`");
         }
         return sections;
@@ -155,6 +149,14 @@ public final class YamlMapping {
 
     private SettingsException error(Node node, String problem) {
         return new SettingsException(place(fileName, node.getStartMark()) + problem);
+    }
+
+    private static Stream<Path> candidates(Path folder, String stem) {
+        return Stream.of(".yaml", ".yml").map(ending -> folder.resolve(stem + ending));
+    }
+
+    private static boolean isBlank(Node node) {
+        return node instanceof ScalarNode scalar && scalar.getValue().isEmpty();
     }
 
     private static String place(String fileName, Optional<Mark> mark) {
