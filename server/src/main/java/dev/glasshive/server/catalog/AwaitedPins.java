@@ -11,6 +11,8 @@ public final class AwaitedPins {
     private final Set<String> names = ConcurrentHashMap.newKeySet();
     private final CompletableFuture<Boolean> none = new CompletableFuture<>();
 
+    AwaitedPins() {}
+
     public Set<String> names() {
         return names.isEmpty() ? Set.of() : new TreeSet<>(names);
     }

@@ -45,7 +45,7 @@ public final class Catalog {
     }
 
     /** As {@link #find}, without a refusal. */
-    public Optional<ModelVersion> lookUp(String name, String version) {
+    Optional<ModelVersion> lookUp(String name, String version) {
         try {
             return has(name) ? Optional.of(find(name, version)) : Optional.empty();
         } catch (Refusal absent) {

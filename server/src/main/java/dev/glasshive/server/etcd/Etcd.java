@@ -44,7 +44,7 @@ import org.slf4j.LoggerFactory;
 public final class Etcd implements AutoCloseable {
     static final Duration TIMEOUT = Duration.ofSeconds(3);
     /** Under etcd's default {@code --max-request-bytes} of 1.5m. */
-    public static final int MAX_REQUEST_BYTES = 1 << 20;
+    static final int MAX_REQUEST_BYTES = 1 << 20;
     /** Under its default {@code --max-txn-ops} of 128. */
     public static final int MAX_OPERATIONS = 100;
 
@@ -97,11 +97,11 @@ public final class Etcd implements AutoCloseable {
         return reachable;
     }
 
-    public ByteSequence key(String name) {
+    ByteSequence key(String name) {
         return bytes(settings.prefix() + name);
     }
 
-    public static ByteSequence bytes(String text) {
+    static ByteSequence bytes(String text) {
         return ByteSequence.from(text, UTF_8);
     }
 

@@ -20,7 +20,7 @@ public final class Event {
     private final byte[] json;
 
     /** {@code fields} writes those of its body. */
-    public Event(EventType type, List<String> subjects, long epochMillis, Json.Content fields) {
+    Event(EventType type, List<String> subjects, long epochMillis, Json.Content fields) {
         this.type = type;
         this.subjects = subjects;
         this.json = Json.bytes(Json.object(outer -> {

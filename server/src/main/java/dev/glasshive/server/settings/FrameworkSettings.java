@@ -4,7 +4,7 @@ import java.time.Duration;
 
 /** How a server treats frameworks, and whoever else reads its events. */
 public record FrameworkSettings(Duration heartbeatInterval, Quotas quotas) {
-    /** Under the time after which an idle connection is closed. */
+    /** Under the default of {@code --idle-timeout}. */
     private static final Duration LONGEST_INTERVAL = Duration.ofMinutes(5);
 
     public static Duration readInterval(String text) {

@@ -8,7 +8,7 @@ import java.util.Optional;
  * What the settings file of another server says of a model, where {@code model.yaml} has no key for it.
  *
  * @param enoughRows a batch with so many no longer waits for company
- * @param stamp changes with the files that the settings name
+ * @param stamp changes with the files that the settings name, so that the settings then compare as different
  * @param ignored a sentence for each setting that has no effect
  */
 public record Imported(
@@ -18,6 +18,6 @@ public record Imported(
         Optional<TritonSetup> triton,
         String stamp,
         List<String> ignored) {
-    public static final Imported NOTHING =
+    static final Imported NOTHING =
             new Imported(Integer.MAX_VALUE, Integer.MAX_VALUE, QueueRules.USUAL, Optional.empty(), "", List.of());
 }

@@ -30,7 +30,7 @@ public record MetricsSettings(
         Duration accessLogSlowerThan) {
     public static final List<String> LABELS = List.of("model", "version", "vmodel", "type", "framework");
 
-    public static final List<String> OPTIONAL_FAMILIES = List.of(
+    private static final List<String> OPTIONAL_FAMILIES = List.of(
             "load_duration_seconds",
             "queue_delay_seconds",
             "request_size_bytes",

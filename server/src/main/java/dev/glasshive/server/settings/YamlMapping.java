@@ -111,7 +111,7 @@ public final class YamlMapping {
         return get(key, reader);
     }
 
-    public YamlMapping section(String key, List<String> knownKeys) {
+    YamlMapping section(String key, List<String> knownKeys) {
         return new YamlMapping(fileName, values.get(key), knownKeys);
     }
 

@@ -15,9 +15,9 @@ import java.util.OptionalLong;
  * @param canaryPercent the target's share once it has loaded; at {@link #ALL} it then becomes the active model
  * @param owner the id of a framework; empty for the operator
  */
-public record Definition(
+record Definition(
         Reference active, Reference target, Optional<Reference> previous, int canaryPercent, Optional<String> owner) {
-    public static final int ALL = 100;
+    static final int ALL = 100;
 
     static Definition of(Reference first, Optional<String> owner) {
         return new Definition(first, first, Optional.empty(), ALL, owner);

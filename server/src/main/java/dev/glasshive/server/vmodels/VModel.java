@@ -30,7 +30,7 @@ public final class VModel {
     private final AtomicLong requests = new AtomicLong();
 
     /** Where a vmodel stands. */
-    public enum State {
+    private enum State {
         DEFINED,
         /** The target is loading, or has its share as a canary. */
         TRANSITIONING,
@@ -50,11 +50,11 @@ public final class VModel {
         return name;
     }
 
-    public Definition definition() {
+    Definition definition() {
         return definition;
     }
 
-    public State state() {
+    private State state() {
         if (definition.isSettled()) {
             return State.DEFINED;
         }
@@ -62,7 +62,7 @@ public final class VModel {
     }
 
     /** What is wrong with its target, which may be its active model; empty if nothing is. */
-    public String problem() {
+    String problem() {
         try {
             String reason = catalog.find(definition.target()).status().reason();
             return definition.isSettled() || targetLoaded ? reason : failure;
@@ -72,7 +72,7 @@ public final class VModel {
     }
 
     /** Whether the target gets its share of the requests now. */
-    public boolean isSplitting() {
+    private boolean isSplitting() {
         return targetLoaded && problem().isEmpty();
     }
 

@@ -39,8 +39,7 @@ import org.slf4j.LoggerFactory;
  * run on one thread, and under the lock of the {@link Claims}; look-ups never block.
  */
 public final class VModels {
-    public static final int MAX_COUNT = 100_000;
-
+    private static final int MAX_COUNT = 100_000;
     private static final Logger LOG = LoggerFactory.getLogger(VModels.class);
     private static final String KEY = "vmodel/";
     private static final int MAX_PENDING = 256;
