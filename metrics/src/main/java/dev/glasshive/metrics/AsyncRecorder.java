@@ -7,7 +7,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Records samples whose labels are known only at the call, and leaves finding their scopes to one thread that any
+ * Observes values whose labels are known only at the call, and leaves finding their scopes to one thread that any
  * number of components share. For a scope that you can keep, recording in it directly is faster.
  *
  * <p>Recording neither blocks nor allocates. When the queue is full the caller looks the scope up itself, which takes
@@ -41,40 +41,25 @@ public final class AsyncRecorder {
         return recorder;
     }
 
+    /** For a histogram whose kind has one label. */
     public void observe(Histogram histogram, double value, String label) {
-        offer(histogram.column, value, 0, 1, label, null, null);
+        offer(histogram.column, value, 1, label, null, null);
     }
 
+    /** For a histogram whose kind has two labels. */
     public void observe(Histogram histogram, double value, String first, String second) {
-        offer(histogram.column, value, 0, 2, first, second, null);
+        offer(histogram.column, value, 2, first, second, null);
     }
 
+    /** For a histogram whose kind has three labels. */
     public void observe(Histogram histogram, double value, String first, String second, String third) {
-        offer(histogram.column, value, 0, 3, first, second, third);
-    }
-
-    public void add(Counter counter, long amount, String label) {
-        offer(counter.column, 0, amount, 1, label, null, null);
-    }
-
-    public void add(Counter counter, long amount, String first, String second) {
-        offer(counter.column, 0, amount, 2, first, second, null);
-    }
-
-    public void add(Counter counter, long amount, String first, String second, String third) {
-        offer(counter.column, 0, amount, 3, first, second, third);
+        offer(histogram.column, value, 3, first, second, third);
     }
 
     /** Records, on this thread, whatever is queued. */
-    public void flush() {
-        ring.drain(slot -> record(
-                requireNonNull(slot.column),
-                slot.value,
-                slot.amount,
-                slot.labelCount,
-                slot.first,
-                slot.second,
-                slot.third));
+    void flush() {
+        ring.drain(slot ->
+                record(requireNonNull(slot.column), slot.value, slot.labelCount, slot.first, slot.second, slot.third));
     }
 
     /** A sample that races with this is queued, and the next snapshot flushes it. */
@@ -87,7 +72,6 @@ public final class AsyncRecorder {
     private void offer(
             Column column,
             double value,
-            long amount,
             int labelCount,
             @Nullable String first,
             @Nullable String second,
@@ -95,13 +79,12 @@ public final class AsyncRecorder {
         long position = stopped ? SampleRing.FULL : ring.claim();
         if (position == SampleRing.FULL) {
             overflow.add(process, stopped ? 0 : 1);
-            record(column, value, amount, labelCount, first, second, third);
+            record(column, value, labelCount, first, second, third);
             return;
         }
         SampleRing.Slot slot = ring.slotAt(position);
         slot.column = column;
         slot.value = value;
-        slot.amount = amount;
         slot.labelCount = labelCount;
         slot.first = first;
         slot.second = second;
@@ -116,7 +99,6 @@ public final class AsyncRecorder {
     private static void record(
             Column column,
             double value,
-            long amount,
             int labelCount,
             @Nullable String first,
             @Nullable String second,
@@ -132,11 +114,7 @@ public final class AsyncRecorder {
             probe.values[0] = first;
             scope = column.kind.lookUp(probe);
         }
-        if (column.type == Family.Type.HISTOGRAM) {
-            column.observe(scope, 0, value);
-        } else if (amount > 0) {
-            scope.addCount(column.firstCell, amount);
-        }
+        column.observe(scope, 0, value);
     }
 
     private void flushUntilStopped() {

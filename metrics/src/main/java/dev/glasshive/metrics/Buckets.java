@@ -9,7 +9,6 @@ public final class Buckets {
     private static final Buckets SECONDS = of(
             0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15,
             60);
-    private static final Buckets LENGTHS = of(0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1024);
 
     final BucketIndex index;
     private final double[] bounds;
@@ -40,11 +39,6 @@ public final class Buckets {
     /** Durations from 50 microseconds to a minute. */
     public static Buckets seconds() {
         return SECONDS;
-    }
-
-    /** Queue lengths from 0 to 1,024. */
-    public static Buckets lengths() {
-        return LENGTHS;
     }
 
     /** The number of buckets, the infinite one included. */

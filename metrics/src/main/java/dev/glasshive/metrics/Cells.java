@@ -107,6 +107,13 @@ class Cells {
         }
     }
 
+    /** All of its cells, in a new row. */
+    final double[] read() {
+        double[] values = layout.newRow();
+        mergeInto(values, 0, values.length);
+        return values;
+    }
+
     /** Sends all later counts and sums to {@code successor}, and returns those so far, for the caller to hand on. */
     final double[] seal(Cells successor) {
         heir = successor;

@@ -7,18 +7,4 @@ public interface Clock {
 
     /** Milliseconds since the Unix epoch. */
     long epochMillis();
-
-    static Clock system() {
-        return new Clock() {
-            @Override
-            public long nanoTime() {
-                return System.nanoTime();
-            }
-
-            @Override
-            public long epochMillis() {
-                return System.currentTimeMillis();
-            }
-        };
-    }
 }

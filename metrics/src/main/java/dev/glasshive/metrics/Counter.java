@@ -26,6 +26,7 @@ public final class Counter {
         return this;
     }
 
+    /** Adds 1. */
     public void increment(Scope scope) {
         (scope != null && scope.kind == kind ? scope : column.target(scope)).increment(cell);
     }

@@ -12,7 +12,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A kind of entity, such as a tenant: its instruments, how it is shown, and the scopes of those that are open. */
+/**
+ * A kind of entity, such as a tenant: its instruments, how it is shown, and the scopes of those that are open. An
+ * instrument or an option that comes after the first scope throws {@link IllegalStateException}.
+ */
 public final class EntityKind extends Instruments {
     private static final System.Logger LOG = System.getLogger(EntityKind.class.getName());
     private static final int UNLIMITED = Integer.MAX_VALUE;
@@ -224,8 +227,7 @@ public final class EntityKind extends Instruments {
 
     Collecting collect() {
         synchronized (lock) {
-            // A snapshot must not fix the kind, so one that has no scope yet is read through a ledger that is thrown
-            // away.
+            // A snapshot must not fix the kind, so one without a scope is read through a throwaway ledger.
             Ledger accounts = Objects.requireNonNullElseGet(ledger, this::newLedger);
             return new Collecting(accounts, budget() != null || (!reserved && limit != UNLIMITED));
         }

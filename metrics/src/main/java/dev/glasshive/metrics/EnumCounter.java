@@ -22,6 +22,7 @@ public final class EnumCounter<E extends Enum<E>> {
         return this;
     }
 
+    /** Adds 1 to the constant's count. */
     public void increment(Scope scope, E constant) {
         if (column.accepts(constant)) {
             column.target(scope).increment(column.firstCell + constant.ordinal());

@@ -14,9 +14,4 @@ public final class EnumTimer<E extends Enum<E>> {
             column.target(scope).addSum(column.firstCell + constant.ordinal(), Histogram.seconds(nanos));
         }
     }
-
-    /** The sum in an open scope. */
-    public double seconds(Scope scope, E constant) {
-        return column.read(scope, constant.ordinal());
-    }
 }

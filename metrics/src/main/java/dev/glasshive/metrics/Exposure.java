@@ -3,7 +3,7 @@ package dev.glasshive.metrics;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** How one entity is to be shown, where that differs from the rest of its kind. */
+/** How one entity is to be shown, where that differs from the rest of its kind. Immutable. */
 public final class Exposure {
     private static final Exposure USUAL = new Exposure(null, false);
 
@@ -15,6 +15,7 @@ public final class Exposure {
         this.pinned = pinned;
     }
 
+    /** As its kind shows it, and not pinned. */
     public static Exposure usual() {
         return USUAL;
     }

@@ -10,10 +10,12 @@ public final class Gauge {
         this.column = column;
     }
 
+    /** Replaces what has been set or added in this scope. What is watched comes on top. */
     public void set(Scope scope, double value) {
         column.target(scope).changeLevel(column.firstCell, value, false);
     }
 
+    /** Raises the level, or lowers it by a negative amount. */
     public void add(Scope scope, double amount) {
         column.target(scope).changeLevel(column.firstCell, amount, true);
     }

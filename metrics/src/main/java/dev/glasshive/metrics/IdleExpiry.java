@@ -24,9 +24,7 @@ final class IdleExpiry {
             if (scope.pinned || !scope.sources().isEmpty()) {
                 continue;
             }
-            double[] row = scope.layout.newRow();
-            scope.mergeInto(row, 0, row.length);
-            int fingerprint = scope.layout.fingerprint(row, true);
+            int fingerprint = scope.layout.fingerprint(scope.read(), true);
             Seen before = seen.get(scope);
             if (before == null || before.fingerprint() != fingerprint) {
                 kept.put(scope, new Seen(fingerprint, now));

@@ -48,12 +48,12 @@ public abstract class Instruments {
                 Rows.EACH_LABEL_SET)));
     }
 
-    /** Summed seconds. Its name ends in {@code _seconds_total}. */
+    /** Summed seconds. It is a counter, so name it {@code ..._seconds_total}. */
     public final Timer timer(String name, String help) {
         return new Timer(declare(name, help, Family.Type.COUNTER, ONE_VARIANT, null));
     }
 
-    /** Summed seconds for each constant of an enum. Its name ends in {@code _seconds_total}. */
+    /** Summed seconds for each constant of an enum. It is a counter, so name it {@code ..._seconds_total}. */
     public final <E extends Enum<E>> EnumTimer<E> enumTimer(String name, String help, String label, Class<E> type) {
         return new EnumTimer<>(declare(name, help, Family.Type.COUNTER, variants(label, type), null));
     }
@@ -107,7 +107,7 @@ public abstract class Instruments {
         Column oldest =
                 declare(prefix + "_oldest_seconds", oldestHelp, Family.Type.GAUGE, Cell.PEAK, Rows.EACH_LABEL_SET);
         Histogram length = histogram(
-                prefix + "_length", "Number of " + items + " that each arrival found waiting.", Buckets.lengths());
+                prefix + "_length", "Number of " + items + " that each arrival found waiting.", QueueMeter.LENGTHS);
         return new QueueMeter(depth, new Gauge(oldest), length, delay, kind().clock);
     }
 

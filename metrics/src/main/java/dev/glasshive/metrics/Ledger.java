@@ -8,10 +8,7 @@ import java.util.Iterator;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One kind's label sets, and the accounts that give each event to one series for good. Guarded by the kind's lock.
- *
- */
+/** One kind's label sets, and the accounts that give each event to one series for good. Guarded by the kind's lock. */
 final class Ledger implements Iterable<LabelSet> {
     final Schema schema;
     final Layout layout;

@@ -29,18 +29,18 @@ final class Outbox {
         for (Scope scope : scopes) {
             if (!scope.isUntouched() || !scope.sources().isEmpty() || ids.containsKey(scope)) {
                 long id = ids.computeIfAbsent(scope, unused -> nextId++);
-                double[] row = cellsOf(scope);
+                double[] row = scope.read();
                 open.add(() -> new Report.Entity(id, false, LabelValues.of(scope.key), withSources(scope, row)));
             }
         }
-        double[] rest = cellsOf(ledger.remainder);
+        double[] rest = ledger.remainder.read();
         ledger.retired.mergeInto(rest, 0, rest.length);
         for (LabelSet set : ledger) {
             if (set.departed != null) {
                 set.departed.mergeInto(rest, 0, rest.length);
             }
         }
-        Report.Row unattributed = Report.Row.of(cellsOf(ledger.unattributed));
+        Report.Row unattributed = Report.Row.of(ledger.unattributed.read());
         List<Report.Block> blocks = ledger.schema.columns().map(Column::block).toList();
         List<Report.Entity> entities = new ArrayList<>(closed);
         closed.clear();
@@ -49,12 +49,6 @@ final class Outbox {
             return new Report.Kind(
                     ledger.schema.labelNames, blocks, withSources(ledger.remainder, rest), unattributed, entities);
         };
-    }
-
-    private static double[] cellsOf(Scope scope) {
-        double[] row = scope.layout.newRow();
-        scope.mergeInto(row, 0, row.length);
-        return row;
     }
 
     private static Report.Row withSources(Scope scope, double[] row) {

@@ -13,11 +13,14 @@ import java.util.stream.LongStream;
 public final class QueueMeter {
     /** A queue as a snapshot sees it. Called on the snapshot's thread. */
     public interface Probe {
+        /** The items that wait now. */
         int depth();
 
         /** When the longest-waiting item arrived, by the registry's {@link Clock#nanoTime}; empty if none waits. */
         OptionalLong oldestArrivalNanos();
     }
+
+    static final Buckets LENGTHS = Buckets.of(0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1024);
 
     private final Gauge depth;
     private final Gauge oldest;

@@ -55,19 +55,24 @@ public final class Registry implements AutoCloseable {
                 : null;
     }
 
+    /** Starts with no budget, the system's clock and a thread of the registry's own. */
     public static Builder builder() {
         return new Builder();
     }
 
     /**
      * Adds a kind whose entities are told apart by these labels, and compete for the budget. A kind without labels
-     * serves for figures of the whole process: its instruments take any scope, and have one series.
+     * serves for figures of the whole process: its instruments have one series, and take any scope, such as its own
+     * {@code open()}.
      */
     public EntityKind kind(String... labelNames) {
         return add(labelNames, labelNames.length == 0 ? 0 : -1);
     }
 
-    /** Adds a kind with few entities, such as routes. Room for this many is set aside, and all of them are named. */
+    /**
+     * Adds a kind with few entities, such as routes. Room for this many is set aside, and they are all named; further
+     * ones count under {@code __other__}.
+     */
     public EntityKind fixedKind(int mostEntities, String... labelNames) {
         if (mostEntities < 1 || labelNames.length == 0) {
             throw new IllegalArgumentException("a fixed kind needs a label, and room for at least one entity");
@@ -120,7 +125,7 @@ public final class Registry implements AutoCloseable {
 
     /**
      * All that has been recorded so far, for the {@link Merger} of another process. It holds every entity that has been
-     * used, with all of its labels, whatever this registry would show.  Entities that closed before the first
+     * used, with all of its labels, whatever this registry would show. Entities that closed before the first
      * report count under {@code __other__}.
      */
     public byte[] report() {
@@ -234,9 +239,8 @@ public final class Registry implements AutoCloseable {
 
     /** The settings of a registry. */
     public static final class Builder {
-        private static final int MAX_RECORDER_CAPACITY = 1 << 24;
 
-        private Clock clock = Clock.system();
+        private Clock clock = new SystemClock();
         private int budget;
         private int reserved;
         private long intervalNanos = Duration.ofSeconds(30).toNanos();
@@ -270,16 +274,13 @@ public final class Registry implements AutoCloseable {
             return this;
         }
 
-        /** How many samples the async recorder holds: a power of two, 8,192 unless set. */
-        public Builder recorderCapacity(int samples) {
-            if (samples < 2 || samples > MAX_RECORDER_CAPACITY || Integer.bitCount(samples) != 1) {
-                throw new IllegalArgumentException(
-                        "the recorder's capacity must be a power of two from 2 to " + MAX_RECORDER_CAPACITY);
-            }
+        /** A power of two. Tests make it small, to fill the recorder. */
+        Builder recorderCapacity(int samples) {
             recorderCapacity = samples;
             return this;
         }
 
+        /** Replaces the system's clock, as in a test that also calls {@link #withoutThread}. */
         public Builder clock(Clock source) {
             clock = requireNonNull(source);
             return this;
@@ -291,6 +292,7 @@ public final class Registry implements AutoCloseable {
             return this;
         }
 
+        /** Close the registry when done with it, to stop its threads. */
         public Registry build() {
             Registry registry = new Registry(this);
             if (registry.maintenance != null) {

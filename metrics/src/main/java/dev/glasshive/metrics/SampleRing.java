@@ -19,7 +19,6 @@ final class SampleRing {
 
         transient @Nullable Column column;
         double value;
-        long amount;
         int labelCount;
 
         @Nullable

@@ -17,7 +17,7 @@ public final class Series {
         this.buckets = buckets;
     }
 
-    /** The entity's labels: one object for all of its series, and empty in a total. */
+    /** The entity's labels, or {@code __other__} for each in the remainder's series. A total has none. */
     public Labels entityLabels() {
         return reading.labels();
     }

@@ -23,22 +23,22 @@ class AsyncRecorderTest {
     private final EntityKind plugins = registry.kind("plugin", "point", "status");
     private final Histogram seconds = plugins.histogram("plugin_seconds", "Time.", Buckets.seconds());
     private final EntityKind peers = registry.kind("peer");
-    private final Counter sends = peers.counter("sends_total", "Sends.");
+    private final Histogram sizes = peers.histogram("sent_bytes", "Sizes.", Buckets.of());
     private final AsyncRecorder recorder = registry.asyncRecorder();
 
     @Test
     void componentsShareOneRecorderAndASnapshotSeesAllThatWasRecorded() {
         EntityKind pairs = registry.kind("from", "to");
-        Counter hops = pairs.counter("hops_total", "Hops.");
+        Histogram hops = pairs.histogram("hop_seconds", "Time.", Buckets.of());
 
         recorder.observe(seconds, 0.5, "fit", "filter", "ok");
-        registry.asyncRecorder().add(sends, 3, "a");
-        recorder.add(hops, 1, "a", "b");
+        registry.asyncRecorder().observe(sizes, 3, "a");
+        recorder.observe(hops, 1, "a", "b");
 
         assertThat(registry.asyncRecorder()).isSameAs(recorder);
         assertThat(values(registry, "plugin_seconds")).isEqualTo(Map.of("fit/filter/ok", 0.5));
-        assertThat(values(registry, "sends_total")).isEqualTo(Map.of("a", 3.0));
-        assertThat(values(registry, "hops_total")).isEqualTo(Map.of("a/b", 1.0));
+        assertThat(values(registry, "sent_bytes")).isEqualTo(Map.of("a", 3.0));
+        assertThat(values(registry, "hop_seconds")).isEqualTo(Map.of("a/b", 1.0));
     }
 
     @Test
@@ -46,14 +46,14 @@ class AsyncRecorderTest {
         Scope known = peers.open("known");
         synchronized (peers.lock) {
             // Whoever takes this sample needs the lock for its new label.
-            recorder.add(sends, 1, "new");
+            recorder.observe(sizes, 1, "new");
             for (int i = 0; i < 100; i++) {
-                recorder.add(sends, 1, "known");
+                recorder.observe(sizes, 1, "known");
             }
-            assertThat(sends.value(known)).isEqualTo(100 - 15);
+            assertThat(sent(known)).isEqualTo(100 - 15);
         }
 
-        assertThat(values(registry, "sends_total")).isEqualTo(Map.of("known", 100.0, "new", 1.0));
+        assertThat(values(registry, "sent_bytes")).isEqualTo(Map.of("known", 100.0, "new", 1.0));
         assertThat(values(registry, OVERFLOW)).containsEntry("", 85.0);
     }
 
@@ -61,29 +61,29 @@ class AsyncRecorderTest {
     void itsThreadFlushesUnasked() {
         Scope scope = peers.open("a");
 
-        recorder.add(sends, 1, "a");
+        recorder.observe(sizes, 1, "a");
 
-        await().until(() -> sends.value(scope) == 1);
+        await().until(() -> sent(scope) == 1);
     }
 
     @Test
     void closingFlushesAndLaterSamplesStillCount() {
         Scope scope = peers.open("a");
-        recorder.add(sends, 1, "a");
+        recorder.observe(sizes, 1, "a");
 
         registry.close();
-        assertThat(sends.value(scope)).isOne();
-        recorder.add(sends, 1, "a");
-        assertThat(sends.value(scope)).isEqualTo(2);
+        assertThat(sent(scope)).isOne();
+        recorder.observe(sizes, 1, "a");
+        assertThat(sent(scope)).isEqualTo(2);
     }
 
     @Test
     void wrongLabelsCountUnderTheRemainder() {
-        recorder.add(sends, 1, null);
-        recorder.add(sends, 1, "a", "b");
+        recorder.observe(sizes, 1, null);
+        recorder.observe(sizes, 1, "a", "b");
         recorder.observe(seconds, 1, "a", null, "c");
 
-        assertThat(values(registry, "sends_total")).isEqualTo(Map.of("__other__", 2.0));
+        assertThat(values(registry, "sent_bytes")).isEqualTo(Map.of("__other__", 2.0));
         assertThat(values(registry, "plugin_seconds")).containsOnlyKeys("__other__/__other__/__other__");
     }
 
@@ -113,12 +113,17 @@ class AsyncRecorderTest {
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int i = 0; i < 200_000; i++) {
                 recorder.observe(seconds, 0.1, "fit", "filter", "ok");
-                sends.increment(peers.lookUp("a"));
+                sizes.observe(peers.lookUp("a"), 1);
             }
             allocated = threads.getCurrentThreadAllocatedBytes() - before;
         }
 
         // Room for a stripe that contention adds late; one object a call would be megabytes.
         assertThat(allocated).isLessThan(10_000);
+    }
+
+    /** Without a snapshot, which would flush. */
+    private long sent(Scope peer) {
+        return (long) sizes.column.read(peer, 0);
     }
 }

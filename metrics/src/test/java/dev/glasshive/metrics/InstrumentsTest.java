@@ -82,7 +82,7 @@ class InstrumentsTest {
         for (int i = 0; i < 4; i++) {
             time.addNanos(scope, Result.OK, Long.MAX_VALUE);
         }
-        assertThat(time.seconds(scope, Result.OK)).isEqualTo(4 * (Long.MAX_VALUE / 1e9));
+        assertThat(values(registry, "time_seconds_total")).containsEntry("a/ok", 4 * (Long.MAX_VALUE / 1e9));
     }
 
     @Test

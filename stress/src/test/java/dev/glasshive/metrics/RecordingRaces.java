@@ -182,7 +182,7 @@ public final class RecordingRaces {
                 if (position == SampleRing.FULL) {
                     refused += amount;
                 } else {
-                    ring.slotAt(position).amount = amount;
+                    ring.slotAt(position).value = amount;
                     ring.publish(position);
                 }
             }
@@ -190,7 +190,7 @@ public final class RecordingRaces {
 
         @Actor
         public void reader() {
-            ring.drain(slot -> taken += (int) slot.amount);
+            ring.drain(slot -> taken += (int) slot.value);
         }
 
         @Arbiter

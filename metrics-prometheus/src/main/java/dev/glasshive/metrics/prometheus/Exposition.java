@@ -25,8 +25,9 @@ public record Exposition(Format format, boolean gzip) {
     private static final Pattern QUALITY = Pattern.compile(";\\s*q=([01](?:\\.\\d*)?)");
     private static final int GZIP_BUFFER_BYTES = 16 * 1024;
 
-    /** The formats that Prometheus asks for. */
+    /** The formats that Prometheus asks for. There may come more. */
     public enum Format {
+        /** The plain text format, which has no exemplars. */
         PROMETHEUS,
         /** Has exemplars. */
         OPEN_METRICS,
@@ -46,6 +47,7 @@ public record Exposition(Format format, boolean gzip) {
         return new Exposition(format, quality(acceptEncoding, "gzip") > 0);
     }
 
+    /** For the {@code Content-Type} header. */
     public String contentType() {
         return switch (format) {
             case PROMETHEUS -> PrometheusTextFormatWriter.CONTENT_TYPE;

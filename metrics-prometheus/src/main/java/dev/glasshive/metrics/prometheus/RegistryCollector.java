@@ -11,6 +11,7 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 public final class RegistryCollector implements MultiCollector {
     private final Registry registry;
 
+    /** Each collection takes a snapshot of this registry. */
     public RegistryCollector(Registry registry) {
         this.registry = registry;
     }
