@@ -7,6 +7,7 @@ public final class Cancellation {
     private boolean cancelled;
     private @Nullable Runnable action;
 
+    /** The server's to call. The first call runs the action, on the calling thread. */
     public synchronized void cancel() {
         if (!cancelled && action != null) {
             action.run();
@@ -14,6 +15,7 @@ public final class Cancellation {
         cancelled = true;
     }
 
+    /** For a run that looks between its steps, in place of an {@link #onCancel} action. */
     public synchronized boolean isCancelled() {
         return cancelled;
     }

@@ -6,6 +6,7 @@ import java.util.Optional;
 
 /** A model in memory. Several threads may run it at once. */
 public interface LoadedModel extends AutoCloseable {
+    /** Its inputs and outputs, which do not change. Requests are checked against them before they run. */
     Signature signature();
 
     /** Why joining requests into one run could change their answers, if the model itself shows that. */

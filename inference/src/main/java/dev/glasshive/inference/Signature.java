@@ -10,10 +10,12 @@ public record Signature(List<TensorSpec> inputs, List<TensorSpec> outputs) {
         outputs = List.copyOf(outputs);
     }
 
+    /** Null if there is no input of that name. */
     public @Nullable TensorSpec input(String name) {
         return find(inputs, name);
     }
 
+    /** Null if there is no output of that name. */
     public @Nullable TensorSpec output(String name) {
         return find(outputs, name);
     }

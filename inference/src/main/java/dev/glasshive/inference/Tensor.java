@@ -56,6 +56,7 @@ public final class Tensor {
         return type;
     }
 
+    /** A copy; {@link #rank} and {@link #dimension} make none. A scalar's is empty. */
     public long[] shape() {
         return shape.clone();
     }
@@ -72,6 +73,7 @@ public final class Tensor {
         return elementCount;
     }
 
+    /** The length of the {@link #data}. */
     public int byteSize() {
         return data.capacity();
     }

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record TensorSpec(
         String name, DataType type, @Nullable List<Long> shape, boolean optional, List<?> classLabels) {
+    /** A dimension of any size. */
     public static final long FREE = -1;
 
     public TensorSpec {

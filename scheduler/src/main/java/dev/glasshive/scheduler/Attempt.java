@@ -31,7 +31,7 @@ final class Attempt {
     private static final Status NO_THREAD = Status.waiting("the host is busy with other loads");
 
     private final Scheduler scheduler;
-    private final Framework framework;
+    private final PluginCaller plugins;
     private final Ticket ticket;
     private final List<Reason> reasons = new ArrayList<>(0);
     private final List<Host> wantingRoom = new ArrayList<>(0);
@@ -41,7 +41,7 @@ final class Attempt {
 
     Attempt(Scheduler scheduler, Ticket ticket) {
         this.scheduler = scheduler;
-        this.framework = scheduler.framework;
+        this.plugins = scheduler.plugins;
         this.ticket = ticket;
     }
 
@@ -59,8 +59,8 @@ final class Attempt {
             return;
         }
         reasons.clear();
-        for (Profile.Member<ReservePlugin> reserver : framework.reservers) {
-            Status status = framework.call(reserver, ExtensionPoint.RESERVE, plugin -> plugin.reserve(ticket, host));
+        for (Profile.Member<ReservePlugin> reserver : plugins.reservers) {
+            Status status = plugins.call(reserver, ExtensionPoint.RESERVE, plugin -> plugin.reserve(ticket, host));
             if (!status.isSuccess()) {
                 undo(host, new Reason(reserver.name(), host.id(), status), QueuePart.UNSCHEDULABLE);
                 return;
@@ -106,8 +106,8 @@ final class Attempt {
     /** Goes on past a want of room, since evicting for a host that a later plugin rules out would be a waste. */
     private Status.Code filter(HostState host) {
         Status.Code result = Status.Code.SUCCESS;
-        for (Profile.Member<FilterPlugin> filter : framework.filters) {
-            Status status = framework.call(filter, ExtensionPoint.FILTER, plugin -> plugin.filter(ticket, host));
+        for (Profile.Member<FilterPlugin> filter : plugins.filters) {
+            Status status = plugins.call(filter, ExtensionPoint.FILTER, plugin -> plugin.filter(ticket, host));
             if (!status.isSuccess()) {
                 reasons.add(new Reason(filter.name(), host.id(), status));
                 result = status.code();
@@ -120,9 +120,9 @@ final class Attempt {
     }
 
     private boolean makeRoom() {
-        for (Profile.Member<PostFilterPlugin> chooser : framework.postFilters) {
+        for (Profile.Member<PostFilterPlugin> chooser : plugins.postFilters) {
             Set<Copy> victims = new LinkedHashSet<>();
-            Status status = framework.call(
+            Status status = plugins.call(
                     chooser,
                     ExtensionPoint.POST_FILTER,
                     plugin -> plugin.postFilter(
@@ -154,8 +154,8 @@ final class Attempt {
         long highest = -1;
         for (HostState host : feasible) {
             score = 0;
-            for (Profile.Member<ScorePlugin> scorer : framework.scorers) {
-                Status status = framework.call(
+            for (Profile.Member<ScorePlugin> scorer : plugins.scorers) {
+                Status status = plugins.call(
                         scorer, ExtensionPoint.SCORE, plugin -> addScore(plugin.score(ticket, host), scorer.weight()));
                 if (!status.isSuccess()) {
                     reasons.add(0, new Reason(scorer.name(), host.id(), status));
@@ -179,12 +179,12 @@ final class Attempt {
     }
 
     private void bind(HostState host, int index) {
-        if (index == framework.binders.size()) {
+        if (index == plugins.binders.size()) {
             scheduler.metrics.attempted(Status.Code.SUCCESS);
             scheduler.ended();
             return;
         }
-        Profile.Member<BindPlugin> binder = framework.binders.get(index);
+        Profile.Member<BindPlugin> binder = plugins.binders.get(index);
         long start = scheduler.alarms.nanoTime();
         CompletableFuture<Status> answer = new CompletableFuture<>();
         // The load has a longer limit of its own.
@@ -198,8 +198,8 @@ final class Attempt {
                 .exceptionally(answer::completeExceptionally);
         answer.whenComplete((given, thrown) -> scheduler.change(() -> {
             stopAlarm.run();
-            Status status = thrown == null ? given : framework.failure(binder, thrown);
-            framework.record(binder, ExtensionPoint.BIND, status, start);
+            Status status = thrown == null ? given : plugins.failure(binder, thrown);
+            plugins.record(binder, ExtensionPoint.BIND, status, start);
             if (status.isSuccess()) {
                 bind(host, index + 1);
             } else {
@@ -211,7 +211,7 @@ final class Attempt {
 
     private void undo(HostState host, Reason reason, QueuePart part) {
         for (Profile.Member<ReservePlugin> reserver : reserved) {
-            framework.call(reserver, ExtensionPoint.UNRESERVE, plugin -> {
+            plugins.call(reserver, ExtensionPoint.UNRESERVE, plugin -> {
                 plugin.unreserve(ticket, host);
                 return Status.success();
             });

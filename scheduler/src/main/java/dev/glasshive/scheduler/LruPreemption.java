@@ -64,8 +64,7 @@ final class LruPreemption implements PostFilterPlugin {
             Consumer<Resident> victims) {
         List<Resident> chosen = new ArrayList<>();
         List<Resident> busy = new ArrayList<>();
-        // An update must not cost the copy that serves while it loads, and goes on if it fails, unless nothing else
-        // helps.
+        // The copy that an update replaces serves meanwhile, and after a failure, so it goes only as a last resort.
         List<Resident> predecessors = new ArrayList<>();
         long missing = needed;
         long kept = 0;

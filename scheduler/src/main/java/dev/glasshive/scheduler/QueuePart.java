@@ -4,7 +4,7 @@ package dev.glasshive.scheduler;
 public enum QueuePart {
     /** For its turn. */
     ACTIVE,
-    /** For a pause after an error to end. */
+    /** For a pause to end, after an error or a failed bind. */
     BACKOFF,
     /** For a host, or for room. */
     UNSCHEDULABLE,

@@ -21,7 +21,7 @@ public final class Scheduler {
 
     final Alarms alarms;
     final SchedulerMetrics metrics;
-    final Framework framework;
+    final PluginCaller plugins;
     final SchedulingQueue queue;
     /** The demands that have not ended, less those at the gate. */
     final AtomicInteger open = new AtomicInteger();
@@ -47,8 +47,8 @@ public final class Scheduler {
         this.alarms = alarms;
         this.thread = thread;
         this.metrics = metrics;
-        this.framework = new Framework(profile, metrics, alarms);
-        this.queue = new SchedulingQueue(this, framework, metrics);
+        this.plugins = new PluginCaller(profile, metrics, alarms);
+        this.queue = new SchedulingQueue(this, plugins, metrics);
         profile.plugins.forEach(plugin -> plugin.start(this::retryAll));
     }
 
@@ -124,7 +124,7 @@ public final class Scheduler {
         });
     }
 
-    /** Runs a task on the scheduler's thread, and after it, and whatever else is queued, a round. */
+    /** Runs a task on the scheduler's thread. A round follows, behind whatever else is queued. */
     void post(Runnable task) {
         thread.execute(() -> {
             guard(task);

@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The scheduler's families. The queue and the framework both record through the registry's one recorder. */
+/** The scheduler's families. The plugins' calls go through the registry's recorder, since their labels vary. */
 final class SchedulerMetrics {
     /** More statuses than the built-in plugins can give between them. Those that users add can give any. */
     private static final int BUILT_IN_SERIES = 24;

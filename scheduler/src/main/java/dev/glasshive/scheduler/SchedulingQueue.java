@@ -23,22 +23,22 @@ final class SchedulingQueue {
     static final int MAX_ERRORS = 8;
 
     private final Scheduler scheduler;
-    private final Framework framework;
+    private final PluginCaller plugins;
     private final SchedulerMetrics metrics;
     private final Queue<Ticket> active;
     private final Map<QueuePart, Set<Ticket>> parked = new EnumMap<>(QueuePart.class);
 
-    SchedulingQueue(Scheduler scheduler, Framework framework, SchedulerMetrics metrics) {
+    SchedulingQueue(Scheduler scheduler, PluginCaller plugins, SchedulerMetrics metrics) {
         this.scheduler = scheduler;
-        this.framework = framework;
+        this.plugins = plugins;
         this.metrics = metrics;
-        this.active = new PriorityQueue<>(framework::compare);
+        this.active = new PriorityQueue<>(plugins::compare);
     }
 
     /** Puts a demand that is in no part before the gate. */
     void admit(Ticket ticket) {
         ticket.waitingRequests = ticket.workload.waitingRequests();
-        Optional<Reason> objection = framework.preEnqueue(ticket);
+        Optional<Reason> objection = plugins.preEnqueue(ticket);
         if (objection.isPresent()) {
             Status.Code code = objection.get().status().code();
             turnAway(

@@ -4,6 +4,9 @@ import java.util.concurrent.CompletionStage;
 
 /** Prepares the chosen host. The plugins run one after the other, and the last, which is built in, loads the model. */
 public interface BindPlugin extends Plugin {
-    /** May complete on any thread, within a minute. Other demands are attempted meanwhile. */
+    /**
+     * May complete on any thread, within a minute; other demands are attempted meanwhile. {@link Status#unresolvable}
+     * refuses the demand, and after any other failure it is attempted again.
+     */
     CompletionStage<Status> bind(Demand demand, Host host);
 }

@@ -2,8 +2,10 @@ package dev.glasshive.scheduler.plugin;
 
 /** A place for copies: a worker or, for the scheduler of a cluster's leader, a node. */
 public interface Host {
+    /** A worker's number, which its replacement keeps, or a node's id. */
     String id();
 
+    /** False for a worker. */
     boolean isNode();
 
     /** Whether it should get no new copy: it has not started, has stopped answering, or is leaving. */
@@ -15,6 +17,7 @@ public interface Host {
     /** The copies that it holds or is loading. */
     int copies();
 
+    /** Whether one of those copies is of this model. */
     boolean holds(Model model);
 
     /** The same object for hosts that share their memory, as the workers of one server do. */

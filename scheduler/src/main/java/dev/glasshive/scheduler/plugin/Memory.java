@@ -2,6 +2,7 @@ package dev.glasshive.scheduler.plugin;
 
 /** A budget for loaded models. */
 public interface Memory {
+    /** The server's {@code --memory}, or the node's. */
     long capacityBytes();
 
     /** What the copies that are loaded or on their way add up to. */

@@ -6,6 +6,7 @@ public interface Resident {
 
     Host host();
 
+    /** What it counts as against its budget, and so what evicting it would free. */
     long bytes();
 
     /** Whether it must not be evicted. A pinned model's copies beyond its replicas may. */

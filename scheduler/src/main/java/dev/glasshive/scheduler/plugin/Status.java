@@ -13,16 +13,12 @@ public final class Status {
     private final String reason;
     private final Optional<Duration> retryAfter;
 
-    /** Its lower-case name is the {@code status} label. */
+    /** One for each way of making a status. Its lower-case name is the {@code status} label. */
     public enum Code {
         SUCCESS,
-        /** Not now. The demand waits for an event. */
         WAIT,
-        /** Not now, but evicting could help. */
         UNSCHEDULABLE,
-        /** Neither waiting nor evicting would help. */
         UNRESOLVABLE,
-        /** The plugin failed. The demand is attempted again after a pause. */
         ERROR
     }
 
@@ -32,10 +28,12 @@ public final class Status {
         this.retryAfter = retryAfter;
     }
 
+    /** The plugin has no objection, or has done its part. */
     public static Status success() {
         return SUCCESS;
     }
 
+    /** Not now. The demand waits for an event, such as a freed copy or the plugin's {@code retry}. */
     public static Status waiting(String reason) {
         return new Status(Code.WAIT, reason, Optional.empty());
     }
@@ -45,14 +43,17 @@ public final class Status {
         return new Status(Code.WAIT, reason, Optional.of(retryAfter));
     }
 
+    /** Not now, but evicting could help. */
     public static Status unschedulable(String reason) {
         return new Status(Code.UNSCHEDULABLE, reason, Optional.empty());
     }
 
+    /** Neither waiting nor evicting would help. */
     public static Status unresolvable(String reason) {
         return new Status(Code.UNRESOLVABLE, reason, Optional.empty());
     }
 
+    /** The plugin failed. The demand is attempted again after a pause, up to a limit. */
     public static Status error(String reason) {
         return new Status(Code.ERROR, reason, Optional.empty());
     }
@@ -65,10 +66,12 @@ public final class Status {
         return code == Code.SUCCESS;
     }
 
+    /** Empty for a success. */
     public String reason() {
         return reason;
     }
 
+    /** What {@link #waiting(String, Duration)} was given. */
     public Optional<Duration> retryAfter() {
         return retryAfter;
     }

@@ -19,8 +19,8 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 
 /** Calls the plugins. Every call is timed, and whatever one throws becomes a status. */
-final class Framework {
-    private static final System.Logger LOG = System.getLogger(Framework.class.getName());
+final class PluginCaller {
+    private static final System.Logger LOG = System.getLogger(PluginCaller.class.getName());
 
     final List<Profile.Member<FilterPlugin>> filters;
     final List<Profile.Member<PostFilterPlugin>> postFilters;
@@ -39,7 +39,7 @@ final class Framework {
     /** What a plugin that gives a number last gave. */
     private int number;
 
-    Framework(Profile profile, SchedulerMetrics metrics, Alarms clock) {
+    PluginCaller(Profile profile, SchedulerMetrics metrics, Alarms clock) {
         this.metrics = metrics;
         this.clock = clock;
         gates = profile.members(PreEnqueuePlugin.class);
