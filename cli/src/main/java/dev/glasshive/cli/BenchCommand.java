@@ -39,7 +39,8 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         abbreviateSynopsis = true)
 final class BenchCommand implements Callable<Integer> {
-    private static final String USUAL_URL = "http://127.0.0.1:8080";
+    private static final int REST_PORT = 8080;
+    private static final int GRPC_PORT = 8081;
 
     @Parameters(paramLabel = "MODEL", description = "Default: every model that the server's index lists as ready.")
     private List<String> named = new ArrayList<>();
@@ -50,7 +51,8 @@ final class BenchCommand implements Callable<Integer> {
     @Option(
             names = "--url",
             paramLabel = "URL",
-            description = "The inference port. Default: " + USUAL_URL + ", or port 8081 with --grpc")
+            description = "The inference port. Default: http://127.0.0.1:" + REST_PORT + ", or port " + GRPC_PORT
+                    + " with --grpc")
     private @Nullable String url;
 
     @Option(names = "--grpc", description = "Speaks gRPC with raw tensors, in place of REST with JSON.")
@@ -112,7 +114,7 @@ final class BenchCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         Plan plan = plan();
-        URI address = address("--url", Objects.requireNonNullElse(url, "127.0.0.1:" + (grpc ? 8081 : 8080)));
+        URI address = address("--url", Objects.requireNonNullElse(url, "127.0.0.1:" + usualPort()));
         SSLContext tls = address.getScheme().equals("https") ? credentials.tls() : null;
         Report report;
         try (Transport transport = Transport.start(
@@ -159,14 +161,18 @@ final class BenchCommand implements Callable<Integer> {
 
     /** A port is guessed only beside the usual one, since it might otherwise be another server's. */
     private Optional<ServerCounts> counts(URI address, String serverName, @Nullable SSLContext tls) {
-        boolean usual = serverName.equals(InferenceService.SERVER_NAME) && address.getPort() == (grpc ? 8081 : 8080);
+        boolean usual = serverName.equals(InferenceService.SERVER_NAME) && address.getPort() == usualPort();
         return Optional.ofNullable(opsUrl)
                 .or(() -> Optional.of(address.getScheme() + "://" + address.getHost() + ":8082")
                         .filter(guess -> usual))
                 .map(text -> new ServerCounts(address("--ops-url", text), tls, opsUrl != null));
     }
 
+    private int usualPort() {
+        return grpc ? GRPC_PORT : REST_PORT;
+    }
+
     private URI address(String flag, String text) {
-        return OpsClient.parseUrl(flag, text, credentials.wantTls());
+        return Urls.parse(flag, text, credentials.wantTls());
     }
 }

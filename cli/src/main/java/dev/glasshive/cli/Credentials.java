@@ -36,7 +36,7 @@ final class Credentials {
     Optional<String> token() {
         return Optional.ofNullable(tokenFile)
                 .or(() -> Optional.ofNullable(System.getenv(Setting.ADMIN_TOKEN_FILE.variable()))
-                        .filter(path -> !path.isBlank() && !path.equals("none"))
+                        .filter(path -> !path.isBlank() && !path.equals(Setting.NONE))
                         .map(Path::of))
                 .map(Guard::readToken);
     }

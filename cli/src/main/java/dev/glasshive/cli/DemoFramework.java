@@ -36,7 +36,7 @@ final class DemoFramework {
         this.token = token;
     }
 
-    /** A server that takes no changes does without the team's models. */
+    /** A server that takes no changes does without the team's models: the list is emptied, so they get no traffic. */
     void register(List<DemoRepository.Model> models) throws IOException, InterruptedException {
         if (models.isEmpty()) {
             return;

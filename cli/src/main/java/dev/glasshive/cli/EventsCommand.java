@@ -36,8 +36,7 @@ final class EventsCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         String[] lastWords = {"the server has closed the stream"};
         server.forEachLine(
-                "/api/v1/events" + OpsClient.query(Map.of("follow", Boolean.toString(follow), "model", model)),
-                event -> {
+                "/api/v1/events" + Urls.query(Map.of("follow", Boolean.toString(follow), "model", model)), event -> {
                     String type = event.path("type").asText();
                     if (type.equals("ERROR")) {
                         lastWords[0] = event.at("/error/message").asText();

@@ -37,7 +37,7 @@ final class ExplainCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         return server.show(
-                server.get("/api/v1/models/" + OpsClient.segment(model) + OpsClient.query(Map.of("since", since))),
+                server.get("/api/v1/models/" + Urls.segment(model) + Urls.query(Map.of("since", since))),
                 ExplainCommand::describe);
     }
 

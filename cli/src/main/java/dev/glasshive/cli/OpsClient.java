@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Text;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -13,19 +12,15 @@ import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.net.ConnectException;
 import java.net.URI;
-import java.net.URISyntaxException;
-import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -98,43 +93,8 @@ final class OpsClient {
         return silent.isEmpty() ? "" : "Without the figures of " + Text.quoteAll(silent) + ", which did not answer.\n";
     }
 
-    /** A name as one part of a path. */
-    static String segment(String name) {
-        if (name.isEmpty()) {
-            throw new SettingsException("the name is empty");
-        }
-        return URLEncoder.encode(name, UTF_8).replace("+", "%20");
-    }
-
-    static String query(Map<String, String> parameters) {
-        return parameters.entrySet().stream()
-                .map(parameter -> parameter.getKey() + "=" + URLEncoder.encode(parameter.getValue(), UTF_8))
-                .collect(Collectors.joining("&", "?", ""));
-    }
-
-    /** Without a slash at its end. */
-    static URI parseUrl(String flag, String text, boolean wantsTls) {
-        try {
-            URI base = new URI(text.contains("://") ? text : (wantsTls ? "https://" : "http://") + text);
-            if (base.getHost() != null
-                    && base.getScheme().matches("https?")
-                    && base.getPort() <= 65_535
-                    && base.getQuery() == null
-                    && base.getFragment() == null) {
-                if (wantsTls && base.getScheme().equals("http")) {
-                    throw new SettingsException("the --tls options need a " + flag + " that starts with https://");
-                }
-                // The server prints the address of its metrics, and people paste that.
-                return new URI(base.toString().replaceFirst("(/metrics)?/*$", ""));
-            }
-        } catch (URISyntaxException e) {
-            // The message below says all that is needed.
-        }
-        throw new SettingsException(flag + ": expected a URL such as http://127.0.0.1:8082, found " + Text.quote(text));
-    }
-
     private URI resolve(String path) {
-        return URI.create(parseUrl("--url", url, credentials.wantTls()) + path);
+        return URI.create(Urls.parse("--url", url, credentials.wantTls()) + path);
     }
 
     private JsonNode send(HttpRequest.Builder request) throws IOException, InterruptedException {

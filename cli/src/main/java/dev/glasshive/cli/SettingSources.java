@@ -15,24 +15,14 @@ import dev.glasshive.server.settings.YamlMapping;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Takes each setting from its flag, else its variable, else the file, else MLServer's file. All are checked, whichever wins. */
 final class SettingSources {
-    /** What Kubernetes sets for each Service, such as one named glasshive or glasshive-http. */
-    private static final Pattern SERVICE_LINK =
-            Pattern.compile(".*_(SERVICE_HOST|SERVICE_PORT(_\\w+)?|PORT_\\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?)");
-
-    private static final Pattern SERVICE_ADDRESS = Pattern.compile("(tcp|udp|sctp)://.*");
-
     private final Map<String, String> flags;
     private final Map<String, String> variables;
     private final YamlMapping file;
@@ -59,7 +49,7 @@ final class SettingSources {
         List<String> keys = Stream.concat(Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY))
                 .toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
-        SettingSources sources = new SettingSources(flags, ownVariables(environment, notices), file, repository);
+        SettingSources sources = new SettingSources(flags, Variables.own(environment, notices), file, repository);
         sources.mlServer.ignored().forEach(notices);
         WorkerSettings workers = sources.workers(notices);
         int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
@@ -77,7 +67,7 @@ final class SettingSources {
                 sources.connections(),
                 sources.metrics(notices),
                 new ResidencySettings(
-                        sources.get(Setting.MEMORY).orElseGet(SettingSources::halfOfTheMachine),
+                        sources.get(Setting.MEMORY).orElseGet(() -> machineMemory() / 2),
                         sources.get(Setting.POLL_INTERVAL),
                         sources.path(Setting.PLUGINS),
                         sources.get(Setting.PLUGIN_WEIGHTS)),
@@ -181,10 +171,6 @@ final class SettingSources {
         return fromFile ? repository.resolve(path) : path;
     }
 
-    private static long halfOfTheMachine() {
-        return machineMemory() / 2;
-    }
-
     /** Or the container's. */
     private static long machineMemory() {
         return ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
@@ -207,43 +193,5 @@ final class SettingSources {
 
     private static <T> Optional<T> read(Setting<T> setting, String name, Map<String, String> source) {
         return Optional.ofNullable(source.get(name)).map(text -> Values.named(name, text.strip(), setting.reader()));
-    }
-
-    private static Map<String, String> ownVariables(Map<String, String> environment, Consumer<String> notices) {
-        List<String> known = Setting.all().stream().map(Setting::variable).toList();
-        Map<String, String> own = new HashMap<>();
-        List<String> injected = new ArrayList<>();
-        new TreeMap<>(environment).forEach((name, value) -> {
-            // Templates leave a variable empty to mean that it is not set.
-            if (!name.startsWith(Setting.VARIABLE_PREFIX) || value.isBlank()) {
-                return;
-            }
-            if (SERVICE_LINK.matcher(name).matches()
-                    || (name.endsWith("_PORT") && SERVICE_ADDRESS.matcher(value).matches())) {
-                injected.add(name);
-            } else if (known.contains(name)) {
-                own.put(name, value);
-            } else {
-                throw new SettingsException(
-                        "unknown variable " + name + "; the variables are " + String.join(", ", known));
-            }
-        });
-        if (!injected.isEmpty()) {
-            notices.accept("ignoring " + String.join(", ", injected)
-                    + ": Kubernetes sets these for a Service, and they are not settings");
-        }
-        List<String> foreign = environment.keySet().stream()
-                .filter(name -> name.startsWith("MLSERVER_")
-                        && !SERVICE_LINK.matcher(name).matches()
-                        && !SERVICE_ADDRESS
-                                .matcher(environment.getOrDefault(name, ""))
-                                .matches())
-                .sorted()
-                .toList();
-        if (!foreign.isEmpty()) {
-            notices.accept(
-                    "ignoring " + String.join(", ", foreign) + ": of MLServer's settings, only the files are read");
-        }
-        return own;
     }
 }

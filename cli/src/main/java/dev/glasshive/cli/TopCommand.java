@@ -51,8 +51,7 @@ final class TopCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        String path =
-                "/api/v1/models" + OpsClient.query(Map.of("by", by, "since", since, "limit", limit, "search", search));
+        String path = "/api/v1/models" + Urls.query(Map.of("by", by, "since", since, "limit", limit, "search", search));
         JsonNode first = server.get(path);
         if (once || server.wantsJson() || !Terminal.isInteractive()) {
             return server.show(first, reply -> describe(reply, Integer.MAX_VALUE));

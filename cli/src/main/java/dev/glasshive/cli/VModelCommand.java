@@ -40,7 +40,7 @@ final class VModelCommand {
         String name = "";
 
         String path() {
-            return PATH + "/" + OpsClient.segment(name);
+            return PATH + "/" + Urls.segment(name);
         }
 
         int show(JsonNode vmodel) {

@@ -79,7 +79,8 @@ public final class Bench {
         return new Report(
                 plan,
                 workload.modelCount(),
-                (Math.max(end, lastAnswer.get()) - plan.warmUp().toNanos()) / 1e9,
+                // Ctrl-C may have ended it within the warm-up.
+                Math.max(0, Math.max(end, lastAnswer.get()) - plan.warmUp().toNanos()) / 1e9,
                 answered,
                 all,
                 sent,

@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
 
-/** Tensors that fit a model's metadata: fractions from 0 to 1, and integers that are 0 or 1, as any table has those rows. */
+/** Tensors that fit a model's metadata. Floats are from 0 to 1. Integers are 0 or 1, since any table has those rows. */
 final class MadeUpInputs {
     private static final long MAX_BYTES = 256 << 20;
     private static final int TEXT_BYTES = 8;
@@ -47,7 +47,7 @@ final class MadeUpInputs {
 
     /** Of a tensor that {@link #make} has made. */
     static void writeElements(JsonGenerator json, Tensor tensor) throws IOException {
-        ByteBuffer data = tensor.data().order(ByteOrder.LITTLE_ENDIAN);
+        ByteBuffer data = tensor.data();
         while (data.hasRemaining()) {
             switch (tensor.type()) {
                 case FP32 -> json.writeNumber(data.getFloat());
