@@ -10,5 +10,16 @@
   </parent>
 
   <artifactId>glasshive-inference</artifactId>
-  <description>Tensors, signatures, outcomes and the ModelRuntime interface.</description>
+  <description>Tensors, signatures and the ModelRuntime interface.</description>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 DEMO = Path(__file__).resolve().parents[2] / "cli/src/main/resources/dev/glasshive/cli/demo"
 WIDTHS = [784, 1024, 1024, 10]
+IMAGE = [1, 3, 224, 224]
 NAMES = ["iris", "wide-mlp"]
 
 
@@ -23,6 +24,29 @@ def write_all(folder: Path) -> None:
         for row in random.random((64, WIDTHS[0])).round(4):
             tensor = {"name": "x", "datatype": "FP32", "shape": [1, WIDTHS[0]], "data": row.tolist()}
             print(json.dumps({"inputs": [tensor]}, separators=(",", ":")), file=requests)
+
+
+def write_plain_iris(file: Path) -> None:
+    """Without its ZipMap, which Glasshive removes too, and which would slow the ceiling."""
+    model = onnx.load(DEMO / "iris.onnx")
+    zip_map = model.graph.node.pop()
+    model.graph.output.pop()
+    model.graph.output.append(helper.make_tensor_value_info(zip_map.input[0], TensorProto.FLOAT, [None, 3]))
+    onnx.save(model, file)
+
+
+def write_image(folder: Path) -> bytes:
+    """A model that takes an image and does next to nothing with it. Returns a request in the binary extension."""
+    graph = helper.make_graph(
+        [helper.make_node("GlobalAveragePool", ["x"], ["means"])],
+        "image",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [None, *IMAGE[1:]])],
+        [helper.make_tensor_value_info("means", TensorProto.FLOAT, [None, IMAGE[1], 1, 1])],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), folder / "image.onnx")
+    pixels = np.random.default_rng(0).random(IMAGE, "f4").tobytes()
+    tensor = {"name": "x", "datatype": "FP32", "shape": IMAGE, "parameters": {"binary_data_size": len(pixels)}}
+    return json.dumps({"inputs": [tensor]}).encode() + b"\n" + pixels
 
 
 def mlp(widths: list[int], random: np.random.Generator) -> onnx.ModelProto:

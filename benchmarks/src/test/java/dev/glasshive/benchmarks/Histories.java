@@ -1,8 +1,8 @@
 package dev.glasshive.benchmarks;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.metrics.Clock;
 import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.timing.Allowance;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.ModelTally;

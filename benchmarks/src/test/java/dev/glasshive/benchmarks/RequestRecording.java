@@ -1,9 +1,9 @@
 package dev.glasshive.benchmarks;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.MetricsSettings;
 import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.SystemTimers;
 import dev.glasshive.server.telemetry.Attribution;
 import dev.glasshive.server.telemetry.RequestIds;

@@ -1,6 +1,6 @@
 package dev.glasshive.benchmarks;
 
-import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.timing.Ending;
 import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.timing.Timeline;

@@ -3,10 +3,10 @@ package dev.glasshive.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.frameworks.FrameworkCall;
 import dev.glasshive.server.request.JsonFields;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.vmodels.Wish;
 
 class ApiBodyTest {

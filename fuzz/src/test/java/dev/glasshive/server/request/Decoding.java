@@ -3,9 +3,9 @@ package dev.glasshive.server.request;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.inference.DataType;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.server.support.Outcome;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -3,7 +3,6 @@ package dev.glasshive.server.batching;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.inference.InferenceRequest;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
@@ -19,6 +18,7 @@ import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.settings.QueueRules;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Elements;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.telemetry.ModelMetrics;
 import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.workers.Isolation;

@@ -1,9 +1,9 @@
 package dev.glasshive.server.batching;
 
 import dev.glasshive.inference.InferenceRequest;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.workers.Loss;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

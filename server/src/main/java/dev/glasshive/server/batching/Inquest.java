@@ -1,8 +1,8 @@
 package dev.glasshive.server.batching;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.Suspicion;
 import java.util.ArrayList;

@@ -1,8 +1,8 @@
 package dev.glasshive.server.batching;
 
 import dev.glasshive.inference.InferenceRequest;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.workers.Loss;
 import java.util.ArrayList;
 import java.util.Arrays;

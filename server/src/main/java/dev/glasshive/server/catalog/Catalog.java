@@ -1,11 +1,11 @@
 package dev.glasshive.server.catalog;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.mesh.Key;
 import dev.glasshive.server.repository.Repository;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.telemetry.Attribution;
 import java.nio.file.Path;

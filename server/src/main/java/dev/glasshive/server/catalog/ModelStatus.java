@@ -2,10 +2,10 @@ package dev.glasshive.server.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.placement.Unplaceable;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.ModelHost;
 import java.time.Duration;

@@ -1,7 +1,6 @@
 package dev.glasshive.server.catalog;
 
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.events.Owner;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.repository.Repository;
@@ -9,6 +8,7 @@ import dev.glasshive.server.repository.Sighting;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.Store;
 import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -2,7 +2,6 @@ package dev.glasshive.server.cluster;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.catalog.Presence;
@@ -15,6 +14,7 @@ import dev.glasshive.server.mesh.PlaceRequest;
 import dev.glasshive.server.placement.Unplaceable;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import java.time.Duration;
 import java.util.Objects;

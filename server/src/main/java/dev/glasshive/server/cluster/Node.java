@@ -3,7 +3,6 @@ package dev.glasshive.server.cluster;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.Empty;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.Credentials;
@@ -20,6 +19,7 @@ import dev.glasshive.server.request.Call;
 import dev.glasshive.server.request.Calls;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;

@@ -6,7 +6,6 @@ import com.google.protobuf.BytesValue;
 import com.google.protobuf.Empty;
 import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.server.catalog.ModelState;
@@ -23,6 +22,7 @@ import dev.glasshive.server.mesh.PlaceRequest;
 import dev.glasshive.server.mesh.Question;
 import dev.glasshive.server.mesh.RelayedCall;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Outcome;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 

@@ -1,6 +1,6 @@
 package dev.glasshive.server.dialects;
 
-import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.support.Outcome;
 
 /** The gRPC codes with which a model's request can end. */
 enum Code {

@@ -1,6 +1,5 @@
 package dev.glasshive.server.dialects;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.metrics.Buckets;
 import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EnumHistogram;
@@ -9,6 +8,7 @@ import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Instruments;
 import dev.glasshive.metrics.Scope;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.timing.Ending;
 import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.timing.Timeline;

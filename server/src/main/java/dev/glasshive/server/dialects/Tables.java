@@ -8,8 +8,8 @@ import static dev.glasshive.server.dialects.Row.cells;
 import static dev.glasshive.server.dialects.Row.cellsByCode;
 import static dev.glasshive.server.dialects.Row.view;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.dialects.Row.Relabel;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.triton.Phase;
 import java.time.Duration;

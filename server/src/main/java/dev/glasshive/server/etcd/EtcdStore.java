@@ -150,11 +150,6 @@ public final class EtcdStore implements Store {
     }
 
     @Override
-    public boolean isShared() {
-        return true;
-    }
-
-    @Override
     public void close() {
         mirror.close();
         thread.shutdown();

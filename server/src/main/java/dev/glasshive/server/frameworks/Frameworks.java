@@ -1,7 +1,6 @@
 package dev.glasshive.server.frameworks;
 
 import com.google.protobuf.ByteString;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Table;
 import dev.glasshive.server.events.Event;
 import dev.glasshive.server.events.EventType;
@@ -13,6 +12,7 @@ import dev.glasshive.server.request.Names;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.Store;
 import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Secrets;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;

@@ -1,9 +1,9 @@
 package dev.glasshive.server.insight;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.mesh.Testimony;
 import dev.glasshive.server.placement.History;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.timing.Examples;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.ModelTally;

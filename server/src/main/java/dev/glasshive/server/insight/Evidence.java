@@ -1,6 +1,5 @@
 package dev.glasshive.server.insight;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.batching.HoldUp;
 import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.catalog.ModelState;
@@ -9,6 +8,7 @@ import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.mesh.Testimony;
 import dev.glasshive.server.placement.History;
 import dev.glasshive.server.settings.ModelSettings;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Units;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.ModelTally;

@@ -1,9 +1,9 @@
 package dev.glasshive.server.insight;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.ModelState;
 import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.insight.Cause.Kind;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Units;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.Happening;

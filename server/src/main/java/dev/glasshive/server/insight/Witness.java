@@ -1,6 +1,5 @@
 package dev.glasshive.server.insight;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.metrics.Clock;
 import dev.glasshive.scheduler.Reason;
 import dev.glasshive.scheduler.plugin.Demand;
@@ -8,6 +7,7 @@ import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.mesh.Tally;
 import dev.glasshive.server.mesh.Testimony;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.timing.Allowance;
 import dev.glasshive.server.timing.Examples;

@@ -1,12 +1,12 @@
 package dev.glasshive.server.ops;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.insight.Cause;
 import dev.glasshive.server.insight.Diagnosis;
 import dev.glasshive.server.insight.Insight;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.timing.Examples;
 import dev.glasshive.server.timing.Figures;

@@ -1,13 +1,13 @@
 package dev.glasshive.server.ops;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.ModelEntry;
 import dev.glasshive.server.catalog.ModelStatus;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.insight.CaseFile;
 import dev.glasshive.server.mesh.Testimony;
 import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.timing.Stage;
 import java.io.IOException;

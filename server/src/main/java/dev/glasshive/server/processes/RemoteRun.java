@@ -1,6 +1,5 @@
 package dev.glasshive.server.processes;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.OutgoingCall;
@@ -9,6 +8,7 @@ import dev.glasshive.server.link.Link;
 import dev.glasshive.server.link.Wire;
 import dev.glasshive.server.link.wire.Headers.RunReply;
 import dev.glasshive.server.link.wire.Headers.RunRequest;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.workers.Batch;
 import dev.glasshive.server.workers.Loss;
 import dev.glasshive.server.workers.ModelCopy;

@@ -1,7 +1,7 @@
 package dev.glasshive.server.request;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Outcome;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** The bytes that all requests together may hold. Whoever allocates for a request takes them from a lease first. */

@@ -1,11 +1,11 @@
 package dev.glasshive.server.request;
 
 import dev.glasshive.inference.InferenceRequest;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Elements;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Attribution;

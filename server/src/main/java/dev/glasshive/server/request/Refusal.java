@@ -2,8 +2,8 @@ package dev.glasshive.server.request;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import java.util.concurrent.CompletionException;
 import org.slf4j.Logger;

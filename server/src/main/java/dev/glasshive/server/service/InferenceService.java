@@ -1,6 +1,5 @@
 package dev.glasshive.server.service;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Hosting;
@@ -13,6 +12,7 @@ import dev.glasshive.server.request.Calls;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.triton.wire.ModelConfig;

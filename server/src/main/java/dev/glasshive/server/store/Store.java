@@ -31,10 +31,7 @@ public interface Store extends AutoCloseable {
      */
     Runnable watch(String prefix, Consumer<Entry> listener);
 
-    /** Whether other servers change it too. The methods below matter only then. */
-    default boolean isShared() {
-        return false;
-    }
+    // The methods below matter only if other servers change it too.
 
     /**
      * Runs a step that decides by what the listeners have been told, and then writes. They are told of every earlier change

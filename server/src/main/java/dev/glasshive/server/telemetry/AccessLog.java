@@ -1,9 +1,9 @@
 package dev.glasshive.server.telemetry;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;

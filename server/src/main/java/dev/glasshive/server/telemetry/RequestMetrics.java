@@ -1,6 +1,5 @@
 package dev.glasshive.server.telemetry;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.metrics.Buckets;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.EnumCounter;
@@ -11,6 +10,7 @@ import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Timestamp;
 import dev.glasshive.server.dialects.Dialects;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.timing.Ending;
 import dev.glasshive.server.timing.Figures;
 import dev.glasshive.server.timing.ServerTrend;

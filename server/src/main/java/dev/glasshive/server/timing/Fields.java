@@ -1,6 +1,6 @@
 package dev.glasshive.server.timing;
 
-import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.support.Outcome;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 

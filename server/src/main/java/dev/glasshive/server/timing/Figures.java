@@ -1,7 +1,7 @@
 package dev.glasshive.server.timing;
 
 import com.google.protobuf.ByteString;
-import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.support.Outcome;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
@@ -162,5 +162,11 @@ public final class Figures {
             sum += values[Fields.seconds(band, part)];
         }
         return sum;
+    }
+
+    Figures copy() {
+        Figures copy = new Figures();
+        System.arraycopy(values, 0, copy.values, 0, values.length);
+        return copy;
     }
 }

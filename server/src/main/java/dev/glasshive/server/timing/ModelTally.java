@@ -1,6 +1,6 @@
 package dev.glasshive.server.timing;
 
-import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.support.Outcome;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -104,8 +104,7 @@ public final class ModelTally {
         recent.addTo(now, from, Integer.MAX_VALUE);
         recent.addTo(before, oldest, from);
         List<Point> points = new ArrayList<>();
-        recent.forEach(
-                oldest, (first, last, figures) -> points.add(new Point(first, last, Figures.unpack(figures.pack()))));
+        recent.forEach(oldest, (first, last, figures) -> points.add(new Point(first, last, figures.copy())));
         return new Review(
                 now,
                 before,

@@ -1,6 +1,6 @@
 package dev.glasshive.server.timing;
 
-import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import java.util.List;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package dev.glasshive.server.timing;
 
-import dev.glasshive.inference.Outcome;
+import dev.glasshive.server.support.Outcome;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;

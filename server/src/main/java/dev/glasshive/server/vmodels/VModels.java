@@ -2,7 +2,6 @@ package dev.glasshive.server.vmodels;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.server.catalog.Catalog;
 import dev.glasshive.server.catalog.Claims;
 import dev.glasshive.server.catalog.Hosting;
@@ -19,6 +18,7 @@ import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.store.Store;
 import dev.glasshive.server.store.StoreException;
 import dev.glasshive.server.support.Json;
+import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
 import java.util.List;
 import java.util.Map;

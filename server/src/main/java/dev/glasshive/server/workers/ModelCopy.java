@@ -1,9 +1,9 @@
 package dev.glasshive.server.workers;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.repository.FileStamp;
+import dev.glasshive.server.support.Outcome;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -2,8 +2,8 @@ package dev.glasshive.server.timing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.inference.Outcome;
 import dev.glasshive.metrics.Clock;
+import dev.glasshive.server.support.Outcome;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,4 +1,4 @@
-package dev.glasshive.inference;
+package dev.glasshive.server.support;
 
 /** How a request ended. Each has exactly one. */
 public enum Outcome {
