@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>glasshive-benchmarks</artifactId>
-  <description>The metrics library beside its peers. Never shipped.</description>
+  <description>The metrics library beside its peers, and the ceiling of a server. Never shipped.</description>
 
   <properties>
     <jmh.version>1.37</jmh.version>
@@ -38,6 +38,11 @@
       <artifactId>glasshive-server</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.microsoft.onnxruntime</groupId>
+      <artifactId>onnxruntime</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -132,8 +132,30 @@
         </executions>
       </plugin>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>prepare</id>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${prepare.skip}</skip>
+              <executable>${project.build.directory}/glasshive/bin/glasshive</executable>
+              <commandlineArgs>prepare</commandlineArgs>
+              <!-- It says why it failed, and the distribution works without it. -->
+              <successCodes>0,1</successCodes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <forkCount>${process.forks}</forkCount>
+          <argLine>${test.jvm.options}</argLine>
           <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
@@ -155,7 +177,9 @@
   </build>
 
   <properties>
+    <prepare.skip>false</prepare.skip>
     <tarball.skip>false</tarball.skip>
+    <process.forks>2</process.forks>
     <process.tests>dev/glasshive/cli/*IT.java</process.tests>
   </properties>
 
@@ -164,6 +188,7 @@
     <profile>
       <id>outside</id>
       <properties>
+        <process.forks>1</process.forks>
         <process.tests>dev/glasshive/cli/outside/*IT.java</process.tests>
       </properties>
     </profile>

@@ -125,6 +125,12 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <forkCount>2</forkCount>
+        </configuration>
+      </plugin>
+      <plugin>
         <!-- The benchmarks run the tests' simulated cluster at full size. -->
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

@@ -1,33 +1,35 @@
-"""Runs wrk against Glasshive, Glasshive without workers and a FastAPI baseline, in turn, and prints the ratios."""
+"""Measures Glasshive beside itself without workers, a FastAPI baseline and the ceiling of bare Netty, in turn."""
 
 import argparse
 import json
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 
+import loads
 import models
 import report
 import servers
 from report import row, spread
 from servers import Server
 
-STARTS = 5
-WARM_UP_CONNECTIONS = 64
-# On two busy cores the JIT compilers of a server and its worker need about 30 seconds.
-WARM_UP_RUNS = 3
+STARTS = 7
+IDLE_SECONDS = 15
+BUSY = 64
+# On two busy cores the JIT compilers of a server and its worker need that long.
+WARM_UP_SECONDS = 25
 COLUMNS = [
     "Model",
     "Connections",
     "Req/s",
-    "Without workers",
-    "Baseline",
     "Over the baseline",
-    "Of without workers",
-    "Median us added",
-    "p99 ms / baseline's",
+    "The ceiling over the baseline",
+    "No workers, of the ceiling",
+    "Median latency, of the baseline's",
+    "The same, no workers",
 ]
 
 
@@ -35,67 +37,87 @@ def wrk(server: Server, requests: Path, connections: int, seconds: int) -> dict[
     return report.wrk("requests.lua", server.infer_url(requests.stem), connections, seconds, requests)
 
 
-def check_same_answers(ours: Server, theirs: Server, requests: Path) -> None:
+def check_same_answers(all_four: list[Server], requests: Path) -> None:
     for body in requests.read_bytes().splitlines():
-        last_outputs = [
+        ours, *others = [
             json.load(servers.HTTP.open(server.infer_url(requests.stem), body))["outputs"][-1]["data"]
-            for server in (ours, theirs)
+            for server in all_four
         ]
-        np.testing.assert_allclose(*last_outputs, rtol=1e-4, atol=1e-5)
+        for theirs in others:
+            np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
 
 
-def compare(all_three: list[Server], requests: Path, connections: int, options: argparse.Namespace) -> str:
+def compare(all_four: list[Server], requests: Path, connections: int, options: argparse.Namespace) -> float:
+    """Prints a row, and returns Glasshive's rate."""
     rounds = [
-        [wrk(server, requests, connections, options.seconds) for server in all_three] for _ in range(options.rounds)
+        [wrk(server, requests, connections, options.seconds) for server in all_four] for _ in range(options.rounds)
     ]
-    rates = [f"{median(runs[side]['rate'] for runs in rounds):,.0f}" for side in range(3)]
-    tails = [f"{median(runs[side]['p99_ms'] for runs in rounds):.1f}" for side in (0, 2)]
-    return row(
-        requests.stem,
-        connections,
-        *rates,
-        spread([ours["rate"] / theirs["rate"] for ours, _, theirs in rounds], ".2f"),
-        spread([ours["rate"] / local["rate"] for ours, local, _ in rounds], ".2f"),
-        spread([ours["p50_us"] - local["p50_us"] for ours, local, _ in rounds], ".0f"),
-        " / ".join(tails),
-    )
+    ours, local, ceiling, baseline = range(4)
+
+    def ratio(figure: str, one: int, other: int) -> str:
+        return spread([runs[one][figure] / runs[other][figure] for runs in rounds], ".2f")
+
+    rate = median(runs[ours]["rate"] for runs in rounds)
+    rates = [ratio("rate", ours, baseline), ratio("rate", ceiling, baseline), ratio("rate", local, ceiling)]
+    latencies = [ratio("p50_us", ours, baseline), ratio("p50_us", local, baseline)]
+    print(row(requests.stem, connections, f"{rate:,.0f}", *rates, *latencies), flush=True)
+    return rate
 
 
-def ready_seconds(folder: Path) -> float:
-    with servers.glasshive(folder) as server:
-        return server.ready_seconds
+def start_and_idle(folder: Path) -> None:
+    body = (folder / "iris.jsonl").read_bytes().splitlines()[0]
+    seconds = []
+    for number in range(1, STARTS + 1):
+        with servers.glasshive(folder) as server:
+            servers.HTTP.open(server.infer_url("iris"), body).read()
+            seconds.append(time.monotonic() - server.started)
+            if number == STARTS:
+                time.sleep(IDLE_SECONDS)
+                before = server.cpu_seconds()
+                time.sleep(IDLE_SECONDS)
+                share = (server.cpu_seconds() - before) / IDLE_SECONDS
+                print(f"Idle: {server.rss_bytes() / 1e6:.0f} MB, and {share:.1%} of a core")
+    print(f"From the start to the first answer: {spread(seconds, '.2f')} s\n", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=10, help="of each run of wrk (default: 10)")
-    parser.add_argument("--rounds", type=int, default=3, help="runs for each server and case (default: 3)")
-    parser.add_argument("--connections", type=int, nargs="+", default=[64, 1], help="default: 64 1")
-    parser.add_argument("--models", nargs="+", choices=models.NAMES, default=models.NAMES)
+    parser.add_argument("--seconds", type=int, default=2, help="of each run of load (default: 2)")
+    parser.add_argument("--rounds", type=int, default=7, help="runs for each server and case (default: 7)")
     options = parser.parse_args()
 
     servers.build()
+    grpc_port, ops_port = servers.free_port(), servers.free_port()
     with tempfile.TemporaryDirectory(prefix="glasshive-benchmark-") as name:
         folder = Path(name)
         models.write_all(folder)
-        starts = [ready_seconds(folder) for _ in range(STARTS)]
-        print(f"Ready after {median(starts):.2f} s (median of {STARTS} starts; slowest {max(starts):.2f} s)\n")
-        print(row(*COLUMNS))
-        print("|---" * len(COLUMNS) + "|", flush=True)
+        models.write_image(folder)
+        models.write_plain_iris(folder / "_iris.onnx")
+        start_and_idle(folder)
         with (
-            servers.glasshive(folder) as ours,
+            servers.glasshive(folder, grpc_port=grpc_port, ops_port=ops_port) as ours,
             servers.glasshive(folder, "--workers", "0") as local,
             servers.baseline(folder) as theirs,
+            servers.ceiling(folder / "_iris.onnx") as iris_ceiling,
+            servers.ceiling(folder / "wide-mlp.onnx") as wide_ceiling,
         ):
-            all_three = [ours, local, theirs]
-            for model in options.models:
+            print(row(*COLUMNS))
+            print("|---" * len(COLUMNS) + "|", flush=True)
+            peaks = {}
+            for model, ceiling in ("iris", iris_ceiling), ("wide-mlp", wide_ceiling):
+                all_four = [ours, local, ceiling, theirs]
                 requests = folder / f"{model}.jsonl"
-                check_same_answers(ours, theirs, requests)
-                for server in all_three + [ours, local] * (WARM_UP_RUNS - 1):
-                    wrk(server, requests, WARM_UP_CONNECTIONS, options.seconds)
-                for connections in options.connections:
-                    print(compare(all_three, requests, connections, options), flush=True)
-            print(f"\nPeak RSS: {ours.peak_rss_megabytes():.0f} MB; without workers {local.peak_rss_megabytes():.0f} MB")
+                check_same_answers(all_four, requests)
+                for server, share in zip(all_four, (1, 0.8, 0.6, 0.1)):
+                    wrk(server, requests, BUSY, round(share * WARM_UP_SECONDS / (1 + len(peaks))))
+                peaks[model] = compare(all_four, requests, BUSY, options)
+                compare(all_four, requests, 1, options)
+            print()
+            loads.grpc(ours, grpc_port, ops_port, folder, options)
+            loads.image(ours, ops_port, folder, options)
+            loads.fixed_rate({"Glasshive": ours, "the ceiling": iris_ceiling}, peaks["iris"] / 2)
+            print(f"Peak RSS: {ours.peak_rss_megabytes():.0f} MB; without workers {local.peak_rss_megabytes():.0f} MB")
+        loads.scraped(folder, options)
 
 
 if __name__ == "__main__":

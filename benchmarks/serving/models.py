@@ -12,7 +12,6 @@ from onnx import TensorProto, helper, numpy_helper
 DEMO = Path(__file__).resolve().parents[2] / "cli/src/main/resources/dev/glasshive/cli/demo"
 WIDTHS = [784, 1024, 1024, 10]
 IMAGE = [1, 3, 224, 224]
-NAMES = ["iris", "wide-mlp"]
 
 
 def write_all(folder: Path) -> None:
@@ -35,8 +34,8 @@ def write_plain_iris(file: Path) -> None:
     onnx.save(model, file)
 
 
-def write_image(folder: Path) -> bytes:
-    """A model that takes an image and does next to nothing with it. Returns a request in the binary extension."""
+def write_image(folder: Path) -> None:
+    """A model that takes an image and does next to nothing with it. image.body is a request, for binary.lua."""
     graph = helper.make_graph(
         [helper.make_node("GlobalAveragePool", ["x"], ["means"])],
         "image",
@@ -46,7 +45,7 @@ def write_image(folder: Path) -> bytes:
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), folder / "image.onnx")
     pixels = np.random.default_rng(0).random(IMAGE, "f4").tobytes()
     tensor = {"name": "x", "datatype": "FP32", "shape": IMAGE, "parameters": {"binary_data_size": len(pixels)}}
-    return json.dumps({"inputs": [tensor]}).encode() + b"\n" + pixels
+    (folder / "image.body").write_bytes(json.dumps({"inputs": [tensor]}).encode() + b"\n" + pixels)
 
 
 def mlp(widths: list[int], random: np.random.Generator) -> onnx.ModelProto:

@@ -1,12 +1,14 @@
 """Starts and stops the servers, on loopback."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -14,6 +16,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 GLASSHIVE = HERE.parents[1] / "glasshive"
+LIBRARIES = HERE.parents[1] / "cli/target/glasshive/lib"
+CEILING = HERE.parent / "src/test/java/dev/glasshive/benchmarks/Ceiling.java"
 START_LIMIT_SECONDS = 60
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -22,6 +26,7 @@ HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Server:
     process: subprocess.Popen
     url: str
+    started: float
     ready_seconds: float
 
     def infer_url(self, model: str) -> str:
@@ -37,6 +42,13 @@ class Server:
 
     def peak_rss_megabytes(self) -> float:
         return sum(status_bytes(pid, "VmHWM") for pid in self.pids()) / 1e6
+
+    def cpu_seconds(self) -> float:
+        fields = [Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in self.pids()]
+        return sum(int(stat[11]) + int(stat[12]) for stat in fields) / os.sysconf("SC_CLK_TCK")
+
+    def descriptors(self) -> int:
+        return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in self.pids())
 
     def threads(self) -> int:
         """Without the JIT compiler's, which come and go."""
@@ -54,14 +66,31 @@ def build() -> None:
 
 @contextmanager
 def glasshive(
-    models: Path, *flags: str, ops_port: int = 0, environment: dict[str, str] | None = None
+    models: Path, *flags: str, grpc_port: int = 0, ops_port: int = 0, environment: dict[str, str] | None = None
 ) -> Iterator[Server]:
-    ports = ["--grpc-port", "0", "--ops-port", str(ops_port), "--http-port"]
+    ports = ["--grpc-port", str(grpc_port), "--ops-port", str(ops_port), "--http-port"]
     with (
         tempfile.TemporaryDirectory(prefix="glasshive-state-") as state,
         running([GLASSHIVE, "serve", models, *flags, *ports], {"XDG_STATE_HOME": state} | (environment or {})) as server,
     ):
         yield server
+
+
+def ceiling(model: Path) -> AbstractContextManager[Server]:
+    java = Path(os.environ["JAVA_HOME"], "bin/java") if "JAVA_HOME" in os.environ else "java"
+    options = "-XX:+UseSerialGC -Xms80m -Xmn32m -Dio.netty.leakDetection.level=disabled".split()
+    return running([java, *options, "--class-path", LIBRARIES / "*", CEILING, model], {})
+
+
+def scrape(ops_port: int, family: str, label: str, **labels: str) -> Counter[str]:
+    """A family's sums, by the values of one label, over the series that have the other labels."""
+    sums: Counter[str] = Counter()
+    for line in HTTP.open(f"http://127.0.0.1:{ops_port}/metrics").read().decode().splitlines():
+        if re.match(family + "[{ ]", line):
+            found = dict(re.findall(r'(\w+)="([^"]*)"', line))
+            if labels.items() <= found.items():
+                sums[found.get(label, "")] += float(line.rsplit(" ", 1)[1])
+    return +sums
 
 
 def baseline(models: Path) -> AbstractContextManager[Server]:
@@ -82,7 +111,7 @@ def running(command_before_port: list, environment: dict[str, str]) -> Iterator[
                 if process.poll() is not None or time.monotonic() - start > START_LIMIT_SECONDS:
                     raise SystemExit(f"{command_before_port[0]} did not become ready")
                 time.sleep(0.01)
-            yield Server(process, url, time.monotonic() - start)
+            yield Server(process, url, start, time.monotonic() - start)
         finally:
             process.terminate()
 

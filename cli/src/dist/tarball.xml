@@ -8,6 +8,9 @@
     <fileSet>
       <directory>${project.build.directory}/glasshive</directory>
       <outputDirectory>.</outputDirectory>
+      <excludes>
+        <exclude>lib/prepared/**</exclude>
+      </excludes>
     </fileSet>
     <fileSet>
       <directory>src/dist/completions</directory>

@@ -5,6 +5,7 @@ import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
+import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ParameterException;
@@ -13,7 +14,11 @@ import picocli.CommandLine.ParameterException;
 @Command(
         name = "glasshive",
         description = "Serves ONNX models over REST and gRPC, and measures every queue.",
-        subcommands = {
+        mixinStandardHelpOptions = true,
+        scope = CommandLine.ScopeType.INHERIT,
+        versionProvider = Main.Version.class)
+public final class Main {
+    private static final List<Class<?>> COMMANDS = List.of(
             ServeCommand.class,
             CheckCommand.class,
             DemoCommand.class,
@@ -24,17 +29,14 @@ import picocli.CommandLine.ParameterException;
             VModelCommand.class,
             BenchCommand.class,
             ExportCommand.class,
+            PrepareCommand.class,
             CompletionCommand.class,
-            CommandLine.HelpCommand.class
-        },
-        mixinStandardHelpOptions = true,
-        scope = CommandLine.ScopeType.INHERIT,
-        versionProvider = Main.Version.class)
-public final class Main {
+            CommandLine.HelpCommand.class);
+
     private Main() {}
 
     public static void main(String[] arguments) {
-        CommandLine command = new CommandLine(new Main())
+        CommandLine command = commandsFor(arguments)
                 .setExpandAtFiles(false)
                 .setParameterExceptionHandler((failure, given) -> refuse(failure))
                 .setExecutionExceptionHandler((failure, subcommand, given) -> report(failure));
@@ -45,6 +47,18 @@ public final class Main {
         System.out.flush();
         // ONNX Runtime's shutdown hook would free its environment under a run that every caller has given up on.
         Runtime.getRuntime().halt(status);
+    }
+
+    /** Building the other commands too would put off a start by a fifth of a second. */
+    private static CommandLine commandsFor(String[] arguments) {
+        List<Class<?>> named = COMMANDS.stream()
+                .filter(command -> command != CompletionCommand.class && command != CommandLine.HelpCommand.class)
+                .filter(command -> arguments.length > 0
+                        && command.getAnnotation(Command.class).name().equals(arguments[0]))
+                .toList();
+        CommandLine root = new CommandLine(new Main());
+        (named.isEmpty() ? COMMANDS : named).forEach(command -> root.addSubcommand(new CommandLine(command)));
+        return root;
     }
 
     private static int refuse(ParameterException failure) {

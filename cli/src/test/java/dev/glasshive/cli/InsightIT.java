@@ -94,6 +94,15 @@ class InsightIT {
                             + wrong.path("unsent").asInt())
                     .isEqualTo(20);
             assertThat(wrong.path("counts_agree").asBoolean()).isTrue();
+
+            bench.addAll(List.of("--warmup", "1m"));
+            try (Program interrupted = Glasshive.run(Map.of(), bench.toArray())) {
+                interrupted.awaitOutput("warming up");
+                interrupted.terminate();
+                interrupted.awaitExit();
+                assertThat(result(interrupted.output()).path("seconds").asDouble(-1))
+                        .isZero();
+            }
         }
     }
 

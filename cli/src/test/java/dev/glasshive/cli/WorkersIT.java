@@ -121,7 +121,7 @@ class WorkersIT {
 
     private Glasshive start(Object... flags) throws IOException {
         return Glasshive.start(
-                Map.of("JAVA_OPTS", "-Djava.io.tmpdir=" + temporary),
+                Map.of("JAVA_OPTS", "-Dglasshive.prepared=absent -Djava.io.tmpdir=" + temporary),
                 Stream.concat(Stream.of("serve", repository), Stream.of(flags)).toArray());
     }
 

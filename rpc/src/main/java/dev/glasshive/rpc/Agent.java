@@ -10,6 +10,7 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.channel.unix.DomainSocketChannel;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -206,6 +207,10 @@ public final class Agent implements AutoCloseable {
             @Override
             protected void initChannel(Channel channel) {
                 channel.config().setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(2048, 2048, LARGEST_READ));
+                // TCP's buffer grows by itself. A Unix socket's would pass an image on in several turns.
+                if (channel instanceof DomainSocketChannel) {
+                    channel.config().setOption(ChannelOption.SO_SNDBUF, LARGEST_READ);
+                }
                 channel.pipeline().addLast(connection.apply(channel));
                 channels.add(channel);
                 if (channels.size() > MAX_CONNECTIONS) {

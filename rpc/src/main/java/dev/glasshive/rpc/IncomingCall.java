@@ -51,13 +51,7 @@ public final class IncomingCall {
             fail(RpcException.Reason.OVERLOADED, "there is no memory for the request");
         } else if (sync != null) {
             task = () -> runInSlot(sync);
-            agent.slots.execute(
-                    task,
-                    agent.quickMethods.contains(request.code())
-                                    && connection.channel.eventLoop() instanceof LendingLoop loop
-                                    && loop.canLend()
-                            ? loop
-                            : null);
+            agent.slots.execute(task, agent.quickMethods.contains(request.code()));
         } else if (async != null) {
             runAsync(async);
         } else {

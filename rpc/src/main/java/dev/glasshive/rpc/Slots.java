@@ -31,8 +31,8 @@ final class Slots {
                 new ThreadPoolExecutor.DiscardPolicy());
     }
 
-    /** If a slot is free and there is a {@code lender}, the task runs on that loop's thread. */
-    void execute(Runnable task, @Nullable LendingLoop lender) {
+    /** If a slot is free, a {@code quick} task runs on the caller's loop, if that lends its thread. */
+    void execute(Runnable task, boolean quick) {
         synchronized (this) {
             if (busy == size) {
                 waiting.add(task);
@@ -40,17 +40,9 @@ final class Slots {
             }
             busy++;
         }
-        if (lender == null) {
+        if (!quick || !CurrentLoop.lend(() -> runOne(task))) {
             threads.execute(() -> runFrom(task));
-            return;
         }
-        lender.lend(() -> {
-            task.run();
-            Runnable next = takeNext();
-            if (next != null) {
-                threads.execute(() -> runFrom(next));
-            }
-        });
     }
 
     /** False unless the task was still waiting. */
@@ -64,6 +56,14 @@ final class Slots {
 
     void shutdown() {
         threads.shutdown();
+    }
+
+    private void runOne(Runnable task) {
+        task.run();
+        Runnable next = takeNext();
+        if (next != null) {
+            threads.execute(() -> runFrom(next));
+        }
     }
 
     private void runFrom(Runnable first) {

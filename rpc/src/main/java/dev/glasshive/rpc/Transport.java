@@ -5,6 +5,7 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.IoEventLoop;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.ReflectiveChannelFactory;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.epoll.Epoll;
 import io.netty.channel.epoll.EpollDomainSocketChannel;
@@ -26,13 +27,17 @@ import java.util.concurrent.TimeUnit;
 
 /** A process's event loops, and the kinds of socket that go with them. */
 public record Transport(EventLoopGroup loops, boolean epoll) implements AutoCloseable {
+    public Transport {
+        loops.forEach(CurrentLoop::register);
+    }
+
     /** On the native transport where there is one. */
     public static Transport start(int threads, ThreadFactory factory) {
         return new Transport(
                 new MultiThreadIoEventLoopGroup(threads, factory, handler(Epoll.isAvailable())), Epoll.isAvailable());
     }
 
-    /** As {@link #start}, with loops that lend their threads to the handlers of {@link Agent#handleQuick}. */
+    /** As {@link #start}, with loops that lend their threads to quick tasks; see {@link CurrentLoop#lend}. */
     public static Transport lending(int threads, ThreadFactory factory) {
         return lending(threads, factory, Epoll.isAvailable());
     }
@@ -45,6 +50,13 @@ public record Transport(EventLoopGroup loops, boolean epoll) implements AutoClos
             }
         };
         return new Transport(loops, epoll);
+    }
+
+    /** Sets up what the first connection would wait for, for a process that has time now. */
+    public void warmUp() {
+        Channel unused = new ReflectiveChannelFactory<>(serverChannel()).newChannel();
+        unused.alloc().ioBuffer().release();
+        unused.unsafe().closeForcibly();
     }
 
     /** For TCP. */

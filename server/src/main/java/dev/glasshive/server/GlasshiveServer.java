@@ -101,7 +101,9 @@ public final class GlasshiveServer implements AutoCloseable {
                 settings.metrics(), processes, state.etcd().isPresent(), runtime.metrics(), timers, background);
         placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
-        transport = Transport.start(cores, Threads.named("io"));
+        transport = processes == 0
+                ? Transport.lending(cores, Threads.named("io"))
+                : Transport.start(cores, Threads.named("io"));
         codecs = Threads.pool("codec", cores);
         calls = new Calls(
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
@@ -172,6 +174,7 @@ public final class GlasshiveServer implements AutoCloseable {
         try {
             server.registration.open();
             server.telemetry.start();
+            server.transport.warmUp();
             server.workersStarted.join();
             server.cluster.ifPresent(server::join);
             return server;

@@ -97,6 +97,14 @@ class HttpConnectionTest extends ServerTestBase {
     }
 
     @Test
+    void aBodyWithTwoLengthsEndsItsConnection() throws IOException {
+        connection.send(RawHttp.head("m", "Content-Length: 3", "Transfer-Encoding: chunked") + "0\r\n\r\n");
+
+        assertThat(connection.readReply()).startsWith("HTTP/1.1 400").contains("connection: close");
+        assertThat(connection.isClosedByServer()).isTrue();
+    }
+
+    @Test
     void headHasNoBodyAndHttp10Closes() throws IOException {
         connection.send("HEAD /v2/health/live HTTP/1.1\r\n\r\nGET /v2/health/ready HTTP/1.0\r\n\r\n");
 

@@ -246,8 +246,8 @@ class PerModelMetricsTest extends ServerTestBase {
 
     @Test
     void theReferenceListsWhatIsExported() throws IOException {
-        server.workers =
-                new WorkerSettings(1, Duration.ofMinutes(1), List.of(), List.of(), Optional.of(TestServer.NATIVE));
+        server.workers = new WorkerSettings(
+                1, Duration.ofMinutes(1), TestServer.WORKER_OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
         server.with("m", Models.times(1))
                 .start(new OnnxModelRuntime(), new ManualTimers())
                 .rest

@@ -21,7 +21,8 @@ public final class Await {
         try {
             return await().pollInSameThread()
                     .pollDelay(Duration.ZERO)
-                    .pollInterval(Duration.ofMillis(2))
+                    // Ever less often, or asking would take the cores from what is awaited.
+                    .pollInterval((count, previous) -> Duration.ofMillis(Math.min(count, 40)))
                     .atMost(Duration.ofSeconds(30))
                     .until(actual, value -> {
                         last.set(String.valueOf(value));

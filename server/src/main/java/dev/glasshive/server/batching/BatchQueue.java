@@ -1,8 +1,5 @@
 package dev.glasshive.server.batching;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
@@ -12,18 +9,14 @@ import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.request.Contract;
 import dev.glasshive.server.request.Refusal;
-import dev.glasshive.server.request.Urgency;
 import dev.glasshive.server.settings.Imported;
 import dev.glasshive.server.settings.ModelSettings;
-import dev.glasshive.server.settings.QueueRules;
-import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Elements;
 import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.telemetry.ModelMetrics;
 import dev.glasshive.server.timing.Stage;
 import dev.glasshive.server.workers.Isolation;
 import dev.glasshive.server.workers.ModelCopy;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -37,6 +30,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     final Owner owner;
     final Inquest inquest;
     final MergePolicy policy;
+    final Checks checks = new Checks(this);
     final ModelMetrics.Meters meters;
     final String name;
     final String title;
@@ -51,6 +45,7 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     private final ModelSettings settings;
     private final Imported imported;
+    private final QueuePolicy queuePolicy;
     private final Signature signature;
     private final Contract contract;
     private final Copies copies;
@@ -71,8 +66,6 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     // Guarded by the dispatcher's lock.
     private final Deque<Job> jobs = new ArrayDeque<>();
-    private @Nullable MergeCheck check;
-    private boolean checkDispatched;
     private boolean evacuated;
 
     /** The model whose queue this is. It is called without the dispatcher's lock. */
@@ -111,6 +104,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.meters = meters;
         this.name = source.name();
         this.title = source.title();
+        this.queuePolicy = new QueuePolicy(imported.queue(), title);
         this.outputNames = signature.outputs().stream().map(TensorSpec::name).toList();
         this.lastUsedNanos = dispatcher.now();
         this.lastExpiryNanos = lastUsedNanos;
@@ -173,7 +167,10 @@ public final class BatchQueue implements QueueMeter.Probe {
         return hold(
                 call,
                 () -> call.decode(
-                        contract, (request, urgency) -> enqueue(newJob(call, request, urgency), settings.maxQueue())));
+                        contract,
+                        (request, urgency) -> enqueue(
+                                queuePolicy.newJob(call, request, signature, urgency, dispatcher.now()),
+                                settings.maxQueue())));
     }
 
     /** As {@link #admit}, for a job from an earlier queue of the model. It has been let in once, so there is room for it. */
@@ -229,7 +226,7 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     /** Under the lock: in how many nanoseconds there is a run to start. Empty if nothing waits. */
     OptionalLong readyIn(long now, boolean mayWait) {
-        if (isCheckReady()) {
+        if (checks.isReady()) {
             return OptionalLong.of(0);
         }
         if (jobs.isEmpty()) {
@@ -250,16 +247,16 @@ public final class BatchQueue implements QueueMeter.Probe {
         Job first = jobs.peekFirst();
         return first == null
                 || first.alone
-                || check != null
+                || checks.isUnderWay()
                 || jobs.size() >= Math.min(maxRows(), imported.maxBatchRequests());
     }
 
     /** Under the lock: takes the next run. Null if it found calls to end instead, which it adds to {@code expired}. */
     @Nullable
     Run take(Seat seat, long now, List<Call> expired) {
-        if (isCheckReady()) {
-            checkDispatched = true;
-            return new CheckRun(seat, requireNonNull(check));
+        Run check = checks.take(seat);
+        if (check != null) {
+            return check;
         }
         Priorities.deferLate(jobs, lastExpiryNanos, now);
         BatchPlanner.Batch batch = BatchPlanner.plan(jobs, maxRows(), imported.maxBatchRequests());
@@ -272,7 +269,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (!expired.isEmpty()) {
             return null;
         }
-        if (batch.jobs().size() > 1 && mayRunMerged(batch)) {
+        if (batch.jobs().size() > 1 && checks.mayRunMerged(batch)) {
             batch.jobs().forEach(job -> remove(job, now));
             return new MergedRun(seat, batch.jobs());
         }
@@ -308,25 +305,8 @@ public final class BatchQueue implements QueueMeter.Probe {
         }
     }
 
-    /** Passes a job's single result, or null if it has none, to the check that waits for it. */
-    void report(Job job, @Nullable List<Tensor> outputs) {
-        synchronized (dispatcher) {
-            if (job.check != null) {
-                job.check.report(job, outputs);
-                job.check = null;
-            }
-        }
-    }
-
     void noteOutputs(List<Tensor> outputs, long rows) {
         outputBytesPerRow = Math.max(1, Elements.totalBytes(outputs) / Math.max(1, rows));
-    }
-
-    void checkEnded() {
-        synchronized (dispatcher) {
-            check = null;
-            checkDispatched = false;
-        }
     }
 
     private boolean hold(Call call, Runnable proceed) {
@@ -339,17 +319,6 @@ public final class BatchQueue implements QueueMeter.Probe {
             letGo();
         }
         return true;
-    }
-
-    /** Under a queue policy a request's timeout limits its wait, as in Triton. Without one, it is a deadline. */
-    private Job newJob(Call call, InferenceRequest request, Urgency urgency) {
-        long level = imported.queue().levelOf(urgency.priority());
-        QueueRules.Policy rule = imported.queue().policyOf(level);
-        if (rule == null && urgency.timeoutNanos() > 0) {
-            call.shortenDeadline(urgency.timeoutNanos());
-        }
-        long patience = rule == null ? 0 : rule.patienceFor(urgency.timeoutNanos());
-        return new Job(call, request, signature, level, patience, dispatcher.now());
     }
 
     private void enqueue(Job job, int room) {
@@ -366,7 +335,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (late) {
             handBack(job);
         } else {
-            dispatcher.dispatch();
+            dispatcher.dispatchAfterTurn();
         }
     }
 
@@ -374,11 +343,8 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (!job.hasLeft) {
             meters.arrived(jobs.size());
         }
-        QueueRules.Policy rule =
-                room == Integer.MAX_VALUE ? null : imported.queue().policyOf(job.level);
-        if (rule != null && Priorities.isFull(jobs, job.level, rule)) {
-            throw Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + rule.maxWaiting()
-                    + ") is reached; try again later");
+        if (room != Integer.MAX_VALUE) {
+            queuePolicy.checkRoom(jobs, job);
         }
         if (jobs.size() >= room) {
             throw full(title, settings);
@@ -403,11 +369,7 @@ public final class BatchQueue implements QueueMeter.Probe {
                 return;
             }
         }
-        job.call.fail(new Refusal(
-                Outcome.DEADLINE,
-                "the request waited for " + title + " longer than the "
-                        + Values.formatDuration(Duration.ofNanos(job.patienceNanos))
-                        + " that its queue policy allows"));
+        job.call.fail(queuePolicy.waitedTooLong(job));
     }
 
     private void handBack(Job job) {
@@ -442,36 +404,15 @@ public final class BatchQueue implements QueueMeter.Probe {
         letGo();
     }
 
-    /** If the batch needs a check, this begins one, unless another is under way. */
-    private boolean mayRunMerged(BatchPlanner.Batch batch) {
-        if (!policy.isChecked()) {
-            return true;
-        }
-        MergeVerdict.Standing standing = policy.verdict().judge(batch.requests(), batch.rows());
-        if (check != null || standing == MergeVerdict.Standing.TRUSTED) {
-            return standing != MergeVerdict.Standing.UNPROVEN;
-        }
-        check = new MergeCheck(this, batch, standing == MergeVerdict.Standing.SAMPLED);
-        for (Job job : batch.jobs()) {
-            job.alone = true;
-            job.check = check;
-        }
-        return false;
-    }
-
     /** A merged output is held whole before it is shared out, so large ones make for small batches. */
     private int maxRows() {
         long fitting = Math.max(1, BatchPlanner.MAX_BATCH_BYTES / outputBytesPerRow);
         return policy.reasonOff() == null ? (int) Math.min(settings.maxBatchRows(), fitting) : 1;
     }
 
-    private boolean isCheckReady() {
-        return check != null && !checkDispatched && check.hasAllReports();
-    }
-
     private void drop(Job job, long now) {
         remove(job, now);
-        report(job, null);
+        checks.report(job, null);
     }
 
     private void remove(Job job, long now) {

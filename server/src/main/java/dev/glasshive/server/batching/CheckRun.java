@@ -27,7 +27,7 @@ final class CheckRun extends Run {
     InferenceRequest prepare() {
         InferenceRequest merged = check.merged();
         if (merged == null) {
-            queue.checkEnded();
+            queue.checks.ended();
         }
         return merged;
     }
@@ -35,7 +35,7 @@ final class CheckRun extends Run {
     @Override
     void deliver(List<Tensor> outputs, long now) {
         check.judge(outputs);
-        queue.checkEnded();
+        queue.checks.ended();
     }
 
     @Override
@@ -44,7 +44,7 @@ final class CheckRun extends Run {
         if (outcome == Outcome.RUNTIME_ERROR && !queue.isReleased()) {
             queue.policy.verdict().object("requests that succeed alone failed in a batch: " + reason);
         }
-        queue.checkEnded();
+        queue.checks.ended();
     }
 
     @Override
@@ -52,11 +52,11 @@ final class CheckRun extends Run {
         if (loss != null) {
             queue.policy.verdict().noteLoss(loss);
         }
-        queue.checkEnded();
+        queue.checks.ended();
     }
 
     @Override
     void abandon(Refusal refusal) {
-        queue.checkEnded();
+        queue.checks.ended();
     }
 }

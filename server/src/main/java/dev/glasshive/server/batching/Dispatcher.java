@@ -1,5 +1,6 @@
 package dev.glasshive.server.batching;
 
+import dev.glasshive.rpc.CurrentLoop;
 import dev.glasshive.server.request.Call;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.workers.Batch;
@@ -9,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Starts a run whenever a slot is free and a queue has one. It has no thread: whoever changes something dispatches. */
 public final class Dispatcher {
     private final Timers timers;
+    private final AtomicBoolean dispatchDue = new AtomicBoolean();
 
     // Guarded by this object's lock, as is every queue.
     /** One for each worker's id. */
@@ -96,6 +99,16 @@ public final class Dispatcher {
     void finished(Seat seat, OptionalLong runNanos, long heldNanos) {
         giveBack(seat, runNanos, heldNanos);
         dispatch();
+    }
+
+    /** Requests that one turn of an event loop reads have arrived together, so they should run together. */
+    void dispatchAfterTurn() {
+        if (!dispatchDue.get() && dispatchDue.compareAndSet(false, true)) {
+            CurrentLoop.afterTurn(() -> {
+                dispatchDue.set(false);
+                dispatch();
+            });
+        }
     }
 
     void dispatch() {

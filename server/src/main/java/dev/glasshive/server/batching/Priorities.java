@@ -1,6 +1,5 @@
 package dev.glasshive.server.batching;
 
-import dev.glasshive.server.settings.QueueRules;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
@@ -31,12 +30,6 @@ final class Priorities {
             late.deferred = true;
             insert(queue, late);
         }
-    }
-
-    static boolean isFull(Deque<Job> queue, long level, QueueRules.Policy policy) {
-        return policy.maxWaiting() > 0
-                && queue.size() >= policy.maxWaiting()
-                && queue.stream().filter(job -> job.level == level).count() >= policy.maxWaiting();
     }
 
     private static boolean isLate(Job job, long lastExpiryNanos, long now) {

@@ -32,7 +32,7 @@ final class SingleRun extends Run {
         countRows(job.rows == Rows.NONE || queue.countsRequestsAsRows ? 1 : job.rows);
         queue.noteOutputs(outputs, job.rows);
         if (check != null) {
-            queue.report(job, outputs);
+            queue.checks.report(job, outputs);
         }
         job.call.answer(check == null ? outputs : Rows.select(outputs, job.request.outputs()), now);
     }
@@ -40,13 +40,13 @@ final class SingleRun extends Run {
     @Override
     void handleFailure(Outcome outcome, String reason) {
         if (outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED) {
-            queue.report(job, null);
+            queue.checks.report(job, null);
             job.call.expire();
             return;
         }
         if (check != null && job.request.outputs().size() < queue.outputNames.size()) {
             // The fault may lie with an output that only the check asked for.
-            queue.report(job, null);
+            queue.checks.report(job, null);
             queue.putBack(jobs, true);
             return;
         }
@@ -59,7 +59,7 @@ final class SingleRun extends Run {
         if (loss == null) {
             queue.putBack(jobs, false);
         } else {
-            queue.report(job, null);
+            queue.checks.report(job, null);
             queue.inquest.hear(jobs, loss);
         }
     }
@@ -67,7 +67,7 @@ final class SingleRun extends Run {
     @Override
     void abandon(Refusal refusal) {
         if (check != null) {
-            queue.report(job, null);
+            queue.checks.report(job, null);
         }
         super.abandon(refusal);
     }

@@ -19,6 +19,7 @@ import dev.glasshive.server.workers.RunFolder;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 
 /** The entry point of a worker process. It ends when the server closes its standard input, by choice or by dying. */
 public final class WorkerMain {
@@ -42,6 +43,14 @@ public final class WorkerMain {
     }
 
     private static void start(WorkerArguments arguments) {
+        // Beside the runtime, which takes as long.
+        CompletableFuture<Transport> transport = CompletableFuture.supplyAsync(
+                () -> {
+                    Transport loops = Transport.lending(1 + arguments.slots() / 8, Threads.named("io"));
+                    loops.warmUp();
+                    return loops;
+                },
+                task -> new Thread(task, "glasshive-start-io").start());
         try {
             ModelRuntime runtime = Class.forName(arguments.runtime())
                     .asSubclass(ModelRuntime.class)
@@ -49,7 +58,7 @@ public final class WorkerMain {
                     .newInstance();
             runtime.start(arguments.slots(), arguments.nativeFolder());
             runtime.addOperators(arguments.customOps());
-            serve(runtime, arguments);
+            serve(runtime, transport.join(), arguments);
             System.out.println(Link.READY);
         } catch (ReflectiveOperationException | ModelException | IOException | RuntimeException | Error e) {
             System.err.println(ModelHost.describe(e));
@@ -57,12 +66,11 @@ public final class WorkerMain {
         }
     }
 
-    private static void serve(ModelRuntime runtime, WorkerArguments arguments) throws IOException {
+    private static void serve(ModelRuntime runtime, Transport transport, WorkerArguments arguments) throws IOException {
         Timers timers = new SystemTimers();
         Registry registry =
                 Registry.builder().withoutThread().linger(Duration.ZERO).build();
         String name = Link.nameOf(arguments.id());
-        Transport transport = Transport.lending(1 + arguments.slots() / 8, Threads.named("io"));
         Agent work = Link.agent(
                 name, arguments.slots(), arguments.maxBuffered(), transport, timers, new RpcMetrics(registry, 1, 1));
         ModelService models = new ModelService(new ModelHost(runtime, registry), arguments, timers);

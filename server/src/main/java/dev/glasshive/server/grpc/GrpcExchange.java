@@ -2,11 +2,11 @@ package dev.glasshive.server.grpc;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.grpc.wire.ModelInferResponse;
 import dev.glasshive.server.request.Call;
+import dev.glasshive.server.request.Contract;
 import dev.glasshive.server.request.Exchange;
 import dev.glasshive.server.request.Payload;
 import dev.glasshive.server.request.Refusal;
@@ -52,7 +52,7 @@ abstract class GrpcExchange implements Exchange {
     // Each is set by one step and read by later ones, which the call's hand-overs put in order.
     private @Nullable InferRequestReader request;
     private ModelInferResponse.@Nullable Builder reply;
-    private @Nullable Signature signature;
+    private @Nullable Contract contract;
     private boolean raw;
 
     GrpcExchange(InferenceService service, CallTracer tracer) {
@@ -115,13 +115,13 @@ abstract class GrpcExchange implements Exchange {
     public final void decode(RequestBuilder builder) {
         InferRequestReader reader = requireNonNull(request);
         request = null;
-        signature = builder.signature();
+        contract = builder.contract();
         raw = reader.readTensors(builder);
     }
 
     @Override
     public final void answer(List<Tensor> outputs) {
-        deliver(InferReplies.build(requireNonNull(reply), requireNonNull(signature), outputs, raw));
+        deliver(InferReplies.build(requireNonNull(reply), requireNonNull(contract), outputs, raw));
     }
 
     private Payload read(InputStream message) {

@@ -63,6 +63,7 @@ public final class GrpcPort {
     private final ConnectionSettings limits;
     private final CallTracer.Shared shared;
     private final Executor codecs;
+    private final List<ServerServiceDefinition> services;
     private final HealthStatusManager health = new HealthStatusManager();
 
     /** Each method's label by its full name. A name that a caller makes up gets none of its own. */
@@ -70,6 +71,7 @@ public final class GrpcPort {
 
     private @Nullable Server server;
 
+    @SuppressWarnings("deprecation") // older tools know only the older reflection service
     public GrpcPort(
             InferenceService service,
             Guard guard,
@@ -89,10 +91,14 @@ public final class GrpcPort {
                 timers,
                 limits.clientTimeout());
         this.codecs = codecs;
+        this.services = List.of(
+                inferenceService(),
+                health.getHealthService().bindService(),
+                ProtoReflectionServiceV1.newInstance().bindService(),
+                ProtoReflectionService.newInstance().bindService());
     }
 
     /** Starts to listen, and returns the port's number. */
-    @SuppressWarnings("deprecation") // older tools know only the older reflection service
     public int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException {
         NettyServerBuilder builder = NettyServerBuilder.forAddress(address)
                 .bossEventLoopGroup(transport.loops())
@@ -117,11 +123,7 @@ public final class GrpcPort {
             builder.sslContext(
                     GrpcSslContexts.configure(tls.get(), SslProvider.JDK).build());
         }
-        for (ServerServiceDefinition definition : List.of(
-                inferenceService(),
-                health.getHealthService().bindService(),
-                ProtoReflectionServiceV1.newInstance().bindService(),
-                ProtoReflectionService.newInstance().bindService())) {
+        for (ServerServiceDefinition definition : services) {
             definition
                     .getServiceDescriptor()
                     .getMethods()

@@ -1,13 +1,11 @@
 package dev.glasshive.server.grpc;
 
-import static java.util.Objects.requireNonNull;
-
+import com.fasterxml.jackson.core.io.SerializedString;
 import com.google.protobuf.UnsafeByteOperations;
-import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
-import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.server.grpc.wire.InferParameter;
 import dev.glasshive.server.grpc.wire.ModelInferResponse;
+import dev.glasshive.server.request.Contract;
 import dev.glasshive.server.service.ModelMetadata;
 import java.util.List;
 
@@ -17,7 +15,7 @@ final class InferReplies {
 
     /** A message is raw or typed throughout, so one output that has no typed list makes it raw. */
     static ModelInferResponse.Builder build(
-            ModelInferResponse.Builder reply, Signature signature, List<Tensor> outputs, boolean askedRaw) {
+            ModelInferResponse.Builder reply, Contract contract, List<Tensor> outputs, boolean askedRaw) {
         boolean raw = askedRaw
                 || outputs.stream()
                         .anyMatch(output -> TypedContents.of(output.type()).isEmpty());
@@ -25,15 +23,15 @@ final class InferReplies {
             ModelInferResponse.InferOutputTensor.Builder tensor = ModelInferResponse.InferOutputTensor.newBuilder()
                     .setName(output.name())
                     .setDatatype(output.type().name());
-            for (long dimension : output.shape()) {
-                tensor.addShape(dimension);
+            for (int axis = 0; axis < output.rank(); axis++) {
+                tensor.addShape(output.dimension(axis));
             }
-            TensorSpec spec = requireNonNull(signature.output(output.name()));
-            if (ModelMetadata.hasClassLabels(output, spec)) {
+            SerializedString labels = contract.classLabelsOf(output);
+            if (labels != null) {
                 tensor.putParameters(
                         ModelMetadata.CLASS_LABELS,
                         InferParameter.newBuilder()
-                                .setStringParam(ModelMetadata.classLabelsOf(spec))
+                                .setStringParam(labels.getValue())
                                 .build());
             }
             if (raw) {

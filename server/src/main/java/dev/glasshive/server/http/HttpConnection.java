@@ -6,24 +6,19 @@ import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.settings.Values;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Timers;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.CodecException;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
-import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.DefaultHttpRequest;
-import io.netty.handler.codec.http.DefaultHttpResponse;
-import io.netty.handler.codec.http.EmptyHttpHeaders;
-import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpHeaderValues;
-import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.handler.codec.http.HttpHeadersFactory;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
-import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
@@ -34,8 +29,8 @@ import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.net.SocketAddress;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayDeque;
-import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
@@ -53,9 +48,10 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     private static final Logger LOG = LoggerFactory.getLogger(HttpConnection.class);
 
-    /** Reply headers hold nothing that a caller sent, unless it has been checked. */
-    private static final HttpHeadersFactory UNCHECKED_HEADERS =
-            DefaultHttpHeadersFactory.headersFactory().withValidation(false);
+    /** A body up to this size shares its head's buffer. */
+    private static final int SMALL_BODY_BYTES = 16 * 1024;
+
+    private static final byte[] CONTINUE = "HTTP/1.1 100 Continue\r\n\r\n".getBytes(StandardCharsets.US_ASCII);
 
     /** Many clients read only once they have sent everything, so the rest of a refused body is read, for this long. */
     private static final long DISCARD_NANOS = TimeUnit.SECONDS.toNanos(30);
@@ -156,7 +152,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         if (!exchange.received && channel.isActive()) {
             discardLimit = port.timers.after(DISCARD_NANOS, channel::close);
         }
-        channel.writeAndFlush(response(exchange, reply)).addListener(write -> {
+        write(exchange, reply).addListener(write -> {
             done.run();
             exchange.written = true;
             watch.await(ClientWatch.Debt.NOTHING);
@@ -178,14 +174,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             exchange.streamed = true;
             exchange.keepAlive = false;
             handler = null;
-            HttpHeaders headers = headers(exchange, contentType);
-            headers.set(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE);
-            // Or else nginx would hold the events back.
-            headers.set("X-Accel-Buffering", "no");
-            if (exchange.head().protocolVersion().isKeepAliveDefault()) {
-                headers.set(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
-            }
-            channel.write(new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, headers));
+            StreamedReply.writeHead(channel, exchange, contentType);
         });
     }
 
@@ -214,7 +203,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             handler = opened;
             if (HttpUtil.is100ContinueExpected(head)) {
                 head.headers().remove(HttpHeaderNames.EXPECT);
-                channel.writeAndFlush(new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+                channel.writeAndFlush(Unpooled.wrappedBuffer(CONTINUE));
             }
         }
     }
@@ -366,33 +355,26 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
                 : Reply.error(505, "this port speaks HTTP/1.1; gRPC has a port of its own");
     }
 
-    private static HttpHeaders headers(HttpExchange exchange, CharSequence contentType) {
-        HttpHeaders headers = UNCHECKED_HEADERS.newHeaders();
-        headers.set(HttpHeaderNames.CONTENT_TYPE, contentType);
-        addAll(headers, exchange.replyHeaders);
-        if (!exchange.keepAlive) {
-            headers.set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
-        } else if (!exchange.head().protocolVersion().isKeepAliveDefault()) {
-            headers.set(HttpHeaderNames.CONNECTION, HttpHeaderValues.KEEP_ALIVE);
+    private ChannelFuture write(HttpExchange exchange, Reply reply) {
+        ByteBuf body = reply.body();
+        int size = exchange.wantsNoBody() ? 0 : body.readableBytes();
+        boolean small = size <= SMALL_BODY_BYTES;
+        ByteBuf head;
+        try {
+            head = ReplyHead.encode(channel.alloc(), exchange, reply, small ? size : 0);
+            if (small) {
+                head.writeBytes(body, size);
+            }
+        } catch (OutOfMemoryError e) {
+            body.release();
+            channel.close();
+            return channel.newFailedFuture(e);
         }
-        return headers;
-    }
-
-    private static void addAll(HttpHeaders headers, List<String> namesAndValues) {
-        for (int i = 0; i < namesAndValues.size(); i += 2) {
-            headers.add(namesAndValues.get(i), namesAndValues.get(i + 1));
+        if (small) {
+            body.release();
+            return channel.writeAndFlush(head);
         }
-    }
-
-    private static FullHttpResponse response(HttpExchange exchange, Reply reply) {
-        HttpHeaders headers = headers(exchange, reply.contentType());
-        headers.setInt(HttpHeaderNames.CONTENT_LENGTH, reply.body().readableBytes());
-        addAll(headers, reply.headers());
-        return new DefaultFullHttpResponse(
-                HttpVersion.HTTP_1_1,
-                HttpResponseStatus.valueOf(reply.status()),
-                reply.body(),
-                headers,
-                EmptyHttpHeaders.INSTANCE);
+        channel.write(head);
+        return channel.writeAndFlush(body).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
     }
 }

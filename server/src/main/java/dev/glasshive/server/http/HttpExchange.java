@@ -48,7 +48,7 @@ public final class HttpExchange {
         this.heldBytes = bytesOf(head);
     }
 
-    /** HEAD passes for GET; the codec drops its body. */
+    /** HEAD passes for GET, and its reply goes without the body. */
     public boolean is(HttpMethod method) {
         return head.method().equals(method)
                 || (method.equals(HttpMethod.GET) && head.method().equals(HttpMethod.HEAD));
@@ -150,6 +150,18 @@ public final class HttpExchange {
 
     static long bytesOf(HttpRequest head) {
         return head.uri().length() + (head.headers() instanceof CountedHeaders counted ? counted.bytes() : 0L);
+    }
+
+    boolean wantsNoBody() {
+        return head.method().equals(HttpMethod.HEAD);
+    }
+
+    /** Its name and value, unless the version's default holds. */
+    List<String> connectionHeader() {
+        if (keepAlive && head.protocolVersion().isKeepAliveDefault()) {
+            return List.of();
+        }
+        return List.of("connection", keepAlive ? "keep-alive" : "close");
     }
 
     HttpRequest head() {

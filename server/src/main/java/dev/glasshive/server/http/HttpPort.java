@@ -7,13 +7,14 @@ import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.HttpMetrics;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.codec.http.HttpDecoderConfig;
-import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.handler.codec.http.HttpRequestDecoder;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.timeout.IdleStateHandler;
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** A listening port and its connections. */
 public final class HttpPort {
     static final int MAX_LINE_BYTES = 8 * 1024;
-    private static final int CHUNK_BYTES = 64 * 1024;
+    private static final int CHUNK_BYTES = 256 * 1024;
 
     final Function<HttpExchange, RequestHandler> routes;
     final Timers timers;
@@ -102,6 +103,7 @@ public final class HttpPort {
 
     private void accept(Channel channel, @Nullable SslContext tls) {
         connections.add(channel);
+        channel.config().setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(512, 2048, CHUNK_BYTES));
         if (tls != null) {
             channel.pipeline().addLast(tls.newHandler(channel.alloc()));
         }
@@ -115,7 +117,7 @@ public final class HttpPort {
                 .addLast(
                         new IdleStateHandler(0, 0, limits.idleTimeout().toNanos(), TimeUnit.NANOSECONDS),
                         connection.watch,
-                        new HttpServerCodec(decoding),
+                        new HttpRequestDecoder(decoding),
                         connection);
     }
 }

@@ -6,6 +6,14 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultHttpResponse;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseEncoder;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
@@ -25,6 +33,29 @@ final class StreamedReply implements Outlet {
         this.channel = channel;
         this.begin = begin;
         channel.closeFuture().addListener(done -> closed.complete(true));
+    }
+
+    /** From here on Netty's encoder frames the connection's output. */
+    static void writeHead(Channel channel, HttpExchange exchange, String contentType) {
+        HttpResponse head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK);
+        head.headers()
+                .set(HttpHeaderNames.CONTENT_TYPE, contentType)
+                .set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE)
+                .set(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE)
+                // Or else nginx would hold the events back.
+                .set("X-Accel-Buffering", "no");
+        for (int i = 0; i < exchange.replyHeaders.size(); i += 2) {
+            head.headers().add(exchange.replyHeaders.get(i), exchange.replyHeaders.get(i + 1));
+        }
+        HttpUtil.setTransferEncodingChunked(
+                head, exchange.head().protocolVersion().isKeepAliveDefault());
+        channel.pipeline().addLast(new HttpResponseEncoder() {
+            @Override
+            protected boolean isContentAlwaysEmpty(HttpResponse response) {
+                return exchange.wantsNoBody();
+            }
+        });
+        channel.write(head);
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.glasshive.server.processes;
 
 import dev.glasshive.server.child.WorkerMain;
 import dev.glasshive.server.link.WorkerArguments;
+import dev.glasshive.server.workers.Prepared;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -14,11 +15,16 @@ final class WorkerCommand {
     private static final List<String> OPTIONS = List.of(
             "-XX:MaxRAMPercentage=50",
             "-XX:MetaspaceSize=64m",
+            // As in the launcher.
+            "-XX:MaxInlineLevel=5",
+            "-XX:InlineSmallCode=500",
+            "-XX:FreqInlineSize=100",
             "-XX:-CreateCoredumpOnCrash",
             // Its file would stay behind when the process is killed.
             "-XX:-UsePerfData",
             "--enable-native-access=ALL-UNNAMED",
             "-Dsun.misc.unsafe.memory.access=allow",
+            "-Dio.netty.leakDetection.level=disabled",
             "-Dfile.encoding=UTF-8",
             // Netty would start the server's logging, which takes a tenth of a worker's start.
             "-Dslf4j.provider=org.slf4j.helpers.NOP_FallbackServiceProvider",
@@ -41,6 +47,9 @@ final class WorkerCommand {
             }
         }
         command.addAll(OPTIONS);
+        Prepared.folder()
+                .ifPresent(folder -> command.addAll(
+                        List.of("-XX:SharedArchiveFile=" + folder.resolve(Prepared.WORKER_ARCHIVE), "-Xlog:cds*=off")));
         command.add("-Djava.io.tmpdir=" + arguments.folder());
         command.addAll(userOptions);
         command.addAll(List.of("-cp", absoluteClassPath(), WorkerMain.class.getName()));

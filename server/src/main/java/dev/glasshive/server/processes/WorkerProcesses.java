@@ -10,6 +10,7 @@ import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
+import dev.glasshive.server.workers.Prepared;
 import dev.glasshive.server.workers.RunFolder;
 import dev.glasshive.server.workers.WorkerEvents;
 import dev.glasshive.server.workers.WorkerStatus;
@@ -131,7 +132,11 @@ public final class WorkerProcesses implements Workers {
                 settings.threads(),
                 settings.maxBuffered(),
                 folder.emptyPart(Integer.toString(id)),
-                settings.workers().nativeFolder().orElse(parent).toAbsolutePath(),
+                settings.workers()
+                        .nativeFolder()
+                        .or(Prepared::folder)
+                        .orElse(parent)
+                        .toAbsolutePath(),
                 settings.workers().customOps().stream()
                         .map(Path::toAbsolutePath)
                         .toList());

@@ -38,6 +38,10 @@ public final class RequestBuilder {
         this.declared = new boolean[inputs.length];
     }
 
+    public Contract contract() {
+        return contract;
+    }
+
     public Signature signature() {
         return signature;
     }

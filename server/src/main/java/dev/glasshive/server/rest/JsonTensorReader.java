@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.io.NumberInput;
 import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.request.JsonCursor;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.request.RequestBuilder;
@@ -17,6 +18,7 @@ import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Reads one input's {@code data}: flat, nested as its shape, or a bare value for a single element. */
 final class JsonTensorReader {
@@ -24,24 +26,33 @@ final class JsonTensorReader {
     private static final Map<String, Double> SPELT_OUT =
             Map.of("NaN", Double.NaN, "Infinity", Double.POSITIVE_INFINITY, "-Infinity", Double.NEGATIVE_INFINITY);
 
+    private static final int LEAST_TO_SKIM = 8;
+
     private final JsonCursor json;
     private final JsonParser parser;
     private final RequestBuilder.Input input;
     private final DataType type;
     private final TensorWriter values;
 
-    private JsonTensorReader(JsonCursor json, RequestBuilder.Input input, int jsonLength) {
+    /** Null unless the lists are worth it. */
+    private final @Nullable FloatSkimmer skimmer;
+
+    private JsonTensorReader(JsonCursor json, RequestBuilder.Input input, byte[] body, int jsonLength) {
         this.json = json;
         this.parser = json.parser;
         this.input = input;
         this.type = input.type();
         // A value takes at least a digit and a comma.
         this.values = input.startValues(jsonLength / 2);
+        this.skimmer = type == DataType.FP32 && Tensor.elementCount(input.shape()) >= LEAST_TO_SKIM
+                ? new FloatSkimmer(body, jsonLength)
+                : null;
     }
 
-    static void read(JsonCursor json, RequestBuilder.Input input, int jsonLength) {
+    /** It may overwrite the values in {@code body}, which {@code json} is reading. */
+    static void read(JsonCursor json, RequestBuilder.Input input, byte[] body, int jsonLength) {
         try {
-            new JsonTensorReader(json, input, jsonLength).readData();
+            new JsonTensorReader(json, input, body, jsonLength).readData();
         } catch (IOException e) {
             throw input.invalid(Json.describe(e));
         }
@@ -50,8 +61,8 @@ final class JsonTensorReader {
     private void readData() throws IOException {
         if (!parser.hasToken(JsonToken.START_ARRAY)) {
             readValue();
-        } else if (parser.nextToken() == JsonToken.START_ARRAY) {
-            readNested(0);
+        } else if (skim(Long.MAX_VALUE) == 0 && parser.currentToken() == JsonToken.START_ARRAY) {
+            readNested(0, 0);
         } else {
             for (JsonToken token = parser.currentToken(); token != JsonToken.END_ARRAY; token = parser.nextToken()) {
                 if (token == JsonToken.START_ARRAY) {
@@ -63,11 +74,22 @@ final class JsonTensorReader {
         values.finish();
     }
 
-    /** The cursor is on the first token inside the list. */
-    private void readNested(int axis) throws IOException {
+    /** Goes from a list's bracket to its first token that is left. Returns how many values it took on the way. */
+    private long skim(long most) throws IOException {
+        // The offset is unknown if the body is not UTF-8.
+        long bracket = skimmer == null || most < LEAST_TO_SKIM
+                ? -1
+                : parser.currentTokenLocation().getByteOffset();
+        long taken = skimmer == null || bracket < 0 ? 0 : skimmer.skim((int) bracket, most, values);
+        parser.nextToken();
+        return taken;
+    }
+
+    /** The cursor is on the first token inside the list, after the {@code skimmed} values. */
+    private void readNested(int axis, long skimmed) throws IOException {
         long[] shape = input.shape();
         boolean innermost = axis + 1 >= shape.length;
-        long length = 0;
+        long length = skimmed;
         for (JsonToken token = parser.currentToken(); token != JsonToken.END_ARRAY; token = parser.nextToken()) {
             if (innermost == (token == JsonToken.START_ARRAY)) {
                 throw ragged(json.found() + " at depth " + (axis + 1));
@@ -78,8 +100,7 @@ final class JsonTensorReader {
             if (innermost) {
                 readValue();
             } else {
-                parser.nextToken();
-                readNested(axis + 1);
+                readNested(axis + 1, skim(axis + 2 == shape.length ? shape[axis + 1] : 0));
             }
         }
         if (length < shape[axis]) {

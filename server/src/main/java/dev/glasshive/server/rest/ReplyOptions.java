@@ -13,6 +13,6 @@ final class ReplyOptions {
     final Map<String, Boolean> binaryByOutput = new HashMap<>();
 
     boolean isBinary(String output) {
-        return binaryByOutput.getOrDefault(output, binaryByDefault);
+        return binaryByOutput.isEmpty() ? binaryByDefault : binaryByOutput.getOrDefault(output, binaryByDefault);
     }
 }

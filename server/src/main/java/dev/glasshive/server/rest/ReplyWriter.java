@@ -1,14 +1,13 @@
 package dev.glasshive.server.rest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.io.SerializedString;
 import dev.glasshive.inference.DataType;
-import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
-import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.server.repository.ModelSource;
+import dev.glasshive.server.request.Contract;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.service.ModelMetadata;
 import dev.glasshive.server.support.Elements;
@@ -21,19 +20,31 @@ import java.nio.charset.CharacterCodingException;
 import java.util.List;
 
 /** Writes the JSON of an inference reply. Binary outputs are named in it, and their bytes follow it. */
-record ReplyWriter(ModelSource model, Signature signature, ReplyOptions options, List<Tensor> outputs)
+record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, List<Tensor> outputs)
         implements Json.Content {
+    // Encoded once.
+    private static final SerializedString MODEL_NAME = new SerializedString("model_name");
+    private static final SerializedString MODEL_VERSION = new SerializedString("model_version");
+    private static final SerializedString OUTPUTS = new SerializedString("outputs");
+    private static final SerializedString NAME = new SerializedString("name");
+    private static final SerializedString DATATYPE = new SerializedString("datatype");
+    private static final SerializedString SHAPE = new SerializedString("shape");
+    private static final SerializedString PARAMETERS = new SerializedString("parameters");
+    private static final SerializedString DATA = new SerializedString("data");
+    private static final SerializedString CLASS_LABELS = new SerializedString(ModelMetadata.CLASS_LABELS);
+
     @Override
     public void writeTo(JsonGenerator json) throws IOException {
         json.writeStartObject();
-        json.writeStringField("model_name", model.name());
-        json.writeStringField("model_version", model.versionName());
+        writeField(json, MODEL_NAME, model.name());
+        writeField(json, MODEL_VERSION, model.versionName());
         if (options.id != null) {
             json.writeStringField("id", options.id);
         }
-        json.writeArrayFieldStart("outputs");
-        for (Tensor output : outputs) {
-            writeOutput(json, output);
+        json.writeFieldName(OUTPUTS);
+        json.writeStartArray();
+        for (int i = 0; i < outputs.size(); i++) {
+            writeOutput(json, outputs.get(i));
         }
         json.writeEndArray();
         json.writeEndObject();
@@ -41,31 +52,42 @@ record ReplyWriter(ModelSource model, Signature signature, ReplyOptions options,
 
     private void writeOutput(JsonGenerator json, Tensor output) throws IOException {
         json.writeStartObject();
-        json.writeStringField("name", output.name());
-        json.writeStringField("datatype", output.type().name());
-        json.writeFieldName("shape");
-        json.writeArray(output.shape(), 0, output.rank());
-        TensorSpec spec = requireNonNull(signature.output(output.name()));
+        writeField(json, NAME, output.name());
+        writeField(json, DATATYPE, output.type().name());
+        json.writeFieldName(SHAPE);
+        json.writeStartArray();
+        for (int axis = 0; axis < output.rank(); axis++) {
+            json.writeNumber(output.dimension(axis));
+        }
+        json.writeEndArray();
         boolean binary = options.isBinary(output.name());
-        boolean labelled = ModelMetadata.hasClassLabels(output, spec);
-        if (binary || labelled) {
-            json.writeObjectFieldStart("parameters");
+        SerializedString labels = contract.classLabelsOf(output);
+        if (binary || labels != null) {
+            json.writeFieldName(PARAMETERS);
+            json.writeStartObject();
             if (binary) {
                 json.writeNumberField("binary_data_size", output.byteSize());
             }
-            if (labelled) {
-                json.writeStringField(ModelMetadata.CLASS_LABELS, ModelMetadata.classLabelsOf(spec));
+            if (labels != null) {
+                json.writeFieldName(CLASS_LABELS);
+                json.writeString(labels);
             }
             json.writeEndObject();
         }
         if (!binary) {
-            json.writeArrayFieldStart("data");
+            json.writeFieldName(DATA);
+            json.writeStartArray();
             for (ByteBuffer data = output.data(); data.hasRemaining(); ) {
                 writeValue(json, output, data);
             }
             json.writeEndArray();
         }
         json.writeEndObject();
+    }
+
+    private static void writeField(JsonGenerator json, SerializedString name, String value) throws IOException {
+        json.writeFieldName(name);
+        json.writeString(value);
     }
 
     private static void writeValue(JsonGenerator json, Tensor output, ByteBuffer data) throws IOException {

@@ -179,7 +179,7 @@ final class RequestReader {
                     json.skip();
                 } else {
                     fields.read = declare(fields);
-                    JsonTensorReader.read(json, fields.read, jsonLength);
+                    JsonTensorReader.read(json, fields.read, body.array(), jsonLength);
                 }
             }
             default -> json.skip();
@@ -234,7 +234,7 @@ final class RequestReader {
                 RequestBuilder.Input input = deferred.get(index);
                 for (String inner = json.nextField(); inner != null; inner = json.nextField()) {
                     if (input != null && inner.equals("data")) {
-                        JsonTensorReader.read(json, input, jsonLength);
+                        JsonTensorReader.read(json, input, body.array(), jsonLength);
                     } else {
                         json.skip();
                     }

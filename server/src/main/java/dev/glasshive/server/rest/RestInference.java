@@ -2,7 +2,6 @@ package dev.glasshive.server.rest;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.server.catalog.ModelVersion;
 import dev.glasshive.server.http.ContentCoding;
@@ -11,6 +10,7 @@ import dev.glasshive.server.http.Reply;
 import dev.glasshive.server.http.RequestHandler;
 import dev.glasshive.server.request.BufferBudget;
 import dev.glasshive.server.request.Call;
+import dev.glasshive.server.request.Contract;
 import dev.glasshive.server.request.Exchange;
 import dev.glasshive.server.request.Payload;
 import dev.glasshive.server.request.Refusal;
@@ -24,6 +24,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.util.AsciiString;
 import java.io.ByteArrayInputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -45,6 +46,10 @@ final class RestInference implements Exchange, RequestHandler {
     /** Below this, compressing makes a reply longer. */
     private static final int LEAST_TO_COMPRESS = 128;
 
+    // Netty finds a header faster by these than by a String.
+    private static final AsciiString JSON_LENGTH_NAME = AsciiString.cached(JSON_LENGTH);
+    private static final AsciiString TRACE_NAME = AsciiString.cached(RequestIds.TRACE_HEADER);
+
     private final InferenceService service;
     private final HttpExchange http;
     private final Call call;
@@ -55,7 +60,7 @@ final class RestInference implements Exchange, RequestHandler {
     private @Nullable ModelVersion model;
     private ContentCoding bodyCoding = ContentCoding.IDENTITY;
     private @Nullable Payload body;
-    private @Nullable Signature signature;
+    private @Nullable Contract contract;
     private @Nullable ReplyOptions options;
 
     private RestInference(InferenceService service, HttpExchange http, Route.Match path) {
@@ -108,8 +113,8 @@ final class RestInference implements Exchange, RequestHandler {
         Payload plain = inflate(requireNonNull(body));
         body = null;
         call.recordRequestSize(plain.size());
-        String jsonLength = http.header(JSON_LENGTH);
-        signature = request.signature();
+        String jsonLength = http.header(JSON_LENGTH_NAME);
+        contract = request.contract();
         options = RequestReader.read(plain, jsonLength, request);
         call.ids().setRequestId(options.id);
         // Binary tensors are views of the body; JSON has been copied out of it.
@@ -137,7 +142,7 @@ final class RestInference implements Exchange, RequestHandler {
     }
 
     private void readHead() {
-        call.ids().setTraceParent(http.header(RequestIds.TRACE_HEADER));
+        call.ids().setTraceParent(http.header(TRACE_NAME));
         address = AddressHeaders.read(http, path);
         model = service.route(call, address);
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
@@ -164,7 +169,7 @@ final class RestInference implements Exchange, RequestHandler {
     private boolean encodeAndSend(List<Tensor> outputs, BufferBudget.Lease lease) throws IOException {
         ReplyOptions asked = requireNonNull(options);
         Payload json = new Payload(call.lease());
-        Json.write(json, new ReplyWriter(requireNonNull(model).source(), requireNonNull(signature), asked, outputs));
+        Json.write(json, new ReplyWriter(requireNonNull(model).source(), requireNonNull(contract), asked, outputs));
         List<ByteBuffer> parts = new ArrayList<>(List.of(json.view()));
         long binaryBytes = 0;
         for (Tensor output : outputs) {

@@ -7,6 +7,7 @@ import dev.glasshive.server.http.HttpExchange;
 import dev.glasshive.server.http.Reply;
 import dev.glasshive.server.http.RequestHandler;
 import dev.glasshive.server.http.SmallRequest;
+import dev.glasshive.server.request.Contract;
 import dev.glasshive.server.service.IndexEntry;
 import dev.glasshive.server.service.InferenceService;
 import dev.glasshive.server.service.ModelMetadata;
@@ -149,7 +150,7 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
             Json.field(json, "shape", Json.array(ModelMetadata.shapeOf(spec)));
             if (!spec.classLabels().isEmpty()) {
                 json.writeObjectFieldStart("parameters");
-                json.writeStringField(ModelMetadata.CLASS_LABELS, ModelMetadata.classLabelsOf(spec));
+                json.writeStringField(ModelMetadata.CLASS_LABELS, Contract.classLabelsOf(spec));
                 json.writeEndObject();
             }
             json.writeEndObject();

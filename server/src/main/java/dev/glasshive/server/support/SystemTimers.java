@@ -5,6 +5,7 @@ import io.netty.util.Timeout;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * Real time. Every request sets a far alarm and soon cancels it, which a wheel does without a lock; near alarms, which
@@ -35,8 +36,13 @@ public final class SystemTimers implements Timers, AutoCloseable {
     @Override
     public Alarm after(long nanos, Runnable task) {
         if (nanos >= FAR_NANOS) {
-            Timeout timeout = far.newTimeout(unused -> task.run(), nanos, TimeUnit.NANOSECONDS);
-            return timeout::cancel;
+            // The wheel keeps a cancelled alarm until its next tick, and must not keep a whole request with it.
+            AtomicReference<Runnable> due = new AtomicReference<>(task);
+            Timeout timeout = far.newTimeout(unused -> due.get().run(), nanos, TimeUnit.NANOSECONDS);
+            return () -> {
+                timeout.cancel();
+                due.lazySet(() -> {});
+            };
         }
         Future<?> scheduled = near.schedule(task, nanos, TimeUnit.NANOSECONDS);
         return () -> scheduled.cancel(false);

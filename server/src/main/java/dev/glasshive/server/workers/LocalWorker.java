@@ -7,6 +7,7 @@ import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
+import dev.glasshive.rpc.CurrentLoop;
 import dev.glasshive.server.repository.ModelSource;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.support.Outcome;
@@ -63,7 +64,7 @@ public final class LocalWorker implements Worker, Workers {
     public CompletableFuture<?> start() {
         // A loaded library needs no file, and no other process will want it.
         try (RunFolder folder = new RunFolder()) {
-            Optional<Path> chosen = settings.workers().nativeFolder();
+            Optional<Path> chosen = settings.workers().nativeFolder().or(Prepared::folder);
             runtime.start(settings.threads(), chosen.isPresent() ? chosen.get() : folder.path());
             runtime.addOperators(settings.workers().customOps());
         } catch (ModelException | IOException e) {
@@ -151,7 +152,10 @@ public final class LocalWorker implements Worker, Workers {
         public Runnable run(Batch batch, RunListener listener) {
             Cancellation cancellation = new Cancellation();
             runs.incrementAndGet();
-            compute.execute(() -> runNow(batch.request(), cancellation, listener));
+            Runnable run = () -> runNow(batch.request(), cancellation, listener);
+            if (batch.pace() != Batch.Pace.QUICK || !CurrentLoop.lend(run)) {
+                compute.execute(run);
+            }
             return cancellation::cancel;
         }
 

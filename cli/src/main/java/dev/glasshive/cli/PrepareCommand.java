@@ -1,0 +1,68 @@
+package dev.glasshive.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.workers.Prepared;
+import dev.glasshive.server.workers.RunFolder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/** {@code glasshive prepare}: makes what {@link Prepared} describes. */
+@Command(
+        name = "prepare",
+        description = "Makes this installation start faster with this JVM. Run it once, after unpacking.")
+final class PrepareCommand implements Callable<Integer> {
+    /** The launcher looks for it. */
+    private static final String SERVER_ARCHIVE = "server.jsa";
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        String named = System.getProperty(Prepared.PROPERTY);
+        if (named == null) {
+            throw new SettingsException("prepare must be started by bin/glasshive");
+        }
+        Path target = Path.of(named).toAbsolutePath();
+        Path all = requireNonNull(target.getParent());
+        Path lib = requireNonNull(all.getParent());
+        if (!Files.isWritable(lib)) {
+            throw new SettingsException(lib + " cannot be written; run prepare as the user who installed Glasshive");
+        }
+        // What was made for another build or JVM would only take room.
+        RunFolder.delete(all);
+        Path unfinished = Files.createDirectories(all.resolve("unfinished"));
+        try (Rehearsal rehearsal = new Rehearsal(lib.resolveSibling("bin").resolve("glasshive"))) {
+            Rehearsal.Classes used = rehearsal.perform(unfinished);
+            rehearsal.runTogether(
+                    archiving(used.byWorker(), unfinished.resolve(Prepared.WORKER_ARCHIVE)),
+                    archiving(used.byAll(), unfinished.resolve(SERVER_ARCHIVE)));
+            Files.move(unfinished, target, StandardCopyOption.ATOMIC_MOVE);
+        } finally {
+            RunFolder.delete(unfinished);
+        }
+        return CommandLine.ExitCode.OK;
+    }
+
+    private static List<String> archiving(List<String> classes, Path archive) throws IOException {
+        Path list = Files.write(archive.resolveSibling(archive.getFileName() + ".classes"), classes);
+        return Stream.of(
+                        Path.of(System.getProperty("java.home"), "bin", "java"),
+                        "-Xshare:dump",
+                        "-XX:SharedClassListFile=" + list,
+                        "-XX:SharedArchiveFile=" + archive,
+                        // An archive is passed over unless the JVM that uses it agrees in these.
+                        "-XX:MaxRAMPercentage=50",
+                        "--enable-native-access=ALL-UNNAMED",
+                        "-cp",
+                        Path.of(System.getProperty("java.class.path")).toAbsolutePath())
+                .map(Object::toString)
+                .toList();
+    }
+}

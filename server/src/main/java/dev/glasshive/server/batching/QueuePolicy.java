@@ -1,0 +1,46 @@
+package dev.glasshive.server.batching;
+
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.server.request.Call;
+import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.request.Urgency;
+import dev.glasshive.server.settings.QueueRules;
+import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Outcome;
+import java.time.Duration;
+import java.util.Deque;
+
+/** Holds the jobs of the model called {@code title} to its priority levels, and their limits on waiting. */
+record QueuePolicy(QueueRules rules, String title) {
+    /** Under a queue policy a request's timeout limits its wait, as in Triton. Without one, it is a deadline. */
+    Job newJob(Call call, InferenceRequest request, Signature signature, Urgency urgency, long now) {
+        long level = rules.levelOf(urgency.priority());
+        QueueRules.Policy rule = rules.policyOf(level);
+        if (rule == null && urgency.timeoutNanos() > 0) {
+            call.shortenDeadline(urgency.timeoutNanos());
+        }
+        long patience = rule == null ? 0 : rule.patienceFor(urgency.timeoutNanos());
+        return new Job(call, request, signature, level, patience, now);
+    }
+
+    /** Throws a {@link Refusal} if the job's level is full. */
+    void checkRoom(Deque<Job> queue, Job job) {
+        QueueRules.Policy rule = rules.policyOf(job.level);
+        if (rule != null
+                && rule.maxWaiting() > 0
+                && queue.size() >= rule.maxWaiting()
+                && queue.stream().filter(other -> other.level == job.level).count() >= rule.maxWaiting()) {
+            throw Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + rule.maxWaiting()
+                    + ") is reached; try again later");
+        }
+    }
+
+    Refusal waitedTooLong(Job job) {
+        return new Refusal(
+                Outcome.DEADLINE,
+                "the request waited for " + title + " longer than the "
+                        + Values.formatDuration(Duration.ofNanos(job.patienceNanos))
+                        + " that its queue policy allows");
+    }
+}
