@@ -224,6 +224,7 @@
           <configuration>
             <doclint>all,-missing</doclint>
             <quiet>true</quiet>
+            <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
             <detectOfflineLinks>false</detectOfflineLinks>
           </configuration>
           <executions>

@@ -155,6 +155,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <forkCount>${process.forks}</forkCount>
+          <runOrder>alphabetical</runOrder>
           <argLine>${test.jvm.options}</argLine>
           <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           <environmentVariables>

@@ -29,6 +29,8 @@ public final class Program implements AutoCloseable {
         builder.environment()
                 .put("XDG_STATE_HOME", Path.of("target/state").toAbsolutePath().toString());
         builder.environment().putAll(environment);
+        // No JVM of a test lives long enough to gain from the second compiler.
+        builder.environment().merge("JAVA_OPTS", "-XX:TieredStopAtLevel=1", (given, quick) -> quick + " " + given);
         process = builder.start();
     }
 

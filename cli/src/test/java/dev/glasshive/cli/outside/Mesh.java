@@ -27,8 +27,7 @@ import java.util.stream.Stream;
 /** A real etcd, and nodes that are real processes. Model {@code mN} multiplies by N. */
 final class Mesh implements AutoCloseable {
     /** They start sooner, and three fit beside each other on a small machine. */
-    static final Map<String, String> SMALL =
-            Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1", "GLASSHIVE_POLL_INTERVAL", "1s");
+    static final Map<String, String> SMALL = Map.of("GLASSHIVE_POLL_INTERVAL", "1s");
 
     final Path repository;
     final EtcdServer etcd;
