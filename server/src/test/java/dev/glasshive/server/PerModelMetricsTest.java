@@ -247,7 +247,7 @@ class PerModelMetricsTest extends ServerTestBase {
     @Test
     void theReferenceListsWhatIsExported() throws IOException {
         server.workers = new WorkerSettings(
-                1, Duration.ofMinutes(1), TestServer.WORKER_OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
+                1, Duration.ofMinutes(1), QuickWorkers.OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
         server.with("m", Models.times(1))
                 .start(new OnnxModelRuntime(), new ManualTimers())
                 .rest

@@ -50,8 +50,6 @@ final class TestServer implements AutoCloseable {
     static final Duration HEARTBEAT_INTERVAL = Duration.ofSeconds(15);
     static final Duration CLIENT_TIMEOUT = Duration.ofSeconds(17);
     static final Path NATIVE = Path.of("target/native");
-    /** The tests start some hundred workers, and none lives long enough to gain from the second compiler. */
-    static final List<String> WORKER_OPTIONS = List.of("-Xmx256m", "-XX:TieredStopAtLevel=1");
 
     private static final Duration POLL_INTERVAL = Duration.ofSeconds(7);
     private static final String BLOCKER = "blocker";

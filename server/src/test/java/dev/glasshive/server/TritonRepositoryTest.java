@@ -226,7 +226,7 @@ class TritonRepositoryTest extends ServerTestBase {
     @Test
     void aWorkerProcessGetsTheConfigurationAndGivesTheLabels() {
         server.workers = new WorkerSettings(
-                1, Duration.ofSeconds(5), TestServer.WORKER_OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
+                1, Duration.ofSeconds(5), QuickWorkers.OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
         Models.times(2).write(repository.resolve("m/1/model.onnx"));
         server.withFile("m/labels.txt", "\uFEFFcat\r\ndog\r\n").withFile("m/config.pbtxt", """
             max_batch_size: 8

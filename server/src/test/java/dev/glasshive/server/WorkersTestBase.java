@@ -32,8 +32,8 @@ abstract class WorkersTestBase extends ServerTestBase {
     }
 
     void start(int workers) {
-        server.workers = new WorkerSettings(
-                workers, grace, TestServer.WORKER_OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
+        server.workers =
+                new WorkerSettings(workers, grace, QuickWorkers.OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
         server.with("good", Models.times(2)).start(new ScriptedRuntime(), timers);
     }
 

@@ -26,8 +26,7 @@ import java.util.stream.Stream;
 
 /** A real etcd, and nodes that are real processes. Model {@code mN} multiplies by N. */
 final class Mesh implements AutoCloseable {
-    /** They start sooner, and three fit beside each other on a small machine. */
-    static final Map<String, String> SMALL = Map.of("GLASSHIVE_POLL_INTERVAL", "1s");
+    private static final Map<String, String> WATCHFUL = Map.of("GLASSHIVE_POLL_INTERVAL", "1s");
 
     final Path repository;
     final EtcdServer etcd;
@@ -166,7 +165,7 @@ final class Mesh implements AutoCloseable {
         arguments.addAll(flags);
         arguments.addAll(List.of(ownFlags));
         try {
-            Glasshive node = Glasshive.start(SMALL, arguments.toArray());
+            Glasshive node = Glasshive.start(WATCHFUL, arguments.toArray());
             started.add(node);
             nodes.put(id, node);
         } catch (IOException e) {

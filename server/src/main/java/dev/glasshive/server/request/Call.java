@@ -275,12 +275,12 @@ public final class Call implements Ending {
             });
             return;
         }
-        attempt(exchange.decodingWork(), () -> {
+        attempt(() -> attempt(exchange.decodingWork(), () -> {
             RequestBuilder request = new RequestBuilder(contract, lease);
             exchange.decode(request);
             classification = request.classification();
             next.accept(request.build(), request.urgency());
-        });
+        }));
     }
 
     /** Has the outputs encoded and sent. */

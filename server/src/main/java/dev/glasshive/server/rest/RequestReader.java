@@ -78,6 +78,12 @@ final class RequestReader {
         return reader.options;
     }
 
+    /** In bytes of JSON. Binary tensors are only checked, which is far quicker. */
+    static long workFor(Payload body, @Nullable String jsonLength) {
+        int json = parseLength(jsonLength, body.size());
+        return json + (body.size() - json) / 16L;
+    }
+
     private void readAll() {
         JsonCursor.readBody(body.array(), jsonLength, this::readRequest);
         if (!hasInputs && !request.signature().inputs().isEmpty()) {

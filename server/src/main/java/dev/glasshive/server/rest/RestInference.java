@@ -105,7 +105,9 @@ final class RestInference implements Exchange, RequestHandler {
 
     @Override
     public long decodingWork() {
-        return bodyCoding == ContentCoding.IDENTITY ? requireNonNull(body).size() : Long.MAX_VALUE;
+        return bodyCoding == ContentCoding.IDENTITY
+                ? RequestReader.workFor(requireNonNull(body), http.header(JSON_LENGTH_NAME))
+                : Long.MAX_VALUE;
     }
 
     @Override

@@ -7,8 +7,8 @@ import java.util.function.LongSupplier;
  * corrected only by a large difference, and the rest shows as an excess of them all. Thread-safe.
  */
 final class MemoryLedger {
-    /** Libraries, threads and the JVM's own native memory. */
-    private static final long BASE_BYTES = 64 << 20;
+    /** Libraries, threads, the JVM's own native memory, and archived classes, which it counts nowhere. */
+    private static final long BASE_BYTES = (Prepared.folder().isPresent() ? 80L : 64L) << 20;
 
     /** How far a load must pass its estimate to be believed; the JIT compiler alone can take half of it. */
     private static final long NOISE_BYTES = 32 << 20;
