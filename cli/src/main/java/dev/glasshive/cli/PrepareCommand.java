@@ -32,12 +32,19 @@ final class PrepareCommand implements Callable<Integer> {
         Path target = Path.of(named).toAbsolutePath();
         Path all = requireNonNull(target.getParent());
         Path lib = requireNonNull(all.getParent());
+        if (Prepared.folder().isPresent()) {
+            return CommandLine.ExitCode.OK;
+        }
         if (!Files.isWritable(lib)) {
             throw new SettingsException(lib + " cannot be written; run prepare as the user who installed Glasshive");
         }
-        // What was made for another build or JVM would only take room.
-        RunFolder.delete(all);
-        Path unfinished = Files.createDirectories(all.resolve("unfinished"));
+        if (Runtime.version().feature() == 17 && lib.toUri().getRawPath().contains("%")) {
+            System.err.println(
+                    "glasshive: JDK 17 archives only its own classes if the installation's path has a space or"
+                            + " other such character, so this will gain less");
+        }
+        Path unfinished = Files.createDirectories(
+                all.resolve("unfinished-" + ProcessHandle.current().pid()));
         try (Rehearsal rehearsal = new Rehearsal(lib.resolveSibling("bin").resolve("glasshive"))) {
             Rehearsal.Classes used = rehearsal.perform(unfinished);
             rehearsal.runTogether(
@@ -47,7 +54,15 @@ final class PrepareCommand implements Callable<Integer> {
         } finally {
             RunFolder.delete(unfinished);
         }
+        deleteOthers(all, target);
         return CommandLine.ExitCode.OK;
+    }
+
+    /** What was made for another build or JVM would only take room. */
+    private static void deleteOthers(Path all, Path kept) throws IOException {
+        try (Stream<Path> folders = Files.list(all)) {
+            folders.filter(folder -> !folder.equals(kept)).forEach(RunFolder::delete);
+        }
     }
 
     private static List<String> archiving(List<String> classes, Path archive) throws IOException {

@@ -20,12 +20,12 @@ public final class CurrentLoop {
         }
         try {
             loop.execute(task);
-        } catch (RejectedExecutionException stopped) {
+        } catch (RejectedExecutionException | OutOfMemoryError notQueued) {
             task.run();
         }
     }
 
-    /** False unless a {@linkplain Transport#lending lending} loop will run this quick task, which must not throw. */
+    /** False unless a {@linkplain Transport#lending lending} loop will run this quick task. */
     public static boolean lend(Runnable task) {
         if (find() instanceof LendingLoop loop && loop.canLend()) {
             loop.lend(task);

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Netty asks only that one thread at a time is in the loop. {@link #keeper} says which, and orders the hand-overs.
  */
 final class LendingLoop extends SingleThreadIoEventLoop {
+    private static final System.Logger LOG = System.getLogger(LendingLoop.class.getName());
+
     /** The substitute steps in when it finds the same task running twice in a row. */
     private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(4);
 
@@ -43,7 +45,7 @@ final class LendingLoop extends SingleThreadIoEventLoop {
         return promised == null && keeper.get() == null;
     }
 
-    /** Runs a task, which must not throw, when the loop's present turn has ended. */
+    /** Runs a task when the loop's present turn has ended. */
     void lend(Runnable task) {
         promised = task;
     }
@@ -66,7 +68,12 @@ final class LendingLoop extends SingleThreadIoEventLoop {
         if (substituteAsleep) {
             LockSupport.unpark(substitute);
         }
-        task.run();
+        try {
+            task.run();
+        } catch (RuntimeException | Error e) {
+            // It would end the loop, and all of its connections.
+            LOG.log(System.Logger.Level.ERROR, "a quick task failed in an unforeseen way", e);
+        }
         if (!keeper.compareAndSet(task, null)) {
             returning = Thread.currentThread();
             execute(() -> {});

@@ -11,17 +11,36 @@ import static dev.glasshive.testing.Tensors.floats;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest.Reply;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 
 /** What merges and when. The models here say {@code batching: on}, so no check runs between the batches. */
 class BatchingTest extends ServerTestBase {
     private static final String ON = "batching: on";
+
+    @Test
+    void requestsThatArriveTogetherAreNotRefusedWhileSlotsAreFree() throws Exception {
+        server.threads = 16;
+        server.with("m", Models.times(2), "max_queue: 1").start().load("m");
+        GRPCInferenceServiceGrpc.GRPCInferenceServiceFutureStub stub =
+                GRPCInferenceServiceGrpc.newFutureStub(server.channel);
+
+        for (int round = 0; round < 50; round++) {
+            for (Future<?> reply :
+                    List.of(stub.modelInfer(GrpcRequests.row("m", 1)), stub.modelInfer(GrpcRequests.row("m", 2)))) {
+                reply.get();
+            }
+        }
+
+        assertThat(server.requests("ok")).isEqualTo(100);
+    }
 
     @Test
     void aLoneRequestNeverWaits() {

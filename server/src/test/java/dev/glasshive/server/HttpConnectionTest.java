@@ -43,6 +43,23 @@ class HttpConnectionTest extends ServerTestBase {
     }
 
     @Test
+    void tooManyPipelinedRequestsEndTheirConnectionAfterThoseThatWereKept() throws IOException {
+        // A connection's first read is small.
+        connection.send(RawHttp.request("m", BODY + " ".repeat(900)).repeat(40));
+        for (int i = 0; i < 40; i++) {
+            connection.readReply();
+        }
+
+        connection.send(RawHttp.request("m", BODY) + "GET /v2 HTTP/1.1\r\n\r\n".repeat(200));
+
+        for (int i = 0; i < 128; i++) {
+            assertThat(connection.readReply()).startsWith("HTTP/1.1 200").doesNotContain("close");
+        }
+        assertThat(connection.readReply()).contains("connection: close");
+        assertThat(connection.isClosedByServer()).isTrue();
+    }
+
+    @Test
     void aClientThatAsksMayGoOnWithItsBody() throws IOException {
         connection.send(RawHttp.head("m", "Expect: 100-continue", "Content-Length: " + BODY.length()));
 

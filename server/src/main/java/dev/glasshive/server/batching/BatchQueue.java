@@ -326,14 +326,19 @@ public final class BatchQueue implements QueueMeter.Probe {
             return;
         }
         boolean late;
+        boolean filled = false;
         synchronized (dispatcher) {
             late = evacuated;
             if (!late) {
                 append(job, room);
+                filled = jobs.size() >= settings.maxQueue() || queuePolicy.isFull(jobs, job.level);
             }
         }
         if (late) {
             handBack(job);
+        } else if (filled) {
+            // Or the next would be refused though a slot is free.
+            dispatcher.dispatch();
         } else {
             dispatcher.dispatchAfterTurn();
         }
@@ -343,8 +348,8 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (!job.hasLeft) {
             meters.arrived(jobs.size());
         }
-        if (room != Integer.MAX_VALUE) {
-            queuePolicy.checkRoom(jobs, job);
+        if (room != Integer.MAX_VALUE && queuePolicy.isFull(jobs, job.level)) {
+            throw queuePolicy.full(job.level);
         }
         if (jobs.size() >= room) {
             throw full(title, settings);

@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 public final class Dispatcher {
     private final Timers timers;
     private final AtomicBoolean dispatchDue = new AtomicBoolean();
+    /** Made once, so that no want of memory can leave a dispatch due for good. */
+    private final Runnable dueDispatch = this::dispatchAsDue;
 
     // Guarded by this object's lock, as is every queue.
     /** One for each worker's id. */
@@ -104,10 +106,7 @@ public final class Dispatcher {
     /** Requests that one turn of an event loop reads have arrived together, so they should run together. */
     void dispatchAfterTurn() {
         if (!dispatchDue.get() && dispatchDue.compareAndSet(false, true)) {
-            CurrentLoop.afterTurn(() -> {
-                dispatchDue.set(false);
-                dispatch();
-            });
+            CurrentLoop.afterTurn(dueDispatch);
         }
     }
 
@@ -138,6 +137,11 @@ public final class Dispatcher {
                 giveBack(seat, OptionalLong.empty(), 0);
             }
         }
+    }
+
+    private void dispatchAsDue() {
+        dispatchDue.set(false);
+        dispatch();
     }
 
     /** The turn of the least loaded worker that has one. */

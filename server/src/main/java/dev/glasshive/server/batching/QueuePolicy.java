@@ -24,16 +24,16 @@ record QueuePolicy(QueueRules rules, String title) {
         return new Job(call, request, signature, level, patience, now);
     }
 
-    /** Throws a {@link Refusal} if the job's level is full. */
-    void checkRoom(Deque<Job> queue, Job job) {
-        QueueRules.Policy rule = rules.policyOf(job.level);
-        if (rule != null
-                && rule.maxWaiting() > 0
-                && queue.size() >= rule.maxWaiting()
-                && queue.stream().filter(other -> other.level == job.level).count() >= rule.maxWaiting()) {
-            throw Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + rule.maxWaiting()
-                    + ") is reached; try again later");
-        }
+    boolean isFull(Deque<Job> queue, long level) {
+        long room = roomAt(level);
+        return room > 0
+                && queue.size() >= room
+                && queue.stream().filter(job -> job.level == level).count() >= room;
+    }
+
+    Refusal full(long level) {
+        return Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + roomAt(level)
+                + ") is reached; try again later");
     }
 
     Refusal waitedTooLong(Job job) {
@@ -42,5 +42,11 @@ record QueuePolicy(QueueRules rules, String title) {
                 "the request waited for " + title + " longer than the "
                         + Values.formatDuration(Duration.ofNanos(job.patienceNanos))
                         + " that its queue policy allows");
+    }
+
+    /** 0 for no limit. */
+    private long roomAt(long level) {
+        QueueRules.Policy rule = rules.policyOf(level);
+        return rule == null ? 0 : rule.maxWaiting();
     }
 }

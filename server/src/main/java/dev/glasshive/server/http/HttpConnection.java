@@ -30,8 +30,6 @@ import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayDeque;
-import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -56,9 +54,6 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     /** Many clients read only once they have sent everything, so the rest of a refused body is read, for this long. */
     private static final long DISCARD_NANOS = TimeUnit.SECONDS.toNanos(30);
 
-    /** About what a decoded head or chunk takes, beside its bytes. */
-    private static final int BYTES_PER_MESSAGE = 512;
-
     private static final String[] CODES =
             IntStream.range(0, 600).mapToObj(Integer::toString).toArray(String[]::new);
 
@@ -69,7 +64,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     private final HttpPort port;
     private final Channel channel;
-    private final Queue<Object> early = new ArrayDeque<>(0);
+    private final EarlyMessages early = new EarlyMessages();
     private @Nullable HttpExchange current;
     private @Nullable RequestHandler handler;
     private Timers.@Nullable Alarm discardLimit;
@@ -90,7 +85,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         watch.decoded();
-        if (!early.isEmpty() || (current != null && current.received)) {
+        if (!early.isEmpty() || early.isOverrun() || (current != null && current.received)) {
             early.add(message);
             channel.config().setAutoRead(false);
         } else {
@@ -105,8 +100,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        early.forEach(ReferenceCountUtil::release);
-        early.clear();
+        early.release();
         cancelDiscardLimit();
         if (current != null && handler != null && !current.responded) {
             handler.broken(Refusal.callerLeft());
@@ -148,7 +142,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
         // A client that is waiting for leave to send its body may now send it or not, so nothing can follow it.
         boolean bodyInDoubt = !exchange.received && HttpUtil.is100ContinueExpected(exchange.head());
-        exchange.keepAlive &= !bodyInDoubt && !closing && !port.isDraining();
+        exchange.keepAlive &= !bodyInDoubt && !closing && !port.isDraining() && !(early.isOverrun() && early.isEmpty());
         if (!exchange.received && channel.isActive()) {
             discardLimit = port.timers.after(DISCARD_NANOS, channel::close);
         }
@@ -229,14 +223,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             return;
         }
         watch.await(debt());
-        long held = current == null ? 0 : current.heldBytes;
-        for (Object message : early) {
-            held += BYTES_PER_MESSAGE
-                    + (message instanceof HttpContent content
-                            ? content.content().readableBytes()
-                            : 0)
-                    + (message instanceof HttpRequest head ? HttpExchange.bytesOf(head) : 0);
-        }
+        long held = early.bytes() + (current == null ? 0 : current.heldBytes);
         try {
             watch.hold(held);
         } catch (Refusal full) {
@@ -308,7 +295,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         try {
             while (current != null && current.written && (current.received || closing)) {
                 cancelDiscardLimit();
-                if (!current.keepAlive || closing || !channel.isActive()) {
+                if (!current.keepAlive || closing || !channel.isActive() || (early.isOverrun() && early.isEmpty())) {
                     channel.close();
                     return;
                 }

@@ -7,7 +7,6 @@ import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.HttpMetrics;
 import io.netty.bootstrap.ServerBootstrap;
-import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
@@ -29,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** A listening port and its connections. */
 public final class HttpPort {
     static final int MAX_LINE_BYTES = 8 * 1024;
-    private static final int CHUNK_BYTES = 256 * 1024;
+    private static final int CHUNK_BYTES = 64 * 1024;
 
     final Function<HttpExchange, RequestHandler> routes;
     final Timers timers;
@@ -103,7 +102,6 @@ public final class HttpPort {
 
     private void accept(Channel channel, @Nullable SslContext tls) {
         connections.add(channel);
-        channel.config().setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(512, 2048, CHUNK_BYTES));
         if (tls != null) {
             channel.pipeline().addLast(tls.newHandler(channel.alloc()));
         }

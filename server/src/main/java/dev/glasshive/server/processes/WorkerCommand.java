@@ -35,6 +35,9 @@ final class WorkerCommand {
     private static final List<String> OPTION_VARIABLES =
             List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS");
 
+    /** With these the JVM would refuse the archive, and go without its own as well. */
+    private static final Pattern OTHER_LAYOUT = Pattern.compile("ZGC|UseCompressed|CompactObjectHeaders");
+
     private WorkerCommand() {}
 
     /** The worker's folder is its working and its temporary one, so nothing that it leaves lands elsewhere. */
@@ -49,6 +52,7 @@ final class WorkerCommand {
         }
         command.addAll(OPTIONS);
         Prepared.folder()
+                .filter(folder -> userOptions.stream().noneMatch(OTHER_LAYOUT.asPredicate()))
                 .ifPresent(folder -> command.addAll(
                         List.of("-XX:SharedArchiveFile=" + folder.resolve(Prepared.WORKER_ARCHIVE), "-Xlog:cds*=off")));
         command.add("-Djava.io.tmpdir=" + arguments.folder());
