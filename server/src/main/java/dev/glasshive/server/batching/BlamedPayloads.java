@@ -15,7 +15,7 @@ import java.util.Set;
 
 /** The inputs that have crashed a worker with one model file, by their hashes. Thread-safe. */
 public final class BlamedPayloads {
-    public static final int TO_QUARANTINE = 3;
+    static final int TO_QUARANTINE = 3;
     public static final Duration WINDOW = Duration.ofMinutes(5);
 
     /** Past this, the oldest is forgotten. */

@@ -2,10 +2,10 @@ package dev.glasshive.server.support;
 
 import io.netty.util.HashedWheelTimer;
 import io.netty.util.Timeout;
+import io.netty.util.TimerTask;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * Real time. Every request sets a far alarm and soon cancels it, which a wheel does without a lock; near alarms, which
@@ -36,12 +36,11 @@ public final class SystemTimers implements Timers, AutoCloseable {
     @Override
     public Alarm after(long nanos, Runnable task) {
         if (nanos >= FAR_NANOS) {
-            // The wheel keeps a cancelled alarm until its next tick, and must not keep a whole request with it.
-            AtomicReference<Runnable> due = new AtomicReference<>(task);
-            Timeout timeout = far.newTimeout(unused -> due.get().run(), nanos, TimeUnit.NANOSECONDS);
+            Revocable due = new Revocable(task);
+            Timeout timeout = far.newTimeout(due, nanos, TimeUnit.NANOSECONDS);
             return () -> {
                 timeout.cancel();
-                due.lazySet(() -> {});
+                due.task = () -> {};
             };
         }
         Future<?> scheduled = near.schedule(task, nanos, TimeUnit.NANOSECONDS);
@@ -52,5 +51,19 @@ public final class SystemTimers implements Timers, AutoCloseable {
     public void close() {
         far.stop();
         near.shutdownNow();
+    }
+
+    /** The wheel keeps a cancelled alarm until its next tick, and must not keep a whole request with it. */
+    private static final class Revocable implements TimerTask {
+        volatile Runnable task;
+
+        Revocable(Runnable task) {
+            this.task = task;
+        }
+
+        @Override
+        public void run(Timeout unused) {
+            task.run();
+        }
     }
 }
