@@ -4,6 +4,7 @@ import static dev.glasshive.testing.Tensors.longs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.glasshive.server.grpc.wire.ServerLiveRequest;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
@@ -261,9 +262,10 @@ class WorkerFaultsTest extends WorkersTestBase {
         start(1);
         server.load("stuck");
         set("stuck", "hold");
-        assertThatThrownBy(() -> server.grpc()
-                        .withDeadlineAfter(500, TimeUnit.MILLISECONDS)
-                        .modelInfer(GrpcRequests.row("stuck", 1)))
+        // Connecting must not use up the deadline, or the run would never start.
+        server.grpc().serverLive(ServerLiveRequest.getDefaultInstance());
+        assertThatThrownBy(() ->
+                        server.grpc().withDeadlineAfter(3, TimeUnit.SECONDS).modelInfer(GrpcRequests.row("stuck", 1)))
                 .hasMessageContaining("DEADLINE_EXCEEDED");
         awaitHeld("stuck", 1);
         awaitPulses(2);
