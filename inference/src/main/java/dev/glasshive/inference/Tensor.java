@@ -78,7 +78,10 @@ public final class Tensor {
         return data.capacity();
     }
 
-    /** A little-endian view of the data with a position of its own. It must not be written to. */
+    /**
+     * A little-endian view of the data with a position of its own. It must not be written to: an input may be run again.
+     * It is not marked read-only, since libraries would then copy it.
+     */
     public ByteBuffer data() {
         return data.duplicate().order(ByteOrder.LITTLE_ENDIAN);
     }

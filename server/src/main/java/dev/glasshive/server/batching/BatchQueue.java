@@ -21,7 +21,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.OptionalLong;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** The requests that wait for one loaded model file. It frees the copies when it is retired and they have ended. */
@@ -50,9 +49,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     private final Contract contract;
     private final Copies copies;
     private final Watch watch;
-
-    /** The calls that have been admitted and have not ended, and one until the queue is retired. */
-    private final AtomicInteger users = new AtomicInteger(1);
+    private final Users users;
 
     /** In the last run. */
     private volatile long outputBytesPerRow = 1;
@@ -62,7 +59,6 @@ public final class BatchQueue implements QueueMeter.Probe {
     // Written under the dispatcher's lock.
     private volatile long arrivals;
     private volatile long lastWaitNanos;
-    private volatile boolean retired;
 
     // Guarded by the dispatcher's lock.
     private final Deque<Job> jobs = new ArrayDeque<>();
@@ -108,6 +104,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.outputNames = signature.outputs().stream().map(TensorSpec::name).toList();
         this.lastUsedNanos = dispatcher.now();
         this.lastExpiryNanos = lastUsedNanos;
+        this.users = new Users(owner::idle, this::release);
         this.watch = meters.watchQueue(this);
     }
 
@@ -155,7 +152,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     }
 
     public boolean isInUse() {
-        return users.get() > 1;
+        return users.areSeveral();
     }
 
     public long computedNanos() {
@@ -164,7 +161,7 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     /** Decodes the call and sees it to its end. False if the copies are gone; the call is then still the caller's. */
     public boolean admit(Call call) {
-        return hold(
+        return users.hold(
                 call,
                 () -> call.decode(
                         contract,
@@ -178,7 +175,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (!job.signature.equals(signature)) {
             throw Refusal.rejected(title + " changed its inputs or outputs while the request waited; send it again");
         }
-        return hold(
+        return users.hold(
                 job.call,
                 () -> job.call.attempt(
                         job.bytes, () -> enqueue(job.again(job.call, dispatcher.now()), Integer.MAX_VALUE)));
@@ -199,8 +196,7 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     /** The model no longer sends calls here. Those that it has sent still run. */
     public void retire() {
-        retired = true;
-        letGo();
+        users.retire();
     }
 
     @Override
@@ -212,7 +208,7 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     @Override
     public OptionalLong oldestArrivalNanos() {
-        if (users.get() == 1 && !retired) {
+        if (users.areOnlyTheModel()) {
             return OptionalLong.empty();
         }
         synchronized (dispatcher) {
@@ -221,7 +217,7 @@ public final class BatchQueue implements QueueMeter.Probe {
     }
 
     boolean isReleased() {
-        return users.get() == 0;
+        return users.areGone();
     }
 
     /** Under the lock: in how many nanoseconds there is a run to start. Empty if nothing waits. */
@@ -309,18 +305,6 @@ public final class BatchQueue implements QueueMeter.Probe {
         outputBytesPerRow = Math.max(1, Elements.totalBytes(outputs) / Math.max(1, rows));
     }
 
-    private boolean hold(Call call, Runnable proceed) {
-        if (users.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
-            return false;
-        }
-        if (call.whenEnded(this::letGo)) {
-            proceed.run();
-        } else {
-            letGo();
-        }
-        return true;
-    }
-
     private void enqueue(Job job, int room) {
         if (inquest.refuses(job)) {
             return;
@@ -379,7 +363,7 @@ public final class BatchQueue implements QueueMeter.Probe {
 
     private void handBack(Job job) {
         if (job.call.whenEnded(() -> {})) {
-            letGo();
+            users.letGo();
             job.call.attempt(() -> owner.retry(job));
         }
     }
@@ -406,7 +390,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         if (run != null) {
             run.stopIfUnwanted();
         }
-        letGo();
+        users.letGo();
     }
 
     /** A merged output is held whole before it is shared out, so large ones make for small batches. */
@@ -433,13 +417,8 @@ public final class BatchQueue implements QueueMeter.Probe {
         }
     }
 
-    private void letGo() {
-        int left = users.decrementAndGet();
-        if (left == 0) {
-            watch.close();
-            copies.releaseAll();
-        } else if (left == 1) {
-            owner.idle();
-        }
+    private void release() {
+        watch.close();
+        copies.releaseAll();
     }
 }

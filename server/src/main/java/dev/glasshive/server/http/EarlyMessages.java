@@ -38,9 +38,9 @@ final class EarlyMessages {
         return messages.isEmpty();
     }
 
-    /** Whether requests have been dropped, so that the connection must end with the last that was kept. */
-    boolean isOverrun() {
-        return overrun;
+    /** Whether the next request was dropped, so that the connection must end with the one under way. */
+    boolean hasOnlyDroppedLeft() {
+        return overrun && isEmpty();
     }
 
     long bytes() {

@@ -85,7 +85,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         watch.decoded();
-        if (!early.isEmpty() || early.isOverrun() || (current != null && current.received)) {
+        if (!early.isEmpty() || early.hasOnlyDroppedLeft() || (current != null && current.received)) {
             early.add(message);
             channel.config().setAutoRead(false);
         } else {
@@ -142,7 +142,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
         // A client that is waiting for leave to send its body may now send it or not, so nothing can follow it.
         boolean bodyInDoubt = !exchange.received && HttpUtil.is100ContinueExpected(exchange.head());
-        exchange.keepAlive &= !bodyInDoubt && !closing && !port.isDraining() && !(early.isOverrun() && early.isEmpty());
+        exchange.keepAlive &= !bodyInDoubt && !closing && !port.isDraining() && !early.hasOnlyDroppedLeft();
         if (!exchange.received && channel.isActive()) {
             discardLimit = port.timers.after(DISCARD_NANOS, channel::close);
         }
@@ -295,7 +295,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         try {
             while (current != null && current.written && (current.received || closing)) {
                 cancelDiscardLimit();
-                if (!current.keepAlive || closing || !channel.isActive() || (early.isOverrun() && early.isEmpty())) {
+                if (!current.keepAlive || closing || !channel.isActive() || early.hasOnlyDroppedLeft()) {
                     channel.close();
                     return;
                 }

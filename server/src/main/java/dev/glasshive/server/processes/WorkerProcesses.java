@@ -132,11 +132,7 @@ public final class WorkerProcesses implements Workers {
                 settings.threads(),
                 settings.maxBuffered(),
                 folder.emptyPart(Integer.toString(id)),
-                settings.workers()
-                        .nativeFolder()
-                        .or(Prepared::folder)
-                        .orElse(parent)
-                        .toAbsolutePath(),
+                Prepared.nativeFolder(settings.workers()).orElse(parent).toAbsolutePath(),
                 settings.workers().customOps().stream()
                         .map(Path::toAbsolutePath)
                         .toList());

@@ -64,7 +64,7 @@ public final class LocalWorker implements Worker, Workers {
     public CompletableFuture<?> start() {
         // A loaded library needs no file, and no other process will want it.
         try (RunFolder folder = new RunFolder()) {
-            Optional<Path> chosen = settings.workers().nativeFolder().or(Prepared::folder);
+            Optional<Path> chosen = Prepared.nativeFolder(settings.workers());
             runtime.start(settings.threads(), chosen.isPresent() ? chosen.get() : folder.path());
             runtime.addOperators(settings.workers().customOps());
         } catch (ModelException | IOException e) {

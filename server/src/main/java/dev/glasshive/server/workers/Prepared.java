@@ -1,5 +1,6 @@
 package dev.glasshive.server.workers;
 
+import dev.glasshive.server.settings.WorkerSettings;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -19,5 +20,10 @@ public final class Prepared {
         return Optional.ofNullable(System.getProperty(PROPERTY))
                 .map(name -> Path.of(name).toAbsolutePath())
                 .filter(folder -> Files.isReadable(folder.resolve(WORKER_ARCHIVE)));
+    }
+
+    /** Where the runtime's libraries are kept from one start to the next, if anywhere. */
+    public static Optional<Path> nativeFolder(WorkerSettings settings) {
+        return settings.nativeFolder().or(Prepared::folder);
     }
 }
