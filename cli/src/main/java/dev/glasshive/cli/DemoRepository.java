@@ -3,6 +3,7 @@ package dev.glasshive.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.workers.RunFolder;
 import java.io.IOException;
 import java.io.InputStream;
@@ -51,7 +52,8 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
             return repository;
         } catch (IOException e) {
             repository.close();
-            throw new IOException("cannot write the demo's models to " + repository.root + ": " + e, e);
+            throw new IOException(
+                    "cannot write the demo's models to " + repository.root + ": " + Failures.describe(e), e);
         }
     }
 

@@ -46,7 +46,8 @@ final class Signatures {
     private static TensorSpec spec(String role, Outline.Value value, boolean optional) throws ModelException {
         String subject = role + " '" + value.getName() + "'";
         if (!NativeBinding.passesIntact(value.getName())) {
-            throw new ModelException(subject + " has an emoji or NUL in its name, which the runtime cannot be given");
+            throw new ModelException(
+                    subject + " has NUL or a character past U+FFFF in its name, which the runtime cannot be given");
         }
         Outline.Type type = value.getType();
         if (type.getKindCase() == Outline.Type.KindCase.KIND_NOT_SET) {

@@ -29,6 +29,7 @@ import dev.glasshive.server.settings.ConnectionSettings;
 import dev.glasshive.server.settings.ServerSettings;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.store.StoreException;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
@@ -180,7 +181,8 @@ public final class GlasshiveServer implements AutoCloseable {
             return server;
         } catch (IOException e) {
             server.close();
-            throw new SettingsException("the repository " + settings.repository() + " cannot be read: " + e, e);
+            throw new SettingsException(
+                    "the repository " + settings.repository() + " cannot be read: " + Failures.describe(e), e);
         } catch (RuntimeException e) {
             server.close();
             if (e.getCause() instanceof ModelException cannotStart) {

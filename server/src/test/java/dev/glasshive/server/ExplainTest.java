@@ -174,6 +174,9 @@ class ExplainTest extends ServerTestBase {
 
         assertThat(causes("m")).containsExactly("backlog");
         assertThat(evidence("m")).contains("Batching is off");
+        assertThat(server.report("m").at("/causes/0").toString())
+                .contains("Let it be batched")
+                .doesNotContain("max_batch_rows");
     }
 
     @Test

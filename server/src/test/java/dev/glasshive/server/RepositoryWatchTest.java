@@ -158,7 +158,8 @@ class RepositoryWatchTest extends ServerTestBase {
                         .json()
                         .path("repository_error")
                         .asText())
-                .contains(repository.toString());
+                .contains(repository.toString())
+                .doesNotContain("Exception");
         assertThat(server.log)
                 .filteredOn(line -> line.startsWith("the repository cannot be read"))
                 .hasSize(1);

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glasshive.server.request.Refusal;
 import dev.glasshive.server.settings.AccessSettings;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Secrets;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
@@ -47,7 +48,7 @@ public final class Guard {
         try (InputStream in = Files.newInputStream(file)) {
             text = new String(in.readNBytes(LONGEST_TOKEN + 1), UTF_8);
         } catch (IOException e) {
-            throw new SettingsException("--admin-token-file: " + file + " cannot be read: " + e, e);
+            throw new SettingsException("--admin-token-file: " + file + " cannot be read: " + Failures.describe(e), e);
         }
         String token = text.replaceFirst("^\uFEFF", "").strip();
         if (text.length() > LONGEST_TOKEN || !token.matches("[!-~]+")) {

@@ -2,6 +2,7 @@ package dev.glasshive.server.access;
 
 import dev.glasshive.server.settings.AccessSettings;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Failures;
 import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
@@ -153,7 +154,7 @@ public final class Tls {
             }
             return blocks;
         } catch (IOException | IllegalStateException e) {
-            throw new SettingsException(flag + ": " + file + " cannot be read as PEM: " + e, e);
+            throw new SettingsException(flag + ": " + file + " cannot be read as PEM: " + Failures.describe(e), e);
         }
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.server.repository.Sighting;
 import dev.glasshive.server.request.Refusal;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Pause;
 import dev.glasshive.server.support.Timers;
 import java.io.IOException;
@@ -113,7 +114,7 @@ public final class RepositoryWatch implements AutoCloseable {
                     .orElse(""));
             compare(sightings);
         } catch (IOException e) {
-            report(e.toString());
+            report(Failures.describe(e));
         } catch (RuntimeException e) {
             LOG.error("a look at the repository failed in an unforeseen way", e);
         } finally {

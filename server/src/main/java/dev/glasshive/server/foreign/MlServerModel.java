@@ -7,6 +7,7 @@ import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.settings.QueueRules;
 import dev.glasshive.server.settings.SettingsException;
 import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Text;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -143,7 +144,7 @@ public final class MlServerModel {
             Path usual = place.resolve("model.onnx");
             return all.contains(usual) ? List.of(usual) : all;
         } catch (IOException | UncheckedIOException e) {
-            throw new SettingsException(shown + " points to a folder that cannot be read: " + e, e);
+            throw new SettingsException(shown + " points to a folder that cannot be read: " + Failures.describe(e), e);
         }
     }
 

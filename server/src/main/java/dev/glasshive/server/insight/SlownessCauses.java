@@ -138,7 +138,9 @@ final class SlownessCauses {
                 share,
                 "Its requests queue behind each other: it has a backlog of its own.",
                 seen + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
-                "It gets more than it can run. Turn batching on, raise max_batch_rows, or add cores with --threads or --workers.");
+                "It gets more than it can run. "
+                        + (evidence.batchingOff().isEmpty() ? "Raise max_batch_rows" : "Let it be batched")
+                        + ", or add cores with --threads or --workers.");
     }
 
     private static Cause behind(Optional<String> name, double share, String seen) {

@@ -7,6 +7,7 @@ import dev.glasshive.rpc.RpcException;
 import dev.glasshive.server.link.Link;
 import dev.glasshive.server.link.WorkerArguments;
 import dev.glasshive.server.settings.Values;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.WorkerMetrics;
 import dev.glasshive.server.telemetry.WorkerState;
@@ -113,7 +114,7 @@ final class Supervisor implements QueueMeter.Probe {
             child = new ChildProcess(
                     id, WorkerCommand.of(arguments, shared.settings.workers().javaOptions()));
         } catch (IOException e) {
-            replace(new ChildProcess.Exit("could not be started: " + e, Loss.Involvement.NONE));
+            replace(new ChildProcess.Exit("could not be started: " + Failures.describe(e), Loss.Involvement.NONE));
             return;
         }
         process = child;

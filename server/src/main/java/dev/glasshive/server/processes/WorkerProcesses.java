@@ -7,6 +7,7 @@ import dev.glasshive.rpc.Transport;
 import dev.glasshive.server.link.Link;
 import dev.glasshive.server.link.WorkerArguments;
 import dev.glasshive.server.settings.ServerSettings;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Threads;
 import dev.glasshive.server.support.Timers;
 import dev.glasshive.server.telemetry.Telemetry;
@@ -119,7 +120,7 @@ public final class WorkerProcesses implements Workers {
         try {
             folder.close();
         } catch (IOException e) {
-            LOG.warn("the workers' temporary folder could not be released: {}", e.toString());
+            LOG.warn("the workers' temporary folder could not be released: {}", Failures.describe(e));
         }
     }
 

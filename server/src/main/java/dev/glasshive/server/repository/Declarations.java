@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.server.foreign.MlServerModel;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Failures;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -96,7 +97,7 @@ final class Declarations {
             try {
                 Layout.list(path).forEach(inner -> reportUnclaimed(inner, claimed, depth - 1));
             } catch (IOException e) {
-                notices.about(path, "cannot be listed: " + e);
+                notices.about(path, "cannot be listed: " + Failures.describe(e));
             }
         }
     }

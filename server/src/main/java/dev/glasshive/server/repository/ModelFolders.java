@@ -6,6 +6,7 @@ import dev.glasshive.server.foreign.MlServerModel;
 import dev.glasshive.server.foreign.TritonFile;
 import dev.glasshive.server.settings.ModelSettings;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.triton.TritonSetup;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -94,7 +95,8 @@ final class ModelFolders {
                     ? otherFormatIn(folder).stream().toList()
                     : spread(withYaml(folder, "", folder, () -> ModelSettings.DEFAULTS), files);
         } catch (IOException e) {
-            return List.of(new Candidate("1", folder, ModelSettings.DEFAULTS, "its folder cannot be read: " + e));
+            return List.of(new Candidate(
+                    "1", folder, ModelSettings.DEFAULTS, "its folder cannot be read: " + Failures.describe(e)));
         }
     }
 

@@ -2,6 +2,7 @@ package dev.glasshive.server.repository;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.server.support.Failures;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -90,7 +91,7 @@ public record Sighting(
                     declarations,
                     linked);
         } catch (IOException e) {
-            return new Sighting(name, candidates, NOTHING, Optional.of(e.toString()), List.of(), linked);
+            return new Sighting(name, candidates, NOTHING, Optional.of(Failures.describe(e)), List.of(), linked);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.glasshive.server.settings;
 
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Text;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -179,7 +180,7 @@ public final class YamlMapping {
         } catch (StackOverflowError e) {
             throw new SettingsException(name + " is nested too deeply", e);
         } catch (IOException e) {
-            throw new SettingsException(name + " cannot be read: " + e, e);
+            throw new SettingsException(name + " cannot be read: " + Failures.describe(e), e);
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.glasshive.server.store;
 
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.workers.RunFolder;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +22,8 @@ final class SqliteLibrary {
         try {
             loaded = SQLiteJDBCLoader.initialize();
         } catch (Exception | LinkageError e) {
-            throw new IOException("SQLite's library cannot be loaded from " + parent + " (--native-dir): " + e, e);
+            throw new IOException(
+                    "SQLite's library cannot be loaded from " + parent + " (--native-dir): " + Failures.describe(e), e);
         } finally {
             RunFolder.delete(folder);
         }

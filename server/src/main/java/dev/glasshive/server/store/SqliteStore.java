@@ -1,5 +1,6 @@
 package dev.glasshive.server.store;
 
+import dev.glasshive.server.support.Failures;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
@@ -260,7 +261,9 @@ public final class SqliteStore implements Store {
     }
 
     private static String describe(Exception failure) {
-        return failure instanceof FileSystemException ? failure.toString() : String.valueOf(failure.getMessage());
+        return failure instanceof FileSystemException
+                ? Failures.describe(failure)
+                : String.valueOf(failure.getMessage());
     }
 
     private StoreException inUse() {

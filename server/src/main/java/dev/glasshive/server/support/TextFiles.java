@@ -36,7 +36,7 @@ public final class TextFiles {
         try (InputStream in = Files.newInputStream(file)) {
             bytes = in.readNBytes(maxBytes + 1);
         } catch (IOException e) {
-            throw new IOException("cannot be read: " + e, e);
+            throw new IOException("cannot be read: " + Failures.describe(e), e);
         }
         if (bytes.length > maxBytes) {
             throw new IOException("is larger than " + maxBytes + " bytes");

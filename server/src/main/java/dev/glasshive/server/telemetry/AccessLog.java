@@ -2,6 +2,7 @@ package dev.glasshive.server.telemetry;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.server.support.Failures;
 import dev.glasshive.server.support.Json;
 import dev.glasshive.server.support.Outcome;
 import dev.glasshive.server.support.Text;
@@ -77,7 +78,7 @@ final class AccessLog implements AutoCloseable {
         try {
             stream();
         } catch (IOException e) {
-            throw new SettingsException("--access-log: " + file + " cannot be written: " + e, e);
+            throw new SettingsException("--access-log: " + file + " cannot be written: " + Failures.describe(e), e);
         }
         writer.start();
     }
@@ -143,7 +144,8 @@ final class AccessLog implements AutoCloseable {
             dropped.accept(lines.size());
             closeStream();
             if (!failing) {
-                LOG.error("the access log cannot be written, and loses its lines until it can: {}", e.toString());
+                LOG.error(
+                        "the access log cannot be written, and loses its lines until it can: {}", Failures.describe(e));
             }
             failing = true;
         }
@@ -174,7 +176,7 @@ final class AccessLog implements AutoCloseable {
                 out.close();
             }
         } catch (IOException e) {
-            LOG.warn("the access log did not close: {}", e.toString());
+            LOG.warn("the access log did not close: {}", Failures.describe(e));
         }
         out = null;
     }
