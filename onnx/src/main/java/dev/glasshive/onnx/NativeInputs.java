@@ -7,22 +7,26 @@ import dev.glasshive.inference.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One run's inputs in native memory. Small ones go into a buffer that the thread keeps; large ones into memory that is
+ * One run's inputs in native memory. Small ones go into a buffer that is used again; large ones into memory that is
  * freed on close, where a direct buffer would wait for the garbage collector.
  */
 final class NativeInputs implements AutoCloseable {
     private static final int ALIGNMENT = 64;
     private static final int SCRATCH_BYTES = 1 << 20;
-    private static final ThreadLocal<ByteBuffer> SCRATCH = ThreadLocal.withInitial(
-            () -> ByteBuffer.allocateDirect(SCRATCH_BYTES + ALIGNMENT).alignedSlice(ALIGNMENT));
+    /** As many as there have been runs at once. A thread's own would outlive it until a full collection. */
+    private static final Deque<ByteBuffer> SPARE = new ConcurrentLinkedDeque<>();
 
     private final NativeBinding binding;
     private final List<Tensor> tensors;
     private final long[] handles;
     private final List<Memory> allocations = new ArrayList<>(0);
+    private @Nullable ByteBuffer scratch;
     private int scratchUsed;
 
     NativeInputs(NativeBinding binding, List<Tensor> tensors) {
@@ -54,6 +58,20 @@ final class NativeInputs implements AutoCloseable {
             }
         }
         allocations.forEach(Memory::close);
+        if (scratch != null) {
+            SPARE.push(scratch);
+            scratch = null;
+        }
+    }
+
+    private ByteBuffer scratch() {
+        if (scratch == null) {
+            ByteBuffer spare = SPARE.poll();
+            scratch = spare != null
+                    ? spare
+                    : ByteBuffer.allocateDirect(SCRATCH_BYTES + ALIGNMENT).alignedSlice(ALIGNMENT);
+        }
+        return scratch;
     }
 
     private long createNumbers(Tensor tensor) throws OrtException {
@@ -61,7 +79,7 @@ final class NativeInputs implements AutoCloseable {
         ByteBuffer buffer;
         int offset = 0;
         if (size <= SCRATCH_BYTES - scratchUsed) {
-            buffer = SCRATCH.get();
+            buffer = scratch();
             offset = scratchUsed;
             scratchUsed += (size + ALIGNMENT - 1) & -ALIGNMENT;
         } else {

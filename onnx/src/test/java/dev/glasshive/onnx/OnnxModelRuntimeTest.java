@@ -26,6 +26,8 @@ import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Tensors;
 import java.io.IOException;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,6 +37,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,6 +61,26 @@ class OnnxModelRuntimeTest {
             Tensor input = Tensors.random("x", type, shape, random);
             assertThat(run(model, input)).isEqualTo(Tensors.renamed(input, "y"));
         }
+    }
+
+    @Test
+    void threadsThatComeAndGoLeaveNoBuffersBehind() throws Exception {
+        LoadedModel model = load(Models.identity(DataType.FP32));
+        Tensor input = Tensors.random("x", DataType.FP32, shape(3), new Random(1));
+        BufferPoolMXBean direct = ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+                .filter(pool -> pool.getName().equals("direct"))
+                .findAny()
+                .orElseThrow();
+        run(model, input);
+        long before = direct.getMemoryUsed();
+
+        for (int i = 0; i < 20; i++) {
+            FutureTask<Tensor> task = new FutureTask<>(() -> run(model, input));
+            new Thread(task).start();
+            task.get();
+        }
+
+        assertThat(direct.getMemoryUsed()).isLessThanOrEqualTo(before);
     }
 
     @Test
