@@ -32,6 +32,7 @@ final class LendingLoop extends SingleThreadIoEventLoop {
     private volatile boolean substituteAsleep = true;
     private volatile boolean lentSinceLook;
     private @Nullable Runnable promised;
+    private boolean polledSinceLent = true;
 
     LendingLoop(IoEventLoopGroup parent, Executor executor, IoHandlerFactory handler, ThreadFactory threads) {
         super(parent, executor, handler);
@@ -59,10 +60,17 @@ final class LendingLoop extends SingleThreadIoEventLoop {
     @Override
     protected int runIo() {
         Runnable task = promised;
-        if (task == null) {
+        if (task == null || !polledSinceLent) {
+            // Tasks that beget tasks must not keep the other connections unread. With a task queued, a poll does not
+            // wait.
+            if (task != null) {
+                execute(() -> {});
+            }
+            polledSinceLent = true;
             return super.runIo();
         }
         promised = null;
+        polledSinceLent = false;
         keeper.set(task);
         lentSinceLook = true;
         if (substituteAsleep) {

@@ -26,7 +26,7 @@ public final class Peer implements AutoCloseable {
         this.traffic = traffic;
     }
 
-    public String name() {
+    String name() {
         return traffic.peer();
     }
 

@@ -26,8 +26,13 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 
 /** A process's event loops, and the kinds of socket that go with them. */
-public record Transport(EventLoopGroup loops, boolean epoll) implements AutoCloseable {
-    public Transport {
+public final class Transport implements AutoCloseable {
+    private final EventLoopGroup loops;
+    private final boolean epoll;
+
+    private Transport(EventLoopGroup loops, boolean epoll) {
+        this.loops = loops;
+        this.epoll = epoll;
         loops.forEach(CurrentLoop::register);
     }
 
@@ -50,6 +55,10 @@ public record Transport(EventLoopGroup loops, boolean epoll) implements AutoClos
             }
         };
         return new Transport(loops, epoll);
+    }
+
+    public EventLoopGroup loops() {
+        return loops;
     }
 
     /** Sets up what the first connection would wait for, for a process that has time now. */
