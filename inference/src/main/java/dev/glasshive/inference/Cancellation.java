@@ -9,10 +9,11 @@ public final class Cancellation {
 
     /** The server's to call. The first call runs the action, on the calling thread. */
     public synchronized void cancel() {
-        if (!cancelled && action != null) {
+        boolean first = !cancelled;
+        cancelled = true;
+        if (first && action != null) {
             action.run();
         }
-        cancelled = true;
     }
 
     /** For a run that looks between its steps, in place of an {@link #onCancel} action. */

@@ -15,9 +15,17 @@ public record TensorSpec(
     /** A dimension of any size. */
     public static final long FREE = -1;
 
+    /**
+     * Copies the lists.
+     *
+     * @throws IllegalArgumentException if a class label is of another type
+     */
     public TensorSpec {
         shape = shape == null ? null : List.copyOf(shape);
         classLabels = List.copyOf(classLabels);
+        if (!classLabels.stream().allMatch(label -> label instanceof String || label instanceof Long)) {
+            throw new IllegalArgumentException("the class labels of '" + name + "' must be strings or longs");
+        }
     }
 
     /** Whether a tensor of this shape fits the declared one. */

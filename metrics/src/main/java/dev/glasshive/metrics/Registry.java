@@ -126,7 +126,7 @@ public final class Registry implements AutoCloseable {
     /**
      * All that has been recorded so far, for the {@link Merger} of another process. It holds every entity that has been
      * used, with all of its labels, whatever this registry would show. Entities that closed before the first
-     * report count under {@code __other__}.
+     * report count under {@code __other__}. It is not for storing: a merger of another release may refuse it.
      */
     public byte[] report() {
         flushRecorder();
