@@ -60,6 +60,22 @@ class HttpConnectionTest extends ServerTestBase {
     }
 
     @Test
+    void aConnectionThatEndsWithRequestsUnreadIsNotResetUnderItsReplies() throws IOException {
+        String surplus = RawHttp.request("m", BODY).repeat(2000);
+        connection.send(surplus);
+
+        int answered = 1;
+        while (!connection.readReply().contains("connection: close")) {
+            answered++;
+        }
+
+        assertThat(server.requests("ok")).isEqualTo(answered);
+        assertThat(connection.isClosedByServer()).isTrue();
+        // More than the sockets' buffers hold, so it would meet a reset.
+        connection.send(surplus.repeat(30));
+    }
+
+    @Test
     void aClientThatAsksMayGoOnWithItsBody() throws IOException {
         connection.send(RawHttp.head("m", "Expect: 100-continue", "Content-Length: " + BODY.length()));
 

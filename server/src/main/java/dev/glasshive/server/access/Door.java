@@ -9,6 +9,8 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ReflectiveChannelFactory;
 import io.netty.channel.ServerChannel;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.handler.ssl.SslHandler;
 import java.net.SocketAddress;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -45,6 +47,16 @@ public final class Door extends ChannelInboundHandlerAdapter {
     /** Closes a connection at once. Asked politely, HTTP/2 would wait for its streams. */
     public static void drop(Channel connection) {
         connection.eventLoop().execute(() -> connection.unsafe().close(connection.newPromise()));
+    }
+
+    /** Tells the client that nothing more will come, and leaves its own direction open. */
+    public static void endOutput(Channel connection) {
+        SslHandler tls = connection.pipeline().get(SslHandler.class);
+        if (tls != null) {
+            tls.closeOutbound();
+        } else {
+            ((DuplexChannel) connection).shutdownOutput();
+        }
     }
 
     /** Null if the caller's connection is within the limit. */

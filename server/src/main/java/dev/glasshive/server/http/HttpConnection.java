@@ -70,6 +70,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     private Timers.@Nullable Alarm discardLimit;
     private boolean advancing;
     private boolean closing;
+    private boolean lingering;
 
     HttpConnection(HttpPort port, Channel channel) {
         this.port = port;
@@ -85,7 +86,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         watch.decoded();
-        if (!early.isEmpty() || early.hasOnlyDroppedLeft() || (current != null && current.received)) {
+        if (lingering) {
+            ReferenceCountUtil.release(message);
+        } else if (!early.isEmpty() || early.hasOnlyDroppedLeft() || (current != null && current.received)) {
             early.add(message);
             channel.config().setAutoRead(false);
         } else {
@@ -296,7 +299,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             while (current != null && current.written && (current.received || closing)) {
                 cancelDiscardLimit();
                 if (!current.keepAlive || closing || !channel.isActive() || early.hasOnlyDroppedLeft()) {
-                    channel.close();
+                    closeBehindReplies();
                     return;
                 }
                 current = null;
@@ -310,6 +313,20 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         } finally {
             advancing = false;
         }
+    }
+
+    /** A socket that is closed with input unread is reset, which would drop the replies that are still on their way. */
+    private void closeBehindReplies() {
+        boolean moreWasSent = !channel.config().isAutoRead() || early.hasOnlyDroppedLeft();
+        if (!moreWasSent || !channel.isActive()) {
+            channel.close();
+            return;
+        }
+        lingering = true;
+        early.release();
+        discardLimit = port.timers.after(DISCARD_NANOS, channel::close);
+        Door.endOutput(channel);
+        channel.config().setAutoRead(true);
     }
 
     private void cancelDiscardLimit() {
