@@ -23,6 +23,8 @@ final class PrepareCommand implements Callable<Integer> {
     /** The launcher looks for it. */
     private static final String SERVER_ARCHIVE = "server.jsa";
 
+    private static final String UNFINISHED = "unfinished-";
+
     @Override
     public Integer call() throws IOException, InterruptedException {
         String named = System.getProperty(Prepared.PROPERTY);
@@ -44,13 +46,20 @@ final class PrepareCommand implements Callable<Integer> {
                             + " other such character, so this will gain less");
         }
         Path unfinished = Files.createDirectories(
-                all.resolve("unfinished-" + ProcessHandle.current().pid()));
+                all.resolve(UNFINISHED + ProcessHandle.current().pid()));
         try (Rehearsal rehearsal = new Rehearsal(lib.resolveSibling("bin").resolve("glasshive"))) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+                rehearsal.close();
+                RunFolder.delete(unfinished);
+            }));
             Rehearsal.Classes used = rehearsal.perform(unfinished);
             rehearsal.runTogether(
                     archiving(used.byWorker(), unfinished.resolve(Prepared.WORKER_ARCHIVE)),
                     archiving(used.byAll(), unfinished.resolve(SERVER_ARCHIVE)));
-            Files.move(unfinished, target, StandardCopyOption.ATOMIC_MOVE);
+            // Another run may have been quicker.
+            if (Prepared.folder().isEmpty()) {
+                Files.move(unfinished, target, StandardCopyOption.ATOMIC_MOVE);
+            }
         } finally {
             RunFolder.delete(unfinished);
         }
@@ -61,8 +70,13 @@ final class PrepareCommand implements Callable<Integer> {
     /** What was made for another build or JVM would only take room. */
     private static void deleteOthers(Path all, Path kept) throws IOException {
         try (Stream<Path> folders = Files.list(all)) {
-            folders.filter(folder -> !folder.equals(kept)).forEach(RunFolder::delete);
+            folders.filter(folder -> !folder.equals(kept) && !isBeingMade(folder))
+                    .forEach(RunFolder::delete);
         }
+    }
+
+    private static boolean isBeingMade(Path folder) {
+        return ProcessHandle.allProcesses().anyMatch(process -> folder.endsWith(UNFINISHED + process.pid()));
     }
 
     private static List<String> archiving(List<String> classes, Path archive) throws IOException {

@@ -28,7 +28,10 @@ final class Rehearsal implements AutoCloseable {
 
     private final Path launcher;
     private final DemoRepository repository;
+
+    // Guarded by this object's lock, since a shutdown hook may close it.
     private final List<Process> started = new ArrayList<>();
+    private boolean closed;
 
     /** Lines for {@code -XX:SharedClassListFile}. */
     record Classes(List<String> byWorker, List<String> byAll) {}
@@ -75,12 +78,17 @@ final class Rehearsal implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+        closed = true;
         started.forEach(Process::destroyForcibly);
+        started.forEach(process -> process.onExit().join());
         repository.close();
     }
 
-    private Process start(String role, List<String> command) throws IOException {
+    private synchronized Process start(String role, List<String> command) throws IOException {
+        if (closed) {
+            throw failure("it was stopped");
+        }
         ProcessBuilder builder = new ProcessBuilder(command)
                 .directory(repository.root().toFile())
                 .redirectErrorStream(true);

@@ -6,6 +6,8 @@ import dev.glasshive.server.support.Text;
 import dev.glasshive.server.support.Units;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
@@ -31,7 +33,8 @@ final class TopCommand implements Callable<Integer> {
     @Option(
             names = "--by",
             paramLabel = "WHAT",
-            description = "p99, requests, errors, queue, cold, compute or memory. Default: p99")
+            completionCandidates = Orders.class,
+            description = "One of ${COMPLETION-CANDIDATES}. Default: p99")
     private String by = "p99";
 
     @Option(names = "--since", paramLabel = "DURATION", description = "The window, up to 1h. Default: 5m")
@@ -48,6 +51,14 @@ final class TopCommand implements Callable<Integer> {
 
     @CommandLine.Mixin
     private OpsClient server = new OpsClient();
+
+    static final class Orders implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return List.of("p99", "requests", "errors", "queue", "cold", "compute", "memory")
+                    .iterator();
+        }
+    }
 
     @Override
     public Integer call() throws IOException, InterruptedException {

@@ -66,6 +66,10 @@ public final class Program implements AutoCloseable {
         outputOf("sh", "-c", "kill -" + name + " " + process.pid());
     }
 
+    public Stream<ProcessHandle> children() {
+        return process.children();
+    }
+
     /** Sends SIGTERM. */
     public void terminate() {
         process.toHandle().destroy();

@@ -35,6 +35,9 @@ final class WorkerCommand {
     private static final List<String> OPTION_VARIABLES =
             List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS");
 
+    private static final Pattern COLLECTOR = Pattern.compile("-XX:\\+Use(Serial|Parallel|G1|Z|Shenandoah|Epsilon)GC");
+    private static final Pattern HEAP_SIZE = Pattern.compile("^-Xm[snx]|(Heap|New)Size=");
+
     /** With these the JVM would refuse the archive, and go without its own as well. */
     private static final Pattern OTHER_LAYOUT = Pattern.compile("ZGC|UseCompressed|CompactObjectHeaders");
 
@@ -44,9 +47,9 @@ final class WorkerCommand {
     static ProcessBuilder of(WorkerArguments arguments, List<String> userOptions) {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        if (userOptions.stream().noneMatch(option -> option.matches("-XX:\\+Use.*GC"))) {
+        if (userOptions.stream().noneMatch(COLLECTOR.asMatchPredicate())) {
             command.add("-XX:+UseSerialGC");
-            if (userOptions.stream().noneMatch(option -> option.startsWith("-Xm"))) {
+            if (userOptions.stream().noneMatch(HEAP_SIZE.asPredicate())) {
                 command.addAll(List.of("-Xms24m", "-Xmn12m"));
             }
         }
