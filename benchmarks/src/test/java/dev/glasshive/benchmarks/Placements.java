@@ -36,6 +36,7 @@ public final class Placements {
     private static final int ROUNDS = 5;
 
     private final Semaphore open = new Semaphore(DEMANDS_AT_ONCE);
+    private final AtomicLong models = new AtomicLong();
     private final AtomicLong evictions = new AtomicLong();
     private final AtomicLong refusals = new AtomicLong();
 
@@ -109,12 +110,14 @@ public final class Placements {
 
     /** A model of one byte that is used once. */
     private final class Simulated implements Model, Workload, Occupant {
+        // Models of one name would be each other's predecessors, which are evicted last.
+        private final String name = "m" + models.getAndIncrement();
         private final long made = System.nanoTime();
         private Copy copy;
 
         @Override
         public String name() {
-            return "simulated";
+            return name;
         }
 
         @Override
