@@ -16,7 +16,6 @@ final class WorkerCommand {
             "-XX:MaxRAMPercentage=50",
             "-XX:MetaspaceSize=64m",
             // As in the launcher.
-            "-XX:CompileThresholdScaling=4",
             "-XX:MaxInlineLevel=5",
             "-XX:InlineSmallCode=500",
             "-XX:FreqInlineSize=100",
