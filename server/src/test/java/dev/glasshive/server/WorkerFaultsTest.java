@@ -108,6 +108,8 @@ class WorkerFaultsTest extends WorkersTestBase {
     @Test
     void aHungWorkerHoldsUpNoScrapeAndIsReplaced() throws Exception {
         grace = Duration.ofSeconds(3);
+        // A check's run has no requests. If it held the only slot, they would all wait in the model's queue instead.
+        server.withFile("good/model.yaml", "batching: on");
         start(1);
         try (Traffic traffic = new Traffic(server.rest, "good")) {
             traffic.flow();
