@@ -25,6 +25,11 @@
     <module>onnx</module>
     <module>rpc</module>
     <module>scheduler</module>
+    <module>common</module>
+    <module>worker</module>
+    <module>core</module>
+    <module>api</module>
+    <module>cluster</module>
     <module>server</module>
     <module>cli</module>
     <module>stress</module>
@@ -85,6 +90,12 @@
         <version>6.1.3</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <!-- Selenium, in the tests, brings another version. The jar's class path would name that, and lib/ would lack it. -->
+      <dependency>
+        <groupId>com.google.guava</groupId>
+        <artifactId>guava</artifactId>
+        <version>33.6.0-jre</version>
       </dependency>
       <!-- 1.29 uploads telemetry unless a variable is set before the JVM starts. -->
       <dependency>

@@ -35,7 +35,7 @@
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
-      <artifactId>glasshive-server</artifactId>
+      <artifactId>glasshive-cluster</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>

@@ -10,90 +10,18 @@
   </parent>
 
   <artifactId>glasshive-server</artifactId>
-  <description>The model server: protocols, catalog, batching and telemetry.</description>
+  <description>Puts the parts of a server together, and starts and stops them.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.glasshive</groupId>
-      <artifactId>glasshive-metrics</artifactId>
+      <artifactId>glasshive-api</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
-      <artifactId>glasshive-metrics-prometheus</artifactId>
+      <artifactId>glasshive-cluster</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.glasshive</groupId>
-      <artifactId>glasshive-inference</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-codec-http</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>dev.glasshive</groupId>
-      <artifactId>glasshive-rpc</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.glasshive</groupId>
-      <artifactId>glasshive-scheduler</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <!-- The JDK reads no PEM keys, and cert-manager and older OpenSSL write them in forms that Netty cannot read. -->
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcpkix-jdk18on</artifactId>
-    </dependency>
-    <dependency>
-      <!-- The web page's charts. WebPage names this version too. -->
-      <groupId>org.webjars.npm</groupId>
-      <artifactId>uplot</artifactId>
-      <version>1.6.30</version>
-      <scope>runtime</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.xerial</groupId>
-      <artifactId>sqlite-jdbc</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.etcd</groupId>
-      <artifactId>jetcd-core</artifactId>
-      <version>0.8.7</version>
-    </dependency>
-    <dependency>
-      <groupId>io.grpc</groupId>
-      <artifactId>grpc-netty</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.grpc</groupId>
-      <artifactId>grpc-protobuf</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.grpc</groupId>
-      <artifactId>grpc-stub</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.grpc</groupId>
-      <artifactId>grpc-services</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-core</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.snakeyaml</groupId>
-      <artifactId>snakeyaml-engine</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.prometheus</groupId>
-      <artifactId>prometheus-metrics-instrumentation-jvm</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
@@ -112,14 +40,6 @@
       <artifactId>logback-classic</artifactId>
       <scope>test</scope>
     </dependency>
-    <dependency>
-      <groupId>io.prometheus</groupId>
-      <artifactId>prometheus-metrics-exposition-formats</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.prometheus</groupId>
-      <artifactId>prometheus-metrics-exporter-opentelemetry</artifactId>
-    </dependency>
   </dependencies>
 
   <build>
@@ -131,33 +51,6 @@
           <!-- The workers' tests take longest, so they start first. -->
           <runOrder>reversealphabetical</runOrder>
         </configuration>
-      </plugin>
-      <plugin>
-        <!-- The benchmarks run the tests' simulated cluster at full size. -->
-        <artifactId>maven-jar-plugin</artifactId>
-        <executions>
-          <execution>
-            <goals>
-              <goal>test-jar</goal>
-            </goals>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <groupId>org.xolstice.maven.plugins</groupId>
-        <artifactId>protobuf-maven-plugin</artifactId>
-        <configuration>
-          <pluginId>grpc-java</pluginId>
-          <pluginArtifact>io.grpc:protoc-gen-grpc-java:${grpc.version}:exe:${os.detected.classifier}</pluginArtifact>
-        </configuration>
-        <executions>
-          <execution>
-            <goals>
-              <goal>compile</goal>
-              <goal>compile-custom</goal>
-            </goals>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

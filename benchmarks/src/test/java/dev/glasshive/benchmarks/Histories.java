@@ -1,11 +1,11 @@
 package dev.glasshive.benchmarks;
 
+import dev.glasshive.common.Values;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.metrics.Clock;
-import dev.glasshive.server.settings.Values;
-import dev.glasshive.server.support.Outcome;
-import dev.glasshive.server.timing.Allowance;
-import dev.glasshive.server.timing.Figures;
-import dev.glasshive.server.timing.ModelTally;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.List;
@@ -63,7 +63,7 @@ public final class Histories {
 
     /** Even traffic is the worst case, since it fills every model's share. */
     private void simulate() {
-        Allowance allowance = new Allowance(new Clock() {
+        HistoryBudget allowance = new HistoryBudget(new Clock() {
             @Override
             public long nanoTime() {
                 return now;
@@ -74,8 +74,8 @@ public final class Histories {
                 return 0;
             }
         });
-        List<ModelTally> tallies =
-                Stream.generate(() -> new ModelTally(allowance)).limit(MODELS).toList();
+        List<ModelStats> tallies =
+                Stream.generate(() -> new ModelStats(allowance)).limit(MODELS).toList();
         long unused = liveBytes();
         long most = 0;
         Random random = new Random(1);
@@ -83,12 +83,12 @@ public final class Histories {
             now += TimeUnit.SECONDS.toNanos(1);
             for (int i = 0; i < REQUESTS_A_SECOND; i++) {
                 Outcome outcome = i % ONE_FAILURE_IN == 0 ? Outcome.RUNTIME_ERROR : Outcome.OK;
-                ModelTally tally = tallies.get(random.nextInt(MODELS));
+                ModelStats tally = tallies.get(random.nextInt(MODELS));
                 tally.addRun(now, 10_000);
                 tally.add(SimulatedRequest.endingAt(now, random, outcome, new UUID(random.nextLong(), i).toString()));
             }
             if (second % 30 == 0) {
-                tallies.forEach(ModelTally::tidy);
+                tallies.forEach(ModelStats::tidy);
             }
             most = second % 300 == 0 ? Math.max(most, liveBytes() - unused) : most;
         }
@@ -106,11 +106,11 @@ public final class Histories {
         }
     }
 
-    private static long readAll(List<ModelTally> tallies, int from) {
+    private static long readAll(List<ModelStats> tallies, int from) {
         long start = System.nanoTime();
-        Figures figures = new Figures();
+        WindowStats figures = new WindowStats();
         double worst = 0;
-        for (ModelTally tally : tallies) {
+        for (ModelStats tally : tallies) {
             tally.addTo(figures, from);
             worst = Math.max(worst, figures.quantileSeconds(0.99));
             figures.clear();

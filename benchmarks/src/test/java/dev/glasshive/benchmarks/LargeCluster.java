@@ -1,12 +1,12 @@
 package dev.glasshive.benchmarks;
 
+import dev.glasshive.cluster.etcd.Etcd;
+import dev.glasshive.cluster.etcd.PrefixWatcher;
+import dev.glasshive.cluster.leader.SimulatedCluster;
+import dev.glasshive.cluster.wire.Facts;
+import dev.glasshive.common.SystemTimers;
+import dev.glasshive.core.config.EtcdSettings;
 import dev.glasshive.metrics.Registry;
-import dev.glasshive.server.director.SimulatedCluster;
-import dev.glasshive.server.etcd.Etcd;
-import dev.glasshive.server.etcd.Mirror;
-import dev.glasshive.server.mesh.Facts;
-import dev.glasshive.server.settings.EtcdSettings;
-import dev.glasshive.server.support.SystemTimers;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
@@ -117,7 +117,7 @@ public final class LargeCluster {
                 Optional.empty());
         try (SystemTimers timers = new SystemTimers();
                 Etcd etcd = Etcd.connect(settings, timers)) {
-            List<Mirror> mirrors = Stream.generate(() -> new Mirror(
+            List<PrefixWatcher> mirrors = Stream.generate(() -> new PrefixWatcher(
                             etcd, "cluster/", update -> update.changes().forEach(change -> delivered.countDown())))
                     .limit(WATCHERS)
                     .toList();
@@ -143,7 +143,7 @@ public final class LargeCluster {
             print(
                     "With %d in a transaction, etcd takes %.2f us of CPU for each record and watcher",
                     batch, nanos / 1e3 / writes / WATCHERS);
-            mirrors.forEach(Mirror::close);
+            mirrors.forEach(PrefixWatcher::close);
         }
     }
 

@@ -2,10 +2,10 @@ package dev.glasshive.benchmarks;
 
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.scheduler.Alarms;
-import dev.glasshive.scheduler.Copy;
 import dev.glasshive.scheduler.MemoryPool;
 import dev.glasshive.scheduler.Occupant;
 import dev.glasshive.scheduler.Profile;
+import dev.glasshive.scheduler.Reservation;
 import dev.glasshive.scheduler.Scheduler;
 import dev.glasshive.scheduler.Workload;
 import dev.glasshive.scheduler.plugin.Demand;
@@ -113,7 +113,7 @@ public final class Placements {
         // Models of one name would be each other's predecessors, which are evicted last.
         private final String name = "m" + models.getAndIncrement();
         private final long made = System.nanoTime();
-        private Copy copy;
+        private Reservation copy;
 
         @Override
         public String name() {
@@ -176,7 +176,7 @@ public final class Placements {
         }
 
         @Override
-        public CompletionStage<Status> load(Copy room) {
+        public CompletionStage<Status> load(Reservation room) {
             copy = room;
             room.settle(1, this);
             open.release();

@@ -1,15 +1,15 @@
 package dev.glasshive.benchmarks;
 
-import dev.glasshive.server.repository.ModelSource;
-import dev.glasshive.server.settings.MetricsSettings;
-import dev.glasshive.server.settings.ModelSettings;
-import dev.glasshive.server.support.Outcome;
-import dev.glasshive.server.support.SystemTimers;
-import dev.glasshive.server.telemetry.Attribution;
-import dev.glasshive.server.telemetry.RequestIds;
-import dev.glasshive.server.telemetry.RequestMetrics;
-import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.timing.ModelTally;
+import dev.glasshive.common.SystemTimers;
+import dev.glasshive.core.config.MetricsSettings;
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.metrics.Attribution;
+import dev.glasshive.core.observe.metrics.RequestIds;
+import dev.glasshive.core.observe.metrics.RequestMetrics;
+import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.repository.ModelSource;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -60,7 +60,7 @@ public class RequestRecording {
                 new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);
         model = telemetry
                 .models()
-                .open(source, "", new ModelTally(telemetry.allowance()))
+                .open(source, "", new ModelStats(telemetry.allowance()))
                 .attribution();
         ids.setRequestId(withId ? "5b1f0a52-6c0e-4d6b-9f43-0d1c3f7a8e21" : null);
     }

@@ -1,14 +1,14 @@
 package dev.glasshive.benchmarks;
 
-import dev.glasshive.server.support.Outcome;
-import dev.glasshive.server.timing.Ending;
-import dev.glasshive.server.timing.Stage;
-import dev.glasshive.server.timing.Timeline;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.CompletedRequest;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.Timeline;
 import java.net.SocketAddress;
 import java.util.Random;
 
 /** A request that has been through every stage, with log-normal times around a millisecond in all. */
-record SimulatedRequest(Outcome outcome, Timeline timeline, String id, String error) implements Ending {
+record SimulatedRequest(Outcome outcome, Timeline timeline, String id, String error) implements CompletedRequest {
     static SimulatedRequest endingAt(long now, Random random, Outcome outcome, String id) {
         long total = (long) (1e6 * Math.exp(random.nextGaussian()));
         Timeline timeline = new Timeline(now - total);

@@ -1,18 +1,18 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.cli.bench.Bench;
+import dev.glasshive.cli.bench.BenchReport;
 import dev.glasshive.cli.bench.GrpcTarget;
 import dev.glasshive.cli.bench.Plan;
-import dev.glasshive.cli.bench.Report;
 import dev.glasshive.cli.bench.RestTarget;
 import dev.glasshive.cli.bench.ServerCounts;
 import dev.glasshive.cli.bench.Target;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Signals;
+import dev.glasshive.common.Threads;
+import dev.glasshive.common.Values;
 import dev.glasshive.rpc.Transport;
-import dev.glasshive.server.service.InferenceService;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.settings.Values;
-import dev.glasshive.server.support.Signals;
-import dev.glasshive.server.support.Threads;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
@@ -109,14 +109,14 @@ final class BenchCommand implements Callable<Integer> {
     private boolean json;
 
     @CommandLine.Mixin
-    private Credentials credentials = new Credentials();
+    private ClientCredentials credentials = new ClientCredentials();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
         Plan plan = plan();
         URI address = address("--url", Objects.requireNonNullElse(url, "127.0.0.1:" + usualPort()));
         SSLContext tls = address.getScheme().equals("https") ? credentials.tls() : null;
-        Report report;
+        BenchReport report;
         try (Transport transport = Transport.start(
                         Math.max(1, Runtime.getRuntime().availableProcessors() / 2), Threads.named("bench"));
                 Target target = grpc

@@ -1,9 +1,9 @@
 package dev.glasshive.cli;
 
-import dev.glasshive.server.settings.ClusterSettings;
-import dev.glasshive.server.settings.EtcdSettings;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.settings.Values;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.config.ClusterSettings;
+import dev.glasshive.core.config.EtcdSettings;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -2,10 +2,10 @@ package dev.glasshive.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Signals;
+import dev.glasshive.common.Threads;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.support.Signals;
-import dev.glasshive.server.support.Threads;
 import java.io.IOException;
 import java.net.http.HttpClient;
 import java.util.HashMap;

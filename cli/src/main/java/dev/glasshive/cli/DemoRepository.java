@@ -3,8 +3,8 @@ package dev.glasshive.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.server.support.Failures;
-import dev.glasshive.server.workers.RunFolder;
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.RunFolder;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

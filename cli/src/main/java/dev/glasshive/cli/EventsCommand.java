@@ -1,7 +1,7 @@
 package dev.glasshive.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.support.Text;
+import dev.glasshive.common.Text;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.glasshive.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.support.Text;
-import dev.glasshive.server.support.Units;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -77,8 +77,8 @@ final class ExplainCommand implements Callable<Integer> {
                         request -> request.path("outcome").asText());
     }
 
-    private static Table latency(JsonNode recent) {
-        Table table = new Table("", "REQUESTS", "ERRORS", "P50", "P99");
+    private static TextTable latency(JsonNode recent) {
+        TextTable table = new TextTable("", "REQUESTS", "ERRORS", "P50", "P99");
         for (String when : List.of("now", "before")) {
             JsonNode figures = recent.path(when);
             table.add(
@@ -97,7 +97,7 @@ final class ExplainCommand implements Callable<Integer> {
                 .valueStream()
                 .mapToDouble(JsonNode::asDouble)
                 .sum();
-        Table table = new Table("STAGE", "EACH", "SHARE", "");
+        TextTable table = new TextTable("STAGE", "EACH", "SHARE", "");
         for (Map.Entry<String, JsonNode> stage : slow.path("stage_seconds").properties()) {
             double seconds = stage.getValue().asDouble();
             table.add(
@@ -112,7 +112,7 @@ final class ExplainCommand implements Callable<Integer> {
     }
 
     private static String examples(String title, String heading, JsonNode requests, Function<JsonNode, String> cell) {
-        Table table = new Table(title, "ID", heading);
+        TextTable table = new TextTable(title, "ID", heading);
         requests.forEach(request ->
                 table.add(request.path("time").asText(), request.path("id").asText("-"), cell.apply(request)));
         return requests.isEmpty() ? "" : "\n" + table;

@@ -2,7 +2,7 @@ package dev.glasshive.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.server.settings.Values;
+import dev.glasshive.common.Values;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.concurrent.Callable;

@@ -11,7 +11,7 @@ import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.LayoutBase;
 import ch.qos.logback.core.encoder.LayoutWrappingEncoder;
 import ch.qos.logback.core.spi.ContextAwareBase;
-import dev.glasshive.server.support.Text;
+import dev.glasshive.common.Text;
 import java.time.temporal.ChronoUnit;
 import org.slf4j.Logger;
 import org.slf4j.bridge.SLF4JBridgeHandler;

@@ -1,9 +1,9 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.server.service.InferenceService;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.support.Text;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine;

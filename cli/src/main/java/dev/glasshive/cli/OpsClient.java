@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.glasshive.server.support.Text;
+import dev.glasshive.common.Text;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -39,7 +39,7 @@ final class OpsClient {
     private boolean json;
 
     @CommandLine.Mixin
-    private Credentials credentials = new Credentials();
+    private ClientCredentials credentials = new ClientCredentials();
 
     private @Nullable HttpClient client;
 

@@ -2,9 +2,9 @@ package dev.glasshive.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.workers.Prepared;
-import dev.glasshive.server.workers.RunFolder;
+import dev.glasshive.common.RunFolder;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.worker.host.PreparedFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
-/** {@code glasshive prepare}: makes what {@link Prepared} describes. */
+/** {@code glasshive prepare}: makes what {@link PreparedFolder} describes. */
 @Command(
         name = "prepare",
         description = "Makes this installation start faster with this JVM. Run it once, after unpacking.")
@@ -27,14 +27,14 @@ final class PrepareCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        String named = System.getProperty(Prepared.PROPERTY);
+        String named = System.getProperty(PreparedFolder.PROPERTY);
         if (named == null) {
             throw new SettingsException("prepare must be started by bin/glasshive");
         }
         Path target = Path.of(named).toAbsolutePath();
         Path all = requireNonNull(target.getParent());
         Path lib = requireNonNull(all.getParent());
-        if (Prepared.folder().isPresent()) {
+        if (PreparedFolder.folder().isPresent()) {
             return CommandLine.ExitCode.OK;
         }
         if (!Files.isWritable(lib)) {
@@ -47,17 +47,18 @@ final class PrepareCommand implements Callable<Integer> {
         }
         Path unfinished = Files.createDirectories(
                 all.resolve(UNFINISHED + ProcessHandle.current().pid()));
-        try (Rehearsal rehearsal = new Rehearsal(lib.resolveSibling("bin").resolve("glasshive"))) {
+        try (ClassListRecorder rehearsal =
+                new ClassListRecorder(lib.resolveSibling("bin").resolve("glasshive"))) {
             Runtime.getRuntime().addShutdownHook(new Thread(() -> {
                 rehearsal.close();
                 RunFolder.delete(unfinished);
             }));
-            Rehearsal.Classes used = rehearsal.perform(unfinished);
+            ClassListRecorder.Classes used = rehearsal.perform(unfinished);
             rehearsal.runTogether(
-                    archiving(used.byWorker(), unfinished.resolve(Prepared.WORKER_ARCHIVE)),
+                    archiving(used.byWorker(), unfinished.resolve(PreparedFolder.WORKER_ARCHIVE)),
                     archiving(used.byAll(), unfinished.resolve(SERVER_ARCHIVE)));
             // Another run may have been quicker.
-            if (Prepared.folder().isEmpty()) {
+            if (PreparedFolder.folder().isEmpty()) {
                 Files.move(unfinished, target, StandardCopyOption.ATOMIC_MOVE);
             }
         } finally {

@@ -2,8 +2,8 @@ package dev.glasshive.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.common.Signals;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.server.support.Signals;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;

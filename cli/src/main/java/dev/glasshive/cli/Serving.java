@@ -1,12 +1,12 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.common.SystemTimers;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.GlasshiveServer;
-import dev.glasshive.server.access.Guard;
-import dev.glasshive.server.settings.ServerSettings;
-import dev.glasshive.server.support.SystemTimers;
-import dev.glasshive.server.support.Text;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
@@ -69,7 +69,7 @@ final class Serving implements AutoCloseable {
     }
 
     Optional<String> adminToken() {
-        return settings.access().adminTokenFile().map(Guard::readToken);
+        return settings.access().adminTokenFile().map(AccessPolicy::readToken);
     }
 
     /** Says on standard output where it serves. */

@@ -1,11 +1,11 @@
 package dev.glasshive.cli;
 
-import dev.glasshive.server.settings.AccessSettings;
-import dev.glasshive.server.settings.FrameworkSettings;
-import dev.glasshive.server.settings.MetricsSettings;
-import dev.glasshive.server.settings.ResidencySettings;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.settings.Values;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.config.AccessSettings;
+import dev.glasshive.core.config.FrameworkSettings;
+import dev.glasshive.core.config.MetricsSettings;
+import dev.glasshive.core.config.ResidencySettings;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;

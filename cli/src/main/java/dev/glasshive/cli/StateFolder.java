@@ -1,8 +1,8 @@
 package dev.glasshive.cli;
 
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.settings.StateSettings;
-import dev.glasshive.server.support.Secrets;
+import dev.glasshive.common.Secrets;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.core.config.StateSettings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package dev.glasshive.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.support.Text;
-import dev.glasshive.server.support.Units;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.concurrent.Callable;
@@ -41,7 +41,8 @@ final class StatusCommand implements Callable<Integer> {
     }
 
     private static String describeNodes(JsonNode reply) {
-        Table table = new Table("NODE", "STATE", "ADDRESS", "LEADER", "ETCD", "LOADED", "OUTSTANDING", "MEMORY");
+        TextTable table =
+                new TextTable("NODE", "STATE", "ADDRESS", "LEADER", "ETCD", "LOADED", "OUTSTANDING", "MEMORY");
         for (JsonNode node : reply.path("nodes")) {
             boolean answered = node.has("address");
             table.add(
@@ -64,7 +65,7 @@ final class StatusCommand implements Callable<Integer> {
         if (reply.path("workers").isEmpty()) {
             return "No worker processes: models run in the server's own (--workers 0).\n";
         }
-        Table table = new Table(
+        TextTable table = new TextTable(
                 "WORKER",
                 "PID",
                 "STATE",

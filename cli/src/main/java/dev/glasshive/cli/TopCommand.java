@@ -1,9 +1,9 @@
 package dev.glasshive.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.support.Signals;
-import dev.glasshive.server.support.Text;
-import dev.glasshive.server.support.Units;
+import dev.glasshive.common.Signals;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Iterator;
@@ -89,8 +89,8 @@ final class TopCommand implements Callable<Integer> {
     }
 
     private static String describe(JsonNode reply, int longestName) {
-        Table table =
-                new Table("MODEL", "STATE", "REQUESTS", "ERRORS", "P50", "P99", "QUEUE", "LOADS", "COMPUTE", "MEMORY");
+        TextTable table = new TextTable(
+                "MODEL", "STATE", "REQUESTS", "ERRORS", "P50", "P99", "QUEUE", "LOADS", "COMPUTE", "MEMORY");
         for (JsonNode model : reply.path("models")) {
             table.add(
                     Text.shorten(model.path("name").asText(), longestName),

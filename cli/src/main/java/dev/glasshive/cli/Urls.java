@@ -2,8 +2,8 @@ package dev.glasshive.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.support.Text;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.URLEncoder;

@@ -3,8 +3,8 @@ package dev.glasshive.cli;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.glasshive.server.settings.Values;
-import dev.glasshive.server.support.Text;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Values;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -171,7 +171,7 @@ final class VModelCommand {
     }
 
     private static String describe(Iterable<JsonNode> vmodels) {
-        Table table = new Table("NAME", "STATE", "ACTIVE", "TARGET", "CANARY", "PREVIOUS");
+        TextTable table = new TextTable("NAME", "STATE", "ACTIVE", "TARGET", "CANARY", "PREVIOUS");
         StringBuilder reasons = new StringBuilder();
         for (JsonNode vmodel : vmodels) {
             table.add(

@@ -1,6 +1,6 @@
 package dev.glasshive.cli;
 
-import dev.glasshive.server.settings.SettingsException;
+import dev.glasshive.common.SettingsException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -7,6 +7,7 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -15,6 +16,9 @@ class ArchitectureTest {
     private static final JavaClasses CODE = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
             .importPackages("dev.glasshive");
+    private static final String[] SERVER = Stream.of("common", "worker", "core", "api", "cluster", "server")
+            .map(module -> "dev.glasshive." + module + "..")
+            .toArray(String[]::new);
 
     @ParameterizedTest
     @CsvSource({
@@ -42,37 +46,50 @@ class ArchitectureTest {
     }
 
     @Test
-    void theServerKnowsModelsOnlyThroughTheRuntimeSeam() {
+    void theServerKnowsModelsOnlyThroughTheRuntimeInterface() {
         noClasses()
                 .that()
-                .resideInAPackage("dev.glasshive.server..")
+                .resideInAnyPackage(SERVER)
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("dev.glasshive.onnx..", "ai.onnxruntime..", "dev.glasshive.cli..")
                 .check(CODE);
     }
 
+    /** Maven keeps the modules apart, but Netty reaches these through {@code rpc}. */
     @Test
-    void whatLiesBehindTheProtocolsKnowsNeither() {
+    void onlyTheApiModuleKnowsHttpAndGrpc() {
         noClasses()
                 .that()
                 .resideInAnyPackage(
-                        "..server.service",
-                        "..server.director",
-                        "..server.catalog",
-                        "..server.placement",
-                        "..server.events",
-                        "..server.frameworks",
-                        "..server.vmodels",
-                        "..server.store",
-                        "..server.batching",
-                        "..server.workers",
-                        "..server.processes",
-                        "..server.child",
-                        "..server.request")
+                        "dev.glasshive.common..",
+                        "dev.glasshive.worker..",
+                        "dev.glasshive.core..",
+                        "dev.glasshive.cluster..")
+                .and()
+                .resideOutsideOfPackage("dev.glasshive.cluster.etcd")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("io.netty..", "io.grpc..", "..server.http", "..server.rest", "..server.grpc..")
+                .resideInAnyPackage("io.netty.handler.codec..", "io.grpc..")
+                .check(CODE);
+    }
+
+    @Test
+    void modelsAndRequestsKnowNoSockets() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(
+                        "..api.service",
+                        "..cluster.leader",
+                        "..core.model..",
+                        "..core.tenant..",
+                        "..core.state",
+                        "..core.execution..",
+                        "..core.request",
+                        "dev.glasshive.worker..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.netty..", "io.grpc..", "..api.http", "..api.rest", "..api.grpc..")
                 .check(CODE);
     }
 
@@ -80,7 +97,7 @@ class ArchitectureTest {
     void theServerReadsTimeOnlyThroughItsTimers() {
         noClasses()
                 .that()
-                .resideInAPackage("dev.glasshive.server..")
+                .resideInAnyPackage(SERVER)
                 .and()
                 .doNotHaveSimpleName("SystemTimers")
                 .should()

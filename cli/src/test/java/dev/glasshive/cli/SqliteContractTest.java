@@ -1,7 +1,7 @@
 package dev.glasshive.cli;
 
-import dev.glasshive.server.store.SqliteStore;
-import dev.glasshive.server.store.Store;
+import dev.glasshive.core.state.SqliteStore;
+import dev.glasshive.core.state.Store;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.io.TempDir;

@@ -3,7 +3,7 @@ package dev.glasshive.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.glasshive.server.store.Store;
+import dev.glasshive.core.state.Store;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

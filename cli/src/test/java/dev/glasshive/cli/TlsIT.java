@@ -3,9 +3,9 @@ package dev.glasshive.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.glasshive.server.access.Tls;
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
-import dev.glasshive.server.grpc.wire.ServerLiveRequest;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.ServerLiveRequest;
+import dev.glasshive.core.config.Tls;
 import dev.glasshive.testing.Models;
 import io.grpc.ManagedChannel;
 import io.grpc.StatusRuntimeException;

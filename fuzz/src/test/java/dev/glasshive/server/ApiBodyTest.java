@@ -3,11 +3,11 @@ package dev.glasshive.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
-import dev.glasshive.server.frameworks.FrameworkCall;
-import dev.glasshive.server.request.JsonFields;
-import dev.glasshive.server.request.Refusal;
-import dev.glasshive.server.support.Outcome;
-import dev.glasshive.server.vmodels.Wish;
+import dev.glasshive.core.model.vmodel.VModelUpdate;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.JsonFields;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.tenant.FrameworkCall;
 
 class ApiBodyTest {
     @FuzzTest
@@ -15,7 +15,7 @@ class ApiBodyTest {
         try {
             JsonFields body = FrameworkCall.read(bytes).body();
             body.seconds("failover_timeout_seconds", 1000);
-            Wish.read(body, "name");
+            VModelUpdate.read(body, "name");
         } catch (Refusal refusal) {
             assertThat(refusal.outcome()).isEqualTo(Outcome.INVALID);
         }

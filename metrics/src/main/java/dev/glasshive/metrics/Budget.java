@@ -29,13 +29,13 @@ final class Budget {
     long pinnedSamples;
 
     private final Map<Object, Needs> needs = new HashMap<>();
-    private Room room = Room.of(0, 0, 0);
+    private BudgetAllocation room = BudgetAllocation.of(0, 0, 0);
 
     Budget(int limit) {
         this.limit = limit;
     }
 
-    Room room() {
+    BudgetAllocation room() {
         return room;
     }
 
@@ -93,8 +93,8 @@ final class Budget {
         return set.pins == 0 && !ledger.layout.hasCounts(set.read(ledger.layout));
     }
 
-    private Room roomAt(long samples) {
-        return Room.of(samples - fixedSamples(), timestampFamilies(), dearestLabelSet());
+    private BudgetAllocation roomAt(long samples) {
+        return BudgetAllocation.of(samples - fixedSamples(), timestampFamilies(), dearestLabelSet());
     }
 
     private long fixedSamples() {

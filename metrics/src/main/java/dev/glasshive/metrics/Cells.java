@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One entity's numbers: a flat row, allocated at first use, and further rows (stripes) once threads keep colliding.
  *
- * <p>Every write is atomic and tells what the cell held. Closing swaps each cell for {@link Layout#SEALED} and
+ * <p>Every write is atomic and tells what the cell held. Closing swaps each cell for {@link CellLayout#SEALED} and
  * hands what it held to the heir. A racing write therefore lands either before the swap, and is handed over, or
  * sees the seal and goes to the heir itself. Reading the row and then dropping it would lose such writes.
  *
@@ -33,7 +33,7 @@ class Cells {
     /** Adding stops here, so that no number of increments can make a count negative, which is to say sealed. */
     private static final long LARGEST_COUNT = 1L << 62;
 
-    final Layout layout;
+    final CellLayout layout;
     private volatile long @Nullable [] base;
     private volatile long @Nullable [][] stripes;
     private volatile @Nullable Cells heir;
@@ -41,7 +41,7 @@ class Cells {
     /** Counted without care for races, which only put the striping off. */
     private byte collisions;
 
-    Cells(Layout layout) {
+    Cells(CellLayout layout) {
         this.layout = layout;
     }
 
@@ -91,7 +91,7 @@ class Cells {
         long seen;
         do {
             seen = (long) CELL.getVolatile(row, cell);
-        } while (seen != Layout.SEALED && !CELL.compareAndSet(row, cell, seen, plus(relative ? seen : 0, value)));
+        } while (seen != CellLayout.SEALED && !CELL.compareAndSet(row, cell, seen, plus(relative ? seen : 0, value)));
     }
 
     final boolean isUntouched() {
@@ -129,9 +129,9 @@ class Cells {
     /** Adds a row's counts and sums. */
     final void addAll(double[] values) {
         for (int cell = 0; cell < values.length; cell++) {
-            if (values[cell] > 0 && layout.cell(cell) == Layout.Cell.COUNT) {
+            if (values[cell] > 0 && layout.cell(cell) == CellLayout.Cell.COUNT) {
                 addCount(cell, (long) values[cell]);
-            } else if (values[cell] != 0 && layout.cell(cell) == Layout.Cell.SUM) {
+            } else if (values[cell] != 0 && layout.cell(cell) == CellLayout.Cell.SUM) {
                 addSum(cell, values[cell]);
             }
         }
@@ -148,13 +148,13 @@ class Cells {
 
     private static boolean trySum(long[] row, int cell, double amount) {
         long seen = (long) CELL.getOpaque(row, cell);
-        return seen != Layout.SEALED && CELL.compareAndSet(row, cell, seen, plus(seen, amount));
+        return seen != CellLayout.SEALED && CELL.compareAndSet(row, cell, seen, plus(seen, amount));
     }
 
     private void retrySum(int cell, double amount) {
         while (true) {
             long[] row = rowAfterFailure();
-            if ((long) CELL.getVolatile(row, cell) == Layout.SEALED) {
+            if ((long) CELL.getVolatile(row, cell) == CellLayout.SEALED) {
                 requireNonNull(heir).addSum(cell, amount);
                 return;
             }
@@ -166,7 +166,7 @@ class Cells {
 
     private void sealRow(long @Nullable [] row, double[] held) {
         for (int cell = 0; row != null && cell < layout.width(); cell++) {
-            held[cell] = layout.merge(cell, held[cell], (long) CELL.getAndSet(row, cell, Layout.SEALED));
+            held[cell] = layout.merge(cell, held[cell], (long) CELL.getAndSet(row, cell, CellLayout.SEALED));
         }
     }
 
@@ -182,7 +182,7 @@ class Cells {
         if (table == null) {
             return baseRow();
         }
-        int index = (int) Thread.currentThread().getId() & (Layout.STRIPES - 1);
+        int index = (int) Thread.currentThread().getId() & (CellLayout.STRIPES - 1);
         long[] row = (long[]) STRIPE.getAcquire(table, index);
         return row == null ? addStripe(table, index) : row;
     }
@@ -194,7 +194,7 @@ class Cells {
 
     private void noteCollision() {
         if (stripes == null && ++collisions >= COLLISIONS_BEFORE_STRIPING) {
-            STRIPES.compareAndSet(this, null, new long[Layout.STRIPES][]);
+            STRIPES.compareAndSet(this, null, new long[CellLayout.STRIPES][]);
         }
     }
 

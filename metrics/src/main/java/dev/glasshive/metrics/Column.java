@@ -80,10 +80,10 @@ final class Column {
         return IntStream.range(0, variants.size()).boxed().toList();
     }
 
-    Report.Block block() {
+    ProcessReport.Block block() {
         String shape = type + " " + kind.schema.layout.cell(firstCell) + " " + bounds() + " "
                 + variants.stream().map(Labels::values).toList();
-        return new Report.Block(name, shape.hashCode(), firstCell, variants.size() * (bucketCount + 1));
+        return new ProcessReport.Block(name, shape.hashCode(), firstCell, variants.size() * (bucketCount + 1));
     }
 
     List<Double> bounds() {

@@ -212,7 +212,7 @@ public final class EntityKind extends Instruments {
         }
     }
 
-    /** The clock's steps that are this kind's own; a {@link Decision} takes the rest. */
+    /** The clock's steps that are this kind's own; a {@link NamingRound} takes the rest. */
     void maintain(long now) {
         synchronized (lock) {
             Ledger accounts = ledger;
@@ -225,17 +225,17 @@ public final class EntityKind extends Instruments {
         }
     }
 
-    Collecting collect() {
+    KindSnapshot collect() {
         synchronized (lock) {
             // A snapshot must not fix the kind, so one without a scope is read through a throwaway ledger.
             Ledger accounts = Objects.requireNonNullElseGet(ledger, this::newLedger);
-            return new Collecting(accounts, budget() != null || (!reserved && limit != UNLIMITED));
+            return new KindSnapshot(accounts, budget() != null || (!reserved && limit != UNLIMITED));
         }
     }
 
     /** Empty while nothing can have been recorded. */
-    Optional<Report.Kind> report() {
-        Supplier<Report.Kind> read;
+    Optional<ProcessReport.Kind> report() {
+        Supplier<ProcessReport.Kind> read;
         synchronized (lock) {
             Ledger accounts = ledger;
             if (accounts == null || schema.exports.isEmpty()) {

@@ -2,8 +2,8 @@ package dev.glasshive.metrics;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.metrics.CellLayout.Cell;
 import dev.glasshive.metrics.Export.Rows;
-import dev.glasshive.metrics.Layout.Cell;
 import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.List;

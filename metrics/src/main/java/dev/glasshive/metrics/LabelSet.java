@@ -31,7 +31,7 @@ final class LabelSet extends Exemplars {
     /** When it was announced or, later, when its counters were last seen to have changed. */
     long sinceNanos;
 
-    /** Kept by {@link Ranking}, from the first use on. */
+    /** Kept by {@link LabelSetRanking}, from the first use on. */
     double @Nullable [] weights;
 
     // Its neighbours in the ledger.
@@ -112,7 +112,7 @@ final class LabelSet extends Exemplars {
         }
     }
 
-    double[] read(Layout layout) {
+    double[] read(CellLayout layout) {
         double[] row = layout.newRow();
         mergeInto(row, 0, row.length);
         return row;
@@ -124,7 +124,7 @@ final class LabelSet extends Exemplars {
     }
 
     /** Adds what it has recorded to the accounts that this belongs to. */
-    void apportion(double[] recorded, double[] named, double[] remainder, Layout layout) {
+    void apportion(double[] recorded, double[] named, double[] remainder, CellLayout layout) {
         boolean counting = state == State.COUNTING;
         layout.accumulate(counting ? named : remainder, growing(recorded, layout), 1);
         if (settled != null) {
@@ -133,7 +133,7 @@ final class LabelSet extends Exemplars {
     }
 
     /** Its series go on from what they show, with the events after {@code recorded}. */
-    void countFrom(double[] recorded, Layout layout) {
+    void countFrom(double[] recorded, CellLayout layout) {
         settled = growing(recorded, layout);
         double[] start = recorded.clone();
         if (shown != null) {
@@ -143,7 +143,7 @@ final class LabelSet extends Exemplars {
     }
 
     /** While counting: what its series show, given what {@link #read} gave. It may be that very row. */
-    double[] show(double[] recorded, Layout layout) {
+    double[] show(double[] recorded, CellLayout layout) {
         if (base == null && departed == null && members == 1) {
             return recorded;
         }
@@ -158,7 +158,7 @@ final class LabelSet extends Exemplars {
         return row;
     }
 
-    void freeze(double[] recorded, Layout layout) {
+    void freeze(double[] recorded, CellLayout layout) {
         settled = growing(recorded, layout);
         shown = show(recorded.clone(), layout);
         base = null;
@@ -175,7 +175,7 @@ final class LabelSet extends Exemplars {
         clearExemplars();
     }
 
-    void noteActivity(double[] recorded, Layout layout, long now) {
+    void noteActivity(double[] recorded, CellLayout layout, long now) {
         int present = layout.fingerprint(recorded, false);
         if (present != fingerprint) {
             fingerprint = present;
@@ -184,7 +184,7 @@ final class LabelSet extends Exemplars {
     }
 
     /** Subtracted within the set, so that one entity's huge sum cannot swallow the digits of the others'. */
-    private double[] growing(double[] recorded, Layout layout) {
+    private double[] growing(double[] recorded, CellLayout layout) {
         if (settled == null) {
             return recorded;
         }

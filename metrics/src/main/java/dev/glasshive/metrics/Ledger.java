@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** One kind's label sets, and the accounts that give each event to one series for good. Guarded by the kind's lock. */
 final class Ledger implements Iterable<LabelSet> {
     final Schema schema;
-    final Layout layout;
+    final CellLayout layout;
 
     /** Takes the events of entities past the kind's limit, and the remainder's share of label sets that are gone. */
     final Scope remainder;

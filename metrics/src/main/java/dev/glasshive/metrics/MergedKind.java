@@ -9,23 +9,23 @@ import java.util.function.Function;
 
 /** One kind of one other process: what has been merged of it so far. Guarded by the {@link Merger}'s lock. */
 final class MergedKind {
-    private final Map<Report.Block, Column> columns;
+    private final Map<ProcessReport.Block, Column> columns;
     private final BiFunction<EntityKind, Labels, Scope> router;
     private final Account rest;
     private final Account unattributed;
     private Map<Long, Account> entities = new HashMap<>();
 
-    MergedKind(Map<Report.Block, Column> columns, BiFunction<EntityKind, Labels, Scope> router) {
+    MergedKind(Map<ProcessReport.Block, Column> columns, BiFunction<EntityKind, Labels, Scope> router) {
         this.columns = columns;
         this.router = router;
         this.rest = new Account();
         this.unattributed = new Account();
     }
 
-    void merge(Report.Kind kind) {
+    void merge(ProcessReport.Kind kind) {
         Map<Long, Account> left = entities;
         entities = new HashMap<>();
-        for (Report.Entity entity : kind.entities()) {
+        for (ProcessReport.Entity entity : kind.entities()) {
             Account account = Objects.requireNonNullElseGet(left.remove(entity.id()), Account::new);
             Labels labels = new Labels(kind.labelNames(), entity.labelValues());
             account.update(entity.row(), local -> router.apply(local, labels));
@@ -50,14 +50,14 @@ final class MergedKind {
     private final class Account {
         /** The counts and sums that have been passed on, in the order of the columns. */
         final double[] merged = new double
-                [columns.keySet().stream().mapToInt(Report.Block::cells).sum()];
+                [columns.keySet().stream().mapToInt(ProcessReport.Block::cells).sum()];
 
         private final Map<Column, Shown> gauges = new HashMap<>(0);
 
-        void update(Report.Row row, Function<EntityKind, Scope> scopes) {
+        void update(ProcessReport.Row row, Function<EntityKind, Scope> scopes) {
             int first = 0;
-            for (Map.Entry<Report.Block, Column> pair : columns.entrySet()) {
-                Report.Block block = pair.getKey();
+            for (Map.Entry<ProcessReport.Block, Column> pair : columns.entrySet()) {
+                ProcessReport.Block block = pair.getKey();
                 Column column = pair.getValue();
                 Scope scope = column.target(scopes.apply(column.kind));
                 if (column.type == Family.Type.GAUGE) {
@@ -81,12 +81,12 @@ final class MergedKind {
             if (!Double.isFinite(rise)) {
                 return;
             }
-            if (scope.layout.cell(cell) == Layout.Cell.COUNT) {
+            if (scope.layout.cell(cell) == CellLayout.Cell.COUNT) {
                 if (rise > 0) {
                     scope.addCount(cell, (long) rise);
                     merged[index] = cumulative;
                 }
-            } else if (Math.abs(rise) > (this == rest ? Layout.ROUNDING * Math.abs(cumulative) : 0)) {
+            } else if (Math.abs(rise) > (this == rest ? CellLayout.ROUNDING * Math.abs(cumulative) : 0)) {
                 // The sender regroups its rest as entities close. What looks like mere rounding waits until it grows.
                 scope.addSum(cell, rise);
                 merged[index] = cumulative;

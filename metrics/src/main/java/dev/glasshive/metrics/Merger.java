@@ -69,12 +69,12 @@ public final class Merger {
      * @throws IllegalArgumentException if the bytes are no report; nothing is merged then
      */
     public void merge(String process, long incarnation, byte[] report) {
-        Report parsed = Report.parse(report);
+        ProcessReport parsed = ProcessReport.parse(report);
         synchronized (this) {
             Incarnation sender = present(process, incarnation);
             if (sender.number == incarnation && parsed.sequence() > sender.sequence) {
                 sender.sequence = parsed.sequence();
-                for (Report.Kind kind : parsed.kinds()) {
+                for (ProcessReport.Kind kind : parsed.kinds()) {
                     sender.kinds
                             .computeIfAbsent(kind.blocks().get(0).name(), unused -> bind(kind))
                             .merge(kind);
@@ -104,9 +104,9 @@ public final class Merger {
         return fresh;
     }
 
-    private MergedKind bind(Report.Kind kind) {
-        Map<Report.Block, Column> columns = new LinkedHashMap<>();
-        for (Report.Block block : kind.blocks()) {
+    private MergedKind bind(ProcessReport.Kind kind) {
+        Map<ProcessReport.Block, Column> columns = new LinkedHashMap<>();
+        for (ProcessReport.Block block : kind.blocks()) {
             Column column = registry.column(block.name());
             if (column != null
                     && column.block().shape() == block.shape()

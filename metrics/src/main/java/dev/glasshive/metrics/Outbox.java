@@ -12,25 +12,25 @@ final class Outbox {
     private static final int MAX_CLOSED = 10_000;
 
     private final IdentityHashMap<Scope, Long> ids = new IdentityHashMap<>();
-    private final List<Report.Entity> closed = new ArrayList<>();
+    private final List<ProcessReport.Entity> closed = new ArrayList<>();
     private long nextId;
 
     void closed(Scope scope, double[] last) {
         Long id = ids.remove(scope);
         if (closed.size() < MAX_CLOSED && (id != null || scope.layout.hasCounts(last))) {
-            closed.add(new Report.Entity(
-                    id == null ? nextId++ : id, true, LabelValues.of(scope.key), Report.Row.of(last)));
+            closed.add(new ProcessReport.Entity(
+                    id == null ? nextId++ : id, true, LabelValues.of(scope.key), ProcessReport.Row.of(last)));
         }
     }
 
     /** Reads the cells now. Call the result outside the lock, since it asks the gauges' sources. */
-    Supplier<Report.Kind> read(Ledger ledger, Collection<Scope> scopes) {
-        List<Supplier<Report.Entity>> open = new ArrayList<>();
+    Supplier<ProcessReport.Kind> read(Ledger ledger, Collection<Scope> scopes) {
+        List<Supplier<ProcessReport.Entity>> open = new ArrayList<>();
         for (Scope scope : scopes) {
             if (!scope.isUntouched() || !scope.sources().isEmpty() || ids.containsKey(scope)) {
                 long id = ids.computeIfAbsent(scope, unused -> nextId++);
                 double[] row = scope.read();
-                open.add(() -> new Report.Entity(id, false, LabelValues.of(scope.key), withSources(scope, row)));
+                open.add(() -> new ProcessReport.Entity(id, false, LabelValues.of(scope.key), withSources(scope, row)));
             }
         }
         double[] rest = ledger.remainder.read();
@@ -40,19 +40,20 @@ final class Outbox {
                 set.departed.mergeInto(rest, 0, rest.length);
             }
         }
-        Report.Row unattributed = Report.Row.of(ledger.unattributed.read());
-        List<Report.Block> blocks = ledger.schema.columns().map(Column::block).toList();
-        List<Report.Entity> entities = new ArrayList<>(closed);
+        ProcessReport.Row unattributed = ProcessReport.Row.of(ledger.unattributed.read());
+        List<ProcessReport.Block> blocks =
+                ledger.schema.columns().map(Column::block).toList();
+        List<ProcessReport.Entity> entities = new ArrayList<>(closed);
         closed.clear();
         return () -> {
             open.forEach(entity -> entities.add(entity.get()));
-            return new Report.Kind(
+            return new ProcessReport.Kind(
                     ledger.schema.labelNames, blocks, withSources(ledger.remainder, rest), unattributed, entities);
         };
     }
 
-    private static Report.Row withSources(Scope scope, double[] row) {
+    private static ProcessReport.Row withSources(Scope scope, double[] row) {
         scope.sources().forEach(source -> source.readInto(row));
-        return Report.Row.of(row);
+        return ProcessReport.Row.of(row);
     }
 }

@@ -108,7 +108,7 @@ public final class Registry implements AutoCloseable {
         List<EntityKind> competing =
                 present.stream().filter(kind -> kind.budget() != null).toList();
         // The others first: whatever room a family of theirs needs has then been made.
-        Map<EntityKind, Collecting> read = new HashMap<>();
+        Map<EntityKind, KindSnapshot> read = new HashMap<>();
         present.stream().filter(kind -> kind.budget() == null).forEach(kind -> read.put(kind, kind.collect()));
         List<Family> own = new ArrayList<>();
         if (budget != null) {
@@ -133,7 +133,7 @@ public final class Registry implements AutoCloseable {
         synchronized (reportLock) {
             long sequence = reports + 1;
             reports = sequence;
-            return new Report(
+            return new ProcessReport(
                             sequence,
                             kinds.stream()
                                     .flatMap(kind -> kind.report().stream())
@@ -159,7 +159,7 @@ public final class Registry implements AutoCloseable {
         synchronized (budget) {
             long now = clock.nanoTime();
             if (now - lastDecisionNanos > 0) {
-                Decision.make(budget, now, now - lastDecisionNanos, intervalNanos);
+                NamingRound.make(budget, now, now - lastDecisionNanos, intervalNanos);
                 lastDecisionNanos = now;
             }
         }

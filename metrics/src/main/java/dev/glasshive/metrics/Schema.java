@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 /** What has been declared for one kind: its labels, cells, families and signals. Guarded by the kind's lock. */
 final class Schema {
     final List<String> labelNames;
-    final Layout layout = new Layout();
+    final CellLayout layout = new CellLayout();
     final List<Export> exports = new ArrayList<>();
     final List<Signal> signals = new ArrayList<>();
     final List<Reserve> reserves = new ArrayList<>();

@@ -41,7 +41,7 @@ public final class Agent implements AutoCloseable {
     final Map<Integer, AsyncHandler> asyncHandlers = new ConcurrentHashMap<>();
 
     final Set<Integer> quickMethods = ConcurrentHashMap.newKeySet();
-    final Slots slots;
+    final ComputeSlots slots;
 
     private final Transport transport;
     private final RpcMetrics metrics;
@@ -65,7 +65,7 @@ public final class Agent implements AutoCloseable {
         this.metrics = metrics;
         this.stats = metrics.open(settings);
         this.channels = new DefaultChannelGroup(transport.loops().next(), true);
-        this.slots = new Slots(settings.threads());
+        this.slots = new ComputeSlots(settings.threads());
     }
 
     /** Every connection from now on must prove these, in both directions. */

@@ -86,7 +86,7 @@ final class Attempt {
             }
             Status.Code code = filter(host);
             if (!host.canLoad() && (code == Status.Code.SUCCESS || code == Status.Code.UNSCHEDULABLE)) {
-                reasons.add(new Reason(Load.NAME, host.id(), NO_THREAD));
+                reasons.add(new Reason(LoadBinder.NAME, host.id(), NO_THREAD));
                 code = Status.Code.WAIT;
             }
             switch (code) {
@@ -121,7 +121,7 @@ final class Attempt {
 
     private boolean makeRoom() {
         for (Profile.Member<PostFilterPlugin> chooser : plugins.postFilters) {
-            Set<Copy> victims = new LinkedHashSet<>();
+            Set<Reservation> victims = new LinkedHashSet<>();
             Status status = plugins.call(
                     chooser,
                     ExtensionPoint.POST_FILTER,
@@ -142,8 +142,8 @@ final class Attempt {
         return false;
     }
 
-    private static Copy checkVictim(Resident victim) {
-        if (victim instanceof Copy copy && copy.state == Copy.State.RESIDENT && !copy.isPinned()) {
+    private static Reservation checkVictim(Resident victim) {
+        if (victim instanceof Reservation copy && copy.state == Reservation.State.RESIDENT && !copy.isPinned()) {
             return copy;
         }
         throw new IllegalArgumentException("a victim must be loaded, and not pinned");
@@ -188,7 +188,7 @@ final class Attempt {
         long start = scheduler.alarms.nanoTime();
         CompletableFuture<Status> answer = new CompletableFuture<>();
         // The load has a longer limit of its own.
-        Runnable stopAlarm = binder.plugin() instanceof Load
+        Runnable stopAlarm = binder.plugin() instanceof LoadBinder
                 ? () -> {}
                 : scheduler.alarms.after(
                         LONGEST_BIND_NANOS, () -> answer.complete(Status.error("it took more than a minute")));

@@ -47,7 +47,7 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
         }
         long kept = own(demand)
                 .filter(copy -> LruPreemption.mustStay(copy, demand))
-                .mapToLong(Copy::bytes)
+                .mapToLong(Reservation::bytes)
                 .sum();
         return kept + demand.bytes() > quota.getAsLong()
                 ? Status.waiting(
@@ -68,7 +68,7 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
         }
         // The times are read once, since requests go on changing them.
         List<Resident> oldestFirst = own(demand)
-                .filter(copy -> copy.state == Copy.State.RESIDENT)
+                .filter(copy -> copy.state == Reservation.State.RESIDENT)
                 .map(copy -> Map.<Resident, Long>entry(copy, copy.occupant().lastUsedNanos()))
                 .sorted((a, b) -> Long.signum(a.getValue() - b.getValue()))
                 .map(Map.Entry::getKey)
@@ -78,10 +78,12 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
 
     private long shortfall(Demand demand) {
         OptionalLong quota = quotas.apply(demand.model().framework());
-        return quota.isEmpty() ? 0 : own(demand).mapToLong(Copy::bytes).sum() + demand.bytes() - quota.getAsLong();
+        return quota.isEmpty()
+                ? 0
+                : own(demand).mapToLong(Reservation::bytes).sum() + demand.bytes() - quota.getAsLong();
     }
 
-    private Stream<Copy> own(Demand demand) {
+    private Stream<Reservation> own(Demand demand) {
         return ((Ticket) demand)
                 .scheduler.pools().stream()
                         .flatMap(pool -> pool.committedTo(demand.model().framework()));

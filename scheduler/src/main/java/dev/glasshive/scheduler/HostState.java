@@ -45,10 +45,10 @@ public final class HostState implements Host {
     }
 
     /** On the scheduler's thread: takes note of a copy that the host has begun to load without being told to. */
-    public Copy adopt(Model model, long bytes) {
-        Copy copy = new Copy(model, this, bytes, scheduler.nextSequence());
+    public Reservation adopt(Model model, long bytes) {
+        Reservation copy = new Reservation(model, this, bytes, scheduler.nextSequence());
         pool.reserve(copy);
-        pool.move(copy, Copy.State.LOADING, bytes);
+        pool.move(copy, Reservation.State.LOADING, bytes);
         return copy;
     }
 

@@ -31,7 +31,7 @@ final class MemoryFit implements FilterPlugin, ReservePlugin {
     @Override
     public Status reserve(Demand demand, Host host) {
         Ticket ticket = (Ticket) demand;
-        Copy copy = new Copy(demand.model(), (HostState) host, demand.bytes(), ticket.sequence);
+        Reservation copy = new Reservation(demand.model(), (HostState) host, demand.bytes(), ticket.sequence);
         ticket.copy = copy;
         copy.host.pool.reserve(copy);
         return Status.success();
@@ -39,7 +39,7 @@ final class MemoryFit implements FilterPlugin, ReservePlugin {
 
     @Override
     public void unreserve(Demand demand, Host host) {
-        Copy copy = requireNonNull(((Ticket) demand).copy);
-        copy.host.pool.move(copy, Copy.State.FREED, copy.bytes);
+        Reservation copy = requireNonNull(((Ticket) demand).copy);
+        copy.host.pool.move(copy, Reservation.State.FREED, copy.bytes);
     }
 }

@@ -28,13 +28,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MemoryPool implements Memory {
     private final long capacity;
-    private final NavigableSet<Copy> residents = new TreeSet<>((a, b) -> a.knownUseNanos != b.knownUseNanos
+    private final NavigableSet<Reservation> residents = new TreeSet<>((a, b) -> a.knownUseNanos != b.knownUseNanos
             ? Long.signum(a.knownUseNanos - b.knownUseNanos)
             : Long.compare(a.sequence, b.sequence));
-    private final Map<Copy, Runnable> awaitingRoom = new LinkedHashMap<>();
-    private final long[] bytesIn = new long[Copy.State.values().length];
+    private final Map<Reservation, Runnable> awaitingRoom = new LinkedHashMap<>();
+    private final long[] bytesIn = new long[Reservation.State.values().length];
     /** Those that frameworks had when they were reserved, until they are evicted or freed. */
-    private final Map<String, Set<Copy>> byFramework = new HashMap<>();
+    private final Map<String, Set<Reservation>> byFramework = new HashMap<>();
 
     private volatile long excess;
     private volatile long used;
@@ -60,7 +60,7 @@ public final class MemoryPool implements Memory {
 
     @Override
     public long committedBytes() {
-        return sum(Copy.State.RESERVED) + sum(Copy.State.LOADING) + sum(Copy.State.RESIDENT);
+        return sum(Reservation.State.RESERVED) + sum(Reservation.State.LOADING) + sum(Reservation.State.RESIDENT);
     }
 
     @Override
@@ -73,8 +73,8 @@ public final class MemoryPool implements Memory {
     @Override
     public Iterable<Resident> leastRecentlyUsed() {
         return () -> new Iterator<>() {
-            private final Set<Copy> moved = new HashSet<>();
-            private @Nullable Copy coming = after(null);
+            private final Set<Reservation> moved = new HashSet<>();
+            private @Nullable Reservation coming = after(null);
 
             @Override
             public boolean hasNext() {
@@ -83,14 +83,14 @@ public final class MemoryPool implements Memory {
 
             @Override
             public Resident next() {
-                Copy copy = requireNonNull(coming);
+                Reservation copy = requireNonNull(coming);
                 coming = after(copy);
                 return copy;
             }
 
-            private @Nullable Copy after(@Nullable Copy previous) {
+            private @Nullable Reservation after(@Nullable Reservation previous) {
                 while (!residents.isEmpty()) {
-                    Copy copy = previous == null ? residents.first() : residents.higher(previous);
+                    Reservation copy = previous == null ? residents.first() : residents.higher(previous);
                     // Each moves once at most, or a busy one could keep this going for ever.
                     if (copy == null || copy.occupant().lastUsedNanos() == copy.knownUseNanos || !moved.add(copy)) {
                         return copy;
@@ -103,8 +103,8 @@ public final class MemoryPool implements Memory {
         };
     }
 
-    void reserve(Copy copy) {
-        bytesIn[Copy.State.RESERVED.ordinal()] += copy.bytes;
+    void reserve(Reservation copy) {
+        bytesIn[Reservation.State.RESERVED.ordinal()] += copy.bytes;
         copy.host.count(copy.model(), 1);
         if (!copy.framework.isEmpty()) {
             byFramework
@@ -113,13 +113,13 @@ public final class MemoryPool implements Memory {
         }
     }
 
-    Stream<Copy> committedTo(String framework) {
+    Stream<Reservation> committedTo(String framework) {
         return byFramework.getOrDefault(framework, Set.of()).stream()
                 .filter(copy -> copy.model().framework().equals(framework));
     }
 
     /** Runs {@code load} from {@link #startLoads} once the copy's room is really free. */
-    void awaitRoom(Copy copy, Runnable load) {
+    void awaitRoom(Reservation copy, Runnable load) {
         awaitingRoom.put(copy, load);
     }
 
@@ -127,8 +127,8 @@ public final class MemoryPool implements Memory {
         if (awaitingRoom.isEmpty()) {
             return;
         }
-        for (Copy copy : List.copyOf(awaitingRoom.keySet())) {
-            if (sum(Copy.State.LEAVING) == 0 || inMemory() + copy.bytes <= limit()) {
+        for (Reservation copy : List.copyOf(awaitingRoom.keySet())) {
+            if (sum(Reservation.State.LEAVING) == 0 || inMemory() + copy.bytes <= limit()) {
                 startLoad(copy);
             }
         }
@@ -143,19 +143,19 @@ public final class MemoryPool implements Memory {
     OptionalLong oldestUseNanos() {
         Iterator<Resident> oldestFirst = leastRecentlyUsed().iterator();
         return oldestFirst.hasNext()
-                ? OptionalLong.of(((Copy) oldestFirst.next()).knownUseNanos)
+                ? OptionalLong.of(((Reservation) oldestFirst.next()).knownUseNanos)
                 : OptionalLong.empty();
     }
 
-    void move(Copy copy, Copy.State next, long bytes) {
-        if (copy.state == Copy.State.FREED) {
+    void move(Reservation copy, Reservation.State next, long bytes) {
+        if (copy.state == Reservation.State.FREED) {
             return;
         }
-        if (copy.state == Copy.State.RESIDENT) {
+        if (copy.state == Reservation.State.RESIDENT) {
             residents.remove(copy);
         }
-        boolean goes = next == Copy.State.LEAVING || next == Copy.State.FREED;
-        if (goes && copy.state != Copy.State.LEAVING) {
+        boolean goes = next == Reservation.State.LEAVING || next == Reservation.State.FREED;
+        if (goes && copy.state != Reservation.State.LEAVING) {
             copy.host.count(copy.model(), -1);
             byFramework.computeIfPresent(
                     copy.framework, (name, copies) -> copies.remove(copy) && copies.isEmpty() ? null : copies);
@@ -165,17 +165,17 @@ public final class MemoryPool implements Memory {
             }
         }
         bytesIn[copy.state.ordinal()] -= copy.bytes;
-        bytesIn[next.ordinal()] += next == Copy.State.FREED ? 0 : bytes;
+        bytesIn[next.ordinal()] += next == Reservation.State.FREED ? 0 : bytes;
         copy.state = next;
         copy.bytes = bytes;
-        if (next == Copy.State.RESIDENT) {
+        if (next == Reservation.State.RESIDENT) {
             enter(copy);
         }
         used = inMemory() + excess;
     }
 
-    void evict(Copy copy, Optional<Model> forWhom) {
-        move(copy, Copy.State.LEAVING, copy.bytes);
+    void evict(Reservation copy, Optional<Model> forWhom) {
+        move(copy, Reservation.State.LEAVING, copy.bytes);
         copy.occupant().evict(forWhom);
     }
 
@@ -185,11 +185,11 @@ public final class MemoryPool implements Memory {
         if (missing == 0) {
             return;
         }
-        List<Copy> victims = new ArrayList<>();
+        List<Reservation> victims = new ArrayList<>();
         for (Iterator<Resident> all = leastRecentlyUsed().iterator(); missing > 0 && all.hasNext(); ) {
             Resident resident = all.next();
             if (!resident.isPinned() && !resident.isInUse()) {
-                victims.add((Copy) resident);
+                victims.add((Reservation) resident);
                 missing -= resident.bytes();
             }
         }
@@ -202,13 +202,13 @@ public final class MemoryPool implements Memory {
         used = inMemory() + excess;
     }
 
-    private void startLoad(Copy copy) {
+    private void startLoad(Reservation copy) {
         Runnable load = requireNonNull(awaitingRoom.remove(copy));
-        move(copy, Copy.State.LOADING, copy.bytes);
+        move(copy, Reservation.State.LOADING, copy.bytes);
         load.run();
     }
 
-    private void enter(Copy copy) {
+    private void enter(Reservation copy) {
         copy.knownUseNanos = copy.occupant().lastUsedNanos();
         residents.add(copy);
     }
@@ -223,10 +223,10 @@ public final class MemoryPool implements Memory {
     }
 
     private long inMemory() {
-        return sum(Copy.State.LOADING) + sum(Copy.State.RESIDENT) + sum(Copy.State.LEAVING);
+        return sum(Reservation.State.LOADING) + sum(Reservation.State.RESIDENT) + sum(Reservation.State.LEAVING);
     }
 
-    private long sum(Copy.State state) {
+    private long sum(Reservation.State state) {
         return bytesIn[state.ordinal()];
     }
 }

@@ -39,12 +39,12 @@ public final class Profile {
                         Stream.of(
                                 new QuarantineGate(),
                                 new WaitingRequestsFirst(),
-                                new Draining(),
+                                new DrainingFilter(),
                                 new ReplicaSpread(),
                                 new MemoryFit(),
                                 new LruPreemption(),
                                 new LeastLoaded(),
-                                new Load()))
+                                new LoadBinder()))
                 .toList();
         plugins.forEach(this::register);
         List<String> scorers =

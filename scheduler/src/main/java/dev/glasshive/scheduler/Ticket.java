@@ -18,7 +18,7 @@ public final class Ticket implements Demand {
 
     /** During an attempt, from its reservation on. */
     @Nullable
-    Copy copy;
+    Reservation copy;
 
     Runnable stopAlarm = () -> {};
 

@@ -46,7 +46,7 @@ final class Rig implements Alarms, AutoCloseable {
     final class Thing implements Model, Workload {
         final String name;
         final long bytes;
-        final List<Copy> copies = new ArrayList<>();
+        final List<Reservation> copies = new ArrayList<>();
         Demand.Need need = Demand.Need.FIRST;
         boolean pinned;
         boolean inUse;
@@ -136,7 +136,7 @@ final class Rig implements Alarms, AutoCloseable {
         }
 
         @Override
-        public CompletionStage<Status> load(Copy copy) {
+        public CompletionStage<Status> load(Reservation copy) {
             events.add(name + " on " + copy.host().id());
             return loading.thenApply(status -> {
                 if (status.isSuccess()) {
@@ -147,12 +147,12 @@ final class Rig implements Alarms, AutoCloseable {
             });
         }
 
-        void free(Copy copy) {
+        void free(Reservation copy) {
             copies.remove(copy);
             copy.freed();
         }
 
-        private Occupant occupant(Copy copy) {
+        private Occupant occupant(Reservation copy) {
             return new Occupant() {
                 @Override
                 public long lastUsedNanos() {

@@ -41,7 +41,7 @@ class SchedulerTest {
         assertThat(rig.pool.usedBytes())
                 .isEqualTo(rig.things.stream()
                         .flatMap(thing -> thing.copies.stream())
-                        .mapToLong(Copy::bytes)
+                        .mapToLong(Reservation::bytes)
                         .sum());
         rig.close();
     }
@@ -290,7 +290,7 @@ class SchedulerTest {
         thing.inUse = false;
         thing.loading.complete(Status.success());
         List.copyOf(thing.copies).stream()
-                .filter(copy -> copy.state == Copy.State.LEAVING)
+                .filter(copy -> copy.state == Reservation.State.LEAVING)
                 .forEach(thing::free);
         rig.scheduler.noteIdle();
     }

@@ -1,41 +1,41 @@
 package dev.glasshive.server;
 
+import dev.glasshive.api.admin.OpsRoutes;
+import dev.glasshive.api.admin.Reports;
+import dev.glasshive.api.admin.ServerReport;
+import dev.glasshive.api.grpc.GrpcPort;
+import dev.glasshive.api.http.HttpPort;
+import dev.glasshive.api.rest.RestRoutes;
+import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.cluster.Cluster;
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Threads;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.ConnectionSettings;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.config.Tls;
+import dev.glasshive.core.execution.LocalWorker;
+import dev.glasshive.core.execution.Workers;
+import dev.glasshive.core.execution.process.WorkerProcesses;
+import dev.glasshive.core.execution.queue.Dispatcher;
+import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ClusterPort;
+import dev.glasshive.core.model.catalog.Hosting;
+import dev.glasshive.core.model.placement.ScheduledPlacement;
+import dev.glasshive.core.observe.diagnosis.DiagnosisService;
+import dev.glasshive.core.observe.diagnosis.PeerQuery;
+import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.request.BufferBudget;
+import dev.glasshive.core.request.Calls;
+import dev.glasshive.core.state.StoreException;
+import dev.glasshive.core.tenant.FrameworkRelay;
+import dev.glasshive.core.tenant.event.EventBus;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.rpc.Transport;
-import dev.glasshive.server.access.Guard;
-import dev.glasshive.server.access.Tls;
-import dev.glasshive.server.batching.Dispatcher;
-import dev.glasshive.server.catalog.Catalog;
-import dev.glasshive.server.catalog.Fleet;
-import dev.glasshive.server.catalog.Hosting;
-import dev.glasshive.server.cluster.Cluster;
-import dev.glasshive.server.events.Events;
-import dev.glasshive.server.frameworks.Stations;
-import dev.glasshive.server.grpc.GrpcPort;
-import dev.glasshive.server.http.HttpPort;
-import dev.glasshive.server.insight.Colleagues;
-import dev.glasshive.server.insight.Insight;
-import dev.glasshive.server.ops.OpsRoutes;
-import dev.glasshive.server.ops.Reports;
-import dev.glasshive.server.ops.ServerReport;
-import dev.glasshive.server.placement.ScheduledPlacement;
-import dev.glasshive.server.processes.WorkerProcesses;
-import dev.glasshive.server.request.BufferBudget;
-import dev.glasshive.server.request.Calls;
-import dev.glasshive.server.rest.RestRoutes;
-import dev.glasshive.server.service.InferenceService;
-import dev.glasshive.server.settings.ConnectionSettings;
-import dev.glasshive.server.settings.ServerSettings;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.store.StoreException;
-import dev.glasshive.server.support.Failures;
-import dev.glasshive.server.support.Text;
-import dev.glasshive.server.support.Threads;
-import dev.glasshive.server.support.Timers;
-import dev.glasshive.server.telemetry.Telemetry;
-import dev.glasshive.server.workers.LocalWorker;
-import dev.glasshive.server.workers.Workers;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -72,8 +72,8 @@ public final class GlasshiveServer implements AutoCloseable {
     private final State state;
     private final Optional<Cluster> cluster;
     private final Reports reports;
-    private final Events events;
-    private final Insight insight;
+    private final EventBus events;
+    private final DiagnosisService insight;
     private final ScheduledPlacement placement;
 
     private final HttpPort http;
@@ -89,7 +89,7 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers, State state) {
-        Guard guard = new Guard(settings.access(), settings.host());
+        AccessPolicy guard = new AccessPolicy(settings.access(), settings.host());
         if (guard.refusesAll()) {
             LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
         }
@@ -97,7 +97,7 @@ public final class GlasshiveServer implements AutoCloseable {
         int processes = settings.workers().count();
         int cores = Runtime.getRuntime().availableProcessors();
         Catalog catalog = new Catalog();
-        events = new Events(timers, settings.frameworks().heartbeatInterval());
+        events = new EventBus(timers, settings.frameworks().heartbeatInterval());
         telemetry = new Telemetry(
                 settings.metrics(), processes, state.etcd().isPresent(), runtime.metrics(), timers, background);
         placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
@@ -110,7 +110,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
         Cluster.Parts parts = new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
-        Fleet fleet = cluster.map(Cluster::fleet).orElse(Fleet.NONE);
+        ClusterPort fleet = cluster.map(Cluster::fleet).orElse(ClusterPort.NONE);
         Hosting hosting = new Hosting(
                 runtime.platform(),
                 Math.max(1, processes),
@@ -122,7 +122,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 fleet,
                 timers);
         registration = new Registration(
-                settings, catalog, hosting, state, cluster.isPresent() ? cluster.get() : Stations.NONE);
+                settings, catalog, hosting, state, cluster.isPresent() ? cluster.get() : FrameworkRelay.NONE);
         workers = processes == 0
                 ? new LocalWorker(runtime, settings, placement, telemetry.merger(), timers)
                 : new WorkerProcesses(runtime, settings, placement, telemetry, transport, timers, background);
@@ -137,8 +137,8 @@ public final class GlasshiveServer implements AutoCloseable {
         grpc = new GrpcPort(service, guard, transport, timers, limits, telemetry.grpc(), codecs);
         workers.watchOutage(grpc::updateHealth);
         registration.registrar.pins().none().thenRun(grpc::updateHealth);
-        insight = new Insight(catalog, hosting, background);
-        Colleagues colleagues = cluster.isPresent() ? cluster.get() : Colleagues.NONE;
+        insight = new DiagnosisService(catalog, hosting, background);
+        PeerQuery colleagues = cluster.isPresent() ? cluster.get() : PeerQuery.NONE;
         ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, colleagues);
         reports = new Reports(report, insight, registration.frameworks, background);
         OpsRoutes routes = new OpsRoutes(

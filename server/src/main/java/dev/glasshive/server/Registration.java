@@ -1,21 +1,21 @@
 package dev.glasshive.server;
 
-import dev.glasshive.server.catalog.Catalog;
-import dev.glasshive.server.catalog.Claims;
-import dev.glasshive.server.catalog.Enrolments;
-import dev.glasshive.server.catalog.Hosting;
-import dev.glasshive.server.catalog.Registrar;
-import dev.glasshive.server.catalog.RepositoryWatch;
-import dev.glasshive.server.catalog.SharedModels;
-import dev.glasshive.server.frameworks.FrameworkMetrics;
-import dev.glasshive.server.frameworks.Frameworks;
-import dev.glasshive.server.frameworks.Holdings;
-import dev.glasshive.server.frameworks.Stations;
-import dev.glasshive.server.repository.Repository;
-import dev.glasshive.server.settings.ServerSettings;
-import dev.glasshive.server.store.Store;
-import dev.glasshive.server.support.Threads;
-import dev.glasshive.server.vmodels.VModels;
+import dev.glasshive.common.Threads;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.Hosting;
+import dev.glasshive.core.model.catalog.ModelRegistrations;
+import dev.glasshive.core.model.catalog.Registrar;
+import dev.glasshive.core.model.catalog.RepositoryWatch;
+import dev.glasshive.core.model.catalog.SharedModels;
+import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.model.vmodel.VModels;
+import dev.glasshive.core.repository.Repository;
+import dev.glasshive.core.state.Store;
+import dev.glasshive.core.tenant.FrameworkMetrics;
+import dev.glasshive.core.tenant.FrameworkRelay;
+import dev.glasshive.core.tenant.FrameworkResources;
+import dev.glasshive.core.tenant.Frameworks;
 import java.io.IOException;
 import java.util.concurrent.ExecutorService;
 
@@ -27,7 +27,7 @@ final class Registration implements AutoCloseable {
     final Registrar registrar;
     final RepositoryWatch watch;
     final VModels vmodels;
-    final Enrolments enrolments;
+    final ModelRegistrations enrolments;
     final Frameworks frameworks;
     private final Store store;
 
@@ -39,16 +39,16 @@ final class Registration implements AutoCloseable {
     /** Its backlog is a step for each open connection. */
     private final ExecutorService frameworkThread = Threads.pool("frameworks", 1);
 
-    Registration(ServerSettings settings, Catalog catalog, Hosting hosting, State state, Stations stations) {
+    Registration(ServerSettings settings, Catalog catalog, Hosting hosting, State state, FrameworkRelay stations) {
         this.catalog = catalog;
         this.store = state.store();
-        Claims claims = state.claims();
+        VModelReferences claims = state.claims();
         vmodels = new VModels(catalog, claims, store, hosting, vmodelThread);
         repository = new Repository(settings.repository());
         registrar = new Registrar(catalog, repository, hosting, claims, store, repositoryThreads);
         hosting.telemetry().models().watchCache(catalog::countFailed, catalog::oldestUseNanos);
         watch = new RepositoryWatch(registrar, settings.residency().pollInterval());
-        enrolments = new Enrolments(registrar, settings.frameworks().quotas(), store);
+        enrolments = new ModelRegistrations(registrar, settings.frameworks().quotas(), store);
         frameworks = new Frameworks(
                 hosting.events(),
                 holdings(),
@@ -59,8 +59,8 @@ final class Registration implements AutoCloseable {
                 frameworkThread);
     }
 
-    Holdings holdings() {
-        return new Holdings(catalog, enrolments, vmodels);
+    FrameworkResources holdings() {
+        return new FrameworkResources(catalog, enrolments, vmodels);
     }
 
     void open() throws IOException {

@@ -1,14 +1,14 @@
 package dev.glasshive.server;
 
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
-import dev.glasshive.server.catalog.ModelEntry;
-import dev.glasshive.server.catalog.ModelVersion;
-import dev.glasshive.server.repository.ModelSource;
-import dev.glasshive.server.request.Refusal;
-import dev.glasshive.server.service.Address;
-import dev.glasshive.server.settings.ServerSettings;
-import dev.glasshive.server.support.Timers;
 import java.util.List;
 import java.util.Optional;
 
@@ -62,7 +62,7 @@ public final class RepositoryCheck implements AutoCloseable {
     private Finding examine(ModelVersion version) {
         ModelSource source = version.source();
         Optional<String> problem = server.service
-                .metadata(new Address(source.name(), source.versionName(), Address.Kind.MODEL))
+                .metadata(new ModelAddress(source.name(), source.versionName(), ModelAddress.Kind.MODEL))
                 .handle((loaded, failure) -> Optional.ofNullable(failure)
                         .map(cause -> Refusal.of(cause).getMessage()))
                 .join();

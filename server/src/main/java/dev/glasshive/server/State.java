@@ -1,25 +1,25 @@
 package dev.glasshive.server;
 
-import dev.glasshive.server.catalog.Claims;
-import dev.glasshive.server.etcd.Etcd;
-import dev.glasshive.server.etcd.EtcdStore;
-import dev.glasshive.server.settings.ServerSettings;
-import dev.glasshive.server.settings.SettingsException;
-import dev.glasshive.server.store.SqliteStore;
-import dev.glasshive.server.store.Store;
-import dev.glasshive.server.support.Timers;
+import dev.glasshive.cluster.etcd.Etcd;
+import dev.glasshive.cluster.etcd.EtcdStore;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.state.SqliteStore;
+import dev.glasshive.core.state.Store;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Where a server keeps what it has acknowledged: in a file of its own, or in its cluster's etcd. */
-record State(Store store, Claims claims, Optional<Etcd> etcd) implements AutoCloseable {
+record State(Store store, VModelReferences claims, Optional<Etcd> etcd) implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(State.class);
 
     /** Throws a {@link StoreException} or a {@link SettingsException} if it is another server's, or cannot be used. */
     static State open(ServerSettings settings, Timers timers) {
-        Claims claims = new Claims();
+        VModelReferences claims = new VModelReferences();
         if (settings.cluster().isEmpty()) {
             return new State(openFile(settings), claims, Optional.empty());
         }

@@ -3,10 +3,10 @@ package dev.glasshive.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.glasshive.server.access.Guard;
-import dev.glasshive.server.grpc.wire.RepositoryModelLoadRequest;
-import dev.glasshive.server.grpc.wire.RepositoryModelUnloadRequest;
-import dev.glasshive.server.settings.AccessSettings;
+import dev.glasshive.api.grpc.wire.RepositoryModelLoadRequest;
+import dev.glasshive.api.grpc.wire.RepositoryModelUnloadRequest;
+import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.TestFramework;
@@ -88,8 +88,8 @@ class AccessTest extends ServerTestBase {
 
     @Test
     void beyondLoopbackChangesAreOffWithoutAToken() {
-        assertThatThrownBy(
-                        () -> new Guard(AccessSettings.DEFAULTS, "0.0.0.0").checkChange(null, null, "localhost:8082"))
+        assertThatThrownBy(() ->
+                        new AccessPolicy(AccessSettings.DEFAULTS, "0.0.0.0").checkChange(null, null, "localhost:8082"))
                 .hasMessageContainingAll("are off", "start it with --admin-token-file");
     }
 

@@ -11,7 +11,7 @@ import static dev.glasshive.testing.Tensors.floats;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest.Reply;

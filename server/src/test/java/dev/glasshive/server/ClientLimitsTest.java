@@ -5,7 +5,7 @@ import static dev.glasshive.testing.Tensors.longs;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import io.grpc.ManagedChannel;

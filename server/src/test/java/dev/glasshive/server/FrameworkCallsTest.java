@@ -2,9 +2,9 @@ package dev.glasshive.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.server.catalog.Table;
-import dev.glasshive.server.store.SqliteStore;
-import dev.glasshive.server.store.Store;
+import dev.glasshive.core.model.catalog.StoreTable;
+import dev.glasshive.core.state.SqliteStore;
+import dev.glasshive.core.state.Store;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
@@ -285,7 +285,7 @@ class FrameworkCallsTest extends FrameworksTestBase {
         team.must("SET_VMODEL", "'name':'v','target':'m'");
         restart();
         try (Store store = SqliteStore.open(state, TestServer.NATIVE, SqliteStore.MAX_BYTES, Assertions::fail)) {
-            new Table(store, "framework/").remove(team.id);
+            new StoreTable(store, "framework/").remove(team.id);
         }
 
         server.start();

@@ -3,8 +3,8 @@ package dev.glasshive.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.events.EventType;
-import dev.glasshive.server.frameworks.CallType;
+import dev.glasshive.core.tenant.CallType;
+import dev.glasshive.core.tenant.event.EventType;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;

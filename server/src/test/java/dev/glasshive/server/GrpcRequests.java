@@ -5,11 +5,11 @@ import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
+import dev.glasshive.api.grpc.wire.InferTensorContents;
+import dev.glasshive.api.grpc.wire.ModelInferRequest;
+import dev.glasshive.api.grpc.wire.ModelInferRequest.InferInputTensor;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
-import dev.glasshive.server.grpc.wire.InferTensorContents;
-import dev.glasshive.server.grpc.wire.ModelInferRequest;
-import dev.glasshive.server.grpc.wire.ModelInferRequest.InferInputTensor;
 import io.grpc.Status;
 import java.util.Arrays;
 

@@ -10,7 +10,7 @@ import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;

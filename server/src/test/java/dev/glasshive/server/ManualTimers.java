@@ -1,6 +1,6 @@
 package dev.glasshive.server;
 
-import dev.glasshive.server.support.Timers;
+import dev.glasshive.common.Timers;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.glasshive.core.config.MetricsSettings;
+import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.onnx.OnnxModelRuntime;
-import dev.glasshive.server.settings.MetricsSettings;
-import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
 import dev.glasshive.testing.Scrape;

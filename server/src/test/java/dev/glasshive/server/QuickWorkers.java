@@ -2,7 +2,7 @@ package dev.glasshive.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.server.settings.WorkerSettings;
+import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.testing.Models;
 import java.io.File;
 import java.io.IOException;

@@ -5,7 +5,7 @@ import static dev.glasshive.testing.Tensors.floats;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.server.workers.RunFolder;
+import dev.glasshive.common.RunFolder;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;

@@ -5,7 +5,7 @@ import static dev.glasshive.testing.Tensors.floats;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.server.placement.History;
+import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
@@ -238,7 +238,7 @@ class ResidencyTest extends ServerTestBase {
 
         assertThat(server.runtime.mostInMemory()).isEqualTo(2);
         assertThat(server.requests("ok")).isEqualTo(600);
-        assertThat(server.history("m0")).hasSize(History.MAX_EVENTS);
+        assertThat(server.history("m0")).hasSize(PlacementHistory.MAX_EVENTS);
         Scrape scrape = server.ops.scrape();
         assertThat(scrape.sum("glasshive_model_loads_total") - scrape.sum("glasshive_model_evictions_total"))
                 .isEqualTo(2);

@@ -9,9 +9,9 @@ import static dev.glasshive.testing.Tensors.shape;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.core.request.Elements;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
-import dev.glasshive.server.support.Elements;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest.Reply;

@@ -1,7 +1,7 @@
 package dev.glasshive.server;
 
-import dev.glasshive.server.support.SystemTimers;
-import dev.glasshive.server.support.Timers;
+import dev.glasshive.common.SystemTimers;
+import dev.glasshive.common.Timers;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

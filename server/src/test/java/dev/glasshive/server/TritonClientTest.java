@@ -12,12 +12,12 @@ import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
-import dev.glasshive.server.grpc.wire.InferParameter;
-import dev.glasshive.server.grpc.wire.ModelConfigRequest;
-import dev.glasshive.server.grpc.wire.ModelInferRequest;
-import dev.glasshive.server.grpc.wire.ModelStatisticsRequest;
-import dev.glasshive.server.grpc.wire.ModelStreamInferResponse;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.InferParameter;
+import dev.glasshive.api.grpc.wire.ModelConfigRequest;
+import dev.glasshive.api.grpc.wire.ModelInferRequest;
+import dev.glasshive.api.grpc.wire.ModelStatisticsRequest;
+import dev.glasshive.api.grpc.wire.ModelStreamInferResponse;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;

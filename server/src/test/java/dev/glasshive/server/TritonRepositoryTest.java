@@ -6,9 +6,9 @@ import static dev.glasshive.testing.Rest.input;
 import static dev.glasshive.testing.Rest.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.common.SystemTimers;
+import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.onnx.OnnxModelRuntime;
-import dev.glasshive.server.settings.WorkerSettings;
-import dev.glasshive.server.support.SystemTimers;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest.Reply;

@@ -5,9 +5,9 @@ import static dev.glasshive.testing.Rest.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
-import dev.glasshive.server.grpc.wire.ModelMetadataRequest;
-import dev.glasshive.server.workers.RunFolder;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
+import dev.glasshive.api.grpc.wire.ModelMetadataRequest;
+import dev.glasshive.common.RunFolder;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;

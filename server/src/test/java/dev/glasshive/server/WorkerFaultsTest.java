@@ -3,7 +3,7 @@ package dev.glasshive.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.glasshive.server.grpc.wire.ServerLiveRequest;
+import dev.glasshive.api.grpc.wire.ServerLiveRequest;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;

@@ -13,8 +13,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.inference.DataType;
-import dev.glasshive.server.settings.WorkerSettings;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;

@@ -5,7 +5,7 @@ import static dev.glasshive.testing.Rest.input;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glasshive.server.settings.WorkerSettings;
+import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import java.io.IOException;

@@ -27,7 +27,7 @@ public final class OnnxGraph {
                     .split(" "));
     private static final Set<String> ML_OPERATORS = Set.of("ZipMap", "LabelEncoder");
 
-    private final Message graph = new Message().text(2, "test");
+    private final ProtoMessage graph = new ProtoMessage().text(2, "test");
     private final Map<String, ByteString> externalFiles = new HashMap<>();
     private final Map<String, Integer> operatorSets = new TreeMap<>(Map.of("", 17, "ai.onnx.ml", 3));
     private long irVersion = 9;
@@ -63,9 +63,9 @@ public final class OnnxGraph {
 
     /** An output as ZipMap gives it: a map from class to probability for each row. */
     public OnnxGraph mapsOutput(String name, DataType keys) {
-        Message map =
-                new Message().number(1, ELEMENT_TYPES.indexOf(keys.name())).message(2, tensorType("FP32", null));
-        return value(12, name, sequenceOf(new Message().message(5, map)));
+        ProtoMessage map =
+                new ProtoMessage().number(1, ELEMENT_TYPES.indexOf(keys.name())).message(2, tensorType("FP32", null));
+        return value(12, name, sequenceOf(new ProtoMessage().message(5, map)));
     }
 
     public OnnxGraph weights(Tensor tensor) {
@@ -76,7 +76,7 @@ public final class OnnxGraph {
     /** Weights that {@link #write} puts in a file beside the model. */
     public OnnxGraph externalWeights(Tensor tensor, String fileName) {
         externalFiles.put(fileName, ByteString.copyFrom(tensor.data()));
-        Message location = new Message().text(1, "location").text(2, fileName);
+        ProtoMessage location = new ProtoMessage().text(1, "location").text(2, fileName);
         graph.message(5, header(tensor).message(13, location).number(14, 1));
         return this;
     }
@@ -92,7 +92,8 @@ public final class OnnxGraph {
         int dot = operator.lastIndexOf('.');
         String domain = dot >= 0 ? operator.substring(0, dot) : ML_OPERATORS.contains(operator) ? "ai.onnx.ml" : "";
         operatorSets.putIfAbsent(domain, 1);
-        Message node = new Message().text(4, operator.substring(dot + 1)).text(7, domain);
+        ProtoMessage node =
+                new ProtoMessage().text(4, operator.substring(dot + 1)).text(7, domain);
         Arrays.stream(inputs.split(" ")).filter(name -> !inputs.isEmpty()).forEach(name -> node.text(1, name));
         Arrays.stream(outputs.split(" ")).forEach(name -> node.text(2, name));
         for (int i = 0; i < attributes.length; i += 2) {
@@ -103,9 +104,9 @@ public final class OnnxGraph {
     }
 
     public Path write(Path file) {
-        Message model = new Message().number(1, irVersion).message(7, graph);
+        ProtoMessage model = new ProtoMessage().number(1, irVersion).message(7, graph);
         operatorSets.forEach((domain, version) ->
-                model.message(8, new Message().text(1, domain).number(2, version)));
+                model.message(8, new ProtoMessage().text(1, domain).number(2, version)));
         try {
             Files.createDirectories(requireNonNull(file.getParent()));
             for (Map.Entry<String, ByteString> external : externalFiles.entrySet()) {
@@ -119,13 +120,13 @@ public final class OnnxGraph {
         }
     }
 
-    private OnnxGraph value(int field, String name, Message type) {
-        graph.message(field, new Message().text(1, name).message(2, type));
+    private OnnxGraph value(int field, String name, ProtoMessage type) {
+        graph.message(field, new ProtoMessage().text(1, name).message(2, type));
         return this;
     }
 
-    private static Message attribute(String name, Object value) {
-        Message attribute = new Message().text(1, name);
+    private static ProtoMessage attribute(String name, Object value) {
+        ProtoMessage attribute = new ProtoMessage().text(1, name);
         if (value instanceof Integer number) {
             return attribute.number(3, number).number(20, 2);
         }
@@ -149,27 +150,27 @@ public final class OnnxGraph {
         return attribute.number(20, items.get(0) instanceof Long ? 7 : 8);
     }
 
-    private static Message header(Tensor tensor) {
-        Message header = new Message()
+    private static ProtoMessage header(Tensor tensor) {
+        ProtoMessage header = new ProtoMessage()
                 .number(2, ELEMENT_TYPES.indexOf(tensor.type().name()))
                 .text(8, tensor.name());
         Arrays.stream(tensor.shape()).forEach(dimension -> header.number(1, dimension));
         return header;
     }
 
-    private static Message sequenceOf(Message element) {
-        return new Message().message(4, new Message().message(1, element));
+    private static ProtoMessage sequenceOf(ProtoMessage element) {
+        return new ProtoMessage().message(4, new ProtoMessage().message(1, element));
     }
 
-    private static Message tensorType(String element, long @Nullable [] shape) {
-        Message tensor = new Message().number(1, ELEMENT_TYPES.indexOf(element));
+    private static ProtoMessage tensorType(String element, long @Nullable [] shape) {
+        ProtoMessage tensor = new ProtoMessage().number(1, ELEMENT_TYPES.indexOf(element));
         if (shape != null) {
-            Message dimensions = new Message();
+            ProtoMessage dimensions = new ProtoMessage();
             for (long size : shape) {
-                dimensions.message(1, size == ANY ? new Message() : new Message().number(1, size));
+                dimensions.message(1, size == ANY ? new ProtoMessage() : new ProtoMessage().number(1, size));
             }
             tensor.message(2, dimensions);
         }
-        return new Message().message(1, tensor);
+        return new ProtoMessage().message(1, tensor);
     }
 }

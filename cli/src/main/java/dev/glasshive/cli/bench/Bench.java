@@ -1,7 +1,7 @@
 package dev.glasshive.cli.bench;
 
+import dev.glasshive.common.Units;
 import dev.glasshive.rpc.Transport;
-import dev.glasshive.server.support.Units;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.util.List;
@@ -53,9 +53,9 @@ public final class Bench {
     }
 
     /** With no models named, it calls all. A {@code stop} ends it early, with a report of what was done. */
-    public Report run(List<String> models, Optional<ServerCounts> counts, CountDownLatch stop)
+    public BenchReport run(List<String> models, Optional<ServerCounts> counts, CountDownLatch stop)
             throws IOException, InterruptedException {
-        Workload workload = new Workload(models, plan, target, progress, stop);
+        RequestMix workload = new RequestMix(models, plan, target, progress, stop);
         Optional<Map<String, Long>> before = counts.isPresent() ? counts.get().read() : Optional.empty();
         CountDownLatch lanes = new CountDownLatch(plan.connections());
         end = plan.warmUp().plus(plan.duration()).toNanos();
@@ -76,7 +76,7 @@ public final class Bench {
         outcomes.forEach((outcome, count) -> sent.put(outcome, count.sum()));
         long answered = all.getTotalCount();
         long total = sent.values().stream().mapToLong(Long::longValue).sum();
-        return new Report(
+        return new BenchReport(
                 plan,
                 workload.modelCount(),
                 // Ctrl-C may have ended it within the warm-up.
@@ -127,13 +127,13 @@ public final class Bench {
 
     /** One connection's requests, one after the other, on its event loop. */
     private final class Sender {
-        private final Workload workload;
+        private final RequestMix workload;
         private final Target.Lane lane;
         private final EventLoop loop;
         private final Random random;
         private final CountDownLatch done;
 
-        Sender(Workload workload, Target.Lane lane, EventLoop loop, Random random, CountDownLatch done) {
+        Sender(RequestMix workload, Target.Lane lane, EventLoop loop, Random random, CountDownLatch done) {
             this.workload = workload;
             this.lane = lane;
             this.loop = loop;

@@ -1,17 +1,17 @@
 package dev.glasshive.cli.bench;
 
 import com.google.protobuf.ByteString;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
+import dev.glasshive.api.grpc.wire.ModelInferRequest;
+import dev.glasshive.api.grpc.wire.ModelInferResponse;
+import dev.glasshive.api.grpc.wire.ModelMetadataRequest;
+import dev.glasshive.api.grpc.wire.RepositoryIndexRequest;
+import dev.glasshive.api.grpc.wire.ServerMetadataRequest;
+import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.common.Text;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.rpc.Transport;
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc;
-import dev.glasshive.server.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
-import dev.glasshive.server.grpc.wire.ModelInferRequest;
-import dev.glasshive.server.grpc.wire.ModelInferResponse;
-import dev.glasshive.server.grpc.wire.ModelMetadataRequest;
-import dev.glasshive.server.grpc.wire.RepositoryIndexRequest;
-import dev.glasshive.server.grpc.wire.ServerMetadataRequest;
-import dev.glasshive.server.service.InferenceService;
-import dev.glasshive.server.support.Text;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;

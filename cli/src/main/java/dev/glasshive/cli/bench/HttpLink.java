@@ -1,8 +1,8 @@
 package dev.glasshive.cli.bench;
 
+import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.common.Values;
 import dev.glasshive.rpc.Transport;
-import dev.glasshive.server.service.InferenceService;
-import dev.glasshive.server.settings.Values;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.glasshive.common.Json;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.rpc.Transport;
-import dev.glasshive.server.support.Json;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.net.URI;
@@ -79,7 +79,7 @@ public final class RestTarget implements Target {
                         "shape",
                         Json.array(Arrays.stream(tensor.shape()).boxed().toList()));
                 json.writeArrayFieldStart("data");
-                MadeUpInputs.writeElements(json, tensor);
+                SyntheticInputs.writeElements(json, tensor);
                 json.writeEndArray();
                 json.writeEndObject();
             }

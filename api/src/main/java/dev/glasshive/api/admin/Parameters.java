@@ -1,0 +1,57 @@
+package dev.glasshive.api.admin;
+
+import dev.glasshive.api.http.HttpExchange;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.observe.diagnosis.DiagnosisService;
+import dev.glasshive.core.request.Refusal;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The query of a report. A value that is amiss is a {@link Refusal} that names its parameter. */
+record Parameters(Map<String, String> given) {
+    private static final Duration USUAL_WINDOW = Duration.ofMinutes(5);
+
+    Parameters(HttpExchange exchange, String... known) {
+        this(exchange.query(List.of(known)));
+    }
+
+    Duration since() {
+        return get("since", text -> {
+                    Duration window = Values.duration(text);
+                    if (window.toSeconds() < 1 || window.compareTo(DiagnosisService.LONGEST_WINDOW) > 0) {
+                        throw Values.expected("a duration from 1s to 1h", text);
+                    }
+                    return window;
+                })
+                .orElse(USUAL_WINDOW);
+    }
+
+    <E extends Enum<E>> Optional<E> choice(String name, E[] constants) {
+        return get(
+                name,
+                text -> Stream.of(constants)
+                        .filter(constant -> Text.lowerCase(constant).equals(text))
+                        .findFirst()
+                        .orElseThrow(() -> Values.expected(
+                                "one of "
+                                        + Stream.of(constants)
+                                                .map(Text::lowerCase)
+                                                .collect(Collectors.joining(", ")),
+                                text)));
+    }
+
+    <T> Optional<T> get(String name, Function<String, T> reader) {
+        try {
+            return Optional.ofNullable(given.get(name)).map(reader);
+        } catch (SettingsException e) {
+            throw Refusal.invalid(name + ": " + e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,193 @@
+package dev.glasshive.api.grpc;
+
+import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.ModelConfigRequest;
+import dev.glasshive.api.grpc.wire.ModelConfigResponse;
+import dev.glasshive.api.grpc.wire.ModelMetadataRequest;
+import dev.glasshive.api.grpc.wire.ModelMetadataResponse;
+import dev.glasshive.api.grpc.wire.ModelReadyRequest;
+import dev.glasshive.api.grpc.wire.ModelReadyResponse;
+import dev.glasshive.api.grpc.wire.ModelStatisticsRequest;
+import dev.glasshive.api.grpc.wire.RepositoryIndexRequest;
+import dev.glasshive.api.grpc.wire.RepositoryIndexResponse;
+import dev.glasshive.api.grpc.wire.RepositoryModelLoadRequest;
+import dev.glasshive.api.grpc.wire.RepositoryModelLoadResponse;
+import dev.glasshive.api.grpc.wire.RepositoryModelUnloadRequest;
+import dev.glasshive.api.grpc.wire.RepositoryModelUnloadResponse;
+import dev.glasshive.api.grpc.wire.ServerLiveRequest;
+import dev.glasshive.api.grpc.wire.ServerLiveResponse;
+import dev.glasshive.api.grpc.wire.ServerMetadataRequest;
+import dev.glasshive.api.grpc.wire.ServerMetadataResponse;
+import dev.glasshive.api.grpc.wire.ServerReadyRequest;
+import dev.glasshive.api.grpc.wire.ServerReadyResponse;
+import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.api.service.IndexEntry;
+import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.api.service.ModelMetadata;
+import dev.glasshive.api.service.wire.ModelStatisticsResponse;
+import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.TensorSpec;
+import io.grpc.Metadata;
+import io.grpc.stub.StreamObserver;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/** Every method of the inference service but those that infer. */
+final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceServiceImplBase {
+    private static final Metadata.Key<String> AUTHORIZATION =
+            Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
+    private static final Metadata.Key<String> ORIGIN = Metadata.Key.of("origin", Metadata.ASCII_STRING_MARSHALLER);
+
+    private final InferenceService service;
+    private final AccessPolicy guard;
+
+    ControlMethods(InferenceService service, AccessPolicy guard) {
+        this.guard = guard;
+        this.service = service;
+    }
+
+    @Override
+    public void serverLive(ServerLiveRequest request, StreamObserver<ServerLiveResponse> reply) {
+        answer(reply, () -> ServerLiveResponse.newBuilder().setLive(true).build());
+    }
+
+    @Override
+    public void serverReady(ServerReadyRequest request, StreamObserver<ServerReadyResponse> reply) {
+        answer(
+                reply,
+                () -> ServerReadyResponse.newBuilder()
+                        .setReady(service.notReady().isEmpty())
+                        .build());
+    }
+
+    @Override
+    public void modelReady(ModelReadyRequest request, StreamObserver<ModelReadyResponse> reply) {
+        answer(
+                reply,
+                () -> ModelReadyResponse.newBuilder().setReady(isReady(request)).build());
+    }
+
+    @Override
+    public void serverMetadata(ServerMetadataRequest request, StreamObserver<ServerMetadataResponse> reply) {
+        answer(
+                reply,
+                () -> ServerMetadataResponse.newBuilder()
+                        .setName(InferenceService.SERVER_NAME)
+                        .setVersion(InferenceService.serverVersion())
+                        .addAllExtensions(InferenceService.EXTENSIONS)
+                        .build());
+    }
+
+    @Override
+    public void modelMetadata(ModelMetadataRequest request, StreamObserver<ModelMetadataResponse> reply) {
+        answerLater(
+                reply,
+                () -> service.metadata(address(request.getName(), request.getVersion()))
+                        .thenApply(model -> ModelMetadataResponse.newBuilder()
+                                .setName(model.name())
+                                .addAllVersions(model.versions())
+                                .setPlatform(model.platform())
+                                .addAllInputs(tensors(model.inputs(false)))
+                                .addAllOutputs(tensors(model.signature().outputs()))
+                                .build()));
+    }
+
+    @Override
+    public void modelConfig(ModelConfigRequest request, StreamObserver<ModelConfigResponse> reply) {
+        answerLater(
+                reply,
+                () -> service.config(address(request.getName(), request.getVersion()))
+                        .thenApply(config -> ModelConfigResponse.newBuilder()
+                                .setConfig(config)
+                                .build()));
+    }
+
+    @Override
+    public void modelStatistics(ModelStatisticsRequest request, StreamObserver<ModelStatisticsResponse> reply) {
+        answerLater(reply, () -> service.statistics(address(request.getName(), request.getVersion())));
+    }
+
+    @Override
+    public void repositoryIndex(RepositoryIndexRequest request, StreamObserver<RepositoryIndexResponse> reply) {
+        answerLater(reply, () -> service.index(request.getReady()).thenApply(ControlMethods::index));
+    }
+
+    @Override
+    public void repositoryModelLoad(
+            RepositoryModelLoadRequest request, StreamObserver<RepositoryModelLoadResponse> reply) {
+        answerLater(
+                reply,
+                () -> forChange()
+                        .load(request.getModelName(), request.getParametersMap().keySet())
+                        .thenApply(done -> RepositoryModelLoadResponse.getDefaultInstance()));
+    }
+
+    @Override
+    public void repositoryModelUnload(
+            RepositoryModelUnloadRequest request, StreamObserver<RepositoryModelUnloadResponse> reply) {
+        answerLater(
+                reply,
+                () -> forChange()
+                        .unload(request.getModelName())
+                        .thenApply(done -> RepositoryModelUnloadResponse.getDefaultInstance()));
+    }
+
+    /** Clients expect "no" for an unknown model, as the HTTP client reads a 404; an error would make them throw. */
+    private boolean isReady(ModelReadyRequest request) {
+        ModelAddress address = address(request.getName(), request.getVersion());
+        try {
+            return service.modelNotReady(address).isEmpty();
+        } catch (Refusal unknown) {
+            return false;
+        }
+    }
+
+    private InferenceService forChange() {
+        Metadata headers = CallTracer.current().headers;
+        guard.checkChange(headers.get(AUTHORIZATION), headers.get(ORIGIN), null);
+        return service;
+    }
+
+    private static ModelAddress address(String name, String version) {
+        return CallTracer.current().addressing.address(name, version);
+    }
+
+    private static List<ModelMetadataResponse.TensorMetadata> tensors(List<TensorSpec> specs) {
+        return specs.stream()
+                .map(spec -> ModelMetadataResponse.TensorMetadata.newBuilder()
+                        .setName(spec.name())
+                        .setDatatype(spec.type().name())
+                        .addAllShape(ModelMetadata.shapeOf(spec))
+                        .build())
+                .toList();
+    }
+
+    private static RepositoryIndexResponse index(List<IndexEntry> entries) {
+        RepositoryIndexResponse.Builder index = RepositoryIndexResponse.newBuilder();
+        for (IndexEntry entry : entries) {
+            index.addModelsBuilder()
+                    .setName(entry.name())
+                    .setVersion(entry.version())
+                    .setState(entry.state())
+                    .setReason(entry.reason());
+        }
+        return index.build();
+    }
+
+    private static <T> void answer(StreamObserver<T> reply, Supplier<T> result) {
+        answerLater(reply, () -> CompletableFuture.completedFuture(result.get()));
+    }
+
+    private static <T> void answerLater(StreamObserver<T> reply, Supplier<CompletableFuture<T>> result) {
+        CompletableFuture.completedFuture(result).thenCompose(Supplier::get).whenComplete((message, failure) -> {
+            if (failure == null) {
+                reply.onNext(message);
+                reply.onCompleted();
+            } else {
+                reply.onError(Statuses.of(Refusal.of(failure)).asRuntimeException());
+            }
+        });
+    }
+}

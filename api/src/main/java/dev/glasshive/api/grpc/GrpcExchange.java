@@ -1,0 +1,154 @@
+package dev.glasshive.api.grpc;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.api.grpc.wire.ModelInferResponse;
+import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.observe.metrics.RequestIds;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.Contract;
+import dev.glasshive.core.request.Exchange;
+import dev.glasshive.core.request.Payload;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.request.RequestBuilder;
+import dev.glasshive.inference.Tensor;
+import io.grpc.Deadline;
+import io.grpc.KnownLength;
+import io.grpc.Metadata;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.SocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One ModelInferRequest, from its bytes to its reply, whether it has a call to itself or is part of a stream. */
+abstract class GrpcExchange implements Exchange {
+    /**
+     * A client whose deadline passes resets the stream, and that can reach us before our reading of the same deadline
+     * passes. A reset this close to it, and in its second half, is counted as the client counts it.
+     */
+    private static final long DEADLINE_SLACK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /** We give up this much before the caller, or a tenth of its time, so that it hears from us where the time went. */
+    private static final long HEAD_START_NANOS = TimeUnit.MILLISECONDS.toNanos(30);
+
+    private static final Metadata.Key<String> TRACE_PARENT =
+            Metadata.Key.of(RequestIds.TRACE_HEADER, Metadata.ASCII_STRING_MARSHALLER);
+
+    final InferenceService service;
+    final CallTracer tracer;
+    final Call call;
+
+    private volatile @Nullable Deadline callersDeadline;
+    private volatile long slackNanos;
+    private volatile String id = "";
+
+    // Each is set by one step and read by later ones, which the call's hand-overs put in order.
+    private @Nullable InferRequestReader request;
+    private ModelInferResponse.@Nullable Builder reply;
+    private @Nullable Contract contract;
+    private boolean raw;
+
+    GrpcExchange(InferenceService service, CallTracer tracer) {
+        this.service = service;
+        this.tracer = tracer;
+        this.call = service.calls().begin(this);
+        call.ids().setTraceParent(tracer.headers.get(TRACE_PARENT));
+    }
+
+    /** Sends the reply, if {@link Call#succeed} agrees. */
+    abstract void deliver(ModelInferResponse.Builder message);
+
+    /** Empty if the request has none, or has not been read. */
+    final String id() {
+        return id;
+    }
+
+    final void startDeadline(@Nullable Deadline deadline) {
+        Optional<Long> left =
+                Optional.ofNullable(deadline).map(at -> Math.max(0, at.timeRemaining(TimeUnit.NANOSECONDS)));
+        left.ifPresent(nanos -> slackNanos = Math.min(DEADLINE_SLACK_NANOS, nanos / 2));
+        callersDeadline = deadline;
+        call.startDeadline(left.map(nanos -> Duration.ofNanos(nanos - Math.min(HEAD_START_NANOS, nanos / 10))));
+    }
+
+    /** Ends the call, whose stream has closed, for this reason unless it was the caller's deadline. */
+    final void abandon(Refusal why) {
+        Deadline deadline = callersDeadline;
+        if (deadline != null && deadline.timeRemaining(TimeUnit.NANOSECONDS) <= slackNanos) {
+            call.expire();
+        } else {
+            call.fail(why);
+        }
+    }
+
+    final void take(InputStream message) {
+        call.attempt(() -> {
+            Payload body = read(message);
+            call.recordRequestSize(body.size());
+            call.attempt(body.size(), () -> route(new InferRequestReader(body)));
+        });
+    }
+
+    @Override
+    public final Executor home() {
+        return Runnable::run;
+    }
+
+    @Override
+    public final @Nullable SocketAddress caller() {
+        return tracer.caller();
+    }
+
+    @Override
+    public final long decodingWork() {
+        return requireNonNull(request).decodingWork();
+    }
+
+    @Override
+    public final void decode(RequestBuilder builder) {
+        InferRequestReader reader = requireNonNull(request);
+        request = null;
+        contract = builder.contract();
+        raw = reader.readTensors(builder);
+    }
+
+    @Override
+    public final void answer(List<Tensor> outputs) {
+        deliver(InferReplies.build(requireNonNull(reply), requireNonNull(contract), outputs, raw));
+    }
+
+    private Payload read(InputStream message) {
+        try {
+            Payload body = new Payload(
+                    call.lease(), service.maxRequestSize(), message instanceof KnownLength ? message.available() : 0);
+            body.readFrom(message);
+            return body;
+        } catch (IOException e) {
+            throw Refusal.invalid("the message cannot be inflated: " + e.getMessage());
+        }
+    }
+
+    private void route(InferRequestReader reader) {
+        request = reader;
+        call.ids().setRequestId(reader.id());
+        id = reader.id().length() > RequestBuilder.MAX_ID_LENGTH ? "" : reader.id();
+        ModelAddress address = tracer.addressing.address(reader.modelName(), reader.modelVersion());
+        ModelVersion routed = service.route(call, address);
+        RequestBuilder.checkId(reader.id());
+        service.submit(
+                call,
+                address,
+                routed,
+                answering -> reply = ModelInferResponse.newBuilder()
+                        .setModelName(answering.source().name())
+                        .setModelVersion(answering.source().versionName())
+                        .setId(id));
+    }
+}

@@ -1,0 +1,188 @@
+package dev.glasshive.api.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.tenant.event.EventSink;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.QueryStringDecoder;
+import java.net.SocketAddress;
+import java.net.URLDecoder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One request on a connection, and the means to answer it. */
+public final class HttpExchange {
+    private final HttpConnection connection;
+    private final HttpRequest head;
+
+    // The rest belongs to the event loop.
+    String route = "other";
+    boolean received;
+    boolean responded;
+    boolean written;
+    boolean keepAlive;
+    boolean streamed;
+    long began;
+
+    /** Of its head, and of a body that no call pays for. */
+    long heldBytes;
+    /** Names and values, in turn. Set before the reply is handed over. */
+    List<String> replyHeaders = List.of();
+
+    HttpExchange(HttpConnection connection, HttpRequest head) {
+        this.connection = connection;
+        this.head = head;
+        this.keepAlive = HttpUtil.isKeepAlive(head);
+        this.heldBytes = bytesOf(head);
+    }
+
+    /** HEAD passes for GET, and its reply goes without the body. */
+    public boolean is(HttpMethod method) {
+        return head.method().equals(method)
+                || (method.equals(HttpMethod.GET) && head.method().equals(HttpMethod.HEAD));
+    }
+
+    public String uri() {
+        return head.uri();
+    }
+
+    /** The path's segments, decoded. A last empty one is dropped. */
+    public List<String> path() {
+        String uri = head.uri();
+        int end = uri.indexOf('?') < 0 ? uri.length() : uri.indexOf('?');
+        List<String> segments = new ArrayList<>();
+        for (int from = 1; from < end; ) {
+            int slash = uri.indexOf('/', from);
+            int to = slash < 0 || slash > end ? end : slash;
+            segments.add(decode(uri.substring(from, to)));
+            from = to + 1;
+        }
+        return segments;
+    }
+
+    public @Nullable String header(CharSequence name) {
+        return head.headers().get(name);
+    }
+
+    public List<String> headers(CharSequence name) {
+        return head.headers().getAll(name);
+    }
+
+    /** Each of the {@code known} parameters may be given once, and no other. */
+    public Map<String, String> query(List<String> known) {
+        Map<String, List<String>> given;
+        try {
+            given = new QueryStringDecoder(head.uri()).parameters();
+        } catch (IllegalArgumentException e) {
+            throw Refusal.invalid("the query cannot be decoded: " + e.getMessage());
+        }
+        Map<String, String> query = new HashMap<>();
+        given.forEach((name, values) -> {
+            if (!known.contains(name) || values.size() > 1) {
+                throw Refusal.invalid("the parameter " + Text.quote(name)
+                        + " is unknown or repeated; the parameters are " + String.join(", ", known));
+            }
+            query.put(name, values.get(0));
+        });
+        return query;
+    }
+
+    /** Throws the refusal of a request that changes something, if it gets one. */
+    public void checkChange(AccessPolicy guard) {
+        guard.checkChange(
+                header(HttpHeaderNames.AUTHORIZATION), header(HttpHeaderNames.ORIGIN), header(HttpHeaderNames.HOST));
+    }
+
+    /** For whichever reply it gets. The value must be safe in a header. */
+    public void addReplyHeader(CharSequence name, String value) {
+        replyHeaders = Stream.concat(replyHeaders.stream(), Stream.of(name.toString(), value))
+                .toList();
+    }
+
+    /** Answers with 200 and a body that goes on. Call this from any thread, once the request has been read. */
+    public EventSink stream(String contentType) {
+        return connection.stream(this, contentType);
+    }
+
+    /** 0 if the body is chunked. */
+    public long contentLength() {
+        return HttpUtil.getContentLength(head, 0L);
+    }
+
+    public @Nullable SocketAddress caller() {
+        return connection.caller;
+    }
+
+    public Executor loop() {
+        return connection.loop();
+    }
+
+    /** Sets the label under which the request is counted. */
+    public void countAs(String label) {
+        route = label;
+    }
+
+    /** Answers, from any thread. Only the first answer counts. */
+    public void respond(Reply reply) {
+        respond(reply, () -> {});
+    }
+
+    /** As {@link #respond(Reply)}; {@code done} runs when the reply has been written, or never will be. */
+    public void respond(Reply reply, Runnable done) {
+        if (connection.loop().inEventLoop()) {
+            connection.send(this, reply, done);
+        } else {
+            connection.loop().execute(() -> connection.send(this, reply, done));
+        }
+    }
+
+    static long bytesOf(HttpRequest head) {
+        return head.uri().length() + (head.headers() instanceof CountedHeaders counted ? counted.bytes() : 0L);
+    }
+
+    boolean wantsNoBody() {
+        return head.method().equals(HttpMethod.HEAD);
+    }
+
+    /** Its name and value, unless the version's default holds. */
+    List<String> connectionHeader() {
+        if (keepAlive && head.protocolVersion().isKeepAliveDefault()) {
+            return List.of();
+        }
+        return List.of("connection", keepAlive ? "keep-alive" : "close");
+    }
+
+    HttpRequest head() {
+        return head;
+    }
+
+    /** Takes both percent escapes and, as curl sends them, raw UTF-8 bytes. A plus sign is itself. */
+    private static String decode(String segment) {
+        boolean plain = true;
+        for (int i = 0; plain && i < segment.length(); i++) {
+            plain = segment.charAt(i) != '%' && segment.charAt(i) < 0x80;
+        }
+        if (plain) {
+            return segment;
+        }
+        try {
+            String bytes = URLDecoder.decode(segment.replace("+", "%2B"), StandardCharsets.ISO_8859_1);
+            return new String(bytes.getBytes(StandardCharsets.ISO_8859_1), UTF_8);
+        } catch (IllegalArgumentException e) {
+            // A stray percent sign, then, and part of the name.
+            return segment;
+        }
+    }
+}

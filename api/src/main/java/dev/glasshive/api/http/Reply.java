@@ -1,0 +1,59 @@
+package dev.glasshive.api.http;
+
+import dev.glasshive.common.Json;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.request.Refusal;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * An HTTP reply, ready to send.
+ *
+ * @param headers names and values, in turn
+ */
+public record Reply(int status, CharSequence contentType, ByteBuf body, List<String> headers) {
+    /** What is counted for a caller that left, after nginx's custom. Nobody receives it. */
+    private static final int CALLER_LEFT = 499;
+
+    public static Reply json(int status, Json.Content content) {
+        return new Reply(
+                status, HttpHeaderValues.APPLICATION_JSON, Unpooled.wrappedBuffer(Json.bytes(content)), List.of());
+    }
+
+    public static Reply error(int status, String message) {
+        return json(status, Json.object(json -> json.writeStringField("error", Text.printable(message))));
+    }
+
+    public static Reply of(Refusal refusal) {
+        int status = switch (refusal.outcome()) {
+            case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
+            case INVALID ->
+                switch (refusal.detail()) {
+                    case NONE -> 400;
+                    case UNAUTHENTICATED -> 401;
+                    case FORBIDDEN -> 403;
+                    case TOO_SLOW -> 408;
+                    case CONFLICT -> 409;
+                    case TOO_LARGE -> 413;
+                };
+            case NOT_FOUND -> 404;
+            case REJECTED, LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> 503;
+            case DEADLINE -> 504;
+            case CANCELLED -> CALLER_LEFT;
+            case RUNTIME_ERROR -> 500;
+        };
+        Reply reply = error(status, refusal.getMessage());
+        return status == 401 ? reply.withHeader(HttpHeaderNames.WWW_AUTHENTICATE, "Bearer") : reply;
+    }
+
+    public Reply withHeader(CharSequence name, String value) {
+        List<String> more = new ArrayList<>(headers);
+        more.add(name.toString());
+        more.add(value);
+        return new Reply(status, contentType, body, more);
+    }
+}

@@ -1,0 +1,15 @@
+package dev.glasshive.api.http;
+
+import dev.glasshive.core.request.Refusal;
+import io.netty.buffer.ByteBuf;
+
+/** Hears of one request's body, on its event loop, until the request has been answered. */
+public interface RequestHandler {
+    /** The buffer is released after the call. */
+    void content(ByteBuf part);
+
+    void bodyEnded();
+
+    /** The connection closed, or the body cannot be read. The handler still responds, so that the request is counted. */
+    void broken(Refusal why);
+}

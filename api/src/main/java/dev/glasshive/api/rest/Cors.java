@@ -1,0 +1,40 @@
+package dev.glasshive.api.rest;
+
+import dev.glasshive.api.http.HttpExchange;
+import dev.glasshive.api.http.Reply;
+import dev.glasshive.api.http.RequestHandler;
+import dev.glasshive.api.http.SmallRequest;
+import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.common.Json;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpMethod;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Lets the pages of listed origins call the routes that change nothing. */
+final class Cors {
+    private static final Pattern HEADER_NAMES = Pattern.compile("[\\w, -]{1,1000}");
+
+    private Cors() {}
+
+    /** Adds the headers that the exchange's reply needs. The result answers it if it is a browser's question beforehand. */
+    static @Nullable RequestHandler apply(AccessPolicy guard, HttpExchange exchange, HttpMethod method) {
+        exchange.addReplyHeader(HttpHeaderNames.VARY, "Origin");
+        Optional<String> origin = guard.allowedOrigin(exchange.header(HttpHeaderNames.ORIGIN));
+        if (origin.isEmpty()) {
+            return null;
+        }
+        exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_ALLOW_ORIGIN, origin.get());
+        if (!exchange.is(HttpMethod.OPTIONS)) {
+            exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_EXPOSE_HEADERS, RestInference.JSON_LENGTH);
+            return null;
+        }
+        exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_ALLOW_METHODS, method.name());
+        exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_MAX_AGE, "600");
+        Optional.ofNullable(exchange.header(HttpHeaderNames.ACCESS_CONTROL_REQUEST_HEADERS))
+                .filter(HEADER_NAMES.asMatchPredicate())
+                .ifPresent(names -> exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_ALLOW_HEADERS, names));
+        return SmallRequest.answered(exchange, () -> Reply.json(200, Json.object(json -> {})));
+    }
+}

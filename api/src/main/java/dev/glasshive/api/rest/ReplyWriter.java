@@ -1,0 +1,114 @@
+package dev.glasshive.api.rest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.io.SerializedString;
+import dev.glasshive.api.service.ModelMetadata;
+import dev.glasshive.common.Json;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.Contract;
+import dev.glasshive.core.request.Elements;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Tensor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.List;
+
+/** Writes the JSON of an inference reply. Binary outputs are named in it, and their bytes follow it. */
+record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, List<Tensor> outputs)
+        implements Json.Content {
+    // Encoded once.
+    private static final SerializedString MODEL_NAME = new SerializedString("model_name");
+    private static final SerializedString MODEL_VERSION = new SerializedString("model_version");
+    private static final SerializedString OUTPUTS = new SerializedString("outputs");
+    private static final SerializedString NAME = new SerializedString("name");
+    private static final SerializedString DATATYPE = new SerializedString("datatype");
+    private static final SerializedString SHAPE = new SerializedString("shape");
+    private static final SerializedString PARAMETERS = new SerializedString("parameters");
+    private static final SerializedString DATA = new SerializedString("data");
+    private static final SerializedString CLASS_LABELS = new SerializedString(ModelMetadata.CLASS_LABELS);
+
+    @Override
+    public void writeTo(JsonGenerator json) throws IOException {
+        json.writeStartObject();
+        writeField(json, MODEL_NAME, model.name());
+        writeField(json, MODEL_VERSION, model.versionName());
+        if (options.id != null) {
+            json.writeStringField("id", options.id);
+        }
+        json.writeFieldName(OUTPUTS);
+        json.writeStartArray();
+        for (int i = 0; i < outputs.size(); i++) {
+            writeOutput(json, outputs.get(i));
+        }
+        json.writeEndArray();
+        json.writeEndObject();
+    }
+
+    private void writeOutput(JsonGenerator json, Tensor output) throws IOException {
+        json.writeStartObject();
+        writeField(json, NAME, output.name());
+        writeField(json, DATATYPE, output.type().name());
+        json.writeFieldName(SHAPE);
+        json.writeStartArray();
+        for (int axis = 0; axis < output.rank(); axis++) {
+            json.writeNumber(output.dimension(axis));
+        }
+        json.writeEndArray();
+        boolean binary = options.isBinary(output.name());
+        SerializedString labels = contract.classLabelsOf(output);
+        if (binary || labels != null) {
+            json.writeFieldName(PARAMETERS);
+            json.writeStartObject();
+            if (binary) {
+                json.writeNumberField("binary_data_size", output.byteSize());
+            }
+            if (labels != null) {
+                json.writeFieldName(CLASS_LABELS);
+                json.writeString(labels);
+            }
+            json.writeEndObject();
+        }
+        if (!binary) {
+            json.writeFieldName(DATA);
+            json.writeStartArray();
+            for (ByteBuffer data = output.data(); data.hasRemaining(); ) {
+                writeValue(json, output, data);
+            }
+            json.writeEndArray();
+        }
+        json.writeEndObject();
+    }
+
+    private static void writeField(JsonGenerator json, SerializedString name, String value) throws IOException {
+        json.writeFieldName(name);
+        json.writeString(value);
+    }
+
+    private static void writeValue(JsonGenerator json, Tensor output, ByteBuffer data) throws IOException {
+        DataType type = output.type();
+        switch (type) {
+            case BOOL -> json.writeBoolean(data.get() != 0);
+            case FP16, BF16, FP32 -> json.writeNumber((float) Elements.nextFloat(data, type));
+            case FP64 -> json.writeNumber(data.getDouble());
+            case UINT64 -> json.writeNumber(Long.toUnsignedString(data.getLong()));
+            case BYTES -> writeString(json, output, Elements.nextBytes(data));
+            default -> json.writeNumber(Elements.nextInteger(data, type));
+        }
+    }
+
+    private static void writeString(JsonGenerator json, Tensor output, ByteBuffer value) throws IOException {
+        try {
+            CharBuffer text = UTF_8.newDecoder().decode(value);
+            json.writeString(text.array(), 0, text.limit());
+        } catch (CharacterCodingException e) {
+            throw Refusal.invalid("output " + Text.quote(output.name())
+                    + " holds bytes that are not UTF-8, which JSON cannot carry; ask for it with binary_data");
+        }
+    }
+}

@@ -1,0 +1,327 @@
+package dev.glasshive.api.rest;
+
+import com.fasterxml.jackson.core.JsonToken;
+import dev.glasshive.api.service.ModelMetadata;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.request.Classification;
+import dev.glasshive.core.request.JsonCursor;
+import dev.glasshive.core.request.Payload;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.request.RequestBuilder;
+import dev.glasshive.core.request.SchedulingParameters;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.TensorSpec;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the body of an inference request: JSON, and after it any binary tensors.
+ *
+ * <p>Values go straight into their tensor. Where {@code data} comes before the name, type or shape, as it does when a
+ * client sorts its keys, it is passed over and read in a second walk.
+ */
+final class RequestReader {
+    private final Payload body;
+    private final int jsonLength;
+    private final RequestBuilder request;
+    private final ReplyOptions options = new ReplyOptions();
+
+    /** For each input in the body's order: itself if its data waits for the second walk, or else null. */
+    private final List<RequestBuilder.@Nullable Input> deferred = new ArrayList<>();
+
+    private int binaryPosition;
+    private boolean hasInputs;
+    private boolean secondWalk;
+
+    /** The fields of one input, in whatever order they come. */
+    private static final class Fields {
+        @Nullable
+        String name;
+
+        @Nullable
+        String datatype;
+
+        long @Nullable [] shape;
+        long binarySize = -1;
+        boolean hasData;
+        RequestBuilder.@Nullable Input read;
+
+        String subject(String field) {
+            return name == null ? "an input's " + field : "input " + Text.quote(name) + ", " + field;
+        }
+    }
+
+    private RequestReader(Payload body, int jsonLength, RequestBuilder request) {
+        this.body = body;
+        this.jsonLength = jsonLength;
+        this.request = request;
+        this.binaryPosition = jsonLength;
+    }
+
+    /** {@code jsonLength} is the value of the binary extension's header, if the request has it. */
+    static ReplyOptions read(Payload body, @Nullable String jsonLength, RequestBuilder request) {
+        RequestReader reader = new RequestReader(body, parseLength(jsonLength, body.size()), request);
+        if (jsonLength != null && reader.jsonLength == 0) {
+            reader.readBareTensor();
+        } else {
+            reader.readAll();
+        }
+        return reader.options;
+    }
+
+    /** In bytes of JSON. Binary tensors are only checked, which is far quicker. */
+    static long workFor(Payload body, @Nullable String jsonLength) {
+        int json = parseLength(jsonLength, body.size());
+        return json + (body.size() - json) / 16L;
+    }
+
+    private void readAll() {
+        JsonCursor.readBody(body.array(), jsonLength, this::readRequest);
+        if (!hasInputs && !request.signature().inputs().isEmpty()) {
+            throw Refusal.invalid("the request has no \"inputs\"; the model's inputs are " + request.inputNames());
+        }
+        if (binaryPosition < body.size()) {
+            throw Refusal.invalid(
+                    (body.size() - binaryPosition) + " bytes after the JSON belong to no input's binary_data_size");
+        }
+        if (secondWalk) {
+            JsonCursor.readBody(body.array(), jsonLength, this::readDeferredData);
+        }
+    }
+
+    private void readRequest(JsonCursor json) throws IOException {
+        for (String field = json.nextField(); field != null; field = json.nextField()) {
+            switch (field) {
+                case "id" -> options.id = RequestBuilder.checkId(json.text(field));
+                case "parameters" ->
+                    readParameters(json, field, name -> {
+                        if (name.equals("binary_data_output")) {
+                            options.binaryByDefault = json.flag(name);
+                        } else if (SchedulingParameters.isParameter(name)) {
+                            request.schedule(name, json.wholeNumber(name));
+                        }
+                    });
+                case "inputs" -> {
+                    refuseRepeat(hasInputs, field);
+                    hasInputs = true;
+                    json.expect(JsonToken.START_ARRAY, field, "a list of objects");
+                    while (json.nextObject(field)) {
+                        readInput(json);
+                    }
+                }
+                case "outputs" -> {
+                    json.expect(JsonToken.START_ARRAY, field, "a list of objects");
+                    while (json.nextObject(field)) {
+                        readOutput(json);
+                    }
+                }
+                default -> json.skip();
+            }
+        }
+    }
+
+    private void readInput(JsonCursor json) throws IOException {
+        Fields fields = new Fields();
+        for (String field = json.nextField(); field != null; field = json.nextField()) {
+            readInputField(json, field, fields);
+        }
+        RequestBuilder.Input input = fields.read == null ? declare(fields) : fields.read;
+        boolean later = fields.hasData && fields.read == null;
+        deferred.add(later ? input : null);
+        secondWalk |= later;
+        if (fields.binarySize >= 0 && fields.hasData) {
+            throw input.invalid("it has both data and binary_data_size; expected one of them");
+        } else if (fields.binarySize > body.size() - binaryPosition) {
+            throw input.invalid("binary_data_size is " + fields.binarySize + ", but the body has "
+                    + (body.size() - binaryPosition) + " bytes left after " + RestInference.JSON_LENGTH);
+        } else if (fields.binarySize >= 0) {
+            input.setRaw(ByteBuffer.wrap(body.array(), binaryPosition, (int) fields.binarySize));
+            binaryPosition += (int) fields.binarySize;
+        } else if (!fields.hasData) {
+            if (Tensor.elementCount(input.shape()) > 0) {
+                throw input.invalid("it has no data; expected data or the parameter binary_data_size");
+            }
+            input.setRaw(ByteBuffer.allocate(0));
+        }
+    }
+
+    private void readInputField(JsonCursor json, String field, Fields fields) throws IOException {
+        switch (field) {
+            case "name" -> {
+                refuseRepeat(fields.name != null, field);
+                fields.name = json.text("an input's name");
+            }
+            case "datatype" -> {
+                refuseRepeat(fields.datatype != null, field);
+                fields.datatype = json.text("an input's datatype");
+            }
+            case "shape" -> {
+                refuseRepeat(fields.shape != null, field);
+                fields.shape = readShape(json, fields);
+            }
+            case "parameters" ->
+                readParameters(json, "an input's parameters", name -> {
+                    if (name.equals("binary_data_size")) {
+                        fields.binarySize = json.wholeNumber(fields.subject(name));
+                        if (fields.binarySize < 0) {
+                            throw Refusal.invalid(
+                                    fields.subject(name) + ": expected 0 or more, found " + fields.binarySize);
+                        }
+                    }
+                });
+            case "data" -> {
+                refuseRepeat(fields.hasData, field);
+                fields.hasData = true;
+                if (fields.name == null || fields.datatype == null || fields.shape == null) {
+                    json.skip();
+                } else {
+                    fields.read = declare(fields);
+                    JsonTensorReader.read(json, fields.read, body.array(), jsonLength);
+                }
+            }
+            default -> json.skip();
+        }
+    }
+
+    private RequestBuilder.Input declare(Fields fields) {
+        if (fields.name == null) {
+            throw Refusal.invalid("an input has no name; the model's inputs are " + request.inputNames());
+        }
+        if (fields.datatype == null || fields.shape == null) {
+            throw Refusal.invalidInput(fields.name, "it has no " + (fields.shape == null ? "shape" : "datatype"));
+        }
+        return request.input(fields.name, fields.datatype, fields.shape);
+    }
+
+    private void readOutput(JsonCursor json) throws IOException {
+        String name = null;
+        List<Boolean> binary = new ArrayList<>(1);
+        long[] classes = {0};
+        for (String field = json.nextField(); field != null; field = json.nextField()) {
+            switch (field) {
+                case "name" -> name = json.text("an output's name");
+                case "parameters" ->
+                    readParameters(json, "an output's parameters", parameter -> {
+                        if (parameter.equals("binary_data")) {
+                            binary.clear();
+                            binary.add(json.flag(parameter));
+                        } else if (parameter.equals(Classification.PARAMETER)) {
+                            classes[0] = json.wholeNumber(parameter);
+                        }
+                    });
+                default -> json.skip();
+            }
+        }
+        if (name == null) {
+            throw Refusal.invalid("a requested output has no name");
+        }
+        request.output(name, classes[0]);
+        if (!binary.isEmpty()) {
+            options.binaryByOutput.put(name, binary.get(0));
+        }
+    }
+
+    private void readDeferredData(JsonCursor json) throws IOException {
+        for (String field = json.nextField(); field != null; field = json.nextField()) {
+            if (!field.equals("inputs")) {
+                json.skip();
+                continue;
+            }
+            for (int index = 0; json.nextObject(field); index++) {
+                RequestBuilder.Input input = deferred.get(index);
+                for (String inner = json.nextField(); inner != null; inner = json.nextField()) {
+                    if (input != null && inner.equals("data")) {
+                        JsonTensorReader.read(json, input, body.array(), jsonLength);
+                    } else {
+                        json.skip();
+                    }
+                }
+            }
+        }
+    }
+
+    /** The whole body is the model's one input, and its size gives the one free dimension. */
+    private void readBareTensor() {
+        List<TensorSpec> required = request.signature().inputs().stream()
+                .filter(spec -> !spec.optional())
+                .toList();
+        if (required.size() != 1) {
+            throw Refusal.invalid(
+                    "a body without JSON needs a model with one input; this one has " + request.inputNames());
+        }
+        TensorSpec spec = required.get(0);
+        long[] shape =
+                ModelMetadata.shapeOf(spec).stream().mapToLong(Long::longValue).toArray();
+        int[] free = IntStream.range(0, shape.length)
+                .filter(axis -> shape[axis] == TensorSpec.FREE)
+                .toArray();
+        // Beside another free dimension, the first is the batch, which then has one row.
+        if (free.length > 2 || (free.length == 2 && free[0] != 0)) {
+            throw Refusal.invalidInput(spec.name(), "a body without JSON cannot give the shape " + spec.shape());
+        }
+        Arrays.stream(free).forEach(axis -> shape[axis] = 1);
+        ByteBuffer data = body.view();
+        if (spec.type() == DataType.BYTES) {
+            data = ByteBuffer.allocate(Integer.BYTES + body.size()).order(ByteOrder.LITTLE_ENDIAN);
+            data.putInt(body.size()).put(body.view()).flip();
+        } else if (free.length > 0) {
+            shape[free[free.length - 1]] = body.size() / spec.type().width() / Math.max(1, Tensor.elementCount(shape));
+        }
+        request.input(spec.name(), spec.type().name(), shape).setRaw(data);
+        options.binaryByDefault = true;
+    }
+
+    private static long[] readShape(JsonCursor json, Fields fields) throws IOException {
+        if (!json.parser.hasToken(JsonToken.START_ARRAY)) {
+            throw json.unexpected(fields.subject("shape"), "a list of whole numbers");
+        }
+        long[] shape = new long[RequestBuilder.MAX_RANK];
+        int rank = 0;
+        while (json.parser.nextToken() != JsonToken.END_ARRAY) {
+            if (rank == shape.length) {
+                throw RequestBuilder.tooManyDimensions();
+            }
+            shape[rank++] = json.isPlainLong() ? json.parser.getLongValue() : json.wholeNumber(fields.subject("shape"));
+        }
+        return Arrays.copyOf(shape, rank);
+    }
+
+    private interface Parameter {
+        /** Reads the parameter's value if it knows the name. */
+        void offer(String name) throws IOException;
+    }
+
+    private static void readParameters(JsonCursor json, String subject, Parameter parameter) throws IOException {
+        json.expect(JsonToken.START_OBJECT, subject, "an object");
+        for (String name = json.nextField(); name != null; name = json.nextField()) {
+            parameter.offer(name);
+            json.skip();
+        }
+    }
+
+    private static void refuseRepeat(boolean seen, String field) {
+        if (seen) {
+            throw Refusal.invalid("the field \"" + field + "\" is given twice");
+        }
+    }
+
+    private static int parseLength(@Nullable String header, int bodySize) {
+        if (header == null) {
+            return bodySize;
+        }
+        try {
+            return Values.integer(header, 0, bodySize);
+        } catch (SettingsException e) {
+            throw Refusal.invalid(RestInference.JSON_LENGTH + ": " + e.getMessage());
+        }
+    }
+}

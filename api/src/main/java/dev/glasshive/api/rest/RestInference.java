@@ -1,0 +1,220 @@
+package dev.glasshive.api.rest;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.api.http.ContentCoding;
+import dev.glasshive.api.http.HttpExchange;
+import dev.glasshive.api.http.Reply;
+import dev.glasshive.api.http.RequestHandler;
+import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.common.Json;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.observe.metrics.RequestIds;
+import dev.glasshive.core.request.BufferBudget;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.Contract;
+import dev.glasshive.core.request.Exchange;
+import dev.glasshive.core.request.Payload;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.request.RequestBuilder;
+import dev.glasshive.inference.Tensor;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.util.AsciiString;
+import java.io.ByteArrayInputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.SocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** One inference request over HTTP. */
+final class RestInference implements Exchange, RequestHandler {
+    /** The binary extension's header, in both directions. */
+    static final String JSON_LENGTH = "Inference-Header-Content-Length";
+
+    /** Below this, compressing makes a reply longer. */
+    private static final int LEAST_TO_COMPRESS = 128;
+
+    // Netty finds a header faster by these than by a String.
+    private static final AsciiString JSON_LENGTH_NAME = AsciiString.cached(JSON_LENGTH);
+    private static final AsciiString TRACE_NAME = AsciiString.cached(RequestIds.TRACE_HEADER);
+
+    private final InferenceService service;
+    private final HttpExchange http;
+    private final Call call;
+    private final RestRoute.Match path;
+
+    // Each is set by one step and read by later ones, which the call's hand-overs put in order.
+    private @Nullable ModelAddress address;
+    private @Nullable ModelVersion model;
+    private ContentCoding bodyCoding = ContentCoding.IDENTITY;
+    private @Nullable Payload body;
+    private @Nullable Contract contract;
+    private @Nullable ReplyOptions options;
+
+    private RestInference(InferenceService service, HttpExchange http, RestRoute.Match path) {
+        this.service = service;
+        this.http = http;
+        this.path = path;
+        this.call = service.calls().begin(this);
+    }
+
+    /** Refuses at once whatever the request's head is enough to refuse. */
+    static RequestHandler begin(InferenceService service, HttpExchange http, RestRoute.Match path) {
+        RestInference inference = new RestInference(service, http, path);
+        inference.call.attempt(inference::readHead);
+        return inference;
+    }
+
+    @Override
+    public void content(ByteBuf part) {
+        call.attempt(() -> part.readBytes(requireNonNull(body).extend(part.readableBytes())));
+    }
+
+    @Override
+    public void bodyEnded() {
+        call.attempt(() ->
+                service.submit(call, requireNonNull(address), requireNonNull(model), answering -> model = answering));
+    }
+
+    @Override
+    public void broken(Refusal why) {
+        call.fail(why);
+    }
+
+    @Override
+    public Executor home() {
+        return http.loop();
+    }
+
+    @Override
+    public @Nullable SocketAddress caller() {
+        return http.caller();
+    }
+
+    @Override
+    public long decodingWork() {
+        return bodyCoding == ContentCoding.IDENTITY
+                ? RequestReader.workFor(requireNonNull(body), http.header(JSON_LENGTH_NAME))
+                : Long.MAX_VALUE;
+    }
+
+    @Override
+    public void decode(RequestBuilder request) {
+        Payload plain = inflate(requireNonNull(body));
+        body = null;
+        call.recordRequestSize(plain.size());
+        String jsonLength = http.header(JSON_LENGTH_NAME);
+        contract = request.contract();
+        options = RequestReader.read(plain, jsonLength, request);
+        call.ids().setRequestId(options.id);
+        // Binary tensors are views of the body; JSON has been copied out of it.
+        if (jsonLength == null) {
+            plain.discard();
+        }
+    }
+
+    @Override
+    public void answer(List<Tensor> outputs) throws IOException {
+        BufferBudget.Lease lease = service.calls().budget().lease();
+        boolean sent = false;
+        try {
+            sent = encodeAndSend(outputs, lease);
+        } finally {
+            if (!sent) {
+                lease.close();
+            }
+        }
+    }
+
+    @Override
+    public void refuse(Refusal refusal) {
+        http.respond(Reply.of(refusal).withHeader(InferenceService.OUTCOME_HEADER, Text.lowerCase(refusal.outcome())));
+    }
+
+    private void readHead() {
+        call.ids().setTraceParent(http.header(TRACE_NAME));
+        address = AddressHeaders.read(http, path);
+        model = service.route(call, address);
+        bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
+        body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
+        service.calls().budget().checkRoomFor(http.contentLength());
+    }
+
+    private Payload inflate(Payload received) {
+        if (bodyCoding == ContentCoding.IDENTITY) {
+            return received;
+        }
+        Payload plain = new Payload(call.lease(), service.maxRequestSize(), 0);
+        try (InputStream in = bodyCoding.inflating(new ByteArrayInputStream(received.array(), 0, received.size()))) {
+            plain.readFrom(in);
+        } catch (IOException e) {
+            String problem = e instanceof EOFException ? "it is cut short" : e.getMessage();
+            throw Refusal.invalid("the body is not valid " + Text.lowerCase(bodyCoding) + ": " + problem);
+        }
+        received.discard();
+        return plain;
+    }
+
+    /** The lease pays for the reply until its reader has it. */
+    private boolean encodeAndSend(List<Tensor> outputs, BufferBudget.Lease lease) throws IOException {
+        ReplyOptions asked = requireNonNull(options);
+        Payload json = new Payload(call.lease());
+        Json.write(json, new ReplyWriter(requireNonNull(model).source(), requireNonNull(contract), asked, outputs));
+        List<ByteBuffer> parts = new ArrayList<>(List.of(json.view()));
+        long binaryBytes = 0;
+        for (Tensor output : outputs) {
+            if (asked.isBinary(output.name())) {
+                parts.add(output.data());
+                binaryBytes += output.byteSize();
+            }
+        }
+        call.lease().moveTo(lease, json.array().length + binaryBytes);
+        long size = json.size() + binaryBytes;
+        ContentCoding coding = size < LEAST_TO_COMPRESS
+                ? ContentCoding.IDENTITY
+                : ContentCoding.accepted(http.header(HttpHeaderNames.ACCEPT_ENCODING));
+        ByteBuf content = compress(parts, coding, lease);
+        Reply reply = parts.size() == 1
+                ? new Reply(200, HttpHeaderValues.APPLICATION_JSON, content, List.of())
+                : new Reply(
+                        200,
+                        HttpHeaderValues.APPLICATION_OCTET_STREAM,
+                        content,
+                        List.of(JSON_LENGTH, "" + json.size()));
+        if (!call.succeed(size)) {
+            return false;
+        }
+        http.respond(coding.label(reply), lease::close);
+        return true;
+    }
+
+    private static ByteBuf compress(List<ByteBuffer> parts, ContentCoding coding, BufferBudget.Lease lease)
+            throws IOException {
+        // Netty would take the byte order for part of a buffer's identity.
+        parts.forEach(part -> part.order(ByteOrder.BIG_ENDIAN));
+        ByteBuf plain = Unpooled.wrappedBuffer(parts.toArray(new ByteBuffer[0]));
+        if (coding == ContentCoding.IDENTITY) {
+            return plain;
+        }
+        Payload packed = new Payload(lease);
+        try (OutputStream out = coding.deflating(packed)) {
+            plain.readBytes(out, plain.readableBytes());
+        } finally {
+            plain.release();
+        }
+        lease.resize(packed.array().length);
+        return Unpooled.wrappedBuffer(packed.view());
+    }
+}

@@ -1,0 +1,105 @@
+package dev.glasshive.api.security;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.Secrets;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.config.AccessSettings;
+import dev.glasshive.core.request.Refusal;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Decides who may make a call that changes something, and which web pages may read answers. */
+public final class AccessPolicy {
+    private static final int LONGEST_TOKEN = 4096;
+    private static final Pattern BEARER = Pattern.compile("(?i)bearer +(\\S+) *");
+    private static final Pattern LOOPBACK = Pattern.compile("localhost|127(\\.\\d{1,3}){3}|\\[::1]");
+
+    private final Optional<String> tokenHash;
+    private final String host;
+    private final boolean loopback;
+    private final List<String> corsOrigins;
+
+    /** @throws SettingsException if the token cannot be read */
+    public AccessPolicy(AccessSettings settings, String host) {
+        this.tokenHash = settings.adminTokenFile().map(AccessPolicy::readToken).map(Secrets::hash);
+        this.host = host.toLowerCase(Locale.ROOT);
+        InetAddress address = new InetSocketAddress(host, 0).getAddress();
+        this.loopback = address != null && address.isLoopbackAddress();
+        this.corsOrigins = settings.corsOrigins();
+    }
+
+    /** No message shows any of it. */
+    public static String readToken(Path file) {
+        String text;
+        try (InputStream in = Files.newInputStream(file)) {
+            text = new String(in.readNBytes(LONGEST_TOKEN + 1), UTF_8);
+        } catch (IOException e) {
+            throw new SettingsException("--admin-token-file: " + file + " cannot be read: " + Failures.describe(e), e);
+        }
+        String token = text.replaceFirst("^\uFEFF", "").strip();
+        if (text.length() > LONGEST_TOKEN || !token.matches("[!-~]+")) {
+            throw new SettingsException("--admin-token-file: " + file + " must hold one token of at most "
+                    + LONGEST_TOKEN + " ASCII characters, without spaces, saved as UTF-8");
+        }
+        return token;
+    }
+
+    /** Whether nobody at all can change anything. */
+    public boolean refusesAll() {
+        return tokenHash.isEmpty() && !loopback;
+    }
+
+    /** Throws the refusal of a changing call with these headers, if it gets one. */
+    public void checkChange(@Nullable String authorization, @Nullable String origin, @Nullable String hostHeader) {
+        if (tokenHash.isPresent()) {
+            // A browser never adds a bearer token by itself, so whoever has it may come from anywhere.
+            Matcher bearer = BEARER.matcher(Objects.requireNonNullElse(authorization, ""));
+            if (!bearer.matches() || !Secrets.match(bearer.group(1), tokenHash.get())) {
+                throw Refusal.unauthenticated(
+                        authorization == null
+                                ? "this call changes something, and needs the header Authorization: Bearer with the token of --admin-token-file"
+                                : "the Authorization header does not hold the bearer token of --admin-token-file");
+            }
+        } else if (!loopback) {
+            throw Refusal.forbidden("calls that change something are off, because the server listens beyond loopback;"
+                    + " to enable them, start it with --admin-token-file and send that token as Authorization: Bearer");
+        } else if (hostHeader != null && !isOwn(hostHeader)) {
+            // A page can have its own name resolve to loopback, and is then of the same origin.
+            throw Refusal.forbidden("the Host " + Text.quote(hostHeader)
+                    + " is not a name of loopback; a change under another name needs --admin-token-file");
+        } else if (origin != null && !origin.replaceFirst("^https?://", "").equals(hostHeader)) {
+            throw Refusal.forbidden(
+                    "a web page may not change anything, and this call has the Origin " + Text.quote(origin));
+        }
+    }
+
+    public boolean hasCorsOrigins() {
+        return !corsOrigins.isEmpty();
+    }
+
+    /** What to send as Access-Control-Allow-Origin, if anything. It is never the caller's own text. */
+    public Optional<String> allowedOrigin(@Nullable String origin) {
+        return corsOrigins.stream()
+                .filter(listed -> origin != null && (listed.equals("*") || listed.equals(origin)))
+                .findFirst();
+    }
+
+    private boolean isOwn(String hostHeader) {
+        String name = hostHeader.toLowerCase(Locale.ROOT).replaceFirst(":\\d*$", "");
+        return name.equals(host) || LOOPBACK.matcher(name).matches();
+    }
+}

@@ -1,0 +1,57 @@
+package dev.glasshive.cluster;
+
+import dev.glasshive.cluster.wire.Description;
+import dev.glasshive.common.Secrets;
+import dev.glasshive.core.request.Contract;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.worker.link.Wire;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What requests to a loaded version are held to, in the forms that the nodes need.
+ *
+ * @param digest the same on every node whose copy has the same contract
+ */
+record ContractDescriptor(Contract contract, Description description, long digest) {
+    static ContractDescriptor of(Contract contract) {
+        Description.Builder description =
+                Description.newBuilder().setBatched(contract.batched()).setRowLimit(contract.rowLimit());
+        contract.signature().inputs().forEach(spec -> description.addInputs(Wire.write(spec)));
+        for (TensorSpec output : contract.signature().outputs()) {
+            description
+                    .addOutputs(Wire.write(output))
+                    .addLabelsBuilder()
+                    .addAllLabel(contract.labels().getOrDefault(output.name(), List.of()));
+        }
+        return of(contract, description.build());
+    }
+
+    static ContractDescriptor of(Description description) {
+        Map<String, List<String>> labels = new HashMap<>();
+        for (int i = 0; i < description.getLabelsCount(); i++) {
+            if (description.getLabels(i).getLabelCount() > 0) {
+                labels.put(
+                        description.getOutputs(i).getName(),
+                        description.getLabels(i).getLabelList());
+            }
+        }
+        Signature signature = new Signature(
+                description.getInputsList().stream().map(Wire::read).toList(),
+                description.getOutputsList().stream().map(Wire::read).toList());
+        return of(
+                new Contract(signature, Map.copyOf(labels), description.getBatched(), description.getRowLimit()),
+                description);
+    }
+
+    private static ContractDescriptor of(Contract contract, Description description) {
+        return new ContractDescriptor(
+                contract,
+                description,
+                ByteBuffer.wrap(Secrets.sha256().digest(description.toByteArray()))
+                        .getLong());
+    }
+}

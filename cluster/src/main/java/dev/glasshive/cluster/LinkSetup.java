@@ -1,0 +1,73 @@
+package dev.glasshive.cluster;
+
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.core.config.ClusterSettings;
+import dev.glasshive.core.config.SecretFiles;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.config.Tls;
+import dev.glasshive.rpc.Credentials;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.Optional;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLException;
+
+/** Turns the settings of the link between nodes into what it needs. Each method throws a {@link SettingsException}. */
+final class LinkSetup {
+    private static final int LEAST_SECRET = 16;
+
+    private LinkSetup() {}
+
+    static boolean usesTls(ServerSettings server, ClusterSettings cluster) {
+        return cluster.tlsCert().isPresent() || server.access().tlsCert().isPresent();
+    }
+
+    static Credentials credentials(ServerSettings server, ClusterSettings cluster) {
+        byte[] secret = SecretFiles.read(cluster.secretFile(), "--cluster-secret-file", LEAST_SECRET);
+        Optional<KeyManagerFactory> identity = cluster.tlsCert()
+                .map(chain -> Tls.identity(chain, cluster.tlsKey().orElseThrow(), "--cluster-tls-"))
+                .or(() -> server.access()
+                        .tlsCert()
+                        .map(chain ->
+                                Tls.identity(chain, server.access().tlsKey().orElseThrow(), "--tls-")));
+        return new Credentials(secret, identity.map(LinkSetup::encryption));
+    }
+
+    static String advertisedHost(ServerSettings server, ClusterSettings cluster) {
+        InetAddress listening = new InetSocketAddress(server.host(), 0).getAddress();
+        if (cluster.advertisedHost().isPresent() || listening == null || !listening.isAnyLocalAddress()) {
+            return cluster.advertisedHost().orElse(server.host().replaceAll("[\\[\\]]", ""));
+        }
+        try {
+            InetAddress own = InetAddress.getLocalHost();
+            if (!own.isLoopbackAddress()) {
+                return own.getHostAddress();
+            }
+        } catch (UnknownHostException e) {
+            // The message below says all that is needed.
+        }
+        throw new SettingsException(
+                "this machine's name gives no address at which other nodes could reach it; set --advertise-host");
+    }
+
+    /** See {@link Credentials.Encryption} for why any certificate is taken. */
+    private static Credentials.Encryption encryption(KeyManagerFactory identity) {
+        try {
+            return new Credentials.Encryption(
+                    SslContextBuilder.forServer(identity)
+                            .sslProvider(SslProvider.JDK)
+                            .build(),
+                    SslContextBuilder.forClient()
+                            .sslProvider(SslProvider.JDK)
+                            .trustManager(InsecureTrustManagerFactory.INSTANCE)
+                            .endpointIdentificationAlgorithm(null)
+                            .build());
+        } catch (SSLException e) {
+            throw new SettingsException("--cluster-tls-cert: TLS cannot be set up: " + e.getMessage(), e);
+        }
+    }
+}

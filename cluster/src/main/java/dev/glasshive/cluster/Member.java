@@ -1,0 +1,73 @@
+package dev.glasshive.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.cluster.leader.LeaderController;
+import dev.glasshive.common.Json;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.request.JsonFields;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.rpc.Credentials;
+import java.util.HexFormat;
+import java.util.NoSuchElementException;
+import java.util.Optional;
+
+/**
+ * A node, as it has entered itself in etcd.
+ *
+ * @param proof shows that it has the secret, so that one with another is noticed before it is given models
+ */
+record Member(String id, String host, int port, boolean tls, long capacityBytes, int loadsAtOnce, String proof) {
+    static String proofOf(String id, String host, int port, Credentials credentials) {
+        return HexFormat.of().formatHex(credentials.prove("member", (id + " " + host + " " + port).getBytes(UTF_8)));
+    }
+
+    /** Empty if it cannot be understood. */
+    static Optional<Member> decode(String id, String value) {
+        try {
+            JsonFields fields = JsonFields.read(value.getBytes(UTF_8));
+            return Optional.of(new Member(
+                    id,
+                    fields.requiredText("host"),
+                    fields.wholeNumber("port", 1, 65_535).orElseThrow().intValue(),
+                    fields.text("link").orElse("").equals("tls"),
+                    fields.wholeNumber("capacity_bytes", 1, Long.MAX_VALUE).orElseThrow(),
+                    fields.wholeNumber("loads_at_once", 1, Integer.MAX_VALUE)
+                            .orElseThrow()
+                            .intValue(),
+                    fields.requiredText("proof")));
+        } catch (Refusal | NoSuchElementException e) {
+            return Optional.empty();
+        }
+    }
+
+    String encode() {
+        return Json.text(json -> {
+            json.writeStringField("host", host);
+            json.writeNumberField("port", port);
+            json.writeStringField("link", tls ? "tls" : "plain");
+            json.writeNumberField("capacity_bytes", capacityBytes);
+            json.writeNumberField("loads_at_once", loadsAtOnce);
+            json.writeStringField("proof", proof);
+        });
+    }
+
+    /** Why this node cannot work with it; empty if it can. */
+    Optional<String> objection(Credentials ours, boolean ourTls) {
+        if (!proof.equals(proofOf(id, host, port, ours))) {
+            return Optional.of("the node " + Text.quote(id) + " has another secret (--cluster-secret-file)");
+        }
+        return tls == ourTls
+                ? Optional.empty()
+                : Optional.of("the node " + Text.quote(id) + (tls ? " uses" : " does not use")
+                        + " TLS on its link (--cluster-tls-cert), and all must do alike");
+    }
+
+    String address() {
+        return (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+    }
+
+    LeaderController.Node size() {
+        return new LeaderController.Node(id, capacityBytes, loadsAtOnce);
+    }
+}

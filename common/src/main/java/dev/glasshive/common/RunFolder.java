@@ -1,0 +1,108 @@
+package dev.glasshive.common;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.UserPrincipal;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A temporary folder that only this user can enter, for sockets, libraries and whatever a worker leaves. It is locked
+ * while in use, so that the next server can tell one whose processes were all killed, and delete it.
+ */
+public final class RunFolder implements AutoCloseable {
+    private static final String PREFIX = "glasshive-run-";
+    private static final String LOCK = "lock";
+
+    /** Leaves room for this folder's name, a worker's and a socket's, since a socket's path may have 103 bytes. */
+    private static final int LONGEST_PARENT = 55;
+
+    /** Opening and closing a lock file of one's own would release its lock. */
+    private static final Set<Path> OWN = ConcurrentHashMap.newKeySet();
+
+    private @Nullable Path path;
+    private @Nullable FileChannel lock;
+
+    /** Makes the folder, and makes another if a cleaner of old files has been at it. */
+    public synchronized Path path() throws IOException {
+        if (path != null && Files.exists(path.resolve(LOCK))) {
+            return path;
+        }
+        close();
+        Path parent = Path.of(System.getProperty("java.io.tmpdir")).toAbsolutePath();
+        if (parent.toString().getBytes(UTF_8).length > LONGEST_PARENT) {
+            parent = Path.of("/tmp");
+        }
+        Path fresh = Files.createTempDirectory(parent, PREFIX);
+        OWN.add(fresh);
+        path = fresh;
+        lock = FileChannel.open(fresh.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+        lock.lock();
+        // Until it has content, others must take the file for one that is about to be locked.
+        lock.write(ByteBuffer.allocate(1));
+        deleteAbandoned(parent, Files.getOwner(fresh));
+        return fresh;
+    }
+
+    /** A folder in it, without whatever an earlier user has left there. */
+    public Path emptyPart(String name) throws IOException {
+        Path part = path().resolve(name);
+        delete(part);
+        return Files.createDirectories(part);
+    }
+
+    @Override
+    public synchronized void close() throws IOException {
+        if (path != null) {
+            delete(path);
+            OWN.remove(path);
+        }
+        if (lock != null) {
+            lock.close();
+        }
+    }
+
+    /** Deletes as much as it can, and follows no link. */
+    public static void delete(Path tree) {
+        File[] entries = Files.isDirectory(tree, LinkOption.NOFOLLOW_LINKS)
+                ? tree.toFile().listFiles()
+                : null;
+        for (int i = 0; entries != null && i < entries.length; i++) {
+            delete(entries[i].toPath());
+        }
+        tree.toFile().delete();
+    }
+
+    private static void deleteAbandoned(Path parent, UserPrincipal user) throws IOException {
+        try (DirectoryStream<Path> folders = Files.newDirectoryStream(parent, PREFIX + "*")) {
+            for (Path folder : folders) {
+                if (!OWN.contains(folder) && isAbandoned(folder, user)) {
+                    delete(folder);
+                }
+            }
+        }
+    }
+
+    private static boolean isAbandoned(Path folder, UserPrincipal user) {
+        try {
+            if (!Files.getOwner(folder, LinkOption.NOFOLLOW_LINKS).equals(user)) {
+                return false;
+            }
+            try (FileChannel other = FileChannel.open(folder.resolve(LOCK), StandardOpenOption.WRITE)) {
+                return other.size() > 0 && other.tryLock() != null;
+            }
+        } catch (IOException e) {
+            return false;
+        }
+    }
+}

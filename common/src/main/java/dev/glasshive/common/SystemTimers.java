@@ -1,0 +1,69 @@
+package dev.glasshive.common;
+
+import io.netty.util.HashedWheelTimer;
+import io.netty.util.Timeout;
+import io.netty.util.TimerTask;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Real time. Every request sets a far alarm and soon cancels it, which a wheel does without a lock; near alarms, which
+ * must be punctual, go to a scheduler.
+ */
+public final class SystemTimers implements Timers, AutoCloseable {
+    private static final long FAR_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long TICK_MILLIS = 20;
+
+    private final HashedWheelTimer far =
+            new HashedWheelTimer(Threads.named("deadlines"), TICK_MILLIS, TimeUnit.MILLISECONDS);
+    private final ScheduledThreadPoolExecutor near = new ScheduledThreadPoolExecutor(1, Threads.named("alarms"));
+
+    public SystemTimers() {
+        near.setRemoveOnCancelPolicy(true);
+    }
+
+    @Override
+    public long nanoTime() {
+        return System.nanoTime();
+    }
+
+    @Override
+    public long epochMillis() {
+        return System.currentTimeMillis();
+    }
+
+    @Override
+    public Alarm after(long nanos, Runnable task) {
+        if (nanos >= FAR_NANOS) {
+            Revocable due = new Revocable(task);
+            Timeout timeout = far.newTimeout(due, nanos, TimeUnit.NANOSECONDS);
+            return () -> {
+                timeout.cancel();
+                due.task = () -> {};
+            };
+        }
+        Future<?> scheduled = near.schedule(task, nanos, TimeUnit.NANOSECONDS);
+        return () -> scheduled.cancel(false);
+    }
+
+    @Override
+    public void close() {
+        far.stop();
+        near.shutdownNow();
+    }
+
+    /** The wheel keeps a cancelled alarm until its next tick, and must not keep a whole request with it. */
+    private static final class Revocable implements TimerTask {
+        volatile Runnable task;
+
+        Revocable(Runnable task) {
+            this.task = task;
+        }
+
+        @Override
+        public void run(Timeout unused) {
+            task.run();
+        }
+    }
+}

@@ -1,0 +1,117 @@
+package dev.glasshive.common;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads and writes the values of settings. Each reader throws {@link SettingsException} with what it expected. */
+public final class Values {
+    private static final Pattern QUANTITY = Pattern.compile("(\\d{1,18}(?:\\.\\d{1,9})?) ?(\\p{L}*)");
+    private static final Pattern SIZE_UNIT = Pattern.compile("(?:([kmgt])i?)?b?");
+    private static final String SIZE_PREFIXES = "kmgt";
+    private static final Duration LONGEST = Duration.ofHours(24);
+    private static final Map<String, Long> NANOS_PER_UNIT = Map.of(
+            "ns", 1L,
+            "us", 1_000L,
+            "µs", 1_000L,
+            "ms", 1_000_000L,
+            "s", 1_000_000_000L,
+            "m", 60_000_000_000L,
+            "min", 60_000_000_000L,
+            "h", 3_600_000_000_000L);
+
+    private Values() {}
+
+    public static int integer(String text, int least, int most) {
+        if (text.matches("-?\\d{1,10}") && Long.parseLong(text) >= least && Long.parseLong(text) <= most) {
+            return Integer.parseInt(text);
+        }
+        throw expected("a whole number from " + least + " to " + most, text);
+    }
+
+    public static boolean flag(String text) {
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "true", "yes", "on" -> true;
+            case "false", "no", "off" -> false;
+            default -> throw expected("true or false", text);
+        };
+    }
+
+    /** Bytes. Every unit is a power of 1,024, however it is spelt. */
+    public static long size(String text, long most) {
+        Matcher quantity = QUANTITY.matcher(text);
+        Matcher unit = SIZE_UNIT.matcher(quantity.matches() ? quantity.group(2).toLowerCase(Locale.ROOT) : "?");
+        if (!unit.matches()) {
+            throw expected("a size such as 512k, 64m or 2g", text);
+        }
+        int power = unit.group(1) == null ? 0 : SIZE_PREFIXES.indexOf(unit.group(1)) + 1;
+        double bytes = Double.parseDouble(quantity.group(1)) * (double) (1L << (10 * power));
+        if (bytes < 1 || bytes > (double) most) {
+            throw expected("a size from 1 byte to " + formatSize(most), text);
+        }
+        return (long) bytes;
+    }
+
+    /** A number needs its unit, because other servers disagree on whether it would be seconds or microseconds. */
+    public static Duration duration(String text) {
+        if (text.equals("0")) {
+            return Duration.ZERO;
+        }
+        Matcher quantity = QUANTITY.matcher(text);
+        Long unit = quantity.matches() ? NANOS_PER_UNIT.get(quantity.group(2).toLowerCase(Locale.ROOT)) : null;
+        if (unit == null) {
+            throw expected("a duration with its unit, such as 250us, 2ms, 30s or 6m", text);
+        }
+        double nanos = Double.parseDouble(quantity.group(1)) * (double) unit;
+        if (nanos > (double) LONGEST.toNanos()) {
+            throw expected("a duration of at most " + formatDuration(LONGEST), text);
+        }
+        return Duration.ofNanos(Math.round(nanos));
+    }
+
+    public static Duration positiveDuration(String text) {
+        Duration duration = duration(text);
+        if (duration.isZero()) {
+            throw expected("a duration above 0", text);
+        }
+        return duration;
+    }
+
+    public static String formatSize(long bytes) {
+        int power = Math.min(Long.numberOfTrailingZeros(bytes) / 10, SIZE_PREFIXES.length());
+        return power == 0 || bytes == 0
+                ? bytes + " bytes"
+                : (bytes >> (10 * power)) + "" + SIZE_PREFIXES.charAt(power - 1);
+    }
+
+    public static String formatDuration(Duration duration) {
+        long nanos = duration.toNanos();
+        for (String unit : List.of("h", "m", "s", "ms", "us")) {
+            long length = requireNonNull(NANOS_PER_UNIT.get(unit));
+            // 60s is how the settings spell it.
+            if (nanos % length == 0 && !(unit.equals("m") && nanos == length)) {
+                return nanos / length + unit;
+            }
+        }
+        return nanos + "ns";
+    }
+
+    /** Reads a value, and has a mistake name where it stood. */
+    public static <T> T named(String place, String text, Function<String, T> reader) {
+        try {
+            return reader.apply(text);
+        } catch (SettingsException e) {
+            throw new SettingsException(place + ": " + e.getMessage(), e);
+        }
+    }
+
+    public static SettingsException expected(String what, String found) {
+        return new SettingsException("expected " + what + ", found " + Text.quote(found));
+    }
+}

@@ -1,0 +1,5 @@
+/** Time, threads, text and number formats that the whole server uses. */
+@NullMarked
+package dev.glasshive.common;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,39 @@
+package dev.glasshive.core.config;
+
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Values;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+
+/**
+ * How a server is a node of a cluster.
+ *
+ * @param nodeId empty for the advertised host and the port
+ * @param advertisedHost at which the others reach it; empty for the address that it listens on
+ * @param tlsCert with it, the link between the nodes is encrypted
+ * @param handoverTimeout how long a node that is leaving waits for others to load its models
+ */
+public record ClusterSettings(
+        EtcdSettings etcd,
+        Optional<String> nodeId,
+        Optional<String> advertisedHost,
+        int rpcPort,
+        Path secretFile,
+        Optional<Path> tlsCert,
+        Optional<Path> tlsKey,
+        Duration handoverTimeout) {
+    public ClusterSettings {
+        if (tlsCert.isPresent() != tlsKey.isPresent()) {
+            throw new SettingsException("--cluster-tls-cert and --cluster-tls-key go together");
+        }
+    }
+
+    /** It is a part of keys. */
+    public static String readNodeId(String text) {
+        if (!text.matches("[A-Za-z0-9._:-]{1,253}")) {
+            throw Values.expected("up to 253 letters, digits, dots, colons, hyphens and underscores", text);
+        }
+        return text;
+    }
+}

@@ -1,0 +1,18 @@
+package dev.glasshive.core.config;
+
+import dev.glasshive.common.Values;
+import java.time.Duration;
+
+/** How a server treats frameworks, and whoever else reads its events. */
+public record FrameworkSettings(Duration heartbeatInterval, Quotas quotas) {
+    /** Under the default of {@code --idle-timeout}. */
+    private static final Duration LONGEST_INTERVAL = Duration.ofMinutes(5);
+
+    public static Duration readInterval(String text) {
+        Duration interval = Values.duration(text);
+        if (interval.toMillis() < 10 || interval.compareTo(LONGEST_INTERVAL) > 0) {
+            throw Values.expected("a duration from 10ms to 5m", text);
+        }
+        return interval;
+    }
+}

@@ -1,0 +1,108 @@
+package dev.glasshive.core.config;
+
+import dev.glasshive.common.Values;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * What a server exports.
+ *
+ * @param labels those of {@link #LABELS} that a model's series carry
+ * @param budget the most samples in a scrape
+ * @param accessLogSlowerThan quicker requests are logged only if they do not succeed
+ * @param perModel those of {@link #OPTIONAL_FAMILIES} that carry them too
+ * @param dialects those of {@link #DIALECTS} whose names are added
+ */
+public record MetricsSettings(
+        List<String> labels,
+        int budget,
+        List<String> perModel,
+        List<String> dialects,
+        Duration scrapeInterval,
+        Duration linger,
+        Optional<URI> otlpEndpoint,
+        Optional<Path> accessLog,
+        Duration accessLogSlowerThan) {
+    public static final List<String> LABELS = List.of("model", "version", "vmodel", "type", "framework");
+
+    private static final List<String> OPTIONAL_FAMILIES = List.of(
+            "load_duration_seconds",
+            "queue_delay_seconds",
+            "request_size_bytes",
+            "response_size_bytes",
+            "age_at_eviction_seconds");
+
+    public static final List<String> DIALECTS = List.of("mlserver", "modelmesh", "triton");
+
+    private static final String NONE = "none";
+
+    /** Reads a list with commas between its items. */
+    public static List<String> readLabels(String text) {
+        return choices(text, LABELS);
+    }
+
+    /** As {@link #readLabels}. A family may be given by its full name. */
+    public static List<String> readFamilies(String text) {
+        return choices(text.replace("glasshive_", ""), OPTIONAL_FAMILIES);
+    }
+
+    /** As {@link #readLabels}. */
+    public static List<String> readDialects(String text) {
+        return choices(text.toLowerCase(Locale.ROOT), DIALECTS);
+    }
+
+    public static Duration readInterval(String text) {
+        Duration interval = Values.duration(text);
+        if (interval.toMillis() < 10) {
+            throw Values.expected("a duration of at least 10ms", text);
+        }
+        return interval;
+    }
+
+    public static Optional<URI> readEndpoint(String text) {
+        if (text.equals(NONE)) {
+            return Optional.empty();
+        }
+        try {
+            URI url = new URI(text);
+            if (url.getHost() != null && url.getQuery() == null && text.matches("https?://.*")) {
+                return Optional.of(url);
+            }
+        } catch (URISyntaxException e) {
+            // The message below says all that is needed.
+        }
+        throw Values.expected("a URL such as http://localhost:4318, or none", text);
+    }
+
+    /** Without a push and an access log. */
+    MetricsSettings unsent() {
+        return new MetricsSettings(
+                labels,
+                budget,
+                perModel,
+                dialects,
+                scrapeInterval,
+                linger,
+                Optional.empty(),
+                Optional.empty(),
+                accessLogSlowerThan);
+    }
+
+    private static List<String> choices(String text, List<String> known) {
+        if (text.isEmpty() || text.equals(NONE)) {
+            return List.of();
+        }
+        List<String> chosen =
+                Stream.of(text.split(",", -1)).map(String::strip).distinct().toList();
+        if (!known.containsAll(chosen)) {
+            throw Values.expected("none, or some of " + String.join(", ", known), text);
+        }
+        return chosen;
+    }
+}

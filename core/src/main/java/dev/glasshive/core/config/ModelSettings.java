@@ -1,0 +1,167 @@
+package dev.glasshive.core.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.common.Values;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * What {@code model.yaml} says of all versions of one model.
+ *
+ * @param timeout replaces the server's
+ * @param memory replaces the estimate
+ * @param pinned whether its highest version loads at start and is never evicted
+ * @param replicas the least copies while it is loaded
+ */
+public record ModelSettings(
+        String type,
+        Batching batching,
+        int maxBatchRows,
+        Duration maxBatchDelay,
+        int maxQueue,
+        Optional<Duration> timeout,
+        OptionalLong memory,
+        boolean pinned,
+        int replicas,
+        Metrics metrics,
+        ImportedSettings imported) {
+    public static final int MAX_COUNT = 1_000_000;
+    public static final ModelSettings DEFAULTS = new ModelSettings(
+            "onnx",
+            Batching.AUTO,
+            64,
+            Duration.ZERO,
+            1024,
+            Optional.empty(),
+            OptionalLong.empty(),
+            false,
+            1,
+            new Metrics(Optional.empty(), false),
+            ImportedSettings.NOTHING);
+
+    private static final Pattern PIN = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
+    private static final List<String> KEYS = List.of(
+            "type",
+            "batching",
+            "max_batch_rows",
+            "max_batch_delay",
+            "max_queue",
+            "timeout",
+            "memory",
+            "pinned",
+            "replicas",
+            "metrics");
+
+    /**
+     * How the model shows in a scrape.
+     *
+     * @param labels replace the server's
+     * @param pinned whether it is named whatever its traffic
+     */
+    public record Metrics(Optional<List<String>> labels, boolean pinned) {}
+
+    /** Whether requests are merged into one run. */
+    public enum Batching {
+        /** Once merged runs have been seen to agree with single ones. */
+        AUTO,
+        ON,
+        OFF
+    }
+
+    /** The defaults, with what another server's file says. */
+    public static ModelSettings imported(
+            Batching batching, int maxBatchRows, Duration maxBatchDelay, int maxQueue, ImportedSettings rest) {
+        ModelSettings usual = DEFAULTS;
+        return new ModelSettings(
+                usual.type,
+                batching,
+                maxBatchRows,
+                maxBatchDelay,
+                maxQueue,
+                usual.timeout,
+                usual.memory,
+                usual.pinned,
+                usual.replicas,
+                usual.metrics,
+                rest);
+    }
+
+    /** With what the file in a model's folder says, if it has one. */
+    public ModelSettings overriddenIn(Path repository, Path folder) {
+        YamlMapping file = YamlMapping.read(repository, folder, "model", KEYS);
+        YamlMapping shown = file.section("metrics", List.of("labels", "pinned"));
+        return new ModelSettings(
+                file.get("type", ModelSettings::type).orElse(type),
+                file.get("batching", ModelSettings::batching).orElse(batching),
+                file.get("max_batch_rows", ModelSettings::count).orElse(maxBatchRows),
+                file.get("max_batch_delay", Values::duration).orElse(maxBatchDelay),
+                file.get("max_queue", ModelSettings::count).orElse(maxQueue),
+                file.get("timeout", Values::positiveDuration),
+                file.get("memory", text -> OptionalLong.of(Values.size(text, 1L << 50)))
+                        .orElse(memory),
+                file.get("pinned", Values::flag).orElse(pinned),
+                file.get("replicas", ModelSettings::count).orElse(replicas),
+                new Metrics(
+                        shown.getList("labels", MetricsSettings::readLabels),
+                        shown.get("pinned", Values::flag).orElse(false)),
+                imported);
+    }
+
+    /** A sentence for each setting that has no effect. */
+    public List<String> ignored() {
+        if (batching != Batching.OFF || maxBatchDelay.isZero()) {
+            return imported.ignored();
+        }
+        return Stream.concat(
+                        imported.ignored().stream(), Stream.of("max_batch_delay has no effect while batching is off"))
+                .toList();
+    }
+
+    /** For a model whose file has a mistake. A pin in it still holds, or a typo would let a broken rollout go on. */
+    public static ModelSettings salvage(Path folder) {
+        ModelSettings usual = DEFAULTS;
+        return new ModelSettings(
+                usual.type,
+                usual.batching,
+                usual.maxBatchRows,
+                usual.maxBatchDelay,
+                usual.maxQueue,
+                usual.timeout,
+                usual.memory,
+                YamlMapping.mentions(folder, "model", PIN),
+                usual.replicas,
+                usual.metrics,
+                usual.imported);
+    }
+
+    private static int count(String text) {
+        return Values.integer(text, 1, MAX_COUNT);
+    }
+
+    private static String type(String text) {
+        if (text.isEmpty()
+                || text.length() > 100
+                || text.equals("__other__")
+                || !UTF_8.newEncoder().canEncode(text)) {
+            throw Values.expected("a word of 1 to 100 characters, other than __other__", text);
+        }
+        return text;
+    }
+
+    private static Batching batching(String text) {
+        // YAML 1.1 tools rewrite a bare on or off as true or false.
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "auto" -> Batching.AUTO;
+            case "on", "true" -> Batching.ON;
+            case "off", "false" -> Batching.OFF;
+            default -> throw Values.expected("auto, on or off", text);
+        };
+    }
+}

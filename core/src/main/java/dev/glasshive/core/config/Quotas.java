@@ -1,0 +1,43 @@
+package dev.glasshive.core.config;
+
+import dev.glasshive.common.Values;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+
+/** What frameworks may have, by their names. The name {@code *} is for those that are not listed. */
+public record Quotas(Map<String, Quota> byName) {
+    public static final Quotas NONE = new Quotas(Map.of());
+    public static final String KEY = "frameworks";
+
+    private static final Quota UNLIMITED = new Quota(OptionalInt.empty(), OptionalLong.empty());
+
+    /** Frameworks of one name share it. */
+    public record Quota(OptionalInt models, OptionalLong memory) {}
+
+    public static Quotas read(YamlMapping file) {
+        Map<String, Quota> quotas = new HashMap<>();
+        file.sections(KEY, List.of("models", "memory"))
+                .forEach((name, section) -> quotas.put(
+                        name,
+                        new Quota(
+                                section.get(
+                                                "models",
+                                                text -> OptionalInt.of(Values.integer(text, 0, Integer.MAX_VALUE)))
+                                        .orElse(OptionalInt.empty()),
+                                section.get("memory", text -> OptionalLong.of(Values.size(text, 1L << 50)))
+                                        .orElse(OptionalLong.empty()))));
+        return new Quotas(Map.copyOf(quotas));
+    }
+
+    /** The operator's name is empty, and has no limits. */
+    public Quota of(String framework) {
+        return framework.isEmpty() ? UNLIMITED : byName.getOrDefault(framework, byName.getOrDefault("*", UNLIMITED));
+    }
+
+    public boolean limitMemory() {
+        return byName.values().stream().anyMatch(quota -> quota.memory.isPresent());
+    }
+}

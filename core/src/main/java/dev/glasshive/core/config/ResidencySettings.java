@@ -1,0 +1,33 @@
+package dev.glasshive.core.config;
+
+import dev.glasshive.common.Values;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Which models a server knows, and which of them it keeps in memory.
+ *
+ * @param memory for loaded models, all workers together
+ * @param pollInterval between looks at the repository; zero for none
+ * @param plugins a folder of jars for the scheduler
+ */
+public record ResidencySettings(
+        long memory, Duration pollInterval, Optional<Path> plugins, Map<String, Integer> pluginWeights) {
+    private static final int MAX_WEIGHT = 1000;
+
+    /** Reads {@code name=weight} pairs with commas between them. */
+    public static Map<String, Integer> readWeights(String text) {
+        Map<String, Integer> weights = new HashMap<>();
+        for (String pair : text.isEmpty() || text.equals("none") ? new String[0] : text.split(",", -1)) {
+            String[] parts = pair.split("=", -1);
+            if (parts.length != 2
+                    || weights.put(parts[0].strip(), Values.integer(parts[1].strip(), 0, MAX_WEIGHT)) != null) {
+                throw Values.expected("pairs such as least_loaded=2, each plugin once", text);
+            }
+        }
+        return Map.copyOf(weights);
+    }
+}

@@ -1,0 +1,188 @@
+package dev.glasshive.core.config;
+
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Values;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.lowlevel.Compose;
+import org.snakeyaml.engine.v2.exceptions.Mark;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import org.snakeyaml.engine.v2.nodes.MappingNode;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.NodeTuple;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+
+/**
+ * The keys of a settings file, or of one section. Values stay text until their reader sees them, so YAML never guesses
+ * at a type. In a key, {@code -} and {@code _} are the same. Every error names the file and the line.
+ */
+public final class YamlMapping {
+    private static final int MAX_BYTES = 64 * 1024;
+
+    private final String fileName;
+    private final Map<String, Node> values = new HashMap<>();
+
+    private YamlMapping(String fileName, @Nullable Node root, List<String> knownKeys) {
+        this.fileName = fileName;
+        if (root == null || isBlank(root)) {
+            return;
+        }
+        if (!(root instanceof MappingNode mapping)) {
+            throw error(root, "expected lines of the form `key: value`, with a space after the colon");
+        }
+        for (NodeTuple entry : mapping.getValue()) {
+            String written = text(entry.getKeyNode(), "a key");
+            String key = knownKeys.stream()
+                    .filter(known -> known.replace('-', '_').equals(written.replace('-', '_')))
+                    .findFirst()
+                    .orElseThrow(() -> error(
+                            entry.getKeyNode(),
+                            "unknown key " + Text.quote(written) + "; the keys are " + String.join(", ", knownKeys)));
+            if (values.put(key, entry.getValueNode()) != null) {
+                throw error(entry.getKeyNode(), key + " is given twice");
+            }
+        }
+    }
+
+    /**
+     * Reads {@code stem.yaml} or {@code stem.yml}; the mapping is empty if there is neither.
+     *
+     * @param base what messages give the file's path relative to
+     */
+    public static YamlMapping read(Path base, Path folder, String stem, List<String> knownKeys) {
+        List<Path> files = candidates(folder, stem)
+                .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
+                .toList();
+        if (files.isEmpty()) {
+            return new YamlMapping(stem, null, knownKeys);
+        }
+        String name = base.relativize(files.get(0)).toString();
+        if (files.size() > 1) {
+            throw new SettingsException(name + " and " + stem + ".yml both exist; keep one");
+        }
+        return new YamlMapping(name, compose(files.get(0), name), knownKeys);
+    }
+
+    /** Whether the text of such a file has the pattern, whatever else is wrong with it. */
+    static boolean mentions(Path folder, String stem, Pattern pattern) {
+        return candidates(folder, stem).filter(Files::isRegularFile).anyMatch(file -> {
+            try (InputStream in = Files.newInputStream(file)) {
+                return pattern.matcher(new String(in.readNBytes(MAX_BYTES), StandardCharsets.ISO_8859_1))
+                        .find();
+            } catch (IOException e) {
+                return false;
+            }
+        });
+    }
+
+    public <T> Optional<T> get(String key, Function<String, T> reader) {
+        return Optional.ofNullable(values.get(key)).map(node -> readValue(key, node, text(node, key), reader));
+    }
+
+    /** The reader gets a list as it would get it from a flag, with commas between the items, and pairs as a=b. */
+    public <T> Optional<T> getList(String key, Function<String, T> reader) {
+        if (values.get(key) instanceof SequenceNode list) {
+            String items = list.getValue().stream().map(item -> text(item, key)).collect(Collectors.joining(","));
+            return Optional.of(readValue(key, list, items, reader));
+        }
+        if (values.get(key) instanceof MappingNode pairs) {
+            String items = pairs.getValue().stream()
+                    .map(pair -> text(pair.getKeyNode(), key) + "=" + text(pair.getValueNode(), key))
+                    .collect(Collectors.joining(","));
+            return Optional.of(readValue(key, pairs, items, reader));
+        }
+        return get(key, reader);
+    }
+
+    YamlMapping section(String key, List<String> knownKeys) {
+        return new YamlMapping(fileName, values.get(key), knownKeys);
+    }
+
+    /** The sections of a section whose keys are names, which are taken as they are. */
+    Map<String, YamlMapping> sections(String key, List<String> knownKeys) {
+        Node node = values.get(key);
+        Map<String, YamlMapping> sections = new HashMap<>();
+        if (node instanceof MappingNode names) {
+            for (NodeTuple entry : names.getValue()) {
+                String name = text(entry.getKeyNode(), "a name");
+                if (sections.put(name, new YamlMapping(fileName, entry.getValueNode(), knownKeys)) != null) {
+                    throw error(entry.getKeyNode(), Text.quote(name) + " is given twice");
+                }
+            }
+        } else if (node != null && !isBlank(node)) {
+            throw error(node, key + ": expected lines of the form `NAME: {" + knownKeys.get(0) + ": ...}`");
+        }
+        return sections;
+    }
+
+    private <T> T readValue(String key, Node node, String text, Function<String, T> reader) {
+        try {
+            return reader.apply(text);
+        } catch (SettingsException e) {
+            throw error(node, key + ": " + e.getMessage());
+        }
+    }
+
+    private String text(Node node, String subject) {
+        if (node instanceof ScalarNode scalar) {
+            return scalar.getValue().strip();
+        }
+        throw error(node, subject + " must be a single value, not a list or a section");
+    }
+
+    private SettingsException error(Node node, String problem) {
+        return new SettingsException(place(fileName, node.getStartMark()) + problem);
+    }
+
+    private static Stream<Path> candidates(Path folder, String stem) {
+        return Stream.of(".yaml", ".yml").map(ending -> folder.resolve(stem + ending));
+    }
+
+    private static boolean isBlank(Node node) {
+        return node instanceof ScalarNode scalar && scalar.getValue().isEmpty();
+    }
+
+    private static String place(String fileName, Optional<Mark> mark) {
+        return fileName + mark.map(at -> ", line " + (at.getLine() + 1)).orElse("") + ": ";
+    }
+
+    private static @Nullable Node compose(Path file, String name) {
+        try {
+            if (!Files.isRegularFile(file) || Files.size(file) > MAX_BYTES) {
+                throw new SettingsException(name + " is not a file of at most " + Values.formatSize(MAX_BYTES));
+            }
+            return new Compose(LoadSettings.builder().build())
+                    .composeInputStream(new ByteArrayInputStream(Files.readAllBytes(file)))
+                    .orElse(null);
+        } catch (MarkedYamlEngineException e) {
+            throw new SettingsException(place(name, e.getProblemMark()) + "not valid YAML: " + e.getProblem(), e);
+        } catch (YamlEngineException e) {
+            String problem = e.getCause() instanceof CharacterCodingException ? "save it as UTF-8" : e.getMessage();
+            throw new SettingsException(name + " is not readable as YAML: " + problem, e);
+        } catch (StackOverflowError e) {
+            throw new SettingsException(name + " is nested too deeply", e);
+        } catch (IOException e) {
+            throw new SettingsException(name + " cannot be read: " + Failures.describe(e), e);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+package dev.glasshive.core.execution;
+
+import dev.glasshive.core.execution.crash.Isolation;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.worker.host.SizeEstimate;
+import java.util.function.Consumer;
+
+/**
+ * What a worker is asked to load.
+ *
+ * @param size what the model is expected to take
+ */
+public record LoadSpec(ModelSource source, SizeEstimate size, Consumer<String> warnings, Isolation isolation) {}

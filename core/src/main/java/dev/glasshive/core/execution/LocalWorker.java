@@ -1,0 +1,199 @@
+package dev.glasshive.core.execution;
+
+import dev.glasshive.common.RunFolder;
+import dev.glasshive.common.Threads;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.inference.Cancellation;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.metrics.Merger;
+import dev.glasshive.metrics.Registry;
+import dev.glasshive.rpc.CurrentLoop;
+import dev.glasshive.worker.host.ModelFacts;
+import dev.glasshive.worker.host.ModelHost;
+import dev.glasshive.worker.host.PreparedFolder;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Runs models in the server's own process. */
+public final class LocalWorker implements Worker, Workers {
+    private static final long PULSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private final ModelRuntime runtime;
+    private final ServerSettings settings;
+    private final WorkerEvents events;
+    private final Merger merger;
+    private final Timers timers;
+    private final Registry registry =
+            Registry.builder().withoutThread().linger(Duration.ZERO).build();
+    private final ModelHost host;
+
+    private final AtomicInteger runs = new AtomicInteger();
+
+    /** Its backlog is at most one task a slot. */
+    private final ExecutorService compute;
+
+    /** The scheduler sends no more loads at once than it has threads. */
+    private final ExecutorService loaders;
+    /** Its backlog is at most one release a copy. */
+    private final ExecutorService upkeep = Threads.pool("unload", 1);
+
+    private volatile Timers.Alarm nextPulse = () -> {};
+
+    public LocalWorker(
+            ModelRuntime runtime, ServerSettings settings, WorkerEvents events, Merger merger, Timers timers) {
+        this.runtime = runtime;
+        this.settings = settings;
+        this.events = events;
+        this.merger = merger;
+        this.timers = timers;
+        this.host = new ModelHost(runtime, registry);
+        this.compute = Threads.pool("compute", settings.threads());
+        this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(settings.threads()));
+    }
+
+    @Override
+    public CompletableFuture<?> start() {
+        // A loaded library needs no file, and no other process will want it.
+        try (RunFolder folder = new RunFolder()) {
+            Optional<Path> chosen = settings.workers().nativeFolder().or(PreparedFolder::folder);
+            runtime.start(settings.threads(), chosen.isPresent() ? chosen.get() : folder.path());
+            runtime.addOperators(settings.workers().customOps());
+        } catch (ModelException | IOException e) {
+            return CompletableFuture.failedFuture(new ModelException(ModelHost.describe(e), e));
+        }
+        events.up(this);
+        pulse();
+        return CompletableFuture.completedFuture(true);
+    }
+
+    @Override
+    public Optional<String> outage() {
+        return Optional.empty();
+    }
+
+    @Override
+    public List<WorkerStatus> statuses() {
+        return List.of();
+    }
+
+    @Override
+    public int id() {
+        return 0;
+    }
+
+    @Override
+    public int runs() {
+        return runs.get();
+    }
+
+    @Override
+    public CompletableFuture<Replica> load(LoadSpec order) {
+        CompletableFuture<Replica> loaded = new CompletableFuture<>();
+        ModelSource source = order.source();
+        loaders.execute(() -> {
+            try {
+                loaded.complete(new Copy(host.load(
+                        source.name(),
+                        source.version(),
+                        source.file(),
+                        source.settings().imported().triton(),
+                        order.size(),
+                        order.warnings())));
+            } catch (ModelException e) {
+                loaded.completeExceptionally(e);
+            }
+        });
+        return loaded;
+    }
+
+    @Override
+    public void close() {
+        compute.shutdown();
+        loaders.shutdown();
+        upkeep.shutdown();
+        nextPulse.cancel();
+    }
+
+    /** Metrics go the same way as from a worker process, so that the series are the same too. */
+    private void pulse() {
+        merger.merge("server", 0, registry.report());
+        events.measured(this, host.excessBytes());
+        nextPulse = timers.after(PULSE_NANOS, () -> upkeep.execute(this::pulse));
+    }
+
+    private final class Copy implements Replica {
+        private final ModelHost.Hosted hosted;
+        private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
+
+        Copy(ModelHost.Hosted hosted) {
+            this.hosted = hosted;
+        }
+
+        @Override
+        public Worker worker() {
+            return LocalWorker.this;
+        }
+
+        @Override
+        public ModelFacts facts() {
+            return hosted.facts();
+        }
+
+        @Override
+        public Runnable run(Batch batch, RunListener listener) {
+            Cancellation cancellation = new Cancellation();
+            runs.incrementAndGet();
+            Runnable run = () -> runNow(batch.request(), cancellation, listener);
+            if (batch.pace() != Batch.Pace.QUICK || !CurrentLoop.lend(run)) {
+                compute.execute(run);
+            }
+            return cancellation::cancel;
+        }
+
+        @Override
+        public CompletableFuture<String> lost() {
+            return new CompletableFuture<>();
+        }
+
+        @Override
+        public CompletableFuture<?> gone() {
+            return gone;
+        }
+
+        @Override
+        public void release() {
+            upkeep.execute(() -> {
+                hosted.close().run();
+                gone.complete(true);
+            });
+        }
+
+        private void runNow(InferenceRequest request, Cancellation cancellation, RunListener listener) {
+            listener.started();
+            List<Tensor> outputs;
+            try {
+                outputs = hosted.model().run(request, settings.maxBuffered(), cancellation);
+            } catch (ModelException | RuntimeException | Error e) {
+                runs.decrementAndGet();
+                listener.failed(
+                        cancellation.isCancelled() ? Outcome.CANCELLED : Outcome.RUNTIME_ERROR, ModelHost.describe(e));
+                return;
+            }
+            runs.decrementAndGet();
+            listener.succeeded(outputs);
+        }
+    }
+}

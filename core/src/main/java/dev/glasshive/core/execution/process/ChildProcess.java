@@ -1,0 +1,164 @@
+package dev.glasshive.core.execution.process;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Threads;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.worker.link.Link;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One worker as the operating system has it: its output, which goes to the log, and its end. */
+final class ChildProcess {
+    private static final Logger LOG = LoggerFactory.getLogger(ChildProcess.class);
+    private static final int LONGEST_LINE = 2000;
+    private static final long LAST_WORDS_MILLIS = 200;
+
+    // A JVM's report of its own crash.
+    private static final String CRASH_BANNER = "# A fatal error has been detected";
+    private static final Pattern CRASH_SIGNAL = Pattern.compile("#\\s+(SIG\\w+|Internal Error).*");
+    private static final Pattern CRASH_FRAME = Pattern.compile("# \\w\\s+(?:\\[([^+\\]]+))?.*");
+
+    private static final int SIGNALLED = 128;
+    private static final Map<Integer, String> KILLS = Map.of(1, "SIGHUP", 2, "SIGINT", 9, "SIGKILL", 15, "SIGTERM");
+    private static final Map<Integer, String> FAULTS = Map.of(4, "SIGILL", 6, "SIGABRT", 8, "SIGFPE", 11, "SIGSEGV");
+
+    private final int id;
+    private final Process process;
+    private final CompletableFuture<Boolean> ready = new CompletableFuture<>();
+    private final CompletableFuture<Exit> exit;
+
+    /** Set if the cause is known before the exit status is. */
+    private final AtomicReference<@Nullable Exit> knownCause = new AtomicReference<>();
+
+    // Written by the thread that reads the output.
+    private volatile @Nullable String fault;
+    private volatile String earlyWords = "";
+
+    /**
+     * How a process ended.
+     *
+     * @param how as in "worker 0 was killed by SIGKILL"
+     * @param involvement of whatever it had under way
+     */
+    record Exit(String how, WorkerLoss.Involvement involvement) {}
+
+    ChildProcess(int id, ProcessBuilder command) throws IOException {
+        this.id = id;
+        this.process = command.start();
+        CompletableFuture<Boolean> silent = new CompletableFuture<>();
+        exit = process.onExit()
+                .thenCompose(ended -> silent.completeOnTimeout(true, LAST_WORDS_MILLIS, TimeUnit.MILLISECONDS))
+                .thenApply(heard -> describeExit());
+        Threads.named("worker-log")
+                .newThread(() -> {
+                    readOutput();
+                    silent.complete(true);
+                })
+                .start();
+    }
+
+    long pid() {
+        return process.pid();
+    }
+
+    /** Completes when it listens, which it may never do. */
+    CompletableFuture<?> ready() {
+        return ready;
+    }
+
+    CompletableFuture<Exit> exit() {
+        return exit;
+    }
+
+    /** If it has ended by itself, that stays the cause. */
+    void kill() {
+        // Not the Process's method, which would close the output before it is read.
+        process.toHandle().destroyForcibly();
+    }
+
+    void kill(Exit why) {
+        knownCause.compareAndSet(null, why);
+        kill();
+    }
+
+    private void readOutput() {
+        StringBuilder line = new StringBuilder();
+        try (Reader output = new BufferedReader(new InputStreamReader(process.getInputStream(), UTF_8))) {
+            for (int next = output.read(); next >= 0; next = output.read()) {
+                if (next == '\n') {
+                    take(line.toString());
+                    line.setLength(0);
+                } else if (line.length() <= LONGEST_LINE) {
+                    line.append((char) next);
+                }
+            }
+        } catch (IOException e) {
+            line.append(" (the rest cannot be read: ").append(e).append(')');
+        }
+        take(line.toString());
+    }
+
+    private void take(String line) {
+        if (line.equals(Link.READY)) {
+            ready.complete(true);
+        } else if (line.startsWith(CRASH_BANNER)) {
+            fault = "a fatal error";
+        } else if (fault != null && line.startsWith("#")) {
+            readCrashReport(line);
+        } else if (!line.isBlank() && !line.equals("#")) {
+            String words = Text.shorten(line.strip(), LONGEST_LINE);
+            if (!ready.isDone()) {
+                earlyWords = Text.shorten(earlyWords + (earlyWords.isEmpty() ? ": " : "; ") + words, LONGEST_LINE);
+            }
+            LOG.warn("worker {}: {}", id, words);
+        }
+    }
+
+    /** The rest of the report is of files that are about to be deleted, and writing it would put off the restart. */
+    private void readCrashReport(String line) {
+        Matcher signal = CRASH_SIGNAL.matcher(line);
+        Matcher frame = CRASH_FRAME.matcher(line);
+        if (signal.matches()) {
+            fault = signal.group(1);
+        } else if (frame.matches()) {
+            LOG.warn(
+                    "worker {}: {} at {}",
+                    id,
+                    fault,
+                    Text.shorten(line.substring(1).strip(), LONGEST_LINE));
+            String what = fault;
+            fault = frame.group(1) == null ? what : what + " in " + frame.group(1);
+            kill();
+        }
+    }
+
+    private Exit describeExit() {
+        Exit known = knownCause.get();
+        if (known != null) {
+            return known;
+        }
+        int signal = process.exitValue() - SIGNALLED;
+        String crash = fault == null ? FAULTS.get(signal) : fault;
+        if (crash != null) {
+            return new Exit("crashed with " + crash, WorkerLoss.Involvement.CRASH);
+        }
+        return KILLS.containsKey(signal)
+                ? new Exit("was killed by " + KILLS.get(signal), WorkerLoss.Involvement.KILL)
+                : new Exit(
+                        "exited with status " + process.exitValue() + (ready.isDone() ? "" : earlyWords),
+                        WorkerLoss.Involvement.CRASH);
+    }
+}

@@ -1,0 +1,123 @@
+package dev.glasshive.core.execution.process;
+
+import dev.glasshive.common.Values;
+import dev.glasshive.core.execution.WorkerEvents;
+import dev.glasshive.core.execution.WorkerStatus;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.rpc.Peer;
+import dev.glasshive.worker.link.Link;
+import dev.glasshive.worker.link.wire.Headers.Pulse;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Asks one worker process for its pulse, merges what it says, and has it killed if it hangs or a run will not end. */
+final class HeartbeatMonitor {
+    private static final Logger LOG = LoggerFactory.getLogger(HeartbeatMonitor.class);
+    private static final long INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** The count of silent intervals ends the wait long before. */
+    private static final long CALL_NANOS = TimeUnit.DAYS.toNanos(2);
+
+    private final Peer peer;
+    private final RemoteWorker worker;
+    private final ChildProcess process;
+    private final Consumer<byte[]> reports;
+    private final Executor background;
+    private final WorkerEvents events;
+
+    /** Intervals and not time, so that a server that was itself stopped or starved blames no worker. */
+    private final AtomicInteger silentIntervals = new AtomicInteger();
+
+    private volatile boolean asking;
+    private volatile WorkerStatus.Vitals vitals = WorkerStatus.Vitals.NONE;
+
+    /** {@code reports} takes the worker's metrics on {@code background}, since merging can wait for a scrape. */
+    HeartbeatMonitor(
+            Peer peer,
+            RemoteWorker worker,
+            ChildProcess process,
+            Consumer<byte[]> reports,
+            Executor background,
+            WorkerEvents events) {
+        this.events = events;
+        this.peer = peer;
+        this.worker = worker;
+        this.process = process;
+        this.reports = reports;
+        this.background = background;
+    }
+
+    WorkerStatus.Vitals vitals() {
+        return vitals;
+    }
+
+    /** Goes on, once an interval, until the process has ended. */
+    void beat() {
+        if (process.exit().isDone()) {
+            return;
+        }
+        Duration grace = worker.settings.workers().grace();
+        if (!asking) {
+            asking = true;
+            peer.call(Link.PULSE, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
+                if (silentIntervals.getAndSet(0) > 0) {
+                    events.silent(worker, false);
+                }
+                asking = false;
+                if (failure == null) {
+                    take(message);
+                }
+            });
+        } else if (silentIntervals.incrementAndGet() * INTERVAL_NANOS >= grace.toNanos()) {
+            process.kill(new ChildProcess.Exit(
+                    "hung, and was killed after " + Values.formatDuration(grace) + " (--worker-grace)",
+                    WorkerLoss.Involvement.KILL));
+        } else {
+            events.silent(worker, true);
+            // The answer may have come meanwhile.
+            if (silentIntervals.get() == 0) {
+                events.silent(worker, false);
+            }
+        }
+        worker.timers.after(INTERVAL_NANOS, this::beat);
+    }
+
+    private void take(Message message) {
+        Pulse pulse;
+        try {
+            pulse = Pulse.parseFrom(message.part(0));
+        } catch (IOException e) {
+            LOG.error("worker {} has a pulse that cannot be read", worker.id(), e);
+            return;
+        }
+        Map<String, Double> agent = new LinkedHashMap<>();
+        for (int i = 0; i < pulse.getAgentKeysCount(); i++) {
+            agent.put(pulse.getAgentKeys(i), pulse.getAgentValues(i));
+        }
+        vitals = new WorkerStatus.Vitals(
+                pulse.getRssBytes(),
+                pulse.getCpuNanos() / 1e9,
+                pulse.getGcPauseNanos() / 1e9,
+                pulse.getLocalQueue(),
+                agent);
+        events.measured(worker, pulse.getExcessBytes());
+        background.execute(() -> reports.accept(message.part(1).array()));
+        worker.findOverdue(pulse.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
+    }
+
+    private void endOverdue(RemoteRun run) {
+        process.kill(new ChildProcess.Exit(
+                "was killed, because a run of " + run.copy.source().title() + " outlasted its timeout of "
+                        + Values.formatDuration(run.copy.timeout()) + " by more than --worker-grace",
+                WorkerLoss.Involvement.NONE));
+    }
+}

@@ -1,0 +1,100 @@
+package dev.glasshive.core.execution.process;
+
+import dev.glasshive.common.Values;
+import dev.glasshive.core.execution.LoadSpec;
+import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.rpc.OutgoingCall;
+import dev.glasshive.rpc.RpcException;
+import dev.glasshive.worker.link.Link;
+import dev.glasshive.worker.link.Wire;
+import dev.glasshive.worker.link.wire.Headers.LoadReply;
+import dev.glasshive.worker.link.wire.Headers.LoadRequest;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/** A load in a worker process. */
+final class RemoteLoad extends WorkerTask {
+    private static final Duration LONGEST = Duration.ofMinutes(10);
+
+    private final CompletableFuture<Replica> result;
+
+    private final RemoteWorker worker;
+    private final LoadSpec order;
+
+    RemoteLoad(RemoteWorker worker, LoadSpec order, CompletableFuture<Replica> result) {
+        super(order.isolation(), 0, worker.timers.nanoTime());
+        this.worker = worker;
+        this.order = order;
+        this.result = result;
+    }
+
+    @Override
+    boolean isLoad() {
+        return true;
+    }
+
+    @Override
+    void send() {
+        ModelSource source = order.source();
+        LoadRequest.Builder request = LoadRequest.newBuilder()
+                .setCopy(worker.nextId())
+                .setName(source.name())
+                .setVersion(source.version())
+                .setFile(source.file().toAbsolutePath().toString())
+                .setExpectedBytes(order.size().expected())
+                .setLeastBytes(order.size().least())
+                .setMostBytes(order.size().most());
+        source.settings()
+                .imported()
+                .triton()
+                .ifPresent(triton -> request.setConfig(triton.config())
+                        .setConfigFolder(triton.folder().toAbsolutePath().toString()));
+        OutgoingCall call =
+                worker.peer.call(Link.LOAD, Message.of(request.build().toByteArray()), LONGEST.toNanos());
+        call.settled().thenAccept(linked -> {
+            if (linked && worker.ended(this)) {
+                finish(request.getCopy(), call.reply());
+            }
+        });
+    }
+
+    @Override
+    void lost(WorkerLoss loss) {
+        result.completeExceptionally(loss);
+    }
+
+    private void finish(long id, CompletableFuture<Message> answer) {
+        LoadReply reply;
+        try {
+            reply = LoadReply.parseFrom(answer.join().part(0));
+        } catch (IOException | RuntimeException e) {
+            RpcException failure = RpcException.of(e);
+            String problem = failure.getMessage();
+            if (failure.reason() == RpcException.Reason.TIMEOUT) {
+                problem = "it took more than " + Values.formatDuration(LONGEST);
+                // Nothing else would get its thread and its memory back.
+                worker.killer.accept(new ChildProcess.Exit(
+                        "was killed, because the load of " + order.source().title() + " took more than "
+                                + Values.formatDuration(LONGEST),
+                        WorkerLoss.Involvement.NONE));
+            } else {
+                RemoteReplica.unload(worker, id);
+            }
+            result.completeExceptionally(new ModelException(String.valueOf(problem), e));
+            return;
+        }
+        reply.getWarningsList().forEach(order.warnings());
+        if (reply.hasError()) {
+            result.completeExceptionally(new ModelException(reply.getError()));
+            return;
+        }
+        RemoteReplica copy = new RemoteReplica(worker, id, order.source(), order.warnings(), Wire.factsOf(reply));
+        worker.hold(copy);
+        result.complete(copy);
+    }
+}

@@ -1,0 +1,93 @@
+package dev.glasshive.core.execution.process;
+
+import dev.glasshive.core.execution.Batch;
+import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.rpc.OutgoingCall;
+import dev.glasshive.worker.host.ModelFacts;
+import dev.glasshive.worker.link.Link;
+import dev.glasshive.worker.link.wire.Headers.UnloadRequest;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/** A model in a worker process. */
+final class RemoteReplica implements Replica {
+    private static final long UNLOAD_NANOS = TimeUnit.MINUTES.toNanos(10);
+
+    final long id;
+    final Consumer<String> warnings;
+
+    private final RemoteWorker worker;
+    private final ModelSource source;
+    private final ModelFacts facts;
+    private final CompletableFuture<String> lost = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
+
+    RemoteReplica(RemoteWorker worker, long id, ModelSource source, Consumer<String> warnings, ModelFacts facts) {
+        this.worker = worker;
+        this.id = id;
+        this.source = source;
+        this.warnings = warnings;
+        this.facts = facts;
+    }
+
+    static OutgoingCall unload(RemoteWorker worker, long id) {
+        return worker.peer.call(
+                Link.UNLOAD,
+                Message.of(UnloadRequest.newBuilder().setCopy(id).build().toByteArray()),
+                UNLOAD_NANOS);
+    }
+
+    @Override
+    public RemoteWorker worker() {
+        return worker;
+    }
+
+    @Override
+    public ModelFacts facts() {
+        return facts;
+    }
+
+    @Override
+    public Runnable run(Batch batch, RunListener listener) {
+        RemoteRun run = new RemoteRun(this, batch, listener);
+        worker.submit(run);
+        if (batch.pace() == Batch.Pace.AHEAD) {
+            worker.watchRunsAhead();
+        }
+        return run::cancel;
+    }
+
+    @Override
+    public CompletableFuture<String> lost() {
+        return lost;
+    }
+
+    @Override
+    public CompletableFuture<?> gone() {
+        return gone;
+    }
+
+    @Override
+    public void release() {
+        if (worker.drop(this)) {
+            unload(worker, id).settled().thenRun(() -> gone.complete(true));
+        }
+    }
+
+    ModelSource source() {
+        return source;
+    }
+
+    Duration timeout() {
+        return source.settings().timeout().orElse(worker.settings.timeout());
+    }
+
+    void lose(String how) {
+        lost.complete(how);
+        gone.complete(true);
+    }
+}

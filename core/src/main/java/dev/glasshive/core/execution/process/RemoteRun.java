@@ -1,0 +1,143 @@
+package dev.glasshive.core.execution.process;
+
+import dev.glasshive.core.execution.Batch;
+import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.rpc.OutgoingCall;
+import dev.glasshive.rpc.RpcException;
+import dev.glasshive.worker.link.Link;
+import dev.glasshive.worker.link.Wire;
+import dev.glasshive.worker.link.wire.Headers.RunReply;
+import dev.glasshive.worker.link.wire.Headers.RunRequest;
+import java.io.IOException;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A run in a worker process. It keeps its slot until the worker has answered, even if that is only to say it has stopped. */
+final class RemoteRun extends WorkerTask {
+    final long id;
+    final RemoteReplica copy;
+
+    private final RemoteWorker worker;
+    private final Batch batch;
+    private final Replica.RunListener listener;
+    private volatile @Nullable OutgoingCall call;
+    private volatile boolean cancelled;
+
+    private volatile boolean recalled;
+
+    /** When the worker first said that it was computing this. Pulses come one after the other. */
+    private OptionalLong seenComputing = OptionalLong.empty();
+
+    RemoteRun(RemoteReplica copy, Batch batch, Replica.RunListener listener) {
+        super(batch.isolation(), batch.requests(), copy.worker().timers.nanoTime());
+        this.copy = copy;
+        this.worker = copy.worker();
+        this.id = worker.nextId();
+        this.batch = batch;
+        this.listener = listener;
+    }
+
+    @Override
+    boolean isLoad() {
+        return false;
+    }
+
+    @Override
+    void send() {
+        RunRequest.Builder header = RunRequest.newBuilder()
+                .setRun(id)
+                .setCopy(copy.id)
+                .addAllOutputs(batch.request().outputs());
+        batch.request().inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
+        listener.started();
+        OutgoingCall sent = worker.peer.call(
+                batch.pace() == Batch.Pace.UNKNOWN ? Link.RUN : Link.QUICK_RUN,
+                Wire.message(header.build(), batch.request().inputs()),
+                batch.deadlineNanos() - worker.timers.nanoTime());
+        call = sent;
+        if (cancelled) {
+            sent.cancel();
+        }
+        sent.settled().thenAccept(linked -> {
+            if (linked && worker.ended(this)) {
+                finish(sent.reply());
+            }
+        });
+    }
+
+    @Override
+    void lost(WorkerLoss loss) {
+        listener.lost(loss);
+    }
+
+    /** Asks for it back if it went ahead before {@code sentBefore} and still has no slot. True if that may yet be due. */
+    boolean recallIfStale(long sentBefore) {
+        OutgoingCall sent = call;
+        boolean ahead = batch.pace() == Batch.Pace.AHEAD;
+        if (ahead && !recalled && sent != null && arrivalNanos - sentBefore <= 0) {
+            recalled = true;
+            sent.recall();
+        }
+        return ahead && !recalled;
+    }
+
+    void cancel() {
+        cancelled = true;
+        OutgoingCall sent = call;
+        if (sent != null) {
+            sent.cancel();
+        } else if (worker.withdraw(this)) {
+            listener.failed(Outcome.CANCELLED, "the run was not started");
+        }
+    }
+
+    /** Takes note that the worker is computing this now. */
+    synchronized boolean isOverdue(long now) {
+        if (seenComputing.isEmpty()) {
+            seenComputing = OptionalLong.of(now);
+        }
+        return now - seenComputing.getAsLong()
+                >= copy.timeout().plus(worker.settings.workers().grace()).toNanos();
+    }
+
+    private void finish(CompletableFuture<Message> answer) {
+        RunReply reply;
+        List<Tensor> outputs;
+        try {
+            Message message = answer.join();
+            reply = RunReply.parseFrom(message.part(0));
+            outputs = Wire.tensors(reply.getOutputsList(), message);
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
+            RpcException failure = RpcException.of(e);
+            if (failure.reason() == RpcException.Reason.CANCELLED && !cancelled) {
+                listener.measured(worker.timers.nanoTime() - arrivalNanos, 0);
+                listener.returned();
+            } else {
+                listener.failed(outcomeOf(failure.reason()), failure.getMessage());
+            }
+            return;
+        }
+        reply.getWarningsList().forEach(copy.warnings);
+        listener.measured(reply.getWaitedNanos(), reply.getComputeNanos());
+        if (reply.hasError()) {
+            listener.failed(Outcome.RUNTIME_ERROR, reply.getError());
+        } else {
+            listener.succeeded(outputs);
+        }
+    }
+
+    private static Outcome outcomeOf(RpcException.Reason reason) {
+        return switch (reason) {
+            case TIMEOUT -> Outcome.DEADLINE;
+            case CANCELLED -> Outcome.CANCELLED;
+            case OVERLOADED -> Outcome.REJECTED;
+            case FAILED, TOO_LARGE, DISCONNECTED -> Outcome.RUNTIME_ERROR;
+        };
+    }
+}

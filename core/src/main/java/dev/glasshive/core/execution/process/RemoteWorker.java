@@ -1,0 +1,255 @@
+package dev.glasshive.core.execution.process;
+
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.execution.LoadSpec;
+import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.Worker;
+import dev.glasshive.core.execution.crash.Isolation;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.metrics.WorkerMetrics;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.metrics.QueueMeter;
+import dev.glasshive.rpc.Peer;
+import dev.glasshive.worker.host.ModelHost;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.LongPredicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One worker process that is ready: the copies that it holds, and the errands that it has been given. */
+final class RemoteWorker implements Worker, QueueMeter.Probe {
+    /** A run that was sent ahead comes back after about this, so that the fair shares decide again. */
+    private static final long LONGEST_WAIT_AHEAD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    final Peer peer;
+    final Timers timers;
+    final ServerSettings settings;
+    final Consumer<ChildProcess.Exit> killer;
+
+    private final int id;
+    private final WorkerMetrics.Meters meters;
+    private final AtomicLong serial = new AtomicLong();
+    private final AtomicBoolean recallDue = new AtomicBoolean();
+
+    // Guarded by this object's lock.
+    private final CrashIsolationGate admission;
+    private final Set<RemoteReplica> copies = new LinkedHashSet<>();
+    private int runs;
+    private int requests;
+
+    /** What is told to errands that come too late. */
+    private @Nullable WorkerLoss death;
+
+    RemoteWorker(
+            int id,
+            Peer peer,
+            ServerSettings settings,
+            Timers timers,
+            WorkerMetrics.Meters meters,
+            Consumer<ChildProcess.Exit> killer) {
+        this.killer = killer;
+        this.id = id;
+        this.peer = peer;
+        this.settings = settings;
+        this.timers = timers;
+        this.meters = meters;
+        this.admission = new CrashIsolationGate(ModelHost.loadsAtOnce(settings.threads()));
+    }
+
+    @Override
+    public int id() {
+        return id;
+    }
+
+    @Override
+    public synchronized int runs() {
+        return runs;
+    }
+
+    @Override
+    public CompletableFuture<Replica> load(LoadSpec order) {
+        CompletableFuture<Replica> result = new CompletableFuture<>();
+        Runnable send = () -> submit(new RemoteLoad(this, order, result));
+        if (order.isolation() == Isolation.NONE) {
+            send.run();
+        } else {
+            // The suspect runs go first. They are likelier and quicker, and would hold their slots behind a slow load.
+            timers.after(CrashIsolationGate.PATIENCE_NANOS, send);
+        }
+        return result;
+    }
+
+    @Override
+    public synchronized int depth() {
+        return requests;
+    }
+
+    @Override
+    public synchronized OptionalLong oldestArrivalNanos() {
+        return Stream.concat(admission.underWay().stream(), admission.heldBack().stream())
+                .filter(errand -> errand.requests > 0)
+                .mapToLong(errand -> errand.arrivalNanos)
+                .reduce((a, b) -> a - b <= 0 ? a : b);
+    }
+
+    synchronized List<ModelSource> models() {
+        return copies.stream().map(RemoteReplica::source).toList();
+    }
+
+    long nextId() {
+        return serial.incrementAndGet();
+    }
+
+    void submit(WorkerTask errand) {
+        WorkerLoss tooLate;
+        List<WorkerTask> released = List.of();
+        synchronized (this) {
+            tooLate = death;
+            if (tooLate == null) {
+                if (!errand.isLoad()) {
+                    meters.arrived(requests);
+                }
+                count(errand, 1);
+                if (admission.add(errand, errand.arrivalNanos)) {
+                    timers.after(CrashIsolationGate.PATIENCE_NANOS, this::sendReleased);
+                }
+                released = release(errand.arrivalNanos);
+            }
+        }
+        if (tooLate != null) {
+            // Not here: its queue may still have a seat with this worker, and would call again at once, without end.
+            timers.after(0, () -> errand.lost(tooLate));
+        }
+        released.forEach(WorkerTask::send);
+    }
+
+    void watchRunsAhead() {
+        if (!recallDue.get() && recallDue.compareAndSet(false, true)) {
+            timers.after(LONGEST_WAIT_AHEAD_NANOS, this::recallStaleRuns);
+        }
+    }
+
+    /** The worker has answered. False if it has died meanwhile, in which case the errand has been told so. */
+    boolean ended(WorkerTask errand) {
+        return remove(errand, now -> admission.ended(errand, now));
+    }
+
+    /** False if it has been sent, or lost. */
+    boolean withdraw(WorkerTask errand) {
+        return remove(errand, now -> admission.withdraw(errand));
+    }
+
+    /** Takes note of a copy that has been loaded, or tells it that it is lost already. */
+    void hold(RemoteReplica copy) {
+        WorkerLoss tooLate;
+        synchronized (this) {
+            tooLate = death;
+            if (tooLate == null) {
+                copies.add(copy);
+                return;
+            }
+        }
+        copy.lose(String.valueOf(tooLate.getMessage()));
+    }
+
+    /** False if it is lost. */
+    synchronized boolean drop(RemoteReplica copy) {
+        return copies.remove(copy);
+    }
+
+    /** A run that the worker has been computing for longer than its model allows, given those that it computes now. */
+    Optional<RemoteRun> findOverdue(List<Long> computing, long now) {
+        return runsUnderWay().stream()
+                .filter(run -> computing.contains(run.id) && run.isOverdue(now))
+                .findFirst();
+    }
+
+    /** Tells the copies, and then the errands, that the process has ended. {@code eras} counts the explained crashes. */
+    void lose(ChildProcess.Exit exit, AtomicLong eras) {
+        String how = "worker " + id + " " + exit.how();
+        WorkerLoss uninvolved = new WorkerLoss(how, WorkerLoss.Involvement.NONE, false, eras.get());
+        List<RemoteReplica> held;
+        List<WorkerTask> underWay;
+        List<WorkerTask> heldBack;
+        boolean alone;
+        synchronized (this) {
+            death = uninvolved;
+            held = List.copyOf(copies);
+            underWay = admission.underWay();
+            heldBack = admission.heldBack();
+            alone = admission.isTrialAlone();
+            copies.clear();
+            admission.clear();
+            runs = 0;
+            requests = 0;
+        }
+        boolean explained = alone && exit.involvement() == WorkerLoss.Involvement.CRASH;
+        WorkerLoss involved =
+                new WorkerLoss(how, exit.involvement(), alone, explained ? eras.incrementAndGet() : eras.get());
+        held.forEach(copy -> copy.lose(how));
+        underWay.forEach(errand -> errand.lost(involved));
+        heldBack.forEach(errand -> errand.lost(uninvolved));
+    }
+
+    private boolean remove(WorkerTask errand, LongPredicate removal) {
+        List<WorkerTask> released;
+        long now = timers.nanoTime();
+        synchronized (this) {
+            if (!removal.test(now)) {
+                return false;
+            }
+            count(errand, -1);
+            released = release(now);
+        }
+        if (!errand.isLoad()) {
+            meters.left(now - errand.arrivalNanos);
+        }
+        released.forEach(WorkerTask::send);
+        return true;
+    }
+
+    private void recallStaleRuns() {
+        recallDue.set(false);
+        long stale = timers.nanoTime() - LONGEST_WAIT_AHEAD_NANOS;
+        for (RemoteRun run : runsUnderWay()) {
+            if (run.recallIfStale(stale)) {
+                watchRunsAhead();
+            }
+        }
+    }
+
+    private synchronized List<RemoteRun> runsUnderWay() {
+        return admission.underWay().stream()
+                .filter(RemoteRun.class::isInstance)
+                .map(RemoteRun.class::cast)
+                .toList();
+    }
+
+    private void sendReleased() {
+        List<WorkerTask> released;
+        synchronized (this) {
+            released = release(timers.nanoTime());
+        }
+        released.forEach(WorkerTask::send);
+    }
+
+    /** What is not sent to a dying worker is not suspected of its death. */
+    private List<WorkerTask> release(long now) {
+        return peer.closed().isDone() ? List.of() : admission.release(now);
+    }
+
+    private void count(WorkerTask errand, int change) {
+        runs += errand.isLoad() ? 0 : change;
+        requests += change * errand.requests;
+    }
+}

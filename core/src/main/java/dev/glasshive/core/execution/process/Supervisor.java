@@ -1,0 +1,210 @@
+package dev.glasshive.core.execution.process;
+
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.RunFolder;
+import dev.glasshive.common.Timers;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.execution.WorkerStatus;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.metrics.WorkerMetrics;
+import dev.glasshive.core.observe.metrics.WorkerState;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.metrics.QueueMeter;
+import dev.glasshive.rpc.Peer;
+import dev.glasshive.rpc.RpcException;
+import dev.glasshive.worker.link.Link;
+import dev.glasshive.worker.link.WorkerArguments;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps one slot filled with a worker process. Its steps run one at a time, on the supervisors' thread. */
+final class Supervisor implements QueueMeter.Probe {
+    private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
+    private static final Duration LONGEST_START = Duration.ofSeconds(60);
+
+    private final int id;
+    private final WorkerProcesses shared;
+    private final WorkerMetrics.Meters meters;
+    private final RestartDelay backoff = new RestartDelay();
+    private final CompletableFuture<Boolean> firstStart = new CompletableFuture<>();
+    private long incarnation;
+    private long readySince;
+    private boolean stopped;
+
+    // Read on any thread.
+    private volatile WorkerState state = WorkerState.STARTING;
+    private volatile @Nullable ChildProcess process;
+    private volatile @Nullable RemoteWorker worker;
+    private volatile @Nullable HeartbeatMonitor pulse;
+    private volatile String lastExit = "";
+    private volatile boolean failing;
+
+    Supervisor(int id, WorkerProcesses shared) {
+        this.id = id;
+        this.shared = shared;
+        this.meters = shared.telemetry.workers().open(id, this, () -> state);
+    }
+
+    CompletableFuture<?> start() {
+        shared.steps.execute(this::spawn);
+        return firstStart;
+    }
+
+    /** Completes when the process is gone. */
+    CompletableFuture<?> stop() {
+        return CompletableFuture.supplyAsync(
+                        () -> {
+                            stopped = true;
+                            Optional<ChildProcess> last = Optional.ofNullable(process);
+                            last.ifPresent(ChildProcess::kill);
+                            return last.map(child -> child.exit().thenApply(exit -> true))
+                                    .orElse(CompletableFuture.completedFuture(true));
+                        },
+                        shared.steps)
+                .thenCompose(gone -> gone);
+    }
+
+    /** Why the last process did not start, until one does. */
+    Optional<String> failure() {
+        return failing ? Optional.of("worker " + id + " " + lastExit) : Optional.empty();
+    }
+
+    WorkerStatus status() {
+        return new WorkerStatus(
+                id,
+                state,
+                Stream.ofNullable(process).mapToLong(ChildProcess::pid).findAny(),
+                Optional.ofNullable(worker).map(RemoteWorker::models).orElse(List.of()),
+                depth(),
+                meters.restarts(),
+                lastExit,
+                Optional.ofNullable(pulse).map(HeartbeatMonitor::vitals).orElse(WorkerStatus.Vitals.NONE));
+    }
+
+    @Override
+    public int depth() {
+        return Optional.ofNullable(worker).map(RemoteWorker::depth).orElse(0);
+    }
+
+    @Override
+    public OptionalLong oldestArrivalNanos() {
+        return Optional.ofNullable(worker).map(RemoteWorker::oldestArrivalNanos).orElse(OptionalLong.empty());
+    }
+
+    private void spawn() {
+        if (stopped) {
+            return;
+        }
+        if (incarnation++ > 0) {
+            meters.restarted();
+        }
+        state = WorkerState.STARTING;
+        WorkerArguments arguments;
+        ChildProcess child;
+        try {
+            arguments = shared.prepare(id);
+            child = new ChildProcess(
+                    id, WorkerCommand.of(arguments, shared.settings.workers().javaOptions()));
+        } catch (IOException e) {
+            replace(new ChildProcess.Exit(
+                    "could not be started: " + Failures.describe(e), WorkerLoss.Involvement.NONE));
+            return;
+        }
+        process = child;
+        Timers.Alarm limit = shared.timers.after(
+                LONGEST_START.toNanos(),
+                () -> child.kill(new ChildProcess.Exit(
+                        "did not start within " + Values.formatDuration(LONGEST_START), WorkerLoss.Involvement.NONE)));
+        child.ready().thenRun(() -> connect(child, arguments, limit));
+        child.exit()
+                .thenAcceptAsync(
+                        exit -> {
+                            limit.cancel();
+                            replace(exit);
+                            RunFolder.delete(arguments.folder());
+                        },
+                        shared.steps);
+    }
+
+    private void connect(ChildProcess child, WorkerArguments arguments, Timers.Alarm limit) {
+        String name = Link.nameOf(id);
+        shared.work
+                .connect(name, arguments.socket(Link.WORK_SOCKET))
+                .thenAcceptBothAsync(
+                        shared.pulses.connect(name, arguments.socket(Link.PULSE_SOCKET)),
+                        (work, pulses) -> {
+                            limit.cancel();
+                            if (child == process) {
+                                begin(child, work, pulses);
+                            }
+                        },
+                        shared.steps)
+                .whenComplete((begun, failure) -> {
+                    if (failure != null) {
+                        child.kill(new ChildProcess.Exit(
+                                "could not be reached: "
+                                        + RpcException.of(failure).getMessage(),
+                                WorkerLoss.Involvement.NONE));
+                    }
+                });
+    }
+
+    private void begin(ChildProcess child, Peer work, Peer pulses) {
+        RemoteWorker fresh = new RemoteWorker(id, work, shared.settings, shared.timers, meters, child::kill);
+        long number = incarnation;
+        HeartbeatMonitor watch = new HeartbeatMonitor(
+                pulses,
+                fresh,
+                child,
+                report -> shared.telemetry.merger().merge(Link.nameOf(id), number, report),
+                shared.background,
+                shared.events);
+        CompletableFuture.anyOf(work.closed(), pulses.closed()).thenRun(child::kill);
+        worker = fresh;
+        pulse = watch;
+        readySince = shared.timers.nanoTime();
+        failing = false;
+        state = WorkerState.READY;
+        shared.events.up(fresh);
+        watch.beat();
+        shared.changed.run();
+        if (!firstStart.complete(true)) {
+            LOG.info("worker {} is ready again, as process {}", id, child.pid());
+        }
+    }
+
+    private void replace(ChildProcess.Exit exit) {
+        RemoteWorker old = worker;
+        worker = null;
+        process = null;
+        pulse = null;
+        lastExit = exit.how();
+        failing = old == null;
+        state = WorkerState.BACKOFF;
+        // A server whose worker cannot start at all says so and stops.
+        stopped |= firstStart.completeExceptionally(new ModelException("worker " + id + " " + exit.how()));
+        if (!stopped) {
+            long delay = backoff.nanosAfter(old == null ? 0 : shared.timers.nanoTime() - readySince);
+            LOG.error(
+                    "worker {} {}; it is replaced {}",
+                    id,
+                    exit.how(),
+                    delay == 0 ? "now" : "in " + Values.formatDuration(Duration.ofNanos(delay)));
+            shared.timers.after(delay, () -> shared.steps.execute(this::spawn));
+        }
+        if (old != null) {
+            shared.events.down(old);
+            old.lose(exit, shared.eras);
+        }
+        shared.telemetry.merger().retire(Link.nameOf(id), incarnation);
+        shared.changed.run();
+    }
+}

@@ -1,0 +1,145 @@
+package dev.glasshive.core.execution.process;
+
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.RunFolder;
+import dev.glasshive.common.Threads;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.execution.WorkerEvents;
+import dev.glasshive.core.execution.WorkerStatus;
+import dev.glasshive.core.execution.Workers;
+import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.RpcMetrics;
+import dev.glasshive.rpc.Transport;
+import dev.glasshive.worker.host.PreparedFolder;
+import dev.glasshive.worker.link.Link;
+import dev.glasshive.worker.link.WorkerArguments;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A server's worker processes, and what their supervisors share. */
+public final class WorkerProcesses implements Workers {
+    private static final Logger LOG = LoggerFactory.getLogger(WorkerProcesses.class);
+    private static final String AGENT = "server";
+    private static final long LONGEST_STOP_SECONDS = 5;
+
+    final ServerSettings settings;
+    final WorkerEvents events;
+    final Telemetry telemetry;
+    final Timers timers;
+    final Executor background;
+    final Agent work;
+    final Agent pulses;
+    final AtomicLong eras = new AtomicLong();
+
+    /** Its backlog is at most a few steps for each supervisor. */
+    final ExecutorService steps = Threads.pool("supervisor", 1);
+
+    volatile Runnable changed = () -> {};
+
+    private final String runtime;
+    private final RunFolder folder = new RunFolder();
+    private final List<Supervisor> supervisors;
+
+    public WorkerProcesses(
+            ModelRuntime runtime,
+            ServerSettings settings,
+            WorkerEvents events,
+            Telemetry telemetry,
+            Transport transport,
+            Timers timers,
+            Executor background) {
+        this.runtime = runtime.getClass().getName();
+        this.settings = settings;
+        this.events = events;
+        this.telemetry = telemetry;
+        this.timers = timers;
+        this.background = background;
+        this.work = Link.agent(
+                AGENT,
+                0,
+                settings.maxBuffered(),
+                transport,
+                timers,
+                telemetry.workers().rpc());
+        this.pulses = Link.agent(AGENT, 0, settings.maxBuffered(), transport, timers, RpcMetrics.unexported());
+        this.supervisors = IntStream.range(0, settings.workers().count())
+                .mapToObj(id -> new Supervisor(id, this))
+                .toList();
+    }
+
+    @Override
+    public CompletableFuture<?> start() {
+        return CompletableFuture.allOf(
+                supervisors.stream().map(Supervisor::start).toArray(CompletableFuture<?>[]::new));
+    }
+
+    @Override
+    public Optional<String> outage() {
+        return supervisors.stream().allMatch(supervisor -> supervisor.failure().isPresent())
+                ? supervisors.get(0).failure().map(why -> "no worker starts: " + why)
+                : Optional.empty();
+    }
+
+    @Override
+    public void watchOutage(Runnable listener) {
+        changed = listener;
+    }
+
+    @Override
+    public Map<String, Number> agentFigures() {
+        return work.getMetrics();
+    }
+
+    @Override
+    public List<WorkerStatus> statuses() {
+        return supervisors.stream().map(Supervisor::status).toList();
+    }
+
+    @Override
+    public void close() {
+        CompletableFuture.allOf(supervisors.stream().map(Supervisor::stop).toArray(CompletableFuture<?>[]::new))
+                .completeOnTimeout(null, LONGEST_STOP_SECONDS, TimeUnit.SECONDS)
+                .join();
+        steps.shutdown();
+        work.close();
+        pulses.close();
+        try {
+            folder.close();
+        } catch (IOException e) {
+            LOG.warn("the workers' temporary folder could not be released: {}", Failures.describe(e));
+        }
+    }
+
+    /** Makes an empty folder for a worker that is about to start. */
+    WorkerArguments prepare(int id) throws IOException {
+        Path parent = folder.path();
+        return new WorkerArguments(
+                id,
+                runtime,
+                settings.threads(),
+                settings.maxBuffered(),
+                folder.emptyPart(Integer.toString(id)),
+                settings.workers()
+                        .nativeFolder()
+                        .or(PreparedFolder::folder)
+                        .orElse(parent)
+                        .toAbsolutePath(),
+                settings.workers().customOps().stream()
+                        .map(Path::toAbsolutePath)
+                        .toList());
+    }
+}

@@ -1,0 +1,62 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.inference.InferenceRequest;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+
+/** Decides what runs next and when, from a queue as it stands. */
+final class BatchPlanner {
+    /** The most input that one merged run takes, and the most output that it is expected to give. */
+    static final long MAX_BATCH_BYTES = 16 << 20;
+
+    private BatchPlanner() {}
+
+    /**
+     * The jobs that could run together.
+     *
+     * @param full whether waiting could not make the batch larger
+     */
+    record Batch(List<Job> jobs, long rows, boolean full) {
+        List<InferenceRequest> requests() {
+            List<InferenceRequest> requests = new ArrayList<>(jobs.size());
+            jobs.forEach(job -> requests.add(job.request));
+            return requests;
+        }
+
+        /** When the batch should start at the latest. No job spends more than half of its time waiting for company. */
+        long dueNanos(long maxDelayNanos) {
+            long due = jobs.get(0).arrivalNanos + maxDelayNanos;
+            for (Job job : jobs) {
+                long allowed = job.call.deadlineNanos() - job.arrivalNanos;
+                long half = (job.patienceNanos > 0 ? Math.min(allowed, job.patienceNanos) : allowed) / 2;
+                long own = job.arrivalNanos + Math.min(maxDelayNanos, half);
+                due = own - due < 0 ? own : due;
+            }
+            return due;
+        }
+    }
+
+    /** The first job, so that none starves, and after it those like it, in order, while they fit. */
+    static Batch plan(Deque<Job> queue, int maxRows, int maxRequests) {
+        Job first = queue.getFirst();
+        List<Job> jobs = new ArrayList<>();
+        long rows = 0;
+        long bytes = 0;
+        for (Job job : queue) {
+            if (!jobs.isEmpty() && (job.alone || !Rows.areAlike(first.request, job.request))) {
+                continue;
+            }
+            if (!jobs.isEmpty() && (rows + job.rows > maxRows || bytes + job.bytes > MAX_BATCH_BYTES)) {
+                return new Batch(jobs, rows, true);
+            }
+            jobs.add(job);
+            rows += job.rows;
+            bytes += job.bytes;
+            if (first.alone || rows >= maxRows || jobs.size() >= maxRequests) {
+                return new Batch(jobs, rows, true);
+            }
+        }
+        return new Batch(jobs, rows, false);
+    }
+}

@@ -1,0 +1,89 @@
+package dev.glasshive.core.execution.queue;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.common.Secrets;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Tensor;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HexFormat;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/** The inputs that have crashed a worker with one model file, by their hashes. Thread-safe. */
+public final class BlamedPayloads {
+    static final int TO_QUARANTINE = 3;
+    public static final Duration WINDOW = Duration.ofMinutes(5);
+
+    /** Past this, the oldest is forgotten. */
+    private static final int MAX_HASHES = 256;
+
+    private final Set<String> hashes = new LinkedHashSet<>(0);
+    private final Deque<Long> recent = new ArrayDeque<>(0);
+
+    private final Set<String> killedOnce = new LinkedHashSet<>(0);
+    /** Spares every other model the hashing. */
+    private volatile boolean any;
+
+    boolean contains(InferenceRequest request) {
+        if (!any) {
+            return false;
+        }
+        String hash = hashOf(request);
+        synchronized (this) {
+            return hashes.contains(hash);
+        }
+    }
+
+    /** True if this is the last of {@link #TO_QUARANTINE} different ones within the window, which then starts anew. */
+    boolean add(InferenceRequest request, long now) {
+        String hash = hashOf(request);
+        synchronized (this) {
+            any = true;
+            if (!hashes.add(hash)) {
+                return false;
+            }
+            if (hashes.size() > MAX_HASHES) {
+                hashes.remove(hashes.iterator().next());
+            }
+            recent.removeIf(then -> now - then > WINDOW.toNanos());
+            recent.add(now);
+            boolean enough = recent.size() >= TO_QUARANTINE;
+            if (enough) {
+                recent.clear();
+            }
+            return enough;
+        }
+    }
+
+    /** Another node has blamed it. */
+    public synchronized void learn(String hash) {
+        any = true;
+        if (hashes.add(hash) && hashes.size() > MAX_HASHES) {
+            hashes.remove(hashes.iterator().next());
+        }
+    }
+
+    /** Notes an input that kills alone speak against. True the first time, since a person may have done that. */
+    boolean excuses(InferenceRequest request) {
+        String hash = hashOf(request);
+        synchronized (this) {
+            if (killedOnce.size() == MAX_HASHES) {
+                killedOnce.remove(killedOnce.iterator().next());
+            }
+            return killedOnce.add(hash);
+        }
+    }
+
+    static String hashOf(InferenceRequest request) {
+        MessageDigest digest = Secrets.sha256();
+        for (Tensor input : request.inputs()) {
+            digest.update((input + " " + input.byteSize()).getBytes(UTF_8));
+            digest.update(input.data());
+        }
+        return HexFormat.of().formatHex(digest.digest());
+    }
+}

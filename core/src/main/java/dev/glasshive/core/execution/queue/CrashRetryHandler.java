@@ -1,0 +1,86 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.core.execution.crash.CrashSuspectState;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.Refusal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Decides what becomes of one queue's requests when their worker dies: most are retried, and a guilty one is blamed. */
+final class CrashRetryHandler {
+    private static final Logger LOG = LoggerFactory.getLogger(CrashRetryHandler.class);
+
+    private final BatchQueue queue;
+    private final BlamedPayloads blamed;
+
+    CrashRetryHandler(BatchQueue queue, BlamedPayloads blamed) {
+        this.queue = queue;
+        this.blamed = blamed;
+    }
+
+    /** Ends the job if its payload has been blamed. */
+    boolean refuses(Job job) {
+        boolean known = blamed.contains(job.request);
+        if (known) {
+            job.call.fail(new Refusal(
+                    Outcome.WORKER_LOST,
+                    "this input has crashed a worker with " + queue.title + " before, so it is refused"));
+        }
+        return known;
+    }
+
+    void hear(List<Job> jobs, WorkerLoss loss) {
+        List<Job> retried = new ArrayList<>();
+        for (Job job : jobs) {
+            CrashSuspectState suspicion = Objects.requireNonNullElseGet(job.suspicion, CrashSuspectState::new);
+            job.suspicion = suspicion;
+            if (suspicion.isProvenBy(loss)) {
+                blame(job, loss);
+            } else if (!refuses(job)) {
+                job.call.afterGivingUp(() -> standIn(job, suspicion));
+                retried.add(job);
+            }
+        }
+        queue.putBack(retried, false);
+    }
+
+    private void blame(Job job, WorkerLoss loss) {
+        if (loss.involvement() == WorkerLoss.Involvement.KILL && blamed.excuses(job.request)) {
+            job.call.fail(new Refusal(
+                    Outcome.WORKER_LOST,
+                    "the request is given up, since worker after worker was killed while " + queue.title
+                            + " ran it; the last time, " + loss.getMessage()));
+            return;
+        }
+        boolean quarantine = blamed.add(job.request, queue.dispatcher.now());
+        LOG.error(
+                "{}: a request with {} is blamed, and its input is refused from now on: {}",
+                queue.title,
+                job.request.inputs(),
+                loss.getMessage());
+        queue.owner.blamed(BlamedPayloads.hashOf(job.request));
+        if (quarantine) {
+            queue.owner.quarantine(BlamedPayloads.TO_QUARANTINE + " different inputs crashed a worker within "
+                    + BlamedPayloads.WINDOW.toMinutes() + " minutes; the last time, " + loss.getMessage());
+        }
+        job.call.fail(new Refusal(
+                Outcome.WORKER_LOST, queue.title + " takes its worker down with this input: " + loss.getMessage()));
+        queue.waitingJobs().forEach(this::refuses);
+    }
+
+    /** Or else a caller whose deadline is shorter than a restart could crash workers for ever, and never be blamed. */
+    private void standIn(Job job, CrashSuspectState suspicion) {
+        if (suspicion.claimStandIn()) {
+            Call call = job.call.unattendedTwin();
+            call.attempt(() -> {
+                call.lease().take(job.bytes);
+                queue.owner.retry(job.again(call, queue.dispatcher.now()));
+            });
+        }
+    }
+}

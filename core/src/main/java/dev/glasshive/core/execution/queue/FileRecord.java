@@ -1,0 +1,10 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.common.FileStamp;
+
+/** What has been learnt of one model file. It outlives the file's loaded copies. */
+public record FileRecord(FileStamp stamp, MergeVerdict verdict, BlamedPayloads blamed) {
+    public static FileRecord blank(String title, FileStamp stamp, BlamedPayloads blamed) {
+        return new FileRecord(stamp, new MergeVerdict(title), blamed);
+    }
+}

@@ -1,0 +1,86 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Several requests in one run. If anything is amiss they run singly, so that only a guilty one fails. */
+final class MergedRun extends Run {
+    private final long[] rows;
+
+    MergedRun(ReplicaSlot seat, List<Job> jobs) {
+        super(seat, jobs);
+        this.rows = new long[jobs.size()];
+        Arrays.setAll(rows, i -> jobs.get(i).rows);
+    }
+
+    @Override
+    InferenceRequest prepare() {
+        List<InferenceRequest> requests = new ArrayList<>(jobs.size());
+        Set<String> wanted = new LinkedHashSet<>();
+        for (Job job : jobs) {
+            requests.add(job.request);
+            wanted.addAll(job.request.outputs());
+        }
+        // A caller that asks for the label alone still needs the scores behind it looked at.
+        boolean all = queue.policy.isChecked() && NearTies.hasLabels(queue.signature());
+        return new InferenceRequest(Rows.join(requests), all ? queue.outputNames : List.copyOf(wanted));
+    }
+
+    @Override
+    void deliver(List<Tensor> outputs, long now) {
+        String mismatch = Rows.mismatch(outputs, rows);
+        if (mismatch != null && queue.policy.isChecked()) {
+            queue.policy.verdict().object(mismatch);
+        }
+        // A check may also have objected while this run was under way.
+        if (mismatch != null || queue.policy.reasonOff() != null) {
+            queue.putBack(jobs, true);
+            return;
+        }
+        List<List<Tensor>> shares = Rows.split(outputs, rows);
+        long answered = Arrays.stream(rows).sum();
+        queue.noteOutputs(outputs, answered);
+        List<Job> tied = new ArrayList<>(0);
+        for (int i = 0; i < rows.length; i++) {
+            if (queue.policy.isChecked() && NearTies.couldTipALabel(queue.signature(), shares.get(i))) {
+                tied.add(jobs.get(i));
+                answered -= rows[i];
+            }
+        }
+        if (answered > 0) {
+            countRows(answered);
+        }
+        for (int i = 0; i < rows.length; i++) {
+            Job job = jobs.get(i);
+            if (!tied.contains(job)) {
+                job.call.answer(Rows.select(shares.get(i), job.request.outputs()), now);
+            }
+        }
+        if (!tied.isEmpty()) {
+            queue.putBack(tied, true);
+        }
+    }
+
+    @Override
+    void handleFailure(Outcome outcome, String reason) {
+        queue.putBack(jobs, true);
+    }
+
+    @Override
+    void handleLoss(@Nullable WorkerLoss loss) {
+        if (loss == null) {
+            queue.putBack(jobs, false);
+        } else {
+            queue.policy.verdict().noteLoss(loss);
+            queue.inquest.hear(jobs, loss);
+        }
+    }
+}

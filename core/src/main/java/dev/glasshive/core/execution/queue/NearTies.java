@@ -1,0 +1,55 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.core.request.Elements;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.TensorSpec;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/**
+ * Finds labels that hang on a float's last digits. A forest whose trees vote 50 to 50 picks its label by the order in
+ * which it adds the votes, and that order depends on the batch.
+ */
+final class NearTies {
+    private NearTies() {}
+
+    /** Whether the model gives labels (anything but floats) beside scores, and a row's two best scores all but tie. */
+    static boolean couldTipALabel(Signature signature, List<Tensor> outputs) {
+        if (!hasLabels(signature)) {
+            return false;
+        }
+        for (Tensor output : outputs) {
+            if (output.type().isFloatingPoint() && output.rank() > 1 && hasNearTie(output)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    static boolean hasLabels(Signature signature) {
+        for (TensorSpec output : signature.outputs()) {
+            if (!output.type().isFloatingPoint()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean hasNearTie(Tensor scores) {
+        long classes = scores.dimension(scores.rank() - 1);
+        for (ByteBuffer data = scores.data(); classes > 1 && data.hasRemaining(); ) {
+            double best = Double.NEGATIVE_INFINITY;
+            double second = best;
+            for (long i = 0; i < classes; i++) {
+                double score = Elements.nextFloat(data, scores.type());
+                second = Math.max(second, Math.min(best, score));
+                best = Math.max(best, score);
+            }
+            if (best - second <= Tolerance.relative(scores.type()) * Math.max(0.1, Math.abs(best))) {
+                return true;
+            }
+        }
+        return false;
+    }
+}

@@ -1,0 +1,52 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.common.Values;
+import dev.glasshive.core.config.QueueRules;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.request.SchedulingParameters;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Signature;
+import java.time.Duration;
+import java.util.Deque;
+
+/** Holds the jobs of the model called {@code title} to its priority levels, and their limits on waiting. */
+record QueuePolicy(QueueRules rules, String title) {
+    /** Under a queue policy a request's timeout limits its wait, as in Triton. Without one, it is a deadline. */
+    Job newJob(Call call, InferenceRequest request, Signature signature, SchedulingParameters urgency, long now) {
+        long level = rules.levelOf(urgency.priority());
+        QueueRules.Policy rule = rules.policyOf(level);
+        if (rule == null && urgency.timeoutNanos() > 0) {
+            call.shortenDeadline(urgency.timeoutNanos());
+        }
+        long patience = rule == null ? 0 : rule.patienceFor(urgency.timeoutNanos());
+        return new Job(call, request, signature, level, patience, now);
+    }
+
+    boolean isFull(Deque<Job> queue, long level) {
+        long room = roomAt(level);
+        return room > 0
+                && queue.size() >= room
+                && queue.stream().filter(job -> job.level == level).count() >= room;
+    }
+
+    Refusal full(long level) {
+        return Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + roomAt(level)
+                + ") is reached; try again later");
+    }
+
+    Refusal waitedTooLong(Job job) {
+        return new Refusal(
+                Outcome.DEADLINE,
+                "the request waited for " + title + " longer than the "
+                        + Values.formatDuration(Duration.ofNanos(job.patienceNanos))
+                        + " that its queue policy allows");
+    }
+
+    /** 0 for no limit. */
+    private long roomAt(long level) {
+        QueueRules.Policy rule = rules.policyOf(level);
+        return rule == null ? 0 : rule.maxWaiting();
+    }
+}

@@ -1,0 +1,164 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.core.execution.Batch;
+import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.crash.Isolation;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Tensor;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** One use of a compute slot. Whatever happens, it gives the slot back. */
+abstract class Run implements Replica.RunListener {
+    final BatchQueue queue;
+
+    /** The jobs that wait for this run. */
+    final List<Job> jobs;
+
+    private final ReplicaSlot seat;
+    private volatile @Nullable Runnable stop;
+    private volatile long startNanos;
+    private long waitedNanos;
+    private OptionalLong computeNanos = OptionalLong.empty();
+    private long countedNanos;
+
+    Run(ReplicaSlot seat, List<Job> jobs) {
+        this.seat = seat;
+        this.queue = seat.queue;
+        this.jobs = jobs;
+    }
+
+    /** What to run; null if there is no need after all. */
+    abstract @Nullable InferenceRequest prepare();
+
+    abstract void deliver(List<Tensor> outputs, long now);
+
+    abstract void handleFailure(Outcome outcome, String reason);
+
+    /** The run did not take place, or took its worker with it. */
+    abstract void handleLoss(@Nullable WorkerLoss loss);
+
+    /** The server, not the model, failed, most likely for want of memory. */
+    void abandon(Refusal refusal) {
+        jobs.forEach(job -> job.call.fail(refusal));
+    }
+
+    /** While it delivers: counts the rows that it answers. */
+    final void countRows(long rows) {
+        queue.meters.ran(rows, countedNanos);
+    }
+
+    /** After which nobody waits for it. */
+    long deadlineNanos(long now) {
+        long longest = 0;
+        for (Job job : jobs) {
+            longest = Math.max(longest, job.call.deadlineNanos() - now);
+        }
+        return now + longest;
+    }
+
+    /** Hands the run to its worker. If this returns false, the slot is still the caller's to give back. */
+    final boolean start(Batch.Pace pace) {
+        try {
+            InferenceRequest request = prepare();
+            if (request == null) {
+                return false;
+            }
+            long now = enter(Stage.WORKER_QUEUE);
+            startNanos = now;
+            jobs.forEach(job -> job.run = this);
+            Isolation isolation = jobs.size() == 1 ? jobs.get(0).isolation() : Isolation.NONE;
+            stop = seat.copy.run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, pace), this);
+        } catch (RuntimeException | OutOfMemoryError e) {
+            abandon(Refusal.of(e));
+            return false;
+        }
+        stopIfUnwanted();
+        return true;
+    }
+
+    /** Terminates the run if all of its requests have expired or left. */
+    final void stopIfUnwanted() {
+        for (Job job : jobs) {
+            if (!job.call.hasEnded() || job.run != this) {
+                return;
+            }
+        }
+        Runnable known = stop;
+        if (known != null && !jobs.isEmpty()) {
+            known.run();
+        }
+    }
+
+    @Override
+    public final void started() {
+        startNanos = enter(Stage.COMPUTE);
+    }
+
+    @Override
+    public final void measured(long waited, long computed) {
+        waitedNanos = waited;
+        computeNanos = OptionalLong.of(computed);
+    }
+
+    @Override
+    public final void succeeded(List<Tensor> outputs) {
+        long now = queue.dispatcher.now();
+        finish(now, true, () -> deliver(outputs, now));
+    }
+
+    @Override
+    public final void failed(Outcome outcome, String reason) {
+        finish(queue.dispatcher.now(), true, () -> handleFailure(outcome, reason));
+    }
+
+    @Override
+    public final void returned() {
+        finish(queue.dispatcher.now(), false, () -> handleLoss(null));
+    }
+
+    @Override
+    public final void lost(WorkerLoss loss) {
+        finish(queue.dispatcher.now(), false, () -> handleLoss(loss));
+    }
+
+    private void finish(long now, boolean ran, Runnable ending) {
+        long elapsed = now - startNanos;
+        long computed = Math.min(elapsed, computeNanos.orElse(elapsed));
+        long waited = Math.min(elapsed - computed, waitedNanos);
+        countedNanos = computed;
+        try {
+            for (Job job : jobs) {
+                job.run = null;
+                if (ran) {
+                    job.explainWait(now);
+                }
+                if (computeNanos.isPresent()) {
+                    job.call.divideCompute(now, waited, elapsed - computed - waited);
+                }
+            }
+            if (ran) {
+                queue.meters.attribution().tally().addRun(now, computed);
+            }
+            ending.run();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            abandon(Refusal.of(e));
+        } finally {
+            queue.dispatcher.finished(
+                    seat, ran ? OptionalLong.of(computed) : OptionalLong.empty(), ran ? elapsed - waited : 0);
+        }
+    }
+
+    private long enter(Stage stage) {
+        long now = queue.dispatcher.now();
+        for (Job job : jobs) {
+            job.call.enter(stage, now);
+        }
+        return now;
+    }
+}

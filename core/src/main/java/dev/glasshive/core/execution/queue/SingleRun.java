@@ -1,0 +1,81 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.core.execution.crash.CrashSuspectState;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Tensor;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One request by itself. Its result is the truth that merged runs are held to. */
+final class SingleRun extends Run {
+    private final Job job;
+    private final @Nullable MergeCheck check;
+
+    SingleRun(ReplicaSlot seat, Job job) {
+        super(seat, List.of(job));
+        this.job = job;
+        this.check = job.check;
+    }
+
+    @Override
+    InferenceRequest prepare() {
+        // A check covers every output, since later callers may ask for others.
+        return check == null ? job.request : new InferenceRequest(job.request.inputs(), queue.outputNames);
+    }
+
+    @Override
+    void deliver(List<Tensor> outputs, long now) {
+        noteEnd();
+        countRows(job.rows == Rows.NONE || queue.countsRequestsAsRows ? 1 : job.rows);
+        queue.noteOutputs(outputs, job.rows);
+        if (check != null) {
+            queue.checks.report(job, outputs);
+        }
+        job.call.answer(check == null ? outputs : Rows.select(outputs, job.request.outputs()), now);
+    }
+
+    @Override
+    void handleFailure(Outcome outcome, String reason) {
+        if (outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED) {
+            queue.checks.report(job, null);
+            job.call.expire();
+            return;
+        }
+        if (check != null && job.request.outputs().size() < queue.outputNames.size()) {
+            // The fault may lie with an output that only the check asked for.
+            queue.checks.report(job, null);
+            queue.putBack(jobs, true);
+            return;
+        }
+        noteEnd();
+        abandon(new Refusal(outcome, queue.title + " failed: " + reason));
+    }
+
+    @Override
+    void handleLoss(@Nullable WorkerLoss loss) {
+        if (loss == null) {
+            queue.putBack(jobs, false);
+        } else {
+            queue.checks.report(job, null);
+            queue.inquest.hear(jobs, loss);
+        }
+    }
+
+    @Override
+    void abandon(Refusal refusal) {
+        if (check != null) {
+            queue.checks.report(job, null);
+        }
+        super.abandon(refusal);
+    }
+
+    private void noteEnd() {
+        CrashSuspectState suspicion = job.suspicion;
+        if (suspicion != null) {
+            suspicion.clear();
+        }
+    }
+}

@@ -1,0 +1,117 @@
+package dev.glasshive.core.execution.queue;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.core.request.Elements;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Tensor;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * When two results count as the same. Integers, booleans and strings must be equal. Floats may differ in their last
+ * digits, because a runtime sums in another order for another batch size.
+ */
+final class Tolerance {
+    /** A huge column must not excuse differences in the small ones beside it. */
+    private static final double LARGEST_SCALE = 100;
+
+    /** Inputs must differ by this much of their size to be sure of showing in the outputs. */
+    private static final double CLEAR_DIFFERENCE = 0.01;
+
+    private Tolerance() {}
+
+    /** The part of a value by which it may differ. */
+    static double relative(DataType type) {
+        return switch (type) {
+            case FP64 -> 1e-9;
+            case FP32 -> 1e-4;
+            case FP16 -> 1e-2;
+            default -> 4e-2;
+        };
+    }
+
+    /** The largest finite magnitude in an output. A sum that nearly cancels has an error of this scale, not its own. */
+    static double scale(Tensor output) {
+        double largest = 0;
+        ByteBuffer data = output.data();
+        while (output.type().isFloatingPoint() && data.hasRemaining()) {
+            double magnitude = Math.abs(Elements.nextFloat(data, output.type()));
+            largest = Double.isFinite(magnitude) ? Math.max(largest, magnitude) : largest;
+        }
+        return Math.min(largest, LARGEST_SCALE);
+    }
+
+    /** How a request's share of a merged output differs from what it got alone; null if it does not. */
+    static @Nullable String difference(Tensor alone, Tensor merged, double scale) {
+        String subject = "output " + Text.quote(alone.name());
+        if (!Arrays.equals(alone.shape(), merged.shape())) {
+            return subject + " has shape " + Arrays.toString(alone.shape()) + " alone and "
+                    + Arrays.toString(merged.shape()) + " in a batch";
+        }
+        double relative = relative(alone.type());
+        return differ(alone, merged, relative, relative / 10 * scale)
+                ? subject + " has other values in a batch than alone"
+                : null;
+    }
+
+    /**
+     * Whether the requests hold clearly different data in the input at this position. Copies of one request prove nothing: their mean, largest and
+     * first are each one's own.
+     */
+    static boolean varies(List<InferenceRequest> requests, int input) {
+        Tensor first = requests.get(0).inputs().get(input);
+        for (InferenceRequest request : requests) {
+            Tensor other = request.inputs().get(input);
+            if (!first.equals(other) && !repeats(first, other, CLEAR_DIFFERENCE / 10 * scale(first))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Whether the longer tensor is only the shorter one, over and over. */
+    private static boolean repeats(Tensor one, Tensor other, double floor) {
+        Tensor shorter = one.dimension(0) <= other.dimension(0) ? one : other;
+        Tensor longer = one.dimension(0) <= other.dimension(0) ? other : one;
+        ByteBuffer pattern = shorter.data();
+        ByteBuffer data = longer.data();
+        while (data.hasRemaining() && shorter.byteSize() > 0) {
+            if (!pattern.hasRemaining()) {
+                pattern.rewind();
+            }
+            if (nextDiffer(pattern, data, one.type(), CLEAR_DIFFERENCE, floor)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean differ(Tensor one, Tensor other, double relative, double floor) {
+        ByteBuffer a = one.data();
+        ByteBuffer b = other.data();
+        while (a.hasRemaining()) {
+            if (nextDiffer(a, b, one.type(), relative, floor)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean nextDiffer(ByteBuffer a, ByteBuffer b, DataType type, double relative, double floor) {
+        if (type == DataType.BYTES) {
+            return !Elements.nextBytes(a).equals(Elements.nextBytes(b));
+        }
+        if (!type.isFloatingPoint()) {
+            return Elements.nextInteger(a, type) != Elements.nextInteger(b, type);
+        }
+        double x = Elements.nextFloat(a, type);
+        double y = Elements.nextFloat(b, type);
+        if (!Double.isFinite(x) || !Double.isFinite(y)) {
+            return Double.compare(x, y) != 0;
+        }
+        return Math.abs(x - y) > relative * Math.abs(x) + floor;
+    }
+}

@@ -1,0 +1,48 @@
+package dev.glasshive.core.model.catalog;
+
+import dev.glasshive.core.execution.queue.Job;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.metrics.QueueMeter;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** The calls that wait for a version to load, in order. Thread-safe. */
+final class LoadWaiters implements QueueMeter.Probe {
+    private final Map<Call, Waiter> waiting = new LinkedHashMap<>(0);
+
+    /** Its job is null unless the call has been in a batch queue already. */
+    record Waiter(Call call, @Nullable Job job, long arrivalNanos) {}
+
+    synchronized void add(Call call, @Nullable Job job, long now) {
+        if (call.whenEnded(() -> remove(call))) {
+            call.enter(Stage.LOAD_WAIT, now);
+            waiting.put(call, new Waiter(call, job, now));
+        }
+    }
+
+    synchronized List<Waiter> takeAll() {
+        List<Waiter> all = List.copyOf(waiting.values());
+        waiting.clear();
+        return all;
+    }
+
+    @Override
+    public synchronized int depth() {
+        return waiting.size();
+    }
+
+    @Override
+    public synchronized OptionalLong oldestArrivalNanos() {
+        return waiting.isEmpty()
+                ? OptionalLong.empty()
+                : waiting.values().stream().mapToLong(Waiter::arrivalNanos).findFirst();
+    }
+
+    private synchronized void remove(Call call) {
+        waiting.remove(call);
+    }
+}

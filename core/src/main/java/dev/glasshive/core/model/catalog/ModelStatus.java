@@ -1,0 +1,58 @@
+package dev.glasshive.core.model.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.model.placement.Unplaceable;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.worker.host.ModelHost;
+import java.time.Duration;
+import java.util.concurrent.CompletionException;
+
+/** A version's state, and for one that is not ready, what callers are told. */
+public record ModelStatus(ModelState state, String reason) {
+    public static final ModelStatus COLD = new ModelStatus(ModelState.COLD, "");
+    public static final ModelStatus LOADING = new ModelStatus(ModelState.LOADING, "");
+    public static final ModelStatus LOADED = new ModelStatus(ModelState.LOADED, "");
+    static final Duration QUARANTINE = Duration.ofMinutes(5);
+
+    static ModelStatus quarantined(ModelSource source, String why) {
+        return new ModelStatus(
+                ModelState.QUARANTINED,
+                source.title() + " is quarantined for " + QUARANTINE.toMinutes() + " minutes, because " + why);
+    }
+
+    /** After a load or an inspection has failed. */
+    static ModelStatus failed(ModelSource source, Throwable failure) {
+        Throwable cause = failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure;
+        if (cause instanceof Refusal ofAnotherNode) {
+            ModelState state = switch (ofAnotherNode.outcome()) {
+                case UNPLACEABLE -> ModelState.UNPLACEABLE;
+                case QUARANTINED -> ModelState.QUARANTINED;
+                default -> ModelState.LOAD_FAILED;
+            };
+            return new ModelStatus(state, ofAnotherNode.getMessage());
+        }
+        if (cause instanceof WorkerLoss) {
+            return quarantined(
+                    source, "it keeps taking its worker down as it loads; the last time, " + cause.getMessage());
+        }
+        return cause instanceof Unplaceable
+                ? new ModelStatus(ModelState.UNPLACEABLE, source.title() + " cannot be placed: " + cause.getMessage())
+                : new ModelStatus(
+                        ModelState.LOAD_FAILED,
+                        source.title() + " (" + source.shownPath() + ") failed to load: " + ModelHost.describe(cause));
+    }
+
+    Refusal refusal() {
+        Outcome outcome = switch (state) {
+            case LOAD_FAILED -> Outcome.LOAD_FAILED;
+            case UNPLACEABLE -> Outcome.UNPLACEABLE;
+            case QUARANTINED -> Outcome.QUARANTINED;
+            default -> Outcome.REJECTED;
+        };
+        return new Refusal(outcome, reason);
+    }
+}

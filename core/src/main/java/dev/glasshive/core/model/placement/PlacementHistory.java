@@ -1,0 +1,72 @@
+package dev.glasshive.core.model.placement;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.metrics.Clock;
+import dev.glasshive.scheduler.plugin.Model;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The last things that happened to one model's copies, whichever version they were of. Thread-safe. */
+public final class PlacementHistory {
+    public static final int MAX_EVENTS = 32;
+
+    private static final int LONGEST_REASON = 400;
+
+    private final Clock clock;
+    private @Nullable Deque<Event> events;
+
+    /** What happened. */
+    public enum Kind {
+        PLACED,
+        LOADED,
+        LOAD_FAILED,
+        UNPLACEABLE,
+        EVICTED,
+        /** Freed on purpose, but not for room. */
+        UNLOADED,
+        /** Gone with its worker. */
+        LOST,
+        QUARANTINED
+    }
+
+    /**
+     * One entry.
+     *
+     * @param worker negative if it is not about one
+     * @param forModel for whom room was made; empty for nobody
+     */
+    public record Event(long epochMillis, Kind kind, long version, int worker, String reason, String forModel) {}
+
+    public PlacementHistory(Clock clock) {
+        this.clock = clock;
+    }
+
+    /** {@code forWhom} is as for {@link Occupant#evict}. */
+    public static String reasonForEvicting(Optional<Model> forWhom) {
+        return forWhom.map(
+                        other -> "room was needed for version " + other.version() + " of " + Text.quote(other.name()))
+                .orElse("the models took more memory than expected");
+    }
+
+    public void add(Kind kind, long version, int worker, String reason) {
+        add(kind, version, worker, reason, "");
+    }
+
+    public synchronized void add(Kind kind, long version, int worker, String reason, String forModel) {
+        if (events == null) {
+            events = new ArrayDeque<>(2);
+        } else if (events.size() == MAX_EVENTS) {
+            events.removeFirst();
+        }
+        events.addLast(
+                new Event(clock.epochMillis(), kind, version, worker, Text.shorten(reason, LONGEST_REASON), forModel));
+    }
+
+    /** The oldest first. */
+    public synchronized List<Event> events() {
+        return events == null ? List.of() : List.copyOf(events);
+    }
+}

@@ -1,0 +1,191 @@
+package dev.glasshive.core.model.placement;
+
+import dev.glasshive.common.Threads;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.Quotas;
+import dev.glasshive.core.config.ResidencySettings;
+import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.execution.Worker;
+import dev.glasshive.core.execution.WorkerEvents;
+import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.scheduler.Alarms;
+import dev.glasshive.scheduler.FrameworkQuota;
+import dev.glasshive.scheduler.HostState;
+import dev.glasshive.scheduler.MemoryPool;
+import dev.glasshive.scheduler.Profile;
+import dev.glasshive.scheduler.Scheduler;
+import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.scheduler.plugin.Plugin;
+import dev.glasshive.worker.host.ModelHost;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Places models through the scheduler, whose hosts are this server's workers. They share one budget. */
+public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCloseable {
+    private final ModelRuntime runtime;
+    final Timers timers;
+    final Scheduler scheduler;
+    final long capacity;
+
+    private final MemoryPool pool;
+    private final Quotas quotas;
+    private final ResidencySettings residency;
+    private final List<HostState> hosts;
+    private final AtomicReferenceArray<@Nullable Worker> workers;
+    private final ExecutorService thread = Threads.pool("scheduler", 1);
+
+    /** Its backlog is at most a look or two for each model. */
+    private final ExecutorService inspectors = Threads.pool("inspect", 2);
+
+    /** @throws SettingsException if a plugin or a weight is amiss */
+    public ScheduledPlacement(ModelRuntime runtime, ServerSettings settings, Telemetry telemetry, Timers timers) {
+        this.runtime = runtime;
+        this.timers = timers;
+        this.capacity = settings.residency().memory();
+        this.pool = new MemoryPool(capacity);
+        this.quotas = settings.frameworks().quotas();
+        this.residency = settings.residency();
+        this.scheduler = withProfile(profile -> new Scheduler(profile, telemetry.registry(), thread, new Alarms() {
+            @Override
+            public long nanoTime() {
+                return timers.nanoTime();
+            }
+
+            @Override
+            public Runnable after(long nanos, Runnable task) {
+                return timers.after(nanos, task)::cancel;
+            }
+        }));
+        telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
+        workers = new AtomicReferenceArray<>(Math.max(1, settings.workers().count()));
+        hosts = IntStream.range(0, workers.length())
+                .mapToObj(id -> scheduler.addHost(
+                        Integer.toString(id),
+                        pool,
+                        ModelHost.loadsAtOnce(settings.threads()),
+                        () -> worker(id).map(Worker::runs).orElse(0) / (double) settings.threads()))
+                .toList();
+    }
+
+    /** For a cluster's leader: one with the same plugins, made anew, and no hosts. */
+    public Scheduler newScheduler(Executor itsThread) {
+        return withProfile(profile -> scheduler.sibling(profile, itsThread));
+    }
+
+    /** What the workers take beyond the sum of their copies. */
+    public long excessBytes() {
+        return pool.excessBytes();
+    }
+
+    @Override
+    public Placing place(Order order) {
+        ReplicaPlacement placing = new ReplicaPlacement(this, order);
+        placing.start();
+        return placing;
+    }
+
+    @Override
+    public CompletableFuture<Long> inspect(ModelSource source, MemoryFootprint footprint) {
+        return estimate(source, footprint).thenApply(estimate -> estimate.size().expected());
+    }
+
+    @Override
+    public long usedBytes() {
+        return pool.usedBytes();
+    }
+
+    @Override
+    public long capacityBytes() {
+        return capacity;
+    }
+
+    @Override
+    public Map<String, Long> figures() {
+        return scheduler.figures();
+    }
+
+    @Override
+    public void retryAll() {
+        scheduler.retryAll();
+    }
+
+    @Override
+    public void noteIdle() {
+        scheduler.noteIdle();
+    }
+
+    @Override
+    public void up(Worker worker) {
+        workers.set(worker.id(), worker);
+        hosts.get(worker.id()).setDraining(false);
+    }
+
+    @Override
+    public synchronized void down(Worker worker) {
+        workers.set(worker.id(), null);
+        hosts.get(worker.id()).setDraining(true);
+        hosts.get(worker.id()).setExcess(0);
+    }
+
+    @Override
+    public synchronized void silent(Worker worker, boolean silent) {
+        if (worker.equals(workers.get(worker.id()))) {
+            hosts.get(worker.id()).setDraining(silent);
+        }
+    }
+
+    @Override
+    public synchronized void measured(Worker worker, long excessBytes) {
+        if (worker.equals(workers.get(worker.id()))) {
+            hosts.get(worker.id()).setExcess(excessBytes);
+        }
+    }
+
+    @Override
+    public void close() {
+        thread.shutdown();
+        inspectors.shutdown();
+    }
+
+    private Scheduler withProfile(Function<Profile, Scheduler> make) {
+        List<Plugin> own = quotas.limitMemory()
+                ? List.of(new FrameworkQuota(name -> quotas.of(name).memory()))
+                : List.of();
+        return PluginFolder.withProfile(residency, own, make);
+    }
+
+    OptionalLong quotaOf(Model model) {
+        return quotas.of(model.framework()).memory();
+    }
+
+    Optional<Worker> worker(int id) {
+        return Optional.ofNullable(workers.get(id));
+    }
+
+    CompletableFuture<MemoryFootprint.Estimate> estimate(ModelSource source, MemoryFootprint footprint) {
+        if (source.problem() != null) {
+            return CompletableFuture.failedFuture(new ModelException(source.problem()));
+        }
+        CompletableFuture<MemoryFootprint.Estimate> estimate = new CompletableFuture<>();
+        inspectors.execute(() -> {
+            try {
+                estimate.complete(footprint.estimate(source, runtime, timers.nanoTime()));
+            } catch (ModelException | RuntimeException | Error e) {
+                estimate.completeExceptionally(new ModelException(ModelHost.describe(e), e));
+            }
+        });
+        return estimate;
+    }
+}

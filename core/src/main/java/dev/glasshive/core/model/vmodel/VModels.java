@@ -1,0 +1,307 @@
+package dev.glasshive.core.model.vmodel;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.common.Json;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.Hosting;
+import dev.glasshive.core.model.catalog.ModelState;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.catalog.Registrar;
+import dev.glasshive.core.model.catalog.StoreTable;
+import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.NameRules;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.state.Store;
+import dev.glasshive.core.state.StoreException;
+import dev.glasshive.core.tenant.event.Event;
+import dev.glasshive.core.tenant.event.EventBus;
+import dev.glasshive.core.tenant.event.EventType;
+import dev.glasshive.core.tenant.event.Owner;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * All vmodels, as the store has them. A change is written first, and takes effect when the store tells of it. Changes
+ * run on one thread, and under the lock of the {@link VModelReferences}; look-ups never block.
+ */
+public final class VModels {
+    private static final int MAX_COUNT = 100_000;
+    private static final Logger LOG = LoggerFactory.getLogger(VModels.class);
+    private static final String KEY = "vmodel/";
+    private static final int MAX_PENDING = 256;
+
+    private final Catalog catalog;
+    private final VModelReferences claims;
+    private final Store store;
+    private final EventBus events;
+    private final Transitions transitions;
+    private final boolean inCluster;
+    private final Executor thread;
+    private final Map<String, VModel> all = new ConcurrentHashMap<>();
+    private final Semaphore permits = new Semaphore(MAX_PENDING);
+    /** Deleted by other nodes, with scopes that are yet to be closed. */
+    private final Set<String> deleted = ConcurrentHashMap.newKeySet();
+    /** Null until the start. */
+    private volatile @Nullable Registrar registrar;
+
+    /** @throws StoreException if what is stored cannot be understood */
+    public VModels(Catalog catalog, VModelReferences claims, Store store, Hosting hosting, Executor thread) {
+        this.events = hosting.events();
+        this.catalog = catalog;
+        this.claims = claims;
+        this.store = store;
+        this.transitions = new Transitions(this, catalog, claims, store, hosting.timers(), thread);
+        this.inCluster = hosting.fleet().isCluster();
+        this.thread = thread;
+        store.watch(KEY, this::take);
+    }
+
+    /** Resumes the transitions, once the models are registered. */
+    public void start(Registrar ofModels) {
+        registrar = ofModels;
+        store.watchOthers(KEY, this::closeScopesIfDeleted);
+        for (VModel vmodel : all.values()) {
+            if (!vmodel.problem().isEmpty()) {
+                LOG.warn("vmodel {}: {}", Text.quote(vmodel.name()), vmodel.problem());
+            }
+            transitions.advance(vmodel);
+        }
+    }
+
+    public @Nullable VModel lookUp(String name) {
+        return all.get(name);
+    }
+
+    public VModel find(String name) {
+        VModel found = all.get(name);
+        if (found == null) {
+            throw new Refusal(Outcome.NOT_FOUND, "there is no vmodel " + Text.quote(name));
+        }
+        return found;
+    }
+
+    /** By name. */
+    public List<VModel> list() {
+        return List.copyOf(new TreeMap<>(all).values());
+    }
+
+    /**
+     * Completes once the wish is stored, which is before a target that is cold has loaded.
+     *
+     * @param caller null for the operator, who may change anybody's and leaves it theirs
+     */
+    public CompletableFuture<VModel> set(@Nullable Owner caller, String name, VModelUpdate wish) {
+        return change(() -> {
+            Optional<VModel> old = Optional.ofNullable(all.get(name));
+            checkOwns(caller, old);
+            Optional<VModelDefinition> present = old.map(VModel::definition);
+            wish.expected().check(name, present);
+            if (present.isEmpty()) {
+                checkNew(name, wish.canaryPercent());
+            }
+            return aim(
+                    name,
+                    present.map(known -> known.aimedAt(wish.target(), wish.canaryPercent()))
+                            .orElse(VModelDefinition.of(
+                                    wish.target(), Optional.ofNullable(caller).map(Owner::id))));
+        });
+    }
+
+    public CompletableFuture<VModel> rollBack(String name, Precondition expected) {
+        return change(() -> {
+            VModelDefinition present = find(name).definition();
+            expected.check(name, Optional.of(present));
+            return aim(
+                    name,
+                    present.rolledBack()
+                            .orElseThrow(() ->
+                                    Refusal.conflict("vmodel " + Text.quote(name) + " has never had another model")));
+        });
+    }
+
+    /** Gives the vmodel as it was. */
+    public CompletableFuture<VModel> delete(@Nullable Owner caller, String name, Precondition expected) {
+        return change(() -> {
+            VModel last = find(name);
+            checkOwns(caller, Optional.of(last));
+            expected.check(name, Optional.of(last.definition()));
+            write(name, Optional.empty());
+            closeScopes(List.of(name));
+            return last;
+        });
+    }
+
+    public CompletableFuture<?> deleteAllOf(Owner owner) {
+        return CompletableFuture.runAsync(
+                () -> {
+                    List<String> names = List.copyOf(owner.vmodels());
+                    for (String name : names) {
+                        claims.change(store, () -> {
+                            // Another node may be at it too.
+                            if (owner.vmodels().contains(name)) {
+                                write(name, Optional.empty());
+                            }
+                            return true;
+                        });
+                    }
+                    closeScopes(names);
+                },
+                thread);
+    }
+
+    /** Its event, if it is still this owner's. */
+    public List<Event> presentState(String name, Owner owner) {
+        VModel vmodel = all.get(name);
+        return vmodel == null || !owner.equals(vmodel.owner)
+                ? List.of()
+                : List.of(event(vmodel, json -> {
+                    vmodel.writeFields(json);
+                    json.writeBooleanField("reconciled", true);
+                }));
+    }
+
+    /** False once a later revision, or its deletion, has replaced it. */
+    boolean isCurrent(VModel vmodel) {
+        return all.get(vmodel.name()) == vmodel;
+    }
+
+    void announce(VModel vmodel) {
+        events.publish(vmodel.owner, event(vmodel, vmodel::writeFields));
+    }
+
+    void write(String name, Optional<VModelDefinition> next) {
+        VModel present = all.get(name);
+        if (!store.compareAndSet(
+                KEY + name, present == null ? Store.ABSENT : present.revision, next.map(VModelDefinition::encode))) {
+            throw Refusal.conflict("vmodel " + Text.quote(name) + " has been changed meanwhile");
+        }
+    }
+
+    private void closeScopes(List<String> names) {
+        if (!names.isEmpty()) {
+            catalog.forEach(version -> version.meters().closeAliases(names));
+        }
+    }
+
+    private static void checkOwns(@Nullable Owner caller, Optional<VModel> vmodel) {
+        if (caller != null) {
+            caller.checkActive();
+            vmodel.ifPresent(known -> caller.checkOwns("vmodel", known.name(), known.owner));
+        }
+    }
+
+    private Event event(VModel vmodel, Json.Content fields) {
+        VModelDefinition definition = vmodel.definition();
+        return events.event(
+                vmodel.owner,
+                EventType.VMODEL_UPDATE,
+                List.of(
+                        vmodel.name(),
+                        definition.active().model(),
+                        definition.target().model()),
+                fields);
+    }
+
+    private CompletableFuture<VModel> change(Supplier<VModel> step) {
+        if (!permits.tryAcquire()) {
+            throw Refusal.rejected(MAX_PENDING + " changes to vmodels are pending; try again later");
+        }
+        return CompletableFuture.supplyAsync(() -> claims.change(store, step), thread)
+                .whenComplete((changed, failure) -> permits.release());
+    }
+
+    private void checkNew(String name, int canaryPercent) {
+        NameRules.checkCallable(name, "vmodel");
+        if (catalog.has(name)) {
+            throw Refusal.conflict("the name " + Text.quote(name) + " is taken by a model");
+        }
+        if (canaryPercent < VModelDefinition.ALL) {
+            throw Refusal.conflict("vmodel " + Text.quote(name)
+                    + " does not exist, so no model could take the rest of a canary's requests");
+        }
+        if (all.size() >= MAX_COUNT) {
+            throw Refusal.conflict("there are " + MAX_COUNT + " vmodels, which is the limit");
+        }
+    }
+
+    private VModel aim(String name, VModelDefinition next) {
+        if (all.containsKey(next.target().model())) {
+            throw Refusal.invalid(
+                    "the target " + Text.quote(next.target().model()) + " is a vmodel, and must be a model");
+        }
+        ModelVersion target = catalog.find(next.target());
+        if (target.status().state() == ModelState.UNLOADED) {
+            throw Refusal.conflict(target.status().reason());
+        }
+        boolean atOnce =
+                next.canaryPercent() == VModelDefinition.ALL && target.status().state() == ModelState.LOADED;
+        write(name, Optional.of(atOnce ? next.switched() : next));
+        return find(name);
+    }
+
+    private void take(Store.Entry entry) {
+        String name = entry.key().substring(KEY.length());
+        VModel old = all.get(name);
+        if (entry.value().isEmpty()) {
+            all.remove(name);
+            claims.set(name, List.of());
+            if (old != null) {
+                Optional.ofNullable(old.owner)
+                        .ifPresent(owner -> owner.vmodels().remove(name));
+                events.publish(old.owner, event(old, json -> {
+                    json.writeStringField("name", name);
+                    json.writeStringField("state", "DELETED");
+                }));
+            }
+            return;
+        }
+        VModelDefinition definition = StoreTable.decode(entry, VModelDefinition::decode);
+        Optional<Owner> owner = definition.owner().map(events::owner);
+        owner.ifPresent(known -> known.vmodels().add(name));
+        VModel fresh = new VModel(name, definition, entry.revision(), owner.orElse(null), catalog);
+        // A canary whose share changes goes on without a gap.
+        fresh.targetLoaded = old != null
+                && old.targetLoaded
+                && !definition.isSettled()
+                && old.definition().target().equals(definition.target());
+        claims.set(name, List.of(definition.active(), definition.target()));
+        Registrar finder = registrar;
+        boolean lags =
+                finder != null && inCluster && !(catalog.has(definition.active()) && catalog.has(definition.target()));
+        fresh.standIn = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
+        all.put(name, fresh);
+        if (lags) {
+            transitions.discover(fresh, requireNonNull(finder));
+        } else if (finder != null) {
+            announce(fresh);
+            thread.execute(() -> transitions.advance(fresh));
+        }
+    }
+
+    /** Together, since each closing is a pass over all models. */
+    private void closeScopesIfDeleted(Store.Entry entry) {
+        if (entry.value().isEmpty()) {
+            deleted.add(entry.key().substring(KEY.length()));
+            thread.execute(() -> {
+                List<String> names = List.copyOf(deleted);
+                names.forEach(deleted::remove);
+                closeScopes(
+                        names.stream().filter(name -> !all.containsKey(name)).toList());
+            });
+        }
+    }
+}

@@ -1,0 +1,172 @@
+package dev.glasshive.core.observe.diagnosis;
+
+import dev.glasshive.common.Units;
+import dev.glasshive.core.model.catalog.ModelState;
+import dev.glasshive.core.model.catalog.ModelStatus;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.diagnosis.Cause.Kind;
+import dev.glasshive.core.observe.history.ModelOccurrence;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.WindowStats;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Finds why a model's requests fail, or would. */
+final class FailureCauses {
+    /** Puts a state in which every request fails before everything else. */
+    private static final double CERTAIN = 100;
+    /** A failed request weighs as much as so many slow ones. */
+    private static final double FAILURE = 10;
+
+    private final Evidence evidence;
+    private final WindowStats now;
+    private final List<Cause> causes = new ArrayList<>();
+
+    private FailureCauses(Evidence evidence) {
+        this.evidence = evidence;
+        this.now = evidence.now();
+    }
+
+    static List<Cause> find(Evidence evidence) {
+        FailureCauses finder = new FailureCauses(evidence);
+        finder.lookAtLoads();
+        finder.lookAtCrashes();
+        finder.lookAtRequests();
+        return finder.causes;
+    }
+
+    private void lookAtLoads() {
+        keptOut(
+                Kind.LOAD_FAILED,
+                ModelState.LOAD_FAILED,
+                Outcome.LOAD_FAILED,
+                "It fails to load.",
+                "It failed to load for a while.",
+                "Mend the file or its model.yaml; it is tried again when they change.");
+        keptOut(
+                Kind.UNPLACEABLE,
+                ModelState.UNPLACEABLE,
+                Outcome.UNPLACEABLE,
+                "The scheduler has no place for it.",
+                "The scheduler had no place for it for a while.",
+                "Raise --memory or its framework's quota, unpin other models, or correct memory in its model.yaml.");
+        if (!evidence.held().isEmpty()) {
+            causes.add(new Cause(
+                    Kind.UNPLACEABLE,
+                    CERTAIN,
+                    "Its load waits, because the scheduler has no place for it now.",
+                    Units.count(evidence.waiting(), "request") + " waiting. The plugins say: " + evidence.held(),
+                    "If this lasts, raise --memory or its framework's quota, or unpin other models."));
+        }
+        if (evidence.state() == ModelState.UNLOADED) {
+            causes.add(new Cause(
+                    Kind.UNLOADED,
+                    CERTAIN,
+                    "It has been unloaded, and refuses all requests.",
+                    evidence.outOf(now.requests(Outcome.REJECTED)) + " got that refusal.",
+                    "POST /v2/repository/models/NAME/load brings it back."));
+        }
+    }
+
+    private void keptOut(Kind kind, ModelState state, Outcome outcome, String present, String past, String advice) {
+        Optional<String> reason = reasonFor(state);
+        long refused = now.requests(outcome);
+        if (evidence.state() == state || refused > 0) {
+            causes.add(new Cause(
+                    kind,
+                    evidence.state() == state ? CERTAIN : FAILURE * evidence.shareOf(refused),
+                    reason.isPresent() ? present : past,
+                    (refused == 0 ? "" : evidence.outOf(refused) + " got that refusal. ")
+                            + reason.orElse(evidence.lastError(outcome).strip()),
+                    advice));
+        }
+    }
+
+    private void lookAtCrashes() {
+        long blamed = now.requests(Outcome.WORKER_LOST);
+        long refused = blamed + now.requests(Outcome.QUARANTINED);
+        long losses = now.count(ModelOccurrence.LOSS);
+        Optional<String> quarantine = reasonFor(ModelState.QUARANTINED);
+        String died = "Its worker died " + Units.count(losses, "time") + ".";
+        if (quarantine.isPresent() || refused > 0) {
+            causes.add(
+                    new Cause(
+                            Kind.WORKER_CRASHES,
+                            evidence.state() == ModelState.QUARANTINED
+                                    ? CERTAIN
+                                    : FAILURE * Math.max(0.1, evidence.shareOf(refused)),
+                            quarantine.isPresent()
+                                    ? "It is quarantined, because it keeps crashing its worker."
+                                    : "Some of its inputs crash its worker.",
+                            died + " " + evidence.outOf(refused) + " failed for that."
+                                    + quarantine
+                                            .map(reason -> " " + reason)
+                                            .orElse(evidence.lastError(Outcome.WORKER_LOST)),
+                            "Find the inputs by their ids, and refuse them in the caller or mend the graph. More --workers shield the other models."));
+        } else if (losses > 0 && now.slices().get(0).secondsIn(Stage.LOAD_WAIT) > 0) {
+            causes.add(
+                    new Cause(
+                            Kind.WORKER_CRASHES,
+                            Math.max(0.5, evidence.shareOf(now.count(ModelOccurrence.COLD_REQUEST))),
+                            "Its worker died, and its requests had to wait for another.",
+                            died + " None of its own inputs was blamed. The last time, "
+                                    + evidence.lastLoss().orElse("the cause was not kept")
+                                    + ".",
+                            "`glasshive top --by errors` shows a model whose inputs crash workers. With --workers 2 and replicas: 2 it would go on serving."));
+        }
+    }
+
+    private void lookAtRequests() {
+        failing(
+                Kind.INVALID_REQUESTS,
+                Outcome.INVALID,
+                "Callers send it requests that it cannot take.",
+                "were invalid",
+                "Compare the callers' requests with GET /v2/models/NAME. --access-log shows who sends them.");
+        failing(
+                Kind.RUNTIME_ERRORS,
+                Outcome.RUNTIME_ERROR,
+                "The model itself fails on some inputs.",
+                "failed in the runtime",
+                "Find the inputs by their ids, and check them against what the model was trained on.");
+        failing(
+                Kind.DEADLINES,
+                Outcome.DEADLINE,
+                "Its requests run out of time.",
+                "passed their deadline",
+                "Deal with what makes it slow, or raise the callers' deadline or its timeout.");
+        if (evidence.state() != ModelState.UNLOADED) {
+            failing(
+                    Kind.REJECTED,
+                    Outcome.REJECTED,
+                    "The server turns its requests away.",
+                    "were rejected",
+                    "If its queue is full, deal with what makes it slow, or raise max_queue. If the buffers are, raise --max-buffered.");
+        }
+    }
+
+    /** One in a thousand is worth a look, unless it is a stray one or two. */
+    private void failing(Kind kind, Outcome outcome, String summary, String verb, String advice) {
+        long count = now.requests(outcome);
+        if (evidence.shareOf(count) >= (count < 3 ? 0.01 : 0.001)) {
+            // Deadlines and rejections are effects, so the slowness behind them goes first.
+            double weight = kind == Kind.DEADLINES || kind == Kind.REJECTED ? 0.1 : FAILURE;
+            causes.add(new Cause(
+                    kind,
+                    weight * evidence.shareOf(count),
+                    summary,
+                    evidence.outOf(count) + " "
+                            + (count == 1 ? verb.replace("were", "was").replace("their", "its") : verb) + "."
+                            + evidence.lastError(outcome),
+                    advice));
+        }
+    }
+
+    private Optional<String> reasonFor(ModelState state) {
+        return evidence.notReady().stream()
+                .filter(status -> status.state() == state)
+                .findFirst()
+                .map(ModelStatus::reason);
+    }
+}

@@ -1,0 +1,250 @@
+package dev.glasshive.core.observe.diagnosis;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.execution.queue.QueueBlocker;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.diagnosis.Cause.Kind;
+import dev.glasshive.core.observe.history.ModelOccurrence;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.WindowStats;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Finds out whether a model is slow, and lays its slow requests' time to causes. */
+final class SlownessCauses {
+    /** With fewer, one hiccup would pass for a pattern. */
+    static final int LEAST_REQUESTS = 10;
+
+    private static final int LEAST_SLOW_REQUESTS = 3;
+    /** Of the slow requests' time. */
+    private static final double WORTH_NAMING = 0.25;
+
+    private static final long LARGE_BYTES = 32 * 1024;
+    private static final double STUCK_SECONDS = 1;
+
+    private final Evidence evidence;
+    private final WindowStats now;
+    private final List<Cause> causes = new ArrayList<>();
+
+    private SlownessCauses(Evidence evidence) {
+        this.evidence = evidence;
+        this.now = evidence.now();
+    }
+
+    /** The requests that make it slow; empty if it is not. */
+    static Optional<WindowStats.Slice> slowRequests(WindowStats now, WindowStats before) {
+        if (now.requests() < LEAST_REQUESTS) {
+            return Optional.empty();
+        }
+        List<WindowStats.Slice> slices = now.slices();
+        WindowStats.Slice all = slices.get(0);
+        boolean doubled =
+                before.requests() >= LEAST_REQUESTS && now.quantileSeconds(0.5) >= 2 * before.quantileSeconds(0.5);
+        Optional<WindowStats.Slice> found = Optional.empty();
+        for (WindowStats.Slice slice : slices) {
+            long millis = slice.atLeast().toMillis();
+            double needed =
+                    millis >= 320 ? 0.01 : millis >= 20 ? 0.05 : millis >= 5 || (millis >= 1 && doubled) ? 0.5 : 2;
+            boolean enough = slice.requests() >= Math.max(LEAST_SLOW_REQUESTS, needed * (double) all.requests());
+            // A slower few take the place of the many only if they have most of the time.
+            if (enough
+                    && found.map(many -> 2 * slice.totalSeconds() >= many.totalSeconds())
+                            .orElse(true)) {
+                found = Optional.of(slice);
+            }
+        }
+        return found;
+    }
+
+    static List<Cause> find(Evidence evidence, Optional<WindowStats.Slice> slow) {
+        SlownessCauses finder = new SlownessCauses(evidence);
+        slow.ifPresent(finder::shareOut);
+        long cold = finder.now.count(ModelOccurrence.COLD_REQUEST);
+        if (!finder.has(Kind.EVICTED)
+                && finder.now.count(ModelOccurrence.RELOAD) >= 2
+                && evidence.shareOf(cold) >= 0.05) {
+            finder.evicted(evidence.shareOf(cold), "");
+        }
+        if (evidence.held().isEmpty() && evidence.oldestWaitSeconds() >= STUCK_SECONDS) {
+            finder.stuck();
+        }
+        return finder.causes;
+    }
+
+    private void shareOut(WindowStats.Slice slow) {
+        double queued = slow.secondsIn(Stage.BATCH_QUEUE, Stage.WORKER_QUEUE);
+        Map<Kind, Double> seconds = new EnumMap<>(Kind.class);
+        seconds.put(Kind.COMPUTE, slow.secondsIn(Stage.COMPUTE));
+        seconds.put(Kind.SLOW_LOAD, slow.secondsIn(Stage.LOAD_WAIT));
+        seconds.put(Kind.BATCH_DELAY, slow.delaySeconds());
+        seconds.put(Kind.NEIGHBOUR, slow.neighbourSeconds());
+        seconds.put(Kind.BACKLOG, queued - slow.delaySeconds() - slow.neighbourSeconds());
+        seconds.put(Kind.OVERHEAD, slow.secondsIn(Stage.DECODE, Stage.TRANSPORT, Stage.ENCODE));
+        double most = Collections.max(seconds.values());
+        seconds.forEach((kind, spent) -> {
+            double part = spent / slow.totalSeconds();
+            if (part >= WORTH_NAMING || spent == most) {
+                String measured = "The " + Units.count(slow.requests(), "request") + " that took "
+                        + Values.formatDuration(slow.atLeast()) + " or more spent " + Units.percent(part)
+                        + " of their time, " + Units.seconds(spent / (double) slow.requests()) + " each, ";
+                // A slow tail matters more than its share of the requests says.
+                name(kind, part * Math.max(0.5, evidence.shareOf(slow.requests())), measured);
+            }
+        });
+    }
+
+    private void name(Kind kind, double share, String measured) {
+        switch (kind) {
+            case COMPUTE ->
+                causes.add(new Cause(
+                        kind,
+                        share,
+                        "Its own compute is slow.",
+                        measured + "in the model's run.",
+                        "Send fewer rows in a request, make the model smaller, or give it more cores with --threads."));
+            case BATCH_DELAY -> causes.add(delay(share, measured + "waiting for company."));
+            case NEIGHBOUR -> {
+                Optional<String> name = evidence.neighbour().get();
+                causes.add(behind(
+                        name,
+                        share,
+                        measured + "waiting while other models had the compute slots"
+                                + name.map(model -> ", mostly " + Text.quote(model))
+                                        .orElse("") + "."));
+            }
+            case BACKLOG -> causes.add(backlog(share, measured + "waiting for its own earlier runs."));
+            case SLOW_LOAD -> load(share, measured + "waiting for a load. ");
+            default -> outsideTheModel(share, measured + "being read, carried to the worker and written. ");
+        }
+    }
+
+    private Cause delay(double share, String seen) {
+        return new Cause(
+                Kind.BATCH_DELAY,
+                share,
+                "Its requests wait for the batch delay.",
+                seen + " Its max_batch_delay is "
+                        + Values.formatDuration(evidence.settings().maxBatchDelay()) + ".",
+                "Lower max_batch_delay. At 0, requests still merge whenever they meet in the queue.");
+    }
+
+    private Cause backlog(double share, String seen) {
+        return new Cause(
+                Kind.BACKLOG,
+                share,
+                "Its requests queue behind each other: it has a backlog of its own.",
+                seen + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
+                "It gets more than it can run. "
+                        + (evidence.batchingOff().isEmpty() ? "Raise max_batch_rows" : "Let it be batched")
+                        + ", or add cores with --threads or --workers.");
+    }
+
+    private static Cause behind(Optional<String> name, double share, String seen) {
+        return new Cause(
+                Kind.NEIGHBOUR,
+                share,
+                "Its requests are queued behind "
+                        + name.map(model -> "its neighbour " + Text.quote(model))
+                                .orElse("other models") + ".",
+                seen,
+                "Add slots with --threads, or part them with more --workers. `glasshive top --by compute` shows who uses the slots.",
+                name.stream().toList());
+    }
+
+    /** The waits that a crash or the scheduler explains are named with the failures. */
+    private void load(double share, String measured) {
+        if (now.count(ModelOccurrence.RELOAD) > 0
+                && now.count(ModelOccurrence.RELOAD) >= now.count(ModelOccurrence.LOSS)) {
+            evicted(share, measured);
+        } else if (now.count(ModelOccurrence.LOSS) == 0
+                && evidence.held().isEmpty()
+                && evidence.notReady().isEmpty()) {
+            causes.add(new Cause(
+                    Kind.SLOW_LOAD,
+                    share,
+                    "Its requests wait for it to load.",
+                    measured + "It was loaded " + Units.count(now.count(ModelOccurrence.LOAD), "time") + ".",
+                    "Set pinned: true in its model.yaml, so that it loads before it is asked for."));
+        }
+    }
+
+    private void evicted(double share, String measured) {
+        List<String> others =
+                evidence.evictors().stream().filter(name -> !name.isEmpty()).toList();
+        String forWhom = others.isEmpty()
+                ? "because the models take more memory than expected"
+                : "to make room for " + Text.quoteAll(others.subList(0, Math.min(3, others.size())))
+                        + (others.size() > 3 ? " and others" : "");
+        causes.add(new Cause(
+                Kind.EVICTED,
+                share,
+                (now.count(ModelOccurrence.RELOAD) > 1
+                                ? "It keeps being evicted and reloaded, "
+                                : "It had to be reloaded after an eviction, ")
+                        + forWhom + ".",
+                measured + "It was reloaded " + Units.count(now.count(ModelOccurrence.RELOAD), "time") + ", and "
+                        + evidence.outOf(now.count(ModelOccurrence.COLD_REQUEST)) + " found it cold.",
+                "Raise --memory or its framework's quota, or set pinned: true in its model.yaml.",
+                others));
+    }
+
+    private void outsideTheModel(double share, String measured) {
+        double in = now.requestBytes() / (double) now.requests();
+        double out = now.replyBytes() / (double) Math.max(1, now.requests(Outcome.OK));
+        String sizes =
+                measured + "A request has " + Units.bytes(in) + " on average, and a reply " + Units.bytes(out) + ".";
+        causes.add(
+                in + out >= LARGE_BYTES
+                        ? new Cause(
+                                Kind.LARGE_PAYLOADS,
+                                share,
+                                "Its payloads are large.",
+                                sizes,
+                                "Send binary tensors or use gRPC in place of JSON, and ask only for the outputs that are needed.")
+                        : new Cause(
+                                Kind.OVERHEAD,
+                                share,
+                                "Its time goes outside the model and its queues.",
+                                sizes,
+                                "The machine may be short of CPU, the server may have just started, or callers may send their bodies slowly."));
+    }
+
+    /** Requests that have not ended are in no figure yet. */
+    private void stuck() {
+        String waiting = Units.count(evidence.waiting(), "request") + " waiting now, the oldest for "
+                + Units.seconds(evidence.oldestWaitSeconds()) + ".";
+        QueueBlocker holdUp = evidence.holdUp().orElse(null);
+        Cause cause;
+        if (holdUp == null) {
+            cause = new Cause(
+                    Kind.SLOW_LOAD,
+                    1,
+                    "Its requests wait for it to load.",
+                    waiting,
+                    "`glasshive status` shows whether its worker is up.");
+        } else if (holdUp.delayed()) {
+            cause = delay(1, waiting);
+        } else if (holdUp.neighbour().isPresent()) {
+            cause = behind(
+                    holdUp.neighbour(),
+                    1,
+                    waiting + " The last to get a compute slot was "
+                            + Text.quote(holdUp.neighbour().get()) + ".");
+        } else {
+            cause = backlog(1, waiting);
+        }
+        if (!has(cause.kind())) {
+            causes.add(cause);
+        }
+    }
+
+    private boolean has(Kind kind) {
+        return causes.stream().anyMatch(cause -> cause.kind() == kind);
+    }
+}

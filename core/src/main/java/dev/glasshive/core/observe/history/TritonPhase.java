@@ -1,0 +1,20 @@
+package dev.glasshive.core.observe.history;
+
+import java.util.List;
+
+/** Triton's parts of a request's time, in our stages. */
+public enum TritonPhase {
+    QUEUE,
+    COMPUTE_INPUT,
+    COMPUTE_INFER,
+    COMPUTE_OUTPUT;
+
+    public List<Stage> stages() {
+        return switch (this) {
+            case QUEUE -> List.of(Stage.LOAD_WAIT, Stage.BATCH_QUEUE, Stage.WORKER_QUEUE);
+            case COMPUTE_INPUT -> List.of(Stage.DECODE, Stage.TRANSPORT);
+            case COMPUTE_INFER -> List.of(Stage.COMPUTE);
+            case COMPUTE_OUTPUT -> List.of(Stage.ENCODE);
+        };
+    }
+}

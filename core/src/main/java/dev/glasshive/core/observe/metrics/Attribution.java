@@ -1,0 +1,9 @@
+package dev.glasshive.core.observe.metrics;
+
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.VersionStats;
+import dev.glasshive.metrics.Scope;
+
+/** Under what a request is counted. The vmodel is empty for a direct call. */
+public record Attribution(
+        Scope scope, ModelStats tally, VersionStats versionTally, String model, String version, String vmodel) {}

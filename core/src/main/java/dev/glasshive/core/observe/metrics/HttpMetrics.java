@@ -1,0 +1,47 @@
+package dev.glasshive.core.observe.metrics;
+
+import dev.glasshive.core.observe.metrics.dialect.DialectInstrument;
+import dev.glasshive.core.observe.metrics.dialect.Dialects;
+import dev.glasshive.metrics.Clock;
+import dev.glasshive.metrics.Counter;
+import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.Scope;
+
+/** The families of the HTTP port. Routes and codes come from fixed sets. */
+public final class HttpMetrics {
+    private final EntityKind routes;
+    private final EntityKind methods;
+    private final Dialects dialects;
+    private final Clock clock;
+    private final Counter requests;
+
+    HttpMetrics(MetricKinds kinds, Dialects dialects, Clock clock) {
+        this.routes = kinds.httpRoutes();
+        this.methods = kinds.httpMethods();
+        this.dialects = dialects;
+        this.clock = clock;
+        this.requests = routes.counter("glasshive_http_requests_total", "Requests on the HTTP port.");
+    }
+
+    /** The result is for {@link #ended}. */
+    public long began(String method) {
+        if (!dialects.wants(DialectInstrument.HTTP_SECONDS)) {
+            return 0;
+        }
+        dialects.record(DialectInstrument.HTTP_OPEN, scopeOf(method), 1);
+        return clock.nanoTime();
+    }
+
+    public void ended(String method, long began, String route, String code) {
+        Scope scope = routes.lookUp(route, code);
+        requests.increment(scope);
+        if (dialects.wants(DialectInstrument.HTTP_SECONDS)) {
+            dialects.record(DialectInstrument.HTTP_OPEN, scopeOf(method), -1);
+            dialects.record(DialectInstrument.HTTP_SECONDS, scope, (clock.nanoTime() - began) / 1e9);
+        }
+    }
+
+    private Scope scopeOf(String method) {
+        return methods.lookUp(method.equals("GET") || method.equals("POST") ? method : "other");
+    }
+}

@@ -1,0 +1,322 @@
+package dev.glasshive.core.observe.metrics;
+
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.observe.history.ModelOccurrence;
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.VersionStats;
+import dev.glasshive.core.observe.metrics.dialect.DialectInstrument;
+import dev.glasshive.core.observe.metrics.dialect.Dialects;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.metrics.Buckets;
+import dev.glasshive.metrics.Clock;
+import dev.glasshive.metrics.Counter;
+import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.Exposure;
+import dev.glasshive.metrics.Gauge;
+import dev.glasshive.metrics.Histogram;
+import dev.glasshive.metrics.Instruments;
+import dev.glasshive.metrics.QueueMeter;
+import dev.glasshive.metrics.Scope;
+import dev.glasshive.metrics.Watch;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.DoubleSupplier;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+
+/** The families of queues, batches and loads, and the scope of each version of a model. */
+public final class ModelMetrics {
+    private final EntityKind models;
+    private final Dialects dialects;
+    private final Clock clock;
+    private final List<String> shownLabels;
+    private final Consumer<ModelSource> foldedPin;
+    private final QueueMeter queue;
+    private final Histogram batchRows;
+    private final Counter loads;
+    private final Counter loadFailures;
+    private final Histogram loadDuration;
+    private final Gauge registered;
+    private final Gauge loaded;
+    private final Counter evictions;
+    private final Histogram ageAtEviction;
+    private final Gauge memory;
+    private final Gauge memoryUsed;
+    private final Gauge memoryCapacity;
+    private final Gauge repositoryReadable;
+    private final EntityKind whole;
+    private final AtomicInteger loadedHere = new AtomicInteger();
+    private volatile DoubleSupplier loadedAnywhere = loadedHere::get;
+
+    /** {@code foldedPin} is told of each pinned version that finds no room as its scope opens. */
+    ModelMetrics(MetricKinds kinds, Dialects dialects, Clock clock, Consumer<ModelSource> foldedPin) {
+        this.dialects = dialects;
+        this.clock = clock;
+        this.models = kinds.models();
+        this.shownLabels = kinds.settings().labels();
+        this.foldedPin = foldedPin;
+        Instruments versions = kinds.versions();
+        Histogram delay =
+                kinds.optional("queue_delay_seconds", "Time that requests spent in a batch queue.", Buckets.seconds());
+        // By arrivals too, or a stuck model would earn no name until its requests timed out.
+        queue = versions.queueMeter("glasshive_model_batch_queue", "requests", delay)
+                .ranking();
+        batchRows = versions.histogram(
+                "glasshive_model_batch_rows", "Rows in each run that answered requests.", Buckets.exponential(1, 2, 9));
+        loads = versions.counter("glasshive_model_loads_total", "Times that the model was loaded.");
+        loadFailures = versions.counter("glasshive_model_load_failures_total", "Times that the model failed to load.");
+        loadDuration = kinds.optional(
+                "load_duration_seconds", "Time that loads took, failed ones included.", Buckets.seconds());
+        registered = kinds.whole().gauge("glasshive_models_registered", "Model versions that the server knows.");
+        loaded = kinds.whole().gauge("glasshive_models_loaded", "Model versions in memory.");
+        evictions =
+                versions.counter("glasshive_model_evictions_total", "Copies of the model that were evicted for room.");
+        ageAtEviction = kinds.optional(
+                "age_at_eviction_seconds",
+                "How long evicted copies had been unused.",
+                Buckets.of(1, 10, 60, 300, 900, 3600, 14_400, 86_400, 604_800));
+        memory = versions.gauge("glasshive_model_memory_bytes", "Memory that the model's copies take.");
+        memoryUsed = kinds.whole().gauge("glasshive_memory_used_bytes", "What counts against --memory.");
+        memoryCapacity = kinds.whole().gauge("glasshive_memory_capacity_bytes", "The value of --memory.");
+        repositoryReadable = kinds.whole()
+                .gauge("glasshive_repository_readable", "0 while the repository is gone or cannot be read.");
+        whole = kinds.whole();
+    }
+
+    void countLoadedBy(DoubleSupplier ofTheCluster) {
+        loadedAnywhere = ofTheCluster;
+    }
+
+    public void watchMemory(DoubleSupplier usedBytes, long capacityBytes) {
+        loaded.watch(whole.open(), loadedHere::get);
+        memoryUsed.watch(whole.open(), usedBytes);
+        memoryCapacity.set(whole.open(), (double) capacityBytes);
+    }
+
+    /** The suppliers are asked only while a dialect shows them. */
+    public void watchCache(LongSupplier failedVersions, Supplier<Optional<Long>> oldestUseNanos) {
+        DoubleSupplier age = () -> oldestUseNanos
+                .get()
+                .map(used -> (clock.nanoTime() - used) / 1e9)
+                .orElse(0.0);
+        dialects.watch(DialectInstrument.MODELS_LOADED, whole.open(), () -> loadedAnywhere.getAsDouble());
+        dialects.watch(DialectInstrument.MODELS_FAILED, whole.open(), () -> (double) failedVersions.getAsLong());
+        dialects.watch(DialectInstrument.OLDEST_USE_AGE, whole.open(), age);
+        dialects.watch(
+                DialectInstrument.OLDEST_USE_TIME, whole.open(), () -> clock.epochMillis() / 1e3 - age.getAsDouble());
+    }
+
+    public void watchRepository(BooleanSupplier readable) {
+        repositoryReadable.watch(whole.open(), () -> readable.getAsBoolean() ? 1 : 0);
+    }
+
+    /** {@code framework} is empty for the operator. */
+    public Meters open(ModelSource source, String framework, ModelStats tally) {
+        Meters meters = new Meters(source, framework, tally);
+        registered.add(meters.scope(), 1);
+        return meters;
+    }
+
+    /** One version's share of these families. Its queues show as one. */
+    public final class Meters implements QueueMeter.Probe {
+        private final List<QueueMeter.Probe> queues = new CopyOnWriteArrayList<>();
+        private final VersionStats versionTally = new VersionStats();
+        private volatile Attribution attribution;
+        /** By vmodel. Replaced whole, under this object's lock, which also guards the fields below. */
+        private volatile Map<String, Attribution> aliased = Map.of();
+
+        private ModelSource labelledBy;
+        private String framework;
+        private long bytes;
+        private boolean closed;
+
+        private Meters(ModelSource source, String framework, ModelStats tally) {
+            this.framework = framework;
+            labelledBy = source;
+            attribution = openOwn(source, tally);
+        }
+
+        public Attribution attribution() {
+            return attribution;
+        }
+
+        /** For the requests that come through a vmodel. */
+        public Attribution attribution(String vmodel) {
+            Attribution known = aliased.get(vmodel);
+            return known == null ? openAlias(vmodel) : known;
+        }
+
+        /** These vmodels have been deleted. */
+        public synchronized void closeAliases(Collection<String> vmodels) {
+            if (!aliased.isEmpty()) {
+                Map<String, Attribution> rest = new HashMap<>(aliased);
+                vmodels.stream()
+                        .map(rest::remove)
+                        .filter(Objects::nonNull)
+                        .forEach(gone -> gone.scope().close());
+                aliased = rest;
+            }
+        }
+
+        /** Cells cannot change their labels, so other labels mean new scopes. */
+        public synchronized void follow(ModelSource source, String owner) {
+            ModelSettings now = source.settings();
+            ModelSettings before = labelledBy.settings();
+            if (!closed
+                    && (!owner.equals(framework)
+                            || !source.versionName().equals(labelledBy.versionName())
+                            || !now.type().equals(before.type())
+                            || !now.metrics().equals(before.metrics()))) {
+                labelledBy = source;
+                framework = owner;
+                closeScopes();
+                attribution = openOwn(source, attribution.tally());
+                memory.set(scope(), (double) bytes);
+            }
+        }
+
+        public synchronized void memoryChanged(long change) {
+            bytes += change;
+            if (!closed) {
+                memory.set(scope(), (double) bytes);
+            }
+        }
+
+        public synchronized long memoryBytes() {
+            return bytes;
+        }
+
+        public void evicted(long unusedNanos) {
+            evictions.increment(scope());
+            attribution.tally().add(ModelOccurrence.EVICTION);
+            ageAtEviction.observeNanos(scope(), unusedNanos);
+            dialects.record(DialectInstrument.UNUSED_SECONDS, scope(), unusedNanos / 1e9);
+        }
+
+        public Watch watchQueue(QueueMeter.Probe probe) {
+            queues.add(probe);
+            return () -> queues.remove(probe);
+        }
+
+        public void arrived(int waiting) {
+            queue.arrived(scope(), waiting);
+            dialects.record(DialectInstrument.QUEUE_LENGTH, scope(), waiting);
+        }
+
+        public void left(long waitedNanos) {
+            queue.left(scope(), waitedNanos);
+        }
+
+        public void ran(long rows, long computeNanos) {
+            versionTally.addRun(rows, computeNanos);
+            batchRows.observe(scope(), (double) rows);
+        }
+
+        public void loadSucceeded(long nanos, long copyBytes) {
+            loads.increment(scope());
+            loadDuration.observeNanos(scope(), nanos);
+            attribution.tally().add(ModelOccurrence.LOAD);
+            dialects.record(DialectInstrument.LOAD_SECONDS, scope(), nanos / 1e9);
+            dialects.record(DialectInstrument.LOADED_BYTES, scope(), (double) copyBytes);
+        }
+
+        public void loadFailed(long nanos) {
+            loadFailures.increment(scope());
+            loadDuration.observeNanos(scope(), nanos);
+            dialects.record(DialectInstrument.LOAD_FAILURES, scope(), 1);
+        }
+
+        /** The version came into memory (1) or left it (-1). */
+        public void residencyChanged(int change) {
+            loadedHere.addAndGet(change);
+        }
+
+        public synchronized void close() {
+            closed = true;
+            registered.add(scope(), -1);
+            closeScopes();
+        }
+
+        @Override
+        public int depth() {
+            int depth = 0;
+            for (QueueMeter.Probe each : queues) {
+                depth += each.depth();
+            }
+            return depth;
+        }
+
+        @Override
+        public OptionalLong oldestArrivalNanos() {
+            OptionalLong oldest = OptionalLong.empty();
+            for (QueueMeter.Probe each : queues) {
+                OptionalLong arrival = each.oldestArrivalNanos();
+                if (oldest.isEmpty() || (arrival.isPresent() && arrival.getAsLong() - oldest.getAsLong() < 0)) {
+                    oldest = arrival;
+                }
+            }
+            return oldest;
+        }
+
+        private Scope scope() {
+            return attribution.scope();
+        }
+
+        private void closeScopes() {
+            scope().close();
+            aliased.values().forEach(alias -> alias.scope().close());
+            aliased = Map.of();
+        }
+
+        private synchronized Attribution openAlias(String vmodel) {
+            if (!closed && !aliased.containsKey(vmodel)) {
+                Map<String, Attribution> more = new HashMap<>(aliased);
+                more.put(
+                        vmodel,
+                        new Attribution(
+                                openScope(labelledBy, vmodel),
+                                attribution.tally(),
+                                versionTally,
+                                labelledBy.name(),
+                                labelledBy.versionName(),
+                                vmodel));
+                aliased = more;
+            }
+            return aliased.getOrDefault(vmodel, attribution);
+        }
+
+        private Attribution openOwn(ModelSource source, ModelStats tally) {
+            Scope scope = openScope(source, "");
+            queue.watch(scope, this);
+            return new Attribution(scope, tally, versionTally, source.name(), source.versionName(), "");
+        }
+
+        private Scope openScope(ModelSource source, String vmodel) {
+            ModelSettings.Metrics wishes = source.settings().metrics();
+            Exposure exposure =
+                    wishes.labels().map(Exposure.usual()::withLabels).orElse(Exposure.usual());
+            Scope scope = models.open(
+                    wishes.pinned() ? exposure.pinned() : exposure,
+                    source.name(),
+                    source.versionName(),
+                    vmodel,
+                    source.settings().type(),
+                    framework);
+            if (wishes.pinned()
+                    && !scope.isNamed()
+                    && !wishes.labels().orElse(shownLabels).isEmpty()) {
+                foldedPin.accept(source);
+            }
+            return scope;
+        }
+    }
+}

@@ -1,0 +1,44 @@
+package dev.glasshive.core.observe.metrics;
+
+import dev.glasshive.metrics.Histogram;
+import dev.glasshive.metrics.Scope;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** What a request can be looked up by elsewhere. Set on any thread, and read when the request ends. */
+public final class RequestIds {
+    /** The W3C header, in HTTP and in gRPC metadata. */
+    public static final String TRACE_HEADER = "traceparent";
+
+    private static final Pattern TRACE_PARENT =
+            Pattern.compile("(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?");
+
+    private volatile @Nullable String traceId;
+    private volatile @Nullable String requestId;
+
+    /** A malformed header is passed over, as its standard asks. */
+    public void setTraceParent(@Nullable String header) {
+        Matcher parts = header == null ? null : TRACE_PARENT.matcher(header);
+        if (parts != null && parts.matches()) {
+            traceId = parts.group(1);
+        }
+    }
+
+    public void setRequestId(@Nullable String id) {
+        if (id != null) {
+            requestId = id;
+        }
+    }
+
+    /** The caller's, or else the trace's. */
+    public @Nullable String best() {
+        String own = requestId;
+        return own == null || own.isEmpty() ? traceId : own;
+    }
+
+    void observe(Histogram histogram, Scope scope, double value) {
+        String trace = traceId;
+        histogram.observe(scope, value, trace == null ? "request_id" : "trace_id", trace == null ? requestId : trace);
+    }
+}

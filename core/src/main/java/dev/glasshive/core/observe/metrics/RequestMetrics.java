@@ -1,0 +1,130 @@
+package dev.glasshive.core.observe.metrics;
+
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.CompletedRequest;
+import dev.glasshive.core.observe.history.ServerTrend;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.Timeline;
+import dev.glasshive.core.observe.history.WindowStats;
+import dev.glasshive.core.observe.metrics.dialect.Dialects;
+import dev.glasshive.metrics.Buckets;
+import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.EnumCounter;
+import dev.glasshive.metrics.EnumHistogram;
+import dev.glasshive.metrics.EnumTimer;
+import dev.glasshive.metrics.Gauge;
+import dev.glasshive.metrics.Histogram;
+import dev.glasshive.metrics.Scope;
+import dev.glasshive.metrics.Timestamp;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.function.DoubleSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The families of inference requests. */
+public final class RequestMetrics {
+    private static final List<Stage> STAGES = List.of(Stage.values());
+
+    private final MetricKinds kinds;
+    private final Dialects dialects;
+    private final @Nullable AccessLog accessLog;
+    private final ServerTrend trend = new ServerTrend();
+    private final EnumCounter<Outcome> requests;
+    private final Histogram duration;
+    private final EnumTimer<Stage> stageSeconds;
+    private final Timestamp lastFailure;
+    private final EnumHistogram<Stage> stageDuration;
+    private final Histogram requestSize;
+    private final Histogram responseSize;
+    private final Gauge outstanding;
+    private final Gauge buffered;
+
+    RequestMetrics(MetricKinds kinds, Dialects dialects, @Nullable AccessLog accessLog) {
+        this.dialects = dialects;
+        this.accessLog = accessLog;
+        this.kinds = kinds;
+        EntityKind models = kinds.models();
+        requests = models.enumCounter(
+                        "glasshive_model_requests_total",
+                        "Inference requests to a model, by how they ended.",
+                        "outcome",
+                        Outcome.class,
+                        EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND)))
+                .withTotal("glasshive_requests_total", "Inference requests, by how they ended.")
+                .ranking(Stream.of(Outcome.values())
+                        .filter(WindowStats::isFailure)
+                        .collect(Collectors.toSet()));
+        duration = models.histogram(
+                        "glasshive_model_request_duration_seconds",
+                        "Time from a request's arrival to its reply, for one model.",
+                        Buckets.seconds())
+                .withTotal("glasshive_request_duration_seconds", "Time from a request's arrival to its reply.")
+                .ranking()
+                .rankingBySum();
+        stageSeconds = models.enumTimer(
+                "glasshive_model_stage_seconds_total",
+                "Time that a model's requests spent in each stage.",
+                "stage",
+                Stage.class);
+        lastFailure = models.timestamp(
+                "glasshive_model_last_failure_timestamp_seconds", "When a request to the model last failed.");
+
+        EntityKind whole = kinds.whole();
+        stageDuration = whole.enumHistogram(
+                "glasshive_stage_duration_seconds",
+                "Time in each stage, for the requests that reached it.",
+                "stage",
+                Stage.class,
+                Buckets.seconds());
+        Buckets sizes = Buckets.exponential(256, 4, 10);
+        requestSize = kinds.optional("request_size_bytes", "Request bodies, after inflating.", sizes);
+        responseSize = kinds.optional("response_size_bytes", "Successful replies, before compressing.", sizes);
+        outstanding =
+                whole.gauge("glasshive_requests_outstanding", "Inference requests that have arrived and not ended.");
+        buffered = whole.gauge("glasshive_buffered_bytes", "Bodies, tensors and replies held now.");
+    }
+
+    public void watch(DoubleSupplier outstandingRequests, DoubleSupplier bufferedBytes) {
+        outstanding.watch(kinds.whole().open(), outstandingRequests);
+        buffered.watch(kinds.whole().open(), bufferedBytes);
+    }
+
+    public ServerTrend trend() {
+        return trend;
+    }
+
+    /** Does all the recording for a request that has ended. {@code target} is null if it reached no model. */
+    public void record(@Nullable Attribution target, CompletedRequest request, RequestIds ids) {
+        Scope scope = target == null ? kinds.models().unattributed() : target.scope();
+        Timeline timeline = request.timeline();
+        Outcome outcome = request.outcome();
+        if (target != null) {
+            target.tally().add(request);
+            target.versionTally().add(request);
+        }
+        trend.add(request);
+        if (accessLog != null) {
+            accessLog.add(target, request);
+        }
+        ids.observe(duration, scope, timeline.totalNanos() / 1e9);
+        for (int i = 0; i < STAGES.size(); i++) {
+            Stage stage = STAGES.get(i);
+            if (timeline.hasEntered(stage)) {
+                stageSeconds.addNanos(scope, stage, timeline.nanosIn(stage));
+                stageDuration.observeNanos(scope, stage, timeline.nanosIn(stage));
+            }
+        }
+        if (request.requestBytes() >= 0) {
+            requestSize.observe(scope, (double) request.requestBytes());
+        }
+        if (outcome == Outcome.OK) {
+            responseSize.observe(scope, (double) request.replyBytes());
+        } else if (WindowStats.isFailure(outcome)) {
+            lastFailure.setToNow(scope);
+        }
+        dialects.requestEnded(scope, request);
+        requests.increment(scope, outcome);
+    }
+}

@@ -1,0 +1,234 @@
+package dev.glasshive.core.observe.metrics;
+
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.config.MetricsSettings;
+import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.metrics.dialect.Dialects;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.inference.RuntimeMetric;
+import dev.glasshive.metrics.Counter;
+import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.Family;
+import dev.glasshive.metrics.Merger;
+import dev.glasshive.metrics.Registry;
+import dev.glasshive.metrics.prometheus.Exposition;
+import dev.glasshive.metrics.prometheus.RegistryCollector;
+import dev.glasshive.worker.host.RuntimeFamilies;
+import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
+import java.util.function.DoubleSupplier;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Everything that one server exports. */
+public final class Telemetry implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Telemetry.class);
+
+    private static final Pattern OF_A_CLUSTER = Pattern.compile("glasshive_models_registered|modelmesh_models_.*");
+
+    private final MetricsSettings settings;
+    private final Timers timers;
+    private final Executor background;
+    private final Registry registry;
+    private final RequestMetrics requests;
+    private final @Nullable AccessLog accessLog;
+    private final HistoryBudget allowance;
+    private final ModelMetrics models;
+    private final WorkerMetrics workers;
+    private final EntityKind modelKind;
+    private final Dialects dialects;
+    private final HttpMetrics http;
+    private final GrpcMetrics grpc;
+
+    private volatile Predicate<String> hidden = Dialects::isHidden;
+    private volatile boolean running;
+    private volatile Timers.@Nullable Alarm nextMaintenance;
+    private @Nullable OtlpPush push;
+
+    public Telemetry(
+            MetricsSettings settings,
+            int workerProcesses,
+            boolean isNode,
+            List<RuntimeMetric> runtimeMetrics,
+            Timers timers,
+            Executor background) {
+        this.settings = settings;
+        this.timers = timers;
+        this.background = background;
+        registry = Registry.builder()
+                .budget(settings.budget())
+                .reserve(JvmFamilies.MAX_SAMPLES)
+                .scrapeInterval(settings.scrapeInterval())
+                .linger(settings.linger())
+                .clock(timers)
+                .withoutThread()
+                .build();
+        MetricKinds kinds = MetricKinds.of(registry, settings);
+        dialects = new Dialects(settings.dialects(), kinds::at);
+        Counter dropped = kinds.whole()
+                .counter(
+                        "glasshive_access_log_dropped_total",
+                        "Lines that the access log has lost, being full or failing.");
+        accessLog = settings.accessLog()
+                .map(file -> new AccessLog(
+                        file,
+                        settings.accessLogSlowerThan(),
+                        timers,
+                        lines -> dropped.add(kinds.whole().open(), lines)))
+                .orElse(null);
+        requests = new RequestMetrics(kinds, dialects, accessLog);
+        allowance = new HistoryBudget(timers);
+        models = new ModelMetrics(kinds, dialects, timers, this::reportFoldedPin);
+        modelKind = kinds.models();
+        // Declared for merging into: the process that holds a model records them.
+        runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
+        workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses, isNode);
+        http = new HttpMetrics(kinds, dialects, timers);
+        grpc = new GrpcMetrics(kinds, dialects, timers);
+        registry.asyncRecorder();
+    }
+
+    /**
+     * Starts the work that the clock drives, once the repository's models are registered.
+     *
+     * @throws SettingsException if the budget cannot hold the fixed families and the pins
+     */
+    public void start() {
+        if (registry.samplesNeeded() > settings.budget()) {
+            throw new SettingsException(shortfall());
+        }
+        running = true;
+        scheduleMaintenance();
+        push = settings.otlpEndpoint()
+                .map(url -> new OtlpPush(this::collect, url, settings.scrapeInterval()))
+                .orElse(null);
+    }
+
+    public RequestMetrics requests() {
+        return requests;
+    }
+
+    public HistoryBudget allowance() {
+        return allowance;
+    }
+
+    public ModelMetrics models() {
+        return models;
+    }
+
+    public WorkerMetrics workers() {
+        return workers;
+    }
+
+    /** For parts that declare their own families, before {@link #start}. */
+    public Registry registry() {
+        return registry;
+    }
+
+    /** The families that start with {@code prefix}, and the others that are the same on every node, show only while it {@code leads}. */
+    public void joinCluster(String prefix, BooleanSupplier leads, DoubleSupplier modelsLoaded) {
+        models.countLoadedBy(modelsLoaded);
+        hidden = family -> Dialects.isHidden(family)
+                || ((family.startsWith(prefix) || OF_A_CLUSTER.matcher(family).matches()) && !leads.getAsBoolean());
+    }
+
+    public Merger merger() {
+        return registry.merger();
+    }
+
+    /** Says under what a runtime's metrics count, given a model's name and version. */
+    public void routeRuntimeMetrics(BiFunction<String, String, Optional<Attribution>> models) {
+        merger().route(
+                        modelKind,
+                        labels -> models.apply(labels.get("model"), labels.get("version"))
+                                .map(Attribution::scope)
+                                .orElse(null));
+    }
+
+    public HttpMetrics http() {
+        return http;
+    }
+
+    public GrpcMetrics grpc() {
+        return grpc;
+    }
+
+    public void scrape(Exposition exposition, OutputStream out) throws IOException {
+        List<Family> snapshot = registry.snapshot();
+        exposition.write(
+                snapshot.stream().filter(family -> !hidden.test(family.name())).toList(),
+                new MetricSnapshots(others(snapshot).toList()),
+                out);
+    }
+
+    @Override
+    public void close() {
+        running = false;
+        Optional.ofNullable(nextMaintenance).ifPresent(Timers.Alarm::cancel);
+        if (push != null) {
+            push.close();
+        }
+        if (accessLog != null) {
+            accessLog.close();
+        }
+        registry.close();
+    }
+
+    /** What the Prometheus client writes. */
+    private Stream<MetricSnapshot> others(List<Family> snapshot) {
+        return Stream.concat(
+                JvmFamilies.read().stream(),
+                dialects.translate(snapshot).stream()
+                        .filter(family -> !hidden.test(family.getMetadata().getName())));
+    }
+
+    private MetricSnapshots collect() {
+        Stream<MetricSnapshot> own = new RegistryCollector(registry)
+                .collect().stream()
+                        .filter(family -> !hidden.test(family.getMetadata().getName()));
+        return new MetricSnapshots(
+                Stream.concat(own, others(settings.dialects().isEmpty() ? List.of() : registry.snapshot()))
+                        .toList());
+    }
+
+    private void scheduleMaintenance() {
+        nextMaintenance = timers.after(settings.scrapeInterval().toNanos(), () -> background.execute(this::maintain));
+    }
+
+    private void maintain() {
+        try {
+            registry.maintain();
+        } finally {
+            if (running) {
+                scheduleMaintenance();
+            }
+        }
+    }
+
+    /** At start, the refusal says it all. */
+    private void reportFoldedPin(ModelSource model) {
+        if (running) {
+            String why = registry.samplesNeeded() > settings.budget()
+                    ? shortfall()
+                    : "it gets its name once other series have finished lingering";
+            LOG.warn("{} is served, but its pin does not fit, so it counts under __other__: {}", model.title(), why);
+        }
+    }
+
+    private String shortfall() {
+        return "--metrics-budget is " + settings.budget() + ", and the fixed families and the pinned models need "
+                + registry.samplesNeeded();
+    }
+}

@@ -1,0 +1,79 @@
+package dev.glasshive.core.observe.metrics.dialect;
+
+import dev.glasshive.common.Text;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/**
+ * A family of another server's, or that part of one which has a constant label.
+ *
+ * @param scale what a second, or another unit of ours, is in the family's
+ * @param relabel turns our labels into the family's; it gives none for a series that the family lacks
+ */
+record DialectFamily(String name, Shape shape, LabelScope place, Source source, double scale, Relabel relabel) {
+    enum Shape {
+        COUNTER,
+        GAUGE,
+        /** A count and a sum. */
+        SUMMARY,
+        HISTOGRAM
+    }
+
+    interface Relabel {
+        Optional<Map<String, String>> apply(Map<String, String> ours);
+
+        /** Adds a constant label. */
+        default Relabel with(String label, String value) {
+            return ours -> apply(ours).map(theirs -> {
+                Map<String, String> more = new HashMap<>(theirs);
+                more.put(label, value);
+                return more;
+            });
+        }
+
+        static Relabel renaming(Map<String, String> names) {
+            return ours -> Optional.of(ours.entrySet().stream()
+                    .collect(Collectors.toMap(
+                            label -> names.getOrDefault(label.getKey(), label.getKey()), Map.Entry::getValue)));
+        }
+    }
+
+    sealed interface Source {}
+
+    /**
+     * One of our families. A histogram gives its sum.
+     *
+     * @param parts the values of its enum label to add up; empty if it has none
+     */
+    record View(String family, List<String> parts) implements Source {}
+
+    /** The number of a histogram's observations. */
+    record Count(String family) implements Source {}
+
+    /** One of our gauges, divided by another. */
+    record Ratio(String family, String whole) implements Source {}
+
+    /** {@code bounds} are in the family's unit, and empty unless it is a histogram. */
+    record Cells(DialectInstrument measure, List<Double> bounds, boolean byCode) implements Source {}
+
+    static View view(String family, List<? extends Enum<?>> parts) {
+        return new View(
+                "glasshive_" + family, parts.stream().map(Text::lowerCase).toList());
+    }
+
+    static View view(String family) {
+        return view(family, List.of());
+    }
+
+    static Cells cells(DialectInstrument measure, double... bounds) {
+        return new Cells(measure, Arrays.stream(bounds).boxed().toList(), false);
+    }
+
+    static Cells cellsByCode(DialectInstrument measure, double... bounds) {
+        return new Cells(measure, cells(measure, bounds).bounds, true);
+    }
+}

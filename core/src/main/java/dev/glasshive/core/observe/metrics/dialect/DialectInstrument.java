@@ -1,0 +1,34 @@
+package dev.glasshive.core.observe.metrics.dialect;
+
+import dev.glasshive.common.Text;
+
+/** What a dialect needs and our own cells cannot give it. Each has cells only while its dialect is on. */
+public enum DialectInstrument {
+    REQUEST_SECONDS,
+    COMPUTE_SECONDS,
+    QUEUE_SECONDS,
+    CACHE_MISS_SECONDS,
+    REQUEST_BYTES,
+    REPLY_BYTES,
+    QUEUE_LENGTH,
+    UNANSWERED_RUNS,
+    LOAD_SECONDS,
+    LOADED_BYTES,
+    LOAD_FAILURES,
+    UNUSED_SECONDS,
+    MODELS_LOADED,
+    MODELS_FAILED,
+    OLDEST_USE_AGE,
+    OLDEST_USE_TIME,
+    HTTP_SECONDS,
+    HTTP_OPEN,
+    GRPC_SECONDS,
+    GRPC_STARTED,
+    GRPC_RECEIVED,
+    GRPC_SENT;
+
+    /** The name of its cells' family, which no scrape shows. */
+    String family() {
+        return Dialects.HIDDEN + Text.lowerCase(this);
+    }
+}

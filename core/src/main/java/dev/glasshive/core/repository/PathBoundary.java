@@ -1,0 +1,35 @@
+package dev.glasshive.core.repository;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+
+/** Keeps the files of a model that a caller has named inside the repository. */
+public record PathBoundary(Path root) {
+    /** A file that does not exist passes; whoever reads it says so. */
+    public void check(Path file) throws IOException {
+        if (Files.exists(file) && !file.toRealPath().startsWith(root.toRealPath())) {
+            throw new IOException("leads out of the repository by a link");
+        }
+    }
+
+    /** The message of a failure goes after the path's name. */
+    Path resolve(String text) throws IOException {
+        Path relative;
+        try {
+            relative = Path.of(text);
+        } catch (InvalidPathException e) {
+            throw new IOException("is not one: " + e.getReason(), e);
+        }
+        for (Path part : relative) {
+            if (relative.isAbsolute() || part.toString().equals("..")) {
+                throw new IOException("must be relative to the repository, and have no ..");
+            }
+        }
+        if (relative.isAbsolute() || relative.normalize().toString().isEmpty()) {
+            throw new IOException("must name a file or a folder in the repository");
+        }
+        return root.resolve(relative.normalize());
+    }
+}

@@ -1,0 +1,145 @@
+package dev.glasshive.core.repository.format;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.glasshive.common.Json;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.TextFiles;
+import dev.glasshive.common.Values;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** A JSON settings file, or one object in it. It knows which keys have been asked for, so as to name the others. */
+final class JsonSettings {
+    private static final int MAX_BYTES = 64 * 1024;
+
+    private final String fileName;
+    private final String prefix;
+
+    /** Each value is a string, a list or an object. Nulls are left out. */
+    private final Map<String, Object> unread = new LinkedHashMap<>();
+
+    private final Set<String> nulls = new HashSet<>();
+
+    private JsonSettings(String fileName, String prefix) {
+        this.fileName = fileName;
+        this.prefix = prefix;
+    }
+
+    /** {@code shown} is the file as messages name it. */
+    static JsonSettings read(Path file, String shown) {
+        String text;
+        try {
+            text = TextFiles.read(file, MAX_BYTES);
+        } catch (IOException e) {
+            throw new SettingsException(shown + " " + e.getMessage(), e);
+        }
+        try (JsonParser parser =
+                Json.FACTORY.createParser(text).enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION)) {
+            if (parser.nextToken() == JsonToken.START_OBJECT) {
+                JsonSettings settings = new JsonSettings(shown, "").fill(parser);
+                if (parser.nextToken() == null) {
+                    return settings;
+                }
+            }
+            throw new SettingsException(shown + ": expected one JSON object");
+        } catch (IOException e) {
+            throw new SettingsException(shown + ": " + Json.describe(e), e);
+        }
+    }
+
+    /** A list comes with commas between its items. */
+    <T> Optional<T> take(String key, Function<String, T> reader) {
+        Object value = unread.remove(key);
+        if (value instanceof JsonSettings) {
+            throw new SettingsException(placeOf(key) + " must be a single value, not an object");
+        }
+        return Optional.ofNullable(value).map(present -> Values.named(placeOf(key), textOf(present), reader));
+    }
+
+    Optional<String> take(String key) {
+        return take(key, text -> text);
+    }
+
+    /** Empty if it is absent. It stays untaken. */
+    String peek(String key) {
+        return textOf(unread.getOrDefault(key, ""));
+    }
+
+    boolean isNull(String key) {
+        return nulls.contains(key);
+    }
+
+    /** Passes over a key that says what is so anyway. */
+    void takeIfOneOf(String key, String... harmless) {
+        if (unread.containsKey(key) && List.of(harmless).contains(textOf(unread.get(key)))) {
+            unread.remove(key);
+        }
+    }
+
+    /** One that is absent has no keys. */
+    JsonSettings section(String key) {
+        if (unread.getOrDefault(key, new JsonSettings(fileName, prefix + key + ".")) instanceof JsonSettings section) {
+            return section;
+        }
+        throw new SettingsException(placeOf(key) + " must be an object");
+    }
+
+    /** The full names of the keys that nobody has taken, unless they are empty. */
+    List<String> untaken() {
+        List<String> keys = new ArrayList<>();
+        unread.forEach((key, value) -> {
+            if (value instanceof JsonSettings section) {
+                keys.addAll(section.untaken());
+            } else if (!textOf(value).isEmpty()) {
+                keys.add(prefix + key);
+            }
+        });
+        return keys;
+    }
+
+    String placeOf(String key) {
+        return fileName + ": " + prefix + key;
+    }
+
+    private JsonSettings fill(JsonParser parser) throws IOException {
+        for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+            if (parser.nextToken() == JsonToken.VALUE_NULL) {
+                nulls.add(key);
+            } else {
+                unread.put(key, readValue(parser, key));
+            }
+        }
+        return this;
+    }
+
+    private Object readValue(JsonParser parser, String key) throws IOException {
+        if (parser.hasToken(JsonToken.START_OBJECT)) {
+            return new JsonSettings(fileName, prefix + key + ".").fill(parser);
+        }
+        if (!parser.hasToken(JsonToken.START_ARRAY)) {
+            return parser.getText();
+        }
+        List<Object> items = new ArrayList<>();
+        while (parser.nextToken() != JsonToken.END_ARRAY) {
+            items.add(readValue(parser, key));
+        }
+        return items;
+    }
+
+    private static String textOf(Object value) {
+        if (value instanceof List<?> items) {
+            return items.stream().map(JsonSettings::textOf).collect(Collectors.joining(","));
+        }
+        return value instanceof String text ? text : "{...}";
+    }
+}

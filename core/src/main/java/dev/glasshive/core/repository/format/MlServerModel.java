@@ -1,0 +1,172 @@
+package dev.glasshive.core.repository.format;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.config.ImportedSettings;
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.config.QueueRules;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** MLServer's {@code model-settings.json}: one version of one model. Its methods throw {@link SettingsException}. */
+public final class MlServerModel {
+    public static final String FILE = "model-settings.json";
+
+    private static final int MAX_NAME_LENGTH = 255;
+    private static final Map<String, String> WHY_IGNORED = Map.of(
+            "implementation", "no Python runs here, so callers get the ONNX file's own inputs and outputs",
+            "inputs", "the ONNX file's are served",
+            "outputs", "the ONNX file's are served",
+            "parameters.content_type", "tensors go to the model as they are");
+
+    private final Path folder;
+    private final String shown;
+    private final JsonSettings file;
+    private final JsonSettings parameters;
+    private final Optional<String> name;
+    private final String version;
+
+    /** {@code shown} is the file as messages name it. */
+    public MlServerModel(Path path, String shown) {
+        this.folder = requireNonNull(path.getParent());
+        this.shown = shown;
+        this.file = JsonSettings.read(path, shown);
+        this.parameters = file.section("parameters");
+        this.name = file.take("name", MlServerModel::word).filter(text -> !text.isEmpty());
+        this.version = parameters.take("version", MlServerModel::word).orElse("");
+    }
+
+    /** Empty if it is left to the folder. */
+    public Optional<String> name() {
+        return name;
+    }
+
+    /** Empty if it has none. */
+    public String version() {
+        return version;
+    }
+
+    /** The ONNX file that it points to. Call this once, before {@link #settings}. */
+    public Path modelFile() {
+        String uri = parameters.take("uri").orElse("").replaceFirst("^file://", "");
+        boolean saysOnnx = parameters.take("format").orElse("").equalsIgnoreCase("onnx");
+        if (uri.matches("\\w+://.*")) {
+            throw new SettingsException(parameters.placeOf("uri") + " is " + Text.quote(uri)
+                    + ", and nothing is downloaded; copy the model into the repository");
+        }
+        Path target;
+        try {
+            // A path that was written on Windows.
+            target = folder.resolve(uri.replace('\\', '/')).normalize();
+        } catch (InvalidPathException e) {
+            throw new SettingsException(parameters.placeOf("uri") + " is no path: " + e.getReason(), e);
+        }
+        boolean isFolder = Files.isDirectory(target);
+        List<Path> found = isFolder ? onnxFilesIn(target) : saysOnnx || isOnnx(target) ? List.of(target) : List.of();
+        String code = file.peek("implementation");
+        if (isFolder && !found.isEmpty() && !saysOnnx && !code.isEmpty() && !code.matches("(?is).*onnx.*")) {
+            throw new SettingsException(
+                    shown + " is for " + Text.quote(code)
+                            + ", and no Python runs here. If the ONNX file beside it is the whole model, name it in parameters.uri");
+        }
+        if (found.size() > 1) {
+            throw new SettingsException(
+                    shown + " leaves the choice among " + found.size() + " ONNX files; name one in parameters.uri");
+        }
+        if (found.isEmpty()) {
+            throw new SettingsException(shown + " points to "
+                    + (isFolder ? "a folder with no ONNX file" : Text.quote(uri))
+                    + (code.isEmpty() ? "" : ", for " + Text.quote(code))
+                    + ". Only ONNX files are served, not Python or pickles: convert the model, as with skl2onnx,"
+                    + " onnxmltools or torch.onnx.export, and name the result in parameters.uri");
+        }
+        if (!Files.exists(found.get(0))) {
+            throw new SettingsException(
+                    parameters.placeOf("uri") + " is " + Text.quote(uri) + ", which does not exist");
+        }
+        return found.get(0);
+    }
+
+    /** MLServer counts requests and seconds, and batches only if it is given both. */
+    public ModelSettings settings() {
+        Optional<Integer> size = file.take(
+                "max_batch_size", text -> Values.integer(text.replaceFirst("\\.0$", ""), 0, ModelSettings.MAX_COUNT));
+        Optional<Duration> time = file.take("max_batch_time", MlServerModel::seconds);
+        boolean several = size.orElse(0) > 1;
+        boolean waits = !time.orElse(Duration.ZERO).isZero();
+        List<String> ignored = new ArrayList<>();
+        if (several != waits) {
+            ignored.add(
+                    FILE + ": " + (several ? "max_batch_size" : "max_batch_time")
+                            + " is ignored: as in MLServer, batching takes a max_batch_size above 1 and a max_batch_time above 0");
+        }
+        file.takeIfOneOf("implementation", "mlserver_onnx.OnnxModel");
+        file.takeIfOneOf("cache_enabled", "false", "False");
+        parameters.takeIfOneOf("content_type", "np");
+        for (String key : file.untaken()) {
+            ignored.add(FILE + ": " + Text.quote(key) + " is ignored"
+                    + (WHY_IGNORED.containsKey(key) ? ": " + WHY_IGNORED.get(key) : ""));
+        }
+        ModelSettings usual = ModelSettings.DEFAULTS;
+        boolean batches = several && waits;
+        return ModelSettings.imported(
+                batches || (size.isEmpty() && time.isEmpty())
+                        ? ModelSettings.Batching.AUTO
+                        : ModelSettings.Batching.OFF,
+                batches ? ModelSettings.MAX_COUNT : usual.maxBatchRows(),
+                batches ? time.orElseThrow() : Duration.ZERO,
+                usual.maxQueue(),
+                new ImportedSettings(
+                        batches ? size.orElseThrow() : Integer.MAX_VALUE,
+                        Integer.MAX_VALUE,
+                        QueueRules.USUAL,
+                        Optional.empty(),
+                        "",
+                        List.copyOf(ignored)));
+    }
+
+    private List<Path> onnxFilesIn(Path place) {
+        try (Stream<Path> entries = Files.list(place)) {
+            List<Path> all = entries.filter(MlServerModel::isOnnx).toList();
+            Path usual = place.resolve("model.onnx");
+            return all.contains(usual) ? List.of(usual) : all;
+        } catch (IOException | UncheckedIOException e) {
+            throw new SettingsException(shown + " points to a folder that cannot be read: " + Failures.describe(e), e);
+        }
+    }
+
+    private static boolean isOnnx(Path path) {
+        return String.valueOf(path.getFileName()).matches("(?is)[^.].*\\.onnx");
+    }
+
+    /** It becomes a label, and a part of a URL. */
+    private static String word(String text) {
+        if (text.length() > MAX_NAME_LENGTH
+                || text.equals("__other__")
+                || text.contains("/")
+                || !Text.printable(text).equals(text)) {
+            throw Values.expected("up to " + MAX_NAME_LENGTH + " printable characters without a /", text);
+        }
+        return text;
+    }
+
+    private static Duration seconds(String text) {
+        if (text.matches("\\d{1,9}(\\.\\d{1,20})?([eE][-+]?\\d{1,2})?") && Double.parseDouble(text) <= 86_400) {
+            return Duration.ofNanos(Math.round(Double.parseDouble(text) * 1e9));
+        }
+        throw Values.expected("a number of seconds from 0 to 86400", text);
+    }
+}

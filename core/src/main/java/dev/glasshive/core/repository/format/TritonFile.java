@@ -1,0 +1,178 @@
+package dev.glasshive.core.repository.format;
+
+import com.google.protobuf.TextFormat;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.TextFiles;
+import dev.glasshive.core.config.ImportedSettings;
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.config.QueueRules;
+import dev.glasshive.worker.triton.TritonSetup;
+import dev.glasshive.worker.triton.wire.DynamicBatching;
+import dev.glasshive.worker.triton.wire.ModelConfig;
+import dev.glasshive.worker.triton.wire.QueuePolicy;
+import dev.glasshive.worker.triton.wire.VersionPolicy;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+
+/** Triton's {@code config.pbtxt}. Its methods throw {@link SettingsException}. */
+public final class TritonFile {
+    private static final int MAX_BYTES = 1 << 20;
+    private static final TextFormat.Parser PARSER = TextFormat.Parser.newBuilder()
+            .setSingularOverwritePolicy(TextFormat.Parser.SingularOverwritePolicy.FORBID_SINGULAR_OVERWRITES)
+            .build();
+
+    private final TritonSetup setup;
+    private final ModelConfig config;
+    private final String shown;
+
+    /** {@code shown} is the file as messages name it. */
+    public TritonFile(Path folder, String shown) {
+        this.shown = shown;
+        this.config = parse(folder.resolve(TritonSetup.FILE), shown);
+        this.setup = new TritonSetup(config, folder);
+    }
+
+    /** Refuses what would mean something else here, and what Triton would refuse. */
+    public void check() {
+        TritonChecks.problemWith(setup).ifPresent(problem -> {
+            throw new SettingsException(shown + ": " + problem);
+        });
+    }
+
+    /** Empty if it has the usual name. */
+    public String modelFileName() {
+        return config.getDefaultModelFilename();
+    }
+
+    /** The labels and the warm-up data. */
+    public List<Path> namedFiles() {
+        return setup.namedFiles().stream().map(setup.folder()::resolve).toList();
+    }
+
+    /** Those that the version policy serves, of the ones that are there. */
+    public Set<Long> chooseVersions(NavigableSet<Long> present) {
+        VersionPolicy policy = config.getVersionPolicy();
+        if (policy.hasAll()) {
+            return present;
+        }
+        if (!policy.hasSpecific()) {
+            int count = policy.hasLatest() ? policy.getLatest().getNumVersions() : 1;
+            return present.descendingSet().stream()
+                    .limit(Integer.toUnsignedLong(count))
+                    .collect(Collectors.toSet());
+        }
+        return policy.getSpecific().getVersionsList().stream()
+                .filter(present::contains)
+                .collect(Collectors.toSet());
+    }
+
+    /** Triton counts rows and microseconds. {@code present} are the versions that are there. */
+    public ModelSettings settings(String name, Set<Long> present, String stamp) {
+        ModelSettings usual = ModelSettings.DEFAULTS;
+        int rows = config.getMaxBatchSize();
+        DynamicBatching batching = config.getDynamicBatching();
+        boolean batches = rows > 0 ? config.hasDynamicBatching() || setup.isPartial() : setup.leavesBatchAxisOpen();
+        QueueRules rules = rulesOf(batching);
+        return ModelSettings.imported(
+                batches ? ModelSettings.Batching.AUTO : ModelSettings.Batching.OFF,
+                rows > 0 ? rows : usual.maxBatchRows(),
+                batches ? Duration.ofNanos(nanosOf(batching.getMaxQueueDelayMicroseconds())) : Duration.ZERO,
+                roomFor(rules),
+                new ImportedSettings(
+                        Integer.MAX_VALUE,
+                        batching.getPreferredBatchSizeList().stream()
+                                .min(Integer::compare)
+                                .orElse(Integer.MAX_VALUE),
+                        rules,
+                        Optional.of(setup),
+                        stamp,
+                        TritonChecks.ignored(config, name, present, batches)));
+    }
+
+    private static ModelConfig parse(Path file, String shown) {
+        ModelConfig.Builder config = ModelConfig.newBuilder();
+        String text = "";
+        try {
+            text = TextFiles.read(file, MAX_BYTES);
+            PARSER.merge(text, config);
+            return config.build();
+        } catch (TextFormat.ParseException e) {
+            throw new SettingsException(
+                    shown + ", line " + Math.max(1, e.getLine()) + ": " + describe(e) + oddCharacter(text, e.getLine()),
+                    e);
+        } catch (IOException e) {
+            throw new SettingsException(shown + " " + e.getMessage(), e);
+        } catch (StackOverflowError e) {
+            throw new SettingsException(shown + " is nested too deeply", e);
+        }
+    }
+
+    private static String describe(TextFormat.ParseException failure) {
+        String problem = String.valueOf(failure.getMessage())
+                .replaceFirst("^\\d+:\\d+: ", "")
+                .replaceFirst(
+                        "(?s)^Input contains unknown fields.*?\\n\\S+\\t(\\S+\\.)?(\\S+).*", "unknown field '$2'");
+        return Text.shorten(problem, 200);
+    }
+
+    /** Word processors and web pages leave quotes and spaces that look right, and are not. */
+    private static String oddCharacter(String text, int line) {
+        return text.lines()
+                .skip(Math.max(0, line - 1))
+                .limit(1)
+                .flatMapToInt(found -> found.replaceFirst("#.*", "").codePoints())
+                .filter(point -> point == 0 || (point > 0x7F && !Character.isLetterOrDigit(point)))
+                .mapToObj(point -> point == 0
+                        ? " The file looks like UTF-16; save it as UTF-8"
+                        : " The line has a " + Character.getName(point) + "; only plain quotes and spaces are read")
+                .findFirst()
+                .orElse("");
+    }
+
+    private static QueueRules rulesOf(DynamicBatching batching) {
+        boolean levelled = batching.getPriorityLevels() != 0;
+        return new QueueRules(
+                levelled ? batching.getPriorityLevels() : QueueRules.USUAL.levels(),
+                levelled ? batching.getDefaultPriorityLevel() : QueueRules.USUAL.usualLevel(),
+                Optional.of(policyOf(batching.getDefaultQueuePolicy())),
+                batching.getPriorityQueuePolicyMap().entrySet().stream()
+                        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, entry -> policyOf(entry.getValue()))));
+    }
+
+    private static QueueRules.Policy policyOf(QueuePolicy policy) {
+        boolean rejects = policy.getTimeoutAction() == QueuePolicy.TimeoutAction.REJECT;
+        return new QueueRules.Policy(
+                (int) Math.min(Integer.toUnsignedLong(policy.getMaxQueueSize()), ModelSettings.MAX_COUNT),
+                rejects ? nanosOf(policy.getDefaultTimeoutMicroseconds()) : 0,
+                rejects && policy.getAllowTimeoutOverride());
+    }
+
+    /** Each level has a queue of its own in Triton. One without a limit gets the usual. */
+    private int roomFor(QueueRules rules) {
+        ToIntFunction<QueueRules.Policy> room =
+                policy -> policy.maxWaiting() > 0 ? policy.maxWaiting() : ModelSettings.DEFAULTS.maxQueue();
+        long levels = Math.max(1, Math.min(config.getDynamicBatching().getPriorityLevels(), ModelSettings.MAX_COUNT));
+        long others = Math.max(0, levels - rules.policies().size());
+        int usual = rules.usualPolicy().map(QueueRules.Policy::maxWaiting).orElse(0);
+        long total =
+                rules.policies().values().stream().mapToInt(room).asLongStream().sum()
+                        + (usual > 0 ? others * usual : Math.min(1, others) * ModelSettings.DEFAULTS.maxQueue());
+        return (int) Math.min(total, ModelSettings.MAX_COUNT);
+    }
+
+    /** No request lives longer than a day. */
+    private static long nanosOf(long unsignedMicros) {
+        long day = TimeUnit.DAYS.toMicros(1);
+        return TimeUnit.MICROSECONDS.toNanos(unsignedMicros < 0 ? day : Math.min(unsignedMicros, day));
+    }
+}

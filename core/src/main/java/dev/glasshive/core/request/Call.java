@@ -1,0 +1,373 @@
+package dev.glasshive.core.request;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Timers;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.CompletedRequest;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.Timeline;
+import dev.glasshive.core.observe.metrics.Attribution;
+import dev.glasshive.core.observe.metrics.RequestIds;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
+import java.io.IOException;
+import java.net.SocketAddress;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One inference request. It carries its deadline and its timeline from stage to stage, and ends exactly once, in
+ * {@link #end}, which records every request metric before the caller is told.
+ *
+ * <p>This object's lock guards its mutable fields and is never held while other code runs, so any lock may be held
+ * around {@link #enter} and {@link #whenEnded}. None may be held around a method that can end the call.
+ */
+public final class Call implements CompletedRequest {
+    /** More bytes than this take too long to decode or encode on an event loop. */
+    private static final long QUICK_BYTES = 64 * 1024;
+
+    private static final Duration STAND_IN_WAIT = Duration.ofMinutes(2);
+
+    private final Calls calls;
+    private final Exchange exchange;
+    private final BufferBudget.Lease lease;
+    private final long start;
+    private final Timeline timeline;
+    private final RequestIds ids = new RequestIds();
+
+    private Duration callerTimeout = Duration.ofDays(2);
+    private Duration serversTimeout;
+    private Duration timeout;
+    private volatile long deadline;
+    private Timers.@Nullable Alarm alarm;
+    private @Nullable Attribution target;
+    private @Nullable Runnable cleanUp;
+    private @Nullable Runnable afterGivingUp;
+    private boolean givenUp;
+    private Outcome outcome = Outcome.OK;
+    private String error = "";
+    private long replyBytes;
+    private volatile long requestBytes = -1;
+    private volatile @Nullable Classification classification;
+    private volatile @Nullable Forwarded forwarded;
+    private volatile boolean ended;
+    private volatile boolean recorded;
+
+    private record Forwarded(Signature signature, InferenceRequest request, SchedulingParameters urgency, int times) {}
+
+    /** A step of a call that may fail. */
+    public interface Step {
+        void run() throws IOException;
+    }
+
+    Call(Calls calls, Exchange exchange, BufferBudget.Lease lease) {
+        this.calls = calls;
+        this.exchange = exchange;
+        this.lease = lease;
+        this.start = calls.timers.nanoTime();
+        this.timeline = new Timeline(start);
+        this.timeout = calls.defaultTimeout;
+        this.serversTimeout = timeout;
+    }
+
+    /** Pays for the body, its tensors and the outputs until the call ends. */
+    public BufferBudget.Lease lease() {
+        return lease;
+    }
+
+    /** Starts the deadline of a call whose model is not known yet. The time that its caller has left can only shorten it. */
+    public synchronized void startDeadline(Optional<Duration> callerHasLeft) {
+        callerHasLeft.filter(left -> left.compareTo(callerTimeout) < 0).ifPresent(left -> {
+            // In whole microseconds, for the message.
+            callerTimeout = left.plusNanos(calls.timers.nanoTime() - start).truncatedTo(ChronoUnit.MICROS);
+        });
+        setTimeout(calls.defaultTimeout);
+    }
+
+    /** Gives the call no more than this, apart from its wait for a load, which a caller cannot foresee. */
+    public synchronized void shortenDeadline(long nanos) {
+        Duration asked =
+                Duration.ofNanos(nanos + timeline.nanosIn(Stage.LOAD_WAIT)).truncatedTo(ChronoUnit.MICROS);
+        if (asked.compareTo(callerTimeout) < 0) {
+            callerTimeout = asked;
+            setTimeout(serversTimeout);
+        }
+    }
+
+    /** Counts the call under a model from now on, and gives it that model's deadline. */
+    public synchronized void attribute(Attribution model, Optional<Duration> modelTimeout) {
+        target = model;
+        setTimeout(modelTimeout.orElse(calls.defaultTimeout));
+    }
+
+    public RequestIds ids() {
+        return ids;
+    }
+
+    /** See {@link Exchange#isGuest}. */
+    public boolean isGuest() {
+        return exchange.isGuest();
+    }
+
+    /** How often it has been sent to another node. */
+    public int forwards() {
+        Forwarded last = forwarded;
+        return last == null ? 0 : last.times;
+    }
+
+    /** It goes to another node. If it comes back, {@link #decode} passes the same request on again. */
+    public void forward(Signature signature, InferenceRequest request, SchedulingParameters urgency, long now) {
+        forwarded = new Forwarded(signature, request, urgency, forwards() + 1);
+        enter(Stage.TRANSPORT, now);
+    }
+
+    public long deadlineNanos() {
+        return deadline;
+    }
+
+    public boolean hasEnded() {
+        return ended;
+    }
+
+    public void recordRequestSize(long bytes) {
+        requestBytes = bytes;
+    }
+
+    public synchronized void enter(Stage stage, long now) {
+        if (!ended) {
+            timeline.enter(stage, now);
+            if (exchange instanceof DetachedExchange) {
+                extendForStandIn(stage, now);
+            }
+        }
+    }
+
+    /** A run in another process has ended: of the time that counted as computing, this much was spent otherwise. */
+    public synchronized void divideCompute(long now, long waitedNanos, long transportNanos) {
+        if (!ended) {
+            timeline.advanceTo(now);
+            timeline.reassign(Stage.WORKER_QUEUE, waitedNanos);
+            timeline.reassign(Stage.TRANSPORT, transportNanos);
+        }
+    }
+
+    /** Another node has answered: {@code note} moves what it has measured out of the stage {@code transport}. */
+    public synchronized void divideTransport(long now, Consumer<Timeline> note) {
+        if (!ended) {
+            timeline.advanceTo(now);
+            note.accept(timeline);
+        }
+    }
+
+    /** Adds to the timeline, until the call has been recorded. {@code note} must be quick, and take no lock. */
+    public synchronized void annotate(Consumer<Timeline> note) {
+        if (!recorded) {
+            note.accept(timeline);
+        }
+    }
+
+    @Override
+    public Outcome outcome() {
+        return outcome;
+    }
+
+    @Override
+    public Timeline timeline() {
+        return timeline;
+    }
+
+    @Override
+    public @Nullable String id() {
+        return ids.best();
+    }
+
+    @Override
+    public String error() {
+        return error;
+    }
+
+    @Override
+    public long requestBytes() {
+        return requestBytes;
+    }
+
+    @Override
+    public long replyBytes() {
+        return replyBytes;
+    }
+
+    @Override
+    public @Nullable SocketAddress caller() {
+        return exchange.caller();
+    }
+
+    /** Runs an action once the deadline has passed or the caller has left, which may be now. */
+    public void afterGivingUp(Runnable action) {
+        synchronized (this) {
+            if (!givenUp) {
+                afterGivingUp = action;
+                return;
+            }
+        }
+        action.run();
+    }
+
+    /** A call that nobody waits for and that no request metric counts, whose run has as much time as this one's model allows. */
+    public Call unattendedTwin() {
+        Call twin = new DetachedExchange(calls).call;
+        Duration allowed;
+        synchronized (this) {
+            allowed = serversTimeout;
+        }
+        synchronized (twin) {
+            twin.serversTimeout = allowed;
+            twin.extendForStandIn(Stage.DECODE, twin.start);
+        }
+        return twin;
+    }
+
+    /** Sets what takes the call out of its present place when it ends. False, and not set, if it already has. */
+    public synchronized boolean whenEnded(Runnable leave) {
+        if (!ended) {
+            cleanUp = leave;
+        }
+        return !ended;
+    }
+
+    /** Runs a step here and now, unless the call has ended, and ends the call if the step throws. */
+    public void attempt(Step step) {
+        try {
+            if (!ended) {
+                step.run();
+            }
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
+            fail(Refusal.of(e));
+        }
+    }
+
+    /** As {@link #attempt(Step)}, on another thread if the step has many bytes to work through. */
+    public void attempt(long bytes, Step step) {
+        if (bytes > QUICK_BYTES) {
+            calls.codecs.execute(() -> attempt(step));
+        } else {
+            attempt(step);
+        }
+    }
+
+    /** Decodes the body, checks it against the model's signature and passes it on. */
+    public void decode(Contract contract, BiConsumer<InferenceRequest, SchedulingParameters> next) {
+        Forwarded before = forwarded;
+        if (before != null) {
+            attempt(() -> {
+                if (!before.signature.equals(contract.signature())) {
+                    throw Refusal.rejected(
+                            "the model changed its inputs or outputs while the request waited; send it again");
+                }
+                next.accept(before.request, before.urgency);
+            });
+            return;
+        }
+        attempt(() -> attempt(exchange.decodingWork(), () -> {
+            RequestBuilder request = new RequestBuilder(contract, lease);
+            exchange.decode(request);
+            classification = request.classification();
+            next.accept(request.build(), request.urgency());
+        }));
+    }
+
+    /** Has the outputs encoded and sent. */
+    public void answer(List<Tensor> outputs, long now) {
+        enter(Stage.ENCODE, now);
+        attempt(() -> {
+            long bytes = Elements.totalBytes(outputs);
+            lease.resize(bytes);
+            Classification asked = classification;
+            // A class takes far longer to write than its value does.
+            (bytes > (asked == null ? QUICK_BYTES : QUICK_BYTES / 16) ? calls.codecs : exchange.home())
+                    .execute(() ->
+                            attempt(() -> exchange.answer(asked == null ? outputs : asked.apply(outputs, lease))));
+        });
+    }
+
+    /** Ends the call well. False if something else has ended it, in which case the reply must not be sent. */
+    public boolean succeed(long size) {
+        return end(Outcome.OK, "", size);
+    }
+
+    /** Ends the call and tells the caller why, unless it has ended. */
+    public void fail(Refusal refusal) {
+        if (end(refusal.outcome(), refusal.getMessage(), 0)) {
+            exchange.refuse(refusal);
+        }
+    }
+
+    public void expire() {
+        String message;
+        synchronized (this) {
+            message = "the deadline of " + Values.formatDuration(timeout) + " passed in the stage "
+                    + Text.lowerCase(timeline.stage());
+        }
+        fail(new Refusal(Outcome.DEADLINE, message));
+    }
+
+    private boolean end(Outcome how, String why, long size) {
+        synchronized (this) {
+            if (ended) {
+                return false;
+            }
+            ended = true;
+            outcome = how;
+            error = why;
+            replyBytes = size;
+            givenUp = outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED;
+            timeline.advanceTo(calls.timers.nanoTime());
+        }
+        // Nothing changes these fields once the call has ended.
+        if (alarm != null) {
+            alarm.cancel();
+        }
+        if (cleanUp != null) {
+            cleanUp.run();
+        }
+        lease.close();
+        recorded = true;
+        if (!(exchange instanceof DetachedExchange)) {
+            if (!isGuest()) {
+                calls.metrics.record(target, this, ids);
+            }
+            calls.ended(isGuest());
+        }
+        if (givenUp && afterGivingUp != null) {
+            afterGivingUp.run();
+        }
+        return true;
+    }
+
+    /** It must outlast a worker's restart however short its model's timeout is, so only its run is held to that. */
+    private void extendForStandIn(Stage stage, long now) {
+        Duration run = serversTimeout;
+        setTimeout((stage == Stage.COMPUTE ? run : run.plus(STAND_IN_WAIT)).plusNanos(now - start));
+        serversTimeout = run;
+    }
+
+    private void setTimeout(Duration servers) {
+        serversTimeout = servers;
+        Duration shorter = callerTimeout.compareTo(servers) < 0 ? callerTimeout : servers;
+        if (ended || (alarm != null && shorter.equals(timeout))) {
+            return;
+        }
+        if (alarm != null) {
+            alarm.cancel();
+        }
+        timeout = shorter;
+        deadline = start + shorter.toNanos();
+        alarm = calls.timers.after(deadline - calls.timers.nanoTime(), this::expire);
+    }
+}

@@ -1,0 +1,44 @@
+package dev.glasshive.core.request;
+
+import dev.glasshive.inference.Tensor;
+import java.net.SocketAddress;
+import java.util.List;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** Stands in for a caller where there is none. Its request comes decoded, and its answer goes nowhere. */
+final class DetachedExchange implements Exchange {
+    final Call call;
+
+    DetachedExchange(Calls calls) {
+        this.call = new Call(calls, this, calls.budget().lease());
+    }
+
+    @Override
+    public Executor home() {
+        return Runnable::run;
+    }
+
+    @Override
+    public @Nullable SocketAddress caller() {
+        return null;
+    }
+
+    @Override
+    public long decodingWork() {
+        return 0;
+    }
+
+    @Override
+    public void decode(RequestBuilder request) {
+        throw new IllegalStateException("an unattended call has no body");
+    }
+
+    @Override
+    public void answer(List<Tensor> outputs) {
+        call.succeed(0);
+    }
+
+    @Override
+    public void refuse(Refusal refusal) {}
+}

@@ -1,0 +1,101 @@
+package dev.glasshive.core.request;
+
+import dev.glasshive.inference.DataType;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/** Collects an input's values one by one, and refuses any that its type cannot hold. */
+public final class TensorWriter {
+    private final RequestBuilder.Input input;
+    private final DataType type;
+    private final int expected;
+    private final Payload payload;
+
+    /** All of the data, except for BYTES, which grows. */
+    private final ByteBuffer fixed;
+
+    private int count;
+
+    TensorWriter(RequestBuilder.Input input, int expected, BufferBudget.Lease lease) {
+        this.input = input;
+        this.type = input.type();
+        this.expected = expected;
+        this.payload = new Payload(lease);
+        this.fixed = payload.extend(type == DataType.BYTES ? 0 : expected * type.width());
+    }
+
+    public void putInteger(long value) {
+        int bits = type == DataType.BOOL ? 1 : Byte.SIZE * type.width();
+        boolean fits = switch (type) {
+            case INT8, INT16, INT32, INT64 -> (value >> (bits - 1)) == (value >> 63);
+            case UINT64 -> value >= 0;
+            default -> (value >>> bits) == 0;
+        };
+        if (!fits) {
+            throw unfit(Long.toString(value));
+        }
+        putBits(value);
+    }
+
+    /** Takes the low bits as they are. */
+    public void putBits(long bits) {
+        next();
+        switch (type.width()) {
+            case 1 -> fixed.put((byte) bits);
+            case 2 -> fixed.putShort((short) bits);
+            case 4 -> fixed.putInt((int) bits);
+            default -> fixed.putLong(bits);
+        }
+    }
+
+    /** Rounds to the nearest value of the type. */
+    public void putFloat(double value) {
+        double stored = value;
+        long bits;
+        if (type == DataType.FP32) {
+            stored = (float) value;
+            bits = Float.floatToRawIntBits((float) value);
+        } else if (type == DataType.FP64) {
+            bits = Double.doubleToRawLongBits(value);
+        } else {
+            short half = HalfFloats.of(type).fromDouble(value);
+            stored = HalfFloats.of(type).toFloat(half);
+            bits = half;
+        }
+        if (Double.isInfinite(stored) && !Double.isInfinite(value)) {
+            throw unfit(Double.toString(value));
+        }
+        putBits(bits);
+    }
+
+    public void putBytes(ByteBuffer value) {
+        next();
+        payload.extend(Integer.BYTES + value.remaining())
+                .putInt(value.remaining())
+                .put(value);
+    }
+
+    /** The refusal for the value that would have been next. */
+    public Refusal unfit(String value) {
+        return input.invalid("the value at index " + count + " is " + value + ", which " + type + " cannot hold");
+    }
+
+    public void finish() {
+        if (count < expected) {
+            throw wrongCount(Integer.toString(count));
+        }
+        input.setRaw(payload.view());
+    }
+
+    private void next() {
+        if (count == expected) {
+            throw wrongCount("more");
+        }
+        count++;
+    }
+
+    private Refusal wrongCount(String found) {
+        return input.invalid("shape " + Arrays.toString(input.shape()) + " needs " + expected
+                + " values, but the data has " + found);
+    }
+}

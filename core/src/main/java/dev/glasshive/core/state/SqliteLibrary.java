@@ -1,0 +1,31 @@
+package dev.glasshive.core.state;
+
+import dev.glasshive.common.Failures;
+import dev.glasshive.common.RunFolder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.sqlite.SQLiteJDBCLoader;
+
+/** Loads SQLite's native library without leaving a copy of it behind. */
+final class SqliteLibrary {
+    private static boolean loaded;
+
+    private SqliteLibrary() {}
+
+    static synchronized void load(Path parent) throws IOException {
+        if (loaded) {
+            return;
+        }
+        Path folder = Files.createTempDirectory(Files.createDirectories(parent), "glasshive-sqlite-");
+        System.setProperty("org.sqlite.tmpdir", folder.toString());
+        try {
+            loaded = SQLiteJDBCLoader.initialize();
+        } catch (Exception | LinkageError e) {
+            throw new IOException(
+                    "SQLite's library cannot be loaded from " + parent + " (--native-dir): " + Failures.describe(e), e);
+        } finally {
+            RunFolder.delete(folder);
+        }
+    }
+}

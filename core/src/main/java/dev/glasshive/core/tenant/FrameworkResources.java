@@ -1,0 +1,79 @@
+package dev.glasshive.core.tenant;
+
+import dev.glasshive.common.Json;
+import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ModelRegistrations;
+import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.model.vmodel.Precondition;
+import dev.glasshive.core.model.vmodel.VModelUpdate;
+import dev.glasshive.core.model.vmodel.VModels;
+import dev.glasshive.core.request.JsonFields;
+import dev.glasshive.core.tenant.event.Event;
+import dev.glasshive.core.tenant.event.Owner;
+import dev.glasshive.core.tenant.event.Subscription;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/** Carries out a framework's calls about its models and vmodels. */
+public record FrameworkResources(Catalog catalog, ModelRegistrations enrolments, VModels vmodels) {
+    private static final Json.Content NOTHING = json -> {};
+
+    /** The result is the fields of the reply. */
+    CompletableFuture<Json.Content> carryOut(Owner owner, FrameworkCall call, Subscription stream) {
+        JsonFields body = call.body();
+        return switch (call.type()) {
+            case REGISTER_MODEL ->
+                done(enrolments.register(
+                        owner,
+                        body.allowOnly(List.of("name", "path")).requiredText("name"),
+                        body.requiredText("path")));
+            case UNREGISTER_MODEL ->
+                done(enrolments.unregister(
+                        owner, body.allowOnly(List.of("name")).requiredText("name")));
+            case ENSURE_LOADED -> {
+                body.allowOnly(List.of("name", "version"));
+                enrolments.ensureLoaded(
+                        owner,
+                        new VModelReferences.Reference(
+                                body.requiredText("name"),
+                                body.version("version").orElse(OptionalLong.empty())));
+                yield CompletableFuture.completedFuture(NOTHING);
+            }
+            case SET_VMODEL -> done(vmodels.set(owner, body.requiredText("name"), VModelUpdate.read(body, "name")));
+            case DELETE_VMODEL ->
+                done(vmodels.delete(owner, body.requiredText("name"), Precondition.read(body, "name")));
+            case RECONCILE -> {
+                body.allowOnly(List.of());
+                yield CompletableFuture.completedFuture(reconcile(owner, stream));
+            }
+            case SUBSCRIBE, TEARDOWN ->
+                throw new IllegalArgumentException(call.type() + " is about the framework itself");
+        };
+    }
+
+    /** Its vmodels go first, so that only others' keep a model. */
+    CompletableFuture<?> giveUp(Owner owner) {
+        enrolments.bar(owner);
+        return vmodels.deleteAllOf(owner).thenCompose(deleted -> enrolments.dropAllOf(owner));
+    }
+
+    private Json.Content reconcile(Owner owner, Subscription stream) {
+        List<String> models = List.copyOf(owner.models());
+        List<String> aliases = List.copyOf(owner.vmodels());
+        List<Supplier<List<Event>>> states = new ArrayList<>();
+        models.forEach(name -> states.add(() -> catalog.presentState(name, owner)));
+        aliases.forEach(name -> states.add(() -> vmodels.presentState(name, owner)));
+        stream.replay(states);
+        return json -> {
+            Json.field(json, "models", Json.array(models));
+            Json.field(json, "vmodels", Json.array(aliases));
+        };
+    }
+
+    private static CompletableFuture<Json.Content> done(CompletableFuture<?> change) {
+        return change.thenApply(result -> NOTHING);
+    }
+}

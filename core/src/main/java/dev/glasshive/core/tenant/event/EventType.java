@@ -1,0 +1,15 @@
+package dev.glasshive.core.tenant.event;
+
+/** What a stream can carry. The lower-case name is the key of the event's body, and its label in the metrics. */
+public enum EventType {
+    SUBSCRIBED,
+    MODEL_UPDATE,
+    VMODEL_UPDATE,
+    EVICTED,
+    FAILURE,
+    /** Events have been lost. */
+    GAP,
+    /** The stream's last. */
+    ERROR,
+    HEARTBEAT
+}

@@ -1,0 +1,46 @@
+package dev.glasshive.core.execution.queue;
+
+import static dev.glasshive.testing.Tensors.longs;
+import static dev.glasshive.testing.Tensors.shape;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.inference.InferenceRequest;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class BlamedPayloadsTest {
+    private static final long MINUTE = TimeUnit.MINUTES.toNanos(1);
+
+    private final BlamedPayloads blamed = new BlamedPayloads();
+
+    @Test
+    void onlyThreeDifferentPayloadsWithinFiveMinutesQuarantine() {
+        assertThat(List.of(add(1, 0), add(1, 1), add(1, 2), add(2, 3), add(3, 6), add(4, 7)))
+                .containsExactly(false, false, false, false, false, true);
+    }
+
+    @Test
+    void theOldestPayloadIsForgottenPastTheLimit() {
+        IntStream.rangeClosed(0, 256).forEach(value -> add(value, 0));
+
+        assertThat(Stream.of(0, 1, 256, 257).map(value -> blamed.contains(request(value))))
+                .containsExactly(false, true, true, false);
+    }
+
+    @Test
+    void killsExcuseAPayloadOnce() {
+        assertThat(Stream.of(1, 2, 1).map(value -> blamed.excuses(request(value))))
+                .containsExactly(true, true, false);
+    }
+
+    private boolean add(long value, long minute) {
+        return blamed.add(request(value), minute * MINUTE);
+    }
+
+    private static InferenceRequest request(long value) {
+        return new InferenceRequest(List.of(longs("x", shape(1), value)), List.of("y"));
+    }
+}

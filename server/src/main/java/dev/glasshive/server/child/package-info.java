@@ -1,5 +1,0 @@
-/** The inside of a worker process. It logs by printing lines, which the server passes on. */
-@NullMarked
-package dev.glasshive.server.child;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** A server as a node: its membership, its links to the others, and the forwarding of requests. Internal. */
-@NullMarked
-package dev.glasshive.server.cluster;
-
-import org.jspecify.annotations.NullMarked;

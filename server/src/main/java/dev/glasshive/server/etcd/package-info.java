@@ -1,5 +1,0 @@
-/** etcd: the connection, a copy of its keys that a watch keeps fresh, and the store on top. Internal. */
-@NullMarked
-package dev.glasshive.server.etcd;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** HTTP/1.1 on Netty, for the inference port and the operations port. */
-@NullMarked
-package dev.glasshive.server.http;
-
-import org.jspecify.annotations.NullMarked;

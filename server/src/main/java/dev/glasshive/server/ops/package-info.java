@@ -1,5 +1,0 @@
-/** The operations port. */
-@NullMarked
-package dev.glasshive.server.ops;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Joins the catalog's models to the scheduler and the workers. */
-@NullMarked
-package dev.glasshive.server.placement;
-
-import org.jspecify.annotations.NullMarked;

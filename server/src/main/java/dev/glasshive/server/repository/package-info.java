@@ -1,5 +1,0 @@
-/** Finds models in a folder. Nothing is ever written there. */
-@NullMarked
-package dev.glasshive.server.repository;
-
-import org.jspecify.annotations.NullMarked;

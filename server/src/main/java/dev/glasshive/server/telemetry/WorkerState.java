@@ -1,9 +1,0 @@
-package dev.glasshive.server.telemetry;
-
-/** Where a worker's slot stands. */
-public enum WorkerState {
-    STARTING,
-    READY,
-    /** Its process has ended, and the next is not due yet. */
-    BACKOFF
-}

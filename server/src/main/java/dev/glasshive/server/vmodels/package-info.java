@@ -1,5 +1,0 @@
-/** Virtual models: names that stand for a model, and move to another without dropping a request. */
-@NullMarked
-package dev.glasshive.server.vmodels;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Where models live and run. The rest of the server knows only the interfaces here. */
-@NullMarked
-package dev.glasshive.server.workers;
-
-import org.jspecify.annotations.NullMarked;

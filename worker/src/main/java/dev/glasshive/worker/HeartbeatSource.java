@@ -1,0 +1,79 @@
+package dev.glasshive.worker;
+
+import dev.glasshive.common.ResidentMemory;
+import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.Registry;
+import dev.glasshive.metrics.Scope;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.worker.host.ProcessFamilies;
+import dev.glasshive.worker.link.wire.Headers.Pulse;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** Measures this process whenever the server asks, which it does one call at a time. */
+final class HeartbeatSource {
+    private final Registry registry;
+    private final Agent work;
+    private final ModelService models;
+    private final ProcessFamilies families;
+    private final Scope scope;
+
+    // As last recorded.
+    private long cpuNanos;
+    private long gcPauses;
+    private long gcPauseNanos;
+
+    HeartbeatSource(int worker, Registry registry, Agent work, ModelService models) {
+        this.registry = registry;
+        this.work = work;
+        this.models = models;
+        EntityKind workers = registry.kind("worker");
+        this.families = ProcessFamilies.of(workers);
+        this.scope = workers.open(Integer.toString(worker));
+        // From the first report on, a copy that closes keeps its last counts under its name.
+        registry.report();
+    }
+
+    synchronized Message pulse() {
+        recordTimes();
+        Pulse.Builder pulse = Pulse.newBuilder()
+                .addAllRuns(List.copyOf(models.running()))
+                .setExcessBytes(models.excessBytes())
+                .setRssBytes(ResidentMemory.bytes())
+                .setCpuNanos(cpuNanos)
+                .setGcPauseNanos(gcPauseNanos)
+                .setLocalQueue(work.queuedCalls());
+        work.getMetrics().forEach((key, value) -> pulse.addAgentKeys(key).addAgentValues(value.doubleValue()));
+        families.residentBytes().set(scope, (double) pulse.getRssBytes());
+        families.localQueue().set(scope, pulse.getLocalQueue());
+        return new Message(List.of(ByteBuffer.wrap(pulse.build().toByteArray()), ByteBuffer.wrap(registry.report())));
+    }
+
+    private void recordTimes() {
+        long cpu = ProcessHandle.current()
+                .info()
+                .totalCpuDuration()
+                .map(Duration::toNanos)
+                .orElse(cpuNanos);
+        long pauses = 0;
+        long paused = 0;
+        for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
+            // ZGC and Shenandoah also report their concurrent cycles, which stop nothing.
+            if (!collector.getName().endsWith("Cycles")) {
+                pauses += collector.getCollectionCount();
+                paused += TimeUnit.MILLISECONDS.toNanos(collector.getCollectionTime());
+            }
+        }
+        families.cpu().addNanos(scope, cpu - cpuNanos);
+        families.gcPauses().add(scope, pauses - gcPauses);
+        families.gcPauseTime().addNanos(scope, paused - gcPauseNanos);
+        cpuNanos = cpu;
+        gcPauses = pauses;
+        gcPauseNanos = paused;
+    }
+}

@@ -1,0 +1,116 @@
+package dev.glasshive.worker.host;
+
+import java.util.function.LongSupplier;
+
+/**
+ * Holds what this process's models are said to take against its resident set. That is a coarse measure, so one model is
+ * corrected only by a large difference, and the rest shows as an excess of them all. Thread-safe.
+ */
+final class MemoryLedger {
+    /** Libraries, threads, the JVM's own native memory, and archived classes, which it counts nowhere. */
+    private static final long BASE_BYTES = (PreparedFolder.folder().isPresent() ? 80L : 64L) << 20;
+
+    /** How far a load must pass its estimate to be believed; the JIT compiler alone can take half of it. */
+    private static final long NOISE_BYTES = 32 << 20;
+
+    /** Less than this is not worth a trim, or a measurement of one model. */
+    private static final long LARGE_BYTES = 8 << 20;
+
+    private final Runnable trim;
+    private final LongSupplier nativeBytes;
+
+    // Guarded by this object's lock.
+    private long charged;
+    private long freedSinceTrim;
+    private int loading;
+    private long changes;
+    private long lastExcess;
+
+    /** One load, from before it to the closing of its model. */
+    final class Charge {
+        private final SizeEstimate size;
+        private final long before = nativeBytes.getAsLong();
+        private final long changesBefore;
+        private final boolean beganAlone;
+        private long bytes;
+
+        private Charge(SizeEstimate size) {
+            this.size = size;
+            this.bytes = size.expected();
+            synchronized (MemoryLedger.this) {
+                beganAlone = loading++ == 0;
+                changesBefore = ++changes;
+                charged += bytes;
+            }
+        }
+
+        /** The load has ended. Returns what the model takes. */
+        long settle() {
+            boolean large = bytes >= LARGE_BYTES || nativeBytes.getAsLong() - before >= LARGE_BYTES;
+            if (large) {
+                trim.run();
+            }
+            long grown = large ? nativeBytes.getAsLong() - before : 0;
+            synchronized (MemoryLedger.this) {
+                loading--;
+                boolean alone = beganAlone && changes++ == changesBefore && before != 0;
+                if (large && alone && (grown < bytes ? bytes >= LARGE_BYTES : grown - bytes >= NOISE_BYTES)) {
+                    long measured = Math.max(size.least(), Math.min(size.most(), grown));
+                    charged += measured - bytes;
+                    bytes = measured;
+                }
+                return bytes;
+            }
+        }
+
+        /** The model has been closed. */
+        void release() {
+            boolean due;
+            synchronized (MemoryLedger.this) {
+                changes++;
+                freedSinceTrim += bytes;
+                due = freedSinceTrim >= LARGE_BYTES;
+                freedSinceTrim = due ? 0 : freedSinceTrim;
+            }
+            if (due) {
+                trim.run();
+            }
+            synchronized (MemoryLedger.this) {
+                changes++;
+                charged -= bytes;
+            }
+        }
+    }
+
+    /** {@code nativeBytes} is the resident set outside the JVM's own areas, or 0 if that cannot be known. */
+    MemoryLedger(Runnable trim, LongSupplier nativeBytes) {
+        this.trim = trim;
+        this.nativeBytes = nativeBytes;
+    }
+
+    Charge begin(SizeEstimate size) {
+        return new Charge(size);
+    }
+
+    /** The lower of this reading and the last, so that a passing peak evicts nothing. */
+    long excessBytes() {
+        long excess = read();
+        if (excess >= LARGE_BYTES && excess - lastExcess() >= LARGE_BYTES / 2) {
+            trim.run();
+            excess = read();
+        }
+        synchronized (this) {
+            long lasting = Math.min(excess, lastExcess);
+            lastExcess = excess;
+            return lasting;
+        }
+    }
+
+    private synchronized long lastExcess() {
+        return lastExcess;
+    }
+
+    private synchronized long read() {
+        return Math.max(0, nativeBytes.getAsLong() - BASE_BYTES - charged);
+    }
+}

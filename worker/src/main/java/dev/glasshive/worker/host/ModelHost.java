@@ -1,0 +1,99 @@
+package dev.glasshive.worker.host;
+
+import dev.glasshive.common.FileStamp;
+import dev.glasshive.common.ResidentMemory;
+import dev.glasshive.inference.LoadedModel;
+import dev.glasshive.inference.ModelContext;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.inference.RuntimeMetric;
+import dev.glasshive.metrics.EntityKind;
+import dev.glasshive.metrics.Registry;
+import dev.glasshive.metrics.Scope;
+import dev.glasshive.worker.triton.ConfiguredModel;
+import dev.glasshive.worker.triton.TritonSetup;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+
+/** Loads models into this process, be it a worker or the server, and gives each a scope for the runtime's metrics. */
+public final class ModelHost {
+    private final ModelRuntime runtime;
+    private final EntityKind copies;
+    private final RuntimeFamilies families;
+    private final MemoryLedger ledger;
+    private final AtomicLong serial = new AtomicLong();
+
+    /** A model in this process. */
+    public record Hosted(LoadedModel model, ModelFacts facts, Runnable close) {}
+
+    /** The registry's reports go to the server's merger. */
+    public ModelHost(ModelRuntime runtime, Registry registry) {
+        this.runtime = runtime;
+        this.ledger = new MemoryLedger(runtime::trim, ResidentMemory::nativeBytes);
+        this.copies = registry.kind("model", "version", "copy");
+        this.families = new RuntimeFamilies(copies, runtime.metrics());
+    }
+
+    /** How many loads a worker with so many compute slots has under way at once. */
+    public static int loadsAtOnce(int slots) {
+        return Math.max(4, slots);
+    }
+
+    /** How much more is resident in this process than its models and a fixed base explain. */
+    public long excessBytes() {
+        return ledger.excessBytes();
+    }
+
+    /** Loads on the calling thread. */
+    public Hosted load(
+            String name,
+            long version,
+            Path file,
+            Optional<TritonSetup> triton,
+            SizeEstimate size,
+            Consumer<String> warnings)
+            throws ModelException {
+
+        MemoryLedger.Charge charge = ledger.begin(size);
+        Scope scope = copies.open(name, Long.toString(version), Long.toString(serial.incrementAndGet()));
+        try {
+            LoadedModel plain = runtime.load(file, new ModelContext() {
+                @Override
+                public void warn(String warning) {
+                    warnings.accept(warning);
+                }
+
+                @Override
+                public void record(RuntimeMetric metric, double value) {
+                    families.record(metric, scope, value);
+                }
+            });
+            LoadedModel model = triton.isPresent() ? ConfiguredModel.of(plain, triton.get()) : plain;
+            Map<String, List<String>> labels =
+                    model instanceof ConfiguredModel configured ? configured.labels() : Map.of();
+            FileStamp stamp = FileStamp.of(List.of(file)).and(FileStamp.of(model.dataFiles()));
+            return new Hosted(
+                    model,
+                    new ModelFacts(model.signature(), labels, model.mergeHazard(), stamp, charge.settle()),
+                    () -> {
+                        model.close();
+                        scope.close();
+                        charge.release();
+                    });
+        } catch (ModelException | RuntimeException | Error e) {
+            scope.close();
+            charge.settle();
+            charge.release();
+            throw new ModelException(describe(e), e);
+        }
+    }
+
+    /** What a caller is told of whatever a load or a run threw. */
+    public static String describe(Throwable failure) {
+        return failure instanceof ModelException ? String.valueOf(failure.getMessage()) : failure.toString();
+    }
+}

@@ -1,0 +1,5 @@
+/** Loads models into the present process, which is a worker or a server without workers, and measures their memory. */
+@NullMarked
+package dev.glasshive.worker.host;
+
+import org.jspecify.annotations.NullMarked;

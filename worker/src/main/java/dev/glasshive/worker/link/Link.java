@@ -1,0 +1,54 @@
+package dev.glasshive.worker.link;
+
+import dev.glasshive.common.Timers;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.AgentClock;
+import dev.glasshive.rpc.AgentSettings;
+import dev.glasshive.rpc.RpcMetrics;
+import dev.glasshive.rpc.Transport;
+
+/** The methods and sockets of a worker, and the agents at both ends. */
+public final class Link {
+    public static final int LOAD = 0;
+    public static final int UNLOAD = 1;
+    public static final int RUN = 2;
+    public static final int QUICK_RUN = 3;
+
+    /** On a socket of its own, so that it waits behind no tensor and shows in no traffic figure. */
+    public static final int PULSE = 4;
+
+    public static final String WORK_SOCKET = "work";
+    public static final String PULSE_SOCKET = "pulse";
+
+    /** A worker prints this line when it listens. */
+    public static final String READY = "glasshive worker ready";
+
+    /** Far above the runs and loads that the server has under way. */
+    private static final int MAX_CALLS = 1 << 20;
+
+    private static final long HEADER_BYTES = 64 << 20;
+
+    private Link() {}
+
+    public static String nameOf(int worker) {
+        return "worker-" + worker;
+    }
+
+    /** Whatever fits the server's buffers fits a message. */
+    public static Agent agent(
+            String name, int slots, long maxBuffered, Transport transport, Timers timers, RpcMetrics metrics) {
+        AgentClock clock = new AgentClock() {
+            @Override
+            public long nanoTime() {
+                return timers.nanoTime();
+            }
+
+            @Override
+            public Runnable after(long nanos, Runnable task) {
+                return timers.after(nanos, task)::cancel;
+            }
+        };
+        return new Agent(
+                new AgentSettings(name, slots, maxBuffered + HEADER_BYTES, MAX_CALLS), transport, clock, metrics);
+    }
+}

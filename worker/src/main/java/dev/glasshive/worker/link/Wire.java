@@ -1,0 +1,119 @@
+package dev.glasshive.worker.link;
+
+import com.google.protobuf.MessageLite;
+import dev.glasshive.common.FileStamp;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.rpc.Message;
+import dev.glasshive.worker.host.ModelFacts;
+import dev.glasshive.worker.link.wire.Headers;
+import dev.glasshive.worker.link.wire.Headers.LoadReply;
+import dev.glasshive.worker.link.wire.Headers.TensorHead;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** Tensors and signatures as they travel. */
+public final class Wire {
+    private static final List<DataType> TYPES = List.of(DataType.values());
+
+    private Wire() {}
+
+    /** A header, and after it views of the tensors' data. */
+    public static Message message(MessageLite header, List<Tensor> tensors) {
+        List<ByteBuffer> parts = new ArrayList<>(1 + tensors.size());
+        parts.add(ByteBuffer.wrap(header.toByteArray()));
+        tensors.forEach(tensor -> parts.add(tensor.data()));
+        return new Message(parts);
+    }
+
+    public static TensorHead headOf(Tensor tensor) {
+        TensorHead.Builder head = TensorHead.newBuilder()
+                .setName(tensor.name())
+                .setType(tensor.type().ordinal());
+        for (int axis = 0; axis < tensor.rank(); axis++) {
+            head.addShape(tensor.dimension(axis));
+        }
+        return head.build();
+    }
+
+    /** Over the message's own parts. */
+    public static List<Tensor> tensors(List<TensorHead> heads, Message message) {
+        List<Tensor> tensors = new ArrayList<>(heads.size());
+        for (TensorHead head : heads) {
+
+            tensors.add(new Tensor(
+                    head.getName(), typeOf(head), shapeOf(head), message.parts().get(1 + tensors.size())));
+        }
+        return tensors;
+    }
+
+    public static DataType typeOf(TensorHead head) {
+        return TYPES.get(head.getType());
+    }
+
+    public static long[] shapeOf(TensorHead head) {
+        long[] shape = new long[head.getShapeCount()];
+        Arrays.setAll(shape, head::getShape);
+        return shape;
+    }
+
+    public static LoadReply.Builder replyOf(ModelFacts facts) {
+        LoadReply.Builder reply =
+                LoadReply.newBuilder().setStamp(facts.stamp().facts()).setBytes(facts.bytes());
+        facts.signature().inputs().forEach(spec -> reply.addInputs(write(spec)));
+        facts.signature().outputs().forEach(spec -> reply.addOutputs(write(spec)));
+        facts.labels()
+                .forEach((output, labels) -> reply.putLabels(
+                        output, Headers.Labels.newBuilder().addAllLabel(labels).build()));
+        facts.mergeHazard().ifPresent(reply::setMergeHazard);
+        return reply;
+    }
+
+    public static ModelFacts factsOf(LoadReply reply) {
+        return new ModelFacts(
+                new Signature(
+                        reply.getInputsList().stream().map(Wire::read).toList(),
+                        reply.getOutputsList().stream().map(Wire::read).toList()),
+                reply.getLabelsMap().entrySet().stream()
+                        .collect(Collectors.toUnmodifiableMap(
+                                Map.Entry::getKey,
+                                labels -> List.copyOf(labels.getValue().getLabelList()))),
+                reply.hasMergeHazard() ? Optional.of(reply.getMergeHazard()) : Optional.empty(),
+                new FileStamp(reply.getStamp()),
+                reply.getBytes());
+    }
+
+    public static Headers.Spec write(TensorSpec spec) {
+        Headers.Spec.Builder wire = Headers.Spec.newBuilder()
+                .setName(spec.name())
+                .setType(spec.type().ordinal())
+                .setAnyRank(spec.shape() == null)
+                .addAllShape(Objects.requireNonNullElse(spec.shape(), List.of()))
+                .setIsOptional(spec.optional());
+        for (Object label : spec.classLabels()) {
+            if (label instanceof Long number) {
+                wire.addNumberLabels(number);
+            } else {
+                wire.addTextLabels(label.toString());
+            }
+        }
+        return wire.build();
+    }
+
+    public static TensorSpec read(Headers.Spec wire) {
+        return new TensorSpec(
+                wire.getName(),
+                TYPES.get(wire.getType()),
+                wire.getAnyRank() ? null : wire.getShapeList(),
+                wire.getIsOptional(),
+                wire.getTextLabelsCount() > 0 ? wire.getTextLabelsList() : wire.getNumberLabelsList());
+    }
+}

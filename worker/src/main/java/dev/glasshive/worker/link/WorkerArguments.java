@@ -1,0 +1,38 @@
+package dev.glasshive.worker.link;
+
+import dev.glasshive.inference.ModelRuntime;
+import java.net.SocketAddress;
+import java.net.UnixDomainSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * A worker's command line.
+ *
+ * @param runtime the name of the {@link ModelRuntime}'s class
+ * @param folder the worker's own, inside the server's private one
+ */
+public record WorkerArguments(
+        int id, String runtime, int slots, long maxBuffered, Path folder, Path nativeFolder, List<Path> customOps) {
+    public static WorkerArguments parse(String[] words) {
+        return new WorkerArguments(
+                Integer.parseInt(words[0]),
+                words[1],
+                Integer.parseInt(words[2]),
+                Long.parseLong(words[3]),
+                Path.of(words[4]),
+                Path.of(words[5]),
+                Stream.of(words).skip(6).map(Path::of).toList());
+    }
+
+    public List<String> words() {
+        return Stream.concat(Stream.of(id, runtime, slots, maxBuffered, folder, nativeFolder), customOps.stream())
+                .map(Object::toString)
+                .toList();
+    }
+
+    public SocketAddress socket(String name) {
+        return UnixDomainSocketAddress.of(folder.resolve(name));
+    }
+}

@@ -1,0 +1,113 @@
+package dev.glasshive.worker.triton;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.worker.triton.wire.ElementType;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One input or output, as callers see it and as the model has it.
+ *
+ * @param inner the shape on the model's side; null if it is the callers'
+ */
+record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
+    /** What the file says of a tensor. {@code reshape} is null if it has none. */
+    record Entry(
+            String role,
+            ElementType type,
+            List<Long> dims,
+            @Nullable List<Long> reshape) {}
+
+    static TensorBinding plain(TensorSpec spec) {
+        return new TensorBinding(spec, null);
+    }
+
+    /** Holds an entry against the model's own tensor. */
+    static TensorBinding of(Entry entry, TensorSpec own, TritonSetup setup) throws ModelException {
+        String subject = TritonSetup.FILE + " gives " + entry.role + " " + Text.quote(own.name());
+        DataType type = TritonSetup.dataTypeOf(entry.type);
+        if (type != null && type != own.type()) {
+            throw new ModelException(
+                    subject + " " + entry.type + ", and the model has " + TritonSetup.elementTypeOf(own.type()));
+        }
+        if (entry.dims.isEmpty()) {
+            return plain(own);
+        }
+        List<Long> declared = own.shape();
+        List<Long> innerDims = entry.reshape == null ? entry.dims : entry.reshape;
+        boolean batched = setup.config().getMaxBatchSize() > 0
+                || (setup.leavesBatchAxisOpen() && declared != null && declared.size() == innerDims.size() + 1);
+        // The file cannot give empty dims, so [1] also stands for a scalar.
+        boolean scalar = declared != null && declared.size() == (batched ? 1 : 0) && innerDims.equals(List.of(1L));
+        List<Long> inner = withBatchAxis(scalar ? List.of() : innerDims, batched);
+        List<Long> agreed = declared == null ? inner : narrowed(inner, declared);
+        if (agreed == null) {
+            throw new ModelException(subject + " the shape " + inner + (batched ? ", with the batch axis" : "")
+                    + ", and the model has " + declared + "; change its dims, its reshape or max_batch_size");
+        }
+        boolean reshaped = scalar || entry.reshape != null;
+        List<Long> outer = reshaped ? withBatchAxis(entry.dims, batched) : agreed;
+        return new TensorBinding(
+                new TensorSpec(own.name(), own.type(), outer, own.optional(), own.classLabels()),
+                reshaped ? inner : null);
+    }
+
+    Tensor inward(Tensor tensor) throws ModelException {
+        return inner == null ? tensor : reshape(tensor, requireNonNull(outer.shape()), inner);
+    }
+
+    Tensor outward(Tensor tensor) throws ModelException {
+        return inner == null ? tensor : reshape(tensor, inner, requireNonNull(outer.shape()));
+    }
+
+    private static List<Long> withBatchAxis(List<Long> dims, boolean batched) {
+        return batched
+                ? Stream.concat(Stream.of(TensorSpec.FREE), dims.stream()).toList()
+                : List.copyOf(dims);
+    }
+
+    /** What both shapes allow; null if that is nothing. */
+    private static @Nullable List<Long> narrowed(List<Long> one, List<Long> other) {
+        if (one.size() != other.size()) {
+            return null;
+        }
+        List<Long> both = new ArrayList<>();
+        for (int axis = 0; axis < one.size(); axis++) {
+            long a = one.get(axis);
+            long b = other.get(axis);
+            if (a != b && a != TensorSpec.FREE && b != TensorSpec.FREE) {
+                return null;
+            }
+            both.add(Math.max(a, b));
+        }
+        return both;
+    }
+
+    /** The free dimensions of one shape become those of the other, in order. */
+    private static Tensor reshape(Tensor tensor, List<Long> from, List<Long> to) throws ModelException {
+        if (tensor.rank() == from.size()) {
+            Iterator<Long> free = IntStream.range(0, from.size())
+                    .filter(axis -> from.get(axis) == TensorSpec.FREE)
+                    .mapToObj(tensor::dimension)
+                    .iterator();
+            long[] shape = to.stream()
+                    .mapToLong(size -> size == TensorSpec.FREE ? free.next() : size)
+                    .toArray();
+            if (Tensor.elementCount(shape) == tensor.elementCount()) {
+                return new Tensor(tensor.name(), tensor.type(), shape, tensor.data());
+            }
+        }
+        throw new ModelException(
+                tensor + " does not fit the reshape in " + TritonSetup.FILE + ", from " + from + " to " + to);
+    }
+}

@@ -1,0 +1,56 @@
+package dev.glasshive.worker.triton;
+
+import dev.glasshive.inference.DataType;
+import dev.glasshive.worker.triton.wire.ElementType;
+import dev.glasshive.worker.triton.wire.ModelConfig;
+import dev.glasshive.worker.triton.wire.ModelOutput;
+import dev.glasshive.worker.triton.wire.WarmUpSample;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A model's {@code config.pbtxt}.
+ *
+ * @param folder where it lies, with the files that it names
+ */
+public record TritonSetup(ModelConfig config, Path folder) {
+    public static final String FILE = "config.pbtxt";
+
+    static final String WARM_UP_FOLDER = "warmup";
+
+    /** Triton fills in what is missing only if the inputs or the outputs are. */
+    public boolean isPartial() {
+        return config.getInputCount() == 0 || config.getOutputCount() == 0;
+    }
+
+    /** Whether it is left to the model if the first axis counts rows. */
+    public boolean leavesBatchAxisOpen() {
+        return isPartial() && !config.hasMaxBatchSize();
+    }
+
+    /** The labels and the warm-up data, relative to the folder. */
+    public List<String> namedFiles() {
+        Stream<String> samples = config.getModelWarmupList().stream()
+                .flatMap(sample -> sample.getInputsMap().values().stream())
+                .filter(WarmUpSample.Input::hasInputDataFile)
+                .map(input -> WARM_UP_FOLDER + "/" + input.getInputDataFile());
+        return Stream.concat(config.getOutputList().stream().map(ModelOutput::getLabelFilename), samples)
+                .filter(name -> !name.isEmpty())
+                .toList();
+    }
+
+    /** Null for {@code TYPE_INVALID}, which is what an absent type reads as. */
+    static @Nullable DataType dataTypeOf(ElementType type) {
+        return switch (type) {
+            case TYPE_INVALID, UNRECOGNIZED -> null;
+            case TYPE_STRING -> DataType.BYTES;
+            default -> DataType.valueOf(type.name().substring("TYPE_".length()));
+        };
+    }
+
+    public static ElementType elementTypeOf(DataType type) {
+        return type == DataType.BYTES ? ElementType.TYPE_STRING : ElementType.valueOf("TYPE_" + type);
+    }
+}
