@@ -23,6 +23,11 @@ public record ModelSource(
         ModelSettings settings,
         @Nullable String problem,
         @Nullable PathBoundary fence) {
+    /** The name of the runtime that loads the file. */
+    public String runtime() {
+        return "onnx";
+    }
+
     /** For messages. */
     public String title() {
         return "model " + Text.quote(name) + " version " + versionName;
