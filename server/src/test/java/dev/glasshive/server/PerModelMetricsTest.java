@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.onnx.OnnxModelRuntime;

@@ -9,6 +9,7 @@ import ch.qos.logback.core.AppenderBase;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc.GRPCInferenceServiceBlockingStub;
+import dev.glasshive.common.ManualTimers;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.core.config.ConnectionSettings;

@@ -2,6 +2,7 @@ package dev.glasshive.core.model.catalog;
 
 import dev.glasshive.cluster.wire.Key;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.metrics.Attribution;
 import dev.glasshive.core.repository.Repository;
@@ -55,6 +56,10 @@ public final class Catalog {
 
     public Optional<ModelVersion> lookUp(Key key) {
         return lookUp(key.getName(), key.getVersion());
+    }
+
+    public Optional<ModelVersion> lookUp(VersionKey key) {
+        return lookUp(key.name(), key.version());
     }
 
     public ModelEntry entry(String name) {

@@ -7,6 +7,7 @@ import dev.glasshive.core.execution.queue.FileRecord;
 import dev.glasshive.core.execution.queue.Job;
 import dev.glasshive.core.execution.queue.MergePolicy;
 import dev.glasshive.core.execution.queue.QueueBlocker;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.metrics.ModelMetrics;
 import dev.glasshive.core.repository.ModelSource;
@@ -67,6 +68,10 @@ public final class ModelVersion {
 
     public ModelSource source() {
         return source;
+    }
+
+    public VersionKey id() {
+        return new VersionKey(source.name(), source.versionName());
     }
 
     public Key key() {

@@ -1,13 +1,12 @@
-package dev.glasshive.server;
+package dev.glasshive.common;
 
-import dev.glasshive.common.Timers;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 
 /** Time that passes only when a test says so. */
-final class ManualTimers implements Timers {
+public final class ManualTimers implements Timers {
     private static final long EPOCH_MILLIS = 1_700_000_000_000L;
 
     /** Just short of overflow, which the server's arithmetic must survive. */
@@ -33,7 +32,7 @@ final class ManualTimers implements Timers {
         return () -> cancel(distinct);
     }
 
-    void advance(Duration time) {
+    public void advance(Duration time) {
         advanceWithoutAlarms(time);
         for (Runnable due = takeDue(); due != null; due = takeDue()) {
             due.run();
@@ -41,15 +40,15 @@ final class ManualTimers implements Timers {
     }
 
     /** As when the timer's thread is late. */
-    synchronized void advanceWithoutAlarms(Duration time) {
+    public synchronized void advanceWithoutAlarms(Duration time) {
         elapsed += time.toNanos();
     }
 
-    synchronized boolean hasAlarmIn(Duration time) {
+    public synchronized boolean hasAlarmIn(Duration time) {
         return alarms.containsValue(elapsed + time.toNanos());
     }
 
-    synchronized int pendingAlarms() {
+    public synchronized int pendingAlarms() {
         return alarms.size();
     }
 
