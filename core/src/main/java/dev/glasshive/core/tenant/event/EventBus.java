@@ -38,14 +38,27 @@ public final class EventBus {
         return heartbeatInterval;
     }
 
-    /** {@code owner} is null for what is the operator's. */
-    public Event event(@Nullable Owner owner, EventType type, List<String> subjects, Json.Content fields) {
-        return new Event(type, subjects, timers.epochMillis(), json -> {
+    /**
+     * Makes an event, without publishing it.
+     *
+     * @param owner the framework that owns the subject, or null if the operator does
+     * @param names the models and vmodels that the event is about
+     * @param body must be immutable, since it is encoded when a stream first sends it
+     */
+    public Event event(@Nullable Owner owner, EventType type, List<String> names, Record body) {
+        return new Event(
+                type, names, timers.epochMillis(), owner == null ? body : new Event.OwnedBody(body, owner.name()));
+    }
+
+    /** Makes an event from fields that are written by hand, and at once. */
+    public Event event(@Nullable Owner owner, EventType type, List<String> names, Json.Content fields) {
+        String body = Json.text(json -> {
             fields.writeTo(json);
             if (owner != null) {
                 json.writeStringField("framework", owner.name());
             }
         });
+        return new Event(type, names, timers.epochMillis(), json -> json.writeRawValue(body), body.length());
     }
 
     public void publish(@Nullable Owner owner, Event event) {

@@ -37,7 +37,7 @@ public final class EventLog {
     void append(Event event) {
         synchronized (this) {
             kept.put(next++, event);
-            bytes += event.weight();
+            bytes += event.weight;
             dropOldest();
         }
         readers.forEach(Runnable::run);
@@ -86,7 +86,7 @@ public final class EventLog {
 
     private void dropOldest() {
         while (bytes > maxBytes.getAsLong() && next - first > 1) {
-            bytes -= requireNonNull(kept.remove(first++)).weight();
+            bytes -= requireNonNull(kept.remove(first++)).weight;
         }
     }
 }

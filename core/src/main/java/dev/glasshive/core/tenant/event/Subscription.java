@@ -1,6 +1,5 @@
 package dev.glasshive.core.tenant.event;
 
-import dev.glasshive.common.Json;
 import dev.glasshive.common.Timers;
 import java.io.ByteArrayOutputStream;
 import java.time.Duration;
@@ -52,6 +51,10 @@ public final class Subscription {
      * @param counter is told of each event just before it is sent
      */
     public record Wishes(String subject, Duration heartbeatInterval, Consumer<EventType> counter) {}
+
+    private record ErrorBody(String message) {}
+
+    private record Heartbeat() {}
 
     /** It begins after the cursor, or without one, at the next event. */
     public Subscription(EventLog feed, Optional<String> after, EventSink outlet, Wishes wishes, Timers timers) {
@@ -107,7 +110,7 @@ public final class Subscription {
     public void fail(String message) {
         end(() -> {
             limit = position;
-            urgent.put(EventType.ERROR, event(EventType.ERROR, json -> json.writeStringField("message", message)));
+            urgent.put(EventType.ERROR, event(EventType.ERROR, new ErrorBody(message)));
         });
     }
 
@@ -128,7 +131,7 @@ public final class Subscription {
                 wishes.heartbeatInterval.toNanos(),
                 () -> change(() -> {
                     if (limit == Long.MAX_VALUE && !outlet.closed().isDone()) {
-                        urgent.put(EventType.HEARTBEAT, event(EventType.HEARTBEAT, json -> {}));
+                        urgent.put(EventType.HEARTBEAT, event(EventType.HEARTBEAT, new Heartbeat()));
                         beatLater();
                     }
                 }));
@@ -201,7 +204,7 @@ public final class Subscription {
         return Event.gap(reason, feed.cursorOf(resumesAt - 1), timers.epochMillis());
     }
 
-    private Event event(EventType type, Json.Content fields) {
-        return new Event(type, List.of(), timers.epochMillis(), fields);
+    private Event event(EventType type, Record body) {
+        return new Event(type, List.of(), timers.epochMillis(), body);
     }
 }

@@ -24,7 +24,7 @@ class SubscriptionTest {
     private static final int KEPT = 300;
 
     private final SystemTimers timers = new SystemTimers();
-    private final EventLog feed = new EventLog(() -> (long) KEPT * event(0).weight());
+    private final EventLog feed = new EventLog(() -> (long) KEPT * event(0).weight);
     private final Reader reader = new Reader();
     private final List<EventType> counted = new ArrayList<>();
     private int published;
@@ -103,9 +103,10 @@ class SubscriptionTest {
     }
 
     private static Event event(int number) {
-        return new Event(
-                EventType.FAILURE, List.of(), 0, json -> json.writeStringField("number", "%07d".formatted(number)));
+        return new Event(EventType.FAILURE, List.of(), 0, new Numbered("%07d".formatted(number)));
     }
+
+    private record Numbered(String number) {}
 
     private static final class Reader {
         final List<JsonNode> lines = new ArrayList<>();
