@@ -2,11 +2,22 @@ package dev.glasshive.core.observe.history;
 
 /** Where a request's time goes. At every moment a request is in exactly one stage. */
 public enum Stage {
-    DECODE,
-    LOAD_WAIT,
-    BATCH_QUEUE,
-    WORKER_QUEUE,
-    TRANSPORT,
-    COMPUTE,
-    ENCODE
+    DECODE(0),
+    LOAD_WAIT(1),
+    BATCH_QUEUE(2),
+    WORKER_QUEUE(3),
+    TRANSPORT(4),
+    COMPUTE(5),
+    ENCODE(6);
+
+    private final int wireNumber;
+
+    Stage(int wireNumber) {
+        this.wireNumber = wireNumber;
+    }
+
+    /** The stage's index in the lists that nodes exchange. It never changes, and a new stage takes the next number. */
+    public int wireNumber() {
+        return wireNumber;
+    }
 }
