@@ -6,6 +6,7 @@ import dev.glasshive.common.Failures;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.repository.format.MlServerModel;
+import dev.glasshive.core.repository.format.ModelFileException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -118,7 +119,7 @@ final class MlServerIndex {
             MlServerModel model = new MlServerModel(file, "");
             name = model.name().orElse(RepositoryLayout.fileName(folder));
             return new Known(stamp, name, Optional.of(model.modelFile()));
-        } catch (SettingsException e) {
+        } catch (SettingsException | ModelFileException e) {
             return new Known(stamp, name, Optional.empty());
         }
     }

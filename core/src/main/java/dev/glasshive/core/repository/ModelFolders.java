@@ -7,6 +7,7 @@ import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.repository.format.MlServerModel;
+import dev.glasshive.core.repository.format.ModelFileException;
 import dev.glasshive.core.repository.format.TritonFile;
 import dev.glasshive.worker.triton.TritonSetup;
 import java.io.IOException;
@@ -130,7 +131,7 @@ final class ModelFolders {
             Set<Long> present = Set.copyOf(files.keySet());
             files.keySet().retainAll(Set.copyOf(file.chooseVersions(files.navigableKeySet())));
             if (files.isEmpty()) {
-                throw new SettingsException(
+                throw new ModelFileException(
                         present.isEmpty()
                                 ? "there is no VERSION/" + fileName + " beside " + notices.shown(path)
                                         + ". Only ONNX files are served: export the model to one, or name it in default_model_filename"
@@ -139,13 +140,12 @@ final class ModelFolders {
             }
             String stamp = FileStamp.of(file.namedFiles()).facts();
             return spread(withYaml(folder, "", folder, () -> file.settings(name, present, stamp)), files);
-        } catch (SettingsException e) {
+        } catch (SettingsException | ModelFileException e) {
             long highest = RepositoryLayout.list(folder).stream()
                     .flatMapToLong(entry -> Repository.parseVersion(RepositoryLayout.fileName(entry)).stream())
                     .max()
                     .orElse(1);
-            return List.of(
-                    new VersionCandidate(Long.toString(highest), path, ModelSettings.salvage(folder), e.getMessage()));
+            return List.of(VersionCandidate.refused(Long.toString(highest), path, folder, e));
         }
     }
 
@@ -162,8 +162,8 @@ final class ModelFolders {
             MlServerModel model = new MlServerModel(path, notices.shown(path));
             version = model.version();
             return withYaml(folder, version, model.modelFile(), model::settings);
-        } catch (SettingsException e) {
-            return new VersionCandidate(version, path, ModelSettings.salvage(folder), e.getMessage());
+        } catch (SettingsException | ModelFileException e) {
+            return VersionCandidate.refused(version, path, folder, e);
         }
     }
 
@@ -172,14 +172,14 @@ final class ModelFolders {
         try {
             return new VersionCandidate(version, file, imported.get().overriddenIn(root, home), null);
         } catch (SettingsException e) {
-            return new VersionCandidate(version, file, ModelSettings.salvage(home), e.getMessage());
+            return VersionCandidate.refused(version, file, home, e);
         }
     }
 
     private static List<VersionCandidate> spread(VersionCandidate shared, Map<Long, List<Path>> files) {
         List<VersionCandidate> candidates = new ArrayList<>(files.size());
-        files.forEach((version, paths) -> paths.forEach(file ->
-                candidates.add(new VersionCandidate(version.toString(), file, shared.settings(), shared.problem()))));
+        files.forEach((version, paths) -> paths.forEach(file -> candidates.add(new VersionCandidate(
+                version.toString(), file, shared.settings(), shared.problem(), shared.hasBadSettings()))));
         return candidates;
     }
 
@@ -233,7 +233,7 @@ final class ModelFolders {
                 fence.check(file);
             }
         } catch (IOException e) {
-            throw new SettingsException(notices.shown(file) + " " + e.getMessage(), e);
+            throw new ModelFileException(notices.shown(file) + " " + e.getMessage(), e);
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository;
 
+import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.ModelSettings;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -14,4 +15,14 @@ record VersionCandidate(
         String version,
         Path file,
         ModelSettings settings,
-        @Nullable String problem) {}
+        @Nullable String problem,
+        boolean hasBadSettings) {
+    VersionCandidate(String version, Path file, ModelSettings settings, @Nullable String problem) {
+        this(version, file, settings, problem, false);
+    }
+
+    static VersionCandidate refused(String version, Path file, Path folder, RuntimeException why) {
+        return new VersionCandidate(
+                version, file, ModelSettings.salvage(folder), why.getMessage(), why instanceof SettingsException);
+    }
+}

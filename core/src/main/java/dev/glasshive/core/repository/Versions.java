@@ -43,6 +43,7 @@ final class Versions {
                     shown.get(0),
                     first.settings(),
                     same.size() > 1 ? String.join(" and ", shown) + " are the same version; keep one" : first.problem(),
+                    same.size() == 1 && first.hasBadSettings(),
                     fence));
         });
         return versions;

@@ -87,14 +87,14 @@ public final class MlServerModel {
                     shown + " leaves the choice among " + found.size() + " ONNX files; name one in parameters.uri");
         }
         if (found.isEmpty()) {
-            throw new SettingsException(shown + " points to "
+            throw new ModelFileException(shown + " points to "
                     + (isFolder ? "a folder with no ONNX file" : Text.quote(uri))
                     + (code.isEmpty() ? "" : ", for " + Text.quote(code))
                     + ". Only ONNX files are served, not Python or pickles: convert the model, as with skl2onnx,"
                     + " onnxmltools or torch.onnx.export, and name the result in parameters.uri");
         }
         if (!Files.exists(found.get(0))) {
-            throw new SettingsException(
+            throw new ModelFileException(
                     parameters.placeOf("uri") + " is " + Text.quote(uri) + ", which does not exist");
         }
         return found.get(0);
@@ -144,7 +144,7 @@ public final class MlServerModel {
             Path usual = place.resolve("model.onnx");
             return all.contains(usual) ? List.of(usual) : all;
         } catch (IOException | UncheckedIOException e) {
-            throw new SettingsException(shown + " points to a folder that cannot be read: " + Failures.describe(e), e);
+            throw new ModelFileException(shown + " points to a folder that cannot be read: " + Failures.describe(e), e);
         }
     }
 
