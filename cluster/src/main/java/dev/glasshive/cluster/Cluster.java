@@ -170,6 +170,11 @@ public final class Cluster implements PeerQuery, FrameworkRelay, AutoCloseable {
     }
 
     @Override
+    public boolean isCluster() {
+        return true;
+    }
+
+    @Override
     public String nodeId() {
         return self.id();
     }

@@ -36,7 +36,7 @@ final class Forwarder {
 
     /** See {@link Fleet#forward}. */
     boolean forward(ModelVersion version, Call call) {
-        Key key = version.key();
+        Key key = Keys.of(version.key());
         ReplicaRoute route = node.routes.find(key);
         if (route == null) {
             return false;

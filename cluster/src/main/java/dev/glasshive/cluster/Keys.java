@@ -2,6 +2,7 @@ package dev.glasshive.cluster;
 
 import dev.glasshive.cluster.wire.CopyRecord;
 import dev.glasshive.cluster.wire.Key;
+import dev.glasshive.core.model.VersionKey;
 import java.util.Optional;
 
 /** The cluster's keys in etcd, beside those of the store, and how a copy's is written. */
@@ -36,6 +37,14 @@ final class Keys {
 
     static Key of(String name, String version) {
         return Key.newBuilder().setName(name).setVersion(version).build();
+    }
+
+    static Key of(VersionKey key) {
+        return of(key.name(), key.version());
+    }
+
+    static VersionKey read(Key key) {
+        return new VersionKey(key.getName(), key.getVersion());
     }
 
     static String encode(CopyRecord record) {

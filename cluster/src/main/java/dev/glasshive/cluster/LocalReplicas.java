@@ -62,7 +62,7 @@ final class LocalReplicas {
     static Facts factsOf(ModelVersion version, ModelSource source, long bytes) {
         Model model = new Presence(version).model();
         return Facts.newBuilder()
-                .setKey(ModelVersion.keyOf(source))
+                .setKey(Keys.of(source.name(), source.versionName()))
                 .setNumber(source.version())
                 .setType(source.settings().type())
                 .setFramework(model.framework())
@@ -74,7 +74,7 @@ final class LocalReplicas {
 
     /** False if it is of no concern to the leader. */
     boolean changed(ModelVersion version) {
-        Key key = version.key();
+        Key key = Keys.of(version.key());
         boolean holds = new Presence(version).held().isPresent();
         Held now = held.compute(
                 key, (same, known) -> holds && (known == null || known.version != version) ? new Held(version) : known);
@@ -93,7 +93,7 @@ final class LocalReplicas {
         if (known != null && new Presence(known.version).held().isPresent()) {
             return known.version;
         }
-        return mayBeCold ? catalog.lookUp(key).orElse(null) : null;
+        return mayBeCold ? catalog.lookUp(Keys.read(key)).orElse(null) : null;
     }
 
     /** Null unless it is in memory here. */
@@ -101,7 +101,7 @@ final class LocalReplicas {
     @Nullable
     ContractDescriptor termsOf(ModelVersion version) {
         Contract contract = new Presence(version).contract();
-        Held known = contract == null ? null : held.get(version.key());
+        Held known = contract == null ? null : held.get(Keys.of(version.key()));
         if (known == null) {
             return contract == null ? null : ContractDescriptor.of(contract);
         }
@@ -129,7 +129,7 @@ final class LocalReplicas {
             Held known = held.computeIfPresent(
                     key,
                     (same, each) -> new Presence(each.version).held().isPresent()
-                                    && each.version.key().equals(key)
+                                    && Keys.of(each.version.key()).equals(key)
                             ? each
                             : null);
             Optional<Holding> holding = Optional.ofNullable(known).flatMap(this::describe);

@@ -4,14 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.Empty;
 import dev.glasshive.cluster.etcd.Etcd;
-import dev.glasshive.cluster.wire.Key;
-import dev.glasshive.cluster.wire.Notice;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
 import dev.glasshive.common.Timers;
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.ReplicaNotice;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ClusterPort;
-import dev.glasshive.core.model.catalog.ModelStatus;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
@@ -142,8 +142,8 @@ final class Node implements ClusterPort {
     }
 
     @Override
-    public ModelStatus elsewhere(Key version) {
-        ReplicaRoute route = routes.find(version);
+    public ModelStatus elsewhere(VersionKey version) {
+        ReplicaRoute route = routes.find(Keys.of(version));
         return route == null ? ModelStatus.COLD : route.status(roster);
     }
 
@@ -165,8 +165,8 @@ final class Node implements ClusterPort {
     }
 
     @Override
-    public void announce(Notice notice) {
-        notices.announce(notice);
+    public void announce(VersionKey version, ReplicaNotice notice) {
+        notices.announce(version, notice);
     }
 
     /** A node that does not answer catches up by its own looks, if it takes any. */

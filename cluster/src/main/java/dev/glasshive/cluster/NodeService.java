@@ -15,7 +15,7 @@ import dev.glasshive.cluster.wire.NodeReport;
 import dev.glasshive.cluster.wire.PlaceRequest;
 import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.cluster.wire.RelayedCall;
-import dev.glasshive.core.model.catalog.ModelState;
+import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.catalog.Presence;
 import dev.glasshive.core.model.catalog.Registrar;
@@ -92,8 +92,8 @@ final class NodeService {
         Key key = request.getKey();
         boolean looks = request.getSuccessor()
                 && node.catalog.has(key.getName())
-                && node.catalog.entry(key.getName()).isHeldHere();
-        return looks ? registrar.discover(key.getName(), key.getVersion()) : CompletableFuture.completedFuture(false);
+                && node.catalog.entry(key.getName()).snapshot().isHeldHere();
+        return looks ? registrar.discover(Keys.read(key)) : CompletableFuture.completedFuture(false);
     }
 
     private CompletableFuture<Description> describe(DescribeRequest request) {

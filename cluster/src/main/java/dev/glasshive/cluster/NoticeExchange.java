@@ -4,6 +4,9 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.glasshive.cluster.wire.Notice;
 import dev.glasshive.cluster.wire.Notices;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ReplicaNotice;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Presence;
 import java.util.ArrayDeque;
 import java.util.Base64;
@@ -14,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 
 /** Takes evictions and failures to the other nodes' streams of events, through one key in etcd that each batch replaces. */
 final class NoticeExchange {
@@ -36,7 +40,8 @@ final class NoticeExchange {
         this.thread = thread;
     }
 
-    synchronized void announce(Notice notice) {
+    synchronized void announce(VersionKey version, ReplicaNotice event) {
+        Notice notice = write(event).setKey(Keys.of(version)).build();
         if (waiting.size() == MAX_WAITING) {
             waiting.clear();
             waiting.add(Notice.newBuilder().setKind(Notice.Kind.GAP).build());
@@ -70,13 +75,45 @@ final class NoticeExchange {
             if (notice.getKind() == Notice.Kind.GAP) {
                 node.events.gap("the node " + Text.quote(from) + " has dropped events while etcd was away");
             } else {
-                node.catalog.lookUp(notice.getKey()).ifPresent(version -> new Presence(version).hear(from, notice));
+                node.catalog
+                        .lookUp(Keys.read(notice.getKey()))
+                        .ifPresent(version -> new Presence(version).onNotice(from, read(notice)));
             }
         }
     }
 
     synchronized void close() {
         closed = true;
+    }
+
+    private static Notice.Builder write(ReplicaNotice notice) {
+        Notice.Builder message = Notice.newBuilder();
+        if (notice instanceof ReplicaNotice.Evicted evicted) {
+            message.setKind(Notice.Kind.EVICTED)
+                    .setWorker(evicted.worker())
+                    .setReason(evicted.reason())
+                    .setForModel(evicted.forModel());
+        } else if (notice instanceof ReplicaNotice.Failed failed) {
+            message.setKind(Notice.Kind.FAILED)
+                    .setReason(failed.reason())
+                    .setState(failed.state().map(ModelState::name).orElse(""));
+        } else if (notice instanceof ReplicaNotice.Blamed blamed) {
+            message.setKind(Notice.Kind.BLAMED).setReason(blamed.payloadHash());
+        }
+        return message;
+    }
+
+    private static ReplicaNotice read(Notice notice) {
+        return switch (notice.getKind()) {
+            case EVICTED -> new ReplicaNotice.Evicted(notice.getWorker(), notice.getReason(), notice.getForModel());
+            case BLAMED -> new ReplicaNotice.Blamed(notice.getReason());
+            default ->
+                new ReplicaNotice.Failed(
+                        notice.getReason(),
+                        Stream.of(ModelState.values())
+                                .filter(state -> state.name().equals(notice.getState()))
+                                .findAny());
+        };
     }
 
     private void post() {

@@ -9,9 +9,9 @@ import dev.glasshive.cluster.wire.Key;
 import dev.glasshive.cluster.wire.PlaceReply;
 import dev.glasshive.cluster.wire.PlaceRequest;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.model.Unplaceable;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.catalog.Presence;
-import dev.glasshive.core.model.placement.Unplaceable;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
@@ -44,7 +44,7 @@ final class ReplicaLocator {
         this.node = node;
         this.version = version;
         this.from = from;
-        this.key = ModelVersion.keyOf(from);
+        this.key = Keys.of(from.name(), from.versionName());
         if (failedHere) {
             request.addFailedOn(node.id());
         }
@@ -80,11 +80,12 @@ final class ReplicaLocator {
 
     /** Only for a version that is on its way into the catalog, which that node is about to load too. */
     private Optional<NodeLink> holderOfAnotherVersion() {
-        if (node.catalog.lookUp(key).isPresent()) {
+        if (node.catalog.lookUp(Keys.read(key)).isPresent()) {
             return Optional.empty();
         }
         return new Presence(version)
                 .siblings().stream()
+                        .map(Keys::of)
                         .map(node.routes::find)
                         .filter(Objects::nonNull)
                         .map(route -> route.pick(node.roster))

@@ -1,8 +1,8 @@
 package dev.glasshive.cluster;
 
 import dev.glasshive.cluster.wire.CopyRecord;
-import dev.glasshive.core.model.catalog.ModelState;
-import dev.glasshive.core.model.catalog.ModelStatus;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ModelStatus;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;

@@ -68,6 +68,6 @@ final class RoutingTable {
     }
 
     private void tell(Key key, boolean lost) {
-        catalog.lookUp(key).ifPresent(version -> new Presence(version).elsewhereChanged(lost));
+        catalog.lookUp(Keys.read(key)).ifPresent(version -> new Presence(version).elsewhereChanged(lost));
     }
 }

@@ -80,6 +80,10 @@ public final class Json {
         return out.toByteArray();
     }
 
+    public static String text(Record value) {
+        return new String(bytes(of(value)), UTF_8);
+    }
+
     /** As {@link #object}, as text. */
     public static String text(Content fields) {
         return new String(bytes(object(fields)), UTF_8);

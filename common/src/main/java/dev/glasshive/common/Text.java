@@ -3,6 +3,7 @@ package dev.glasshive.common;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Other people's text, made fit for a message. */
 public final class Text {
@@ -43,6 +44,11 @@ public final class Text {
             }
         });
         return result.toString();
+    }
+
+    /** For a field of a JSON record that is left out when it is empty. */
+    public static @Nullable String emptyToNull(String text) {
+        return text.isEmpty() ? null : text;
     }
 
     /** An enum constant as users see it. */

@@ -23,8 +23,14 @@ import dev.glasshive.core.execution.process.WorkerProcesses;
 import dev.glasshive.core.execution.queue.Dispatcher;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ClusterPort;
-import dev.glasshive.core.model.catalog.Hosting;
+import dev.glasshive.core.model.catalog.EffectRunner;
+import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.model.catalog.ModelEventPublisher;
+import dev.glasshive.core.model.catalog.ReplicaLoader;
+import dev.glasshive.core.model.catalog.StartupPins;
+import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.ScheduledPlacement;
+import dev.glasshive.core.model.routing.ModelRouter;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.metrics.Telemetry;
@@ -41,6 +47,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import org.slf4j.Logger;
@@ -79,6 +86,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final HttpPort http;
     private final GrpcPort grpc;
     private final HttpPort ops;
+    private final StartupPins pins = new StartupPins();
     private Ports ports = new Ports(0, 0, 0);
 
     /** The numbers on which a server listens. */
@@ -111,18 +119,14 @@ public final class GlasshiveServer implements AutoCloseable {
         Cluster.Parts parts = new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
         ClusterPort fleet = cluster.map(Cluster::fleet).orElse(ClusterPort.NONE);
-        Hosting hosting = new Hosting(
-                runtime.platform(),
-                Math.max(1, processes),
-                settings.threads(),
-                placement,
-                dispatcher,
-                telemetry,
-                events,
-                fleet,
-                timers);
+        ModelEventPublisher publisher = new ModelEventPublisher(events, fleet);
+        LoadedVersion.Limits size =
+                new LoadedVersion.Limits(Math.max(1, processes), settings.threads(), fleet.isCluster());
+        ReplicaLoader loader = new ReplicaLoader(placement, dispatcher, size, publisher, timers);
+        EffectRunner effects = new EffectRunner(placement, loader, fleet, publisher, timers, codecs);
+        ModelEntry.Factory entries = new ModelEntry.Factory(timers, fleet, telemetry, effects, pins);
         registration = new Registration(
-                settings, catalog, hosting, state, cluster.isPresent() ? cluster.get() : FrameworkRelay.NONE);
+                settings, catalog, entries, events, state, cluster.isPresent() ? cluster.get() : FrameworkRelay.NONE);
         workers = processes == 0
                 ? new LocalWorker(runtime, settings, placement, telemetry.merger(), timers)
                 : new WorkerProcesses(runtime, settings, placement, telemetry, transport, timers, background);
@@ -130,14 +134,22 @@ public final class GlasshiveServer implements AutoCloseable {
         workersStarted = workers.start();
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
         service = new InferenceService(
-                catalog, registration.registrar, registration.vmodels, calls, hosting, workers, settings, background);
+                catalog,
+                new ModelRouter(catalog, registration.vmodels, calls),
+                registration.registrar,
+                calls,
+                () -> notReady(fleet),
+                source -> runtime.platform(),
+                settings,
+                timers,
+                background);
         ConnectionSettings limits = settings.connections();
         http = new HttpPort(
                 transport, timers, limits, calls.budget(), new RestRoutes(service, guard), telemetry.http());
         grpc = new GrpcPort(service, guard, transport, timers, limits, telemetry.grpc(), codecs);
         workers.watchOutage(grpc::updateHealth);
-        registration.registrar.pins().none().thenRun(grpc::updateHealth);
-        insight = new DiagnosisService(catalog, hosting, background);
+        pins.none().thenRun(grpc::updateHealth);
+        insight = new DiagnosisService(catalog, telemetry, timers, fleet.nodeId(), placement::usedBytes, background);
         PeerQuery colleagues = cluster.isPresent() ? cluster.get() : PeerQuery.NONE;
         ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, colleagues);
         reports = new Reports(report, insight, registration.frameworks, background);
@@ -235,6 +247,16 @@ public final class GlasshiveServer implements AutoCloseable {
         transport.close();
         codecs.shutdown();
         background.shutdown();
+    }
+
+    private Optional<String> notReady(ClusterPort node) {
+        if (calls.isDraining() || node.isLeaving()) {
+            return Optional.of("the server is shutting down");
+        }
+        Set<String> awaited = pins.names();
+        return awaited.isEmpty()
+                ? workers.outage()
+                : Optional.of("pinned models have not loaded: " + Text.quoteAll(awaited));
     }
 
     private void join(Cluster nodes) {

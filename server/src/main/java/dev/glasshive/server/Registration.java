@@ -1,21 +1,23 @@
 package dev.glasshive.server;
 
 import dev.glasshive.common.Threads;
+import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.Catalog;
-import dev.glasshive.core.model.catalog.Hosting;
+import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelRegistrations;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.RepositoryWatch;
-import dev.glasshive.core.model.catalog.SharedModels;
 import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.model.vmodel.VModels;
+import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.tenant.FrameworkMetrics;
 import dev.glasshive.core.tenant.FrameworkRelay;
 import dev.glasshive.core.tenant.FrameworkResources;
 import dev.glasshive.core.tenant.Frameworks;
+import dev.glasshive.core.tenant.event.EventBus;
 import java.io.IOException;
 import java.util.concurrent.ExecutorService;
 
@@ -39,24 +41,36 @@ final class Registration implements AutoCloseable {
     /** Its backlog is a step for each open connection. */
     private final ExecutorService frameworkThread = Threads.pool("frameworks", 1);
 
-    Registration(ServerSettings settings, Catalog catalog, Hosting hosting, State state, FrameworkRelay stations) {
+    Registration(
+            ServerSettings settings,
+            Catalog catalog,
+            ModelEntry.Factory entries,
+            EventBus events,
+            State state,
+            FrameworkRelay relay) {
         this.catalog = catalog;
         this.store = state.store();
-        VModelReferences claims = state.claims();
-        vmodels = new VModels(catalog, claims, store, hosting, vmodelThread);
+        VModelReferences references = state.claims();
+        Timers timers = entries.timers();
+        vmodels = new VModels(
+                catalog, references, store, events, entries.cluster().isCluster(), timers, vmodelThread);
         repository = new Repository(settings.repository());
-        registrar = new Registrar(catalog, repository, hosting, claims, store, repositoryThreads);
-        hosting.telemetry().models().watchCache(catalog::countFailed, catalog::oldestUseNanos);
-        watch = new RepositoryWatch(registrar, settings.residency().pollInterval());
-        enrolments = new ModelRegistrations(registrar, settings.frameworks().quotas(), store);
+        registrar = new Registrar(catalog, repository, entries, references, store, repositoryThreads);
+        watch = new RepositoryWatch(
+                registrar, repository, catalog, settings.residency().pollInterval(), timers, repositoryThreads);
+        enrolments = new ModelRegistrations(
+                registrar,
+                catalog,
+                repository,
+                references,
+                events,
+                settings.frameworks().quotas(),
+                store);
+        Telemetry telemetry = entries.telemetry();
+        telemetry.models().watchCache(catalog::countFailed, catalog::oldestUseNanos);
+        telemetry.models().watchRepository(() -> watch.fault().isEmpty());
         frameworks = new Frameworks(
-                hosting.events(),
-                holdings(),
-                new FrameworkMetrics(hosting.telemetry().registry()),
-                store,
-                stations,
-                hosting.timers(),
-                frameworkThread);
+                events, holdings(), new FrameworkMetrics(telemetry.registry()), store, relay, timers, frameworkThread);
     }
 
     FrameworkResources holdings() {
@@ -64,8 +78,7 @@ final class Registration implements AutoCloseable {
     }
 
     void open() throws IOException {
-        watch.open(enrolments);
-        SharedModels.follow(registrar, enrolments);
+        watch.open();
         frameworks.start();
         vmodels.start(registrar);
         store.follow();

@@ -140,15 +140,16 @@ abstract class GrpcExchange implements Exchange {
         call.ids().setRequestId(reader.id());
         id = reader.id().length() > RequestBuilder.MAX_ID_LENGTH ? "" : reader.id();
         ModelAddress address = tracer.addressing.address(reader.modelName(), reader.modelVersion());
-        ModelVersion routed = service.route(call, address);
+        ModelVersion routed = service.router().route(call, address);
         RequestBuilder.checkId(reader.id());
-        service.submit(
-                call,
-                address,
-                routed,
-                answering -> reply = ModelInferResponse.newBuilder()
-                        .setModelName(answering.source().name())
-                        .setModelVersion(answering.source().versionName())
-                        .setId(id));
+        service.router()
+                .submit(
+                        call,
+                        address,
+                        routed,
+                        answering -> reply = ModelInferResponse.newBuilder()
+                                .setModelName(answering.source().name())
+                                .setModelVersion(answering.source().versionName())
+                                .setId(id));
     }
 }

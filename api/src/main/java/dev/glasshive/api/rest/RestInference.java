@@ -84,8 +84,8 @@ final class RestInference implements Exchange, RequestHandler {
 
     @Override
     public void bodyEnded() {
-        call.attempt(() ->
-                service.submit(call, requireNonNull(address), requireNonNull(model), answering -> model = answering));
+        call.attempt(() -> service.router()
+                .submit(call, requireNonNull(address), requireNonNull(model), answering -> model = answering));
     }
 
     @Override
@@ -146,7 +146,7 @@ final class RestInference implements Exchange, RequestHandler {
     private void readHead() {
         call.ids().setTraceParent(http.header(TRACE_NAME));
         address = AddressHeaders.read(http, path);
-        model = service.route(call, address);
+        model = service.router().route(call, address);
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
         service.calls().budget().checkRoomFor(http.contentLength());

@@ -58,7 +58,7 @@ public final class RestRoutes implements Function<HttpExchange, RequestHandler> 
         boolean all = match.route() == RestRoute.MODEL_METADATA
                 && match.name().equals("stats")
                 && match.version().isEmpty()
-                && !service.knows(match.name());
+                && !service.router().knows(match.name());
         return all ? new RestRoute.Match(RestRoute.MODEL_STATS, "", "") : match;
     }
 

@@ -1,6 +1,6 @@
 package dev.glasshive.api.service;
 
-import dev.glasshive.core.model.catalog.ModelStatus;
+import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.repository.ModelSource;
 
 /** One version in the repository index, with the states that the protocol's extension defines. */

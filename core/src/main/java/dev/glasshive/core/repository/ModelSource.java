@@ -57,6 +57,10 @@ public record ModelSource(
         return "onnx";
     }
 
+    public ModelSource withVersion(long number) {
+        return new ModelSource(name, number, versionName, file, shownPath, settings, problem, hasBadSettings, fence);
+    }
+
     /** For messages. */
     public String title() {
         return "model " + Text.quote(name) + " version " + versionName;

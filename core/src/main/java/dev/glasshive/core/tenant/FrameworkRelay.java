@@ -2,11 +2,18 @@ package dev.glasshive.core.tenant;
 
 import com.google.protobuf.ByteString;
 import dev.glasshive.cluster.wire.RelayedCall;
-import dev.glasshive.core.model.catalog.ThisNode;
 import java.util.concurrent.CompletableFuture;
 
 /** The nodes on which a framework can have its stream. The defaults are those of a server that is alone. */
-public interface FrameworkRelay extends ThisNode {
+public interface FrameworkRelay {
+    default String nodeId() {
+        return "";
+    }
+
+    default boolean isCluster() {
+        return !nodeId().isEmpty();
+    }
+
     FrameworkRelay NONE = new FrameworkRelay() {};
 
     default boolean leads() {

@@ -1,49 +1,61 @@
 package dev.glasshive.core.model.catalog;
 
-import dev.glasshive.cluster.wire.Key;
-import dev.glasshive.cluster.wire.Notice;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.ReplicaNotice;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.inference.Signature;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** The other nodes, as a model sees them. The defaults are those of a server that is alone. No method blocks. */
-public interface ClusterPort extends ThisNode {
+/** What models need of the other nodes. The defaults are those of a server that is alone. No method blocks or locks a model. */
+public interface ClusterPort {
     ClusterPort NONE = new ClusterPort() {};
+
+    /** Empty outside a cluster. */
+    default String nodeId() {
+        return "";
+    }
+
+    default boolean isCluster() {
+        return !nodeId().isEmpty();
+    }
 
     /** Whether this node is handing its models over. */
     default boolean isLeaving() {
         return false;
     }
 
-    /** The best state that a copy on another node has; cold if there is none. */
-    default ModelStatus elsewhere(Key version) {
+    /** The best status that a replica on another node has; cold if there is none. */
+    default ModelStatus elsewhere(VersionKey version) {
         return ModelStatus.COLD;
     }
 
-    /** Takes a call, if another node is known to serve its model and should. */
+    /** Takes the call if another node holds the version and should serve it. */
     default boolean forward(ModelVersion version, Call call) {
         return false;
     }
 
     /**
-     * Has the version loaded on some node. The result is empty if that is to be this one, or no other will try. It fails
-     * with {@link Unplaceable}, or with the {@link Refusal} of the node that has tried.
+     * Has the version loaded on some node. The result is empty if that is to be this node, or no other will try. It
+     * fails with {@link Unplaceable}, or with the {@link Refusal} of the node that has tried.
      *
      * @param failedHere whether this node has just tried, so that another should
      */
     default CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from, boolean failedHere) {
-        return CompletableFuture.completedFuture(Optional.empty());
+        return completedFuture(Optional.empty());
     }
 
-    /** What this node holds of the version may have changed. The version's lock may be held. */
+    /** What this node holds of the version may have changed. */
     default void changed(ModelVersion version) {}
 
-    default void announce(Notice notice) {}
+    default void announce(VersionKey version, ReplicaNotice notice) {}
 
     /** Has the other nodes read a model's files again. It fails if one that holds the model cannot load them. */
     default CompletableFuture<?> refreshOthers(String name) {
-        return CompletableFuture.completedFuture(true);
+        return completedFuture(true);
     }
 }

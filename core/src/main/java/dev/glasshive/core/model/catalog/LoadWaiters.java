@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.catalog;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.queue.Job;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.request.Call;
@@ -10,18 +11,22 @@ import java.util.Map;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** The calls that wait for a version to load, in order. Thread-safe. */
+/** The calls that wait for a version to load, in order. A call's own lock is taken inside this one. */
 final class LoadWaiters implements QueueMeter.Probe {
+    @GuardedBy("this")
     private final Map<Call, Waiter> waiting = new LinkedHashMap<>(0);
 
-    /** Its job is null unless the call has been in a batch queue already. */
+    /** {@code job} is null unless the call has been in a batch queue already. */
     record Waiter(Call call, @Nullable Job job, long arrivalNanos) {}
 
-    synchronized void add(Call call, @Nullable Job job, long now) {
-        if (call.whenEnded(() -> remove(call))) {
+    /** Adds the call unless {@code limit} others wait. Returns how many others do. */
+    synchronized int add(Call call, @Nullable Job job, long now, int limit) {
+        int ahead = waiting.size();
+        if (ahead < limit && call.whenEnded(() -> remove(call))) {
             call.enter(Stage.LOAD_WAIT, now);
             waiting.put(call, new Waiter(call, job, now));
         }
+        return ahead;
     }
 
     synchronized List<Waiter> takeAll() {
@@ -39,7 +44,7 @@ final class LoadWaiters implements QueueMeter.Probe {
     public synchronized OptionalLong oldestArrivalNanos() {
         return waiting.isEmpty()
                 ? OptionalLong.empty()
-                : waiting.values().stream().mapToLong(Waiter::arrivalNanos).findFirst();
+                : OptionalLong.of(waiting.values().iterator().next().arrivalNanos);
     }
 
     private synchronized void remove(Call call) {

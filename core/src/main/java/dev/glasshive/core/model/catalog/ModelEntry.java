@@ -2,126 +2,254 @@ package dev.glasshive.core.model.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.queue.QueueBlocker;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.lifecycle.ModelEvent;
+import dev.glasshive.core.model.lifecycle.ModelSnapshot;
+import dev.glasshive.core.model.lifecycle.ModelStateMachine;
+import dev.glasshive.core.model.lifecycle.VersionEvent;
+import dev.glasshive.core.model.lifecycle.VersionSnapshot;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.history.ModelStats;
-import dev.glasshive.core.repository.ScanResult;
+import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.tenant.event.Owner;
-import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedList;
 import java.util.List;
-import java.util.NavigableMap;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** One model: its versions, and what outlives them. Only the change whose turn it is writes to it. */
+/**
+ * One model, and the only writer of its state. Events pass {@link ModelStateMachine} one at a time, under this object's
+ * lock, and each result is published as a snapshot that readers take without the lock. The effects join one queue, and
+ * are run in order by whichever thread finds nobody running them. So a model needs no thread of its own, and no
+ * method blocks.
+ */
 public final class ModelEntry {
-    /** Replaced whole, and never changed. Empty only before the model is registered. */
-    volatile NavigableMap<Long, ModelVersion> versions = Collections.emptyNavigableMap();
-    /** Whether the repository API keeps it out. */
-    volatile boolean unloaded;
+    private static final Logger LOG = LoggerFactory.getLogger(ModelEntry.class);
 
-    /** Null for the operator. */
-    volatile @Nullable Owner owner;
-    /** That of the files with which it is in line. */
-    volatile long fingerprint = ScanResult.NOTHING;
-
-    volatile String updateError = "";
-    /** Run whenever a version may have loaded, here or on another node. */
-    volatile Runnable onLoad = () -> {};
-
+    final Factory shared;
     private final String name;
     private final PlacementHistory history;
-    private final ModelStats tally;
+    private final ModelStats stats;
+    private volatile ModelSnapshot snapshot;
 
-    ModelEntry(String name, Hosting hosting) {
-        this.tally = new ModelStats(hosting.telemetry().allowance());
+    /** In rising order. A removed model keeps its last ones, for readers that still hold it. */
+    private volatile List<ModelVersion> published = List.of();
+
+    /** The published and the staged. */
+    @GuardedBy("this")
+    private List<ModelVersion> open = List.of();
+
+    /** Linked, because it is empty nearly always, in each of perhaps 100,000 models. */
+    @GuardedBy("this")
+    @SuppressWarnings("JdkObsolete")
+    private final Queue<Runnable> effects = new LinkedList<>();
+
+    @GuardedBy("this")
+    private boolean runningEffects;
+
+    /** Makes entries, and holds what all of them use. */
+    public record Factory(
+            Timers timers, ClusterPort cluster, Telemetry telemetry, EffectRunner effects, StartupPins pins) {
+        ModelEntry create(String name, boolean unloaded, @Nullable Owner owner, long fingerprint) {
+            return new ModelEntry(name, new ModelSnapshot(unloaded, owner, List.of(), fingerprint, ""), this);
+        }
+    }
+
+    private ModelEntry(String name, ModelSnapshot first, Factory shared) {
         this.name = name;
-        this.history = new PlacementHistory(hosting.timers());
+        this.snapshot = first;
+        this.shared = shared;
+        this.stats = new ModelStats(shared.telemetry.allowance());
+        this.history = new PlacementHistory(shared.timers);
     }
 
     public String name() {
         return name;
     }
 
-    /** Its owner's name; empty for the operator. */
+    public ModelSnapshot snapshot() {
+        return snapshot;
+    }
+
+    /** The name of its owner; empty for the operator. */
     public String framework() {
-        Owner present = owner;
-        return present == null ? "" : present.name();
+        Owner owner = snapshot.owner();
+        return owner == null ? "" : owner.name();
     }
 
     public ModelStats tally() {
-        return tally;
-    }
-
-    public long memoryBytes() {
-        long bytes = 0;
-        for (ModelVersion version : versions.values()) {
-            bytes += version.meters.memoryBytes();
-        }
-        return bytes;
-    }
-
-    /** The requests that wait now, for a load or a slot. */
-    public int queueDepth() {
-        return versions.values().stream()
-                .mapToInt(version -> version.meters.depth())
-                .sum();
-    }
-
-    /** Of the version in memory that has the most requests waiting; empty if none is in memory. */
-    public Optional<QueueBlocker> holdUp() {
-        return versions.values().stream()
-                .filter(version -> version.holdUp().isPresent())
-                .max(Comparator.comparingInt(version -> version.meters.depth()))
-                .flatMap(ModelVersion::holdUp);
-    }
-
-    /** Of the requests that wait; 0 if there are none. */
-    public long oldestWaitNanos(long now) {
-        long longest = 0;
-        for (ModelVersion version : versions.values()) {
-            longest =
-                    Math.max(longest, now - version.meters.oldestArrivalNanos().orElse(now));
-        }
-        return longest;
+        return stats;
     }
 
     public PlacementHistory history() {
         return history;
     }
 
-    /** Why the server does not show what the repository has for it; empty if it does. */
+    /** Why the model differs from its files; empty if it does not. */
     public String updateError() {
-        return updateError;
+        return snapshot.updateError();
     }
 
-    /** In rising order. */
+    /** Those that callers can reach, in rising order. */
     public List<ModelVersion> versions() {
-        return List.copyOf(versions.values());
+        return published;
     }
 
+    List<String> labels() {
+        return published.stream().map(version -> version.key().version()).toList();
+    }
+
+    /** The default version. */
     public ModelVersion highest() {
-        return versions.lastEntry().getValue();
+        List<ModelVersion> versions = published;
+        return versions.get(versions.size() - 1);
     }
 
-    public boolean isHeldHere() {
-        return versions.values().stream()
-                .anyMatch(version -> new Presence(version).held().isPresent());
+    public long memoryBytes() {
+        long bytes = 0;
+        for (ModelVersion version : published) {
+            bytes += version.meters().memoryBytes();
+        }
+        return bytes;
     }
 
-    void passToOperator() {
-        Owner former = requireNonNull(owner);
-        versions()
-                .forEach(version ->
-                        version.events.gone("disowned", "a vmodel refers to it, so it has passed to the operator"));
-        owner = null;
-        former.models().remove(name);
-        versions().forEach(version -> version.meters.follow(version.source(), ""));
+    /** The requests that wait now, for a load or a slot. */
+    public int queueDepth() {
+        return published.stream().mapToInt(version -> version.meters().depth()).sum();
     }
 
-    /** Also true of one that is about to become the highest. */
-    boolean isHighest(long version) {
-        return versions.higherKey(version) == null;
+    /** What the loaded version with the longest queue waits for; empty if none is loaded. */
+    public Optional<QueueBlocker> holdUp() {
+        return published.stream()
+                .filter(version -> version.queue().isPresent())
+                .max(Comparator.comparingInt(version -> version.meters().depth()))
+                .flatMap(ModelVersion::queue)
+                .map(BatchQueue::holdUp);
+    }
+
+    /** How long the oldest waiting request has waited; 0 if none waits. */
+    public long oldestWaitNanos(long now) {
+        long longest = 0;
+        for (ModelVersion version : published) {
+            longest = Math.max(
+                    longest, now - version.meters().oldestArrivalNanos().orElse(now));
+        }
+        return longest;
+    }
+
+    /** Adds versions that callers cannot reach yet.  */
+    List<ModelVersion> stage(List<ModelSource> sources) {
+        List<ModelVersion> fresh =
+                sources.stream().map(source -> new ModelVersion(this, source)).toList();
+        synchronized (this) {
+            open = Stream.concat(open.stream(), fresh.stream()).toList();
+            commit(new ModelEvent.Staged(sources));
+        }
+        runEffects();
+        return fresh;
+    }
+
+    /** The new state is visible when this returns. Its effects may still be running on another thread. */
+    void apply(ModelEvent event) {
+        List<ModelVersion> closed;
+        synchronized (this) {
+            closed = commit(event);
+        }
+        runEffects();
+        // Not an effect, which might run after the caller has opened the same labels for a new version.
+        closed.forEach(version -> version.meters().close());
+    }
+
+    void applyToEach(VersionEvent event) {
+        apply(new ModelEvent.OfEachVersion(event));
+    }
+
+    void apply(ModelVersion version, VersionEvent event) {
+        ModelEvent addressed = new ModelEvent.OfVersion(version.key().version(), event);
+        synchronized (this) {
+            if (open.contains(version)) {
+                commit(addressed);
+            } else {
+                // A version that has left still answers its callers and frees late loads. Its label may be another's
+                // now.
+                ModelSnapshot alone = new ModelSnapshot(true, null, List.of(version.snapshot()), 0, "");
+                ModelStateMachine.apply(alone, addressed, context())
+                        .effects()
+                        .forEach(effect -> enqueue(version, effect));
+            }
+        }
+        runEffects();
+    }
+
+    /** Returns the versions that have left the model. */
+    @GuardedBy("this")
+    private List<ModelVersion> commit(ModelEvent event) {
+        ModelStateMachine.Transition transition = ModelStateMachine.apply(snapshot, event, context());
+        Map<String, ModelVersion> byLabel = new HashMap<>();
+        open.forEach(version -> byLabel.put(version.key().version(), version));
+        Function<VersionSnapshot, ModelVersion> update =
+                next -> requireNonNull(byLabel.get(next.label())).set(next);
+        snapshot = transition.next();
+        open = snapshot.versions().stream().map(update).toList();
+        List<ModelVersion> reachable = open.stream()
+                .filter(version -> version.snapshot().isPublished())
+                .toList();
+        if (!reachable.isEmpty()) {
+            published = reachable.size() == open.size() ? open : reachable;
+        }
+        for (ModelStateMachine.Effect effect : transition.effects()) {
+            enqueue(requireNonNull(byLabel.get(effect.label())), effect);
+        }
+        // Last, so that a request which finds its version closed finds the successor when it looks again.
+        return transition.closed().stream().map(update).toList();
+    }
+
+    @GuardedBy("this")
+    private void enqueue(ModelVersion version, ModelStateMachine.Effect effect) {
+        effects.add(() -> effect.action().accept(shared.effects.of(version)));
+    }
+
+    private ModelStateMachine.Context context() {
+        ClusterPort cluster = shared.cluster;
+        return new ModelStateMachine.Context(
+                shared.timers.nanoTime(),
+                cluster.isCluster(),
+                cluster.isLeaving(),
+                label -> cluster.elsewhere(new VersionKey(name, label)));
+    }
+
+    private void runEffects() {
+        // Before the effects, so that whoever a load answers finds the server ready.
+        shared.pins.review(this);
+        for (Runnable effect = nextEffect(false); effect != null; effect = nextEffect(true)) {
+            try {
+                effect.run();
+            } catch (RuntimeException | Error e) {
+                LOG.error("a change of model {} failed in an unforeseen way", Text.quote(name), e);
+            }
+        }
+    }
+
+    /** Null if none is left, or another thread is running them. */
+    private synchronized @Nullable Runnable nextEffect(boolean isRunner) {
+        if (runningEffects && !isRunner) {
+            return null;
+        }
+        runningEffects = !effects.isEmpty();
+        return effects.poll();
     }
 }

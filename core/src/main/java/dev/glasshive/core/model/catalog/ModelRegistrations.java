@@ -1,227 +1,226 @@
 package dev.glasshive.core.model.catalog;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.Quotas;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.lifecycle.ModelEvent;
+import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.repository.ScanResult;
+import dev.glasshive.core.request.JsonFields;
 import dev.glasshive.core.request.NameRules;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.state.Store;
+import dev.glasshive.core.tenant.event.EventBus;
 import dev.glasshive.core.tenant.event.Owner;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The models that were registered by a call, and not found by a scan: whose each is, and where its files are. */
+/** The models that a call has registered and no scan has found: who owns each, and where its files are. */
 public final class ModelRegistrations {
     static final String UNREGISTERED = "was unregistered";
 
     private final Registrar registrar;
     private final Catalog catalog;
-    private final VModelReferences claims;
+    private final Repository repository;
+    private final VModelReferences references;
+    private final EventBus events;
     private final Quotas quotas;
-    final StoreTable table;
-    /** Those that were stored at start. */
-    private final Map<String, Owner> restoredOwners = new HashMap<>();
+    private final StoreTable table;
 
-    /** Tells the repository of those that are stored, so call this before it is first looked at. */
-    public ModelRegistrations(Registrar registrar, Quotas quotas, Store store) {
+    /** A registration as it is stored. {@code owner} is a framework's id, or null for the operator. */
+    private record Stored(String path, @Nullable String owner) {
+        static Stored read(JsonFields fields) {
+            return new Stored(fields.requiredText("path"), fields.text("owner").orElse(null));
+        }
+    }
+
+    /** Gives the repository the stored paths, so call this before the first scan. */
+    public ModelRegistrations(
+            Registrar registrar,
+            Catalog catalog,
+            Repository repository,
+            VModelReferences references,
+            EventBus events,
+            Quotas quotas,
+            Store store) {
         this.registrar = registrar;
-        this.catalog = registrar.catalog;
-        this.claims = registrar.claims;
+        this.catalog = catalog;
+        this.repository = repository;
+        this.references = references;
+        this.events = events;
         this.quotas = quotas;
         this.table = new StoreTable(store, "model/");
-        table.forEach((name, stored) -> {
-            registrar.repository.link(name, stored.requiredText("path"));
-            stored.text("owner")
-                    .ifPresent(id ->
-                            restoredOwners.put(name, registrar.hosting.events().owner(id)));
+        table.watch(
+                (name, stored) -> storeChanged(name, stored.map(Stored::read).orElse(null)));
+        table.watchOthers((name, stored) -> {
+            if (stored.isPresent() && !catalog.has(name)) {
+                registrar.registerLater(name);
+            }
         });
     }
 
-    /** Completes once it is stored and can be called. Registering it again with the same path changes nothing. */
+    /** Completes once the model is stored and can be called. Registering it again with the same path changes nothing. */
     public CompletableFuture<?> register(Owner owner, String name, String path) {
         NameRules.checkCallable(name, "model");
         CompletableFuture<Boolean> registered = new CompletableFuture<>();
         registrar
-                .turns
-                .take(name, () -> {
-                    ScanResult sighting = sight(name, path);
-                    List<ModelSource> sources = registrar.repository.read(sighting);
-                    boolean isNew = claims.change(table.store(), () -> {
+                .submit(name, () -> {
+                    ScanResult scan = scan(name, path);
+                    List<ModelSource> sources = repository.read(scan);
+                    boolean isNew = references.change(table.store(), () -> {
+                        catalog.checkArrived(name);
                         if (owner.models().contains(name)
-                                && registrar.repository.linkOf(name).equals(Optional.of(path))) {
+                                && repository.linkOf(name).equals(Optional.of(path))) {
                             return false;
                         }
-                        checkRoom(owner, name);
-                        table.put(name, encode(path, owner));
-                        registrar.repository.link(name, path);
-                        registrar.register(sighting, sources, owner, true);
+                        checkAllowed(owner, name);
+                        table.put(name, Json.text(new Stored(path, owner.id())));
+                        registrar.register(scan, sources, true);
                         return true;
                     });
+                    CompletableFuture<?> inspected = isNew ? registrar.update(scan, sources, false) : registered;
                     registered.complete(true);
-                    return isNew ? registrar.update(sighting, sources, false) : registered;
+                    return inspected;
                 })
-                .whenComplete((updated, failure) -> {
-                    if (failure == null) {
-                        registered.complete(true);
-                    } else {
-                        registered.completeExceptionally(failure);
-                    }
+                .exceptionally(failure -> {
+                    registered.completeExceptionally(failure);
+                    return null;
                 });
         return registered;
     }
 
-    /** {@code owner} is null for the operator, who may unregister anybody's. */
+    /** {@code owner} is null for the operator, who may unregister anybody's model. */
     public CompletableFuture<?> unregister(@Nullable Owner owner, String name) {
-        checkOwns(owner, catalog.entry(name));
-        return inTurn(name, () -> {
-            checkOwns(owner, catalog.entry(name));
-            if (registrar.repository.linkOf(name).isEmpty()) {
+        return registrar.change(name, () -> {
+            checkOwns(owner, name);
+            if (repository.linkOf(name).isEmpty()) {
                 throw Refusal.conflict(
                         "model " + Text.quote(name) + " was found in the repository, and goes when its files do");
             }
             registrar.checkUnreferenced(name, "cannot be unregistered");
-            drop(name);
+            table.remove(name);
         });
     }
 
-    /** How the load ends is told by events, and so is that none was needed. */
+    /** Starts a load. An event tells the owner how it has ended, or that none was needed. */
     public void ensureLoaded(Owner owner, VModelReferences.Reference reference) {
-        checkOwns(owner, catalog.entry(reference.model()));
+        checkOwns(owner, reference.model());
         ModelVersion version = catalog.find(reference);
-        if (version.status().state() == ModelState.UNLOADED) {
-            throw Refusal.conflict(version.status().reason());
-        }
         ModelStatus before = version.status();
+        if (before.state() == ModelState.UNLOADED) {
+            throw Refusal.conflict(before.reason());
+        }
         CompletableFuture<?> load = version.signature();
-        if (before.state().isRetried() && !load.isDone()) {
-            // A failure that is the same as the last would be no news by itself.
+        if (before.state().isRetried()) {
+            // A failure that is the same as the last one makes no event by itself.
             load.whenComplete((signature, failure) -> {
                 if (version.status().equals(before)) {
-                    version.events.stateChanged();
+                    version.apply(new VersionEvent.Announce());
                 }
             });
         } else if (before.state() != ModelState.COLD) {
-            version.events.stateChanged();
+            version.apply(new VersionEvent.Announce());
         }
     }
 
-    /** It gets no further model or vmodel. This blocks. */
+    /** The owner gets no further model or vmodel. This blocks. */
     public void bar(Owner owner) {
-        synchronized (claims) {
+        synchronized (references) {
             owner.deactivate();
         }
     }
 
-    /** One after the other. A model that a vmodel still refers to passes to the operator. */
+    /** Unregisters the owner's models one after the other. A model that a vmodel refers to passes to the operator. */
     public CompletableFuture<?> dropAllOf(Owner owner) {
-        CompletableFuture<?> all = CompletableFuture.completedFuture(true);
-        for (String name : loadedLast(owner.models())) {
-            all = all.thenCompose(previous -> inTurn(name, () -> {
-                if (!owner.models().contains(name)) {
-                    return;
-                }
-                if (claims.vmodelsOf(name).isEmpty()) {
-                    drop(name);
-                } else {
-                    table.put(name, encode(registrar.repository.linkOf(name).orElseThrow(), null));
-                    catalog.entry(name).passToOperator();
-                    registrar.hosting.placement().retryAll();
+        // The loaded ones go last, or the room that each leaves would let a held one load, only to be dropped.
+        Map<Boolean, List<String>> byLoaded = owner.models().stream()
+                .collect(Collectors.partitioningBy(name -> catalog.lookUp(new VersionKey(name, ""))
+                        .flatMap(ModelVersion::queue)
+                        .isPresent()));
+        CompletableFuture<?> all = completedFuture(true);
+        for (String name :
+                Stream.of(false, true).map(byLoaded::get).flatMap(List::stream).toList()) {
+            all = all.thenCompose(previous -> registrar.change(name, () -> {
+                if (owner.models().contains(name) && references.vmodelsOf(name).isEmpty()) {
+                    table.remove(name);
+                } else if (owner.models().contains(name)) {
+                    table.put(name, Json.text(new Stored(repository.linkOf(name).orElseThrow(), null)));
                 }
             }));
         }
         return all;
     }
 
-    @Nullable
-    Owner restoredOwnerOf(String name) {
-        return restoredOwners.remove(name);
-    }
-
-    /** Or else the room that each loaded one leaves would let a held one load, only to be dropped. */
-    private List<String> loadedLast(Collection<String> names) {
-        List<String> ordered = new ArrayList<>();
-        List<String> loaded = new ArrayList<>();
-        for (String name : names) {
-            ModelEntry model = catalog.models.get(name);
-            if (model == null || model.highest().holders().isEmpty()) {
-                ordered.add(name);
-            } else {
-                loaded.add(name);
-            }
+    /** Follows this node's own changes and other nodes' alike. It runs under the store's lock, and reads no file. */
+    private void storeChanged(String name, @Nullable Stored stored) {
+        Owner owner = stored == null || stored.owner == null ? null : events.owner(stored.owner);
+        registrar.setOwner(name, owner);
+        if (stored == null) {
+            repository.unlink(name);
+            registrar.remove(name, UNREGISTERED);
+            return;
         }
-        ordered.addAll(loaded);
-        return ordered;
+        boolean samePath = repository.linkOf(name).equals(Optional.of(stored.path));
+        repository.link(name, stored.path);
+        ModelEntry known = catalog.models.get(name);
+        if (known == null || (samePath && Objects.equals(owner, known.snapshot().owner()))) {
+            return;
+        }
+        if (samePath && owner == null) {
+            known.apply(new ModelEvent.Disowned());
+
+        } else {
+            registrar.remove(name, UNREGISTERED);
+        }
     }
 
-    private CompletableFuture<?> inTurn(String name, Runnable step) {
-        return registrar.turns.take(
-                name,
-                () -> CompletableFuture.completedFuture(claims.change(table.store(), () -> {
-                    step.run();
-                    return true;
-                })));
-    }
-
-    private void drop(String name) {
-        registrar.forgetUnloading(name);
-        table.remove(name);
-        registrar.repository.unlink(name);
-        registrar.remove(name, UNREGISTERED);
-    }
-
-    private ScanResult sight(String name, String path) {
+    private ScanResult scan(String name, String path) {
         try {
-            return registrar.repository.findAt(name, path);
+            return repository.findAt(name, path);
         } catch (IOException e) {
             throw Refusal.invalid("the path " + Text.quote(path) + " " + e.getMessage());
         }
     }
 
-    private void checkRoom(Owner owner, String name) {
+    private void checkAllowed(Owner owner, String name) {
         owner.checkActive();
-        if (catalog.has(name) || claims.isTaken(name)) {
+        if (catalog.has(name) || references.isTaken(name)) {
             throw Refusal.conflict("the name " + Text.quote(name) + " is taken"
                     + (owner.models().contains(name)
                             ? " by a model of this framework with another path; unregister that first"
                             : ""));
         }
+        // Frameworks of one name share a quota, or each could have it again by subscribing anew.
+        int registered = events.owners().stream()
+                .filter(other -> other.name().equals(owner.name()))
+                .mapToInt(other -> other.models().size())
+                .sum();
         OptionalInt quota = quotas.of(owner.name()).models();
-        if (quota.isPresent() && modelsOfNamesakes(owner) >= quota.getAsInt()) {
+        if (quota.isPresent() && registered >= quota.getAsInt()) {
             throw Refusal.forbidden("framework " + Text.quote(owner.name()) + " has reached its quota of "
                     + quota.getAsInt() + " models");
         }
     }
 
-    /** Or a framework could have its quota again by subscribing anew. */
-    private int modelsOfNamesakes(Owner owner) {
-        return registrar.hosting.events().owners().stream()
-                .filter(other -> other.name().equals(owner.name()))
-                .mapToInt(other -> other.models().size())
-                .sum();
-    }
-
-    private static void checkOwns(@Nullable Owner owner, ModelEntry model) {
+    private void checkOwns(@Nullable Owner owner, String name) {
+        ModelEntry model = catalog.entry(name);
         if (owner != null) {
-            owner.checkOwns("model", model.name(), model.owner);
+            owner.checkOwns("model", name, model.snapshot().owner());
         }
-    }
-
-    private static String encode(String path, @Nullable Owner owner) {
-        return Json.text(json -> {
-            json.writeStringField("path", path);
-            if (owner != null) {
-                json.writeStringField("owner", owner.id());
-            }
-        });
     }
 }

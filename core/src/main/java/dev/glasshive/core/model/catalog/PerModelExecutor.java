@@ -1,5 +1,7 @@
 package dev.glasshive.core.model.catalog;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.glasshive.core.request.Refusal;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -8,12 +10,13 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
 
-/** Runs the changes to each model one after the other, and those to different models side by side. */
+/** Runs the slow changes of each model one after the other, and those of different models side by side. */
 final class PerModelExecutor {
     private static final int MAX_PENDING = 256;
 
     private final Executor threads;
-    /** The last change asked of each model, behind which the next one waits. */
+
+    /** The last change of each model, behind which the next one waits. */
     private final Map<String, CompletableFuture<?>> last = new ConcurrentHashMap<>();
 
     private final Semaphore permits = new Semaphore(MAX_PENDING);
@@ -22,21 +25,22 @@ final class PerModelExecutor {
         this.threads = threads;
     }
 
-    /** The turn lasts until the step's future has completed. */
-    CompletableFuture<?> take(String name, Supplier<CompletableFuture<?>> step) {
+    /** For a caller's change, which is refused if too many are pending. The next change waits for the step's future. */
+    CompletableFuture<?> submit(String name, Supplier<CompletableFuture<?>> step) {
         if (!permits.tryAcquire()) {
             return CompletableFuture.failedFuture(
                     Refusal.rejected(MAX_PENDING + " loads and unloads are pending; try again later"));
         }
+        return append(name, step).whenComplete((result, failure) -> permits.release());
+    }
+
+    /** For a change that the store has acknowledged, and that therefore cannot be refused. */
+    CompletableFuture<?> append(String name, Supplier<CompletableFuture<?>> step) {
         CompletableFuture<?> change = last.compute(name, (unused, previous) -> {
-            CompletableFuture<Boolean> turn = previous == null
-                    ? CompletableFuture.completedFuture(true)
-                    : previous.handle((result, failure) -> true);
-            return turn.thenComposeAsync(ignored -> step.get(), threads);
+            CompletableFuture<Boolean> free =
+                    previous == null ? completedFuture(true) : previous.handle((result, failure) -> true);
+            return free.thenComposeAsync(ignored -> step.get(), threads);
         });
-        return change.whenComplete((result, failure) -> {
-            last.remove(name, change);
-            permits.release();
-        });
+        return change.whenComplete((result, failure) -> last.remove(name, change));
     }
 }

@@ -1,50 +1,49 @@
 package dev.glasshive.core.model.catalog;
 
-import dev.glasshive.cluster.wire.Key;
-import dev.glasshive.cluster.wire.Notice;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.ReplicaNotice;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.lifecycle.VersionEvent;
+import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.plugin.Model;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** What this node has of one version, and what the cluster may ask of that. No method blocks. */
+/** One version as the cluster sees it: what this node holds of it, and what other nodes may ask. No method blocks. */
 public record Presence(ModelVersion version) {
-    /** A queue in which requests wait this long costs them more than the way to another node would. */
+    /** A request that waits this long in a queue would have been quicker on another node. */
     private static final long CROWDED_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
     /**
-     * A copy's work since it was loaded.
+     * A replica's work since it was loaded.
      *
      * @param waitNanos of the last request that left its queue
      */
     public record Activity(long lastUsedNanos, long requests, long computedNanos, long waitNanos, boolean busy) {}
 
-    /** Loaded, loading or quarantined on this node; empty if it is none of these. */
+    /** See {@link VersionSnapshot#held}. */
     public Optional<ModelStatus> held() {
-        boolean loading = version.loads.isUnderWayHere();
-        ModelStatus own = version.own;
-        if (own.state() == ModelState.LOADED || own.state() == ModelState.QUARANTINED) {
-            return Optional.of(own);
-        }
-        return loading && own.state() != ModelState.UNLOADED ? Optional.of(ModelStatus.LOADING) : Optional.empty();
+        return version.snapshot().held();
     }
 
-    /** Null unless it is in memory here. */
+    /** Null unless the version is in memory here. */
     public @Nullable Contract contract() {
-        Residency present = version.residency;
-        return present == null ? null : present.queue.contract();
+        LoadedVersion loaded = version.snapshot().loaded();
+        return loaded == null ? null : loaded.queue().contract();
     }
 
     public Optional<Activity> activity() {
-        return Optional.ofNullable(version.residency)
-                .map(present -> present.queue)
+        return version.queue()
                 .map(queue -> new Activity(
                         queue.lastUsedNanos(),
                         queue.arrivals(),
@@ -55,78 +54,66 @@ public record Presence(ModelVersion version) {
 
     /** Whether a request would be better off on a node where so many others wait. */
     public boolean isMoreCrowdedThan(int waitingElsewhere) {
-        Residency present = version.residency;
-        return present != null
-                && present.queue.lastWaitNanos() > CROWDED_NANOS
-                && present.queue.depth() > waitingElsewhere;
+        LoadedVersion loaded = version.snapshot().loaded();
+        return loaded != null
+                && loaded.queue().lastWaitNanos() > CROWDED_NANOS
+                && loaded.queue().depth() > waitingElsewhere;
     }
 
     /** The other versions of its model, the highest first. */
-    public List<Key> siblings() {
-        return version.entry.versions.descendingMap().values().stream()
-                .filter(other -> other != version)
-                .map(ModelVersion::key)
-                .toList();
+    public List<VersionKey> siblings() {
+        List<VersionKey> others = new ArrayList<>();
+        version.entry.versions().forEach(other -> others.add(0, other.key()));
+        others.remove(version.key());
+        return others;
     }
 
     public Model model() {
-        return version.placeable;
+        return version.scheduled;
     }
 
-    /** The memory that a copy of these files is expected to take. */
+    /** The memory that a replica of these files is expected to take. */
     public CompletableFuture<Long> estimate(ModelSource from) {
-        return version.hosting.placement().inspect(from, version.placeable.footprint);
+        return version.entry.shared.effects().estimate(version, from);
     }
 
-    /** The future fails with a {@link Refusal}. */
+    /** Loads it on this node. The future fails with a {@link Refusal}. */
     public CompletableFuture<Signature> load() {
-        return version.loads.signature(true);
+        return version.load(true);
     }
 
-    /** {@code forModel} is empty for nobody. */
+    /** {@code forModel} names the model that needs the room, and is empty if none does. */
     public void evict(String why, String forModel) {
-        Optional.ofNullable(version.residency).ifPresent(present -> present.evictWhole(why, forModel));
+        Optional.ofNullable(version.snapshot().loaded()).ifPresent(loaded -> loaded.evictAll(why, forModel));
     }
 
-    /** Frees it, but not for room. */
+    /** Frees it for another reason than room. */
     public void release(String why) {
-        Optional.ofNullable(version.residency).ifPresent(present -> {
-            version.placeable.note(PlacementHistory.Kind.UNLOADED, -1, why);
-            version.vacate(present);
+        Optional.ofNullable(version.snapshot().loaded()).ifPresent(loaded -> {
+            version.addHistory(PlacementHistory.Kind.UNLOADED, -1, why);
+            version.apply(new VersionEvent.Vacated(loaded));
         });
     }
 
-    /** Its copies on other nodes have changed. One was {@code lost} if its node was. */
+    /** Its replicas on other nodes have changed. One was {@code lost} if its node was. */
     public void elsewhereChanged(boolean lost) {
         if (lost) {
             version.entry.tally().disturb(ModelOccurrence.LOSS);
         }
-        synchronized (version) {
-            if (version.own.state().isRetried() && version.elsewhere().state() == ModelState.LOADED) {
-                version.loads.endPause();
-                version.resetStatus();
-            }
-            version.events.stateMayHaveChanged();
-        }
-        version.entry.onLoad.run();
-        version.loads.startIfPinned();
+        version.apply(new VersionEvent.Recheck());
     }
 
-    public void hear(String node, Notice notice) {
-        if (notice.getKind() == Notice.Kind.EVICTED) {
+    public void onNotice(String node, ReplicaNotice notice) {
+        if (notice instanceof ReplicaNotice.Evicted) {
             version.entry.tally().disturb(ModelOccurrence.EVICTION);
-            version.events.evicted(node, notice.getWorker(), notice.getReason(), notice.getForModel());
-            return;
+        } else if (notice instanceof ReplicaNotice.Blamed blamed) {
+            version.fileRecords.learnBlame(blamed.payloadHash());
+        } else if (notice instanceof ReplicaNotice.Failed failed) {
+            failed.state()
+                    .filter(ModelState::isRetried)
+                    .ifPresent(state ->
+                            version.apply(new VersionEvent.FailedElsewhere(new ModelStatus(state, failed.reason()))));
         }
-        if (notice.getKind() == Notice.Kind.BLAMED) {
-            version.loads.learnBlame(notice.getReason());
-            return;
-        }
-        for (ModelState state : List.of(ModelState.LOAD_FAILED, ModelState.UNPLACEABLE)) {
-            if (state.name().equals(notice.getState()) && version.elsewhere().state() != ModelState.LOADED) {
-                version.loads.learnFailure(new ModelStatus(state, notice.getReason()));
-            }
-        }
-        version.events.failed(node, notice.getReason());
+        version.entry.shared.effects().publisher.happened(node, version, notice);
     }
 }

@@ -1,6 +1,12 @@
 package dev.glasshive.core.model.catalog;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.glasshive.common.Text;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.lifecycle.ModelEvent;
+import dev.glasshive.core.model.lifecycle.ModelStateMachine;
+import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.Repository;
@@ -9,216 +15,238 @@ import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.state.StoreException;
 import dev.glasshive.core.tenant.event.Owner;
-import dev.glasshive.inference.ModelException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
-import java.util.NavigableMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Brings the catalog in line with the repository, at start and whenever it is asked to, and keeps unloaded models out. */
+/**
+ * Keeps the catalog in line with the repository's files, and with the store's marks for unloaded models. A call to load
+ * or unload only writes the mark: the model changes when the store reports it, as it does on every other node.
+ */
 public final class Registrar {
-    static final String LEFT = "has left the repository";
-
     private static final Logger LOG = LoggerFactory.getLogger(Registrar.class);
-    private static final String UNLOADED = "was unloaded; the repository API loads it again";
 
-    final Catalog catalog;
-    final Repository repository;
-    final Hosting hosting;
-    final VModelReferences claims;
-    /** For whatever reads the repository or writes to the store. */
-    final Executor threads;
+    private final Catalog catalog;
+    private final Repository repository;
+    private final ModelEntry.Factory entries;
+    private final VModelReferences references;
+    private final Store store;
+    private final StoreTable marks;
+    private final ClusterPort cluster;
+    private final Executor threads;
+    private final PerModelExecutor changes;
 
-    final PerModelExecutor turns;
+    /** The frameworks that own registered models, by the model's name. */
+    private final Map<String, Owner> owners = new ConcurrentHashMap<>();
 
-    final StoreTable unloaded;
-    private final StartupPins pins = new StartupPins();
-
+    /** Whatever reads the repository or writes to the store runs on {@code threads}. */
     public Registrar(
             Catalog catalog,
             Repository repository,
-            Hosting hosting,
-            VModelReferences claims,
+            ModelEntry.Factory entries,
+            VModelReferences references,
             Store store,
             Executor threads) {
         this.catalog = catalog;
         this.repository = repository;
-        this.hosting = hosting;
-        this.claims = claims;
-        this.unloaded = new StoreTable(store, "unloaded/");
+        this.entries = entries;
+        this.references = references;
+        this.store = store;
+        this.marks = new StoreTable(store, "unloaded/");
+        this.cluster = entries.cluster();
         this.threads = threads;
-        this.turns = new PerModelExecutor(threads);
+        this.changes = new PerModelExecutor(threads);
+        marks.watch((name, mark) -> markChanged(name, mark.isPresent()));
     }
 
-    public StartupPins pins() {
-        return pins;
-    }
-
-    /** Reads the model's files again and loads its highest version, whether or not they have changed. */
+    /** Reads the model's files again and loads its default version, whether or not they have changed. */
     public CompletableFuture<?> load(String name) {
-        Supplier<CompletableFuture<?>> here = () -> turns.take(name, () -> reread(name, true));
-        if (!hosting.fleet().isCluster()) {
+        Supplier<CompletableFuture<?>> here = () -> changes.submit(name, () -> reread(name, true));
+        if (!cluster.isCluster()) {
             return here.get();
         }
-        // Outside the turn, since two nodes that each had theirs would wait for the other's.
-        return turns.take(name, () -> CompletableFuture.completedFuture(claims.change(unloaded.store(), () -> true)))
-                .thenCompose(reachable -> hosting.fleet().refreshOthers(name))
+        // The empty change fails if the store is away. The other nodes are asked between two changes, because two nodes
+        // that each asked from inside one would wait for each other.
+        return change(name, () -> {})
+                .thenCompose(reachable -> cluster.refreshOthers(name))
                 .thenCompose(refreshed -> here.get());
     }
 
-    /** For a load call on another node: reads the model's files again, and loads them if this node holds it. */
-    public CompletableFuture<?> refresh(String name) {
-        return turns.take(name, () -> reread(name, false));
-    }
-
-    /** Looks for a version now, unless the catalog has it. An empty {@code version} is any. */
-    public CompletableFuture<?> discover(String name, String version) {
-        return turns.take(name, () -> {
-            if (catalog.lookUp(name, version).isPresent()) {
-                return CompletableFuture.completedFuture(true);
-            }
-            ScanResult sighting = sight(name);
-            List<ModelSource> sources = repository.read(sighting);
-            return sources.isEmpty() ? CompletableFuture.completedFuture(false) : update(sighting, sources, false);
+    public CompletableFuture<?> unload(String name) {
+        return change(name, () -> {
+            catalog.entry(name);
+            checkUnreferenced(name, "cannot be unloaded");
+            marks.put(name, "{}");
         });
     }
 
-    public CompletableFuture<?> unload(String name) {
-        return turns.take(
-                name,
-                () -> CompletableFuture.completedFuture(claims.change(unloaded.store(), () -> {
-                    ModelEntry entry = catalog.entry(name);
-                    checkUnreferenced(name, "cannot be unloaded");
-                    unloaded.put(name, "{}");
-                    keepOut(entry);
-                    return true;
-                })));
+    /** For a load call on another node: reads the model's files again, and loads them if this node holds the model. */
+    public CompletableFuture<?> refresh(String name) {
+        return changes.submit(name, () -> reread(name, false));
     }
 
-    void keepOut(ModelEntry entry) {
-        entry.unloaded = true;
-        entry.versions().forEach(version -> version.unload(UNLOADED));
-        pins.release(entry.name());
+    /** Scans for a version now, unless the catalog has it. An empty label stands for any version. */
+    public CompletableFuture<?> discover(VersionKey key) {
+        return changes.submit(key.name(), () -> {
+            if (catalog.lookUp(key).isPresent()) {
+                return completedFuture(true);
+            }
+            ScanResult scan = scan(key.name());
+            List<ModelSource> sources = repository.read(scan);
+            return sources.isEmpty() ? completedFuture(false) : update(scan, sources, false);
+        });
     }
 
-    /** Registers what the repository has at start, and begins to load the pinned. Returns the names that had to be left out. */
-    Set<String> open(Collection<ScanResult> sightings, ModelRegistrations enrolments) {
+    /** Runs a step that checks the catalog and then writes to the store, after the model's earlier changes. */
+    CompletableFuture<?> change(String name, Runnable step) {
+        return submit(name, () -> {
+            boolean removed = references.change(store, () -> {
+                catalog.checkArrived(name);
+                boolean known = catalog.has(name);
+                step.run();
+                return known && !catalog.has(name);
+            });
+            // Outside the step, which would run again as a whole if another node's write came before this one.
+            if (removed) {
+                clearMarkOfRemoved(name);
+            }
+            return completedFuture(true);
+        });
+    }
+
+    /** Runs a step after the model's earlier changes. The next change waits for the step's future. */
+    CompletableFuture<?> submit(String name, Supplier<CompletableFuture<?>> step) {
+        return Catalog.retryOnArrival(() -> changes.submit(name, step).thenApply(done -> true));
+    }
+
+    /** Registers what the repository has at start, and begins to load the pinned. Returns the names that were left out. */
+    Set<String> open(Collection<ScanResult> scans) {
         Set<String> leftOut = new HashSet<>();
         List<ModelEntry> pinned = new ArrayList<>();
-        for (ScanResult sighting : sightings) {
-            List<ModelSource> sources = repository.read(sighting);
-            if (!sources.isEmpty() && claims.isTaken(sighting.name())) {
-                LOG.error("{}", nameTaken(sighting.name()).getMessage());
-                leftOut.add(sighting.name());
+        for (ScanResult scan : scans) {
+            List<ModelSource> sources = repository.read(scan);
+            if (!sources.isEmpty() && references.isTaken(scan.name())) {
+                LOG.error("{}", nameTaken(scan.name()).getMessage());
+                leftOut.add(scan.name());
             } else if (!sources.isEmpty()) {
-                ModelEntry entry = register(sighting, sources, enrolments.restoredOwnerOf(sighting.name()), false);
-                entry.versions().forEach(Registrar::markIfPlainlyBroken);
-                if (!entry.unloaded && entry.highest().loadsUnasked()) {
+                ModelEntry entry = register(scan, sources, false);
+                entry.versions().stream()
+                        .filter(version -> version.source().problem() != null)
+                        .forEach(version -> version.follow(version.source(), VersionEvent.Reload.IF_LOADED));
+                if (entry.highest().snapshot().isPinned()) {
                     pinned.add(entry);
                 }
             }
         }
-        forgetDeleted();
+        // An empty repository may only be unmounted.
+        if (catalog.modelCount() > 0) {
+            marks.names().stream().filter(name -> !catalog.has(name)).forEach(this::filesAreGone);
+        }
         // One team's broken model must not keep the server unready for all.
-        pins.await(pinned.stream()
-                .filter(entry -> repository.linkOf(entry.name()).isEmpty())
-                .toList());
-        pinned.forEach(entry -> entry.highest().loads.startIfPinned());
+        entries.pins()
+                .await(pinned.stream()
+                        .filter(entry -> repository.linkOf(entry.name()).isEmpty())
+                        .toList());
+        pinned.forEach(entry -> entry.applyToEach(new VersionEvent.Recheck()));
         return leftOut;
     }
 
     /**
-     * Takes over what has changed in a model's files, unless they have changed again since they were seen. The future
-     * fails with a conflict if a vmodel is in the way.
+     * Takes over what has changed in a model's files, unless they have changed again since the scan. The future fails
+     * with a conflict if a vmodel is in the way.
      */
-    CompletableFuture<?> follow(ScanResult seen) {
-        String name = seen.name();
-        return turns.take(name, () -> {
+    CompletableFuture<?> follow(ScanResult scan) {
+        String name = scan.name();
+        return changes.submit(name, () -> {
             ModelEntry known = catalog.models.get(name);
-            if (known != null && known.fingerprint == seen.fingerprint() && known.updateError.isEmpty()) {
-                return CompletableFuture.completedFuture(true);
+            if (known != null
+                    && known.snapshot().fingerprint() == scan.fingerprint()
+                    && known.updateError().isEmpty()) {
+                return completedFuture(true);
             }
             try {
-                if (!repository.isStillAs(seen, catalog.dataFilesOf(name))) {
+                if (!repository.isStillAs(scan, catalog.dataFilesOf(name))) {
                     throw Refusal.conflict("the files of model " + Text.quote(name) + " are still changing");
                 }
             } catch (IOException e) {
                 throw unreadable(e);
             }
-            List<ModelSource> sources = repository.read(seen);
+            List<ModelSource> sources = repository.read(scan);
             if (sources.isEmpty()) {
-                remove(name, LEFT);
-                return CompletableFuture.completedFuture(true);
+                return completedFuture(removeDeleted(name));
             }
-            return update(seen, sources, false)
+            return update(scan, sources, false)
                     .thenAccept(obstacle -> obstacle.ifPresent(conflict -> {
                         throw conflict;
                     }));
         });
     }
 
-    /** A new version of an unloaded model is unloaded too. */
-    ModelVersion newVersion(ModelEntry entry, ModelSource source) {
-        ModelVersion version = new ModelVersion(source, hosting, entry);
-        if (entry.unloaded) {
-            version.unload(UNLOADED);
-        }
-        return version;
-    }
-
-    CompletableFuture<Optional<Refusal>> update(ScanResult sighting, List<ModelSource> sources, boolean asked) {
-        String name = sighting.name();
+    /** Registers the model if it is new. See {@link VersionUpdate#run}. */
+    CompletableFuture<Optional<Refusal>> update(ScanResult scan, List<ModelSource> sources, boolean forceLoad) {
+        String name = scan.name();
         ModelEntry entry;
-        synchronized (claims) {
-            if (claims.isTaken(name)) {
+        synchronized (references) {
+            if (references.isTaken(name)) {
                 throw nameTaken(name);
+            } else if (scan.linked() != repository.linkOf(name).isPresent()) {
+                throw Refusal.conflict("model " + Text.quote(name) + " has been registered or unregistered meanwhile");
             }
-            entry = catalog.has(name) ? catalog.entry(name) : register(sighting, sources, null, true);
+            entry = catalog.has(name) ? catalog.entry(name) : register(scan, sources, true);
         }
-        entry.unloaded &= !asked;
-        return new Update(this, entry, sources, asked).run().whenComplete((obstacle, failure) -> {
-            entry.fingerprint = sighting.fingerprint();
-            entry.updateError = failure == null
-                    ? obstacle.map(Refusal::getMessage).orElse("")
-                    : Refusal.of(failure).getMessage();
-            if (!entry.highest().loadsUnasked() || entry.highest().status().state() == ModelState.LOADED) {
-                pins.release(name);
-            }
-        });
+        return completedFuture(new VersionUpdate(catalog, references, threads, entry))
+                .thenCompose(update -> update.run(sources, forceLoad))
+                .whenComplete((obstacle, failure) -> entry.apply(new ModelEvent.UpdateEnded(
+                        scan.fingerprint(),
+                        failure == null
+                                ? obstacle.map(Refusal::getMessage).orElse("")
+                                : Refusal.of(failure).getMessage())));
     }
 
-    /** {@code owner} is null for the operator. It is no {@code news} at start. */
-    ModelEntry register(ScanResult sighting, List<ModelSource> sources, @Nullable Owner owner, boolean news) {
-        String name = sighting.name();
-        ModelEntry entry = new ModelEntry(name, hosting);
-        entry.owner = owner;
-        entry.fingerprint = sighting.fingerprint();
-        entry.unloaded = unloaded.has(name);
-        NavigableMap<Long, ModelVersion> versions = new TreeMap<>();
-        sources.forEach(source -> versions.put(source.version(), newVersion(entry, source)));
-        entry.versions = versions;
+    /** Once the server has started, hold the lock of the references, so that the mark cannot change meanwhile. */
+    ModelEntry register(ScanResult scan, List<ModelSource> sources, boolean announce) {
+        String name = scan.name();
+        ModelEntry entry = entries.create(name, marks.has(name), owners.get(name), scan.fingerprint());
+        entry.stage(sources);
+        entry.apply(new ModelEvent.Published(
+                sources.stream().map(ModelSource::versionName).toList(), Set.of(), false));
         catalog.models.put(name, entry);
-        if (owner != null) {
-            owner.models().add(name);
+        // Only now, so that whoever reads the event can call the model.
+        if (announce) {
+            entry.applyToEach(new VersionEvent.Announce());
         }
-        versions.values().forEach(version -> version.events.registered(news));
         return entry;
     }
 
-    /** False if it was not there. */
+    /** Another node has registered a model. The store's listeners hold a lock, so its files are read afterwards. */
+    void registerLater(String name) {
+        catalog.expect(name, changes.append(name, () -> reread(name, false)));
+    }
+
+    /** Records whose a registered model is; null for the operator's, or for one that is gone. */
+    void setOwner(String name, @Nullable Owner owner) {
+        Optional.ofNullable(owner == null ? owners.remove(name) : owners.put(name, owner))
+                .ifPresent(former -> former.models().remove(name));
+        if (owner != null) {
+            owner.models().add(name);
+        }
+    }
+
+    /** False if the model was not there. Throws a conflict, and keeps the model, if a vmodel refers to it. */
     boolean remove(String name, String why) {
-        synchronized (claims) {
+        synchronized (references) {
             ModelEntry entry = catalog.models.get(name);
             if (entry == null) {
                 return false;
@@ -226,80 +254,84 @@ public final class Registrar {
             try {
                 checkUnreferenced(name, "has left the repository, but stays");
             } catch (Refusal referenced) {
-                entry.versions().forEach(version -> version.orphaned = true);
-                entry.updateError = referenced.getMessage();
+                entry.apply(new ModelEvent.Orphaned(referenced.getMessage()));
                 throw referenced;
             }
-            forgetUnloading(name);
             catalog.models.remove(name);
-            Optional.ofNullable(entry.owner).ifPresent(owner -> owner.models().remove(name));
-            entry.versions().forEach(version -> version.close(why));
+            entry.apply(new ModelEvent.Removed(why));
             entry.tally().close();
         }
-        pins.release(name);
         LOG.info("model {} {}", Text.quote(name), why);
         return true;
     }
 
+    /** So that a later model of the same name does not start unloaded. */
+    private void clearMarkOfRemoved(String name) {
+        try {
+            marks.remove(name);
+        } catch (StoreException e) {
+            LOG.warn("{}", e.getMessage());
+        }
+    }
+
     void checkUnreferenced(String name, String consequence) {
-        List<String> vmodels = claims.vmodelsOf(name);
+        List<String> vmodels = references.vmodelsOf(name);
         if (!vmodels.isEmpty()) {
             throw Refusal.conflict("model " + Text.quote(name) + " " + consequence
                     + " while these vmodels refer to it: " + Text.quoteAll(vmodels));
         }
     }
 
-    private CompletableFuture<?> reread(String name, boolean asked) {
-        ScanResult sighting = sight(name);
-        List<ModelSource> sources = repository.read(sighting);
+    private void markChanged(String name, boolean unloaded) {
+        ModelEntry entry = catalog.models.get(name);
+        if (entry != null && unloaded) {
+            entry.apply(new ModelEvent.Unloaded(ModelStateMachine.UNLOADED));
+        } else if (entry != null) {
+            entry.apply(new ModelEvent.Reinstated());
+            changes.append(
+                    name,
+                    () -> CompletableFuture.runAsync(
+                            () -> entry.applyToEach(new VersionEvent.Recheck()), Runnable::run));
+        }
+    }
+
+    private CompletableFuture<?> reread(String name, boolean isLoadCall) {
+        ScanResult scan = scan(name);
+        List<ModelSource> sources = repository.read(scan);
         if (sources.isEmpty()) {
-            boolean known = remove(name, LEFT);
             throw new Refusal(
                     Outcome.NOT_FOUND,
                     "the repository has no model " + Text.quote(name)
-                            + (known ? " any more, so it has left the server" : ""));
+                            + (removeDeleted(name) ? " any more, so it has left the server" : ""));
         }
-        if (asked) {
-            forgetUnloading(name);
+        if (isLoadCall) {
+            marks.remove(name);
         }
+        ModelEntry known = catalog.models.get(name);
         return update(
-                        sighting,
-                        sources,
-                        asked || (catalog.has(name) && catalog.entry(name).isHeldHere()))
-                .thenApply(complete -> true);
+                scan, sources, isLoadCall || (known != null && known.snapshot().isHeldHere()));
     }
 
-    private ScanResult sight(String name) {
+    private boolean removeDeleted(String name) {
+        boolean known = remove(name, ModelStateMachine.LEFT);
+        if (known) {
+            filesAreGone(name);
+        }
+        return known;
+    }
+
+    /** In a cluster the mark stays, because one node's files say nothing of the other nodes'. */
+    private void filesAreGone(String name) {
+        if (!cluster.isCluster()) {
+            clearMarkOfRemoved(name);
+        }
+    }
+
+    private ScanResult scan(String name) {
         try {
             return repository.find(name);
         } catch (IOException e) {
             throw unreadable(e);
-        }
-    }
-
-    /** Those that went while no server ran. An empty repository may only be away, and one node's may lag. */
-    private void forgetDeleted() {
-        List<String> marked = new ArrayList<>();
-        unloaded.forEach((name, mark) -> marked.add(name));
-        try {
-            marked.stream()
-                    .filter(name -> catalog.modelCount() > 0
-                            && !catalog.has(name)
-                            && !hosting.fleet().isCluster())
-                    .forEach(this::forgetUnloading);
-        } catch (StoreException e) {
-            LOG.warn("{}", e.getMessage());
-        }
-    }
-
-    void forgetUnloading(String name) {
-        unloaded.remove(name);
-    }
-
-    private static void markIfPlainlyBroken(ModelVersion version) {
-        String problem = version.source().problem();
-        if (problem != null) {
-            version.markBroken(ModelStatus.failed(version.source(), new ModelException(problem)));
         }
     }
 

@@ -2,9 +2,12 @@ package dev.glasshive.core.model.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Backoff;
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.Timers;
+import dev.glasshive.core.model.lifecycle.VersionEvent;
+import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.repository.ScanResult;
 import dev.glasshive.core.request.Refusal;
 import java.io.IOException;
@@ -18,72 +21,92 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Looks at the repository now and then, and has the {@link Registrar} follow each model whose files have changed and
- * then stayed as they are for one look. It polls, because change events do not cross network file systems.
+ * Scans the repository now and then, and has the {@link Registrar} follow each model whose files have changed and then
+ * stayed the same for one more scan. It polls, because change events do not cross network file systems.
  */
 public final class RepositoryWatch implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(RepositoryWatch.class);
     private static final int UPDATES_AT_ONCE = 8;
-    /** Looking takes at most one part in so many of a core. */
-    private static final int LEAST_PERIOD_IN_LOOKS = 20;
+    /** The pause after a scan is at least this many times its duration, so scanning takes a twentieth of a core at most. */
+    private static final int PAUSE_IN_SCANS = 20;
 
     private final Registrar registrar;
+    private final Repository repository;
+    private final Catalog catalog;
     private final Timers timers;
+    private final Executor threads;
     private final long intervalNanos;
     private volatile String fault = "";
 
-    // Guarded by this object's lock.
+    @GuardedBy("this")
     private final Map<String, Track> tracks = new HashMap<>();
+
     /** At most one for each track. */
+    @GuardedBy("this")
     private final Deque<ScanResult> due = new ArrayDeque<>();
 
+    @GuardedBy("this")
     private int updating;
-    private Timers.@Nullable Alarm nextLook;
+
+    @GuardedBy("this")
+    private Timers.@Nullable Alarm nextScan;
+
+    @GuardedBy("this")
     private boolean closed;
 
-    /** What has been seen of one name. Fingerprints are those of {@link ScanResult}. */
+    /** What the scans have shown of one name, as fingerprints of {@link ScanResult}. */
     private static final class Track {
         long lastSeen = ScanResult.NOTHING;
         long followed = ScanResult.NOTHING;
         boolean busy;
-        /** Since an update has failed. */
+
+        /** Set once an update has failed. */
         @Nullable
-        Backoff pause;
+        Backoff backoff;
 
         String lastConflict = "";
     }
 
-    /** With an interval of zero, only {@link #open} looks. */
-    public RepositoryWatch(Registrar registrar, Duration interval) {
+    /** With an interval of zero, only {@link #open} scans. */
+    public RepositoryWatch(
+            Registrar registrar,
+            Repository repository,
+            Catalog catalog,
+            Duration interval,
+            Timers timers,
+            Executor threads) {
         this.registrar = registrar;
-        this.timers = registrar.hosting.timers();
+        this.repository = repository;
+        this.catalog = catalog;
+        this.timers = timers;
+        this.threads = threads;
         this.intervalNanos = interval.toNanos();
-        registrar.hosting.telemetry().models().watchRepository(() -> fault.isEmpty());
     }
 
     /** Registers the models that are there now. */
-    public synchronized void open(ModelRegistrations enrolments) throws IOException {
-        Collection<ScanResult> sightings = registrar.repository.look(name -> false, name -> List.of());
-        Set<String> leftOut = registrar.open(sightings, enrolments);
+    public synchronized void open() throws IOException {
+        Collection<ScanResult> scans = repository.look(name -> false, name -> List.of());
+        Set<String> leftOut = registrar.open(scans);
         if (intervalNanos == 0) {
             return;
         }
-        for (ScanResult sighting : sightings) {
+        for (ScanResult scan : scans) {
             Track track = new Track();
-            track.lastSeen = sighting.fingerprint();
-            track.followed = leftOut.contains(sighting.name()) ? ScanResult.NOTHING : track.lastSeen;
-            tracks.put(sighting.name(), track);
+            track.lastSeen = scan.fingerprint();
+            track.followed = leftOut.contains(scan.name()) ? ScanResult.NOTHING : track.lastSeen;
+            tracks.put(scan.name(), track);
         }
-        lookLater(0);
+        scanLater(0);
     }
 
-    /** Why the repository could not be read at the last look; empty if it could. */
+    /** Why the repository could not be read at the last scan; empty if it could. */
     public String fault() {
         return fault;
     }
@@ -92,34 +115,32 @@ public final class RepositoryWatch implements AutoCloseable {
     public synchronized void close() {
         closed = true;
         due.clear();
-        Optional.ofNullable(nextLook).ifPresent(Timers.Alarm::cancel);
+        Optional.ofNullable(nextScan).ifPresent(Timers.Alarm::cancel);
     }
 
-    private synchronized void lookLater(long lookNanos) {
+    private synchronized void scanLater(long scanNanos) {
         if (!closed) {
-            nextLook = timers.after(
-                    Math.max(intervalNanos, LEAST_PERIOD_IN_LOOKS * lookNanos),
-                    () -> registrar.threads.execute(this::look));
+            nextScan = timers.after(
+                    Math.max(intervalNanos, PAUSE_IN_SCANS * scanNanos), () -> threads.execute(this::scanAll));
         }
     }
 
-    private void look() {
+    private void scanAll() {
         long start = timers.nanoTime();
         try {
-            Collection<ScanResult> sightings =
-                    registrar.repository.look(registrar.catalog::has, registrar.catalog::dataFilesOf);
-            report(sightings.stream()
-                    .flatMap(sighting -> sighting.fault().stream())
+            Collection<ScanResult> scans = repository.look(catalog::has, catalog::dataFilesOf);
+            report(scans.stream()
+                    .flatMap(scan -> scan.fault().stream())
                     .findFirst()
                     .orElse(""));
-            compare(sightings);
+            compare(scans);
         } catch (IOException e) {
             report(Failures.describe(e));
         } catch (RuntimeException e) {
-            LOG.error("a look at the repository failed in an unforeseen way", e);
+            LOG.error("a scan of the repository failed in an unforeseen way", e);
         } finally {
             // A file system that hung for an hour should not go unwatched for a day.
-            lookLater(Math.min(timers.nanoTime() - start, TimeUnit.SECONDS.toNanos(3)));
+            scanLater(Math.min(timers.nanoTime() - start, TimeUnit.SECONDS.toNanos(3)));
         }
     }
 
@@ -128,50 +149,52 @@ public final class RepositoryWatch implements AutoCloseable {
             LOG.error("the repository cannot be read, so its models stay as they are: {}", now);
         } else if (now.isEmpty() && !fault.isEmpty()) {
             LOG.info("the repository can be read again");
-            registrar.catalog.forEach(ModelVersion::forgive);
+            catalog.forEach(version -> version.apply(new VersionEvent.CauseGone()));
         }
         fault = now;
     }
 
-    private synchronized void compare(Collection<ScanResult> sightings) {
+    private synchronized void compare(Collection<ScanResult> scans) {
         Set<String> missing = new HashSet<>(tracks.keySet());
-        // A load call can register a model that comes and goes between two looks.
-        missing.addAll(registrar.catalog.models.keySet());
-        for (ScanResult sighting : sightings) {
-            missing.remove(sighting.name());
-            if (sighting.fault().isEmpty()) {
-                consider(sighting);
+        // A load call can register a model that comes and goes between two scans.
+        missing.addAll(catalog.models.keySet());
+        for (ScanResult scan : scans) {
+            missing.remove(scan.name());
+            if (scan.fault().isEmpty()) {
+                consider(scan);
             }
         }
         missing.forEach(name -> consider(ScanResult.ofNothing(name)));
         startUpdates();
     }
 
-    private void consider(ScanResult sighting) {
-        Track track = tracks.computeIfAbsent(sighting.name(), name -> new Track());
-        long fingerprint = sighting.fingerprint();
+    @GuardedBy("this")
+    private void consider(ScanResult scan) {
+        Track track = tracks.computeIfAbsent(scan.name(), name -> new Track());
+        long fingerprint = scan.fingerprint();
         if (track.lastSeen != fingerprint) {
             track.lastSeen = fingerprint;
             track.followed = ScanResult.NOTHING;
-            track.pause = null;
+            track.backoff = null;
         } else if (track.followed != fingerprint
                 && !track.busy
-                && (track.pause == null || track.pause.isOver(timers.nanoTime()))) {
+                && (track.backoff == null || track.backoff.isOver(timers.nanoTime()))) {
             track.busy = true;
-            due.add(sighting);
+            due.add(scan);
         }
     }
 
+    @GuardedBy("this")
     private void startUpdates() {
         while (updating < UPDATES_AT_ONCE && !due.isEmpty()) {
             ScanResult next = due.remove();
             updating++;
-            registrar.follow(next).whenCompleteAsync((done, failure) -> ended(next, failure), registrar.threads);
+            registrar.follow(next).whenCompleteAsync((done, failure) -> ended(next, failure), threads);
         }
     }
 
-    private synchronized void ended(ScanResult sighting, @Nullable Throwable failure) {
-        Track track = requireNonNull(tracks.get(sighting.name()));
+    private synchronized void ended(ScanResult scan, @Nullable Throwable failure) {
+        Track track = requireNonNull(tracks.get(scan.name()));
         track.busy = false;
         updating--;
         Refusal refusal = failure == null ? null : Refusal.of(failure);
@@ -180,14 +203,14 @@ public final class RepositoryWatch implements AutoCloseable {
             LOG.warn("{}", conflict);
         }
         track.lastConflict = conflict;
-        if (track.lastSeen == sighting.fingerprint()) {
-            if (refusal == null && sighting.entries().isEmpty()) {
-                tracks.remove(sighting.name());
+        if (track.lastSeen == scan.fingerprint()) {
+            if (refusal == null && scan.entries().isEmpty()) {
+                tracks.remove(scan.name());
             } else if (refusal == null) {
                 track.followed = track.lastSeen;
             } else if (conflict.isEmpty()) {
                 // A conflict costs nothing to try again, and should end as soon as its vmodel lets go.
-                track.pause = Backoff.after(track.pause, timers.nanoTime());
+                track.backoff = Backoff.after(track.backoff, timers.nanoTime());
             }
         }
         startUpdates();

@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.catalog;
 
+import dev.glasshive.core.model.ModelState;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -11,33 +12,31 @@ public final class StartupPins {
     private final Set<String> names = ConcurrentHashMap.newKeySet();
     private final CompletableFuture<Boolean> none = new CompletableFuture<>();
 
-    StartupPins() {}
-
     public Set<String> names() {
         return names.isEmpty() ? Set.of() : new TreeSet<>(names);
     }
 
-    /** Completes when the last has gone. */
+    /** Completes when the last one is no longer awaited. */
     public CompletableFuture<?> none() {
         return none;
     }
 
     void await(List<ModelEntry> pinned) {
-        for (ModelEntry entry : pinned) {
-            names.add(entry.name());
-            entry.onLoad = () -> {
-                if (entry.highest().status().state() == ModelState.LOADED) {
-                    release(entry.name());
-                }
-            };
-            entry.onLoad.run();
-        }
+        pinned.forEach(entry -> names.add(entry.name()));
+        pinned.forEach(this::review);
     }
 
-    /** It has loaded, or is no longer a pinned model that should. */
-    void release(String name) {
-        if (names.remove(name) && names.isEmpty()) {
-            none.complete(true);
+    /** Stops waiting for a model that has loaded on some node, has been unloaded or removed, or is no longer pinned. */
+    void review(ModelEntry entry) {
+        if (names.contains(entry.name())) {
+            ModelVersion version = entry.highest();
+            ModelState state = version.status().state();
+            boolean settled = state == ModelState.LOADED
+                    || state == ModelState.UNLOADED
+                    || !version.snapshot().isPinned();
+            if (settled && names.remove(entry.name()) && names.isEmpty()) {
+                none.complete(true);
+            }
         }
     }
 }

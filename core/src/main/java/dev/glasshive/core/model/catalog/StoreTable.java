@@ -7,8 +7,11 @@ import dev.glasshive.core.request.JsonFields;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.state.StoreException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** The store's keys with one prefix, where the last write wins. Its methods block. */
@@ -24,22 +27,24 @@ public record StoreTable(Store store, String prefix) {
     }
 
     public void forEach(BiConsumer<String, JsonFields> reader) {
-        store.watch(
-                        prefix,
-                        entry -> decode(entry, fields -> {
-                            reader.accept(entry.key().substring(prefix.length()), fields);
-                            return true;
-                        }))
+        store.watch(prefix, decoding((name, fields) -> reader.accept(name, fields.orElseThrow())))
                 .run();
     }
 
-    /** See {@link Store#watchOthers}. The value is empty for a key that has been deleted. */
+    /** See {@link Store#watch}. The value is empty for a key that has been deleted. */
+    public void watch(BiConsumer<String, Optional<JsonFields>> listener) {
+        store.watch(prefix, decoding(listener));
+    }
+
+    /** See {@link Store#watchOthers}. */
     public void watchOthers(BiConsumer<String, Optional<JsonFields>> listener) {
-        store.watchOthers(
-                prefix,
-                entry -> listener.accept(
-                        entry.key().substring(prefix.length()),
-                        entry.value().map(text -> decode(entry, fields -> fields))));
+        store.watchOthers(prefix, decoding(listener));
+    }
+
+    public List<String> names() {
+        List<String> names = new ArrayList<>();
+        forEach((name, fields) -> names.add(name));
+        return names;
     }
 
     public boolean has(String name) {
@@ -52,6 +57,20 @@ public record StoreTable(Store store, String prefix) {
 
     public void remove(String name) {
         set(prefix + name, Optional.empty());
+    }
+
+    private Consumer<Store.Entry> decoding(BiConsumer<String, Optional<JsonFields>> listener) {
+        return entry -> {
+            String name = entry.key().substring(prefix.length());
+            if (entry.value().isEmpty()) {
+                listener.accept(name, Optional.empty());
+            } else {
+                decode(entry, fields -> {
+                    listener.accept(name, Optional.of(fields));
+                    return true;
+                });
+            }
+        };
     }
 
     /** Writes nothing if nothing changes. */

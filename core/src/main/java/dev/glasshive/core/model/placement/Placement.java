@@ -34,11 +34,11 @@ public interface Placement {
             Consumer<String> held) {}
 
     /** A copy that has been loaded. It cannot be evicted until it is given its occupant. */
-    record Placed(Replica copy, Consumer<Occupant> occupy) {}
+    record Placed(Replica replica, Consumer<Occupant> occupy) {}
 
     /** An order on its way. */
     interface Placing {
-        /** Fails with a {@link ModelException}, with {@link Unplaceable}, or with the {@link Loss} that the load caused. */
+        /** Fails with a {@link ModelException}, with {@link dev.glasshive.core.model.Unplaceable}, or with the {@link Loss} that the load caused. */
         CompletableFuture<Placed> result();
 
         /** Empty until the scheduler has it. */

@@ -51,10 +51,6 @@ public final class PlacementHistory {
                 .orElse("the models took more memory than expected");
     }
 
-    public void add(Kind kind, long version, int worker, String reason) {
-        add(kind, version, worker, reason, "");
-    }
-
     public synchronized void add(Kind kind, long version, int worker, String reason, String forModel) {
         if (events == null) {
             events = new ArrayDeque<>(2);

@@ -7,6 +7,7 @@ import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.execution.crash.CrashSuspectState;
 import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.model.Unplaceable;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.scheduler.Profile;
 import dev.glasshive.scheduler.Reservation;
@@ -129,7 +130,8 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                                         : "it is pinned, has changed, or was asked for";
                             case REPLICA -> "it has fewer copies than its replicas";
                             case BACKLOG -> "its requests keep waiting for a slot";
-                        });
+                        },
+                        "");
         return worker.load(new LoadSpec(
                         order.source(), requireNonNull(estimate).size(), order.warnings(), suspicion.isolation()))
                 .handle((copy, failure) -> failure == null ? loaded(copy, room) : failed(failure));

@@ -23,26 +23,31 @@ final class Transitions {
 
     private final VModels vmodels;
     private final Catalog catalog;
-    private final VModelReferences claims;
+    private final VModelReferences references;
     private final Store store;
     private final Timers timers;
     private final Executor thread;
 
     Transitions(
-            VModels vmodels, Catalog catalog, VModelReferences claims, Store store, Timers timers, Executor thread) {
+            VModels vmodels,
+            Catalog catalog,
+            VModelReferences references,
+            Store store,
+            Timers timers,
+            Executor thread) {
         this.vmodels = vmodels;
         this.catalog = catalog;
-        this.claims = claims;
+        this.references = references;
         this.store = store;
         this.timers = timers;
         this.thread = thread;
     }
 
     /** Looks for the files that another node has seen before this one, and then goes on. */
-    void discover(VModel vmodel, Registrar finder) {
+    void discover(VModel vmodel, Registrar modelRegistrar) {
         VModelDefinition definition = vmodel.definition();
         CompletableFuture.allOf(Stream.of(definition.active(), definition.target())
-                        .map(model -> finder.discover(model.model(), model.versionText()))
+                        .map(model -> modelRegistrar.discover(model.key()))
                         .toArray(CompletableFuture<?>[]::new))
                 .whenCompleteAsync(
                         (found, failure) -> {
@@ -83,7 +88,7 @@ final class Transitions {
     }
 
     private void complete(VModel vmodel) {
-        claims.change(store, () -> {
+        references.change(store, () -> {
             if (!vmodels.isCurrent(vmodel)) {
                 return false;
             }

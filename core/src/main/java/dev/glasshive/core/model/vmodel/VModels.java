@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.Catalog;
-import dev.glasshive.core.model.catalog.Hosting;
-import dev.glasshive.core.model.catalog.ModelState;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.StoreTable;
@@ -45,10 +45,11 @@ public final class VModels {
     private static final int MAX_PENDING = 256;
 
     private final Catalog catalog;
-    private final VModelReferences claims;
+    private final VModelReferences references;
     private final Store store;
     private final EventBus events;
     private final Transitions transitions;
+
     private final boolean inCluster;
     private final Executor thread;
     private final Map<String, VModel> all = new ConcurrentHashMap<>();
@@ -59,15 +60,23 @@ public final class VModels {
     private volatile @Nullable Registrar registrar;
 
     /** @throws StoreException if what is stored cannot be understood */
-    public VModels(Catalog catalog, VModelReferences claims, Store store, Hosting hosting, Executor thread) {
-        this.events = hosting.events();
+    public VModels(
+            Catalog catalog,
+            VModelReferences references,
+            Store store,
+            EventBus events,
+            boolean inCluster,
+            Timers timers,
+            Executor thread) {
+        this.events = events;
         this.catalog = catalog;
-        this.claims = claims;
+        this.references = references;
         this.store = store;
-        this.transitions = new Transitions(this, catalog, claims, store, hosting.timers(), thread);
-        this.inCluster = hosting.fleet().isCluster();
+        this.transitions = new Transitions(this, catalog, references, store, timers, thread);
+
+        this.inCluster = inCluster;
         this.thread = thread;
-        store.watch(KEY, this::take);
+        store.watch(KEY, this::storeChanged);
     }
 
     /** Resumes the transitions, once the models are registered. */
@@ -104,20 +113,20 @@ public final class VModels {
      *
      * @param caller null for the operator, who may change anybody's and leaves it theirs
      */
-    public CompletableFuture<VModel> set(@Nullable Owner caller, String name, VModelUpdate wish) {
+    public CompletableFuture<VModel> set(@Nullable Owner caller, String name, VModelUpdate update) {
         return change(() -> {
             Optional<VModel> old = Optional.ofNullable(all.get(name));
             checkOwns(caller, old);
             Optional<VModelDefinition> present = old.map(VModel::definition);
-            wish.expected().check(name, present);
+            update.expected().check(name, present);
             if (present.isEmpty()) {
-                checkNew(name, wish.canaryPercent());
+                checkNew(name, update.canaryPercent());
             }
-            return aim(
+            return retarget(
                     name,
-                    present.map(known -> known.aimedAt(wish.target(), wish.canaryPercent()))
+                    present.map(known -> known.aimedAt(update.target(), update.canaryPercent()))
                             .orElse(VModelDefinition.of(
-                                    wish.target(), Optional.ofNullable(caller).map(Owner::id))));
+                                    update.target(), Optional.ofNullable(caller).map(Owner::id))));
         });
     }
 
@@ -125,7 +134,7 @@ public final class VModels {
         return change(() -> {
             VModelDefinition present = find(name).definition();
             expected.check(name, Optional.of(present));
-            return aim(
+            return retarget(
                     name,
                     present.rolledBack()
                             .orElseThrow(() ->
@@ -150,7 +159,7 @@ public final class VModels {
                 () -> {
                     List<String> names = List.copyOf(owner.vmodels());
                     for (String name : names) {
-                        claims.change(store, () -> {
+                        references.change(store, () -> {
                             // Another node may be at it too.
                             if (owner.vmodels().contains(name)) {
                                 write(name, Optional.empty());
@@ -220,12 +229,13 @@ public final class VModels {
         if (!permits.tryAcquire()) {
             throw Refusal.rejected(MAX_PENDING + " changes to vmodels are pending; try again later");
         }
-        return CompletableFuture.supplyAsync(() -> claims.change(store, step), thread)
+        return Catalog.retryOnArrival(() -> CompletableFuture.supplyAsync(() -> references.change(store, step), thread))
                 .whenComplete((changed, failure) -> permits.release());
     }
 
     private void checkNew(String name, int canaryPercent) {
         NameRules.checkCallable(name, "vmodel");
+        catalog.checkArrived(name);
         if (catalog.has(name)) {
             throw Refusal.conflict("the name " + Text.quote(name) + " is taken by a model");
         }
@@ -238,11 +248,12 @@ public final class VModels {
         }
     }
 
-    private VModel aim(String name, VModelDefinition next) {
+    private VModel retarget(String name, VModelDefinition next) {
         if (all.containsKey(next.target().model())) {
             throw Refusal.invalid(
                     "the target " + Text.quote(next.target().model()) + " is a vmodel, and must be a model");
         }
+        catalog.checkArrived(next.target().model());
         ModelVersion target = catalog.find(next.target());
         if (target.status().state() == ModelState.UNLOADED) {
             throw Refusal.conflict(target.status().reason());
@@ -253,12 +264,12 @@ public final class VModels {
         return find(name);
     }
 
-    private void take(Store.Entry entry) {
+    private void storeChanged(Store.Entry entry) {
         String name = entry.key().substring(KEY.length());
         VModel old = all.get(name);
         if (entry.value().isEmpty()) {
             all.remove(name);
-            claims.set(name, List.of());
+            references.set(name, List.of());
             if (old != null) {
                 Optional.ofNullable(old.owner)
                         .ifPresent(owner -> owner.vmodels().remove(name));
@@ -278,15 +289,16 @@ public final class VModels {
                 && old.targetLoaded
                 && !definition.isSettled()
                 && old.definition().target().equals(definition.target());
-        claims.set(name, List.of(definition.active(), definition.target()));
-        Registrar finder = registrar;
-        boolean lags =
-                finder != null && inCluster && !(catalog.has(definition.active()) && catalog.has(definition.target()));
+        references.set(name, List.of(definition.active(), definition.target()));
+        Registrar modelRegistrar = registrar;
+        boolean lags = modelRegistrar != null
+                && inCluster
+                && !(catalog.has(definition.active()) && catalog.has(definition.target()));
         fresh.standIn = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
         all.put(name, fresh);
         if (lags) {
-            transitions.discover(fresh, requireNonNull(finder));
-        } else if (finder != null) {
+            transitions.discover(fresh, requireNonNull(modelRegistrar));
+        } else if (modelRegistrar != null) {
             announce(fresh);
             thread.execute(() -> transitions.advance(fresh));
         }

@@ -5,12 +5,12 @@ import dev.glasshive.cluster.wire.Testimony;
 import dev.glasshive.cluster.wire.TrendStep;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.model.catalog.Catalog;
-import dev.glasshive.core.model.catalog.Hosting;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.WindowStats;
+import dev.glasshive.core.observe.metrics.Telemetry;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
 /** Answers which model is slow or failing, and why, from what the models have kept. It also keeps that within its bounds. */
@@ -29,18 +30,30 @@ public final class DiagnosisService implements AutoCloseable {
     private static final int STEPS_BETWEEN_TIDYINGS = 6;
 
     private final Catalog catalog;
-    private final Hosting hosting;
+    private final Telemetry telemetry;
+    private final Timers timers;
+    private final String nodeId;
+    private final LongSupplier usedBytes;
     private final HistoryBudget allowance;
     private final LocalStatsCollector witness;
     private final Executor background;
     private volatile Timers.Alarm nextStep = () -> {};
     private volatile boolean closed;
 
-    public DiagnosisService(Catalog catalog, Hosting hosting, Executor background) {
+    public DiagnosisService(
+            Catalog catalog,
+            Telemetry telemetry,
+            Timers timers,
+            String nodeId,
+            LongSupplier usedBytes,
+            Executor background) {
         this.catalog = catalog;
-        this.hosting = hosting;
-        this.allowance = hosting.telemetry().allowance();
-        this.witness = new LocalStatsCollector(allowance, hosting.timers());
+        this.telemetry = telemetry;
+        this.timers = timers;
+        this.nodeId = nodeId;
+        this.usedBytes = usedBytes;
+        this.allowance = telemetry.allowance();
+        this.witness = new LocalStatsCollector(allowance, timers);
         this.background = background;
         stepLater(1);
     }
@@ -48,11 +61,7 @@ public final class DiagnosisService implements AutoCloseable {
     /** {@code others} are the other nodes' tallies, by model. */
     public ModelRanking rank(ModelRanking.Query query, Map<String, List<Tally>> others) {
         return ModelRanking.of(
-                catalog.entries(),
-                others,
-                query,
-                allowance.secondAgo(query.window()),
-                hosting.timers().nanoTime());
+                catalog.entries(), others, query, allowance.secondAgo(query.window()), timers.nanoTime());
     }
 
     /** For another node's ranking. */
@@ -70,10 +79,9 @@ public final class DiagnosisService implements AutoCloseable {
         int from = allowance.secondAgo(window);
         ModelStats.Review own = model.tally().review(from);
         Map<String, Testimony> all = new LinkedHashMap<>();
-        all.put(hosting.fleet().nodeId(), witness.testify(model, own).build());
+        all.put(nodeId, witness.testify(model, own).build());
         all.putAll(others);
-        ClusterModelStats file =
-                new ClusterModelStats(all, allowance.second(), hosting.timers().epochMillis());
+        ClusterModelStats file = new ClusterModelStats(all, allowance.second(), timers.epochMillis());
         // A node without a copy has seen nothing of the slots that the requests waited for.
         boolean ranHere = others.values().stream().allMatch(said -> said.getCopiesCount() == 0)
                 || model.holdUp().isPresent();
@@ -99,7 +107,7 @@ public final class DiagnosisService implements AutoCloseable {
     /** Each of the {@code others} is one node's steps, which are matched from the last. */
     public List<ServerTrend.Point> trend(Duration window, List<List<TrendStep>> others) {
         List<ServerTrend.Point> points =
-                new ArrayList<>(hosting.telemetry().requests().trend().since(now().minus(window)));
+                new ArrayList<>(telemetry.requests().trend().since(now().minus(window)));
         for (List<TrendStep> steps : others) {
             for (int age = 0; age < Math.min(steps.size(), points.size()); age++) {
                 ServerTrend.Point sum = points.get(points.size() - 1 - age);
@@ -139,15 +147,12 @@ public final class DiagnosisService implements AutoCloseable {
     }
 
     private Instant now() {
-        return Instant.ofEpochMilli(hosting.timers().epochMillis());
+        return Instant.ofEpochMilli(timers.epochMillis());
     }
 
     private void stepLater(long step) {
-        nextStep = hosting.timers().after(ServerTrend.STEP.toNanos(), () -> {
-            hosting.telemetry()
-                    .requests()
-                    .trend()
-                    .step(now(), hosting.placement().usedBytes());
+        nextStep = timers.after(ServerTrend.STEP.toNanos(), () -> {
+            telemetry.requests().trend().step(now(), usedBytes.getAsLong());
             if (step % STEPS_BETWEEN_TIDYINGS == 0) {
                 background.execute(
                         () -> catalog.entries().forEach(model -> model.tally().tidy()));

@@ -1,8 +1,8 @@
 package dev.glasshive.core.observe.diagnosis;
 
 import dev.glasshive.common.Units;
-import dev.glasshive.core.model.catalog.ModelState;
-import dev.glasshive.core.model.catalog.ModelStatus;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.Cause.Kind;
 import dev.glasshive.core.observe.history.ModelOccurrence;

@@ -1,8 +1,8 @@
 package dev.glasshive.core.observe.diagnosis;
 
 import dev.glasshive.cluster.wire.Tally;
+import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.ModelEntry;
-import dev.glasshive.core.model.catalog.ModelState;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;

@@ -3,7 +3,6 @@ package dev.glasshive.core.observe.diagnosis;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.NodeStatus;
 import dev.glasshive.cluster.wire.Question;
-import dev.glasshive.core.model.catalog.ThisNode;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -11,7 +10,15 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** The other nodes, whose figures a report adds to this one's. The defaults are those of a server that is alone. */
-public interface PeerQuery extends ThisNode {
+public interface PeerQuery {
+    default String nodeId() {
+        return "";
+    }
+
+    default boolean isCluster() {
+        return !nodeId().isEmpty();
+    }
+
     PeerQuery NONE = new PeerQuery() {};
 
     /** {@code silent} are the ids of those that have not answered in time. */

@@ -1,4 +1,4 @@
-package dev.glasshive.core.model.placement;
+package dev.glasshive.core.model;
 
 /** The scheduler has found no place for a model. The message gives its plugins' reasons. */
 public final class Unplaceable extends Exception {

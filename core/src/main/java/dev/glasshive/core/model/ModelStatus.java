@@ -1,12 +1,12 @@
-package dev.glasshive.core.model.catalog;
+package dev.glasshive.core.model;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.core.execution.crash.WorkerLoss;
-import dev.glasshive.core.model.placement.Unplaceable;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.ModelException;
 import dev.glasshive.worker.host.ModelHost;
 import java.time.Duration;
 import java.util.concurrent.CompletionException;
@@ -16,16 +16,21 @@ public record ModelStatus(ModelState state, String reason) {
     public static final ModelStatus COLD = new ModelStatus(ModelState.COLD, "");
     public static final ModelStatus LOADING = new ModelStatus(ModelState.LOADING, "");
     public static final ModelStatus LOADED = new ModelStatus(ModelState.LOADED, "");
-    static final Duration QUARANTINE = Duration.ofMinutes(5);
+    public static final Duration QUARANTINE = Duration.ofMinutes(5);
 
-    static ModelStatus quarantined(ModelSource source, String why) {
+    public static ModelStatus quarantined(ModelSource source, String why) {
         return new ModelStatus(
                 ModelState.QUARANTINED,
                 source.title() + " is quarantined for " + QUARANTINE.toMinutes() + " minutes, because " + why);
     }
 
+    /** For a source whose {@link ModelSource#problem} is plain without a load. */
+    public static ModelStatus broken(ModelSource source) {
+        return failed(source, new ModelException(requireNonNull(source.problem())));
+    }
+
     /** After a load or an inspection has failed. */
-    static ModelStatus failed(ModelSource source, Throwable failure) {
+    public static ModelStatus failed(ModelSource source, Throwable failure) {
         Throwable cause = failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure;
         if (cause instanceof Refusal ofAnotherNode) {
             ModelState state = switch (ofAnotherNode.outcome()) {
@@ -46,7 +51,7 @@ public record ModelStatus(ModelState state, String reason) {
                         source.title() + " (" + source.shownPath() + ") failed to load: " + ModelHost.describe(cause));
     }
 
-    Refusal refusal() {
+    public Refusal refusal() {
         Outcome outcome = switch (state) {
             case LOAD_FAILED -> Outcome.LOAD_FAILED;
             case UNPLACEABLE -> Outcome.UNPLACEABLE;

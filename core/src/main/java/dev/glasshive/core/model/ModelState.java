@@ -1,4 +1,4 @@
-package dev.glasshive.core.model.catalog;
+package dev.glasshive.core.model;
 
 /** Where one version of a model stands. */
 public enum ModelState {
@@ -20,7 +20,7 @@ public enum ModelState {
     }
 
     /** Whether a load has not succeeded, and is tried again after a pause. */
-    boolean isRetried() {
+    public boolean isRetried() {
         return this == LOAD_FAILED || this == UNPLACEABLE;
     }
 }

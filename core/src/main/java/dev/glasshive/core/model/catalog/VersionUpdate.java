@@ -1,0 +1,209 @@
+package dev.glasshive.core.model.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.lifecycle.ModelEvent;
+import dev.glasshive.core.model.lifecycle.VersionEvent;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.repository.Repository;
+import dev.glasshive.core.request.Refusal;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Takes one model from the versions that it has to those in the repository. A version that is to become the default
+ * loads first, and only then do new versions appear and vanished ones go, so a bad update leaves the model serving. An
+ * older version that fails, fails alone.
+ */
+final class VersionUpdate {
+    private static final Logger LOG = LoggerFactory.getLogger(VersionUpdate.class);
+
+    private final Catalog catalog;
+    private final VModelReferences references;
+    private final Executor threads;
+    private final ModelEntry entry;
+    private final List<String> labelsBefore;
+
+    /** The published versions and those that this update has staged, by label. */
+    private final Map<String, ModelVersion> versions = new LinkedHashMap<>();
+
+    /** A mistake in a settings file, in whose place the last good settings are used. */
+    private @Nullable ModelStatus settingsError;
+
+    /** Versions that are not numbers get theirs in the order in which they appear. */
+    private long lastNumber;
+
+    VersionUpdate(Catalog catalog, VModelReferences references, Executor threads, ModelEntry entry) {
+        this.catalog = catalog;
+        this.references = references;
+        this.threads = threads;
+        this.entry = entry;
+        this.labelsBefore = entry.labels();
+        for (ModelVersion version : entry.versions()) {
+            versions.put(version.key().version(), version);
+            lastNumber = Math.max(lastNumber, version.source().version());
+        }
+    }
+
+    /**
+     * This blocks while it reads files. The result is what has kept a vanished version from going, if anything has.
+     *
+     * @param scanned in rising order
+     * @param forceLoad whether the default version loads even if it is cold or has not changed
+     */
+    CompletableFuture<Optional<Refusal>> run(List<ModelSource> scanned, boolean forceLoad) {
+        List<ModelSource> sources = scanned.stream().map(this::reconcile).toList();
+        ModelSource top = sources.get(sources.size() - 1);
+        if (top.hasBadSettings() && hasGoodSettings() && !versions.containsKey(top.versionName())) {
+            throw report(ModelStatus.broken(top));
+        }
+        VersionEvent.Reload reload =
+                top.versionName().equals(entry.highest().key().version())
+                        ? VersionEvent.Reload.IF_LOADED
+                        : VersionEvent.Reload.UNLESS_CURRENT;
+        stageNew(List.of(top));
+        return follow(top, forceLoad ? VersionEvent.Reload.ALWAYS : reload)
+                .whenCompleteAsync(
+                        (done, failure) -> {
+                            if (failure != null) {
+                                discardStaged();
+                            }
+                        },
+                        threads)
+                .thenCompose(done -> finish(sources, scanned.stream().anyMatch(ModelSource::hasBadSettings)));
+    }
+
+    /** Carries over what must outlast a scan: a version's number, and good settings in the place of bad ones. */
+    private ModelSource reconcile(ModelSource scanned) {
+        ModelVersion version = versions.get(scanned.versionName());
+        if (version == null) {
+            boolean isNumber = Repository.parseVersion(scanned.versionName()).isPresent();
+            return isNumber ? scanned : scanned.withVersion(++lastNumber);
+        }
+        ModelSource known = version.source();
+        if (scanned.hasBadSettings() && !known.hasBadSettings()) {
+            settingsError = ModelStatus.broken(scanned);
+            return scanned.withSettingsOf(known).withVersion(known.version());
+        }
+        return scanned.withVersion(known.version());
+    }
+
+    private boolean hasGoodSettings() {
+        return versions.values().stream().anyMatch(version -> !version.source().hasBadSettings());
+    }
+
+    private CompletableFuture<Optional<Refusal>> finish(List<ModelSource> sources, boolean anyBadSettings) {
+        List<ModelSource> older = sources.subList(0, sources.size() - 1);
+        stageNew(older);
+        Optional<Refusal> obstacle =
+                publish(sources.stream().map(ModelSource::versionName).toList(), anyBadSettings);
+        entry.applyToEach(new VersionEvent.Recheck());
+        // A pin may have moved or ended.
+        entry.shared.effects().retryHeld();
+        return CompletableFuture.allOf(older.stream()
+                        .map(source -> follow(source, VersionEvent.Reload.IF_LOADED))
+                        .toArray(CompletableFuture<?>[]::new))
+                .handle((all, failure) -> {
+                    if (settingsError != null) {
+                        throw report(settingsError);
+                    }
+                    return obstacle;
+                });
+    }
+
+    private void stageNew(List<ModelSource> sources) {
+        List<ModelSource> fresh = sources.stream()
+                .filter(source -> !versions.containsKey(source.versionName()))
+                .toList();
+        if (!fresh.isEmpty()) {
+            entry.stage(fresh).forEach(version -> versions.put(version.key().version(), version));
+        }
+    }
+
+    private CompletableFuture<Boolean> follow(ModelSource source, VersionEvent.Reload reload) {
+        return requireNonNull(versions.get(source.versionName())).follow(source, reload);
+    }
+
+    private void discardStaged() {
+        synchronized (references) {
+            commit(
+                    labelsBefore,
+                    labelsBefore.stream()
+                            .filter(label -> requireNonNull(versions.get(label))
+                                    .snapshot()
+                                    .isOrphaned())
+                            .collect(Collectors.toSet()));
+        }
+        entry.applyToEach(new VersionEvent.Recheck());
+    }
+
+    /** A broken settings file can hide versions, so while there is one, those whose files exist stay. */
+    private Optional<Refusal> publish(List<String> scanned, boolean anyBadSettings) {
+        List<ModelSource> vanished = labelsBefore.stream()
+                .filter(label -> !scanned.contains(label))
+                .map(label -> requireNonNull(versions.get(label)).source())
+                .toList();
+        List<ModelSource> hidden = vanished.stream()
+                .filter(source -> anyBadSettings && !source.hasBadSettings() && Files.exists(source.file()))
+                .toList();
+        Refusal obstacle = null;
+        List<String> labels = new ArrayList<>();
+        Set<String> orphans = new HashSet<>();
+        synchronized (references) {
+            for (ModelSource source : vanished) {
+                List<String> vmodels = references.vmodelsOf(entry.name(), source.versionName());
+                if (hidden.contains(source)) {
+                    labels.add(source.versionName());
+                } else if (!vmodels.isEmpty()) {
+                    labels.add(source.versionName());
+                    orphans.add(source.versionName());
+                    obstacle = Refusal.conflict(
+                            source.title() + " has left the repository, but stays while these vmodels refer to it: "
+                                    + Text.quoteAll(vmodels));
+                }
+            }
+            labels.addAll(scanned);
+            if (labels.stream().allMatch(label -> Repository.parseVersion(label).isPresent())) {
+                labels.sort(Comparator.comparingLong(
+                        label -> Repository.parseVersion(label).orElseThrow()));
+            }
+            commit(labels, orphans);
+        }
+        if (!labels.equals(labelsBefore)) {
+            LOG.info("model {} now has the versions {}", Text.quote(entry.name()), Text.quoteAll(labels));
+        }
+        return Optional.ofNullable(obstacle);
+    }
+
+    /** Another node can unregister the model during the update, and what has been staged since must then go too. */
+    private void commit(List<String> labels, Set<String> orphans) {
+        entry.apply(
+                entry.equals(catalog.models.get(entry.name()))
+                        ? new ModelEvent.Published(labels, orphans, true)
+                        : new ModelEvent.Removed(ModelRegistrations.UNREGISTERED));
+    }
+
+    /** The update is tried again and again, so a mistake is logged and published only when it is new. */
+    private Refusal report(ModelStatus mistake) {
+        Refusal refusal = mistake.refusal();
+        if (!entry.updateError().equals(refusal.getMessage())) {
+            entry.shared.effects().publisher.broken(entry.highest(), mistake.reason());
+        }
+        return refusal;
+    }
+}

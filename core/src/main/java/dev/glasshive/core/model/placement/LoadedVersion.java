@@ -1,0 +1,266 @@
+package dev.glasshive.core.model.placement;
+
+import dev.glasshive.common.Backoff;
+import dev.glasshive.common.FileStamp;
+import dev.glasshive.common.Timers;
+import dev.glasshive.common.Values;
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.queue.BatchQueue;
+import dev.glasshive.core.execution.queue.MergePolicy;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.scheduler.Occupant;
+import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Model;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A version's file while it is in memory: its queue, and the replicas that are added and removed behind that queue. */
+public final class LoadedVersion {
+    private static final Logger LOG = LoggerFactory.getLogger(LoadedVersion.class);
+
+    /** How often a model with more replicas than its minimum is checked for one that it can do without. */
+    private static final long REVIEW_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+    private final ModelSource source;
+    private final Placement.Placed first;
+    private final BatchQueue queue;
+    private final Limits limits;
+    private final Timers timers;
+    private final Listener listener;
+    private final int minReplicas;
+
+    /** Set while a further replica is on its way, and during the back-off after one has failed. */
+    private final AtomicBoolean scaleUpBlocked = new AtomicBoolean();
+
+    private final AtomicBoolean reviewDue = new AtomicBoolean();
+    private volatile Placement.@Nullable Placing nextReplica;
+    private volatile @Nullable Backoff backoff;
+    private volatile boolean retired;
+
+    /** The size of this server. In a cluster a model's replicas are on different nodes, so each node keeps one. */
+    public record Limits(int workers, int slotsEach, boolean inCluster) {}
+
+    /** The version that this is a load of. No method may block. */
+    public interface Listener {
+        Placement.Placing addReplica(ModelSource source, Demand.Need need);
+
+        /** Every replica has been evicted or lost. */
+        void vacated(LoadedVersion loaded);
+
+        void evicted(int worker, long unusedNanos, String reason, String forModel);
+
+        void lost(int worker, String how);
+
+        void scaledDown(int worker);
+
+        void warn(String warning);
+    }
+
+    /** {@code newQueue} makes the queue, given what to run when its requests keep waiting for a slot. */
+    public LoadedVersion(
+            ModelSource source,
+            Placement.Placed first,
+            Function<Runnable, BatchQueue> newQueue,
+            Limits limits,
+            Timers timers,
+            Listener listener) {
+        this.source = source;
+        this.first = first;
+        this.limits = limits;
+        this.timers = timers;
+        this.listener = listener;
+        this.minReplicas = limits.inCluster ? 1 : Math.min(source.settings().replicas(), limits.workers);
+        this.queue = newQueue.apply(() -> scaleUp(Demand.Need.BACKLOG));
+    }
+
+    public BatchQueue queue() {
+        return queue;
+    }
+
+    public Signature signature() {
+        return queue.signature();
+    }
+
+    /** Of the files as they were when the load ended. */
+    public FileStamp stamp() {
+        return first.replica().facts().stamp();
+    }
+
+    /** Lets the scheduler evict it. Call this once the requests that waited for the load are in the queue. */
+    public void activate() {
+        if (source.settings().replicas() > minReplicas && !limits.inCluster) {
+            listener.warn("replicas is " + source.settings().replicas() + ", but --workers allows only " + minReplicas);
+        }
+        MergePolicy policy = queue.policy();
+        if (policy.mode() == ModelSettings.Batching.AUTO
+                && first.replica().facts().mergeHazard().isPresent()) {
+            listener.warn("batching is off, because " + policy.reasonOff());
+        }
+        watch(first);
+    }
+
+    /** The version sends no more requests here. Those that it has sent still run, and then the replicas are freed. */
+    public void retire() {
+        retired = true;
+        Optional.ofNullable(nextReplica)
+                .flatMap(Placement.Placing::ticket)
+                .ifPresent(ticket -> ticket.withdraw("it is no longer wanted"));
+        queue.retire();
+    }
+
+    /** Frees a load that nobody wants any more. */
+    public void discard() {
+        retire();
+        watch(first);
+    }
+
+    /** {@code forModel} names the model that needs the room, and is empty if none does. */
+    public void evictAll(String why, String forModel) {
+        recordEviction(queue.copies().holders(), why, forModel);
+        listener.vacated(this);
+    }
+
+    private void watch(Placement.Placed placed) {
+        Replica replica = placed.replica();
+        placed.occupy().accept(new Occupant() {
+            @Override
+            public long lastUsedNanos() {
+                return queue.lastUsedNanos();
+            }
+
+            @Override
+            public boolean isInUse() {
+                return queue.isInUse();
+            }
+
+            @Override
+            public boolean isSpare() {
+                return queue.copies().rankOf(replica) >= minReplicas;
+            }
+
+            @Override
+            public void evict(Optional<Model> forWhom) {
+                LoadedVersion.this.evict(replica, forWhom);
+            }
+        });
+        replica.lost().thenAccept(how -> {
+            listener.lost(replica.worker().id(), how);
+            if (queue.copies().remove(replica)) {
+                listener.vacated(this);
+                queue.evacuate();
+            } else {
+                keepMinReplicas();
+            }
+        });
+        keepMinReplicas();
+    }
+
+    /** A model that would fall under its minimum of replicas is evicted whole. */
+    private void evict(Replica replica, Optional<Model> forWhom) {
+        Set<Integer> holders = queue.copies().holders();
+        if (retired || queue.copies().rankOf(replica) < 0) {
+            return;
+        }
+        boolean whole = holders.size() <= minReplicas;
+        recordEviction(
+                whole ? holders : Set.of(replica.worker().id()),
+                PlacementHistory.reasonForEvicting(forWhom),
+                forWhom.map(Model::name).orElse(""));
+        if (whole || !queue.copies().dismiss(replica, 1)) {
+            listener.vacated(this);
+        }
+    }
+
+    private void recordEviction(Set<Integer> workers, String why, String forModel) {
+        long unused = timers.nanoTime() - queue.lastUsedNanos();
+        String reason = why + "; it was last used " + TimeUnit.NANOSECONDS.toMillis(unused) + " ms before";
+        workers.forEach(worker -> listener.evicted(worker, unused, reason, forModel));
+    }
+
+    private void keepMinReplicas() {
+        if (queue.copies().count() < minReplicas) {
+            scaleUp(Demand.Need.REPLICA);
+        }
+    }
+
+    private void scaleUp(Demand.Need need) {
+        if (retired || queue.copies().count() >= limits.workers || !scaleUpBlocked.compareAndSet(false, true)) {
+            return;
+        }
+        Placement.Placing placing = listener.addReplica(source, need);
+        nextReplica = placing;
+        placing.result().whenComplete((placed, failure) -> {
+            if (failure == null) {
+                adopt(placed);
+                return;
+            }
+            ModelStatus status = ModelStatus.failed(source, failure);
+            if (need == Demand.Need.BACKLOG && status.state() == ModelState.UNPLACEABLE) {
+                scaleUpBlocked.set(false);
+            } else {
+                backOff(status.reason());
+            }
+        });
+    }
+
+    private void adopt(Placement.Placed placed) {
+        // Replicas of different files would give different answers under one name.
+        if (placed.replica().facts().stamp().equals(stamp()) && queue.copies().add(placed.replica())) {
+            backoff = null;
+            scaleUpBlocked.set(false);
+            watch(placed);
+            reviewLater();
+        } else {
+            placed.replica().release();
+            backOff("its file has changed since it was loaded");
+        }
+    }
+
+    private void backOff(String why) {
+        if (retired) {
+            return;
+        }
+        Backoff next = Backoff.after(backoff, timers.nanoTime());
+        backoff = next;
+        LOG.warn(
+                "{} gets no further copy for {}: {}",
+                source.title(),
+                Values.formatDuration(Duration.ofNanos(next.nanos())),
+                why);
+        timers.after(next.nanos(), () -> {
+            scaleUpBlocked.set(false);
+            keepMinReplicas();
+        });
+    }
+
+    private void reviewLater() {
+        if (!retired && queue.copies().count() > minReplicas && reviewDue.compareAndSet(false, true)) {
+            long before = queue.computedNanos();
+            timers.after(REVIEW_NANOS, () -> review(queue.computedNanos() - before));
+        }
+    }
+
+    /** Gives up a replica if the others would have been at most half busy with the work of the last period. */
+    private void review(long computedNanos) {
+        long slotsLeft = (long) (queue.copies().count() - 1) * limits.slotsEach;
+        if (queue.depth() == 0 && 2 * computedNanos <= slotsLeft * REVIEW_NANOS) {
+            queue.copies()
+                    .newest()
+                    .filter(replica -> queue.copies().dismiss(replica, minReplicas))
+                    .ifPresent(replica -> listener.scaledDown(replica.worker().id()));
+        }
+        reviewDue.set(false);
+        reviewLater();
+    }
+}

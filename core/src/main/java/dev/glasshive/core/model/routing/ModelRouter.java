@@ -1,0 +1,103 @@
+package dev.glasshive.core.model.routing;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.vmodel.VModel;
+import dev.glasshive.core.model.vmodel.VModels;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.Calls;
+import dev.glasshive.core.request.Refusal;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides which version answers a request: it resolves vmodels, splits a canary's traffic, and finds a successor for a
+ * version that has gone. Every request passes here. No method blocks; each may throw a {@link Refusal}.
+ */
+public final class ModelRouter {
+    private final Catalog catalog;
+    private final VModels vmodels;
+    private final Calls calls;
+
+    public ModelRouter(Catalog catalog, VModels vmodels, Calls calls) {
+        this.catalog = catalog;
+        this.vmodels = vmodels;
+        this.calls = calls;
+    }
+
+    /** Chooses a call's version, which it may do before the body has arrived, and accepts the call or refuses it. */
+    public ModelVersion route(Call call, ModelAddress address) {
+        VModel vmodel = vmodelAt(address);
+        ModelVersion version = vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.choose();
+        call.attribute(
+                vmodel == null
+                        ? version.meters().attribution()
+                        : version.meters().attribution(vmodel.name()),
+                version.source().settings().timeout());
+        if (calls.isDraining()) {
+            throw Refusal.rejected("the server is shutting down");
+        }
+        try {
+            version.checkReady();
+            return version;
+        } catch (Refusal refusal) {
+            return reroute(call, address, version, refusal);
+        }
+    }
+
+    /**
+     * Hands a call whose body has arrived to the version that was chosen for it, or to its successor if that has gone.
+     *
+     * @param answering is told which version that is, before the call can end
+     */
+    public void submit(Call call, ModelAddress address, ModelVersion routed, Consumer<ModelVersion> answering) {
+        answering.accept(routed);
+        try {
+            routed.submit(call);
+        } catch (Refusal refusal) {
+            submit(call, address, reroute(call, address, routed, refusal), answering);
+        }
+    }
+
+    /** The version that the address stands for; for a vmodel, its active model. */
+    public ModelVersion find(ModelAddress address) {
+        VModel vmodel = vmodelAt(address);
+        return vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.active();
+    }
+
+    /** Every version that the address covers: all of a model's, unless it names one or a vmodel. */
+    public List<ModelVersion> findAll(ModelAddress address) {
+        ModelVersion version = find(address);
+        return address.version().isEmpty() && vmodelAt(address) == null
+                ? catalog.entry(version.key().name()).versions()
+                : List.of(version);
+    }
+
+    /** Whether a model or a vmodel has the name. */
+    public boolean knows(String name) {
+        return catalog.has(name) || vmodels.lookUp(name) != null;
+    }
+
+    private ModelVersion reroute(Call call, ModelAddress address, ModelVersion refusing, Refusal refusal) {
+        if (refusing.status().state() != ModelState.UNLOADED || find(address) == refusing) {
+            throw refusal;
+        }
+        return route(call, address);
+    }
+
+    private @Nullable VModel vmodelAt(ModelAddress address) {
+        VModel vmodel = switch (address.kind()) {
+            case MODEL -> null;
+            case VMODEL -> vmodels.find(address.name());
+            case EITHER -> vmodels.lookUp(address.name());
+        };
+        if (vmodel != null && !address.version().isEmpty()) {
+            throw new Refusal(Outcome.NOT_FOUND, Text.quote(address.name()) + " is a vmodel, which has no versions");
+        }
+        return vmodel;
+    }
+}
