@@ -46,13 +46,13 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     private final AtomicReferenceArray<@Nullable Worker> workers;
     private final ExecutorService thread = Threads.pool("scheduler", 1);
 
-    /** Its backlog is at most a look or two for each model. */
-    private final ExecutorService inspectors = Threads.pool("inspect", 2);
+    private final FileInspector inspector;
 
     /** @throws SettingsException if a plugin or a weight is amiss */
     public ScheduledPlacement(ModelRuntime runtime, ServerSettings settings, Telemetry telemetry, Timers timers) {
         this.runtime = runtime;
         this.timers = timers;
+        this.inspector = new FileInspector(timers);
         this.capacity = settings.residency().memory();
         this.pool = new MemoryPool(capacity);
         this.quotas = settings.frameworks().quotas();
@@ -156,7 +156,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     @Override
     public void close() {
         thread.shutdown();
-        inspectors.shutdown();
+        inspector.close();
     }
 
     private Scheduler withProfile(Function<Profile, Scheduler> make) {
@@ -178,14 +178,6 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         if (source.problem() != null) {
             return CompletableFuture.failedFuture(new ModelException(source.problem()));
         }
-        CompletableFuture<MemoryFootprint.Estimate> estimate = new CompletableFuture<>();
-        inspectors.execute(() -> {
-            try {
-                estimate.complete(footprint.estimate(source, runtime, timers.nanoTime()));
-            } catch (ModelException | RuntimeException | Error e) {
-                estimate.completeExceptionally(new ModelException(ModelHost.describe(e), e));
-            }
-        });
-        return estimate;
+        return inspector.inspect(source.file(), () -> footprint.estimate(source, runtime, timers.nanoTime()));
     }
 }

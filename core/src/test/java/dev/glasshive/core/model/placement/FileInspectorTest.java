@@ -1,0 +1,64 @@
+package dev.glasshive.core.model.placement;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.glasshive.common.ManualTimers;
+import dev.glasshive.testing.Await;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+class FileInspectorTest {
+    private final ManualTimers timers = new ManualTimers();
+    private final FileInspector inspector = new FileInspector(timers);
+    private final CompletableFuture<String> fileSystem = new CompletableFuture<>();
+    private final AtomicInteger reads = new AtomicInteger();
+
+    @AfterEach
+    void close() {
+        fileSystem.complete("late");
+        inspector.close();
+    }
+
+    @Test
+    void hungInspectionsHoldUpNoOther() {
+        hang("a");
+        hang("b");
+        CompletableFuture<String> sound = inspector.inspect(Path.of("c"), () -> "read");
+
+        timers.advance(FileInspector.SLOW);
+
+        assertThat(sound.join()).isEqualTo("read");
+    }
+
+    @Test
+    void aHungInspectionFailsAndIsNotRepeatedUntilItsThreadIsBack() {
+        CompletableFuture<String> hung = hang("a");
+
+        timers.advance(FileInspector.TIMEOUT);
+
+        assertThatThrownBy(hung::join).hasMessageContaining("could not be read within 5 minutes");
+        assertThat(inspector.inspect(Path.of("a"), () -> "read")).isCompletedExceptionally();
+        fileSystem.complete("late");
+        Await.value(
+                () -> inspector
+                        .inspect(Path.of("a"), () -> "read")
+                        .exceptionally(failure -> "refused")
+                        .join(),
+                "read");
+        assertThat(timers.pendingAlarms()).isZero();
+    }
+
+    private CompletableFuture<String> hang(String file) {
+        int before = reads.get();
+        CompletableFuture<String> result = inspector.inspect(Path.of(file), () -> {
+            reads.incrementAndGet();
+            return fileSystem.join();
+        });
+        Await.value(reads::get, before + 1);
+        return result;
+    }
+}
