@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiPredicate;
 
-/** The most samples in a snapshot, and who uses them. Its lock is that of every kind that competes for them. */
+/** The most samples in a snapshot, and which label sets use them. Guarded by {@link #lock}. */
 final class Budget {
     /**
      * What one kind needs.
@@ -19,6 +19,7 @@ final class Budget {
      */
     record Needs(long fixed, int timestamps, int labelSet) {}
 
+    final LedgerLock lock = new LedgerLock();
     final int limit;
     final List<Ledger> ledgers = new ArrayList<>();
 
@@ -40,7 +41,7 @@ final class Budget {
     }
 
     /** Called before a family appears. Label sets that no longer fit go at once, since the limit is what was promised. */
-    synchronized void require(Object owner, Needs needed, long now) {
+    void require(Object owner, Needs needed, long now) {
         needs.put(owner, needed);
         room = roomAt(limit);
         shed(room.labelSets(), now, (ledger, set) -> set.state == State.LINGERING || isNeverUsed(ledger, set));
@@ -59,7 +60,7 @@ final class Budget {
     }
 
     /** The smallest limit with room for the fixed families and the pins. */
-    synchronized long needed() {
+    long needed() {
         long low = fixedSamples() + timestampFamilies();
         long high = low + 2 * (pinnedSamples + dearestLabelSet()) + 100;
         while (low < high) {

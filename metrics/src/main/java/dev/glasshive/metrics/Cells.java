@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * sees the seal and goes to the heir itself. Reading the row and then dropping it would lose such writes.
  *
  * <p>{@link #seal} and {@link #mergeInto} must not overlap, or a reader could see a count in both places or in neither.
- * The kind's lock keeps them apart; writers never take it.
+ * The ledger lock keeps them apart; writers never take it.
  */
 class Cells {
     private static final VarHandle CELL = MethodHandles.arrayElementVarHandle(long[].class);

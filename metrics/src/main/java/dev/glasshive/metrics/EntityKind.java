@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -23,14 +24,24 @@ public final class EntityKind extends Instruments {
     final Schema schema;
     final Clock clock;
 
+    /** Guards the ledger and the outbox. The kinds that compete for a budget share the budget's. */
+    final LedgerLock ledgerLock;
+
     /**
-     * Guards everything but recording and finding an open scope. Kinds that compete for a budget share its lock; any
-     * other has its own, which comes first when both are held.
+     * Guards declaring, and deciding which scopes are open. It is held only briefly. Lock order: the kind's own ledger
+     * lock, then this, then the budget's; but a kind that competes takes the budget's first.
      */
-    final Object lock;
+    final Object lock = new Object();
 
     private final Registry registry;
+
+    /** The scopes that are in the ledger. Changed under the ledger lock. */
     private final Map<Object, Scope> scopes = new ConcurrentHashMap<>();
+
+    /** The scopes that have been opened, and wait for the ledger lock. They can be recorded in already. */
+    private final Map<Object, Scope> joining = new ConcurrentHashMap<>();
+
+    private final AtomicInteger openScopes = new AtomicInteger();
 
     /** Whether room is reserved for all of its entities, so that they need not compete. */
     private final boolean reserved;
@@ -39,7 +50,7 @@ public final class EntityKind extends Instruments {
 
     private int limit;
     private volatile boolean warnedOfValues;
-    private @Nullable IdleExpiry expiry;
+    private volatile @Nullable IdleExpiry expiry;
 
     /** Made for the first scope. */
     private volatile @Nullable Ledger ledger;
@@ -52,7 +63,8 @@ public final class EntityKind extends Instruments {
         this.clock = registry.clock;
         this.reserved = reservedEntities >= 0;
         this.limit = reserved ? reservedEntities : UNLIMITED;
-        this.lock = Objects.requireNonNullElseGet(budget(), Object::new);
+        Budget budget = budget();
+        this.ledgerLock = budget == null ? new LedgerLock() : budget.lock;
     }
 
     /** Shows only these labels; entities that then look the same are summed. With none, there is one series for all. */
@@ -93,6 +105,7 @@ public final class EntityKind extends Instruments {
 
     /**
      * The scope of the entity with these label values, opened if it is not open. An empty value leaves its label out.
+     * This does not wait for a snapshot that is being taken; the next snapshot has the entity and all of its counts.
      *
      * @throws IllegalArgumentException for the wrong number of values, or one that is {@code __other__}, longer than
      *     1,024 characters or not well-formed Unicode
@@ -117,7 +130,7 @@ public final class EntityKind extends Instruments {
      */
     public Scope lookUp(String labelValue) {
         Scope scope = labelValue == null ? null : scopes.get(labelValue);
-        return scope == null ? openLeniently(new String[] {labelValue}) : scope;
+        return scope == null || !scope.open ? openLeniently(new String[] {labelValue}) : scope;
     }
 
     /** As {@link #lookUp(String)}, for a kind with several labels. */
@@ -140,7 +153,7 @@ public final class EntityKind extends Instruments {
 
     Scope lookUp(LabelValues probe) {
         Scope scope = scopes.get(probe);
-        return scope == null ? openLeniently(probe.values.clone()) : scope;
+        return scope == null || !scope.open ? openLeniently(probe.values.clone()) : scope;
     }
 
     Scope remainder() {
@@ -154,13 +167,15 @@ public final class EntityKind extends Instruments {
     }
 
     Column declare(Supplier<Export> declaration) {
-        synchronized (lock) {
-            Export export = declaration.get();
-            registry.names.claim(export.name(), export.column().type);
-            schema.exports.add(export);
-            registry.require(this, needs());
-            return export.column();
-        }
+        return ledgerLock.call(() -> {
+            synchronized (lock) {
+                Export export = declaration.get();
+                registry.names.claim(export.name(), export.column().type);
+                schema.exports.add(export);
+                registry.require(this, needs());
+                return export.column();
+            }
+        });
     }
 
     void reserve(Schema.Reserve room) {
@@ -189,11 +204,11 @@ public final class EntityKind extends Instruments {
         exemplarsOf(scope).putExemplar(cell, exemplar, schema.layout.width());
     }
 
-    /** Those of the series in which the scope counts now. */
+    /** The exemplars of the series in which the scope counts; the total's until it has joined the ledger. */
     Exemplars exemplarsOf(Scope scope) {
         Ledger accounts = ledger();
         LabelSet set = scope.labelSet;
-        if (scope == accounts.unattributed) {
+        if (scope == accounts.unattributed || (set == null && scope.open)) {
             return accounts.totalExemplars;
         }
         return set != null && set.state == LabelSet.State.COUNTING ? set : accounts.remainderExemplars;
@@ -201,49 +216,41 @@ public final class EntityKind extends Instruments {
 
     void close(Scope scope) {
         synchronized (lock) {
-            LabelSet set = scope.labelSet;
-            if (set != null) {
-                scopes.remove(scope.key);
-                double[] last = ledger().leave(scope, set, clock.nanoTime());
-                if (registry.isReporting()) {
-                    outbox.closed(scope, last);
-                }
+            if (scope.open) {
+                scope.open = false;
+                openScopes.decrementAndGet();
+                ledgerLock.submit(() -> leave(scope));
             }
         }
     }
 
-    /** The clock's steps that are this kind's own; a {@link NamingRound} takes the rest. */
+    /** Expires idle scopes and, in a kind that does not compete, ends lingering. A {@link NamingRound} does the rest. */
     void maintain(long now) {
-        synchronized (lock) {
-            Ledger accounts = ledger;
-            if (expiry != null) {
-                expiry.idleAmong(scopes.values(), now).forEach(this::close);
-            }
-            if (accounts != null && budget() == null) {
-                accounts.forEach(set -> accounts.endLingeringIfDue(set, now));
-            }
+        IdleExpiry idle = expiry;
+        if (idle != null) {
+            ledgerLock.run(() -> idle.idleAmong(scopes.values(), now).forEach(this::close));
+        }
+        Ledger accounts = ledger;
+        if (accounts != null && budget() == null) {
+            ledgerLock.run(() -> accounts.forEach(set -> accounts.endLingeringIfDue(set, now)));
         }
     }
 
     KindSnapshot collect() {
-        synchronized (lock) {
-            // A snapshot must not fix the kind, so one without a scope is read through a throwaway ledger.
-            Ledger accounts = Objects.requireNonNullElseGet(ledger, this::newLedger);
-            return new KindSnapshot(accounts, budget() != null || (!reserved && limit != UNLIMITED));
-        }
+        // A snapshot must not fix the kind, so one without a scope is read through a throwaway ledger.
+        return ledgerLock.call(() -> new KindSnapshot(
+                Objects.requireNonNullElseGet(ledger, this::newLedger),
+                budget() != null || (!reserved && limit != UNLIMITED)));
     }
 
     /** Empty while nothing can have been recorded. */
     Optional<ProcessReport.Kind> report() {
-        Supplier<ProcessReport.Kind> read;
-        synchronized (lock) {
-            Ledger accounts = ledger;
-            if (accounts == null || schema.exports.isEmpty()) {
-                return Optional.empty();
-            }
-            read = outbox.read(accounts, scopes.values());
+        Ledger accounts = ledger;
+        if (accounts == null || schema.exports.isEmpty()) {
+            return Optional.empty();
         }
-        return Optional.of(read.get());
+        return Optional.of(
+                ledgerLock.call(() -> outbox.read(accounts, scopes.values())).get());
     }
 
     Optional<Column> column(String name) {
@@ -262,7 +269,7 @@ public final class EntityKind extends Instruments {
         return false;
     }
 
-    /** Under the lock. */
+    /** Call this under the ledger lock. */
     int entities(boolean named) {
         Ledger accounts = ledger;
         return accounts == null ? 0 : named ? accounts.namedEntities : accounts.entities - accounts.namedEntities;
@@ -274,21 +281,43 @@ public final class EntityKind extends Instruments {
             warnedOfValues = true;
             LOG.log(System.Logger.Level.WARNING, problem + "; such events count under " + Names.OTHER);
         }
-        return problem != null || scopes.size() >= limit ? remainder() : openChecked(Exposure.usual(), values);
+        return problem != null || (openScopes.get() >= limit && joining.isEmpty())
+                ? remainder()
+                : openChecked(Exposure.usual(), values);
     }
 
     private Scope openChecked(Exposure exposure, String[] values) {
         Object key = LabelValues.keyOf(values);
         synchronized (lock) {
-            Scope scope = scopes.get(key);
-            if (scope == null && scopes.size() < limit) {
-                Object shownAs = schema.project(key, exposure);
-                Ledger accounts = ledger();
-                scope = new Scope(this, key, exposure.pinned);
+            // A scope enters scopes before it leaves joining, so this order cannot miss it.
+            Scope known = joining.get(key);
+            known = known == null ? scopes.get(key) : known;
+            if (known != null && known.open) {
+                return known;
+            }
+            if (openScopes.get() >= limit) {
+                return remainder();
+            }
+            Object shownAs = schema.project(key, exposure);
+            Ledger accounts = ledger();
+            Scope scope = new Scope(this, key, exposure.pinned);
+            scope.open = true;
+            joining.put(key, scope);
+            openScopes.incrementAndGet();
+            ledgerLock.submit(() -> {
                 accounts.join(scope, shownAs, clock.nanoTime());
                 scopes.put(key, scope);
-            }
-            return scope == null ? remainder() : scope;
+                joining.remove(key, scope);
+            });
+            return scope;
+        }
+    }
+
+    private void leave(Scope scope) {
+        scopes.remove(scope.key);
+        double[] last = ledger().leave(scope, requireNonNull(scope.labelSet), clock.nanoTime());
+        if (registry.isReporting()) {
+            outbox.closed(scope, last);
         }
     }
 
@@ -300,8 +329,9 @@ public final class EntityKind extends Instruments {
         synchronized (lock) {
             if (ledger == null) {
                 Ledger first = newLedger();
-                if (first.budget != null) {
-                    first.budget.ledgers.add(first);
+                Budget budget = first.budget;
+                if (budget != null) {
+                    ledgerLock.submit(() -> budget.ledgers.add(first));
                 }
                 ledger = first;
             }
@@ -326,10 +356,12 @@ public final class EntityKind extends Instruments {
     }
 
     private EntityKind configure(String what, Runnable change) {
-        synchronized (lock) {
-            checkNotFixed(what);
-            change.run();
-            return this;
-        }
+        return ledgerLock.call(() -> {
+            synchronized (lock) {
+                checkNotFixed(what);
+                change.run();
+                return this;
+            }
+        });
     }
 }

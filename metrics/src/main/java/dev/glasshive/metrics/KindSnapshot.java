@@ -6,7 +6,7 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * One kind's part of a snapshot. The constructor reads every cell once, under the kind's lock, so that totals, named
+ * One kind's part of a snapshot. The constructor reads every cell once, under the ledger lock, so that totals, named
  * series and the remainder agree.
  */
 final class KindSnapshot {

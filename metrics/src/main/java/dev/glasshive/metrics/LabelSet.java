@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The entities that are shown under the same labels, and the part of their counts that belongs to those labels' series.
- * Guarded by the kind's lock.
+ * Guarded by the ledger lock.
  */
 final class LabelSet extends Exemplars {
     enum State {

@@ -8,7 +8,7 @@ import java.util.Iterator;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** One kind's label sets, and the accounts that give each event to one series for good. Guarded by the kind's lock. */
+/** One kind's label sets, and the accounts that give each event to one series for good. Guarded by the ledger lock. */
 final class Ledger implements Iterable<LabelSet> {
     final Schema schema;
     final CellLayout layout;
@@ -56,7 +56,7 @@ final class Ledger implements Iterable<LabelSet> {
         totalShown = layout.newRow();
     }
 
-    /** Takes in a scope, before it can be found or written to, under the label values in {@code key}. */
+    /** Takes in a scope, under the label values in {@code key}. It may have been recorded in already. */
     void join(Scope scope, Object key, long now) {
         LabelSet known = find(key);
         LabelSet set = known == null ? append(new LabelSet(key), now) : known;
@@ -65,11 +65,13 @@ final class Ledger implements Iterable<LabelSet> {
         } else if (known == null) {
             unreachable.put(key, set);
         }
+        if (set.state == State.LINGERING && set.members == 0) {
+            // This comes first, so that what the scope has recorded already goes to the set's own series.
+            startCounting(set);
+        }
         set.add(scope);
         tally(set, scope, 1);
-        if (set.state == State.LINGERING && set.members == 1) {
-            startCounting(set);
-        } else if (set.state == State.FOLDED && (known == null || scope.pinned) && admits(set, now)) {
+        if (set.state == State.FOLDED && (known == null || scope.pinned) && admits(set, now)) {
             // With no history, there is nothing that a scraper could mistake for a rise.
             if (known == null) {
                 setState(set, State.COUNTING);

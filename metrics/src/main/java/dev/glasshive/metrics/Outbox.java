@@ -6,7 +6,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** One kind's part of the reports: ids for its scopes, and the last rows of closed ones. Guarded by the kind's lock. */
+/** One kind's part of the reports: ids for its scopes, and the last rows of closed ones. Guarded by the ledger lock. */
 final class Outbox {
     /** The last counts of further closed entities still arrive, as part of the rest. */
     private static final int MAX_CLOSED = 10_000;

@@ -98,7 +98,7 @@ public final class Registry implements AutoCloseable {
      * budget. Check it once everything is declared.
      */
     public long samplesNeeded() {
-        return budget == null ? 0 : budget.needed();
+        return budget == null ? 0 : budget.lock.call(budget::needed);
     }
 
     /** Reads every family. It changes nothing that another reader would see, however often it is called. */
@@ -112,10 +112,10 @@ public final class Registry implements AutoCloseable {
         present.stream().filter(kind -> kind.budget() == null).forEach(kind -> read.put(kind, kind.collect()));
         List<Family> own = new ArrayList<>();
         if (budget != null) {
-            synchronized (budget) {
+            budget.lock.run(() -> {
                 competing.forEach(kind -> read.put(kind, kind.collect()));
                 own.add(OwnMetrics.entities(competing));
-            }
+            });
         }
         List<Family> families = new ArrayList<>();
         present.forEach(kind -> requireNonNull(read.get(kind)).addFamiliesTo(families));
@@ -156,13 +156,13 @@ public final class Registry implements AutoCloseable {
         if (budget == null) {
             return;
         }
-        synchronized (budget) {
+        budget.lock.run(() -> {
             long now = clock.nanoTime();
             if (now - lastDecisionNanos > 0) {
                 NamingRound.make(budget, now, now - lastDecisionNanos, intervalNanos);
                 lastDecisionNanos = now;
             }
-        }
+        });
         if (samplesNeeded() > budget.limit && warnedOfBudget.compareAndSet(false, true)) {
             LOG.log(
                     System.Logger.Level.WARNING,
@@ -198,7 +198,7 @@ public final class Registry implements AutoCloseable {
 
     void require(Object owner, Budget.Needs needs) {
         if (budget != null) {
-            budget.require(owner, needs, clock.nanoTime());
+            budget.lock.run(() -> budget.require(owner, needs, clock.nanoTime()));
         }
     }
 

@@ -6,7 +6,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What has been declared for one kind: its labels, cells, families and signals. Guarded by the kind's lock. */
+/** What has been declared for one kind: its labels, cells, families and signals. Changed under both of the kind's locks, and read under either. */
 final class Schema {
     final List<String> labelNames;
     final CellLayout layout = new CellLayout();

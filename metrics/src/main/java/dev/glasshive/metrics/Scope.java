@@ -15,10 +15,13 @@ public final class Scope extends Cells implements AutoCloseable {
 
     final boolean pinned;
 
-    /** Null once closed, and in the kind's two standing scopes. Set under the kind's lock. */
+    /** False once closed, and in the ledger's remainder and unattributed scopes. Set under the kind's lock. */
+    volatile boolean open;
+
+    /** Null unless the scope is in the ledger. Set under the ledger lock. */
     volatile @Nullable LabelSet labelSet;
 
-    // Its neighbours among the label set's members, guarded by the kind's lock.
+    // Its neighbours among the label set's members, guarded by the ledger lock.
     @Nullable
     Scope previous;
 
@@ -35,7 +38,10 @@ public final class Scope extends Cells implements AutoCloseable {
         this.pinned = pinned;
     }
 
-    /** Whether a snapshot shows this entity under its labels now, and not as part of {@code __other__}. */
+    /**
+     * Whether a snapshot shows this entity under its labels now, and not as part of {@code __other__}. For a scope that
+     * is opened during a snapshot or {@link Registry#maintain}, this is false until that has ended.
+     */
     public boolean isNamed() {
         LabelSet set = labelSet;
         return set != null && set.state.isNamed();

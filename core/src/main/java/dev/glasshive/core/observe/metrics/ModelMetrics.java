@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.metrics;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.ModelStats;
@@ -27,8 +28,8 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import java.util.function.DoubleSupplier;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -39,7 +40,7 @@ public final class ModelMetrics {
     private final Dialects dialects;
     private final Clock clock;
     private final List<String> shownLabels;
-    private final Consumer<ModelSource> foldedPin;
+    private final BiConsumer<ModelSource, BooleanSupplier> onUnnamed;
     private final QueueMeter queue;
     private final Histogram batchRows;
     private final Counter loads;
@@ -57,13 +58,17 @@ public final class ModelMetrics {
     private final AtomicInteger loadedHere = new AtomicInteger();
     private volatile DoubleSupplier loadedAnywhere = loadedHere::get;
 
-    /** {@code foldedPin} is told of each pinned version that finds no room as its scope opens. */
-    ModelMetrics(MetricKinds kinds, Dialects dialects, Clock clock, Consumer<ModelSource> foldedPin) {
+    /**
+     * {@code onUnnamed} gets each version that must always be named and has no name as its scope opens, with a check of
+     * whether that is still so.
+     */
+    ModelMetrics(
+            MetricKinds kinds, Dialects dialects, Clock clock, BiConsumer<ModelSource, BooleanSupplier> onUnnamed) {
         this.dialects = dialects;
         this.clock = clock;
         this.models = kinds.models();
         this.shownLabels = kinds.settings().labels();
-        this.foldedPin = foldedPin;
+        this.onUnnamed = onUnnamed;
         Instruments versions = kinds.versions();
         Histogram delay =
                 kinds.optional("queue_delay_seconds", "Time that requests spent in a batch queue.", Buckets.seconds());
@@ -92,8 +97,8 @@ public final class ModelMetrics {
         whole = kinds.whole();
     }
 
-    void countLoadedBy(DoubleSupplier ofTheCluster) {
-        loadedAnywhere = ofTheCluster;
+    void countLoadedBy(DoubleSupplier clusterCount) {
+        loadedAnywhere = clusterCount;
     }
 
     public void watchMemory(DoubleSupplier usedBytes, long capacityBytes) {
@@ -131,12 +136,23 @@ public final class ModelMetrics {
         private final List<QueueMeter.Probe> queues = new CopyOnWriteArrayList<>();
         private final VersionStats versionTally = new VersionStats();
         private volatile Attribution attribution;
-        /** By vmodel. Replaced whole, under this object's lock, which also guards the fields below. */
+
+        /**
+         * By vmodel. Replaced whole, under this object's lock. An event loop may take that lock, since opening and
+         * closing a scope never wait for a scrape. It comes before the locks of the metrics library.
+         */
         private volatile Map<String, Attribution> aliased = Map.of();
 
+        @GuardedBy("this")
         private ModelSource labelledBy;
+
+        @GuardedBy("this")
         private String framework;
+
+        @GuardedBy("this")
         private long bytes;
+
+        @GuardedBy("this")
         private boolean closed;
 
         private Meters(ModelSource source, String framework, ModelStats tally) {
@@ -221,12 +237,12 @@ public final class ModelMetrics {
             batchRows.observe(scope(), (double) rows);
         }
 
-        public void loadSucceeded(long nanos, long copyBytes) {
+        public void loadSucceeded(long nanos, long replicaBytes) {
             loads.increment(scope());
             loadDuration.observeNanos(scope(), nanos);
             attribution.tally().add(ModelOccurrence.LOAD);
             dialects.record(DialectInstrument.LOAD_SECONDS, scope(), nanos / 1e9);
-            dialects.record(DialectInstrument.LOADED_BYTES, scope(), (double) copyBytes);
+            dialects.record(DialectInstrument.LOADED_BYTES, scope(), (double) replicaBytes);
         }
 
         public void loadFailed(long nanos) {
@@ -294,27 +310,33 @@ public final class ModelMetrics {
             return aliased.getOrDefault(vmodel, attribution);
         }
 
+        private synchronized boolean isOpen(Scope scope) {
+            return !closed && (scope == scope() || aliased.values().stream().anyMatch(alias -> alias.scope() == scope));
+        }
+
+        @GuardedBy("this")
         private Attribution openOwn(ModelSource source, ModelStats tally) {
             Scope scope = openScope(source, "");
             queue.watch(scope, this);
             return new Attribution(scope, tally, versionTally, source.name(), source.versionName(), "");
         }
 
+        @GuardedBy("this")
         private Scope openScope(ModelSource source, String vmodel) {
-            ModelSettings.Metrics wishes = source.settings().metrics();
+            ModelSettings.Metrics wanted = source.settings().metrics();
             Exposure exposure =
-                    wishes.labels().map(Exposure.usual()::withLabels).orElse(Exposure.usual());
+                    wanted.labels().map(Exposure.usual()::withLabels).orElse(Exposure.usual());
             Scope scope = models.open(
-                    wishes.pinned() ? exposure.pinned() : exposure,
+                    wanted.pinned() ? exposure.pinned() : exposure,
                     source.name(),
                     source.versionName(),
                     vmodel,
                     source.settings().type(),
                     framework);
-            if (wishes.pinned()
+            if (wanted.pinned()
                     && !scope.isNamed()
-                    && !wishes.labels().orElse(shownLabels).isEmpty()) {
-                foldedPin.accept(source);
+                    && !wanted.labels().orElse(shownLabels).isEmpty()) {
+                onUnnamed.accept(source, () -> !scope.isNamed() && isOpen(scope));
             }
             return scope;
         }

@@ -90,7 +90,7 @@ public final class Telemetry implements AutoCloseable {
                 .orElse(null);
         requests = new RequestMetrics(kinds, dialects, accessLog);
         allowance = new HistoryBudget(timers);
-        models = new ModelMetrics(kinds, dialects, timers, this::reportFoldedPin);
+        models = new ModelMetrics(kinds, dialects, timers, this::warnIfUnnamed);
         modelKind = kinds.models();
         // Declared for merging into: the process that holds a model records them.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
@@ -217,13 +217,21 @@ public final class Telemetry implements AutoCloseable {
         }
     }
 
-    /** At start, the refusal says it all. */
-    private void reportFoldedPin(ModelSource model) {
+    /** Before {@link #start} it stays silent, since a budget that is too small stops the start with its own message. */
+    private void warnIfUnnamed(ModelSource model, BooleanSupplier isUnnamed) {
         if (running) {
-            String why = registry.samplesNeeded() > settings.budget()
-                    ? shortfall()
-                    : "it gets its name once other series have finished lingering";
-            LOG.warn("{} is served, but its pin does not fit, so it counts under __other__: {}", model.title(), why);
+            background.execute(() -> {
+                // This waits for a scrape in progress, and only then is it known whether the scope has a name.
+                String why = registry.samplesNeeded() > settings.budget()
+                        ? shortfall()
+                        : "it gets its name once other series have finished lingering";
+                if (isUnnamed.getAsBoolean()) {
+                    LOG.warn(
+                            "{} is served, but its pin does not fit, so it counts under __other__: {}",
+                            model.title(),
+                            why);
+                }
+            });
         }
     }
 
