@@ -2,7 +2,7 @@ package dev.glasshive.scheduler;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.scheduler.plugin.BindPlugin;
+import dev.glasshive.scheduler.builtin.BuiltInPlugins;
 import dev.glasshive.scheduler.plugin.FilterPlugin;
 import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.PostFilterPlugin;
@@ -21,20 +21,27 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One try at placing one demand: filter, evict if need be, score, reserve and bind. */
+/**
+ * One try at placing one demand: filter, evict if need be, score, reserve and bind.
+ *
+ * <p>Reserving the memory and loading the model are the scheduler's own steps, and follow those of the plugins. Metrics
+ * and reasons show them as the plugins {@code memory_fit} and {@code load}.
+ */
 final class Attempt {
+    static final String LOAD = "load";
+
     /** Among more hosts than this, the best of so many is good enough. */
     static final int ENOUGH_HOSTS = 32;
 
     static final long LONGEST_BIND_NANOS = TimeUnit.MINUTES.toNanos(1);
 
-    private static final Status NO_THREAD = Status.waiting("the host is busy with other loads");
+    private static final Status HOST_BUSY = Status.waiting("the host is busy with other loads");
 
     private final Scheduler scheduler;
     private final PluginCaller plugins;
     private final Ticket ticket;
     private final List<Reason> reasons = new ArrayList<>(0);
-    private final List<Host> wantingRoom = new ArrayList<>(0);
+    private final List<Host> needingEviction = new ArrayList<>(0);
     private final Deque<Profile.Member<ReservePlugin>> reserved = new ArrayDeque<>(2);
     private boolean waitingMayHelp;
     private long score;
@@ -47,9 +54,9 @@ final class Attempt {
 
     void run() {
         List<HostState> feasible = filter();
-        if (feasible.isEmpty() && !wantingRoom.isEmpty() && !hasFailed() && makeRoom()) {
+        if (feasible.isEmpty() && !needingEviction.isEmpty() && !hasFailed() && makeRoom()) {
             feasible = filter();
-            waitingMayHelp |= !wantingRoom.isEmpty();
+            waitingMayHelp |= !needingEviction.isEmpty();
         }
         HostState host = hasFailed() ? null : best(feasible);
         if (host == null) {
@@ -67,31 +74,34 @@ final class Attempt {
             }
             reserved.push(reserver);
         }
+        long start = scheduler.alarms.nanoTime();
+        Reservation room = host.reserve(ticket.model(), ticket.bytes(), ticket.sequence);
+        plugins.record(BuiltInPlugins.MEMORY_FIT, ExtensionPoint.RESERVE, Status.success(), start);
         ticket.reasons = List.of();
-        bind(host, 0);
+        bind(room, 0);
     }
 
     private List<HostState> filter() {
         reasons.clear();
-        wantingRoom.clear();
+        needingEviction.clear();
         waitingMayHelp = false;
         List<HostState> hosts = scheduler.hosts;
         List<HostState> feasible = new ArrayList<>();
         int first = hosts.size() > ENOUGH_HOSTS ? (int) (ticket.sequence * ENOUGH_HOSTS % hosts.size()) : 0;
         for (int i = 0; i < hosts.size() && feasible.size() < ENOUGH_HOSTS; i++) {
             HostState host = hosts.get((first + i) % hosts.size());
-            if (wantingRoom.size() >= ENOUGH_HOSTS && host.pool.shortfall(ticket.bytes()) > 0) {
+            if (needingEviction.size() >= ENOUGH_HOSTS && host.pool.shortfall(ticket.bytes()) > 0) {
                 // There are enough to evict from, so only one with room would be news.
                 continue;
             }
             Status.Code code = filter(host);
             if (!host.canLoad() && (code == Status.Code.SUCCESS || code == Status.Code.UNSCHEDULABLE)) {
-                reasons.add(new Reason(LoadBinder.NAME, host.id(), NO_THREAD));
+                reasons.add(new Reason(LOAD, host.id(), HOST_BUSY));
                 code = Status.Code.WAIT;
             }
             switch (code) {
                 case SUCCESS -> feasible.add(host);
-                case UNSCHEDULABLE -> wantingRoom.add(host);
+                case UNSCHEDULABLE -> needingEviction.add(host);
                 default -> waitingMayHelp |= code == Status.Code.WAIT && isWorthWaitingFor(host);
             }
         }
@@ -126,7 +136,7 @@ final class Attempt {
                     chooser,
                     ExtensionPoint.POST_FILTER,
                     plugin -> plugin.postFilter(
-                            ticket, List.copyOf(wantingRoom), victim -> victims.add(checkVictim(victim))));
+                            ticket, List.copyOf(needingEviction), victim -> victims.add(checkVictim(victim))));
             if (status.isSuccess()) {
                 victims.forEach(victim -> victim.host.pool.evict(victim, Optional.of(ticket.model())));
                 return true;
@@ -143,8 +153,10 @@ final class Attempt {
     }
 
     private static Reservation checkVictim(Resident victim) {
-        if (victim instanceof Reservation copy && copy.state == Reservation.State.RESIDENT && !copy.isPinned()) {
-            return copy;
+        if (victim instanceof Reservation replica
+                && replica.state == Reservation.State.RESIDENT
+                && !replica.isPinned()) {
+            return replica;
         }
         throw new IllegalArgumentException("a victim must be loaded, and not pinned");
     }
@@ -178,33 +190,39 @@ final class Attempt {
         return Status.success();
     }
 
-    private void bind(HostState host, int index) {
-        if (index == plugins.binders.size()) {
-            scheduler.metrics.attempted(Status.Code.SUCCESS);
-            scheduler.ended();
-            return;
-        }
-        Profile.Member<BindPlugin> binder = plugins.binders.get(index);
+    /** Runs the bind plugin at this index, or the load if there is none left. */
+    private void bind(Reservation room, int index) {
+        HostState host = room.host;
+        boolean isLoad = index == plugins.binders.size();
+        String name = isLoad ? LOAD : plugins.binders.get(index).name();
         long start = scheduler.alarms.nanoTime();
         CompletableFuture<Status> answer = new CompletableFuture<>();
         // The load has a longer limit of its own.
-        Runnable stopAlarm = binder.plugin() instanceof LoadBinder
+        Runnable stopAlarm = isLoad
                 ? () -> {}
                 : scheduler.alarms.after(
                         LONGEST_BIND_NANOS, () -> answer.complete(Status.error("it took more than a minute")));
-        CompletableFuture.completedFuture(binder.plugin())
-                .thenCompose(plugin -> plugin.bind(ticket, host))
+        CompletableFuture.completedFuture(ticket)
+                .thenCompose(demand -> isLoad
+                        ? host.startLoad(room, demand.workload)
+                        : plugins.binders.get(index).plugin().bind(demand, host))
                 .thenApply(status -> answer.complete(requireNonNull(status, "it gave no status")))
                 .exceptionally(answer::completeExceptionally);
         answer.whenComplete((given, thrown) -> scheduler.change(() -> {
             stopAlarm.run();
-            Status status = thrown == null ? given : plugins.failure(binder, thrown);
-            plugins.record(binder, ExtensionPoint.BIND, status, start);
-            if (status.isSuccess()) {
-                bind(host, index + 1);
+            Status status = thrown == null ? given : plugins.failure(name, thrown);
+            plugins.record(name, ExtensionPoint.BIND, status, start);
+            if (!status.isSuccess()) {
+                long released = scheduler.alarms.nanoTime();
+                host.pool.move(room, Reservation.State.FREED, room.bytes);
+                plugins.record(BuiltInPlugins.MEMORY_FIT, ExtensionPoint.UNRESERVE, Status.success(), released);
+                // The demand backs off, since the event that it would wait for may have passed during the bind.
+                undo(host, new Reason(name, host.id(), status), QueuePart.BACKOFF);
+            } else if (isLoad) {
+                scheduler.metrics.attempted(Status.Code.SUCCESS);
+                scheduler.ended();
             } else {
-                // Whatever event it waits for may have passed meanwhile.
-                undo(host, new Reason(binder.name(), host.id(), status), QueuePart.BACKOFF);
+                bind(room, index + 1);
             }
         }));
     }
@@ -226,6 +244,6 @@ final class Attempt {
 
     private void fail(Status.Code code, QueuePart part) {
         scheduler.metrics.attempted(code);
-        scheduler.queue.turnAway(ticket, List.copyOf(reasons), code, part);
+        scheduler.queue.requeueOrRefuse(ticket, List.copyOf(reasons), code, part);
     }
 }

@@ -3,7 +3,9 @@ package dev.glasshive.scheduler;
 import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Memory;
 import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.scheduler.plugin.Status;
 import java.util.IdentityHashMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.DoubleSupplier;
 
 /** A host as the scheduler keeps it. It is draining until it is told otherwise. */
@@ -12,7 +14,7 @@ public final class HostState implements Host {
     final MemoryPool pool;
 
     /** Loads that have been bound here and have not ended. */
-    int loading;
+    private int loading;
 
     private final String id;
     private final boolean node;
@@ -46,10 +48,9 @@ public final class HostState implements Host {
 
     /** On the scheduler's thread: takes note of a copy that the host has begun to load without being told to. */
     public Reservation adopt(Model model, long bytes) {
-        Reservation copy = new Reservation(model, this, bytes, scheduler.nextSequence());
-        pool.reserve(copy);
-        pool.move(copy, Reservation.State.LOADING, bytes);
-        return copy;
+        Reservation replica = reserve(model, bytes, scheduler.nextSequence());
+        pool.move(replica, Reservation.State.LOADING, bytes);
+        return replica;
     }
 
     @Override
@@ -85,6 +86,25 @@ public final class HostState implements Host {
     @Override
     public Memory memory() {
         return pool;
+    }
+
+    Reservation reserve(Model model, long bytes, long sequence) {
+        Reservation replica = new Reservation(model, this, bytes, sequence);
+        pool.reserve(replica);
+        return replica;
+    }
+
+    /** Has the workload load its model, once the replicas that were evicted for it have left memory. */
+    CompletableFuture<Status> startLoad(Reservation replica, Workload workload) {
+        CompletableFuture<Reservation> room = new CompletableFuture<>();
+        CompletableFuture<Status> loaded = room.thenCompose(workload::load);
+        pool.awaitRoom(replica, () -> {
+            loading++;
+            loaded.whenComplete((status, failure) -> scheduler.change(() -> loading--));
+            room.complete(replica);
+        });
+        pool.startLoads();
+        return loaded;
     }
 
     boolean canLoad() {

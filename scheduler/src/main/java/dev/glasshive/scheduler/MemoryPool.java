@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -28,8 +27,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MemoryPool implements Memory {
     private final long capacity;
-    private final NavigableSet<Reservation> residents = new TreeSet<>((a, b) -> a.knownUseNanos != b.knownUseNanos
-            ? Long.signum(a.knownUseNanos - b.knownUseNanos)
+    private final NavigableSet<Reservation> residents = new TreeSet<>((a, b) -> a.indexedUseNanos != b.indexedUseNanos
+            ? Long.signum(a.indexedUseNanos - b.indexedUseNanos)
             : Long.compare(a.sequence, b.sequence));
     private final Map<Reservation, Runnable> awaitingRoom = new LinkedHashMap<>();
     private final long[] bytesIn = new long[Reservation.State.values().length];
@@ -74,62 +73,64 @@ public final class MemoryPool implements Memory {
     public Iterable<Resident> leastRecentlyUsed() {
         return () -> new Iterator<>() {
             private final Set<Reservation> moved = new HashSet<>();
-            private @Nullable Reservation coming = after(null);
+            private @Nullable Reservation upcoming = after(null);
 
             @Override
             public boolean hasNext() {
-                return coming != null;
+                return upcoming != null;
             }
 
             @Override
             public Resident next() {
-                Reservation copy = requireNonNull(coming);
-                coming = after(copy);
-                return copy;
+                Reservation replica = requireNonNull(upcoming);
+                upcoming = after(replica);
+                return replica;
             }
 
             private @Nullable Reservation after(@Nullable Reservation previous) {
                 while (!residents.isEmpty()) {
-                    Reservation copy = previous == null ? residents.first() : residents.higher(previous);
+                    Reservation replica = previous == null ? residents.first() : residents.higher(previous);
                     // Each moves once at most, or a busy one could keep this going for ever.
-                    if (copy == null || copy.occupant().lastUsedNanos() == copy.knownUseNanos || !moved.add(copy)) {
-                        return copy;
+                    if (replica == null
+                            || replica.occupant().lastUsedNanos() == replica.indexedUseNanos
+                            || !moved.add(replica)) {
+                        return replica;
                     }
-                    residents.remove(copy);
-                    enter(copy);
+                    residents.remove(replica);
+                    enter(replica);
                 }
                 return null;
             }
         };
     }
 
-    void reserve(Reservation copy) {
-        bytesIn[Reservation.State.RESERVED.ordinal()] += copy.bytes;
-        copy.host.count(copy.model(), 1);
-        if (!copy.framework.isEmpty()) {
+    void reserve(Reservation replica) {
+        bytesIn[Reservation.State.RESERVED.ordinal()] += replica.bytes;
+        replica.host.count(replica.model(), 1);
+        if (!replica.framework.isEmpty()) {
             byFramework
-                    .computeIfAbsent(copy.framework, unused -> new LinkedHashSet<>())
-                    .add(copy);
+                    .computeIfAbsent(replica.framework, unused -> new LinkedHashSet<>())
+                    .add(replica);
         }
     }
 
     Stream<Reservation> committedTo(String framework) {
         return byFramework.getOrDefault(framework, Set.of()).stream()
-                .filter(copy -> copy.model().framework().equals(framework));
+                .filter(replica -> replica.model().framework().equals(framework));
     }
 
     /** Runs {@code load} from {@link #startLoads} once the copy's room is really free. */
-    void awaitRoom(Reservation copy, Runnable load) {
-        awaitingRoom.put(copy, load);
+    void awaitRoom(Reservation replica, Runnable load) {
+        awaitingRoom.put(replica, load);
     }
 
     void startLoads() {
         if (awaitingRoom.isEmpty()) {
             return;
         }
-        for (Reservation copy : List.copyOf(awaitingRoom.keySet())) {
-            if (sum(Reservation.State.LEAVING) == 0 || inMemory() + copy.bytes <= limit()) {
-                startLoad(copy);
+        for (Reservation replica : List.copyOf(awaitingRoom.keySet())) {
+            if (sum(Reservation.State.LEAVING) == 0 || inMemory() + replica.bytes <= limit()) {
+                startLoad(replica);
             }
         }
     }
@@ -139,44 +140,36 @@ public final class MemoryPool implements Memory {
         List.copyOf(awaitingRoom.keySet()).forEach(this::startLoad);
     }
 
-    /** Of the copy that has gone unused for longest; empty if there is none. */
-    OptionalLong oldestUseNanos() {
-        Iterator<Resident> oldestFirst = leastRecentlyUsed().iterator();
-        return oldestFirst.hasNext()
-                ? OptionalLong.of(((Reservation) oldestFirst.next()).knownUseNanos)
-                : OptionalLong.empty();
-    }
-
-    void move(Reservation copy, Reservation.State next, long bytes) {
-        if (copy.state == Reservation.State.FREED) {
+    void move(Reservation replica, Reservation.State next, long bytes) {
+        if (replica.state == Reservation.State.FREED) {
             return;
         }
-        if (copy.state == Reservation.State.RESIDENT) {
-            residents.remove(copy);
+        if (replica.state == Reservation.State.RESIDENT) {
+            residents.remove(replica);
         }
         boolean goes = next == Reservation.State.LEAVING || next == Reservation.State.FREED;
-        if (goes && copy.state != Reservation.State.LEAVING) {
-            copy.host.count(copy.model(), -1);
+        if (goes && replica.state != Reservation.State.LEAVING) {
+            replica.host.count(replica.model(), -1);
             byFramework.computeIfPresent(
-                    copy.framework, (name, copies) -> copies.remove(copy) && copies.isEmpty() ? null : copies);
-            if (!copy.framework.isEmpty()) {
+                    replica.framework, (name, copies) -> copies.remove(replica) && copies.isEmpty() ? null : copies);
+            if (!replica.framework.isEmpty()) {
                 // A demand may wait at the gate for this share of its framework's quota.
-                copy.host.scheduler.retryAll();
+                replica.host.scheduler.retryAll();
             }
         }
-        bytesIn[copy.state.ordinal()] -= copy.bytes;
+        bytesIn[replica.state.ordinal()] -= replica.bytes;
         bytesIn[next.ordinal()] += next == Reservation.State.FREED ? 0 : bytes;
-        copy.state = next;
-        copy.bytes = bytes;
+        replica.state = next;
+        replica.bytes = bytes;
         if (next == Reservation.State.RESIDENT) {
-            enter(copy);
+            enter(replica);
         }
         used = inMemory() + excess;
     }
 
-    void evict(Reservation copy, Optional<Model> forWhom) {
-        move(copy, Reservation.State.LEAVING, copy.bytes);
-        copy.occupant().evict(forWhom);
+    void evict(Reservation replica, Optional<Model> beneficiary) {
+        move(replica, Reservation.State.LEAVING, replica.bytes);
+        replica.occupant().evict(beneficiary);
     }
 
     /** Evicts what is idle, if measurements have put the pool over its budget. */
@@ -202,15 +195,15 @@ public final class MemoryPool implements Memory {
         used = inMemory() + excess;
     }
 
-    private void startLoad(Reservation copy) {
-        Runnable load = requireNonNull(awaitingRoom.remove(copy));
-        move(copy, Reservation.State.LOADING, copy.bytes);
+    private void startLoad(Reservation replica) {
+        Runnable load = requireNonNull(awaitingRoom.remove(replica));
+        move(replica, Reservation.State.LOADING, replica.bytes);
         load.run();
     }
 
-    private void enter(Reservation copy) {
-        copy.knownUseNanos = copy.occupant().lastUsedNanos();
-        residents.add(copy);
+    private void enter(Reservation replica) {
+        replica.indexedUseNanos = replica.occupant().lastUsedNanos();
+        residents.add(replica);
     }
 
     private long limit() {

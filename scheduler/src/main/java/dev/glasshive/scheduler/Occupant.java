@@ -18,7 +18,7 @@ public interface Occupant {
     /**
      * Stops using the copy, and frees it once its requests have ended.
      *
-     * @param forWhom empty if the copies together have turned out larger than the budget
+     * @param beneficiary empty if the copies together have turned out larger than the budget
      */
-    void evict(Optional<Model> forWhom);
+    void evict(Optional<Model> beneficiary);
 }

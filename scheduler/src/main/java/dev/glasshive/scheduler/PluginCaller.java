@@ -84,22 +84,22 @@ final class PluginCaller {
         try {
             status = requireNonNull(call.apply(member.plugin()), "it gave no status");
         } catch (Exception | Error e) {
-            status = failure(member, e);
+            status = failure(member.name(), e);
         }
-        record(member, point, status, start);
+        record(member.name(), point, status, start);
         return status;
     }
 
-    Status failure(Profile.Member<?> member, Throwable thrown) {
+    Status failure(String plugin, Throwable thrown) {
         Throwable cause =
                 thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
-        if (logged.add(member.name())) {
-            LOG.log(System.Logger.Level.ERROR, "the scheduler plugin " + member.name() + " failed", cause);
+        if (logged.add(plugin)) {
+            LOG.log(System.Logger.Level.ERROR, "the scheduler plugin " + plugin + " failed", cause);
         }
         return Status.error("the plugin failed with " + cause);
     }
 
-    void record(Profile.Member<?> member, ExtensionPoint point, Status status, long startNanos) {
-        metrics.called(member.name(), point, status.code(), clock.nanoTime() - startNanos);
+    void record(String plugin, ExtensionPoint point, Status status, long startNanos) {
+        metrics.called(plugin, point, status.code(), clock.nanoTime() - startNanos);
     }
 }

@@ -2,6 +2,7 @@ package dev.glasshive.scheduler;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.scheduler.builtin.BuiltInPlugins;
 import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.scheduler.plugin.ScorePlugin;
 import java.util.IdentityHashMap;
@@ -13,7 +14,7 @@ import java.util.stream.Stream;
 /** The plugins of one scheduler, in the order in which they run: the user's, and then those that are built in. */
 public final class Profile {
     /** The built-in plugin that chooses what to evict. */
-    public static final String PREEMPTION = "lru_preemption";
+    public static final String PREEMPTION = BuiltInPlugins.LRU_PREEMPTION;
 
     private static final Pattern NAME = Pattern.compile("[a-z][a-z0-9_]{0,63}");
 
@@ -34,18 +35,8 @@ public final class Profile {
     public Profile(List<Plugin> added, Map<String, Integer> weights) {
         this.added = List.copyOf(added);
         this.weights = Map.copyOf(weights);
-        this.plugins = Stream.concat(
-                        added.stream(),
-                        Stream.of(
-                                new QuarantineGate(),
-                                new WaitingRequestsFirst(),
-                                new DrainingFilter(),
-                                new ReplicaSpread(),
-                                new MemoryFit(),
-                                new LruPreemption(),
-                                new LeastLoaded(),
-                                new LoadBinder()))
-                .toList();
+        this.plugins =
+                Stream.concat(added.stream(), BuiltInPlugins.create().stream()).toList();
         plugins.forEach(this::register);
         List<String> scorers =
                 members(ScorePlugin.class).stream().map(Member::name).toList();
@@ -74,7 +65,7 @@ public final class Profile {
             throw new IllegalArgumentException(
                     subject + " needs a name of lower-case letters, digits and _, not '" + name + "'");
         }
-        if (names.containsValue(name)) {
+        if (names.containsValue(name) || name.equals(Attempt.LOAD)) {
             throw new IllegalArgumentException("two plugins are named '" + name + "'");
         }
         if (Stream.of(ExtensionPoint.values()).noneMatch(point -> point.type.isInstance(plugin))) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Resident;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** One copy's room, from its reservation until it is freed. */
@@ -13,7 +14,7 @@ public final class Reservation implements Resident {
     final String framework;
 
     /** Its key among the residents, which can lag behind its occupant's. */
-    long knownUseNanos;
+    long indexedUseNanos;
 
     long bytes;
     State state = State.RESERVED;
@@ -61,14 +62,19 @@ public final class Reservation implements Resident {
 
     @Override
     public boolean isInUse() {
-        return occupant().isInUse();
+        return occupant != null && occupant.isInUse();
+    }
+
+    @Override
+    public OptionalLong lastUsedNanos() {
+        return state == State.RESIDENT ? OptionalLong.of(occupant().lastUsedNanos()) : OptionalLong.empty();
     }
 
     /** It is loaded, takes this much, and may be evicted from now on. A later call corrects the size. */
-    public void settle(long measuredBytes, Occupant user) {
+    public void settle(long measuredBytes, Occupant owner) {
         host.scheduler.change(() -> {
             if (state == State.LOADING || state == State.RESIDENT) {
-                occupant = user;
+                occupant = owner;
                 host.pool.move(this, State.RESIDENT, measuredBytes);
             }
         });

@@ -27,9 +27,9 @@ public final class Scheduler {
     final AtomicInteger open = new AtomicInteger();
 
     final List<HostState> hosts = new ArrayList<>();
+    final Set<MemoryPool> pools = new LinkedHashSet<>();
 
     private final Executor thread;
-    private final Set<MemoryPool> pools = new LinkedHashSet<>();
     private final AtomicLong sequence = new AtomicLong();
     private final AtomicBoolean idleNoted = new AtomicBoolean();
     private boolean changed;
@@ -100,11 +100,6 @@ public final class Scheduler {
 
     long nextSequence() {
         return sequence.getAndIncrement();
-    }
-
-    /** On the scheduler's thread. */
-    Set<MemoryPool> pools() {
-        return pools;
     }
 
     void submit(Ticket ticket) {

@@ -41,14 +41,14 @@ final class SchedulingQueue {
         Optional<Reason> objection = plugins.preEnqueue(ticket);
         if (objection.isPresent()) {
             Status.Code code = objection.get().status().code();
-            turnAway(
+            requeueOrRefuse(
                     ticket,
                     List.of(objection.get()),
                     code == Status.Code.WAIT && !ticket.workload.mayBeHeld() ? Status.Code.UNRESOLVABLE : code,
                     QueuePart.GATED);
             String reason = Reason.summarise(ticket.reasons);
-            if (ticket.part == QueuePart.GATED && !reason.equals(ticket.lastHold)) {
-                ticket.lastHold = reason;
+            if (ticket.part == QueuePart.GATED && !reason.equals(ticket.lastGateReason)) {
+                ticket.lastGateReason = reason;
                 ticket.workload.held(reason);
             }
         } else {
@@ -71,13 +71,13 @@ final class SchedulingQueue {
     Ticket poll() {
         Ticket next = active.poll();
         if (next != null) {
-            note(next, null);
+            setPart(next, null);
         }
         return next;
     }
 
     /** Deals with a demand that did not get through: it backs off, is refused, or waits in {@code part}. */
-    void turnAway(Ticket ticket, List<Reason> reasons, Status.Code code, QueuePart part) {
+    void requeueOrRefuse(Ticket ticket, List<Reason> reasons, Status.Code code, QueuePart part) {
         ticket.reasons = reasons;
         ticket.errors += code == Status.Code.ERROR ? 1 : 0;
         long timeLeft = LONGEST_WAIT.minus(ticket.age()).toNanos();
@@ -117,7 +117,7 @@ final class SchedulingQueue {
 
     private void enter(Ticket ticket, QueuePart part) {
         members(part).add(ticket);
-        note(ticket, part);
+        setPart(ticket, part);
     }
 
     private void leave(Ticket ticket) {
@@ -125,7 +125,7 @@ final class SchedulingQueue {
         if (part != null) {
             members(part).remove(ticket);
             ticket.stopAlarm.run();
-            note(ticket, null);
+            setPart(ticket, null);
         }
     }
 
@@ -133,7 +133,7 @@ final class SchedulingQueue {
         return part == QueuePart.ACTIVE ? active : parked.computeIfAbsent(part, unused -> new LinkedHashSet<>());
     }
 
-    private void note(Ticket ticket, @Nullable QueuePart next) {
+    private void setPart(Ticket ticket, @Nullable QueuePart next) {
         metrics.moved(ticket.part, next);
         // What waits at the gate has no use for a copy's falling idle.
         scheduler.open.addAndGet((ticket.part == QueuePart.GATED ? 1 : 0) - (next == QueuePart.GATED ? 1 : 0));

@@ -1,10 +1,13 @@
 package dev.glasshive.scheduler;
 
 import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.scheduler.plugin.Resident;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One demand, from its submission until it is placed or refused. */
@@ -14,11 +17,7 @@ public final class Ticket implements Demand {
 
     int waitingRequests;
     int errors;
-    String lastHold = "";
-
-    /** During an attempt, from its reservation on. */
-    @Nullable
-    Reservation copy;
+    String lastGateReason = "";
 
     Runnable stopAlarm = () -> {};
 
@@ -28,7 +27,7 @@ public final class Ticket implements Demand {
     volatile List<Reason> reasons = List.of();
     volatile boolean refused;
 
-    final Scheduler scheduler;
+    private final Scheduler scheduler;
     private final long madeNanos;
 
     Ticket(Scheduler scheduler, Workload workload, long sequence) {
@@ -94,5 +93,15 @@ public final class Ticket implements Demand {
     @Override
     public Duration age() {
         return Duration.ofNanos(scheduler.alarms.nanoTime() - madeNanos);
+    }
+
+    @Override
+    public boolean accepts(Host host) {
+        return workload.accepts(host);
+    }
+
+    @Override
+    public Stream<Resident> frameworkReplicas() {
+        return scheduler.pools.stream().flatMap(pool -> pool.committedTo(model().framework()));
     }
 }

@@ -17,7 +17,7 @@ public interface Workload {
     int waitingRequests();
 
     /** Loads the model where the copy has its room. Waiting means another attempt, and any other failure ends it. */
-    CompletionStage<Status> load(Reservation copy);
+    CompletionStage<Status> load(Reservation replica);
 
     /** Whether a copy on that host would serve its purpose. */
     default boolean accepts(Host host) {

@@ -1,6 +1,7 @@
 package dev.glasshive.scheduler.plugin;
 
 import java.time.Duration;
+import java.util.stream.Stream;
 
 /** A wish for one copy of a model. */
 public interface Demand {
@@ -26,4 +27,14 @@ public interface Demand {
 
     /** Since it was made. */
     Duration age();
+
+    /** Whether a replica on this host would serve the demand's purpose. One that moves needs a better host than it has. */
+    default boolean accepts(Host host) {
+        return true;
+    }
+
+    /** The replicas of its model's framework on all hosts, loaded or on their way. Empty if the operator owns the model. */
+    default Stream<Resident> frameworkReplicas() {
+        return Stream.empty();
+    }
 }

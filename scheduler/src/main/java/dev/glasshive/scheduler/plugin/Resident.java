@@ -1,6 +1,8 @@
 package dev.glasshive.scheduler.plugin;
 
-/** A loaded copy of a model. */
+import java.util.OptionalLong;
+
+/** A replica of a model. It is loaded, unless it comes from {@link Demand#frameworkReplicas}. */
 public interface Resident {
     Model model();
 
@@ -14,4 +16,9 @@ public interface Resident {
 
     /** Whether requests wait for it or run on it. Evicted now, it would finish those first. */
     boolean isInUse();
+
+    /** When a request last used it; empty unless it is loaded. As with {@link System#nanoTime}, only differences count. */
+    default OptionalLong lastUsedNanos() {
+        return OptionalLong.empty();
+    }
 }

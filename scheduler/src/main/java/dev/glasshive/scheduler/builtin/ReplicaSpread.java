@@ -1,4 +1,4 @@
-package dev.glasshive.scheduler;
+package dev.glasshive.scheduler.builtin;
 
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.FilterPlugin;
@@ -25,7 +25,7 @@ final class ReplicaSpread implements FilterPlugin, ScorePlugin {
         if (demand.need() != Demand.Need.FIRST && host.holds(demand.model())) {
             return HELD;
         }
-        if (!((Ticket) demand).workload.accepts(host)) {
+        if (!demand.accepts(host)) {
             return NO_BETTER;
         }
         return demand.need() == Demand.Need.BACKLOG && host.load() >= 1 ? BUSY : Status.success();

@@ -1,4 +1,4 @@
-package dev.glasshive.scheduler;
+package dev.glasshive.scheduler.builtin;
 
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.PreEnqueuePlugin;

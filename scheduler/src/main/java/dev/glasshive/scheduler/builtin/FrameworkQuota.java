@@ -1,4 +1,4 @@
-package dev.glasshive.scheduler;
+package dev.glasshive.scheduler.builtin;
 
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.FilterPlugin;
@@ -8,12 +8,10 @@ import dev.glasshive.scheduler.plugin.PreEnqueuePlugin;
 import dev.glasshive.scheduler.plugin.Resident;
 import dev.glasshive.scheduler.plugin.Status;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** Keeps each framework's copies within its quota, over all pools. Its own copies make the room, or nobody's. */
 public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, PostFilterPlugin {
@@ -25,7 +23,6 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
 
     /** {@code quotas} goes by the framework's name. */
     public FrameworkQuota(Function<String, OptionalLong> quotas) {
-
         this.quotas = quotas;
     }
 
@@ -45,9 +42,9 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
         if (demand.bytes() > quota.getAsLong()) {
             return Status.unresolvable(need);
         }
-        long kept = own(demand)
-                .filter(copy -> LruPreemption.mustStay(copy, demand))
-                .mapToLong(Reservation::bytes)
+        long kept = demand.frameworkReplicas()
+                .filter(replica -> LruPreemption.mustStay(replica, demand))
+                .mapToLong(Resident::bytes)
                 .sum();
         return kept + demand.bytes() > quota.getAsLong()
                 ? Status.waiting(
@@ -66,13 +63,10 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
         if (missing <= 0) {
             return NOT_THE_QUOTA;
         }
-        // The times are read once, since requests go on changing them.
-        List<Resident> oldestFirst = own(demand)
-                .filter(copy -> copy.state == Reservation.State.RESIDENT)
-                .map(copy -> Map.<Resident, Long>entry(copy, copy.occupant().lastUsedNanos()))
-                .sorted((a, b) -> Long.signum(a.getValue() - b.getValue()))
-                .map(Map.Entry::getKey)
-                .toList();
+        List<Resident> oldestFirst = LruPreemption.sortByTime(
+                demand.frameworkReplicas()
+                        .filter(replica -> replica.lastUsedNanos().isPresent()),
+                Resident::lastUsedNanos);
         return LruPreemption.choose(demand, oldestFirst, missing, kept -> Optional.empty(), victims);
     }
 
@@ -80,12 +74,6 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
         OptionalLong quota = quotas.apply(demand.model().framework());
         return quota.isEmpty()
                 ? 0
-                : own(demand).mapToLong(Reservation::bytes).sum() + demand.bytes() - quota.getAsLong();
-    }
-
-    private Stream<Reservation> own(Demand demand) {
-        return ((Ticket) demand)
-                .scheduler.pools().stream()
-                        .flatMap(pool -> pool.committedTo(demand.model().framework()));
+                : demand.frameworkReplicas().mapToLong(Resident::bytes).sum() + demand.bytes() - quota.getAsLong();
     }
 }

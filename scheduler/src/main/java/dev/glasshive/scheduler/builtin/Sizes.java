@@ -1,4 +1,4 @@
-package dev.glasshive.scheduler;
+package dev.glasshive.scheduler.builtin;
 
 import java.util.Locale;
 

@@ -1,4 +1,4 @@
-package dev.glasshive.scheduler;
+package dev.glasshive.scheduler.builtin;
 
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Host;
@@ -8,21 +8,30 @@ import dev.glasshive.scheduler.plugin.Resident;
 import dev.glasshive.scheduler.plugin.Status;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongFunction;
+import java.util.stream.Stream;
 
 /** Evicts the copies that were used longest ago: never a pinned one, and one in use only for a demand that would starve. */
 final class LruPreemption implements PostFilterPlugin {
     /** After this, a busy copy gets no new requests, and goes when it has finished those that it has. */
-    static final Duration PATIENCE = Duration.ofSeconds(1);
+    static final Duration BUSY_GRACE = Duration.ofSeconds(1);
+
+    /** Orders times of the scheduler's clock, which may overflow, from the earliest. An absent time comes last. */
+    private static final Comparator<OptionalLong> EARLIEST_FIRST = (a, b) -> a.isPresent() && b.isPresent()
+            ? Long.signum(a.getAsLong() - b.getAsLong())
+            : Boolean.compare(a.isEmpty(), b.isEmpty());
 
     @Override
     public String name() {
-        return Profile.PREEMPTION;
+        return BuiltInPlugins.LRU_PREEMPTION;
     }
 
     @Override
@@ -36,7 +45,7 @@ final class LruPreemption implements PostFilterPlugin {
                             demand,
                             memory.leastRecentlyUsed(),
                             missing,
-                            kept -> beyondHelp(demand, memory, kept),
+                            kept -> refuseIfNeverFits(demand, memory, kept),
                             victims);
             if (status.isSuccess()) {
                 return status;
@@ -54,13 +63,13 @@ final class LruPreemption implements PostFilterPlugin {
     /**
      * Names victims only if they free enough.
      *
-     * @param hopeless is given the bytes of the copies that must stay, and says if waiting would not help
+     * @param refusal is given the bytes of the copies that must stay, and says if waiting would not help
      */
     static Status choose(
             Demand demand,
             Iterable<Resident> oldestFirst,
             long needed,
-            LongFunction<Optional<Status>> hopeless,
+            LongFunction<Optional<Status>> refusal,
             Consumer<Resident> victims) {
         List<Resident> chosen = new ArrayList<>();
         List<Resident> busy = new ArrayList<>();
@@ -92,10 +101,10 @@ final class LruPreemption implements PostFilterPlugin {
                 missing -= predecessor.bytes();
             }
         }
-        Duration patienceLeft = PATIENCE.minus(demand.age());
-        boolean patient = patienceLeft.compareTo(Duration.ZERO) > 0;
+        Duration graceLeft = BUSY_GRACE.minus(demand.age());
+        boolean inGrace = graceLeft.compareTo(Duration.ZERO) > 0;
         // A further copy is not worth another model's only one.
-        for (int i = 0; !patient && demand.need() == Demand.Need.FIRST && i < busy.size() && missing > 0; i++) {
+        for (int i = 0; !inGrace && demand.need() == Demand.Need.FIRST && i < busy.size() && missing > 0; i++) {
             chosen.add(busy.get(i));
             missing -= busy.get(i).bytes();
         }
@@ -104,27 +113,29 @@ final class LruPreemption implements PostFilterPlugin {
             return Status.success();
         }
         String reason = "the models that could make room are in use or still loading";
-        return hopeless.apply(kept).orElse(patient ? Status.waiting(reason, patienceLeft) : Status.waiting(reason));
+        return refusal.apply(kept).orElse(inGrace ? Status.waiting(reason, graceLeft) : Status.waiting(reason));
     }
 
-    /** So that among nodes, each with a budget of its own, the cluster's least recently used copy goes first. */
-    private static List<MemoryPool> oldestFirst(List<Host> hosts) {
-        List<MemoryPool> pools = hosts.stream()
-                .map(host -> (MemoryPool) host.memory())
-                .distinct()
-                .toList();
-        if (pools.size() == 1) {
-            return pools;
-        }
-        long now = ((HostState) hosts.get(0)).scheduler.alarms.nanoTime();
-        return pools.stream()
-                .map(pool -> Map.entry(pool, pool.oldestUseNanos().orElse(now) - now))
-                .sorted(Map.Entry.comparingByValue())
+    /** Sorts by a time that is read once for each item, since requests go on changing it. */
+    static <T> List<T> sortByTime(Stream<T> items, Function<T, OptionalLong> time) {
+        return items.map(item -> Map.entry(item, time.apply(item)))
+                .sorted(Map.Entry.comparingByValue(EARLIEST_FIRST))
                 .map(Map.Entry::getKey)
                 .toList();
     }
 
-    private static Optional<Status> beyondHelp(Demand demand, Memory memory, long kept) {
+    /** Each node has a budget of its own. In this order, the cluster's least recently used replica is evicted first. */
+    private static List<Memory> oldestFirst(List<Host> hosts) {
+        List<Memory> budgets = hosts.stream().map(Host::memory).distinct().toList();
+        return budgets.size() == 1
+                ? budgets
+                : sortByTime(budgets.stream(), memory -> {
+                    Iterator<Resident> residents = memory.leastRecentlyUsed().iterator();
+                    return residents.hasNext() ? residents.next().lastUsedNanos() : OptionalLong.empty();
+                });
+    }
+
+    private static Optional<Status> refuseIfNeverFits(Demand demand, Memory memory, long kept) {
         if (kept + demand.bytes() <= memory.capacityBytes()) {
             return Optional.empty();
         }
