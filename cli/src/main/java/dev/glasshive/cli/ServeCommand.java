@@ -3,6 +3,7 @@ package dev.glasshive.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Signals;
+import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.inference.ModelException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -26,7 +27,7 @@ final class ServeCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec command;
 
-    @Parameters(paramLabel = "DIR", description = "Holds NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx.")
+    @Parameters(paramLabel = "DIR", description = "Holds " + ModelFileType.LAYOUTS + ".")
     private Path repository = Path.of(".");
 
     @Override

@@ -4,6 +4,7 @@ import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.common.SystemTimers;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.GlasshiveServer;
@@ -77,7 +78,7 @@ final class Serving implements AutoCloseable {
         Path repository = settings.repository();
         int models = server.modelCount();
         if (models == 0) {
-            LOG.warn("{} has no NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx", repository);
+            LOG.warn("{} has no " + ModelFileType.LAYOUTS, repository);
         }
         System.out.print(String.join(
                 "\n",

@@ -25,6 +25,7 @@ class ArchitectureTest {
         "dev.glasshive.metrics, ''",
         "dev.glasshive.inference, ''",
         "dev.glasshive.scheduler.plugin, ''",
+        "dev.glasshive.scheduler.builtin, dev.glasshive.scheduler.plugin",
         "dev.glasshive.scheduler.., dev.glasshive.metrics",
         "dev.glasshive.rpc, dev.glasshive.metrics io.netty.. javax.crypto.. javax.net..",
         "dev.glasshive.metrics.prometheus, dev.glasshive.metrics io.prometheus..",

@@ -34,7 +34,7 @@ class SettingsFilesTest {
         try {
             Repository repository = new Repository(root);
             // A model's own file never fails the look, nor makes the model vanish.
-            assertThat(repository.look(name -> false, name -> List.of()).stream()
+            assertThat(repository.scan(name -> false, name -> List.of()).stream()
                             .map(repository::read))
                     .anyMatch(versions -> !versions.isEmpty());
             readServersOwn();

@@ -40,7 +40,7 @@ public final class RepositoryCheck implements AutoCloseable {
 
     /** Of files that are not used. */
     public List<String> notices() {
-        return server.registration.repository.notices();
+        return server.registration.repository.warnings();
     }
 
     /** Waits until each version has loaded or failed, or its timeout has passed. */

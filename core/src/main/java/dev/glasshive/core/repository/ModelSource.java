@@ -2,20 +2,23 @@ package dev.glasshive.core.repository;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ModelSettings;
-import dev.glasshive.core.repository.format.MlServerModel;
-import dev.glasshive.worker.triton.TritonSetup;
+import dev.glasshive.core.repository.format.ModelFileType;
+import dev.glasshive.core.repository.format.RepositoryLayout;
+import dev.glasshive.core.repository.source.PathBoundary;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One version of a model as the repository has it.
  *
- * @param version orders the versions
- * @param versionName as callers spell it, which is the number unless it comes from MLServer
+ * @param version orders the versions. For MLServer's text versions a scan gives a position, which changes as others
+ *     come and go
+ * @param versionName the label that identifies the version, as callers spell it
  * @param shownPath the file as messages name it: relative to the repository
- * @param fence null for a model that was found by a scan, whose links the operator has made
+ * @param runtime the name of the runtime that loads the file
  * @param problem why it cannot be loaded, if that is plain without trying
  * @param hasBadSettings whether the problem is a settings file that cannot be read or has a mistake
+ * @param boundary null for a model that a scan has found, since the operator has made its links
  */
 public record ModelSource(
         String name,
@@ -23,10 +26,11 @@ public record ModelSource(
         String versionName,
         Path file,
         String shownPath,
+        String runtime,
         ModelSettings settings,
         @Nullable String problem,
         boolean hasBadSettings,
-        @Nullable PathBoundary fence) {
+        @Nullable PathBoundary boundary) {
     /** A source whose problem, if it has one, is not in its settings. */
     public ModelSource(
             String name,
@@ -36,8 +40,18 @@ public record ModelSource(
             String shownPath,
             ModelSettings settings,
             @Nullable String problem,
-            @Nullable PathBoundary fence) {
-        this(name, version, versionName, file, shownPath, settings, problem, false, fence);
+            @Nullable PathBoundary boundary) {
+        this(
+                name,
+                version,
+                versionName,
+                file,
+                shownPath,
+                ModelFileType.runtimeOf(file),
+                settings,
+                problem,
+                false,
+                boundary);
     }
 
     /**
@@ -45,23 +59,28 @@ public record ModelSource(
      * file is the model, the file is the earlier one too, and so is the version, since a file must keep its label.
      */
     public ModelSource withSettingsOf(ModelSource good) {
-        boolean hidesFile = file.endsWith(TritonSetup.FILE) || file.endsWith(MlServerModel.FILE);
+        boolean hidesFile = RepositoryLayout.isTritonFile(file) || RepositoryLayout.isDeclaration(file);
         ModelSource files = hidesFile ? good : this;
         long order = files.versionName.equals(versionName) ? version : files.version;
         return new ModelSource(
-                name, order, files.versionName, files.file, files.shownPath, good.settings, null, false, fence);
-    }
-
-    /** The name of the runtime that loads the file. */
-    public String runtime() {
-        return "onnx";
+                name,
+                order,
+                files.versionName,
+                files.file,
+                files.shownPath,
+                files.runtime,
+                good.settings,
+                null,
+                false,
+                boundary);
     }
 
     public ModelSource withVersion(long number) {
-        return new ModelSource(name, number, versionName, file, shownPath, settings, problem, hasBadSettings, fence);
+        return new ModelSource(
+                name, number, versionName, file, shownPath, runtime, settings, problem, hasBadSettings, boundary);
     }
 
-    /** For messages. */
+    /** Names the model and the version in a message. */
     public String title() {
         return "model " + Text.quote(name) + " version " + versionName;
     }

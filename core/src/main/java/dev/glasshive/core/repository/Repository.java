@@ -1,12 +1,17 @@
 package dev.glasshive.core.repository;
 
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.repository.format.MlServerIndex;
 import dev.glasshive.core.repository.format.MlServerSettings;
-import dev.glasshive.worker.triton.TritonSetup;
+import dev.glasshive.core.repository.format.ModelFileType;
+import dev.glasshive.core.repository.format.RepositoryLayout;
+import dev.glasshive.core.repository.format.RepositoryWarnings;
+import dev.glasshive.core.repository.source.FolderSource;
+import dev.glasshive.core.repository.source.PathBoundary;
+import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -17,186 +22,183 @@ import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
-/** A folder of {@code NAME.onnx}, {@code NAME/model.onnx} and {@code NAME/VERSION/model.onnx}, and of the models of Triton and MLServer, in any mix. */
+/** The models in one source, in any mix of formats. Thread-safe. Its methods read files, so call them off the event loops. */
 public final class Repository {
     private static final String RESERVED_NAME = "__other__";
     private static final List<String> SERVER_SETTINGS =
             List.of("glasshive.yaml", "glasshive.yml", MlServerSettings.FILE);
-    private static final Pattern VERSION = Pattern.compile("[vV]?(\\d{1,18})");
+
+    private final RepositorySource source;
     private final Path root;
-    private final RepositoryWarnings notices;
-    private final ModelFolders folders;
+    private final RepositoryWarnings warnings;
+    private final VersionReader reader;
     private final MlServerIndex declarations;
-    private final PathBoundary fence;
+    private final PathBoundary boundary;
+
     /** The paths that calls have tied to names, as they were written. */
     private final Map<String, String> links = new ConcurrentHashMap<>();
-    /** Its identity in the file system, when it last had any. */
-    private volatile @Nullable Object folderWithModels;
 
-    public Repository(Path root) {
-        this.root = root;
-        this.notices = new RepositoryWarnings(root);
-        this.folders = new ModelFolders(root, notices);
-        this.declarations = new MlServerIndex(root, notices);
-        this.fence = new PathBoundary(root);
+    public Repository(Path folder) {
+        this(new FolderSource(folder));
+    }
+
+    public Repository(RepositorySource source) {
+        this.source = source;
+        this.root = source.root();
+        this.warnings = new RepositoryWarnings(root);
+        this.reader = new VersionReader(source, warnings);
+        this.declarations = new MlServerIndex(source, warnings);
+        this.boundary = new PathBoundary(root);
     }
 
     /** The number in a version as a folder or a caller spells it. */
     public static OptionalLong parseVersion(String text) {
-        Matcher version = VERSION.matcher(text);
-        return version.matches() ? OptionalLong.of(Long.parseLong(version.group(1))) : OptionalLong.empty();
+        return RepositoryLayout.parseVersion(text);
     }
 
     /**
-     * Every name that may be a model's, in order.
+     * Scans the whole repository for the names that may be models'.
      *
      * @param known whether the server has a model of that name
-     * @param dataFiles gives those that a model is known to have
+     * @param dataFiles gives the external data files that a model is known to have
      * @throws IOException also if an empty folder has taken the repository's place, as when a volume is unmounted
      */
-    public Collection<ScanResult> look(Predicate<String> known, Function<String, List<Path>> dataFiles)
+    public Collection<ScanResult> scan(Predicate<String> known, Function<String, List<Path>> dataFiles)
             throws IOException {
-        List<ScanResult> sightings = new ArrayList<>();
+        List<ScanResult> results = new ArrayList<>();
         List<Path> declared = new ArrayList<>();
         Map<String, List<Path>> byName = new LinkedHashMap<>();
-        for (Path entry : RepositoryLayout.list(root)) {
+        for (Path entry : source.list(root)) {
             if (RepositoryLayout.isDeclaration(entry)) {
                 declared.add(entry);
                 continue;
             }
-            byName.computeIfAbsent(
-                            RepositoryLayout.withoutEnding(RepositoryLayout.fileName(entry)),
-                            unused -> new ArrayList<>(1))
+            byName.computeIfAbsent(RepositoryLayout.stem(entry), unused -> new ArrayList<>(1))
                     .add(entry);
         }
         byName.forEach((name, candidates) -> {
-            ScanResult sighting = ScanResult.of(name, candidates, dataFiles.apply(name));
-            declared.addAll(sighting.declarations());
-            if (!sighting.entries().isEmpty()) {
-                sightings.add(sighting);
+            ScanResult result = ScanResult.of(source, name, candidates, dataFiles.apply(name));
+            declared.addAll(result.declarations());
+            if (!result.entries().isEmpty()) {
+                results.add(result);
             } else if (known.test(name)) {
-                // Its volume may be away. Whoever deletes a model deletes its link too.
+                // A link that leads nowhere is a fault, such as a missing volume. A deleted model leaves no link.
                 candidates.stream()
-                        .filter(entry -> Files.isSymbolicLink(entry) && !Files.exists(entry))
+                        .filter(entry -> source.isListed(entry) && !source.exists(entry))
                         .findFirst()
-                        .ifPresent(link -> sightings.add(new ScanResult(
-                                name,
-                                candidates,
-                                ScanResult.NOTHING,
-                                Optional.of(link + " is a link that leads nowhere"),
-                                List.of(),
-                                false)));
+                        .ifPresent(link -> results.add(
+                                ScanResult.failed(name, candidates, link + " is a link that leads nowhere", false)));
             }
             for (Path other : candidates) {
-                if (!sighting.entries().contains(other)
-                        && !(RepositoryLayout.fileName(other).equals(name) && Files.isDirectory(other))) {
-                    lookAtOther(other, sightings, declared);
+                if (!result.entries().contains(other)
+                        && !(RepositoryLayout.fileName(other).equals(name) && source.isFolder(other))) {
+                    scanOther(other, results, declared);
                 }
             }
         });
-        declarations.addTo(sightings, declared, dataFiles);
+        addDeclared(results, declared, dataFiles);
         Map<String, String> linked = Map.copyOf(links);
-        sightings.removeIf(found -> {
+        results.removeIf(found -> {
             if (linked.containsKey(found.name())) {
                 found.entries()
                         .forEach(entry ->
-                                notices.about(entry, "is not served under its own name: a registered model has that"));
+                                warnings.about(entry, "is not served under its own name: a registered model has that"));
             }
             return linked.containsKey(found.name());
         });
-        checkMounted(!byName.isEmpty() && (!sightings.isEmpty() || !linked.isEmpty()));
-        linked.forEach((name, path) -> sightings.add(ScanResult.ofLinked(name, entryAt(path), dataFiles.apply(name))));
-        return sightings;
+        source.checkAvailable(!byName.isEmpty() && (!results.isEmpty() || !linked.isEmpty()));
+        linked.forEach(
+                (name, path) -> results.add(ScanResult.ofLinked(source, name, entryAt(path), dataFiles.apply(name))));
+        return results;
     }
 
-    /** A look for one name. */
+    /** Scans for one name. */
     public ScanResult find(String name) throws IOException {
         String link = links.get(name);
         if (link != null) {
             return findLinked(name, link);
         }
-        List<Path> all = RepositoryLayout.list(root);
+        List<Path> all = source.list(root);
         List<Path> candidates = all.stream()
                 .filter(entry -> RepositoryLayout.fileName(entry).equals(name)
-                        || RepositoryLayout.withoutEnding(RepositoryLayout.fileName(entry))
-                                .equals(name))
+                        || RepositoryLayout.stem(entry).equals(name))
                 .toList();
-        ScanResult sighting = ScanResult.of(name, candidates, List.of());
-        if (sighting.entries().isEmpty() || declarations.exist()) {
+        ScanResult result = ScanResult.of(source, name, candidates, List.of());
+        if (result.entries().isEmpty() || !declarations.isEmpty()) {
             // A model-settings.json anywhere may have the name.
-            sighting = look(any -> false, any -> List.of()).stream()
+            result = scan(any -> false, any -> List.of()).stream()
                     .filter(found -> found.name().equals(name))
                     .findFirst()
                     .orElse(ScanResult.ofNothing(name));
         }
-        if (sighting.fault().isPresent()) {
-            throw new IOException(sighting.fault().get());
+        if (result.fault().isPresent()) {
+            throw new IOException(result.fault().get());
         }
-        checkMounted(!all.isEmpty());
-        return sighting;
+        source.checkAvailable(!all.isEmpty());
+        return result;
     }
 
-    /** A look at a path that has been tied to the name, whatever is there now. */
+    /** Scans a path that has been tied to the name, whether or not it holds a model. */
     public ScanResult findLinked(String name, String path) {
-        return ScanResult.ofLinked(name, entryAt(path), List.of());
+        return ScanResult.ofLinked(source, name, entryAt(path), List.of());
     }
 
-    /** Without listing the top folder, which may be large. */
-    public boolean isStillAs(ScanResult seen, List<Path> dataFiles) throws IOException {
+    /** Whether a scan would give the same result. This does not list the top folder, which may be large. */
+    public boolean isUnchanged(ScanResult seen, List<Path> dataFiles) throws IOException {
         String link = links.get(seen.name());
         if (link != null || seen.linked()) {
             return link != null
-                    && ScanResult.ofLinked(seen.name(), entryAt(link), dataFiles)
+                    && ScanResult.ofLinked(source, seen.name(), entryAt(link), dataFiles)
                             .equals(seen);
         }
         List<Path> entries = seen.entries();
         if (entries.isEmpty()) {
-            checkMounted(false);
-            entries = List.of(root.resolve(seen.name()), root.resolve(seen.name() + RepositoryLayout.ENDING));
+            source.checkAvailable(false);
+            entries = Stream.concat(Stream.of(""), ModelFileType.ALL.stream().map(ModelFileType::extension))
+                    .map(extension -> root.resolve(seen.name() + extension))
+                    .toList();
         }
-        return ScanResult.of(seen.name(), entries, dataFiles).fingerprint() == seen.fingerprint();
+        return ScanResult.of(source, seen.name(), entries, dataFiles).fingerprint() == seen.fingerprint();
     }
 
-    /** A model's versions, in rising order; none if it is no model. */
-    public List<ModelSource> read(ScanResult sighting) {
-        if (sighting.name().equals(RESERVED_NAME)) {
-            sighting.entries().forEach(entry -> notices.about(entry, "is not served: the metrics reserve that name"));
+    /** Reads a model's versions, in rising order. There are none if the entries are no model. */
+    public List<ModelSource> read(ScanResult result) {
+        if (result.name().equals(RESERVED_NAME)) {
+            result.entries().forEach(entry -> warnings.about(entry, "is not served: the metrics reserve that name"));
             return List.of();
         }
-        if (sighting.linked()) {
-            Path entry = sighting.entries().get(0);
+        if (result.linked()) {
+            Path entry = result.entries().get(0);
             try {
-                return readLinked(sighting.name(), entry);
+                return readLinked(result.name(), entry);
             } catch (IOException e) {
-                // It stays registered, since only a call takes it away.
+                // The model stays registered, since only a call may remove it.
                 return List.of(new ModelSource(
-                        sighting.name(),
+                        result.name(),
                         1,
                         "1",
                         entry,
                         root.relativize(entry).toString(),
                         ModelSettings.DEFAULTS,
                         "its path " + e.getMessage(),
-                        fence));
+                        boundary));
             }
         }
-        return sighting.entries().isEmpty() ? List.of() : folders.read(sighting.name(), sighting.entries(), null);
+        return result.entries().isEmpty() ? List.of() : reader.read(result.name(), result.entries(), null);
     }
 
-    /** A look at a path that a caller has named. The message of a failure goes after that path. */
+    /** Checks and scans a caller's path. A failure's message continues a sentence that starts with that path. */
     public ScanResult findAt(String name, String path) throws IOException {
-        Path entry = fence.resolve(path);
+        Path entry = boundary.resolve(path);
         readLinked(name, entry);
-        return ScanResult.ofLinked(name, entry, List.of());
+        return ScanResult.ofLinked(source, name, entry, List.of());
     }
 
-    /** What has been said of files that are not used. */
-    public List<String> notices() {
-        return notices.aboutFiles();
+    /** The warnings so far about files that are not used. */
+    public List<String> warnings() {
+        return warnings.aboutFiles();
     }
 
     /** From now on the name means this path, and not what a scan finds. */
@@ -213,36 +215,37 @@ public final class Repository {
     }
 
     private List<ModelSource> readLinked(String name, Path entry) throws IOException {
-        fence.check(entry);
-        if (!Files.isRegularFile(entry) && !Files.isDirectory(entry)) {
+        boundary.check(entry);
+        if (!source.isFolder(entry) && !Files.isRegularFile(source.fetch(entry))) {
             throw new IOException("is no file or folder in the repository");
         }
-        for (Path settings : ModelFolders.settingsOf(entry)) {
-            fence.check(settings);
+        for (Path settings : RepositoryLayout.settingsOf(source, entry)) {
+            boundary.check(settings);
         }
-        List<ModelSource> versions = folders.read(name, List.of(entry), fence);
+        List<ModelSource> versions = reader.read(name, List.of(entry), boundary);
         if (versions.isEmpty()) {
-            throw new IOException("is a folder with no model.onnx and no VERSION/model.onnx");
+            String file = ModelFileType.DEFAULT.fileName();
+            throw new IOException("is a folder with no " + file + " and no VERSION/" + file);
         }
         for (ModelSource version : versions) {
-            fence.check(version.file());
+            boundary.check(version.file());
         }
         return versions;
     }
 
-    /** At an entry that is not what its name suggests. */
-    private void lookAtOther(Path entry, List<ScanResult> sightings, List<Path> declared) {
-        if (!Files.isDirectory(entry)) {
-            if (RepositoryLayout.fileName(entry).equals(TritonSetup.FILE)) {
-                notices.about(entry, "is not read: this looks like one model's folder, so serve the folder above it");
+    /** Handles an entry that is not the model which its name suggests: a stray file, or a folder named like a model's file. */
+    private void scanOther(Path entry, List<ScanResult> results, List<Path> declared) {
+        if (!source.isFolder(entry)) {
+            if (RepositoryLayout.isTritonFile(entry)) {
+                warnings.about(entry, "is not read: this looks like one model's folder, so serve the folder above it");
             } else if (!SERVER_SETTINGS.contains(RepositoryLayout.fileName(entry))) {
-                notices.ifSettings(entry);
+                warnings.ifSettings(entry);
             }
         } else if (!RepositoryLayout.isSetAside(entry)) {
-            ScanResult sighting = ScanResult.of(RepositoryLayout.fileName(entry), List.of(entry), List.of());
-            declared.addAll(sighting.declarations());
-            if (!sighting.entries().isEmpty()) {
-                sightings.add(sighting);
+            ScanResult result = ScanResult.of(source, RepositoryLayout.fileName(entry), List.of(entry), List.of());
+            declared.addAll(result.declarations());
+            if (!result.entries().isEmpty()) {
+                results.add(result);
             }
         }
     }
@@ -251,12 +254,21 @@ public final class Repository {
         return root.resolve(Path.of(link).normalize());
     }
 
-    private void checkMounted(boolean hasModels) throws IOException {
-        Object folder = Files.readAttributes(root, BasicFileAttributes.class).fileKey();
-        if (hasModels) {
-            folderWithModels = folder;
-        } else if (folderWithModels != null && !folderWithModels.equals(folder)) {
-            throw new IOException(root + " has become another folder, with no models; is its volume mounted?");
-        }
+    /** Gives each model that MLServer's files declare one result, which also holds any other entry with its name. */
+    private void addDeclared(List<ScanResult> results, List<Path> files, Function<String, List<Path>> dataFiles) {
+        MlServerIndex.Declared declared = declarations.update(files);
+        // The top folder's own model is not served a second time, under its file's name.
+        declared.topLevelFile()
+                .ifPresent(file -> results.removeIf(
+                        found -> found.entries().stream().map(Path::normalize).anyMatch(file::startsWith)));
+        results.removeIf(found -> {
+            List<Path> namesakes = declared.filesByModel().get(found.name());
+            if (namesakes != null) {
+                namesakes.addAll(found.entries());
+            }
+            return namesakes != null;
+        });
+        declared.filesByModel()
+                .forEach((name, all) -> results.add(ScanResult.of(source, name, all, dataFiles.apply(name))));
     }
 }

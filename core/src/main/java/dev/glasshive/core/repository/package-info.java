@@ -1,4 +1,4 @@
-/** Finds models in a folder. Nothing is ever written there. */
+/** Finds models: it scans a {@code source} for names, and has a {@code format} read each into versions. It never writes. */
 @NullMarked
 package dev.glasshive.core.repository;
 

@@ -177,7 +177,7 @@ public final class Registrar {
                 return completedFuture(true);
             }
             try {
-                if (!repository.isStillAs(scan, catalog.dataFilesOf(name))) {
+                if (!repository.isUnchanged(scan, catalog.dataFilesOf(name))) {
                     throw Refusal.conflict("the files of model " + Text.quote(name) + " are still changing");
                 }
             } catch (IOException e) {

@@ -92,7 +92,7 @@ public final class RepositoryWatch implements AutoCloseable {
 
     /** Registers the models that are there now. */
     public synchronized void open() throws IOException {
-        Collection<ScanResult> scans = repository.look(name -> false, name -> List.of());
+        Collection<ScanResult> scans = repository.scan(name -> false, name -> List.of());
         Set<String> leftOut = registrar.open(scans);
         if (intervalNanos == 0) {
             return;
@@ -128,7 +128,7 @@ public final class RepositoryWatch implements AutoCloseable {
     private void scanAll() {
         long start = timers.nanoTime();
         try {
-            Collection<ScanResult> scans = repository.look(catalog::has, catalog::dataFilesOf);
+            Collection<ScanResult> scans = repository.scan(catalog::has, catalog::dataFilesOf);
             report(scans.stream()
                     .flatMap(scan -> scan.fault().stream())
                     .findFirst()

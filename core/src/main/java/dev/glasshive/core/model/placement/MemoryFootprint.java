@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.repository.ModelSource;
-import dev.glasshive.core.repository.PathBoundary;
+import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
 import dev.glasshive.inference.ModelRuntime;
@@ -73,7 +73,7 @@ public final class MemoryFootprint {
 
     /** A link may have been changed since the model was registered. The stamp then ties the load to what is checked here. */
     private static void checkFence(ModelSource source, List<Path> files) throws ModelException {
-        PathBoundary fence = source.fence();
+        PathBoundary fence = source.boundary();
         try {
             for (int i = 0; fence != null && i < files.size(); i++) {
                 fence.check(files.get(i));

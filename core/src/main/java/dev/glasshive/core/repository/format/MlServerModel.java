@@ -9,9 +9,8 @@ import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ImportedSettings;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.QueueRules;
+import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -19,11 +18,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
-/** MLServer's {@code model-settings.json}: one version of one model. Its methods throw {@link SettingsException}. */
-public final class MlServerModel {
-    public static final String FILE = "model-settings.json";
+/** MLServer's {@code model-settings.json}: one version of one model. Its methods throw {@link SettingsException} or {@link ModelFileException}. */
+final class MlServerModel {
+    static final String FILE = "model-settings.json";
 
     private static final int MAX_NAME_LENGTH = 255;
     private static final Map<String, String> WHY_IGNORED = Map.of(
@@ -32,6 +30,7 @@ public final class MlServerModel {
             "outputs", "the ONNX file's are served",
             "parameters.content_type", "tensors go to the model as they are");
 
+    private final RepositorySource source;
     private final Path folder;
     private final String shown;
     private final JsonSettings file;
@@ -40,27 +39,28 @@ public final class MlServerModel {
     private final String version;
 
     /** {@code shown} is the file as messages name it. */
-    public MlServerModel(Path path, String shown) {
+    MlServerModel(RepositorySource source, Path path, String shown) {
+        this.source = source;
         this.folder = requireNonNull(path.getParent());
         this.shown = shown;
-        this.file = JsonSettings.read(path, shown);
+        this.file = JsonSettings.read(source.fetch(path), shown);
         this.parameters = file.section("parameters");
         this.name = file.take("name", MlServerModel::word).filter(text -> !text.isEmpty());
         this.version = parameters.take("version", MlServerModel::word).orElse("");
     }
 
     /** Empty if it is left to the folder. */
-    public Optional<String> name() {
+    Optional<String> name() {
         return name;
     }
 
     /** Empty if it has none. */
-    public String version() {
+    String version() {
         return version;
     }
 
     /** The ONNX file that it points to. Call this once, before {@link #settings}. */
-    public Path modelFile() {
+    Path modelFile() {
         String uri = parameters.take("uri").orElse("").replaceFirst("^file://", "");
         boolean saysOnnx = parameters.take("format").orElse("").equalsIgnoreCase("onnx");
         if (uri.matches("\\w+://.*")) {
@@ -74,8 +74,9 @@ public final class MlServerModel {
         } catch (InvalidPathException e) {
             throw new SettingsException(parameters.placeOf("uri") + " is no path: " + e.getReason(), e);
         }
-        boolean isFolder = Files.isDirectory(target);
-        List<Path> found = isFolder ? onnxFilesIn(target) : saysOnnx || isOnnx(target) ? List.of(target) : List.of();
+        boolean isFolder = source.isFolder(target);
+        List<Path> found =
+                isFolder ? modelFilesIn(target) : saysOnnx || isModelFile(target) ? List.of(target) : List.of();
         String code = file.peek("implementation");
         if (isFolder && !found.isEmpty() && !saysOnnx && !code.isEmpty() && !code.matches("(?is).*onnx.*")) {
             throw new SettingsException(
@@ -93,7 +94,7 @@ public final class MlServerModel {
                     + ". Only ONNX files are served, not Python or pickles: convert the model, as with skl2onnx,"
                     + " onnxmltools or torch.onnx.export, and name the result in parameters.uri");
         }
-        if (!Files.exists(found.get(0))) {
+        if (!source.exists(found.get(0))) {
             throw new ModelFileException(
                     parameters.placeOf("uri") + " is " + Text.quote(uri) + ", which does not exist");
         }
@@ -101,7 +102,7 @@ public final class MlServerModel {
     }
 
     /** MLServer counts requests and seconds, and batches only if it is given both. */
-    public ModelSettings settings() {
+    ModelSettings settings() {
         Optional<Integer> size = file.take(
                 "max_batch_size", text -> Values.integer(text.replaceFirst("\\.0$", ""), 0, ModelSettings.MAX_COUNT));
         Optional<Duration> time = file.take("max_batch_time", MlServerModel::seconds);
@@ -138,18 +139,24 @@ public final class MlServerModel {
                         List.copyOf(ignored)));
     }
 
-    private List<Path> onnxFilesIn(Path place) {
-        try (Stream<Path> entries = Files.list(place)) {
-            List<Path> all = entries.filter(MlServerModel::isOnnx).toList();
-            Path usual = place.resolve("model.onnx");
-            return all.contains(usual) ? List.of(usual) : all;
-        } catch (IOException | UncheckedIOException e) {
+    private List<Path> modelFilesIn(Path place) {
+        try {
+            List<Path> all = source.list(place).stream()
+                    .filter(MlServerModel::isModelFile)
+                    .toList();
+            return ModelFileType.fileNames().stream()
+                    .map(place::resolve)
+                    .filter(all::contains)
+                    .findFirst()
+                    .map(List::of)
+                    .orElse(all);
+        } catch (IOException e) {
             throw new ModelFileException(shown + " points to a folder that cannot be read: " + Failures.describe(e), e);
         }
     }
 
-    private static boolean isOnnx(Path path) {
-        return String.valueOf(path.getFileName()).matches("(?is)[^.].*\\.onnx");
+    private static boolean isModelFile(Path path) {
+        return !RepositoryLayout.fileName(path).startsWith(".") && RepositoryLayout.isModelFile(path);
     }
 
     /** It becomes a label, and a part of a URL. */

@@ -1,14 +1,14 @@
 package dev.glasshive.core.repository.format;
 
 /** A file that a model's settings name is missing, or may not be used. The settings themselves may be right. */
-public final class ModelFileException extends RuntimeException {
+final class ModelFileException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
-    public ModelFileException(String message) {
+    ModelFileException(String message) {
         super(message);
     }
 
-    public ModelFileException(String message, Throwable cause) {
+    ModelFileException(String message, Throwable cause) {
         super(message, cause);
     }
 }

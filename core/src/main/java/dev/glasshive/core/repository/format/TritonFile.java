@@ -25,7 +25,7 @@ import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 
 /** Triton's {@code config.pbtxt}. Its methods throw {@link SettingsException}. */
-public final class TritonFile {
+final class TritonFile {
     private static final int MAX_BYTES = 1 << 20;
     private static final TextFormat.Parser PARSER = TextFormat.Parser.newBuilder()
             .setSingularOverwritePolicy(TextFormat.Parser.SingularOverwritePolicy.FORBID_SINGULAR_OVERWRITES)
@@ -33,34 +33,28 @@ public final class TritonFile {
 
     private final TritonSetup setup;
     private final ModelConfig config;
-    private final String shown;
 
-    /** {@code shown} is the file as messages name it. */
-    public TritonFile(Path folder, String shown) {
-        this.shown = shown;
+    /** Refuses what Triton would refuse, and what would mean something else here. Messages name the file as {@code shown}. */
+    TritonFile(Path folder, String shown) {
         this.config = parse(folder.resolve(TritonSetup.FILE), shown);
         this.setup = new TritonSetup(config, folder);
-    }
-
-    /** Refuses what would mean something else here, and what Triton would refuse. */
-    public void check() {
         TritonChecks.problemWith(setup).ifPresent(problem -> {
             throw new SettingsException(shown + ": " + problem);
         });
     }
 
     /** Empty if it has the usual name. */
-    public String modelFileName() {
+    String modelFileName() {
         return config.getDefaultModelFilename();
     }
 
     /** The labels and the warm-up data. */
-    public List<Path> namedFiles() {
+    List<Path> namedFiles() {
         return setup.namedFiles().stream().map(setup.folder()::resolve).toList();
     }
 
     /** Those that the version policy serves, of the ones that are there. */
-    public Set<Long> chooseVersions(NavigableSet<Long> present) {
+    Set<Long> chooseVersions(NavigableSet<Long> present) {
         VersionPolicy policy = config.getVersionPolicy();
         if (policy.hasAll()) {
             return present;
@@ -77,7 +71,7 @@ public final class TritonFile {
     }
 
     /** Triton counts rows and microseconds. {@code present} are the versions that are there. */
-    public ModelSettings settings(String name, Set<Long> present, String stamp) {
+    ModelSettings settings(String name, Set<Long> present, String stamp) {
         ModelSettings usual = ModelSettings.DEFAULTS;
         int rows = config.getMaxBatchSize();
         DynamicBatching batching = config.getDynamicBatching();

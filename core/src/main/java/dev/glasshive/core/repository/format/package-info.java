@@ -1,4 +1,4 @@
-/** Reads the settings files of Triton and MLServer into this server's terms. */
+/** What a repository's files mean: our own layout, Triton's and MLServer's, and which files are models. */
 @NullMarked
 package dev.glasshive.core.repository.format;
 

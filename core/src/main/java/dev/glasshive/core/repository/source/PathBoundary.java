@@ -1,4 +1,4 @@
-package dev.glasshive.core.repository;
+package dev.glasshive.core.repository.source;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -7,15 +7,15 @@ import java.nio.file.Path;
 
 /** Keeps the files of a model that a caller has named inside the repository. */
 public record PathBoundary(Path root) {
-    /** A file that does not exist passes; whoever reads it says so. */
+    /** A file that does not exist passes, and is reported by the code that reads it. */
     public void check(Path file) throws IOException {
         if (Files.exists(file) && !file.toRealPath().startsWith(root.toRealPath())) {
             throw new IOException("leads out of the repository by a link");
         }
     }
 
-    /** The message of a failure goes after the path's name. */
-    Path resolve(String text) throws IOException {
+    /** Resolves a caller's path. A failure's message continues a sentence that starts with that path. */
+    public Path resolve(String text) throws IOException {
         Path relative;
         try {
             relative = Path.of(text);

@@ -1,4 +1,4 @@
-package dev.glasshive.core.repository;
+package dev.glasshive.core.repository.format;
 
 import dev.glasshive.common.Text;
 import java.nio.file.Path;
@@ -10,35 +10,35 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Tells of what is in the repository and is not used, once, however often it is read. Thread-safe. */
-final class RepositoryWarnings {
-    private static final Logger LOG = LoggerFactory.getLogger(Repository.class);
+public final class RepositoryWarnings {
+    private static final Logger LOG = LoggerFactory.getLogger("dev.glasshive.core.repository.Repository");
     private static final int MAX_REMEMBERED = 10_000;
 
     private final Path root;
     private final Set<String> aboutFiles = ConcurrentHashMap.newKeySet();
     private final Set<String> aboutSettings = ConcurrentHashMap.newKeySet();
 
-    RepositoryWarnings(Path root) {
+    public RepositoryWarnings(Path root) {
         this.root = root;
     }
 
     /** As messages name it. */
-    String shown(Path path) {
+    public String shown(Path path) {
         return (path.startsWith(root) ? root.relativize(path) : path).toString();
     }
 
-    void about(Path path, String text) {
+    public void about(Path path, String text) {
         warnOnce(aboutFiles, shown(path) + " " + text);
     }
 
-    void aboutSettings(String model, List<String> ignored) {
+    public void aboutSettings(String model, List<String> ignored) {
         if (!ignored.isEmpty()) {
             warnOnce(aboutSettings, "model " + Text.quote(model) + ": " + String.join("; ", ignored));
         }
     }
 
     /** Tells of a file that is not read, if it looks like settings. */
-    void ifSettings(Path file) {
+    public void ifSettings(Path file) {
         String name = RepositoryLayout.fileName(file).toLowerCase(Locale.ROOT);
         if (name.matches("(?s).*\\.(ya?ml|pbtxt)(\\.txt)?|(model[-_])?settings\\.json(\\.txt)?")) {
             about(
@@ -49,15 +49,15 @@ final class RepositoryWarnings {
     }
 
     /** Those about files, in order. */
-    List<String> aboutFiles() {
+    public List<String> aboutFiles() {
         return aboutFiles.stream().sorted().toList();
     }
 
-    private static void warnOnce(Set<String> told, String text) {
-        if (told.size() >= MAX_REMEMBERED) {
-            told.clear();
+    private static void warnOnce(Set<String> logged, String text) {
+        if (logged.size() >= MAX_REMEMBERED) {
+            logged.clear();
         }
-        if (told.add(text)) {
+        if (logged.add(text)) {
             LOG.warn("{}", text);
         }
     }

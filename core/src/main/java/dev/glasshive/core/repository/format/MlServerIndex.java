@@ -1,14 +1,12 @@
-package dev.glasshive.core.repository;
+package dev.glasshive.core.repository.format;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.SettingsException;
-import dev.glasshive.core.repository.format.MlServerModel;
-import dev.glasshive.core.repository.format.ModelFileException;
+import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -17,31 +15,40 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Finds out whose each {@code model-settings.json} is, since that need not be the folder's name. Thread-safe. */
-final class MlServerIndex {
+/** Finds out which model each {@code model-settings.json} declares, since that need not be the folder's name. Thread-safe. */
+public final class MlServerIndex {
+    private final RepositorySource source;
     private final Path root;
-    private final RepositoryWarnings notices;
+    private final RepositoryWarnings warnings;
 
-    /** Those of the last look. */
+    /** The declarations that the last scan found. */
     private volatile Map<Path, Known> known = Map.of();
 
-    /** {@code target} is the ONNX file. */
+    /** {@code target} is the model's file; empty if the declaration is broken. */
     private record Known(FileStamp stamp, String name, Optional<Path> target) {}
 
-    MlServerIndex(Path root, RepositoryWarnings notices) {
-        this.root = root;
-        this.notices = notices;
+    /**
+     * What the declarations of one scan say.
+     *
+     * @param filesByModel the caller may change it
+     * @param topLevelFile the model's file that a declaration in the top folder points to
+     */
+    public record Declared(Map<String, List<Path>> filesByModel, Optional<Path> topLevelFile) {}
+
+    public MlServerIndex(RepositorySource source, RepositoryWarnings warnings) {
+        this.source = source;
+        this.root = source.root();
+        this.warnings = warnings;
     }
 
-    /** Gives each declared model a sighting, together with whatever else has its name. */
-    void addTo(List<ScanResult> sightings, List<Path> files, Function<String, List<Path>> dataFiles) {
+    /** Takes all the declarations that a scan has found, and reads those that are new, changed or broken. */
+    public Declared update(List<Path> files) {
         Map<Path, Known> now = new LinkedHashMap<>();
         for (Path file : files) {
             Known before = known.get(file);
-            FileStamp stamp = FileStamp.of(List.of(file));
+            FileStamp stamp = FileStamp.of(List.of(source.fetch(file)));
             boolean holds = before != null && before.stamp.equals(stamp) && before.target.isPresent();
             now.put(file, holds ? requireNonNull(before) : read(file, stamp, before));
         }
@@ -49,30 +56,17 @@ final class MlServerIndex {
             reportUnclaimed(now);
         }
         known = now;
-        Map<String, List<Path>> entries = new LinkedHashMap<>();
+        Map<String, List<Path>> byModel = new LinkedHashMap<>();
         now.forEach((file, what) ->
-                entries.computeIfAbsent(what.name, unused -> new ArrayList<>()).add(file));
-        Optional<Path> taken =
-                Optional.ofNullable(now.get(root.resolve(MlServerModel.FILE))).flatMap(Known::target);
-        sightings.removeIf(found -> {
-            // The top folder's own model is not served a second time, under its file's name.
-            if (taken.filter(file ->
-                            found.entries().stream().map(Path::normalize).anyMatch(file::startsWith))
-                    .isPresent()) {
-                return true;
-            }
-            List<Path> namesakes = entries.get(found.name());
-            if (namesakes != null) {
-                namesakes.addAll(found.entries());
-            }
-            return namesakes != null;
-        });
-        entries.forEach((name, all) -> sightings.add(ScanResult.of(name, all, dataFiles.apply(name))));
+                byModel.computeIfAbsent(what.name, unused -> new ArrayList<>()).add(file));
+        return new Declared(
+                byModel,
+                Optional.ofNullable(now.get(root.resolve(MlServerModel.FILE))).flatMap(Known::target));
     }
 
-    /** Whether the last look has found any. */
-    boolean exist() {
-        return !known.isEmpty();
+    /** Whether the last scan found no declaration. */
+    public boolean isEmpty() {
+        return known.isEmpty();
     }
 
     /** A folder with a declaration in it is no model by its own name, so its other ONNX files would vanish unseen. */
@@ -83,23 +77,23 @@ final class MlServerIndex {
             claimed.add(what.target.orElse(requireNonNull(file.getParent())).normalize());
             tops.add(root.resolve(root.relativize(file).getName(0)));
         });
-        tops.forEach(top -> reportUnclaimed(top, claimed, ScanResult.DEPTH));
+        tops.forEach(top -> reportUnclaimed(top, claimed, RepositoryLayout.DEPTH));
     }
 
     private void reportUnclaimed(Path path, Set<Path> claimed, int depth) {
         if (claimed.contains(path.normalize())) {
             return;
         }
-        if (!Files.isDirectory(path)) {
-            if (RepositoryLayout.isOnnx(RepositoryLayout.fileName(path))) {
-                notices.about(
+        if (!source.isFolder(path)) {
+            if (RepositoryLayout.isModelFile(path)) {
+                warnings.about(
                         path, "is not served: in a folder with a " + MlServerModel.FILE + ", each model needs one");
             }
         } else if (depth > 0 && !RepositoryLayout.isSetAside(path)) {
             try {
-                RepositoryLayout.list(path).forEach(inner -> reportUnclaimed(inner, claimed, depth - 1));
+                source.list(path).forEach(inner -> reportUnclaimed(inner, claimed, depth - 1));
             } catch (IOException e) {
-                notices.about(path, "cannot be listed: " + Failures.describe(e));
+                warnings.about(path, "cannot be listed: " + Failures.describe(e));
             }
         }
     }
@@ -108,15 +102,14 @@ final class MlServerIndex {
     private Known read(Path file, FileStamp stamp, @Nullable Known before) {
         Path folder = requireNonNull(file.toAbsolutePath().normalize().getParent());
         Path parent = requireNonNull(file.getParent());
-        boolean isVersion =
-                Repository.parseVersion(RepositoryLayout.fileName(folder)).isPresent()
-                        && !parent.equals(root)
-                        && !root.equals(parent.getParent());
+        boolean isVersion = RepositoryLayout.versionOf(folder).isPresent()
+                && !parent.equals(root)
+                && !root.equals(parent.getParent());
         String name = before == null
                 ? RepositoryLayout.fileName(isVersion ? requireNonNull(folder.getParent()) : folder)
                 : before.name;
         try {
-            MlServerModel model = new MlServerModel(file, "");
+            MlServerModel model = new MlServerModel(source, file, "");
             name = model.name().orElse(RepositoryLayout.fileName(folder));
             return new Known(stamp, name, Optional.of(model.modelFile()));
         } catch (SettingsException | ModelFileException e) {

@@ -1,0 +1,103 @@
+package dev.glasshive.core.repository;
+
+import dev.glasshive.common.Failures;
+import dev.glasshive.core.repository.format.ModelFileType;
+import dev.glasshive.core.repository.format.ModelFormat;
+import dev.glasshive.core.repository.format.RepositoryLayout;
+import dev.glasshive.core.repository.format.RepositoryWarnings;
+import dev.glasshive.core.repository.format.VersionCandidate;
+import dev.glasshive.core.repository.source.PathBoundary;
+import dev.glasshive.core.repository.source.RepositorySource;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Has the formats read a model's entries, and orders the versions. Those are numbers, but MLServer allows any text. */
+final class VersionReader {
+    /** The label of a version that has none, if it stands beside others. As in MLServer, it is their default. */
+    private static final String UNVERSIONED = "unversioned";
+
+    private final RepositorySource source;
+    private final RepositoryWarnings warnings;
+    private final List<ModelFormat> formats;
+
+    VersionReader(RepositorySource source, RepositoryWarnings warnings) {
+        this.source = source;
+        this.warnings = warnings;
+        this.formats = ModelFormat.all(source, warnings);
+    }
+
+    /** Returns the versions in rising order, so the last is the default. */
+    List<ModelSource> read(String name, List<Path> entries, @Nullable PathBoundary boundary) {
+        List<VersionCandidate> candidates = new ArrayList<>();
+        entries.forEach(
+                path -> candidates.addAll(read(new ModelFormat.Entry(name, path, source.isFolder(path), boundary))));
+        if (candidates.isEmpty()) {
+            String file = ModelFileType.DEFAULT.fileName();
+            warnings.about(entries.get(0), "is not served: it has no " + file + " and no VERSION/" + file);
+        }
+        List<ModelSource> versions = order(name, candidates, boundary);
+        versions.forEach(
+                version -> warnings.aboutSettings(name, version.settings().ignored()));
+        return versions;
+    }
+
+    private List<VersionCandidate> read(ModelFormat.Entry entry) {
+        try {
+            for (ModelFormat format : formats) {
+                Optional<List<VersionCandidate>> found = format.read(entry);
+                if (found.isPresent()) {
+                    return found.get();
+                }
+            }
+            return List.of();
+        } catch (IOException e) {
+            return List.of(
+                    VersionCandidate.unusable(entry.path(), "its folder cannot be read: " + Failures.describe(e)));
+        }
+    }
+
+    private List<ModelSource> order(String name, List<VersionCandidate> candidates, @Nullable PathBoundary boundary) {
+        boolean unversioned =
+                candidates.stream().allMatch(each -> each.version().isEmpty());
+        boolean numbered = unversioned
+                || candidates.stream()
+                        .allMatch(each ->
+                                RepositoryLayout.parseVersion(each.version()).isPresent());
+        Comparator<String> order = numbered
+                ? Comparator.comparingLong(VersionReader::numberOf)
+                : Comparator.comparing(String::isEmpty).thenComparing(Comparator.naturalOrder());
+        Map<String, List<VersionCandidate>> byVersion = new TreeMap<>(order);
+        candidates.forEach(each -> byVersion
+                .computeIfAbsent(each.version(), unused -> new ArrayList<>(1))
+                .add(each));
+        List<ModelSource> versions = new ArrayList<>(byVersion.size());
+        byVersion.forEach((version, same) -> {
+            List<String> shown =
+                    same.stream().map(each -> warnings.shown(each.file())).toList();
+            VersionCandidate first = same.get(0);
+            versions.add(new ModelSource(
+                    name,
+                    numbered ? numberOf(version) : versions.size() + 1,
+                    version.isEmpty() ? unversioned ? "1" : UNVERSIONED : version,
+                    first.file(),
+                    shown.get(0),
+                    ModelFileType.runtimeOf(first.file()),
+                    first.settings(),
+                    same.size() > 1 ? String.join(" and ", shown) + " are the same version; keep one" : first.problem(),
+                    same.size() == 1 && first.hasBadSettings(),
+                    boundary));
+        });
+        return versions;
+    }
+
+    private static long numberOf(String version) {
+        return RepositoryLayout.parseVersion(version).orElse(1);
+    }
+}

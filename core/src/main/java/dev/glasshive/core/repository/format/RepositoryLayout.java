@@ -1,0 +1,116 @@
+package dev.glasshive.core.repository.format;
+
+import dev.glasshive.common.FileFacts;
+import dev.glasshive.core.repository.source.RepositorySource;
+import dev.glasshive.worker.triton.TritonSetup;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What the names in a repository mean. {@link ModelFileType} has those of the models' own files. */
+public final class RepositoryLayout {
+    /** How deep a model's files may lie: its folder, a version's, and two more for external data. */
+    public static final int DEPTH = 4;
+
+    static final List<String> YAML_FILES = List.of("model.yaml", "model.yml");
+    static final List<String> SETTINGS_FILES =
+            Stream.concat(YAML_FILES.stream(), Stream.of(TritonSetup.FILE)).toList();
+
+    private static final Pattern VERSION = Pattern.compile("[vV]?(\\d{1,18})");
+
+    private RepositoryLayout() {}
+
+    /** The number in a version as a folder or a caller spells it. */
+    public static OptionalLong parseVersion(String text) {
+        Matcher version = VERSION.matcher(text);
+        return version.matches() ? OptionalLong.of(Long.parseLong(version.group(1))) : OptionalLong.empty();
+    }
+
+    static OptionalLong versionOf(Path folder) {
+        return parseVersion(fileName(folder));
+    }
+
+    /** Whether an entry of the top folder is the file or the folder of the model with this name. */
+    public static boolean isEntryOf(String model, Path entry, boolean isFolder) {
+        return isFolder
+                ? !isSetAside(entry) && fileName(entry).equals(model)
+                : isModelFile(entry) && stem(entry).equals(model);
+    }
+
+    /** Whether this is MLServer's {@code model-settings.json}, which declares one version of one model. */
+    public static boolean isDeclaration(Path file) {
+        return fileName(file).equals(MlServerModel.FILE);
+    }
+
+    public static boolean isTritonFile(Path file) {
+        return fileName(file).equals(TritonSetup.FILE);
+    }
+
+    public static boolean hasTritonFile(RepositorySource source, Path folder) {
+        return source.isListed(folder.resolve(TritonSetup.FILE));
+    }
+
+    /** Whether a scan passes over this folder. */
+    public static boolean isSetAside(Path folder) {
+        return fileName(folder).startsWith("_") || fileName(folder).equals("lost+found");
+    }
+
+    /** The settings files that go with a file or a folder that a caller has named. */
+    public static List<Path> settingsOf(RepositorySource source, Path entry) {
+        Path home = source.isFolder(entry) ? entry : homeOf(entry);
+        return home == null
+                ? List.of()
+                : SETTINGS_FILES.stream().map(home::resolve).toList();
+    }
+
+    /** The folder whose settings apply to a file; null unless the file has a standard name such as {@code model.onnx}. */
+    static @Nullable Path homeOf(Path file) {
+        return ModelFileType.fileNames().stream().anyMatch(fileName(file)::equalsIgnoreCase) ? file.getParent() : null;
+    }
+
+    static boolean isModelFile(Path file) {
+        return ModelFileType.byExtension(file).isPresent();
+    }
+
+    /** The entry's name, without the extension of a model's file. */
+    public static String stem(Path entry) {
+        String name = fileName(entry);
+        return ModelFileType.byExtension(entry)
+                .map(type -> name.substring(0, name.length() - type.extension().length()))
+                .orElse(name);
+    }
+
+    public static String fileName(Path path) {
+        return String.valueOf(path.getFileName());
+    }
+
+    /**
+     * Mixes a file, or all that a folder holds, into a fingerprint. A folder's own times are left out, since hidden files
+     * change them too.
+     *
+     * @param declarations gets each {@code model-settings.json} on the way
+     */
+    public static long fingerprint(
+            RepositorySource source, long seed, Path path, FileFacts facts, int depth, List<Path> declarations)
+            throws IOException {
+        long sum = FileFacts.mix(seed, fileName(path).hashCode());
+        if (!facts.isFolder()) {
+            if (isDeclaration(path)) {
+                declarations.add(path);
+            }
+            return FileFacts.mix(sum, facts.digest());
+        }
+        for (Path inner : depth == 0 ? List.<Path>of() : source.list(path)) {
+            FileFacts innerFacts = source.stamp(inner);
+            if (innerFacts != null && !(innerFacts.isFolder() && isSetAside(inner))) {
+                sum = fingerprint(source, sum, inner, innerFacts, depth - 1, declarations);
+            }
+        }
+        return FileFacts.mix(sum, depth);
+    }
+}

@@ -1,0 +1,54 @@
+package dev.glasshive.core.repository.format;
+
+import dev.glasshive.common.FileStamp;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.worker.triton.TritonSetup;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Triton's layout: a folder with a {@code config.pbtxt}, and a numbered folder for each version. */
+record TritonFormat(ModelFolders folders) implements ModelFormat {
+    @Override
+    public Optional<List<VersionCandidate>> read(Entry entry) throws IOException {
+        Path folder = entry.path();
+        if (!entry.isFolder() || !RepositoryLayout.hasTritonFile(folders.source(), folder)) {
+            return Optional.empty();
+        }
+        Path config = folders.source().fetch(folder.resolve(TritonSetup.FILE));
+        try {
+            return Optional.of(readVersions(entry, folders.warnings().shown(config)));
+        } catch (SettingsException | ModelFileException e) {
+            long highest = folders.source().list(folder).stream()
+                    .flatMapToLong(inner -> RepositoryLayout.versionOf(inner).stream())
+                    .max()
+                    .orElse(1);
+            return Optional.of(List.of(VersionCandidate.refused(Long.toString(highest), config, folder, e)));
+        }
+    }
+
+    private List<VersionCandidate> readVersions(Entry entry, String shown) throws IOException {
+        TritonFile config = new TritonFile(entry.path(), shown);
+        List<Path> named =
+                config.namedFiles().stream().map(folders.source()::fetch).toList();
+        named.forEach(file -> folders.checkBoundary(entry, file));
+        String fileName = config.modelFileName().isEmpty() ? ModelFileType.DEFAULT.fileName() : config.modelFileName();
+        NavigableMap<Long, List<Path>> files =
+                folders.findVersions(entry.path(), List.of(fileName), RepositoryLayout.SETTINGS_FILES);
+        Set<Long> present = Set.copyOf(files.keySet());
+        files.keySet().retainAll(Set.copyOf(config.chooseVersions(files.navigableKeySet())));
+        if (files.isEmpty()) {
+            throw new ModelFileException(
+                    present.isEmpty()
+                            ? "there is no VERSION/" + fileName + " beside " + shown
+                                    + ". Only ONNX files are served: export the model to one, or name it in default_model_filename"
+                            : shown + ": version_policy takes none of the versions " + new TreeSet<>(present));
+        }
+        String stamp = FileStamp.of(named).facts();
+        return folders.withYaml(entry.path(), files, () -> config.settings(entry.model(), present, stamp));
+    }
+}
