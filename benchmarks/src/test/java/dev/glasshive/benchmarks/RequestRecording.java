@@ -60,7 +60,7 @@ public class RequestRecording {
                 new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);
         model = telemetry
                 .models()
-                .open(source, "", new ModelStats(telemetry.allowance()))
+                .open(source, "", new ModelStats(telemetry.historyBudget()))
                 .attribution();
         ids.setRequestId(withId ? "5b1f0a52-6c0e-4d6b-9f43-0d1c3f7a8e21" : null);
     }
@@ -81,7 +81,7 @@ public class RequestRecording {
     @Benchmark
     public void recordRequest() {
         SimulatedRequest request = requests[next++ % VARIANTS];
-        model.tally().addRun(now, 10_000);
+        model.stats().addRun(now, 10_000);
         metrics.record(model, request, ids);
         next &= Integer.MAX_VALUE;
     }

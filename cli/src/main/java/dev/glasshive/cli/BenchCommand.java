@@ -159,7 +159,10 @@ final class BenchCommand implements Callable<Integer> {
                 dimensions);
     }
 
-    /** A port is guessed only beside the usual one, since it might otherwise be another server's. */
+    /**
+     * The operations port is guessed only if the server is on its default port; otherwise the guess could be another
+     * server.
+     */
     private Optional<ServerCounts> counts(URI address, String serverName, @Nullable SSLContext tls) {
         boolean usual = serverName.equals(InferenceService.SERVER_NAME) && address.getPort() == usualPort();
         return Optional.ofNullable(opsUrl)

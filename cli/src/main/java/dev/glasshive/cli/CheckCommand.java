@@ -68,7 +68,7 @@ final class CheckCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws ModelException, IOException {
-        // The report says all that the log would.
+        // The log is silenced, since the report says all that it would.
         ((LoggerContext) LoggerFactory.getILoggerFactory())
                 .getLogger("dev.glasshive")
                 .setLevel(Level.OFF);

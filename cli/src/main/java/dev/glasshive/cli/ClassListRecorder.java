@@ -2,6 +2,7 @@ package dev.glasshive.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -23,14 +24,20 @@ import java.util.regex.Pattern;
 final class ClassListRecorder implements AutoCloseable {
     private static final long LONGEST_STEP_SECONDS = 120;
     private static final String LIST_CLASSES = "-XX:DumpLoadedClassList=";
-    /** The user's settings could send it to their cluster or their collector. */
+    /**
+     * These variables are removed, since the user's settings could make the server join their cluster or push to their
+     * collector.
+     */
     private static final Pattern SETTINGS = Pattern.compile("(GLASSHIVE|MLSERVER|OTEL)_.*|.*JAVA.*_OPT(ION)?S");
 
     private final Path launcher;
     private final DemoRepository repository;
 
-    // Guarded by this object's lock, since a shutdown hook may close it.
+    // These need a lock, since a shutdown hook may call close.
+    @GuardedBy("this")
     private final List<Process> started = new ArrayList<>();
+
+    @GuardedBy("this")
     private boolean closed;
 
     /** Lines for {@code -XX:SharedClassListFile}. */
@@ -41,8 +48,11 @@ final class ClassListRecorder implements AutoCloseable {
         this.repository = DemoRepository.create(2);
     }
 
-    /** It leaves the runtime's libraries in {@code nativeFolder}. */
-    Classes perform(Path nativeFolder) throws IOException, InterruptedException {
+    /**
+     * Runs the server and a client, and returns their classes. The runtime's libraries are left in
+     * {@code nativeFolder}.
+     */
+    Classes recordClasses(Path nativeFolder) throws IOException, InterruptedException {
         Path root = repository.root().toAbsolutePath();
         Process server = start(
                 "server",
@@ -70,7 +80,7 @@ final class ClassListRecorder implements AutoCloseable {
         return new Classes(classesOf("worker"), classesOf("server", "worker", "client"));
     }
 
-    /** Runs two other programs to their end, as free of the user's settings. */
+    /** Runs two other programs at once and waits for both. They too get none of the user's settings. */
     void runTogether(List<String> one, List<String> other) throws IOException, InterruptedException {
         for (Process process : List.of(start("one", one), start("other", other))) {
             finish(process);
@@ -133,7 +143,7 @@ final class ClassListRecorder implements AutoCloseable {
     private List<String> classesOf(String... roles) throws IOException {
         Set<String> classes = new LinkedHashSet<>();
         for (String role : roles) {
-            // Each JVM numbers its classes, and only those of other class loaders need that.
+            // Each JVM numbers the classes in its list, but only classes of other class loaders need the numbers.
             Files.readAllLines(repository.root().resolve(role)).stream()
                     .filter(line -> !line.contains(" source: "))
                     .forEach(line -> classes.add(line.replaceFirst(" id: \\d+$", "")));

@@ -78,16 +78,16 @@ final class ClusterFlags {
 
     private ClusterFlags() {}
 
-    /** Empty without {@code --etcd}. */
-    static Optional<ClusterSettings> read(SettingSources sources, Consumer<String> notices) {
+    /** Reads the cluster's settings; empty without {@code --etcd}. */
+    static Optional<ClusterSettings> read(SettingSources sources, Consumer<String> warnings) {
         if (sources.get(ETCD).isEmpty()) {
             ALL.stream()
                     .filter(sources::isChanged)
-                    .forEach(setting -> notices.accept(setting.flag() + " has no effect without --etcd"));
+                    .forEach(setting -> warnings.accept(setting.flag() + " has no effect without --etcd"));
             return Optional.empty();
         }
         if (sources.isChanged(Setting.STATE)) {
-            notices.accept("--state has no effect with --etcd, which keeps the state");
+            warnings.accept("--state has no effect with --etcd, which keeps the state");
         }
         return Optional.of(new ClusterSettings(
                 new EtcdSettings(

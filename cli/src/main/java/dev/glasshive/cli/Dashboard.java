@@ -9,7 +9,7 @@ import java.util.List;
 final class Dashboard {
     private static final int WIDTH = 8;
     private static final int HEIGHT = 8;
-    private static final int IN_A_ROW = 3;
+    private static final int PANELS_PER_ROW = 3;
 
     private static final List<Panel> PANELS = List.of(
             new Panel(
@@ -127,8 +127,8 @@ final class Dashboard {
                     .put("type", "timeseries")
                     .put("title", panel.title));
             node.putObject("gridPos")
-                    .put("x", index % IN_A_ROW * WIDTH)
-                    .put("y", index / IN_A_ROW * HEIGHT)
+                    .put("x", index % PANELS_PER_ROW * WIDTH)
+                    .put("y", index / PANELS_PER_ROW * HEIGHT)
                     .put("w", WIDTH)
                     .put("h", HEIGHT);
             node.putObject("fieldConfig")

@@ -78,7 +78,7 @@ final class DemoCommand implements Callable<Integer> {
         return CommandLine.ExitCode.OK;
     }
 
-    /** Unless --state says otherwise, the state goes with the models. */
+    /** Unless {@code --state} is given, the state goes in the demo's temporary folder. */
     private static Map<String, String> environment(DemoRepository repository) {
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.put("XDG_STATE_HOME", repository.root().toAbsolutePath().toString());

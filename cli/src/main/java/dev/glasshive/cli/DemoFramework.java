@@ -36,12 +36,15 @@ final class DemoFramework {
         this.token = token;
     }
 
-    /** A server that takes no changes does without the team's models: the list is emptied, so they get no traffic. */
+    /**
+     * If the server refuses changes, the demo goes on without the team's models: the list is emptied, so they get no
+     * traffic.
+     */
     void register(List<DemoRepository.Model> models) throws IOException, InterruptedException {
         if (models.isEmpty()) {
             return;
         }
-        // With a timeout of 0, it leaves nothing in a --state that outlasts the demo.
+        // With a failover timeout of 0, the framework leaves nothing behind in a --state that outlasts the demo.
         HttpResponse<InputStream> stream = post(
                 Map.of(
                         "type",

@@ -14,13 +14,13 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * The bundled models in a temporary folder, which is deleted on close. A large demo has three troubles, all of them real:
- * a model that computes for long, one whose callers ask for items that it lacks, and a team whose quota holds only one of
- * its models, so that each try of a candidate evicts the one that it uses most.
+ * The bundled models in a temporary folder, which is deleted on close. A large demo has three real problems: a model
+ * that computes for long, one whose callers ask for items that it lacks, and a team whose quota holds only one of its
+ * models, so that each call of a candidate evicts the team's main model.
  *
  * @param copies the two trained models, and copies of them named like {@code iris-3}
- * @param regulars the slow one, and the failing one
- * @param teams those that the team registers: the one that it uses most, and then its candidates
+ * @param regulars the slow model and the failing one, which are called on a fixed schedule
+ * @param teams the models that the team registers: its main one, and then its candidates
  */
 record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<Model> teams) implements AutoCloseable {
     static final int LEAST_FOR_TROUBLE = 100;
@@ -61,7 +61,7 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
         return root.resolve("models");
     }
 
-    /** The models that are called by the clock, in one fifth of a second. */
+    /** The models that the fixed schedule calls in this fifth of a second. */
     List<Model> regularCallers(long second, int fifth) {
         if (regulars.isEmpty()) {
             return List.of();

@@ -37,7 +37,8 @@ final class DemoTraffic {
         List<DemoRepository.Model> copies = repository.copies();
         long tick = 0;
         do {
-            // It begins with one request at a time: until the JVMs have warmed up, whoever is called keeps a poor p99.
+            // Traffic starts with one request at a time, since a model that is called before the JVMs are warm keeps a
+            // poor p99.
             long second = tick / TICKS_IN_A_SECOND;
             if (second >= WARM_UP_SECONDS) {
                 sendMany(second, (int) (tick % TICKS_IN_A_SECOND));
@@ -51,7 +52,7 @@ final class DemoTraffic {
     private void sendMany(long second, int tick) {
         DemoRepository.Model model =
                 repository.copies().get(popular(repository.copies().size()));
-        // Now and then together, so that queues and batches have something to show.
+        // Now and then a burst is sent, so that queues and batches have something to show.
         Collections.nCopies(tick == TICKS_IN_A_SECOND / 2 ? BURST : 1, model).forEach(this::send);
         if (tick % TICKS_IN_A_FIFTH == 0) {
             repository.regularCallers(second, tick / TICKS_IN_A_FIFTH).forEach(this::send);

@@ -34,20 +34,20 @@ final class EventsCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        String[] lastWords = {"the server has closed the stream"};
+        String[] endReason = {"the server has closed the stream"};
         server.forEachLine(
                 "/api/v1/events" + Urls.query(Map.of("follow", Boolean.toString(follow), "model", model)), event -> {
                     String type = event.path("type").asText();
                     if (type.equals("ERROR")) {
-                        lastWords[0] = event.at("/error/message").asText();
+                        endReason[0] = event.at("/error/message").asText();
                     } else if (!type.equals("HEARTBEAT")) {
                         server.show(event, EventsCommand::describe);
                     }
-                    // As when it is piped into head.
+                    // Stop when the output is closed, as when it is piped into head.
                     return !System.out.checkError();
                 });
         if (follow && !System.out.checkError()) {
-            throw new IOException(lastWords[0]);
+            throw new IOException(endReason[0]);
         }
         return CommandLine.ExitCode.OK;
     }

@@ -36,15 +36,15 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
         context.getLogger(Logger.ROOT_LOGGER_NAME).addAppender(console);
         context.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.WARN);
         context.getLogger("dev.glasshive").setLevel(Level.INFO);
-        // These give a stack trace for each bad frame that a caller sends, of which the caller is told anyway.
+        // These loggers give a stack trace for each bad frame from a caller, who is told of the error anyway.
         context.getLogger("io.grpc.netty").setLevel(Level.ERROR);
         context.getLogger("io.grpc.internal").setLevel(Level.OFF);
-        // It tells of every attempt, where one line for the outage will do.
+        // The etcd client logs every attempt, and we log one line for the whole outage.
         context.getLogger("io.etcd").setLevel(Level.OFF);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 
-    /** No name or message can start a line of its own or steer the terminal. */
+    /** Formats an event so that no name or message in it can start a new line or send control codes to the terminal. */
     private static final class Line extends LayoutBase<ILoggingEvent> {
         @Override
         public String doLayout(ILoggingEvent event) {

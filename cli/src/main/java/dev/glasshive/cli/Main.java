@@ -10,7 +10,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ParameterException;
 
-/** The entry point. A mistake of the user's is one line on standard error and exit status 2. */
+/** The entry point. A user's mistake gives one line on standard error and exit status 2. */
 @Command(
         name = "glasshive",
         description = "Serves ONNX models over REST and gRPC, and measures every queue.",
@@ -49,7 +49,9 @@ public final class Main {
         Runtime.getRuntime().halt(status);
     }
 
-    /** Building the other commands too would put off a start by a fifth of a second. */
+    /**
+     * Builds only the command that is asked for, since building the others would delay a start by a fifth of a second.
+     */
     private static CommandLine commandsFor(String[] arguments) {
         List<Class<?>> named = COMMANDS.stream()
                 .filter(command -> command != CompletionCommand.class && command != CommandLine.HelpCommand.class)

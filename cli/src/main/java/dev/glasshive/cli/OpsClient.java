@@ -43,7 +43,7 @@ final class OpsClient {
 
     private @Nullable HttpClient client;
 
-    /** Prints a reply: as it is, or as {@code text} puts it. */
+    /** Prints a reply: as JSON if that was asked for, and otherwise as {@code text} formats it. */
     int show(JsonNode reply, Function<JsonNode, String> text) {
         System.out.print(json ? Text.printable(reply.toString()) + "\n" : text.apply(reply));
         return CommandLine.ExitCode.OK;
@@ -103,7 +103,7 @@ final class OpsClient {
         }
     }
 
-    /** The body of a reply that is no error. */
+    /** Sends a request and returns the reply's body, or throws if the reply is an error. */
     private InputStream open(HttpRequest.Builder request) throws IOException, InterruptedException {
         if (client == null) {
             HttpClient.Builder builder =

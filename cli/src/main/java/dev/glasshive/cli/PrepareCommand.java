@@ -20,7 +20,7 @@ import picocli.CommandLine.Command;
         name = "prepare",
         description = "Makes this installation start faster with this JVM. Run it once, after unpacking.")
 final class PrepareCommand implements Callable<Integer> {
-    /** The launcher looks for it. */
+    /** The launcher script looks for this name. */
     private static final String SERVER_ARCHIVE = "server.jsa";
 
     private static final String UNFINISHED = "unfinished-";
@@ -47,17 +47,17 @@ final class PrepareCommand implements Callable<Integer> {
         }
         Path unfinished = Files.createDirectories(
                 all.resolve(UNFINISHED + ProcessHandle.current().pid()));
-        try (ClassListRecorder rehearsal =
+        try (ClassListRecorder recorder =
                 new ClassListRecorder(lib.resolveSibling("bin").resolve("glasshive"))) {
             Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-                rehearsal.close();
+                recorder.close();
                 RunFolder.delete(unfinished);
             }));
-            ClassListRecorder.Classes used = rehearsal.perform(unfinished);
-            rehearsal.runTogether(
+            ClassListRecorder.Classes used = recorder.recordClasses(unfinished);
+            recorder.runTogether(
                     archiving(used.byWorker(), unfinished.resolve(PreparedFolder.WORKER_ARCHIVE)),
                     archiving(used.byAll(), unfinished.resolve(SERVER_ARCHIVE)));
-            // Another run may have been quicker.
+            // Another run of this command may have finished first.
             if (PreparedFolder.folder().isEmpty()) {
                 Files.move(unfinished, target, StandardCopyOption.ATOMIC_MOVE);
             }
@@ -68,7 +68,7 @@ final class PrepareCommand implements Callable<Integer> {
         return CommandLine.ExitCode.OK;
     }
 
-    /** What was made for another build or JVM would only take room. */
+    /** Deletes what was prepared for other builds or JVMs, which would only take disk space. */
     private static void deleteOthers(Path all, Path kept) throws IOException {
         try (Stream<Path> folders = Files.list(all)) {
             folders.filter(folder -> !folder.equals(kept) && !isBeingMade(folder))
@@ -87,7 +87,7 @@ final class PrepareCommand implements Callable<Integer> {
                         "-Xshare:dump",
                         "-XX:SharedClassListFile=" + list,
                         "-XX:SharedArchiveFile=" + archive,
-                        // An archive is passed over unless the JVM that uses it agrees in these.
+                        // A JVM ignores an archive that was made with other values of these options.
                         "-XX:MaxRAMPercentage=50",
                         "--enable-native-access=ALL-UNNAMED",
                         "-cp",

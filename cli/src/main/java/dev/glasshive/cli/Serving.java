@@ -73,7 +73,7 @@ final class Serving implements AutoCloseable {
         return settings.access().adminTokenFile().map(AccessPolicy::readToken);
     }
 
-    /** Says on standard output where it serves. */
+    /** Prints the server's addresses on standard output. */
     void announce() {
         Path repository = settings.repository();
         int models = server.modelCount();
@@ -90,7 +90,7 @@ final class Serving implements AutoCloseable {
                 "  metrics  " + opsUrl() + "/metrics\n"));
     }
 
-    /** As a client on this machine would write it. */
+    /** The address of a port, as a client on this machine would write it. */
     private String address(int port) {
         String reachable = switch (host) {
             case "0.0.0.0" -> "127.0.0.1";

@@ -203,7 +203,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             MetricsSettings::readEndpoint,
             "Also pushes the metrics there, by OTLP over HTTP.");
 
-    /** Without those of {@link ClusterFlags}. */
+    /** The settings of a single server. {@link ClusterFlags} has those of a cluster's node. */
     static final List<Setting<?>> OF_A_SERVER = List.of(
             HOST,
             HTTP_PORT,
@@ -289,7 +289,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return time;
     }
 
-    /** gRPC would raise a shorter one without a word. */
+    /** Refuses a short keepalive, which gRPC would silently raise. */
     private static Duration keepalive(String text) {
         Duration time = Values.duration(text);
         if (time.toSeconds() < 10) {
@@ -311,7 +311,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return options;
     }
 
-    /** A bare number is bytes, and whoever writes 512 means something else. */
+    /** Refuses a tiny size: a bare number is bytes, and whoever writes 512 means a larger unit. */
     private static long memory(String text) {
         long bytes = Values.size(text, 1L << 50);
         if (bytes < 64 << 10) {
@@ -340,7 +340,7 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
                         .toList();
     }
 
-    /** Empty for the word {@code unset}. */
+    /** Reads a path; empty if the text equals {@code unset}. */
     private static Optional<Path> path(String text, String unset) {
         if (text.isEmpty() || text.indexOf(0) >= 0 || text.startsWith("~")) {
             throw Values.expected("a path without ~", text);

@@ -21,7 +21,9 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Takes each setting from its flag, else its variable, else the file, else MLServer's file. All are checked, whichever wins. */
+/**
+ * Takes each setting from the first that has it: its flag, its variable, our file, MLServer's file. All are checked.
+ */
 final class SettingSources {
     private final Map<String, String> flags;
     private final Map<String, String> variables;
@@ -38,9 +40,9 @@ final class SettingSources {
         this.mlServer = MlServerSettings.read(repository);
     }
 
-    /** {@code notices} is told of whatever is passed over or unwise. */
+    /** {@code warnings} gets a warning for each setting that is ignored or unwise. */
     static ServerSettings resolve(
-            Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> notices) {
+            Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
         if (!Files.isDirectory(repository)) {
             throw new SettingsException(repository
                     + (Files.exists(repository) ? " is a file" : " does not exist")
@@ -49,9 +51,9 @@ final class SettingSources {
         List<String> keys = Stream.concat(Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY))
                 .toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
-        SettingSources sources = new SettingSources(flags, Variables.own(environment, notices), file, repository);
-        sources.mlServer.ignored().forEach(notices);
-        WorkerSettings workers = sources.workers(notices);
+        SettingSources sources = new SettingSources(flags, Variables.own(environment, warnings), file, repository);
+        sources.mlServer.ignored().forEach(warnings);
+        WorkerSettings workers = sources.workers(warnings);
         int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
         ServerSettings settings = new ServerSettings(
                 repository,
@@ -65,7 +67,7 @@ final class SettingSources {
                 sources.get(Setting.MAX_BUFFERED),
                 sources.get(Setting.TIMEOUT),
                 sources.connections(),
-                sources.metrics(notices),
+                sources.metrics(warnings),
                 new ResidencySettings(
                         sources.get(Setting.MEMORY).orElseGet(() -> machineMemory() / 2),
                         sources.get(Setting.POLL_INTERVAL),
@@ -79,19 +81,19 @@ final class SettingSources {
                         sources.path(Setting.TLS_CERT),
                         sources.path(Setting.TLS_KEY),
                         sources.path(Setting.TLS_CLIENT_CA)),
-                ClusterFlags.read(sources, notices));
+                ClusterFlags.read(sources, warnings));
         if (settings.maxRequestSize() > settings.maxBuffered()) {
-            notices.accept("--max-request-size is above --max-buffered, so a body of more than "
+            warnings.accept("--max-request-size is above --max-buffered, so a body of more than "
                     + Values.formatSize(settings.maxBuffered()) + " is refused all the same");
         }
         if (settings.residency().memory() > machineMemory()) {
-            notices.accept(
+            warnings.accept(
                     "--memory is more than the " + (machineMemory() >> 20) + "m that the machine or container allows");
         }
         return settings;
     }
 
-    private WorkerSettings workers(Consumer<String> notices) {
+    private WorkerSettings workers(Consumer<String> warnings) {
         WorkerSettings workers = new WorkerSettings(
                 get(Setting.WORKERS),
                 get(Setting.WORKER_GRACE),
@@ -100,7 +102,7 @@ final class SettingSources {
                 path(Setting.NATIVE_DIR));
         for (Setting<?> setting : List.of(Setting.WORKER_GRACE, Setting.WORKER_JAVA_OPTS)) {
             if (workers.count() == 0 && isChanged(setting)) {
-                notices.accept(setting.flag() + " has no effect with --workers 0");
+                warnings.accept(setting.flag() + " has no effect with --workers 0");
             }
         }
         return workers;
@@ -128,7 +130,7 @@ final class SettingSources {
                 get(Setting.GRPC_MAX_CONNECTION_AGE));
     }
 
-    private MetricsSettings metrics(Consumer<String> notices) {
+    private MetricsSettings metrics(Consumer<String> warnings) {
         MetricsSettings metrics = new MetricsSettings(
                 get(Setting.METRICS_LABELS),
                 get(Setting.METRICS_BUDGET),
@@ -140,11 +142,11 @@ final class SettingSources {
                 accessLog(),
                 get(Setting.ACCESS_LOG_SLOWER_THAN));
         if (metrics.accessLog().isEmpty() && !metrics.accessLogSlowerThan().isZero()) {
-            notices.accept("--access-log-slower-than has no effect without --access-log");
+            warnings.accept("--access-log-slower-than has no effect without --access-log");
         }
 
         if (metrics.linger().compareTo(metrics.scrapeInterval().multipliedBy(2)) < 0) {
-            notices.accept(
+            warnings.accept(
                     "--metrics-linger is under two scrape intervals, so a scraper can miss a model's last counts");
         }
         return metrics;
@@ -165,13 +167,13 @@ final class SettingSources {
         return get(setting).map(path -> anchored(setting, path));
     }
 
-    /** A path in the file starts from the file's folder. */
+    /** Resolves a relative path that comes from the settings file against that file's folder. */
     private Path anchored(Setting<?> setting, Path path) {
         boolean fromFile = !flags.containsKey(setting.flag()) && !variables.containsKey(setting.variable());
         return fromFile ? repository.resolve(path) : path;
     }
 
-    /** Or the container's. */
+    /** The machine's memory, or the container's limit if there is one. */
     private static long machineMemory() {
         return ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
                 .getTotalMemorySize();

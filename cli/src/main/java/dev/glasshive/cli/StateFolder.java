@@ -23,7 +23,7 @@ final class StateFolder {
         return new StateSettings(checkOutside(repository, folder, Setting.STATE), chosen.isPresent());
     }
 
-    /** For whatever a server writes. */
+    /** Refuses a path that the server writes to if it lies inside the repository. */
     static Path checkOutside(Path repository, Path path, Setting<?> setting) {
         if (real(path).startsWith(real(repository))) {
             throw new SettingsException(setting.flag() + ": " + path
@@ -44,7 +44,7 @@ final class StateFolder {
         return Optional.ofNullable(path).map(Path::of).filter(Path::isAbsolute);
     }
 
-    /** Links are not followed, so that one that is moved from release to release keeps its state. */
+    /** Links are not followed, so a repository that is a link keeps its state when the link moves to a new release. */
     private static String nameFor(Path repository) {
         Path path = repository.toAbsolutePath().normalize();
         String name = Objects.toString(path.getFileName(), "").replaceAll("[^A-Za-z0-9_]", "_");
@@ -52,7 +52,7 @@ final class StateFolder {
                 + Secrets.hash(path.toString()).substring(0, HASH_DIGITS);
     }
 
-    /** With links followed as far as the path exists. */
+    /** Follows the links in as much of the path as exists. */
     private static Path real(Path path) {
         Path absolute = path.toAbsolutePath().normalize();
         try {

@@ -2,7 +2,7 @@ package dev.glasshive.cli;
 
 import java.io.Console;
 
-/** Whether a person is watching. */
+/** Tells whether the command runs in an interactive terminal. */
 final class Terminal {
     private Terminal() {}
 

@@ -6,7 +6,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Text in aligned columns. No cell can steer the terminal. */
+/** Text in aligned columns. Control codes in a cell do not reach the terminal. */
 final class TextTable {
     private final List<List<String>> rows = new ArrayList<>();
 

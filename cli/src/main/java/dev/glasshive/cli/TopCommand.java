@@ -25,7 +25,7 @@ final class TopCommand implements Callable<Integer> {
     private static final Duration REFRESH = Duration.ofSeconds(2);
     private static final int LONGEST_LIVE_NAME = 40;
 
-    // A screen of its own, without line wrapping, so that the shell's comes back as it was.
+    // Switches to the alternate screen, without line wrapping, so that the shell's screen comes back as it was.
     private static final String ENTER = "\033[?1049h\033[?7l";
     private static final String LEAVE = "\033[?7h\033[?1049l";
     private static final String CLEAR = "\033[H\033[2J";
@@ -79,7 +79,7 @@ final class TopCommand implements Callable<Integer> {
         return CommandLine.ExitCode.OK;
     }
 
-    /** It outlasts a restart of the server. */
+    /** Renders one screen. An error becomes text, so that the command outlasts a restart of the server. */
     private String frame(String path) throws InterruptedException {
         try {
             return describe(server.get(path), LONGEST_LIVE_NAME);
@@ -97,11 +97,11 @@ final class TopCommand implements Callable<Integer> {
                     model.path("state").asText(),
                     model.path("requests").asText(),
                     model.path("errors").asText(),
-                    tight(model.path("p50_seconds")),
-                    tight(model.path("p99_seconds")),
-                    tight(model.path("queue_seconds")),
+                    compactDuration(model.path("p50_seconds")),
+                    compactDuration(model.path("p99_seconds")),
+                    compactDuration(model.path("queue_seconds")),
                     model.path("cold_loads").asText(),
-                    tight(model.path("compute_seconds")),
+                    compactDuration(model.path("compute_seconds")),
                     Units.bytes(model.path("memory_bytes").asDouble()).replace(" ", ""));
         }
         return Text.printable(reply.path("models").size() + " of "
@@ -111,8 +111,8 @@ final class TopCommand implements Callable<Integer> {
                 + "\n" + OpsClient.missingNodes(reply) + table;
     }
 
-    /** Without a space, so that awk finds the columns. */
-    private static String tight(JsonNode seconds) {
+    /** Formats a duration without a space, so that awk finds the columns. */
+    private static String compactDuration(JsonNode seconds) {
         return seconds.isNumber() ? Units.seconds(seconds.asDouble()).replace(" ", "") : "-";
     }
 }

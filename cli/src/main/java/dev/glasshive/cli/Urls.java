@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 final class Urls {
     private Urls() {}
 
-    /** A name as one part of a path. */
+    /** Encodes a name as one segment of a path. */
     static String segment(String name) {
         if (name.isEmpty()) {
             throw new SettingsException("the name is empty");
@@ -28,7 +28,7 @@ final class Urls {
                 .collect(Collectors.joining("&", "?", ""));
     }
 
-    /** Without a slash at its end. */
+    /** Parses a server's URL. The result has no slash at its end. */
     static URI parse(String flag, String text, boolean wantsTls) {
         try {
             URI base = new URI(text.contains("://") ? text : (wantsTls ? "https://" : "http://") + text);

@@ -29,10 +29,10 @@ import picocli.CommandLine.Parameters;
         })
 final class VModelCommand {
     private static final String PATH = "/api/v1/vmodels";
-    private static final Duration BETWEEN_LOOKS = Duration.ofMillis(50);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(50);
 
     /** What the commands about one vmodel share. */
-    private abstract static class AboutOne implements Callable<Integer> {
+    private abstract static class SingleVModelCommand implements Callable<Integer> {
         @CommandLine.Mixin
         OpsClient server = new OpsClient();
 
@@ -48,8 +48,8 @@ final class VModelCommand {
         }
     }
 
-    /** A command that changes one. */
-    private abstract static class Change extends AboutOne {
+    /** A command that changes one vmodel. */
+    private abstract static class Change extends SingleVModelCommand {
         @Option(
                 names = "--expected-target",
                 paramLabel = "MODEL",
@@ -75,21 +75,24 @@ final class VModelCommand {
                 description = "How long to wait for the target to load; 0 does not. Default: 10m")
         private String wait = "10m";
 
-        /** Exit status 1 unless the target has its requests in the end, or nobody was to wait for that. */
+        /**
+         * Starts a transition and waits for it. The exit status is 0 if the target ends up serving, or {@code --wait}
+         * is 0.
+         */
         int begin(String method, String path, ObjectNode body) throws IOException, InterruptedException {
-            Duration patience = Values.named("--wait", wait, Values::duration);
+            Duration timeout = Values.named("--wait", wait, Values::duration);
             long start = System.nanoTime();
             JsonNode asked = server.send(method, path, body);
             JsonNode now = asked;
-            while (isLoading(now) && System.nanoTime() - start < patience.toNanos()) {
-                LockSupport.parkNanos(BETWEEN_LOOKS.toNanos());
+            while (isLoading(now) && System.nanoTime() - start < timeout.toNanos()) {
+                LockSupport.parkNanos(POLL_INTERVAL.toNanos());
                 now = server.get(path());
             }
             show(now);
             if (!model(now, "target").equals(model(asked, "target"))) {
                 throw new IOException("the target has been changed by somebody else meanwhile");
             }
-            if (isLoading(now) && !patience.isZero()) {
+            if (isLoading(now) && !timeout.isZero()) {
                 throw new IOException(
                         "the target is still loading after " + wait + " (--wait); the transition goes on");
             }
@@ -142,7 +145,7 @@ final class VModelCommand {
     }
 
     @Command(name = "get", description = "Shows one vmodel.", sortOptions = false)
-    static final class Get extends AboutOne {
+    static final class Get extends SingleVModelCommand {
         @Override
         public Integer call() throws IOException, InterruptedException {
             return show(server.get(path()));

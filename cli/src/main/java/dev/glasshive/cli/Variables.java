@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** Picks the settings out of the environment. */
 final class Variables {
-    /** What Kubernetes sets for each Service, such as one named glasshive or glasshive-http. */
+    /** Matches the variables that Kubernetes sets for each Service, such as one named glasshive or glasshive-http. */
     private static final Pattern SERVICE_LINK =
             Pattern.compile(".*_(SERVICE_HOST|SERVICE_PORT(_\\w+)?|PORT_\\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?)");
 
@@ -19,8 +19,8 @@ final class Variables {
 
     private Variables() {}
 
-    /** {@code notices} is told of those that look like settings and are passed over. */
-    static Map<String, String> own(Map<String, String> environment, Consumer<String> notices) {
+    /** Returns our variables. {@code warnings} gets a warning for those that look like settings and are ignored. */
+    static Map<String, String> own(Map<String, String> environment, Consumer<String> warnings) {
         List<String> known = Setting.all().stream().map(Setting::variable).toList();
         Map<String, String> own = new HashMap<>();
         List<String> injected = new ArrayList<>();
@@ -38,8 +38,8 @@ final class Variables {
                         "unknown variable " + name + "; the variables are " + String.join(", ", known));
             }
         });
-        ignore(injected, "Kubernetes sets these for a Service, and they are not settings", notices);
-        ignore(ofMlServer(environment), "of MLServer's settings, only the files are read", notices);
+        ignore(injected, "Kubernetes sets these for a Service, and they are not settings", warnings);
+        ignore(ofMlServer(environment), "of MLServer's settings, only the files are read", warnings);
         return own;
     }
 
@@ -56,9 +56,9 @@ final class Variables {
                 || (name.endsWith("_PORT") && SERVICE_ADDRESS.matcher(value).matches());
     }
 
-    private static void ignore(List<String> names, String why, Consumer<String> notices) {
+    private static void ignore(List<String> names, String why, Consumer<String> warnings) {
         if (!names.isEmpty()) {
-            notices.accept("ignoring " + String.join(", ", names) + ": " + why);
+            warnings.accept("ignoring " + String.join(", ", names) + ": " + why);
         }
     }
 }

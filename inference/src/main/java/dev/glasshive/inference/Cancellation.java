@@ -7,7 +7,7 @@ public final class Cancellation {
     private boolean cancelled;
     private @Nullable Runnable action;
 
-    /** The server's to call. The first call runs the action, on the calling thread. */
+    /** Only the server calls this. The first call runs the action, on the calling thread. */
     public synchronized void cancel() {
         boolean first = !cancelled;
         cancelled = true;
@@ -16,7 +16,7 @@ public final class Cancellation {
         }
     }
 
-    /** For a run that looks between its steps, in place of an {@link #onCancel} action. */
+    /** For a run that checks between its steps, in place of an {@link #onCancel} action. */
     public synchronized boolean isCancelled() {
         return cancelled;
     }

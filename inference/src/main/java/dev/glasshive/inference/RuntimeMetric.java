@@ -9,7 +9,7 @@ import java.util.List;
  * @param bounds a histogram's upper bounds, rising; empty for the other types
  */
 public record RuntimeMetric(String name, String help, Type type, List<Double> bounds) {
-    /** A gauge adds up over a model's copies, and ends with them. */
+    /** A gauge adds up over a model's replicas, and ends with them. */
     public enum Type {
         COUNTER,
         GAUGE,

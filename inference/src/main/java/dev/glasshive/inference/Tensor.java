@@ -56,7 +56,7 @@ public final class Tensor {
         return type;
     }
 
-    /** A copy; {@link #rank} and {@link #dimension} make none. A scalar's is empty. */
+    /** Returns a copy of the shape, which {@link #rank} and {@link #dimension} avoid. A scalar's shape is empty. */
     public long[] shape() {
         return shape.clone();
     }

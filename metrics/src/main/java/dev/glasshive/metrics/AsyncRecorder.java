@@ -62,7 +62,7 @@ public final class AsyncRecorder {
                 record(requireNonNull(slot.column), slot.value, slot.labelCount, slot.first, slot.second, slot.third));
     }
 
-    /** A sample that races with this is queued, and the next snapshot flushes it. */
+    /** Stops the thread. A sample that races with this stays queued, and the next snapshot flushes it. */
     void stop() {
         stopped = true;
         LockSupport.unpark(thread);

@@ -11,11 +11,11 @@ import java.util.function.BiPredicate;
 /** The most samples in a snapshot, and which label sets use them. Guarded by {@link #lock}. */
 final class Budget {
     /**
-     * What one kind needs.
+     * The samples that one kind needs.
      *
-     * @param fixed samples that it may have whoever is named
-     * @param timestamps its timestamp families, if it competes
-     * @param labelSet what its dearest label set costs, if it competes
+     * @param fixed the samples that it has whichever entities are named
+     * @param timestamps the number of its timestamp families, if it competes
+     * @param labelSet the samples of its largest label set, if it competes
      */
     record Needs(long fixed, int timestamps, int labelSet) {}
 
@@ -23,49 +23,51 @@ final class Budget {
     final int limit;
     final List<Ledger> ledgers = new ArrayList<>();
 
-    /** Of the label sets that are announced, counting or lingering. */
+    /** The samples of the label sets that are announced, counting or lingering. */
     long shownSamples;
 
-    /** Of the pinned label sets, named or not. */
-    long pinnedSamples;
+    /** The samples of the label sets that must always be named, whether or not they have found room. */
+    long alwaysNamedSamples;
 
     private final Map<Object, Needs> needs = new HashMap<>();
-    private BudgetAllocation room = BudgetAllocation.of(0, 0, 0);
+    private BudgetAllocation allocation = BudgetAllocation.of(0, 0, 0);
 
     Budget(int limit) {
         this.limit = limit;
     }
 
-    BudgetAllocation room() {
-        return room;
+    BudgetAllocation allocation() {
+        return allocation;
     }
 
-    /** Called before a family appears. Label sets that no longer fit go at once, since the limit is what was promised. */
+    /**
+     * Makes room before a family is added. Label sets that do not fit are dropped at once, since the limit must hold.
+     */
     void require(Object owner, Needs needed, long now) {
         needs.put(owner, needed);
-        room = roomAt(limit);
-        shed(room.labelSets(), now, (ledger, set) -> set.state == State.LINGERING || isNeverUsed(ledger, set));
-        shed(room.labelSets(), now, (ledger, set) -> set.pins == 0);
-        shed(room.labelSets(), now, (ledger, set) -> true);
+        allocation = allocationAt(limit);
+        shed(allocation.labelSets(), now, (ledger, set) -> set.state == State.LINGERING || isNeverUsed(ledger, set));
+        shed(allocation.labelSets(), now, (ledger, set) -> set.alwaysNamedMembers == 0);
+        shed(allocation.labelSets(), now, (ledger, set) -> true);
     }
 
-    /** Whether a label set that has just opened, or been pinned, finds room. */
+    /** Whether there is room for a label set that has just opened, or has gained a member that must always be named. */
     boolean admits(Ledger ledger, LabelSet set, long now) {
         int cost = ledger.schema.samplesOf(set.key);
-        if (set.pins == 0 || pinnedSamples > room.incumbents()) {
-            return set.pins == 0 && shownSamples + cost <= room.incumbents();
+        if (set.alwaysNamedMembers == 0 || alwaysNamedSamples > allocation.incumbents()) {
+            return set.alwaysNamedMembers == 0 && shownSamples + cost <= allocation.incumbents();
         }
-        shed(room.incumbents() - cost, now, Budget::isNeverUsed);
-        return shownSamples + cost <= room.labelSets();
+        shed(allocation.incumbents() - cost, now, Budget::isNeverUsed);
+        return shownSamples + cost <= allocation.labelSets();
     }
 
-    /** The smallest limit with room for the fixed families and the pins. */
+    /** The smallest limit with room for the fixed families and the label sets that must always be named. */
     long needed() {
         long low = fixedSamples() + timestampFamilies();
-        long high = low + 2 * (pinnedSamples + dearestLabelSet()) + 100;
+        long high = low + 2 * (alwaysNamedSamples + largestLabelSet()) + 100;
         while (low < high) {
             long middle = (low + high) / 2;
-            if (roomAt(middle).incumbents() >= pinnedSamples) {
+            if (allocationAt(middle).incumbents() >= alwaysNamedSamples) {
                 high = middle;
             } else {
                 low = middle + 1;
@@ -91,11 +93,11 @@ final class Budget {
     }
 
     private static boolean isNeverUsed(Ledger ledger, LabelSet set) {
-        return set.pins == 0 && !ledger.layout.hasCounts(set.read(ledger.layout));
+        return set.alwaysNamedMembers == 0 && !ledger.layout.hasCounts(set.read(ledger.layout));
     }
 
-    private BudgetAllocation roomAt(long samples) {
-        return BudgetAllocation.of(samples - fixedSamples(), timestampFamilies(), dearestLabelSet());
+    private BudgetAllocation allocationAt(long samples) {
+        return BudgetAllocation.of(samples - fixedSamples(), timestampFamilies(), largestLabelSet());
     }
 
     private long fixedSamples() {
@@ -106,7 +108,7 @@ final class Budget {
         return needs.values().stream().mapToInt(Needs::timestamps).sum();
     }
 
-    private int dearestLabelSet() {
+    private int largestLabelSet() {
         return needs.values().stream().mapToInt(Needs::labelSet).max().orElse(0);
     }
 }

@@ -31,7 +31,7 @@ final class CellLayout {
 
     private Cell[] cells = {};
 
-    /** Stands in for a row that did not exist when its scope closed, so that none can appear afterwards. */
+    /** A scope that closes before it has a row gets this one, so that no writer can add a row afterwards. */
     long[] sealedRow = {};
 
     final long[][] sealedStripes = new long[STRIPES][];
@@ -57,7 +57,7 @@ final class CellLayout {
         return new double[cells.length];
     }
 
-    /** What a reader has once it has merged a cell's bits into what it had. */
+    /** Combines the value read so far with one more cell's bits: by adding, or for a peak by taking the larger. */
     double merge(int index, double sofar, long bits) {
         Cell cell = cells[index];
         if (cell == Cell.COUNT) {
@@ -119,7 +119,7 @@ final class CellLayout {
         }
     }
 
-    /** Differs, all but certainly, once anything in the row has changed. */
+    /** A hash of the row, which almost certainly changes when a cell does. */
     int fingerprint(double[] row, boolean withLevels) {
         long hash = 0;
         for (int i = 0; i < cells.length; i++) {

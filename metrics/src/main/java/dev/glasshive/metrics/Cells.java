@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * One entity's numbers: a flat row, allocated at first use, and further rows (stripes) once threads keep colliding.
  *
  * <p>Every write is atomic and tells what the cell held. Closing swaps each cell for {@link CellLayout#SEALED} and
- * hands what it held to the heir. A racing write therefore lands either before the swap, and is handed over, or
- * sees the seal and goes to the heir itself. Reading the row and then dropping it would lose such writes.
+ * hands what it held to the successor. A racing write therefore lands either before the swap, and is handed over, or
+ * sees the seal and goes to the successor itself. Reading the row and then dropping it would lose such writes.
  *
  * <p>{@link #seal} and {@link #mergeInto} must not overlap, or a reader could see a count in both places or in neither.
  * The ledger lock keeps them apart; writers never take it.
@@ -25,7 +25,7 @@ class Cells {
     /** Keeps the ends of neighbouring stripes off one cache line. */
     private static final int STRIPE_PADDING = 16;
 
-    /** A chance collision must not cost an entity several times its memory. */
+    /** Striping multiplies an entity's memory, so a few chance collisions must not start it. */
     private static final int COLLISIONS_BEFORE_STRIPING = 16;
 
     private static final int COLLISION_SAMPLE_MASK = 255;
@@ -36,9 +36,9 @@ class Cells {
     final CellLayout layout;
     private volatile long @Nullable [] base;
     private volatile long @Nullable [][] stripes;
-    private volatile @Nullable Cells heir;
+    private volatile @Nullable Cells successor;
 
-    /** Counted without care for races, which only put the striping off. */
+    /** Not atomic, since a lost update only delays the striping. */
     private byte collisions;
 
     Cells(CellLayout layout) {
@@ -48,8 +48,8 @@ class Cells {
     final void increment(int cell) {
         long[] row = row();
         long before = increment(row, cell);
-        // An add cannot fail, so a collision shows only as a value that has moved on. Looking every time would cost a
-        // tenth.
+        // An atomic add cannot fail, so a collision shows only as a value that has changed since. Checking after every
+        // add would make it a tenth slower.
         if ((before & COLLISION_SAMPLE_MASK) == 0 && (long) CELL.getOpaque(row, cell) != before + 1) {
             noteCollision();
         }
@@ -60,7 +60,7 @@ class Cells {
         while (true) {
             long seen = (long) CELL.getVolatile(row, cell);
             if (seen < 0) {
-                requireNonNull(heir).addCount(cell, amount);
+                requireNonNull(successor).addCount(cell, amount);
                 return;
             }
             if (CELL.compareAndSet(row, cell, seen, seen + Math.min(amount, Math.max(0, LARGEST_COUNT - seen)))) {
@@ -78,7 +78,7 @@ class Cells {
 
     final void observe(int bucket, int sum, double value) {
         long[] row = row();
-        // The sum first: it needs a load, and a load behind an atomic write has to wait for it.
+        // The sum goes first: it needs a load, and a load behind an atomic write has to wait for that write.
         if (!trySum(row, sum, value)) {
             retrySum(sum, value);
         }
@@ -114,9 +114,9 @@ class Cells {
         return values;
     }
 
-    /** Sends all later counts and sums to {@code successor}, and returns those so far, for the caller to hand on. */
-    final double[] seal(Cells successor) {
-        heir = successor;
+    /** Sends all later counts and sums to {@code next}, and returns those so far, for the caller to hand on. */
+    final double[] seal(Cells next) {
+        successor = next;
         double[] held = layout.newRow();
         sealRow((long[]) BASE.getAndSet(this, layout.sealedRow), held);
         long[][] table = (long[][]) STRIPES.getAndSet(this, layout.sealedStripes);
@@ -141,7 +141,7 @@ class Cells {
     private long increment(long[] row, int cell) {
         long before = (long) CELL.getAndAdd(row, cell, 1L);
         if (before < 0) {
-            requireNonNull(heir).increment(cell);
+            requireNonNull(successor).increment(cell);
         }
         return before;
     }
@@ -155,7 +155,7 @@ class Cells {
         while (true) {
             long[] row = rowAfterFailure();
             if ((long) CELL.getVolatile(row, cell) == CellLayout.SEALED) {
-                requireNonNull(heir).addSum(cell, amount);
+                requireNonNull(successor).addSum(cell, amount);
                 return;
             }
             if (trySum(row, cell, amount)) {

@@ -33,9 +33,11 @@ final class Column {
         this.bucketCount = buckets == null ? 0 : buckets.count();
     }
 
-    /** Where to record what was meant for {@code given}. Another kind's row has other things in these cells. */
+    /**
+     * The scope in which to record for {@code given}. A scope of another kind cannot be used, since its cells differ.
+     */
     Scope target(@Nullable Scope given) {
-        return given != null && given.kind == kind ? given : standIn();
+        return given != null && given.kind == kind ? given : substitute();
     }
 
     /** Returns the bucket's cell, or -1 if the value is dropped. */
@@ -56,8 +58,8 @@ final class Column {
         return value[0];
     }
 
-    /** Recording never throws, so a mistake is logged, once. */
-    void complain(String mistake) {
+    /** Logs the first misuse of this instrument, since recording never throws. */
+    void logMisuse(String mistake) {
         if (!misused) {
             misused = true;
             LOG.log(System.Logger.Level.ERROR, name + " was given " + mistake);
@@ -67,7 +69,7 @@ final class Column {
     /** Whether there is a constant to record under. */
     boolean accepts(@Nullable Enum<?> constant) {
         if (constant == null) {
-            complain("null for its constant, and drops that");
+            logMisuse("null for its constant, and drops that");
         }
         return constant != null;
     }
@@ -105,9 +107,9 @@ final class Column {
         return blockOf(variant) + bucketCount;
     }
 
-    private Scope standIn() {
+    private Scope substitute() {
         if (!kind.schema.labelNames.isEmpty()) {
-            complain("a scope that is not of its kind, and counts that under " + Names.OTHER);
+            logMisuse("a scope that is not of its kind, and counts that under " + Names.OTHER);
         }
         return kind.remainder();
     }

@@ -4,7 +4,7 @@ package dev.glasshive.metrics;
 public final class Counter {
     final Column column;
 
-    // The column's, kept here too: at a few nanoseconds a call, each load in the chain shows.
+    // These repeat the column's fields, since one more load is measurable in a call of a few nanoseconds.
     private final EntityKind kind;
     private final int cell;
 
@@ -20,7 +20,7 @@ public final class Counter {
         return this;
     }
 
-    /** Gives names to the entities in which this rises most. */
+    /** Ranks entities by this counter: those in which it rises most get series of their own. */
     public Counter ranking() {
         column.kind.rankBy(Signal.ofEvents(column, column.allVariants()));
         return this;

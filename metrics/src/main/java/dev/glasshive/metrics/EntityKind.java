@@ -28,8 +28,9 @@ public final class EntityKind extends Instruments {
     final LedgerLock ledgerLock;
 
     /**
-     * Guards declaring, and deciding which scopes are open. It is held only briefly. Lock order: the kind's own ledger
-     * lock, then this, then the budget's; but a kind that competes takes the budget's first.
+     * Guards declarations, and the decision of which scopes are open. It is held only briefly. Lock order:
+     * {@link #ledgerLock}, then this, then the budget's lock if that is another. Trying a ledger lock never waits, so
+     * it may come at any point.
      */
     final Object lock = new Object();
 
@@ -52,7 +53,7 @@ public final class EntityKind extends Instruments {
     private volatile boolean warnedOfValues;
     private volatile @Nullable IdleExpiry expiry;
 
-    /** Made for the first scope. */
+    /** Made when the first scope opens, which fixes the schema. */
     private volatile @Nullable Ledger ledger;
 
     /** {@code reservedEntities} is negative for a kind that competes. */
@@ -160,7 +161,7 @@ public final class EntityKind extends Instruments {
         return ledger().remainder;
     }
 
-    /** Null unless this kind competes for it. */
+    /** The registry's budget; null unless this kind competes for it. */
     @Nullable
     Budget budget() {
         return reserved ? null : registry.budget;
@@ -259,7 +260,7 @@ public final class EntityKind extends Instruments {
         }
     }
 
-    /** Once the kind is fixed. */
+    /** Call this only once the schema is fixed, since it takes no lock. */
     boolean isTimestamp(Column column) {
         for (Export export : schema.exports) {
             if (export.column() == column) {
@@ -300,7 +301,7 @@ public final class EntityKind extends Instruments {
             }
             Object shownAs = schema.project(key, exposure);
             Ledger accounts = ledger();
-            Scope scope = new Scope(this, key, exposure.pinned);
+            Scope scope = new Scope(this, key, exposure.alwaysNamed);
             scope.open = true;
             joining.put(key, scope);
             openScopes.incrementAndGet();
@@ -340,14 +341,14 @@ public final class EntityKind extends Instruments {
     }
 
     private Ledger newLedger() {
-        // Lingering series would pass what a reserved kind has reserved.
+        // A kind with reserved room does not linger, since lingering series would exceed that room.
         return new Ledger(this, scopes, budget(), reserved ? 0 : registry.lingerNanos);
     }
 
     private Budget.Needs needs() {
         int labelSet = schema.samples(Rows.EACH_LABEL_SET);
         int timestamps = schema.samples(Rows.MOST_RECENT);
-        // One more for the remainder.
+        // The remainder takes one more row.
         long rows = 1L + (reserved ? limit : 0);
         long fixed = schema.samples(Rows.TOTAL) + rows * (labelSet + timestamps);
         return reserved

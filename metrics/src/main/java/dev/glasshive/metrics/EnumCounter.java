@@ -16,7 +16,7 @@ public final class EnumCounter<E extends Enum<E>> {
         return this;
     }
 
-    /** Gives names to the entities that have the most of these constants, such as those for failures. */
+    /** Ranks entities by their counts of these constants, such as the failures: the highest get series of their own. */
     public EnumCounter<E> ranking(Set<E> constants) {
         column.kind.rankBy(Signal.ofEvents(column, Instruments.ordinals(constants)));
         return this;

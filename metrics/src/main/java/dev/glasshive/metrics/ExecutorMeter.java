@@ -39,7 +39,9 @@ public final class ExecutorMeter {
         private final Scope scope;
         private final ExecutorService executor;
 
-        /** With their arrivals. Weak, because an executor may discard a task without a word. Guarded by its own lock. */
+        /**
+         * The waiting tasks and their arrival times. The keys are weak, since an executor may discard a task silently.
+         */
         private final Map<Runnable, Long> waiting = Collections.synchronizedMap(new WeakHashMap<>());
 
         Metered(Scope scope, ExecutorService executor) {
@@ -93,7 +95,7 @@ public final class ExecutorMeter {
             return executor.awaitTermination(timeout, unit);
         }
 
-        /** A pool's own queue knows which tasks were discarded. */
+        /** Asks a thread pool's own queue if there is one, since only that knows which tasks were discarded. */
         private int depth() {
             return executor instanceof ThreadPoolExecutor pool
                     ? Math.min(waiting.size(), pool.getQueue().size())

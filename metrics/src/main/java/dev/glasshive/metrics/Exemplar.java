@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One observation that can be looked up elsewhere, such as in a trace. */
 public final class Exemplar {
-    /** OpenMetrics allows no more, and Prometheus fails a whole scrape over it. */
+    /** OpenMetrics allows no more, and Prometheus fails a whole scrape over a longer exemplar. */
     private static final int MAX_CHARACTERS = 128;
 
     private final String label;

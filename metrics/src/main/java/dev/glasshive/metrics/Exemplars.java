@@ -2,14 +2,16 @@ package dev.glasshive.metrics;
 
 import org.jspecify.annotations.Nullable;
 
-/** The latest exemplar of each bucket in one series. Writers race without a lock: any of theirs will do. */
+/** The latest exemplar of each bucket in one series. Writers race without a lock, since any recent exemplar will do. */
 class Exemplars {
-    /** A scrape shows one of the thousands that a busy bucket could make meanwhile. */
+    /** An exemplar is kept for this long. A busy bucket could make thousands meanwhile, of which a scrape shows one. */
     private static final long LEAST_LIFE_MILLIS = 100;
 
     private volatile @Nullable Exemplar @Nullable [] byCell;
 
-    /** Whether the cell's is old enough to be replaced. A wall clock can be set back. */
+    /**
+     * Whether the cell's exemplar is old enough to be replaced. This allows for a wall clock that has been set back.
+     */
     final boolean isDue(int cell, long epochMillis) {
         @Nullable Exemplar[] row = byCell;
         Exemplar present = row == null ? null : row[cell];

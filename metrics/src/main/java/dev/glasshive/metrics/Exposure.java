@@ -8,24 +8,24 @@ public final class Exposure {
     private static final Exposure USUAL = new Exposure(null, false);
 
     final @Nullable List<String> labels;
-    final boolean pinned;
+    final boolean alwaysNamed;
 
-    private Exposure(@Nullable List<String> labels, boolean pinned) {
+    private Exposure(@Nullable List<String> labels, boolean alwaysNamed) {
         this.labels = labels;
-        this.pinned = pinned;
+        this.alwaysNamed = alwaysNamed;
     }
 
-    /** As its kind shows it, and not pinned. */
+    /** The entity is shown as the rest of its kind is, and competes for a name. */
     public static Exposure usual() {
         return USUAL;
     }
 
-    /** Under these of its labels, be they more or fewer than its kind shows. */
+    /** The entity is shown under these of its labels, which may be more or fewer than its kind shows. */
     public Exposure withLabels(List<String> shown) {
-        return new Exposure(List.copyOf(shown), pinned);
+        return new Exposure(List.copyOf(shown), alwaysNamed);
     }
 
-    /** Named ahead of all others, and never expired. */
+    /** The entity is always named: it gets series of its own ahead of all others, and never expires. */
     public Exposure pinned() {
         return new Exposure(labels, true);
     }

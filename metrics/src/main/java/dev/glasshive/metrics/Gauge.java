@@ -10,7 +10,7 @@ public final class Gauge {
         this.column = column;
     }
 
-    /** Replaces what has been set or added in this scope. What is watched comes on top. */
+    /** Replaces what has been set or added in this scope. Watched values are added to it. */
     public void set(Scope scope, double value) {
         column.target(scope).changeLevel(column.firstCell, value, false);
     }
@@ -26,9 +26,9 @@ public final class Gauge {
      */
     public Watch watch(Scope scope, DoubleSupplier value) {
         Scope target = column.target(scope);
-        // The remainder is never closed, so it would hold on to every source of an entity past the limit.
-        boolean homeless = target == column.kind.remainder() && !column.kind.schema.labelNames.isEmpty();
-        return homeless ? () -> {} : target.attach(new Source(value));
+        // The remainder is never closed, so it would keep the sources of entities past the limit for ever.
+        boolean pastLimit = target == column.kind.remainder() && !column.kind.schema.labelNames.isEmpty();
+        return pastLimit ? () -> {} : target.attach(new Source(value));
     }
 
     final class Source {
@@ -46,7 +46,7 @@ public final class Gauge {
             } catch (RuntimeException e) {
                 // One faulty source must not cost the operator every other figure.
                 row[cell] = Double.NaN;
-                column.complain("a source that throws " + e);
+                column.logMisuse("a source that throws " + e);
             }
         }
     }

@@ -16,13 +16,13 @@ public final class Histogram {
         return this;
     }
 
-    /** Gives names to the entities with the most observations. */
+    /** Ranks entities by their number of observations: those with the most get series of their own. */
     public Histogram ranking() {
         column.kind.rankBy(Signal.ofEvents(column, column.allVariants()));
         return this;
     }
 
-    /** Gives names to the entities whose observations add up to the most: for durations, the slow. */
+    /** Ranks entities by the sum of their observations. For durations, the slow ones get series of their own. */
     public Histogram rankingBySum() {
         column.kind.rankBy(Signal.ofSum(column));
         return this;

@@ -21,7 +21,7 @@ final class IdleExpiry {
         List<Scope> idle = new ArrayList<>();
         Map<Scope, Seen> kept = new HashMap<>();
         for (Scope scope : open) {
-            if (scope.pinned || !scope.sources().isEmpty()) {
+            if (scope.alwaysNamed || !scope.sources().isEmpty()) {
                 continue;
             }
             int fingerprint = scope.layout.fingerprint(scope.read(), true);

@@ -25,8 +25,8 @@ final class KindSnapshot {
 
     private record Stamp(Object key, double seconds) {}
 
-    /** The label sets that have a value in one timestamp family. */
-    private record Stamps(Export family, List<Stamp> found, int room) {}
+    /** The label sets that have a value in one timestamp family, of which {@code limit} may be named. */
+    private record Stamps(Export family, List<Stamp> found, int limit) {}
 
     KindSnapshot(Ledger ledger, boolean mayFold) {
         schema = ledger.schema;
@@ -34,10 +34,10 @@ final class KindSnapshot {
         exports = List.copyOf(schema.exports);
         for (Export export : exports) {
             if (export.rows() == Export.Rows.MOST_RECENT) {
-                int room = ledger.budget == null
+                int limit = ledger.budget == null
                         ? Integer.MAX_VALUE
-                        : ledger.budget.room().perTimestampFamily();
-                stamps.add(new Stamps(export, new ArrayList<>(), room));
+                        : ledger.budget.allocation().perTimestampFamily();
+                stamps.add(new Stamps(export, new ArrayList<>(), limit));
             }
         }
         double[] folded = layout.newRow();
@@ -57,11 +57,12 @@ final class KindSnapshot {
 
         remainder = new Reading(Names.OTHER, Labels.NONE, folded, true, ledger.remainderExemplars.copyExemplars());
         total = new Reading("", Labels.NONE, all, true, ledger.totalExemplars.copyExemplars());
-        // If it appeared only with its first events, a scraper would miss those.
+        // The remainder shows from the start, since a scraper would miss the first events of a series that appears
+        // late.
         showsRemainder = mayFold || !schema.showsAnyLabel() || layout.hasCounts(folded);
     }
 
-    /** Call this outside the lock: a gauge's source takes its owner's, under which the owner may open scopes. */
+    /** Call this outside the ledger lock, since a gauge's source may take a lock of its owner. */
     void addFamiliesTo(List<Family> families) {
         for (Watched scope : watched) {
             scope.sources().forEach(source -> source.readInto(scope.row()));
@@ -126,18 +127,18 @@ final class KindSnapshot {
         }
     }
 
-    /** A timestamp names whom it likes: the most recent, whether or not the other families name them. */
+    /** Keeps the most recent timestamps, whether or not other families name their entities, and folds the rest. */
     private void foldOldStamps(Stamps stamps, Scope overLimit, double[] folded) {
         double[] latest = {0};
         int cell = stamps.family().column().firstCell;
         overLimit.mergeInto(latest, cell, 1);
         List<Stamp> found = new ArrayList<>(stamps.found());
         stamps.found().clear();
-        if (found.size() > stamps.room()) {
+        if (found.size() > stamps.limit()) {
             found.sort(Comparator.comparingDouble(Stamp::seconds).reversed());
         }
         for (Stamp stamp : found) {
-            if (stamps.found().size() < stamps.room()
+            if (stamps.found().size() < stamps.limit()
                     && schema.canName(stamp.key())
                     && stamps.family().covers(stamp.key())) {
                 stamps.found().add(stamp);

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class LabelSet extends Exemplars {
     enum State {
-        /** No series; its events go to the remainder. */
+        /** The set has no series, and its events go to the remainder. */
         FOLDED,
         /** Its series show 0, so that every scraper has a starting point; its events still go to the remainder. */
         ANNOUNCED,
@@ -26,12 +26,12 @@ final class LabelSet extends Exemplars {
     final Object key;
     volatile State state = State.FOLDED;
     int members;
-    int pins;
+    int alwaysNamedMembers;
 
     /** When it was announced or, later, when its counters were last seen to have changed. */
     long sinceNanos;
 
-    /** Kept by {@link LabelSetRanking}, from the first use on. */
+    /** The decayed counts that {@link LabelSetRanking} keeps; null until the set is first ranked. */
     double @Nullable [] weights;
 
     // Its neighbours in the ledger.
@@ -44,20 +44,23 @@ final class LabelSet extends Exemplars {
     @Nullable
     Scope firstMember;
 
-    /** The heir of its closed members. */
+    /** Holds the counts of the set's closed members, and takes any that are recorded in them later. */
     @Nullable
     Cells departed;
 
     /**
-     * Of all that it has recorded, the part that is not growing now: while it counts, what went to the remainder, and
-     * otherwise what went to its own series. Null for nothing.
+     * The part of the set's counts that is not growing. While the set is counting, that is what went to the remainder;
+     * otherwise it is what went to its own series. Null stands for zeros.
      */
     private double @Nullable [] settled;
 
-    /** While it counts: what it had recorded that its present series do not show. Null for nothing. */
+    /** While the set is counting: the earlier counts that its present series do not show. Null stands for zeros. */
     private double @Nullable [] base;
 
-    /** What its series last showed. A lone entity that has always counted cannot dip, and does without. */
+    /**
+     * What the series last showed, so that rounding cannot lower them. A lone entity that has always counted needs
+     * none.
+     */
     private double @Nullable [] shown;
 
     private int fingerprint;
@@ -74,7 +77,7 @@ final class LabelSet extends Exemplars {
         firstMember = member;
         member.labelSet = this;
         members++;
-        pins += member.pinned ? 1 : 0;
+        alwaysNamedMembers += member.alwaysNamed ? 1 : 0;
     }
 
     void remove(Scope member) {
@@ -90,7 +93,7 @@ final class LabelSet extends Exemplars {
         member.next = null;
         member.labelSet = null;
         members--;
-        pins -= member.pinned ? 1 : 0;
+        alwaysNamedMembers -= member.alwaysNamed ? 1 : 0;
     }
 
     boolean isUntouched() {
@@ -123,7 +126,7 @@ final class LabelSet extends Exemplars {
         return state == State.FOLDED && settled == null;
     }
 
-    /** Adds what it has recorded to the accounts that this belongs to. */
+    /** Splits the set's counts between its own series ({@code named}) and the remainder. */
     void apportion(double[] recorded, double[] named, double[] remainder, CellLayout layout) {
         boolean counting = state == State.COUNTING;
         layout.accumulate(counting ? named : remainder, growing(recorded, layout), 1);
@@ -132,7 +135,7 @@ final class LabelSet extends Exemplars {
         }
     }
 
-    /** Its series go on from what they show, with the events after {@code recorded}. */
+    /** Continues the set's series from what they show, with the events that come after {@code recorded}. */
     void countFrom(double[] recorded, CellLayout layout) {
         settled = growing(recorded, layout);
         double[] start = recorded.clone();
@@ -142,7 +145,7 @@ final class LabelSet extends Exemplars {
         base = start;
     }
 
-    /** While counting: what its series show, given what {@link #read} gave. It may be that very row. */
+    /** What the series of a counting set show, given the row from {@link #read}. The result may be that same row. */
     double[] show(double[] recorded, CellLayout layout) {
         if (base == null && departed == null && members == 1) {
             return recorded;
@@ -164,7 +167,7 @@ final class LabelSet extends Exemplars {
         base = null;
     }
 
-    /** While lingering. */
+    /** What the series of a lingering set show. */
     double[] frozen() {
         return requireNonNull(shown).clone();
     }
@@ -183,7 +186,7 @@ final class LabelSet extends Exemplars {
         }
     }
 
-    /** Subtracted within the set, so that one entity's huge sum cannot swallow the digits of the others'. */
+    /** This subtracts within the set, so that one entity's huge sum cannot round away the digits of the others'. */
     private double[] growing(double[] recorded, CellLayout layout) {
         if (settled == null) {
             return recorded;

@@ -3,18 +3,19 @@ package dev.glasshive.metrics;
 import java.util.List;
 
 /**
- * Weighs one kind's label sets at one decision. A set's score is its share of each signal, added up, so that the busy,
- * the slow and the failing each get names however rare the others are.
+ * Scores one kind's label sets in one {@link NamingRound}. A set's score is the sum of its shares of the signals, so
+ * that the busy, the slow and the failing all earn names.
  *
- * <p>Counts are noisy, and among 100,000 sets some always have a lucky interval. So a rate is a range, and a challenger
- * is held to the low end of its range, an incumbent to the high end. The range comes from a decayed count, confined to
- * what the last interval makes plausible: steady traffic then moves nothing, and a real change shows at once.
+ * <p>A named set is an incumbent, and an unnamed one is a challenger. Counts are noisy, and among 100,000 sets some
+ * always have a lucky interval. So each rate is a range: a challenger is scored at the low end of its range, and an
+ * incumbent at the high end. The range comes from a decayed count, confined to what the last interval makes plausible.
+ * Steady traffic then changes no names, and a real change shows at once.
  */
 final class LabelSetRanking {
-    /** In intervals: how long the decayed count remembers. */
-    private static final double MEMORY = 15;
+    /** The time constant of the decayed counts, in scrape intervals. */
+    private static final double DECAY_INTERVALS = 15;
 
-    /** By this factor a challenger must beat an incumbent. */
+    /** A challenger takes an incumbent's place only if its score is this many times as high. */
     private static final double HYSTERESIS = 1.5;
 
     // Each signal's place in a set's weights. The last two exist for a signal with a sum alone.
@@ -34,14 +35,14 @@ final class LabelSetRanking {
     LabelSetRanking(List<Signal> signals, double intervals) {
         this.signals = signals;
         this.intervals = intervals;
-        this.decay = Math.exp(-intervals / MEMORY);
+        this.decay = Math.exp(-intervals / DECAY_INTERVALS);
         this.weightCount =
                 signals.stream().mapToInt(LabelSetRanking::weightCount).sum();
         this.totalEvents = new double[signals.size()];
         this.totalAmount = new double[signals.size()];
     }
 
-    /** Brings a set's weights up to date. For each signal, the result has its low, likely and high amount an interval. */
+    /** Updates a set's weights. For each signal, the result has the low, likely and high amount in one interval. */
     double[] weigh(LabelSet set, double[] recorded) {
         if (set.weights == null) {
             set.weights = new double[weightCount];
@@ -61,7 +62,7 @@ final class LabelSetRanking {
             double least = Math.max(0, recent - 3 * Math.sqrt(recent)) / intervals;
             double most = (recent + 2 * Math.sqrt(recent) + 4) / intervals;
             for (int side = -1; side <= 1; side++) {
-                double rate = (decayed + side * 2 * Math.sqrt(decayed)) / MEMORY;
+                double rate = (decayed + side * 2 * Math.sqrt(decayed)) / DECAY_INTERVALS;
                 amounts[3 * i + 1 + side] = perEvent * Math.max(least, Math.min(most, rate));
             }
             totalEvents[i] += perEvent == 0 ? 0 : amounts[3 * i + 1] / perEvent;
@@ -70,8 +71,8 @@ final class LabelSetRanking {
         return amounts;
     }
 
-    /** Once every set is weighed: what a challenger is sure of. */
-    double claim(double[] amounts) {
+    /** The score of an unnamed set, from the low end of its ranges. Call this once every set has been weighed. */
+    double challengerScore(double[] amounts) {
         return score(amounts, 0);
     }
 
@@ -79,15 +80,16 @@ final class LabelSetRanking {
         return score(amounts, 1);
     }
 
-    /** What a challenger must beat. */
-    double defence(double[] amounts) {
+    /** The score of a named set, from the high end of its ranges. */
+    double incumbentScore(double[] amounts) {
         return HYSTERESIS * score(amounts, 2);
     }
 
     private double score(double[] amounts, int side) {
         double score = 0;
         for (int i = 0; i < signals.size(); i++) {
-            // Without the last factor, the one failure of last week would still be all of the failures.
+            // The last factor discounts a rare signal, or one failure last week would still earn that signal's whole
+            // share.
             score += totalAmount[i] > 0 ? amounts[3 * i + side] / totalAmount[i] * Math.min(1, totalEvents[i]) : 0;
         }
         return score;

@@ -36,7 +36,7 @@ final class LabelValues implements Comparable<LabelValues> {
     public int hashCode() {
         int hash = 0;
         for (String value : values) {
-            // Not 31: that is String's own factor, and ("m1", "2") would collide with ("m2", "1") and its like.
+            // The factor is not String's 31, with which ("m1", "2") would collide with ("m2", "1").
             hash = hash * 0x01000193 + Objects.hashCode(value);
         }
         return hash;

@@ -8,7 +8,12 @@ import java.util.Iterator;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** One kind's label sets, and the accounts that give each event to one series for good. Guarded by the ledger lock. */
+/**
+ * One kind's label sets, and the accounts that keep each event in one series for good. Guarded by the ledger lock.
+ *
+ * <p>A label set is named if it has series of its own. Otherwise it is folded: summed into the remainder, which is the
+ * series labelled {@code __other__}.
+ */
 final class Ledger implements Iterable<LabelSet> {
     final Schema schema;
     final CellLayout layout;
@@ -16,7 +21,7 @@ final class Ledger implements Iterable<LabelSet> {
     /** Takes the events of entities past the kind's limit, and the remainder's share of label sets that are gone. */
     final Scope remainder;
 
-    /** Shows in totals alone. */
+    /** Takes the events that belong to no entity. They show only in totals. */
     final Scope unattributed;
 
     /** The counts of series that are gone. They too show in totals alone. */
@@ -36,8 +41,10 @@ final class Ledger implements Iterable<LabelSet> {
     private final Map<Object, Scope> scopes;
     private final long lingerNanos;
 
-    /** A set with a member of just its labels is found through that member's scope. These are the others. */
-    private final Map<Object, LabelSet> unreachable = new HashMap<>();
+    /**
+     * A label set is usually found through the open scope that has exactly its labels. These sets have no such scope.
+     */
+    private final Map<Object, LabelSet> setsWithoutOwnScope = new HashMap<>();
 
     private @Nullable LabelSet first;
     private @Nullable LabelSet last;
@@ -61,18 +68,18 @@ final class Ledger implements Iterable<LabelSet> {
         LabelSet known = find(key);
         LabelSet set = known == null ? append(new LabelSet(key), now) : known;
         if (key.equals(scope.key)) {
-            unreachable.remove(key);
+            setsWithoutOwnScope.remove(key);
         } else if (known == null) {
-            unreachable.put(key, set);
+            setsWithoutOwnScope.put(key, set);
         }
         if (set.state == State.LINGERING && set.members == 0) {
             // This comes first, so that what the scope has recorded already goes to the set's own series.
             startCounting(set);
         }
         set.add(scope);
-        tally(set, scope, 1);
-        if (set.state == State.FOLDED && (known == null || scope.pinned) && admits(set, now)) {
-            // With no history, there is nothing that a scraper could mistake for a rise.
+        countMember(set, scope, 1);
+        if (set.state == State.FOLDED && (known == null || scope.alwaysNamed) && admits(set, now)) {
+            // A new set counts at once, since it has no history that a scraper could mistake for a rise.
             if (known == null) {
                 setState(set, State.COUNTING);
             } else {
@@ -83,10 +90,10 @@ final class Ledger implements Iterable<LabelSet> {
 
     /** Returns the scope's last row. */
     double[] leave(Scope scope, LabelSet set, long now) {
-        tally(set, scope, -1);
+        countMember(set, scope, -1);
         set.remove(scope);
         if (set.key.equals(scope.key)) {
-            unreachable.put(set.key, set);
+            setsWithoutOwnScope.put(set.key, set);
         }
         if (set.departed == null) {
             set.departed = new Cells(layout);
@@ -142,26 +149,26 @@ final class Ledger implements Iterable<LabelSet> {
             set.apportion(requireNonNull(set.departed).seal(remainder), named, folded, layout);
             retired.addAll(named);
             remainder.addAll(folded);
-            unreachable.remove(set.key);
+            setsWithoutOwnScope.remove(set.key);
             unlink(set);
         }
     }
 
-    /** In the order of opening. The set last returned may be folded meanwhile. */
+    /** Iterates in the order of opening. The set last returned may be folded meanwhile. */
     @Override
     public Iterator<LabelSet> iterator() {
         return new Iterator<>() {
-            private @Nullable LabelSet coming = first;
+            private @Nullable LabelSet upcoming = first;
 
             @Override
             public boolean hasNext() {
-                return coming != null;
+                return upcoming != null;
             }
 
             @Override
             public LabelSet next() {
-                LabelSet set = requireNonNull(coming);
-                coming = set.next;
+                LabelSet set = requireNonNull(upcoming);
+                upcoming = set.next;
                 return set;
             }
         };
@@ -174,15 +181,15 @@ final class Ledger implements Iterable<LabelSet> {
     private @Nullable LabelSet find(Object key) {
         Scope namesake = scopes.get(key);
         LabelSet set = namesake == null ? null : namesake.labelSet;
-        return set != null && set.key.equals(key) ? set : unreachable.get(key);
+        return set != null && set.key.equals(key) ? set : setsWithoutOwnScope.get(key);
     }
 
-    /** Counts a member in or out, while the set has it. */
-    private void tally(LabelSet set, Scope member, int change) {
+    /** Counts a member in (1) or out (-1). Call this while the member is in the set. */
+    private void countMember(LabelSet set, Scope member, int change) {
         entities += change;
         namedEntities += set.state.isNamed() ? change : 0;
-        if (budget != null && member.pinned && set.pins == 1 && schema.canName(set.key)) {
-            budget.pinnedSamples += (long) change * schema.samplesOf(set.key);
+        if (budget != null && member.alwaysNamed && set.alwaysNamedMembers == 1 && schema.canName(set.key)) {
+            budget.alwaysNamedSamples += (long) change * schema.samplesOf(set.key);
         }
     }
 

@@ -87,7 +87,8 @@ final class MergedKind {
                     merged[index] = cumulative;
                 }
             } else if (Math.abs(rise) > (this == rest ? CellLayout.ROUNDING * Math.abs(cumulative) : 0)) {
-                // The sender regroups its rest as entities close. What looks like mere rounding waits until it grows.
+                // The sender's rest is summed in another order as entities close. A change that may be rounding waits
+                // until it grows.
                 scope.addSum(cell, rise);
                 merged[index] = cumulative;
             }

@@ -16,14 +16,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Merger {
     private static final System.Logger LOG = System.getLogger(Merger.class.getName());
-    private static final int MAX_COMPLAINTS = 64;
+    private static final int MAX_WARNINGS = 64;
 
     private final Registry registry;
 
     // Guarded by this object's lock, which comes before any kind's.
     private final Map<String, Incarnation> processes = new HashMap<>();
     private final Map<EntityKind, Router> routers = new HashMap<>();
-    private final Set<String> passedOver = new HashSet<>();
+    private final Set<String> skipped = new HashSet<>();
 
     /** Finds the scope for an entity of another process. */
     public interface Router {
@@ -112,7 +112,7 @@ public final class Merger {
                     && column.block().shape() == block.shape()
                     && column.block().cells() == block.cells()) {
                 columns.put(block, column);
-            } else if (passedOver.size() < MAX_COMPLAINTS && passedOver.add(block.name())) {
+            } else if (skipped.size() < MAX_WARNINGS && skipped.add(block.name())) {
                 LOG.log(
                         System.Logger.Level.WARNING,
                         "another process reports " + block.name() + ", which is not merged: it is "

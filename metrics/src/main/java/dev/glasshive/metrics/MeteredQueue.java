@@ -84,7 +84,7 @@ final class MeteredQueue<E> extends AbstractQueue<E> implements BlockingQueue<E>
 
     @Override
     public void clear() {
-        // Not by polling: a queue of delayed items gives out only those that are due.
+        // Polling would not do, since a queue of delayed items gives out only those that are due.
         removeIf(item -> true);
     }
 
@@ -146,7 +146,7 @@ final class MeteredQueue<E> extends AbstractQueue<E> implements BlockingQueue<E>
         return queue.remainingCapacity();
     }
 
-    /** Stamps first, because another thread may take the item before the insertion returns. */
+    /** Records the arrival before inserting, because another thread may take the item before the insertion returns. */
     private <X extends Exception> boolean insert(E item, Insertion<X> insertion) throws X {
         meter.arrived(scope, queue.size());
         stamp(item);

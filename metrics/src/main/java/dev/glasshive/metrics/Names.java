@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Refuses names that a scraper would reject or confuse. */
 final class Names {
-    /** What each label of the remainder says. */
+    /** The value of every label in the remainder's series. */
     static final String OTHER = "__other__";
 
     private static final int MAX_VALUE_LENGTH = 1024;

@@ -5,19 +5,22 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** One round of deciding who is named, among all kinds that share a budget. It runs under the budget's lock. */
+/**
+ * One round of deciding which label sets are named, among all kinds that share a budget. It runs under the budget's
+ * lock.
+ */
 final class NamingRound {
-    /** A scraper that is one interval late has still seen a promoted series at 0. */
+    /** A promoted series shows 0 for this many intervals, so that even a scraper that is one late sees the 0. */
     private static final int ANNOUNCED_INTERVALS = 2;
 
-    /** Who goes before whom, whatever their scores. */
+    /** A label set in an earlier tier is named before one in a later tier, whatever their scores. */
     private enum Tier {
-        NAMED_PIN,
-        PIN,
-        /** Incumbents that have been used, and challengers whose traffic is beyond doubt. */
+        ALWAYS_NAMED,
+        ALWAYS_NAMED_WAITING,
+        /** Named sets that have been used, and unnamed ones whose traffic is more than noise. */
         CONTENDER,
-        /** Used, but too little to displace anyone who was. */
-        HOPEFUL,
+        /** Unnamed sets that have been used, but too little to displace a contender. */
+        BARELY_USED,
         NEVER_USED
     }
 
@@ -39,30 +42,30 @@ final class NamingRound {
     }
 
     static void make(Budget budget, long now, long sinceLastNanos, long intervalNanos) {
-        NamingRound decision = new NamingRound(budget, now, intervalNanos);
+        NamingRound round = new NamingRound(budget, now, intervalNanos);
         for (Ledger ledger : budget.ledgers) {
-            decision.rank(
+            round.rank(
                     ledger,
                     new LabelSetRanking(
                             ledger.schema.rankingSignals(), (double) sinceLastNanos / (double) intervalNanos));
         }
-        List<Candidate> chosen = decision.chooseAndDemote();
-        // Before their time is up, so that they go on from their values and do not fall to 0.
+        List<Candidate> chosen = round.chooseAndDemote();
+        // Chosen sets resume before lingering ends, so that their series continue and do not fall to 0.
         chosen.stream()
                 .filter(each -> each.set().state == State.LINGERING)
                 .forEach(each -> each.ledger().startCounting(each.set()));
         for (Ledger ledger : budget.ledgers) {
             ledger.forEach(set -> ledger.endLingeringIfDue(set, now));
         }
-        decision.promote(chosen);
+        round.promote(chosen);
     }
 
     private void rank(Ledger ledger, LabelSetRanking ranking) {
         List<Runnable> scorings = new ArrayList<>();
         double[] recorded = ledger.layout.newRow();
         for (LabelSet set : ledger) {
-            boolean passedOver = set.state == State.FOLDED && set.pins == 0 && set.isUntouched();
-            if (passedOver || set.members == 0 || !ledger.schema.canName(set.key)) {
+            boolean skipped = set.state == State.FOLDED && set.alwaysNamedMembers == 0 && set.isUntouched();
+            if (skipped || set.members == 0 || !ledger.schema.canName(set.key)) {
                 continue;
             }
             Arrays.fill(recorded, 0);
@@ -83,25 +86,25 @@ final class NamingRound {
     private static Candidate score(
             Ledger ledger, LabelSet set, boolean used, LabelSetRanking ranking, double[] amounts) {
         boolean named = set.state.isNamed();
-        if (set.pins > 0) {
-            return new Candidate(ledger, set, named ? Tier.NAMED_PIN : Tier.PIN, 0);
+        if (set.alwaysNamedMembers > 0) {
+            return new Candidate(ledger, set, named ? Tier.ALWAYS_NAMED : Tier.ALWAYS_NAMED_WAITING, 0);
         }
         if (!used) {
             return new Candidate(ledger, set, Tier.NEVER_USED, named ? 1 : 0);
         }
-        double score = named ? ranking.defence(amounts) : ranking.claim(amounts);
+        double score = named ? ranking.incumbentScore(amounts) : ranking.challengerScore(amounts);
         return named || score > 0
                 ? new Candidate(ledger, set, Tier.CONTENDER, score)
-                : new Candidate(ledger, set, Tier.HOPEFUL, ranking.likely(amounts));
+                : new Candidate(ledger, set, Tier.BARELY_USED, ranking.likely(amounts));
     }
 
-    /** The best candidates that fit, in order. */
+    /** Returns the best candidates that fit, in order, and demotes the named ones that do not. */
     private List<Candidate> chooseAndDemote() {
         candidates.sort((a, b) -> a.tier() == b.tier()
                 ? Double.compare(b.score(), a.score())
                 : a.tier().compareTo(b.tier()));
         List<Candidate> chosen = new ArrayList<>();
-        long free = budget.room().incumbents();
+        long free = budget.allocation().incumbents();
         for (Candidate candidate : candidates) {
             if (candidate.samples() <= free) {
                 free -= candidate.samples();
@@ -114,18 +117,20 @@ final class NamingRound {
     }
 
     private void promote(List<Candidate> chosen) {
-        BudgetAllocation room = budget.room();
-        // Some of the reserve stays for whoever turns hot next, or a wave of promotions would block them for a linger.
-        long ceiling = room.labelSets() - (room.labelSets() - Math.max(room.incumbents(), budget.shownSamples)) / 4;
+        BudgetAllocation allocation = budget.allocation();
+        // A quarter of the free reserve is kept for the next set that turns hot, which would otherwise wait for the
+        // linger time after a wave of promotions.
+        long ceiling = allocation.labelSets()
+                - (allocation.labelSets() - Math.max(allocation.incumbents(), budget.shownSamples)) / 4;
         boolean first = true;
         for (Candidate candidate : chosen) {
             if (candidate.set().state != State.FOLDED) {
                 continue;
             }
             long limit = switch (candidate.tier()) {
-                case NAMED_PIN, PIN -> room.labelSets();
-                case CONTENDER -> first ? room.labelSets() : ceiling;
-                case HOPEFUL, NEVER_USED -> room.incumbents();
+                case ALWAYS_NAMED, ALWAYS_NAMED_WAITING -> allocation.labelSets();
+                case CONTENDER -> first ? allocation.labelSets() : ceiling;
+                case BARELY_USED, NEVER_USED -> allocation.incumbents();
             };
             if (budget.shownSamples + candidate.samples() <= limit) {
                 candidate.ledger().announce(candidate.set(), now);

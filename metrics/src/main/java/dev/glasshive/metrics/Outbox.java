@@ -8,7 +8,7 @@ import java.util.function.Supplier;
 
 /** One kind's part of the reports: ids for its scopes, and the last rows of closed ones. Guarded by the ledger lock. */
 final class Outbox {
-    /** The last counts of further closed entities still arrive, as part of the rest. */
+    /** Past this many closed entities, the last counts of further ones are reported as part of the rest. */
     private static final int MAX_CLOSED = 10_000;
 
     private final IdentityHashMap<Scope, Long> ids = new IdentityHashMap<>();

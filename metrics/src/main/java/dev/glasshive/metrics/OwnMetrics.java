@@ -10,12 +10,12 @@ final class OwnMetrics {
     static final String ENTITIES = "glasshive_metrics_entities";
     static final String OVERFLOW = "glasshive_metrics_recorder_overflow_total";
 
-    /** In {@link #ENTITIES}. */
+    /** The samples that each kind has in {@link #ENTITIES}. */
     static final int SAMPLES_PER_KIND = 2;
 
     private OwnMetrics() {}
 
-    /** Under the budget's lock. A kind goes by the name of its first label. */
+    /** Call this under the budget's lock. A kind is labelled with the name of its first label. */
     static Family entities(List<EntityKind> competing) {
         Map<List<String>, Integer> counts = new LinkedHashMap<>();
         for (EntityKind kind : competing) {

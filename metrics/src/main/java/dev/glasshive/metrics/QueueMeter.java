@@ -7,8 +7,8 @@ import java.util.function.Supplier;
 import java.util.stream.LongStream;
 
 /**
- * Measures a queue. Depth and oldest wait are asked of the queue at each snapshot, so they are true while it is stuck;
- * the histograms, which hear only of arrivals and departures, say nothing then.
+ * Measures a queue. Depth and oldest wait are read from the queue at each snapshot, so they stay true while it is
+ * stuck. The histograms record only arrivals and departures, and show nothing then.
  */
 public final class QueueMeter {
     /** A queue as a snapshot sees it. Called on the snapshot's thread. */
@@ -36,7 +36,7 @@ public final class QueueMeter {
         this.clock = clock;
     }
 
-    /** Gives names to the entities with the most arrivals, even while nothing leaves their queues. */
+    /** Ranks entities by their arrivals, so that one whose queue is stuck still gets series of its own. */
     public QueueMeter ranking() {
         length.ranking();
         return this;

@@ -39,14 +39,14 @@ public final class Registry implements AutoCloseable {
     private boolean closed;
 
     /** Guarded by the budget's lock. */
-    private long lastDecisionNanos;
+    private long lastRoundNanos;
 
     private Registry(Builder options) {
         clock = options.clock;
         intervalNanos = options.intervalNanos;
         lingerNanos = options.lingerNanos;
         recorderCapacity = options.recorderCapacity;
-        lastDecisionNanos = clock.nanoTime();
+        lastRoundNanos = clock.nanoTime();
         budget = options.budget == 0 ? null : new Budget(options.budget);
         names.claim(OwnMetrics.ENTITIES, Family.Type.GAUGE);
         require(this, new Budget.Needs(options.reserved, 0, 0));
@@ -107,7 +107,7 @@ public final class Registry implements AutoCloseable {
         List<EntityKind> present = List.copyOf(kinds);
         List<EntityKind> competing =
                 present.stream().filter(kind -> kind.budget() != null).toList();
-        // The others first: whatever room a family of theirs needs has then been made.
+        // Kinds with reserved room are read first, so that the budget has made room for each family that is read.
         Map<EntityKind, KindSnapshot> read = new HashMap<>();
         present.stream().filter(kind -> kind.budget() == null).forEach(kind -> read.put(kind, kind.collect()));
         List<Family> own = new ArrayList<>();
@@ -158,9 +158,9 @@ public final class Registry implements AutoCloseable {
         }
         budget.lock.run(() -> {
             long now = clock.nanoTime();
-            if (now - lastDecisionNanos > 0) {
-                NamingRound.make(budget, now, now - lastDecisionNanos, intervalNanos);
-                lastDecisionNanos = now;
+            if (now - lastRoundNanos > 0) {
+                NamingRound.make(budget, now, now - lastRoundNanos, intervalNanos);
+                lastRoundNanos = now;
             }
         });
         if (samplesNeeded() > budget.limit && warnedOfBudget.compareAndSet(false, true)) {
@@ -232,7 +232,7 @@ public final class Registry implements AutoCloseable {
         try {
             maintain();
         } catch (RuntimeException | OutOfMemoryError e) {
-            // Left to the executor, one failure would end all later rounds, without a word.
+            // The executor would silently cancel all later rounds if this one threw.
             LOG.log(System.Logger.Level.ERROR, "the metrics could not be maintained", e);
         }
     }
@@ -274,7 +274,7 @@ public final class Registry implements AutoCloseable {
             return this;
         }
 
-        /** A power of two. Tests make it small, to fill the recorder. */
+        /** Sets the size of the recorder's queue, a power of two. Tests make it small, to fill it. */
         Builder recorderCapacity(int samples) {
             recorderCapacity = samples;
             return this;

@@ -70,7 +70,7 @@ final class SampleRing {
         slotAt(position).setRelease(position);
     }
 
-    /** True twice a lap, so that the reader can be woken before the ring is full. */
+    /** True twice in each pass round the ring, so that the reader can be woken before the ring is full. */
     boolean endsHalf(long position) {
         return ((position + 1) & (slots.length / 2 - 1)) == 0;
     }

@@ -15,7 +15,7 @@ final class Schema {
     final List<Reserve> reserves = new ArrayList<>();
     private List<String> shownLabels;
 
-    /** Samples of each label set that are in no family. */
+    /** Samples that an exporter derives for each label set, which are in no family of ours. */
     record Reserve(int samples, int omittedLabel) {}
 
     Schema(List<String> labelNames) {
@@ -54,7 +54,9 @@ final class Schema {
         return dropped ? LabelValues.keyOf(values) : key;
     }
 
-    /** Where no label is shown, the remainder has none either, and so takes the place of the set that has none. */
+    /**
+     * If the kind shows no label, the remainder has none either, so a set without labels cannot have its own series.
+     */
     boolean canName(Object key) {
         return showsAnyLabel() || LabelValues.of(key).stream().anyMatch(value -> !value.isEmpty());
     }
@@ -70,13 +72,13 @@ final class Schema {
         }
         List<String> names = carried.stream().filter(shownLabels::contains).toList();
         if (names.isEmpty() && showsAnyLabel()) {
-            // With no label at all, it could not be told from a named set whose labels are empty.
+            // The remainder needs one label, or it could not be told from a named set whose labels are all empty.
             names = carried.subList(0, 1);
         }
         return new Labels(names, Collections.nCopies(names.size(), Names.OTHER));
     }
 
-    /** What naming this label set costs. */
+    /** The samples that this label set has when it is named. */
     int samplesOf(Object key) {
         int samples = 0;
         for (Export export : exports) {
@@ -104,7 +106,7 @@ final class Schema {
         return exports.stream().filter(export -> export.rows() != Rows.TOTAL).map(Export::column);
     }
 
-    /** The declared ones, or else the events of the first counter or histogram. */
+    /** The declared signals, or else the events of the first counter or histogram. */
     List<Signal> rankingSignals() {
         return signals.isEmpty()
                 ? exports.stream()

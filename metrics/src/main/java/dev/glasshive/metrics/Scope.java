@@ -13,7 +13,7 @@ public final class Scope extends Cells implements AutoCloseable {
     /** See {@link LabelValues#keyOf}. */
     final Object key;
 
-    final boolean pinned;
+    final boolean alwaysNamed;
 
     /** False once closed, and in the ledger's remainder and unattributed scopes. Set under the kind's lock. */
     volatile boolean open;
@@ -28,14 +28,14 @@ public final class Scope extends Cells implements AutoCloseable {
     @Nullable
     Scope next;
 
-    /** Replaced whole under this scope's lock, so that a snapshot can read it without. */
+    /** Replaced whole under this scope's lock, so that a snapshot can read it without the lock. */
     private volatile List<Gauge.Source> sources = List.of();
 
-    Scope(EntityKind kind, Object key, boolean pinned) {
+    Scope(EntityKind kind, Object key, boolean alwaysNamed) {
         super(kind.schema.layout);
         this.kind = kind;
         this.key = key;
-        this.pinned = pinned;
+        this.alwaysNamed = alwaysNamed;
     }
 
     /**

@@ -3,8 +3,8 @@ package dev.glasshive.metrics;
 import java.util.List;
 
 /**
- * Something by which entities earn a name: a number of events or, if {@code sumCell} is not {@link #NO_SUM}, what those
- * events add up to.
+ * A quantity by which entities are ranked for names: a number of events or, unless {@code sumCell} is {@link #NO_SUM},
+ * the sum of their values.
  */
 record Signal(List<Integer> eventCells, int sumCell) {
     static final int NO_SUM = -1;

@@ -8,7 +8,7 @@ public final class Timestamp {
         this.column = column;
     }
 
-    /** By the registry's clock. */
+    /** Reads the time from the registry's clock. */
     public void setToNow(Scope scope) {
         column.target(scope).changeLevel(column.firstCell, column.kind.clock.epochMillis() / 1e3, false);
     }

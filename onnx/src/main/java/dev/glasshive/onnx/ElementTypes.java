@@ -8,7 +8,7 @@ import java.util.Optional;
 
 /** ONNX's numbers for element types. */
 final class ElementTypes {
-    /** By number. Those that are not a {@link DataType} are named in refusals. */
+    /** The types' names, indexed by number. Messages use them for types that are not a {@link DataType}. */
     private static final List<String> NAMES = List.of(
             "UNDEFINED",
             "FP32",

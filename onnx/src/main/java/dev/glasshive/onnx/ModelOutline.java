@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 /** What an ONNX file says of itself, read without its weights. */
 final class ModelOutline {
     private static final String LFS_POINTER = "version https://git-lfs";
-    private static final int TELLING_BYTES = 32;
+    private static final int MAGIC_BYTES = 32;
     private static final Set<String> RANDOM_OPERATORS = Set.of(
             "RandomNormal",
             "RandomNormalLike",
@@ -42,7 +42,7 @@ final class ModelOutline {
     private final Path file;
     private final Outline.Model model;
 
-    /** Those of subgraphs and functions too. */
+    /** The graph's nodes, including those of subgraphs and functions. */
     private final List<Outline.Node> nodes = new ArrayList<>();
 
     private final List<Outline.Weights> weights = new ArrayList<>();
@@ -56,8 +56,8 @@ final class ModelOutline {
 
     static ModelOutline read(Path file) throws IOException, ModelException {
         try (InputStream in = new BufferedInputStream(Files.newInputStream(file))) {
-            in.mark(TELLING_BYTES);
-            String start = new String(in.readNBytes(TELLING_BYTES), StandardCharsets.ISO_8859_1);
+            in.mark(MAGIC_BYTES);
+            String start = new String(in.readNBytes(MAGIC_BYTES), StandardCharsets.ISO_8859_1);
             in.reset();
             checkStart(start);
             Outline.Model model =
@@ -73,13 +73,13 @@ final class ModelOutline {
 
     static void checkNotPointer(Path file, String subject) throws IOException, ModelException {
         try (InputStream in = Files.newInputStream(file)) {
-            if (new String(in.readNBytes(TELLING_BYTES), StandardCharsets.ISO_8859_1).startsWith(LFS_POINTER)) {
+            if (new String(in.readNBytes(MAGIC_BYTES), StandardCharsets.ISO_8859_1).startsWith(LFS_POINTER)) {
                 throw new ModelException(subject + " is a Git LFS pointer; run `git lfs pull`");
             }
         }
     }
 
-    /** Names what is often found in a model's place. */
+    /** Recognises files that are often mistaken for an ONNX model by their first bytes, and says what they are. */
     private static void checkStart(String start) throws ModelException {
         if (start.isEmpty()) {
             throw new ModelException("the file is empty");

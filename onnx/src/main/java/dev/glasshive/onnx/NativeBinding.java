@@ -25,10 +25,10 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Every way in which we go round ONNX Runtime's public Java API, which has three gaps: it cannot build UINT16, UINT32
- * or UINT64 inputs; it corrupts strings that hold NUL, 4-byte UTF-8 or other bytes than UTF-8; and it refuses an input
- * that overrides an initializer. The binding's private methods close the first and the third, and the C function table
- * the second. None of that is promised by ONNX Runtime, so it is tried at start, where an upgrade fails loudly.
+ * Holds every use of what is outside ONNX Runtime's public Java API, which has three gaps: it cannot build UINT16,
+ * UINT32 or UINT64 inputs; it corrupts strings that hold NUL, 4-byte UTF-8 or other bytes than UTF-8; and it refuses an
+ * input that overrides an initializer. The binding's private methods close the first and the third, and the C function
+ * table the second. ONNX Runtime promises none of that, so it is tried at start, where an upgrade fails loudly.
  */
 final class NativeBinding {
     private static final String CHECKED_VERSION = "1.28.";
@@ -224,7 +224,7 @@ final class NativeBinding {
         }
     }
 
-    /** The binding makes it whether or not it unpacks anything, and deletes it only on a clean exit. */
+    /** The binding makes a temporary folder even if it unpacks nothing, and deletes it only on a clean exit. */
     private static void deleteUnusedFolder(Path folder) {
         folder.toFile().delete();
     }

@@ -15,7 +15,7 @@ final class NativeHeap {
         TRIM.ifPresent(trim -> trim.invokeInt(new Object[] {new NativeLong(0)}));
     }
 
-    /** Only glibc has it. The others give memory back unasked. */
+    /** Finds {@code malloc_trim}, which only glibc has. Other C libraries return memory by themselves. */
     private static Optional<Function> findTrim() {
         try {
             return Optional.of(NativeLibrary.getProcess().getFunction("malloc_trim"));

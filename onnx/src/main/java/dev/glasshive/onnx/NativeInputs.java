@@ -19,7 +19,10 @@ import org.jspecify.annotations.Nullable;
 final class NativeInputs implements AutoCloseable {
     private static final int ALIGNMENT = 64;
     private static final int SCRATCH_BYTES = 1 << 20;
-    /** As many as there have been runs at once. A thread's own would outlive it until a full collection. */
+    /**
+     * Holds as many buffers as there have been runs at once. A thread-local one would outlive its thread until a full
+     * GC.
+     */
     private static final Deque<ByteBuffer> SPARE = new ConcurrentLinkedDeque<>();
 
     private final NativeBinding binding;

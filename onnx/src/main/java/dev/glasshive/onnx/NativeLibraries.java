@@ -16,7 +16,9 @@ import java.util.List;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 
-/** Unpacks the libraries of ONNX Runtime and JNA once for all processes. Left to themselves, each would take a copy. */
+/**
+ * Unpacks the libraries of ONNX Runtime and JNA once for all processes, each of which would otherwise unpack its own.
+ */
 final class NativeLibraries {
     private NativeLibraries() {}
 
@@ -52,7 +54,7 @@ final class NativeLibraries {
         Path folder =
                 parent.toAbsolutePath().resolve("onnxruntime-" + HexFormat.of().toHexDigits(content));
         for (Library library : libraries) {
-            // Without the lock first, so that a folder that was filled beforehand may be read-only.
+            // Check without the lock first, so that a folder that was filled beforehand may be read-only.
             if (!library.isIn(folder)) {
                 unpack(library, folder);
             }
@@ -68,7 +70,7 @@ final class NativeLibraries {
                 InputStream in = library.resource.openStream()) {
             lock.lock();
             if (!library.isIn(folder)) {
-                // Always this name, so that what a killed process leaves is overwritten.
+                // The name is fixed, so that what a killed process leaves behind is overwritten.
                 Path partial = folder.resolve("partial");
                 Files.copy(in, partial, StandardCopyOption.REPLACE_EXISTING);
                 Files.move(partial, folder.resolve(library.fileName), StandardCopyOption.ATOMIC_MOVE);

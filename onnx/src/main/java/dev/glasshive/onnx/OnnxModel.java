@@ -24,7 +24,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
-/** One session. Closing a session during a run kills the JVM, so it closes when its last user lets go. */
+/** One session. Closing a session during a run kills the JVM, so it is closed when its last user releases it. */
 final class OnnxModel implements LoadedModel {
     private final NativeBinding binding;
     private final OrtSession session;
@@ -94,18 +94,18 @@ final class OnnxModel implements LoadedModel {
         } catch (OrtException e) {
             throw new ModelException(Remedies.explain(e), e);
         } finally {
-            letGo();
+            releaseUser();
         }
     }
 
     @Override
     public void close() {
         if (closed.compareAndSet(false, true)) {
-            letGo();
+            releaseUser();
         }
     }
 
-    /** The runtime looks at this between operators. */
+    /** Asks a run to stop. ONNX Runtime checks for this between operators. */
     private void terminate(OrtSession.RunOptions options) {
         try {
             options.setTerminate(true);
@@ -151,7 +151,7 @@ final class OnnxModel implements LoadedModel {
         }
     }
 
-    private void letGo() {
+    private void releaseUser() {
         if (users.decrementAndGet() == 0) {
             try {
                 session.close();

@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Loads ONNX files into sessions that share one thread pool. */
 public final class OnnxModelRuntime implements ModelRuntime {
-    // What sessions have been measured to take.
+    // The memory that sessions have been measured to take.
     private static final long SESSION_BYTES = 75_000;
     private static final double BYTES_PER_FILE_BYTE = 1.7;
-    /** A tensor is there twice while it is rearranged, and a model may be one tensor. */
+    /** A load holds a tensor twice while it rearranges it, and one tensor may be the whole model. */
     private static final double PEAK_BYTES_PER_FILE_BYTE = 2.05;
 
     private volatile @Nullable Engine engine;

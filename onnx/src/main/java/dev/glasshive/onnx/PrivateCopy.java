@@ -44,7 +44,7 @@ record PrivateCopy(Path folder, Path model) implements AutoCloseable {
         }
     }
 
-    /** A data file's path from its model's folder. A link may lead to where the model's own link leads, and nowhere else. */
+    /** A data file's path relative to its model's folder. A link may lead only to where the model's own link leads. */
     static Path placeOf(Path data, Path model) throws IOException, ModelException {
         Path source = requireNonNull(model.toAbsolutePath().normalize().getParent());
         Path relative = source.relativize(data.toAbsolutePath().normalize());

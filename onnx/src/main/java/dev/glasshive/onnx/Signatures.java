@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class Signatures {
     private Signatures() {}
 
-    /** The outputs in {@code replaced} are served otherwise than the file declares them. */
+    /** {@code replaced} has the outputs that are served with another type or shape than the file declares. */
     static Signature of(ModelOutline outline, Map<String, TensorSpec> replaced) throws ModelException {
         Set<String> initializers = outline.initializers();
         List<TensorSpec> inputs = new ArrayList<>();

@@ -68,7 +68,7 @@ public final class Agent implements AutoCloseable {
         this.slots = new ComputeSlots(settings.threads());
     }
 
-    /** Every connection from now on must prove these, in both directions. */
+    /** Makes both ends of every later connection prove these credentials. */
     public Agent require(Credentials required) {
         credentials = required;
         return this;
@@ -82,7 +82,7 @@ public final class Agent implements AutoCloseable {
         return this;
     }
 
-    /** For calls that are expected to take less than a millisecond. See {@link Transport#lending}. */
+    /** As {@link #handle}, for calls that should take less than a millisecond. See {@link Transport#lending}. */
     public Agent handleQuick(int method, Handler handler) {
         handle(method, handler);
         quickMethods.add(method);
@@ -100,7 +100,7 @@ public final class Agent implements AutoCloseable {
                 .group(transport.loops())
                 .channel(transport.serverChannel(address))
                 .childHandler(initializer(channel -> {
-                    // A process that is still starting should look absent, not broken.
+                    // An agent without handlers is still starting, and should look absent to its callers, not broken.
                     if (handlers.isEmpty() && asyncHandlers.isEmpty()) {
                         channel.close();
                     }
@@ -181,7 +181,7 @@ public final class Agent implements AutoCloseable {
                 .connect(transport.nativeForm(address))
                 .addListener(attempt -> {
                     if (attempt.isSuccess()) {
-                        // After the loop's present turn, in which the greeting is written.
+                        // This completes after the loop's present turn, in which the HELLO frame is written.
                         loop.execute(() -> reached.complete(true));
                     } else {
                         reached.completeExceptionally(attempt.cause());
@@ -207,7 +207,8 @@ public final class Agent implements AutoCloseable {
             @Override
             protected void initChannel(Channel channel) {
                 channel.config().setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(2048, 2048, LARGEST_READ));
-                // TCP's buffer grows by itself. A Unix socket's would pass an image on in several turns.
+                // TCP's buffer grows by itself. A Unix socket's does not, and would need several turns to pass an
+                // image.
                 if (channel instanceof DomainSocketChannel) {
                     channel.config().setOption(ChannelOption.SO_SNDBUF, LARGEST_READ);
                 }

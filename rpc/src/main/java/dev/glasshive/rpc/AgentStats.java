@@ -14,14 +14,14 @@ final class AgentStats {
     private long waits;
     private double waitedMicros;
 
-    /** What a served call has until it ends. */
+    /** The resource that a served call holds until it ends. */
     enum Holding {
         NOTHING,
         SLOT,
         FUTURE
     }
 
-    /** One moment. */
+    /** The agent's load at one moment. */
     record Reading(
             int threads, int idleThreads, int clientCalls, int serverCalls, int asyncCalls, double averageWaitMicros) {}
 

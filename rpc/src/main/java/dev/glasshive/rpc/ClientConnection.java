@@ -52,7 +52,7 @@ final class ClientConnection extends Connection {
         }
     }
 
-    /** On the loop. */
+    /** Sends a request. Call this on the event loop. */
     void start(OutgoingCall call, int method, Message request, Runnable written) {
         try {
             call.id = ++lastId;
@@ -69,8 +69,10 @@ final class ClientConnection extends Connection {
         }
     }
 
-    /** Sends a cancellation or a recall: always behind the request, though that may still be on its way to the loop. */
-    void follow(OutgoingCall call, Frame.Type type, RpcException.Reason reason) {
+    /**
+     * Sends a cancellation or a recall. It always follows the request, even one that has yet to reach the event loop.
+     */
+    void sendAfterRequest(OutgoingCall call, Frame.Type type, RpcException.Reason reason) {
         later(() -> {
             if (unanswered.containsKey(call.id)) {
                 send(new Frame(type, reason.ordinal(), call.id, 0, Message.EMPTY), () -> {});

@@ -31,7 +31,10 @@ final class ComputeSlots {
                 new ThreadPoolExecutor.DiscardPolicy());
     }
 
-    /** If a slot is free, a {@code quick} task runs on the caller's loop, if that lends its thread. */
+    /**
+     * Runs a task once a slot is free. A {@code quick} one may run on the caller's event loop, if that lends its
+     * thread.
+     */
     void execute(Runnable task, boolean quick) {
         synchronized (this) {
             if (busy == size) {
@@ -45,7 +48,7 @@ final class ComputeSlots {
         }
     }
 
-    /** False unless the task was still waiting. */
+    /** Removes a waiting task. Returns false if it has started already. */
     synchronized boolean remove(Runnable task) {
         return waiting.remove(task);
     }
@@ -72,7 +75,7 @@ final class ComputeSlots {
         }
     }
 
-    /** Gives the slot up if nothing waits. */
+    /** Takes the next waiting task, or gives the slot up if there is none. */
     private synchronized @Nullable Runnable takeNext() {
         Runnable next = waiting.poll();
         busy -= next == null ? 1 : 0;

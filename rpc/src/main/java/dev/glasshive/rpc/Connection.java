@@ -52,7 +52,7 @@ abstract class Connection extends ChannelInboundHandlerAdapter implements FrameR
 
     @Override
     public final void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        // A peer that goes away is no fault of the link, and its calls tell of it.
+        // A peer that goes away is not an error of the link. Its calls report it as they fail.
         if (!broken && (cause instanceof ProtocolException || !(cause instanceof IOException))) {
             traffic().ended(RpcException.Reason.FAILED);
             LOG.log(
@@ -63,7 +63,10 @@ abstract class Connection extends ChannelInboundHandlerAdapter implements FrameR
         channel.close();
     }
 
-    /** Runs a task on the loop: now if this is it, and here if it has stopped, when no other thread has a claim. */
+    /**
+     * Runs a task on the event loop: at once if the caller is on it. If the loop has stopped, the caller runs the task
+     * under this connection's lock.
+     */
     final void onLoop(Runnable task) {
         if (channel.eventLoop().inEventLoop()) {
             task.run();
@@ -83,7 +86,7 @@ abstract class Connection extends ChannelInboundHandlerAdapter implements FrameR
     }
 
     /**
-     * On the loop. Frames that are written in one of its turns share one system call.
+     * Writes a frame. Call this on the event loop; the frames of one turn share one system call.
      *
      * @param written runs when the socket has taken the frame, or never will
      * @throws OutOfMemoryError before any of the frame is written

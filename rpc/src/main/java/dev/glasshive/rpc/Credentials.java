@@ -8,14 +8,16 @@ import java.util.Optional;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** What agents that are reached over a network need of each other: a shared secret, and perhaps TLS. */
+/** The shared secret, and optionally TLS, that agents require of each other over a network. */
 public final class Credentials {
     private static final String ALGORITHM = "HmacSHA256";
 
     final Optional<Encryption> encryption;
     private final SecretKeySpec secret;
 
-    /** The client need not check the certificate: the proofs cover it, so nobody in between can present another. */
+    /**
+     * The client need not verify the certificate: the proofs cover it, so a man in the middle cannot present another.
+     */
     public record Encryption(SslContext server, SslContext client) {}
 
     public Credentials(byte[] secret, Optional<Encryption> encryption) {
@@ -23,7 +25,7 @@ public final class Credentials {
         this.encryption = encryption;
     }
 
-    /** What only a holder of the secret can make of these parts. Each {@code purpose} has proofs of its own. */
+    /** Signs the parts with the secret. A proof for one {@code purpose} is not valid for another. */
     public byte[] prove(String purpose, byte[]... parts) {
         try {
             Mac mac = Mac.getInstance(ALGORITHM);

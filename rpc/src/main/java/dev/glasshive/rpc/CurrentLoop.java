@@ -5,13 +5,13 @@ import io.netty.util.concurrent.FastThreadLocal;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
-/** The event loop of a {@link Transport} in which the calling thread is, for work that is cheaper there than elsewhere. */
+/** Gives the calling thread's event loop work that is cheaper there than on another thread. */
 public final class CurrentLoop {
     private static final FastThreadLocal<EventExecutor> OWN = new FastThreadLocal<>();
 
     private CurrentLoop() {}
 
-    /** Runs a task when the loop has read all that is ready; on any other thread, now. */
+    /** Runs a task once the loop has read all that is ready. A thread that is not an event loop runs it at once. */
     public static void afterTurn(Runnable task) {
         EventExecutor loop = find();
         if (loop == null) {
@@ -25,7 +25,7 @@ public final class CurrentLoop {
         }
     }
 
-    /** False unless a {@linkplain Transport#lending lending} loop will run this quick task. */
+    /** Offers a quick task to a {@linkplain Transport#lending lending} loop. Returns whether the loop will run it. */
     public static boolean lend(Runnable task) {
         if (find() instanceof LendingLoop loop && loop.canLend()) {
             loop.lend(task);

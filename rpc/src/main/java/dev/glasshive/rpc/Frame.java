@@ -8,8 +8,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What travels. Big-endian: a marker, the type, the code and a zero, a byte each; the number of parts, 4 bytes; the
- * call's id and its time left in nanoseconds, 8 each; each part's length, 4 each; and then the parts.
+ * One frame on the wire. Big-endian: a marker, the type, the code and a zero, a byte each; the number of parts, 4
+ * bytes; the call's id and its time left in nanoseconds, 8 each; each part's length, 4 each; and then the parts.
  *
  * @param code a request's method, or the {@link RpcException.Reason} of an error or a cancellation
  */
@@ -37,7 +37,7 @@ record Frame(Type type, int code, long callId, long timeoutNanos, Message messag
         return new Frame(Type.ERROR, failure.reason().ordinal(), callId, 0, Message.ofText(failure.getMessage()));
     }
 
-    /** Null if the message may be sent. */
+    /** Returns the error for a message that is too large, or null if it may be sent. */
     static @Nullable RpcException checkSize(Message message, long maxBytes) {
         if (message.bytes() <= maxBytes && message.parts().size() <= MAX_PARTS) {
             return null;

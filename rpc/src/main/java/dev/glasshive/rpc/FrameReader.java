@@ -10,7 +10,7 @@ import java.util.function.IntFunction;
 
 /** Reads frames from bytes as they come, each part straight into its own array. Not thread-safe. */
 final class FrameReader {
-    /** A name or an error's text. These are outside the limit on messages, which may be lower. */
+    /** The longest name or error text. The limit on messages, which may be lower, does not apply to these. */
     private static final int MAX_TEXT_BYTES = 8 * 1024;
 
     private final long maxMessageBytes;
@@ -42,7 +42,7 @@ final class FrameReader {
         this.allocator = allocator;
     }
 
-    /** Takes all of the bytes. After an exception the stream is beyond repair. */
+    /** Consumes all of the bytes. After an exception the connection must be closed. */
     void read(ByteBuf in, Listener listener) throws ProtocolException {
         while (true) {
             if (step == Step.SKIPPING) {

@@ -40,7 +40,7 @@ final class Handshake extends ByteToMessageDecoder {
         RANDOM.nextBytes(own);
     }
 
-    /** The handlers that are added after this hear of the connection only once the result has completed well. */
+    /** Handlers that are added after this see the connection only once the handshake has succeeded. */
     static CompletableFuture<Boolean> addTo(
             Channel channel, Credentials credentials, AgentClock clock, boolean serving) {
         credentials.encryption.ifPresent(

@@ -14,7 +14,7 @@ public final class IncomingCall {
     private final long arrival;
     private final CompletableFuture<RpcException.Reason> cancelled = new CompletableFuture<>();
 
-    /** Set on the loop, while the call may be waiting for a slot. */
+    /** Set on the event loop, while the call may be waiting for a slot. */
     private @Nullable Runnable task;
 
     private long waitedNanos;
@@ -41,7 +41,7 @@ public final class IncomingCall {
         cancelled.thenRun(action);
     }
 
-    /** On the loop. */
+    /** Call this on the event loop. */
     void begin(boolean whole) {
         traffic.called();
         agent.stats.serverCallBegan();
@@ -59,13 +59,13 @@ public final class IncomingCall {
         }
     }
 
-    /** On the loop. */
+    /** Call this on the event loop. */
     void cancel(RpcException.Reason reason) {
         cancelled.complete(reason);
         endIfQueued(reason);
     }
 
-    /** On the loop. */
+    /** Call this on the event loop. */
     void endIfQueued(RpcException.Reason reason) {
         if (task != null && agent.slots.remove(task)) {
             fail(reason, "the call was not started");
@@ -111,10 +111,10 @@ public final class IncomingCall {
     }
 
     private void end(@Nullable Message reply, @Nullable RpcException failure, AgentStats.Holding holding) {
-        RpcException.Reason unwanted = cancelled.getNow(null);
+        RpcException.Reason cancelReason = cancelled.getNow(null);
         RpcException problem;
-        if (unwanted != null) {
-            problem = new RpcException(unwanted, "the caller no longer waits");
+        if (cancelReason != null) {
+            problem = new RpcException(cancelReason, "the caller no longer waits");
         } else if (reply != null) {
             problem = Frame.checkSize(reply, agent.settings.maxMessageBytes());
         } else {

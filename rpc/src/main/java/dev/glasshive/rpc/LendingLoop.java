@@ -11,110 +11,111 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An event loop that lends its thread to quick tasks, which spares each two wake-ups of about 40 microseconds. A task
- * that turns out slow holds nothing up for long: a substitute thread then does the loop's work until it has ended.
+ * An event loop that runs quick tasks on its own thread, which spares each task two wake-ups of about 40 microseconds.
+ * If a task turns out to be slow, a substitute thread does the loop's work until the task has ended.
  *
- * <p>Netty asks only that one thread at a time is in the loop. {@link #keeper} says which, and orders the hand-overs.
+ * <p>Netty requires only that one thread at a time is in the loop. {@link #holder} says which, and orders the
+ * hand-overs.
  */
 final class LendingLoop extends SingleThreadIoEventLoop {
     private static final System.Logger LOG = System.getLogger(LendingLoop.class.getName());
 
-    /** The substitute steps in when it finds the same task running twice in a row. */
-    private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(4);
+    /** The substitute checks this often, and takes over when it finds the same task running twice in a row. */
+    private static final long CHECK_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(4);
 
-    private static final int IDLE_LOOKS_BEFORE_SLEEP = 50;
+    private static final int IDLE_CHECKS_BEFORE_SLEEP = 50;
 
-    /** Null while the loop's own thread is in it; a lent task while nobody is; or else the substitute. */
-    private final AtomicReference<@Nullable Object> keeper = new AtomicReference<>();
+    /** Who is in the loop: null for its own thread, the running task for nobody, or else the substitute thread. */
+    private final AtomicReference<@Nullable Object> holder = new AtomicReference<>();
 
     private final Thread substitute;
     private volatile @Nullable Thread returning;
     private volatile boolean substituteAsleep = true;
-    private volatile boolean lentSinceLook;
-    private @Nullable Runnable promised;
+    private volatile boolean lentSinceCheck;
+    private @Nullable Runnable lentTask;
     private boolean polledSinceLent = true;
 
     LendingLoop(IoEventLoopGroup parent, Executor executor, IoHandlerFactory handler, ThreadFactory threads) {
         super(parent, executor, handler);
-        this.substitute = threads.newThread(this::standBy);
+        this.substitute = threads.newThread(this::watchForSlowTask);
         substitute.start();
         terminationFuture().addListener(ended -> LockSupport.unpark(substitute));
     }
 
-    /** In the loop: whether {@link #lend} may be called. */
+    /** Whether {@link #lend} may be called. Call this on the event loop. */
     boolean canLend() {
-        return promised == null && keeper.get() == null;
+        return lentTask == null && holder.get() == null;
     }
 
     /** Runs a task when the loop's present turn has ended. */
     void lend(Runnable task) {
-        promised = task;
+        lentTask = task;
     }
 
     @Override
     public boolean inEventLoop(Thread thread) {
-        Object present = keeper.get();
+        Object present = holder.get();
         return present == null ? super.inEventLoop(thread) : present == thread;
     }
 
     @Override
     protected int runIo() {
-        Runnable task = promised;
+        Runnable task = lentTask;
         if (task == null || !polledSinceLent) {
-            // Tasks that beget tasks must not keep the other connections unread. With a task queued, a poll does not
-            // wait.
+            // Poll between tasks, or tasks that lend further tasks would keep the other connections unread. The empty
+            // task keeps the poll from waiting.
             if (task != null) {
                 execute(() -> {});
             }
             polledSinceLent = true;
             return super.runIo();
         }
-        promised = null;
+        lentTask = null;
         polledSinceLent = false;
-        keeper.set(task);
-        lentSinceLook = true;
+        holder.set(task);
+        lentSinceCheck = true;
         if (substituteAsleep) {
             LockSupport.unpark(substitute);
         }
         try {
             task.run();
         } catch (RuntimeException | Error e) {
-            // It would end the loop, and all of its connections.
+            // If this were thrown on, it would end the loop and all of its connections.
             LOG.log(System.Logger.Level.ERROR, "a quick task failed in an unforeseen way", e);
         }
-        if (!keeper.compareAndSet(task, null)) {
+        if (!holder.compareAndSet(task, null)) {
             returning = Thread.currentThread();
             execute(() -> {});
-            while (keeper.get() != null) {
+            while (holder.get() != null) {
                 LockSupport.park(this);
-                // The task may have left the flag set, and parking would then spin.
+                // The task may have left the interrupt flag set, and parking would then spin.
                 Thread.interrupted();
             }
         }
         return 0;
     }
 
-    private void standBy() {
+    private void watchForSlowTask() {
         Object seen = null;
-        int idleLooks = IDLE_LOOKS_BEFORE_SLEEP;
+        int idleChecks = IDLE_CHECKS_BEFORE_SLEEP;
         while (!isTerminated()) {
-            Object present = keeper.get();
-            if (present != null && present == seen && keeper.compareAndSet(present, substitute)) {
-                stepIn();
+            Object present = holder.get();
+            if (present != null && present == seen && holder.compareAndSet(present, substitute)) {
+                takeOver();
             }
             seen = present;
-            idleLooks = lentSinceLook || present != null ? 0 : idleLooks + 1;
-            lentSinceLook = false;
-            substituteAsleep = idleLooks >= IDLE_LOOKS_BEFORE_SLEEP;
-            if (substituteAsleep && keeper.get() == null) {
+            idleChecks = lentSinceCheck || present != null ? 0 : idleChecks + 1;
+            lentSinceCheck = false;
+            substituteAsleep = idleChecks >= IDLE_CHECKS_BEFORE_SLEEP;
+            if (substituteAsleep && holder.get() == null) {
                 LockSupport.park(this);
             } else {
-                LockSupport.parkNanos(this, LOOK_NANOS);
+                LockSupport.parkNanos(this, CHECK_INTERVAL_NANOS);
             }
         }
     }
 
-    private void stepIn() {
+    private void takeOver() {
         Thread owner = returning;
         while (owner == null) {
             super.runIo();
@@ -122,7 +123,7 @@ final class LendingLoop extends SingleThreadIoEventLoop {
             owner = returning;
         }
         returning = null;
-        keeper.set(null);
+        holder.set(null);
         LockSupport.unpark(owner);
     }
 }

@@ -6,8 +6,8 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * A request or a reply: by custom a header, and then raw tensors. The parts are not copied until the socket takes them,
- * so nobody may change them. Each arrives in an array of its own.
+ * A request or a reply: by convention a header, and then raw tensors. The parts are not copied until the socket takes
+ * them, so nobody may change them. Each arrives in an array of its own.
  */
 public record Message(List<ByteBuffer> parts) {
     public static final Message EMPTY = new Message(List.of());

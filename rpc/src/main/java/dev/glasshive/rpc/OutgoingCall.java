@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A call as its caller sees it. Whatever is chained to its futures may run on an event loop, and must not block. */
 public final class OutgoingCall {
-    /** Set on the loop. */
+    /** Set on the event loop. */
     long id;
 
     private final Peer peer;
@@ -32,7 +32,9 @@ public final class OutgoingCall {
         return reply;
     }
 
-    /** Completes after the reply, when the peer works on the call no longer: true, or false if the link has closed. */
+    /**
+     * Completes after the reply: with true once the peer has stopped working on the call, or false if the link closes.
+     */
     public CompletableFuture<Boolean> settled() {
         return settled;
     }
@@ -43,13 +45,13 @@ public final class OutgoingCall {
                 ? new RpcException(RpcException.Reason.TIMEOUT, peer.name() + " did not answer in time")
                 : new RpcException(RpcException.Reason.CANCELLED, "the call was cancelled");
         if (end(null, why)) {
-            connection.follow(this, Frame.Type.CANCEL, why.reason());
+            connection.sendAfterRequest(this, Frame.Type.CANCEL, why.reason());
         }
     }
 
     /** Has the peer end the call as cancelled if it still waits for a compute slot. Otherwise the call goes on. */
     public void recall() {
-        connection.follow(this, Frame.Type.RECALL, RpcException.Reason.CANCELLED);
+        connection.sendAfterRequest(this, Frame.Type.RECALL, RpcException.Reason.CANCELLED);
     }
 
     long remainingNanos() {
@@ -68,7 +70,7 @@ public final class OutgoingCall {
         peer.settled();
         end(message, failure);
         boolean linked = failure == null || failure.reason() != RpcException.Reason.DISCONNECTED;
-        // Another thread may have ended the call and not yet said so.
+        // Another thread may have ended the call and not yet completed the reply, which must come first.
         reply.whenComplete((ignored, alsoIgnored) -> settled.complete(linked));
     }
 

@@ -28,7 +28,7 @@ public final class RpcException extends Exception {
         this.reason = reason;
     }
 
-    /** For whatever a handler threw, or a call's future failed with. */
+    /** Converts whatever a handler threw, or a call's future failed with. */
     public static RpcException of(Throwable failure) {
         if (failure instanceof CompletionException && failure.getCause() != null) {
             return of(failure.getCause());

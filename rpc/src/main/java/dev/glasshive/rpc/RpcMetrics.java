@@ -48,7 +48,7 @@ public final class RpcMetrics {
         timeouts = links.counter("glasshive_rpc_timeouts_total", "Calls whose deadline passed.");
     }
 
-    /** For an agent that is not to be shown. */
+    /** Metrics that no scrape shows. */
     public static RpcMetrics unexported() {
         return new RpcMetrics(Registry.builder().withoutThread().build(), 1, 1);
     }

@@ -8,10 +8,10 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The serving end of a connection. It stops reading while it holds too much, which in turn holds the caller back. */
+/** The serving end of a connection. It stops reading while it holds too many calls or bytes, which slows the caller. */
 final class ServerConnection extends Connection {
-    /** Stands for a peer that has not said who it is. */
-    private static final String STRANGER = "unknown";
+    /** The name of a peer that has not sent its HELLO frame. */
+    private static final String UNKNOWN_PEER = "unknown";
 
     private static final int LONGEST_NAME = 100;
 
@@ -25,7 +25,7 @@ final class ServerConnection extends Connection {
 
     @Override
     RpcMetrics.Traffic traffic() {
-        return traffic == null ? agent.traffic(STRANGER) : traffic;
+        return traffic == null ? agent.traffic(UNKNOWN_PEER) : traffic;
     }
 
     @Override
@@ -74,7 +74,7 @@ final class ServerConnection extends Connection {
         }
     }
 
-    /** On the loop. */
+    /** Call this on the event loop. */
     void answer(Frame request, Frame answer) {
         open.remove(request.callId());
         heldBytes -= request.message().bytes();
@@ -87,7 +87,7 @@ final class ServerConnection extends Connection {
     }
 
     private void updateReading() {
-        // Just at the limit it must still read, or it would miss the cancellations of a client that keeps to it.
+        // At exactly the limit it keeps reading, or it would miss the cancellations of a client that obeys the limit.
         boolean hasRoom = open.size() <= agent.settings.maxCalls() && heldBytes <= agent.settings.maxHeldBytes();
         channel.config().setAutoRead(hasRoom && channel.isWritable());
     }

@@ -36,7 +36,7 @@ public final class Transport implements AutoCloseable {
         loops.forEach(CurrentLoop::register);
     }
 
-    /** On the native transport where there is one. */
+    /** Starts the event loops, on the native transport where there is one. */
     public static Transport start(int threads, ThreadFactory factory) {
         return new Transport(
                 new MultiThreadIoEventLoopGroup(threads, factory, handler(Epoll.isAvailable())), Epoll.isAvailable());
@@ -61,14 +61,14 @@ public final class Transport implements AutoCloseable {
         return loops;
     }
 
-    /** Sets up what the first connection would wait for, for a process that has time now. */
+    /** Does the set-up that the first connection would otherwise wait for. */
     public void warmUp() {
         Channel unused = new ReflectiveChannelFactory<>(serverChannel()).newChannel();
         unused.alloc().ioBuffer().release();
         unused.unsafe().closeForcibly();
     }
 
-    /** For TCP. */
+    /** The class of a listening TCP socket. */
     public Class<? extends ServerChannel> serverChannel() {
         return epoll ? EpollServerSocketChannel.class : NioServerSocketChannel.class;
     }

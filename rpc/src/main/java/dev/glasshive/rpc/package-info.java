@@ -1,5 +1,5 @@
 /**
- * Pipelined calls between processes. Internal: both ends are always the same version.
+ * Pipelined calls between processes. Internal: no promise is made of this package's API.
  *
  * <p>A connection's state belongs to its event loop. A call from any other thread is handed to that loop first.
  */

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 final class Attempt {
     static final String LOAD = "load";
 
-    /** Among more hosts than this, the best of so many is good enough. */
+    /** Filtering stops once this many hosts have passed, and the best of them is taken. */
     static final int ENOUGH_HOSTS = 32;
 
     static final long LONGEST_BIND_NANOS = TimeUnit.MINUTES.toNanos(1);
@@ -91,7 +91,7 @@ final class Attempt {
         for (int i = 0; i < hosts.size() && feasible.size() < ENOUGH_HOSTS; i++) {
             HostState host = hosts.get((first + i) % hosts.size());
             if (needingEviction.size() >= ENOUGH_HOSTS && host.pool.shortfall(ticket.bytes()) > 0) {
-                // There are enough to evict from, so only one with room would be news.
+                // There are enough hosts to evict from, so only a host with free memory is still of interest.
                 continue;
             }
             Status.Code code = filter(host);
@@ -108,12 +108,12 @@ final class Attempt {
         return feasible;
     }
 
-    /** A worker comes back. A node may not, so it is waited for only if there is no other. */
+    /** A draining worker comes back. A draining node may not, so it is waited for only if all nodes are draining. */
     private boolean isWorthWaitingFor(HostState host) {
         return !(host.isNode() && host.isDraining()) || scheduler.hosts.stream().allMatch(HostState::isDraining);
     }
 
-    /** Goes on past a want of room, since evicting for a host that a later plugin rules out would be a waste. */
+    /** Runs the remaining filters even after one asks for an eviction, since a later one may rule the host out. */
     private Status.Code filter(HostState host) {
         Status.Code result = Status.Code.SUCCESS;
         for (Profile.Member<FilterPlugin> filter : plugins.filters) {

@@ -8,7 +8,7 @@ import java.util.IdentityHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.DoubleSupplier;
 
-/** A host as the scheduler keeps it. It is draining until it is told otherwise. */
+/** The scheduler's record of one host. A new host is draining until {@link #setDraining} says otherwise. */
 public final class HostState implements Host {
     final Scheduler scheduler;
     final MemoryPool pool;
@@ -38,7 +38,7 @@ public final class HostState implements Host {
         scheduler.change(() -> draining = value);
     }
 
-    /** What the host has been measured to use beyond the sum of its copies. */
+    /** Sets the memory that the host has been measured to use beyond the sum of its replicas. */
     public void setExcess(long bytes) {
         scheduler.change(() -> {
             pool.addExcess(bytes - excessBytes);
@@ -46,7 +46,7 @@ public final class HostState implements Host {
         });
     }
 
-    /** On the scheduler's thread: takes note of a copy that the host has begun to load without being told to. */
+    /** Records a replica that the host has begun to load of its own accord. Call this on the scheduler's thread. */
     public Reservation adopt(Model model, long bytes) {
         Reservation replica = reserve(model, bytes, scheduler.nextSequence());
         pool.move(replica, Reservation.State.LOADING, bytes);

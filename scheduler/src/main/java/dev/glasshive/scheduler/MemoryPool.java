@@ -21,9 +21,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One budget, and the copies in it. Decisions go by what is committed, which leaves evicted copies out; a load then waits
- * until they have really gone. Where hosts measure more than their copies add up to, all sizes are taken to be that
- * much too small.
+ * One memory budget, and the replicas in it. Decisions go by the committed bytes, which leave out evicted replicas; a
+ * load then waits until those have left memory. If hosts measure more than their replicas add up to, every estimate is
+ * taken to be too small in that proportion.
  */
 public final class MemoryPool implements Memory {
     private final long capacity;
@@ -32,7 +32,7 @@ public final class MemoryPool implements Memory {
             : Long.compare(a.sequence, b.sequence));
     private final Map<Reservation, Runnable> awaitingRoom = new LinkedHashMap<>();
     private final long[] bytesIn = new long[Reservation.State.values().length];
-    /** Those that frameworks had when they were reserved, until they are evicted or freed. */
+    /** The replicas by the framework that owned them when they were reserved, until they are evicted or freed. */
     private final Map<String, Set<Reservation>> byFramework = new HashMap<>();
 
     private volatile long excess;
@@ -42,12 +42,12 @@ public final class MemoryPool implements Memory {
         this.capacity = capacity;
     }
 
-    /** What is in memory or on its way in, as corrected by measurement. Read on any thread. */
+    /** The bytes that are in memory or loading, including the measured excess. Safe on any thread. */
     public long usedBytes() {
         return used;
     }
 
-    /** The part of that which belongs to no copy. Read on any thread. */
+    /** The measured bytes that belong to no replica. Safe on any thread. */
     public long excessBytes() {
         return excess;
     }
@@ -68,7 +68,7 @@ public final class MemoryPool implements Memory {
         return Math.max(0, Math.min(committed, committed + bytes - limit()));
     }
 
-    /** Requests note their time without telling anyone, so the order is put right on the way. */
+    /** A request stamps its replica without notifying the pool, so the iterator repairs the order as it goes. */
     @Override
     public Iterable<Resident> leastRecentlyUsed() {
         return () -> new Iterator<>() {
@@ -90,7 +90,7 @@ public final class MemoryPool implements Memory {
             private @Nullable Reservation after(@Nullable Reservation previous) {
                 while (!residents.isEmpty()) {
                     Reservation replica = previous == null ? residents.first() : residents.higher(previous);
-                    // Each moves once at most, or a busy one could keep this going for ever.
+                    // Each replica moves at most once, or a busy one could keep this loop going for ever.
                     if (replica == null
                             || replica.occupant().lastUsedNanos() == replica.indexedUseNanos
                             || !moved.add(replica)) {
@@ -119,7 +119,7 @@ public final class MemoryPool implements Memory {
                 .filter(replica -> replica.model().framework().equals(framework));
     }
 
-    /** Runs {@code load} from {@link #startLoads} once the copy's room is really free. */
+    /** Queues {@code load}, which {@link #startLoads} runs once the memory for the replica is really free. */
     void awaitRoom(Reservation replica, Runnable load) {
         awaitingRoom.put(replica, load);
     }
@@ -135,7 +135,7 @@ public final class MemoryPool implements Memory {
         }
     }
 
-    /** Its host has gone, so no room will ever be freed. The loads that wait are started, in order to fail. */
+    /** Starts the waiting loads so that they fail. Call this when the host has gone, and no memory will be freed. */
     void abandonWaiting() {
         List.copyOf(awaitingRoom.keySet()).forEach(this::startLoad);
     }
@@ -172,7 +172,7 @@ public final class MemoryPool implements Memory {
         replica.occupant().evict(beneficiary);
     }
 
-    /** Evicts what is idle, if measurements have put the pool over its budget. */
+    /** Evicts idle replicas if measurements have put the pool over its budget. */
     void shrinkToFit() {
         long missing = shortfall(0);
         if (missing == 0) {
@@ -210,7 +210,7 @@ public final class MemoryPool implements Memory {
         if (excess == 0) {
             return capacity;
         }
-        // A few small copies say nothing about the size of the next.
+        // The error is taken over at least a quarter of the budget, since a few small replicas say little of it.
         double error = (double) excess / Math.max((double) inMemory(), capacity / 4.0);
         return Math.min(capacity - excess, (long) ((double) capacity / (1 + error)));
     }

@@ -3,22 +3,25 @@ package dev.glasshive.scheduler;
 import dev.glasshive.scheduler.plugin.Model;
 import java.util.Optional;
 
-/** The owner's side of a loaded copy. Its methods are called on the scheduler's thread, and must not block. */
+/** A loaded replica as its owner shows it. Its methods are called on the scheduler's thread, and must not block. */
 public interface Occupant {
-    /** By the scheduler's clock. A fall is noticed late, so it should come before the copy is settled. */
+    /**
+     * When a request last used the replica, by the scheduler's clock. The pool is slow to notice a time that moves
+     * backwards, so backdate a replica before settling it.
+     */
     long lastUsedNanos();
 
     boolean isInUse();
 
-    /** Whether its model has enough copies without it. */
+    /** Whether the model has enough replicas without this one. */
     default boolean isSpare() {
         return false;
     }
 
     /**
-     * Stops using the copy, and frees it once its requests have ended.
+     * Stops using the replica, and frees it once its requests have ended.
      *
-     * @param beneficiary empty if the copies together have turned out larger than the budget
+     * @param beneficiary the model that needs the memory; empty if the replicas have turned out larger than the budget
      */
     void evict(Optional<Model> beneficiary);
 }

@@ -36,7 +36,7 @@ final class PluginCaller {
     /** Only a plugin's first failure is logged; the rest show in the metrics and the reasons. */
     private final Set<String> logged = new HashSet<>();
 
-    /** What a plugin that gives a number last gave. */
+    /** The result of the last QueueSort call, which {@link #call} cannot return. */
     private int number;
 
     PluginCaller(Profile profile, SchedulerMetrics metrics, Alarms clock) {
@@ -63,7 +63,7 @@ final class PluginCaller {
         return Optional.empty();
     }
 
-    /** A plugin that fails has no opinion. */
+    /** A plugin that throws counts as finding the two demands equal. */
     int compare(Ticket first, Ticket second) {
         for (Profile.Member<QueueSortPlugin> sorter : sorters) {
             number = 0;

@@ -30,7 +30,7 @@ public final class Profile {
     /**
      * A score plugin has the weight 1 unless it is given another.
      *
-     * @throws IllegalArgumentException with words for the operator, if a plugin or a weight is amiss
+     * @throws IllegalArgumentException with a message for the operator, if a plugin or a weight is invalid
      */
     public Profile(List<Plugin> added, Map<String, Integer> weights) {
         this.added = List.copyOf(added);

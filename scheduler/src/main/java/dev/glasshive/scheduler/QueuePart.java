@@ -2,12 +2,12 @@ package dev.glasshive.scheduler;
 
 /** Where a demand waits. */
 public enum QueuePart {
-    /** For its turn. */
+    /** The demand waits for its turn. */
     ACTIVE,
-    /** For a pause to end, after an error or a failed bind. */
+    /** The demand waits for a pause to end, after an error or a failed bind. */
     BACKOFF,
-    /** For a host, or for room. */
+    /** The demand waits for a host, or for memory. */
     UNSCHEDULABLE,
-    /** For a PreEnqueue plugin to let it in. */
+    /** The demand waits for a PreEnqueue plugin to let it in. */
     GATED
 }

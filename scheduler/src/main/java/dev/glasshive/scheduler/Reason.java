@@ -7,10 +7,10 @@ import java.util.stream.Collectors;
 /**
  * Why one plugin did not let a demand through.
  *
- * @param host empty if it is not about one
+ * @param host the host's id; empty if the reason concerns no single host
  */
 public record Reason(String plugin, String host, Status status) {
-    /** The first few, each said once however many hosts it holds for. */
+    /** Joins the first four distinct reasons. A reason that several hosts share appears once. */
     public static String summarise(List<Reason> reasons) {
         return reasons.stream()
                 .map(reason -> reason.status.reason() + " (" + reason.plugin + ")")

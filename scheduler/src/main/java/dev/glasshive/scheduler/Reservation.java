@@ -7,13 +7,13 @@ import dev.glasshive.scheduler.plugin.Resident;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** One copy's room, from its reservation until it is freed. */
+/** The memory of one replica, from its reservation until it is freed. */
 public final class Reservation implements Resident {
     final HostState host;
     final long sequence;
     final String framework;
 
-    /** Its key among the residents, which can lag behind its occupant's. */
+    /** The time by which the pool has sorted this replica. It can lag behind the occupant's time of last use. */
     long indexedUseNanos;
 
     long bytes;
@@ -23,11 +23,11 @@ public final class Reservation implements Resident {
     private @Nullable Occupant occupant;
 
     enum State {
-        /** It waits for evicted copies to go. */
+        /** The replica waits for evicted ones to leave memory. */
         RESERVED,
         LOADING,
         RESIDENT,
-        /** Evicted, and still in memory. */
+        /** The replica has been evicted, and is still in memory. */
         LEAVING,
         FREED
     }
@@ -70,7 +70,7 @@ public final class Reservation implements Resident {
         return state == State.RESIDENT ? OptionalLong.of(occupant().lastUsedNanos()) : OptionalLong.empty();
     }
 
-    /** It is loaded, takes this much, and may be evicted from now on. A later call corrects the size. */
+    /** Reports that the replica has loaded, takes this much, and may be evicted. A later call corrects the size. */
     public void settle(long measuredBytes, Occupant owner) {
         host.scheduler.change(() -> {
             if (state == State.LOADING || state == State.RESIDENT) {
@@ -80,7 +80,7 @@ public final class Reservation implements Resident {
         });
     }
 
-    /** It has left memory, for whatever reason. */
+    /** Reports that the replica has left memory, for whatever reason. */
     public void freed() {
         host.scheduler.change(() -> host.pool.move(this, State.FREED, bytes));
     }

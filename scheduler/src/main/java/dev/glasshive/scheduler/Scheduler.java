@@ -16,14 +16,14 @@ import java.util.function.DoubleSupplier;
 public final class Scheduler {
     private static final System.Logger LOG = System.getLogger(Scheduler.class.getName());
 
-    /** Between so many attempts, the events that have come are heard. */
+    /** After this many attempts a round yields the thread, so that queued events are handled. */
     private static final int ATTEMPTS_IN_A_ROW = 64;
 
     final Alarms alarms;
     final SchedulerMetrics metrics;
     final PluginCaller plugins;
     final SchedulingQueue queue;
-    /** The demands that have not ended, less those at the gate. */
+    /** The number of demands that have not ended, without those that a PreEnqueue plugin holds. */
     final AtomicInteger open = new AtomicInteger();
 
     final List<HostState> hosts = new ArrayList<>();
@@ -35,10 +35,10 @@ public final class Scheduler {
     private boolean changed;
     private boolean roundDue;
 
-    /** Whether copies in use keep a pool over its budget. */
+    /** Whether replicas in use keep a pool over its budget. */
     private volatile boolean overBudget;
 
-    /** {@code thread} runs one task at a time, in order. Its backlog is a few tasks for each demand and copy. */
+    /** {@code thread} must run one task at a time, in order. Its backlog is a few tasks for each demand and replica. */
     public Scheduler(Profile profile, Registry registry, Executor thread, Alarms alarms) {
         this(profile, new SchedulerMetrics(registry, profile.added), thread, alarms);
     }
@@ -52,12 +52,12 @@ public final class Scheduler {
         profile.plugins.forEach(plugin -> plugin.start(this::retryAll));
     }
 
-    /** Another scheduler, for other hosts, whose figures add to this one's. Its plugins must have the same names. */
+    /** Makes a scheduler for other hosts that shares this one's metrics. Its plugins must have the same names. */
     public Scheduler sibling(Profile profile, Executor itsThread) {
         return new Scheduler(profile, metrics, itsThread, alarms);
     }
 
-    /** Adds a worker. {@code load} is asked on the scheduler's thread. */
+    /** Adds a worker. {@code load} is called on the scheduler's thread. */
     public HostState addHost(String id, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
         return add(new HostState(this, id, false, pool, loadsAtOnce, load));
     }
@@ -67,7 +67,7 @@ public final class Scheduler {
         return add(new HostState(this, id, true, new MemoryPool(capacityBytes), loadsAtOnce, load));
     }
 
-    /** Its copies are still their owners' to free. */
+    /** Removes a node. The owners of its replicas must still free them. */
     public void removeNode(HostState node) {
         change(() -> {
             hosts.remove(node);
@@ -76,22 +76,22 @@ public final class Scheduler {
         });
     }
 
-    /** Nothing happens to it until it is submitted, so its owner can note it first. */
+    /** Makes a demand's ticket. Nothing happens until it is submitted, so that its owner can store it first. */
     public Ticket ticket(Workload workload) {
         return new Ticket(this, workload, nextSequence());
     }
 
-    /** The demands in each part of the queue, and the attempts by result. Read on any thread. */
+    /** Counts the demands in each part of the queue, and the attempts by result. Safe on any thread. */
     public Map<String, Long> figures() {
         return metrics.figures();
     }
 
-    /** Something has changed that a PreEnqueue plugin may look at. */
+    /** Runs the PreEnqueue plugins again for every demand that they hold. */
     public void retryAll() {
         change(() -> queue.wake(QueuePart.GATED));
     }
 
-    /** A copy's last request has ended. While nothing waits for room, this costs two reads. */
+    /** Reports that a replica's last request has ended. While no demand waits for memory, this costs two reads. */
     public void noteIdle() {
         if ((open.get() > 0 || overBudget) && !idleNoted.get() && idleNoted.compareAndSet(false, true)) {
             change(() -> idleNoted.set(false));
@@ -119,7 +119,7 @@ public final class Scheduler {
         });
     }
 
-    /** Runs a task on the scheduler's thread. A round follows, behind whatever else is queued. */
+    /** Runs a task on the scheduler's thread. A scheduling round follows, after whatever else is queued. */
     void post(Runnable task) {
         thread.execute(() -> {
             guard(task);
@@ -164,7 +164,7 @@ public final class Scheduler {
         }
     }
 
-    /** Demands stay in the queue, where they are sorted, until a host can start on one, or no host ever could. */
+    /** Demands stay in the sorted queue until a host can start a load, unless every host is draining. */
     private boolean isWorthAttempting() {
         return hosts.stream().anyMatch(host -> host.canLoad() && !host.isDraining())
                 || hosts.stream().allMatch(HostState::isDraining);

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The scheduler's families. The plugins' calls go through the registry's recorder, since their labels vary. */
 final class SchedulerMetrics {
-    /** More statuses than the built-in plugins can give between them. Those that users add can give any. */
+    /** This covers every series of the built-in plugins. A user's plugin gets room for every status. */
     private static final int BUILT_IN_SERIES = 24;
 
     private static final List<String> CODES = lowerCase(Status.Code.values());

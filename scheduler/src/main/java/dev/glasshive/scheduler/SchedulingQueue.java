@@ -35,7 +35,7 @@ final class SchedulingQueue {
         this.active = new PriorityQueue<>(plugins::compare);
     }
 
-    /** Puts a demand that is in no part before the gate. */
+    /** Runs the PreEnqueue plugins for a demand that is not in the queue, and queues or refuses it. */
     void admit(Ticket ticket) {
         ticket.waitingRequests = ticket.workload.waitingRequests();
         Optional<Reason> objection = plugins.preEnqueue(ticket);
@@ -135,7 +135,7 @@ final class SchedulingQueue {
 
     private void setPart(Ticket ticket, @Nullable QueuePart next) {
         metrics.moved(ticket.part, next);
-        // What waits at the gate has no use for a copy's falling idle.
+        // A gated demand is not counted as open, since a replica that falls idle cannot help it.
         scheduler.open.addAndGet((ticket.part == QueuePart.GATED ? 1 : 0) - (next == QueuePart.GATED ? 1 : 0));
         ticket.part = next;
     }

@@ -42,7 +42,7 @@ public final class Ticket implements Demand {
         scheduler.submit(this);
     }
 
-    /** Where it waits; empty while it is being attempted or loaded, and once it has ended. */
+    /** Where the demand waits; empty while it is being attempted or loaded, and once it has ended. */
     public Optional<QueuePart> part() {
         return Optional.ofNullable(part);
     }
@@ -51,17 +51,17 @@ public final class Ticket implements Demand {
         return refused;
     }
 
-    /** What the plugins said against it at its last attempt. */
+    /** The plugins' objections at the last attempt. */
     public List<Reason> reasons() {
         return reasons;
     }
 
-    /** Requests have begun to wait for it, which may change its turn. */
+    /** Sorts the demand again, because requests have begun to wait for it. */
     public void nudge() {
         scheduler.post(() -> scheduler.queue.readmit(this));
     }
 
-    /** Refuses it if it still waits. */
+    /** Refuses the demand if it still waits. */
     public void withdraw(String why) {
         scheduler.post(() -> {
             if (part != null) {

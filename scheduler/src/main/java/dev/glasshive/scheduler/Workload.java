@@ -6,7 +6,7 @@ import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Status;
 import java.util.concurrent.CompletionStage;
 
-/** The owner's side of one demand. Its methods are called on the scheduler's thread, and must not block. */
+/** A demand as its owner shows it. Its methods are called on the scheduler's thread, and must not block. */
 public interface Workload {
     Model model();
 
@@ -16,22 +16,24 @@ public interface Workload {
 
     int waitingRequests();
 
-    /** Loads the model where the copy has its room. Waiting means another attempt, and any other failure ends it. */
+    /**
+     * Loads the model on the reservation's host. An unresolvable status refuses the demand; other failures retry it.
+     */
     CompletionStage<Status> load(Reservation replica);
 
-    /** Whether a copy on that host would serve its purpose. */
+    /** See {@link Demand#accepts}. */
     default boolean accepts(Host host) {
         return true;
     }
 
-    /** If not, a PreEnqueue plugin that would hold it refuses it. */
+    /** Whether a PreEnqueue plugin may make the demand wait. If not, the demand is refused instead. */
     default boolean mayBeHeld() {
         return true;
     }
 
-    /** A PreEnqueue plugin has begun to hold it, or gives another reason now. */
+    /** Called when a PreEnqueue plugin begins to hold the demand, or changes its reason. */
     default void held(String reason) {}
 
-    /** The demand has ended without a copy. */
+    /** Called when the demand ends without a replica. */
     void refused(String reason);
 }

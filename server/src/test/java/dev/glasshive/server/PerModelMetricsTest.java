@@ -11,6 +11,7 @@ import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.onnx.OnnxModelRuntime;
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
 import dev.glasshive.testing.Scrape;
@@ -174,7 +175,10 @@ class PerModelMetricsTest extends ServerTestBase {
         server.with("late", Models.times(2), "metrics: {pinned: true}").load("late");
         assertThat(server.rest.infer("late", row(1)).data()).isEqualTo("[2.0]");
         assertThat(server.ops.scrape().tally(REQUESTS, "model")).isEqualTo(Map.of(OTHER, 1.0));
-        assertThat(server.log).anyMatch(line -> line.contains("'late' version 1 is served, but its pin does not fit"));
+        Await.value(
+                () -> server.log.stream()
+                        .anyMatch(line -> line.contains("'late' version 1 is served, but its pin does not fit")),
+                true);
     }
 
     @Test

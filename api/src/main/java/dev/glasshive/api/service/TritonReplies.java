@@ -48,7 +48,7 @@ final class TritonReplies {
         for (ModelVersion version : versions) {
             ModelMetrics.Meters meters = version.meters();
             reply.addModelStats(
-                    TritonStatistics.of(meters.attribution().versionTally().read(), meters.memoryBytes(), clock)
+                    TritonStatistics.of(meters.attribution().versionStats().read(), meters.memoryBytes(), clock)
                             .setName(version.source().name())
                             .setVersion(version.source().versionName()));
         }

@@ -21,13 +21,13 @@ import org.HdrHistogram.Histogram;
 import org.HdrHistogram.Recorder;
 
 /**
- * Sends the load. At a fixed rate the nth request is due at a fixed time and is timed from then, whenever a connection
- * becomes free for it, so a server that stalls is charged for all who would have waited.
+ * Sends the load. At a fixed rate, each request is due at a fixed time and its latency counts from then, even if no
+ * connection is free. A server that stalls is thus charged for every request that would have waited.
  */
 public final class Bench {
     private static final int DIGITS = 3;
     private static final int MOST_UNSENT_STEPS = 100_000;
-    /** After a request that got no reply, so that a dead server is not called a million times a second. */
+    /** The pause after a request that got no reply, so that a dead server is not called a million times a second. */
     private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
     /** How long after the end a request that was due may still be sent. */
     private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -42,7 +42,7 @@ public final class Bench {
     private final AtomicLong taken = new AtomicLong();
     private final LongAccumulator lastAnswer = new LongAccumulator(Math::max, 0);
     private long start;
-    /** Since the start, as are all times below. */
+    /** When the run ends, in nanoseconds since its start, as are all times below. */
     private volatile long end;
 
     public Bench(Plan plan, Target target, Transport transport, Consumer<String> progress) {
@@ -52,7 +52,7 @@ public final class Bench {
         this.progress = progress;
     }
 
-    /** With no models named, it calls all. A {@code stop} ends it early, with a report of what was done. */
+    /** Calls the models, or all if none is named. {@code stop} ends the run early, with a report of what was done. */
     public BenchReport run(List<String> models, Optional<ServerCounts> counts, CountDownLatch stop)
             throws IOException, InterruptedException {
         RequestMix workload = new RequestMix(models, plan, target, progress, stop);
@@ -89,7 +89,10 @@ public final class Bench {
                 before.isPresent() ? counts.orElseThrow().since(before.get()) : Optional.empty());
     }
 
-    /** They count with what they have waited so far, or the worst of an overload would be left out. Returns their number. */
+    /**
+     * Records the requests that were due and never sent with the time that they have waited, or the worst of an
+     * overload would be left out. Returns their number.
+     */
     private long recordUnsent(long sent, Histogram all) {
         long now = now();
         long due = (long) Math.ceil(plan.rate().getAsDouble() * (double) end / 1e9);
@@ -150,7 +153,7 @@ public final class Bench {
             if (due >= end || now >= end + GRACE_NANOS) {
                 done.countDown();
             } else if (due > now) {
-                // In steps, so as to notice an early end.
+                // Wait in steps, so as to notice an early end.
                 loop.schedule(() -> sendAt(due), Math.min(due - now, GRACE_NANOS), TimeUnit.NANOSECONDS);
             } else {
                 workload.sendOne(lane, random).thenAccept(result -> record(result, due));

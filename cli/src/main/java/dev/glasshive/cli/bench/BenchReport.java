@@ -99,7 +99,7 @@ public record BenchReport(
         return lines.stream().map(line -> Text.printable(line) + "\n").collect(Collectors.joining());
     }
 
-    /** To the server, a request that was given up on was cancelled. */
+    /** Compares the outcomes with the server's counts, in which a request that we gave up on is cancelled. */
     private boolean agreesWith(Map<String, Long> server) {
         Map<String, Long> own = new HashMap<>();
         outcomes.forEach((outcome, count) ->

@@ -66,7 +66,7 @@ public final class GrpcTarget implements Target {
                 .eventLoopGroup(transport.loops())
                 .channelType(transport.clientChannel(address))
                 .directExecutor()
-                // A retry would be a request that it has not counted.
+                // A retry would be a request that the report does not count.
                 .disableRetry()
                 .maxInboundMessageSize(Integer.MAX_VALUE);
         ApplicationProtocolConfig http2 = new ApplicationProtocolConfig(

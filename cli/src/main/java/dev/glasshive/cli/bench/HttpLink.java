@@ -44,7 +44,7 @@ final class HttpLink {
     private final EventLoop loop;
     private final Bootstrap bootstrap;
 
-    // The loop's.
+    // Only the event loop uses these.
     private @Nullable Channel channel;
     private CompletableFuture<Answer> pending = new CompletableFuture<>();
     private boolean wantsBody;
@@ -83,7 +83,7 @@ final class HttpLink {
                 server.getPort() >= 0 ? server.getPort() : server.getScheme().equals("https") ? 443 : 80);
     }
 
-    /** On the loop. Without a body it is a GET. */
+    /** Sends a POST, or a GET if there is no body. Call this on the event loop. */
     CompletableFuture<Answer> send(String path, byte @Nullable [] body, boolean keepBody) {
         FullHttpRequest request = new DefaultFullHttpRequest(
                 HttpVersion.HTTP_1_1,

@@ -8,8 +8,8 @@ import java.util.OptionalDouble;
 /**
  * What load to send.
  *
- * @param rate empty for a closed loop
- * @param shapes by input, in place of those in the metadata
+ * @param rate requests a second; empty to send each as soon as its connection is free
+ * @param shapes the shape for an input's name, in place of that in the metadata
  */
 public record Plan(
         OptionalDouble rate,

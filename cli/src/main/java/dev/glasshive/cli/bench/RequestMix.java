@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 
 /** The models to call, how often each, and with what. */
 final class RequestMix {
-    /** Different ones, since a server may merge or cache equal requests differently. */
+    /** The number of distinct bodies, since a server may merge or cache equal requests differently. */
     private static final int BODIES = 32;
 
     private static final long BODY_BYTES = 64 << 20;
@@ -31,13 +31,13 @@ final class RequestMix {
     private final List<List<Target.Body>> bodies = new ArrayList<>();
     private final double[] cumulative;
 
-    /** Of the models that were not named, those without usable metadata are left out, and {@code progress} is told. */
+    /** If no model is named, those without usable metadata are left out, and reported to {@code progress}. */
     RequestMix(List<String> named, Plan plan, Target target, Consumer<String> progress, CountDownLatch stop)
             throws IOException {
         List<String> wanted = (named.isEmpty() ? target.readyModels() : named)
                 .stream().distinct().toList();
         Map<List<Target.Input>, List<Target.Body>> byInputs = new HashMap<>();
-        long lastSaid = System.nanoTime();
+        long lastProgressNanos = System.nanoTime();
         for (int i = 0; i < wanted.size() && stop.getCount() > 0; i++) {
             try {
                 List<Target.Input> inputs = target.inputsOf(wanted.get(i));
@@ -52,8 +52,8 @@ final class RequestMix {
                 }
                 progress.accept(Text.printable("leaving out " + Text.quote(wanted.get(i)) + ": " + e.getMessage()));
             }
-            if (System.nanoTime() - lastSaid > TimeUnit.SECONDS.toNanos(1)) {
-                lastSaid = System.nanoTime();
+            if (System.nanoTime() - lastProgressNanos > TimeUnit.SECONDS.toNanos(1)) {
+                lastProgressNanos = System.nanoTime();
                 progress.accept(
                         "reading metadata: " + Units.count(i + 1) + " of " + Units.count(wanted.size(), "model"));
             }

@@ -15,9 +15,9 @@ import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Glasshive's own count of its requests, by outcome.
+ * Reads a Glasshive server's own count of its requests, by outcome.
  *
- * @param required whether it is an error if they cannot be read, as it is unless the address was guessed
+ * @param required whether failing to read them is an error; false if the address was guessed
  */
 public record ServerCounts(URI opsUrl, @Nullable SSLContext tls, boolean required) {
     private static final Pattern SAMPLE = Pattern.compile("(?m)^glasshive_requests_total\\{outcome=\"(\\w+)\"} (\\S+)");
@@ -49,7 +49,7 @@ public record ServerCounts(URI opsUrl, @Nullable SSLContext tls, boolean require
         return counts.isEmpty() ? Optional.empty() : Optional.of(counts);
     }
 
-    /** Without those that have not changed. A server that has died meanwhile does not cost the report. */
+    /** The counts that have risen. Empty if the server has died meanwhile, so that the report is still printed. */
     Optional<Map<String, Long>> since(Map<String, Long> before) throws IOException, InterruptedException {
         Optional<Map<String, Long>> now = new ServerCounts(opsUrl, tls, false).read();
         now.ifPresent(counts -> {

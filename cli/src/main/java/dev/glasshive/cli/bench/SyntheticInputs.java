@@ -45,7 +45,7 @@ final class SyntheticInputs {
         return new Tensor(input.name(), type, shape, data.flip());
     }
 
-    /** Of a tensor that {@link #make} has made. */
+    /** Writes the elements of a tensor that {@link #make} has made. */
     static void writeElements(JsonGenerator json, Tensor tensor) throws IOException {
         ByteBuffer data = tensor.data();
         while (data.hasRemaining()) {

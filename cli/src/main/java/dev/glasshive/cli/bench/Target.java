@@ -8,7 +8,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** A server, over one of the protocols. */
 public interface Target extends AutoCloseable {
-    /** How one request ended, in the words of Glasshive's outcomes where the reply allows. */
+    /** How one request ended, as one of Glasshive's outcomes if the reply tells which. */
     record Result(String outcome, String error) {
         static final Result OK = new Result("ok", "");
         /** No reply came. The server may or may not have counted it. */

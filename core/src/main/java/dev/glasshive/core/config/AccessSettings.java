@@ -11,8 +11,8 @@ import java.util.stream.Stream;
 /**
  * Who may reach a server, and who may change it.
  *
- * @param corsOrigins whose pages may read the inference routes
- * @param tlsClientCa with it, clients need a certificate
+ * @param corsOrigins the origins whose pages may read the inference routes
+ * @param tlsClientCa if it is set, clients need a certificate
  */
 public record AccessSettings(
         Optional<Path> adminTokenFile,
@@ -29,7 +29,7 @@ public record AccessSettings(
         }
     }
 
-    /** Gives each as a browser writes it. */
+    /** Reads a list of origins, and spells each as a browser does in its {@code Origin} header. */
     public static List<String> readOrigins(String text) {
         if (text.isEmpty() || text.equals("none")) {
             return List.of();

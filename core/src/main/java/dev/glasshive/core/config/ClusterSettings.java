@@ -7,11 +7,11 @@ import java.time.Duration;
 import java.util.Optional;
 
 /**
- * How a server is a node of a cluster.
+ * The settings of a server that is a node of a cluster.
  *
- * @param nodeId empty for the advertised host and the port
- * @param advertisedHost at which the others reach it; empty for the address that it listens on
- * @param tlsCert with it, the link between the nodes is encrypted
+ * @param nodeId if it is empty, the id is the advertised host and the port
+ * @param advertisedHost where the other nodes reach this one; empty for the address that it listens on
+ * @param tlsCert if it is set, the link between the nodes is encrypted
  * @param handoverTimeout how long a node that is leaving waits for others to load its models
  */
 public record ClusterSettings(
@@ -29,7 +29,7 @@ public record ClusterSettings(
         }
     }
 
-    /** It is a part of keys. */
+    /** Allows few characters, since a node's id becomes part of keys in etcd. */
     public static String readNodeId(String text) {
         if (!text.matches("[A-Za-z0-9._:-]{1,253}")) {
             throw Values.expected("up to 253 letters, digits, dots, colons, hyphens and underscores", text);

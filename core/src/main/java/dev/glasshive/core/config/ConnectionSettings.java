@@ -5,12 +5,12 @@ import java.time.Duration;
 import java.util.Optional;
 
 /**
- * What a port allows its clients.
+ * The limits on a port's clients.
  *
- * @param maxConnections on each port
- * @param clientTimeout for sending what has been begun, and for reading a reply
+ * @param maxConnections the most connections on each port
+ * @param clientTimeout how long a client may take to finish a request that it has begun, or to read a reply
  * @param grpcKeepalive the silence after which a gRPC peer is pinged
- * @param grpcMaxAge after which a gRPC client is asked to connect anew
+ * @param grpcMaxAge the age at which a gRPC client is asked to reconnect
  */
 public record ConnectionSettings(
         int maxConnections,
@@ -19,7 +19,7 @@ public record ConnectionSettings(
         Duration clientTimeout,
         Duration grpcKeepalive,
         Optional<Duration> grpcMaxAge) {
-    /** For messages. */
+    /** Names the flag and its value in a message. */
     public String describeClientTimeout() {
         return "--client-timeout (" + Values.formatDuration(clientTimeout) + ")";
     }

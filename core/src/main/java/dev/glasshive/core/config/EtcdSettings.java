@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /**
  * How etcd is reached.
  *
- * @param prefix of every key; it ends in a slash
+ * @param prefix the start of every key; it ends in a slash
  */
 public record EtcdSettings(
         List<URI> endpoints,
@@ -72,7 +72,7 @@ public record EtcdSettings(
         } catch (URISyntaxException e) {
             // The message below says all that is needed.
         }
-        // Not quoted, since it may have a password in it.
+        // The message does not quote the URL, which may hold a password.
         throw new SettingsException("expected URLs such as http://etcd:2379, without a user or a path");
     }
 }

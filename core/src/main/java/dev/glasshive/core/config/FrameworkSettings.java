@@ -3,9 +3,9 @@ package dev.glasshive.core.config;
 import dev.glasshive.common.Values;
 import java.time.Duration;
 
-/** How a server treats frameworks, and whoever else reads its events. */
+/** The settings for frameworks and for other readers of the server's events. */
 public record FrameworkSettings(Duration heartbeatInterval, Quotas quotas) {
-    /** Under the default of {@code --idle-timeout}. */
+    /** This is below the default of {@code --idle-timeout}, so that heartbeats keep a stream open. */
     private static final Duration LONGEST_INTERVAL = Duration.ofMinutes(5);
 
     public static Duration readInterval(String text) {

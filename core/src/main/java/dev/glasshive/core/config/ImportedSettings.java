@@ -5,9 +5,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What the settings file of another server says of a model, where {@code model.yaml} has no key for it.
+ * The settings from Triton's or MLServer's file for which {@code model.yaml} has no key.
  *
- * @param enoughRows a batch with so many no longer waits for company
+ * @param enoughRows a batch with this many rows runs at once, without waiting for more requests
  * @param stamp changes with the files that the settings name, so that the settings then compare as different
  * @param ignored a sentence for each setting that has no effect
  */

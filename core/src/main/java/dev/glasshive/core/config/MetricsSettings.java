@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  * @param labels those of {@link #LABELS} that a model's series carry
  * @param budget the most samples in a scrape
  * @param accessLogSlowerThan quicker requests are logged only if they do not succeed
- * @param perModel those of {@link #OPTIONAL_FAMILIES} that carry them too
+ * @param perModel those of {@link #OPTIONAL_FAMILIES} that also carry a model's labels
  * @param dialects those of {@link #DIALECTS} whose names are added
  */
 public record MetricsSettings(
@@ -52,7 +52,6 @@ public record MetricsSettings(
         return choices(text.replace("glasshive_", ""), OPTIONAL_FAMILIES);
     }
 
-    /** As {@link #readLabels}. */
     public static List<String> readDialects(String text) {
         return choices(text.toLowerCase(Locale.ROOT), DIALECTS);
     }
@@ -80,8 +79,8 @@ public record MetricsSettings(
         throw Values.expected("a URL such as http://localhost:4318, or none", text);
     }
 
-    /** Without a push and an access log. */
-    MetricsSettings unsent() {
+    /** The same settings without the OTLP push and the access log. */
+    MetricsSettings withoutOutputs() {
         return new MetricsSettings(
                 labels,
                 budget,

@@ -13,12 +13,12 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * What {@code model.yaml} says of all versions of one model.
+ * The settings in {@code model.yaml}, which apply to all versions of one model.
  *
- * @param timeout replaces the server's
- * @param memory replaces the estimate
- * @param pinned whether its highest version loads at start and is never evicted
- * @param replicas the least copies while it is loaded
+ * @param timeout replaces the server's request timeout
+ * @param memory replaces the estimate of a replica's size
+ * @param pinned whether the highest version loads at start and is never evicted
+ * @param replicas the least number of replicas while the model is loaded
  */
 public record ModelSettings(
         String type,
@@ -46,7 +46,7 @@ public record ModelSettings(
             new Metrics(Optional.empty(), false),
             ImportedSettings.NOTHING);
 
-    private static final Pattern PIN = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
+    private static final Pattern PINNED = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
     private static final List<String> KEYS = List.of(
             "type",
             "batching",
@@ -62,20 +62,20 @@ public record ModelSettings(
     /**
      * How the model shows in a scrape.
      *
-     * @param labels replace the server's
-     * @param pinned whether it is named whatever its traffic
+     * @param labels replace those of {@code --metrics-labels}
+     * @param alwaysNamed whether the model has its own series whatever its traffic. Its key is {@code metrics.pinned}
      */
-    public record Metrics(Optional<List<String>> labels, boolean pinned) {}
+    public record Metrics(Optional<List<String>> labels, boolean alwaysNamed) {}
 
     /** Whether requests are merged into one run. */
     public enum Batching {
-        /** Once merged runs have been seen to agree with single ones. */
+        /** Requests are merged once merged runs have been seen to agree with single ones. */
         AUTO,
         ON,
         OFF
     }
 
-    /** The defaults, with what another server's file says. */
+    /** The default settings, overridden by those from Triton's or MLServer's file. */
     public static ModelSettings imported(
             Batching batching, int maxBatchRows, Duration maxBatchDelay, int maxQueue, ImportedSettings rest) {
         ModelSettings usual = DEFAULTS;
@@ -93,7 +93,7 @@ public record ModelSettings(
                 rest);
     }
 
-    /** With what the file in a model's folder says, if it has one. */
+    /** These settings, overridden by the {@code model.yaml} in the folder if there is one. */
     public ModelSettings overriddenIn(Path repository, Path folder) {
         YamlMapping file = YamlMapping.read(repository, folder, "model", KEYS);
         YamlMapping shown = file.section("metrics", List.of("labels", "pinned"));
@@ -124,7 +124,10 @@ public record ModelSettings(
                 .toList();
     }
 
-    /** For a model whose file has a mistake. A pin in it still holds, or a typo would let a broken rollout go on. */
+    /**
+     * The settings of a model whose file has a mistake: the defaults, but pinned if the file says {@code pinned: true}.
+     * The server then stays unready until the file is fixed, so that a typo stops a rollout.
+     */
     public static ModelSettings salvage(Path folder) {
         ModelSettings usual = DEFAULTS;
         return new ModelSettings(
@@ -135,7 +138,7 @@ public record ModelSettings(
                 usual.maxQueue,
                 usual.timeout,
                 usual.memory,
-                YamlMapping.mentions(folder, "model", PIN),
+                YamlMapping.mentions(folder, "model", PINNED),
                 usual.replicas,
                 usual.metrics,
                 usual.imported);

@@ -7,24 +7,24 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a request's {@code priority} and {@code timeout} mean to one model. Level 1 goes first.
  *
- * @param levels the last level; a request that asks for a later one gets the usual
+ * @param levels the last level; a request that asks for a later one gets {@code usualLevel}
  */
 public record QueueRules(long levels, long usualLevel, Optional<Policy> usualPolicy, Map<Long, Policy> policies) {
-    /** A request without a priority can be overtaken, and can overtake. */
+    /** A request without a priority gets level 2, so that others can ask to go before it or after it. */
     public static final QueueRules USUAL = new QueueRules(Long.MAX_VALUE, 2, Optional.empty(), Map.of());
 
     /**
      * Triton's policy for one level.
      *
      * @param maxWaiting 0 for no limit of its own
-     * @param patienceNanos how long a request may wait in the queue; 0 for no limit
+     * @param timeoutNanos how long a request may wait in the queue; 0 for no limit
      * @param overridable whether a request's timeout may shorten that
      */
-    public record Policy(int maxWaiting, long patienceNanos, boolean overridable) {
+    public record Policy(int maxWaiting, long timeoutNanos, boolean overridable) {
         /** {@code askedNanos} is 0 if the request has no timeout. */
-        public long patienceFor(long askedNanos) {
-            boolean shortens = overridable && askedNanos > 0 && (patienceNanos == 0 || askedNanos < patienceNanos);
-            return shortens ? askedNanos : patienceNanos;
+        public long timeoutFor(long askedNanos) {
+            boolean shortens = overridable && askedNanos > 0 && (timeoutNanos == 0 || askedNanos < timeoutNanos);
+            return shortens ? askedNanos : timeoutNanos;
         }
     }
 
@@ -33,7 +33,7 @@ public record QueueRules(long levels, long usualLevel, Optional<Policy> usualPol
         return priority == 0 || priority > levels ? usualLevel : priority;
     }
 
-    /** Null if there is none. */
+    /** Returns null if neither the level nor the model has a policy. */
     public @Nullable Policy policyOf(long level) {
         Policy own = policies.isEmpty() ? null : policies.get(level);
         return own == null ? usualPolicy.orElse(null) : own;

@@ -7,14 +7,14 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
-/** What frameworks may have, by their names. The name {@code *} is for those that are not listed. */
+/** The limits of frameworks, by name. The name {@code *} applies to those that are not listed. */
 public record Quotas(Map<String, Quota> byName) {
     public static final Quotas NONE = new Quotas(Map.of());
     public static final String KEY = "frameworks";
 
     private static final Quota UNLIMITED = new Quota(OptionalInt.empty(), OptionalLong.empty());
 
-    /** Frameworks of one name share it. */
+    /** All frameworks of one name share one quota. */
     public record Quota(OptionalInt models, OptionalLong memory) {}
 
     public static Quotas read(YamlMapping file) {
@@ -32,7 +32,7 @@ public record Quotas(Map<String, Quota> byName) {
         return new Quotas(Map.copyOf(quotas));
     }
 
-    /** The operator's name is empty, and has no limits. */
+    /** The empty name stands for the operator, who has no limits. */
     public Quota of(String framework) {
         return framework.isEmpty() ? UNLIMITED : byName.getOrDefault(framework, byName.getOrDefault("*", UNLIMITED));
     }

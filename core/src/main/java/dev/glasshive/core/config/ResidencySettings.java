@@ -10,8 +10,8 @@ import java.util.Optional;
 /**
  * Which models a server knows, and which of them it keeps in memory.
  *
- * @param memory for loaded models, all workers together
- * @param pollInterval between looks at the repository; zero for none
+ * @param memory the bytes for loaded models, over all workers
+ * @param pollInterval the time between scans of the repository; zero for no scans
  * @param plugins a folder of jars for the scheduler
  */
 public record ResidencySettings(

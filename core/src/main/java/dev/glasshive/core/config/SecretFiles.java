@@ -14,12 +14,12 @@ public final class SecretFiles {
 
     private SecretFiles() {}
 
-    /** Without the white space around it, which editors add. */
+    /** Reads a secret without the white space around it, which editors add. */
     public static byte[] read(Path file, String flag, int leastBytes) {
         try {
             byte[] bytes = TextFiles.readBytes(file, MAX_BYTES);
             String text = TextFiles.read(file, MAX_BYTES);
-            // Random bytes are a good secret, and no text.
+            // A file that is not text, such as random bytes, is taken as it is.
             byte[] secret = text.indexOf('\uFFFD') >= 0 ? bytes : text.strip().getBytes(UTF_8);
             if (secret.length < leastBytes) {
                 throw new SettingsException(

@@ -7,9 +7,9 @@ import java.util.Optional;
 /**
  * How a server runs.
  *
- * @param threads compute slots of each worker
- * @param maxRequestSize a client's body, after inflating
- * @param maxBuffered bodies and replies held at once
+ * @param threads the compute slots of each worker
+ * @param maxRequestSize the largest request body, after inflating
+ * @param maxBuffered the most bytes of bodies and replies held at once
  * @param timeout a request's deadline, unless its model has its own
  */
 public record ServerSettings(
@@ -30,7 +30,7 @@ public record ServerSettings(
         FrameworkSettings frameworks,
         AccessSettings access,
         Optional<ClusterSettings> cluster) {
-    /** The same, for a server that watches nothing, tells nobody, joins no cluster and keeps its state elsewhere. */
+    /** The settings for {@code glasshive check}: no polling, no exports, no cluster, and state in a scratch folder. */
     public ServerSettings forCheck(Path scratch) {
         return new ServerSettings(
                 repository,
@@ -44,7 +44,7 @@ public record ServerSettings(
                 maxBuffered,
                 timeout,
                 connections,
-                metrics.unsent(),
+                metrics.withoutOutputs(),
                 new ResidencySettings(
                         residency.memory(), Duration.ZERO, residency.plugins(), residency.pluginWeights()),
                 new StateSettings(scratch, true),

@@ -38,7 +38,7 @@ public final class Tls {
 
     private Tls() {}
 
-    /** For any of the ports, each of which builds its own; empty without TLS. */
+    /** Returns a new builder, since each port configures its own; empty if TLS is off. */
     public static Optional<SslContextBuilder> forServer(AccessSettings settings) {
         return settings.tlsCert().map(chain -> {
             SslContextBuilder builder = SslContextBuilder.forServer(
@@ -51,7 +51,10 @@ public final class Tls {
         });
     }
 
-    /** The flags are {@code flags} followed by {@code cert} and {@code key}. */
+    /**
+     * Reads a certificate chain and its key. Messages name the flags as {@code flags} followed by {@code cert} or
+     * {@code key}.
+     */
     public static KeyManagerFactory identity(Path chainFile, Path keyFile, String flags) {
         Certificate[] chain = certificates(chainFile, flags + "cert");
         PrivateKey key = key(keyFile, flags + "key");
@@ -90,7 +93,7 @@ public final class Tls {
         return store;
     }
 
-    /** Or else the server would start, and every handshake would fail. */
+    /** Without this check the server would start with the wrong key, and every handshake would fail. */
     private static boolean belongTogether(PrivateKey key, PublicKey certified) throws GeneralSecurityException {
         Signature signature = Signature.getInstance(
                 switch (key.getAlgorithm()) {

@@ -83,7 +83,7 @@ public final class YamlMapping {
         return new YamlMapping(name, compose(files.get(0), name), knownKeys);
     }
 
-    /** Whether the text of such a file has the pattern, whatever else is wrong with it. */
+    /** Whether the file's text contains the pattern, even if the file is not valid YAML. */
     static boolean mentions(Path folder, String stem, Pattern pattern) {
         return candidates(folder, stem).filter(Files::isRegularFile).anyMatch(file -> {
             try (InputStream in = Files.newInputStream(file)) {
@@ -118,7 +118,7 @@ public final class YamlMapping {
         return new YamlMapping(fileName, values.get(key), knownKeys);
     }
 
-    /** The sections of a section whose keys are names, which are taken as they are. */
+    /** Reads a section whose keys are names of the user's choice, each with a section of its own. */
     Map<String, YamlMapping> sections(String key, List<String> knownKeys) {
         Node node = values.get(key);
         Map<String, YamlMapping> sections = new HashMap<>();

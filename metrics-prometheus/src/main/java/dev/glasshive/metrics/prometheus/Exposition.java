@@ -25,7 +25,7 @@ public record Exposition(Format format, boolean gzip) {
     private static final Pattern QUALITY = Pattern.compile(";\\s*q=([01](?:\\.\\d*)?)");
     private static final int GZIP_BUFFER_BYTES = 16 * 1024;
 
-    /** The formats that Prometheus asks for. There may come more. */
+    /** The formats that Prometheus asks for. More may be added. */
     public enum Format {
         /** The plain text format, which has no exemplars. */
         PROMETHEUS,
@@ -78,7 +78,7 @@ public record Exposition(Format format, boolean gzip) {
             return;
         }
         new TextWriter(format == Format.OPEN_METRICS, out).write(families);
-        // The client's writer also ends the scrape, which in OpenMetrics takes a line.
+        // The client's writer also ends the scrape, which in OpenMetrics takes an EOF line.
         (format == Format.OPEN_METRICS ? OpenMetricsTextFormatWriter.create() : PrometheusTextFormatWriter.create())
                 .write(out, others);
     }
@@ -94,7 +94,10 @@ public record Exposition(Format format, boolean gzip) {
         return best;
     }
 
-    /** At the fastest level, since a scrape repeats itself enough for any. Closing leaves the stream under it open. */
+    /**
+     * Compresses at the fastest level, which is enough for so repetitive a text. Closing leaves the stream under it
+     * open.
+     */
     private static final class FastGzip extends GZIPOutputStream {
         FastGzip(OutputStream out) throws IOException {
             super(out, GZIP_BUFFER_BYTES);

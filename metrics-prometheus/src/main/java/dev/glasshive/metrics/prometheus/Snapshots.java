@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 
-/** Our families in the Prometheus client's model. */
+/** Converts our families to the Prometheus client's model. */
 final class Snapshots {
     private Snapshots() {}
 

@@ -13,7 +13,10 @@ final class TextBuffer {
     /** A bound has at most 24 characters, and its label 7 around them. */
     private static final int LONGEST_MIDDLE = 32;
 
-    /** 1 in the fixed-point form of a fraction, which holds half the last place of any double from the least on. */
+    /**
+     * The value 1 in fixed point. Its 60 bits can hold half the last place of every double that {@link #putFraction}
+     * takes.
+     */
     private static final long ONE = 1L << 60;
 
     private static final double LEAST_FRACTION = 0x1p-7;
@@ -47,7 +50,10 @@ final class TextBuffer {
         return this;
     }
 
-    /** Lines of one start, and each its own middle and count: most of a scrape, so in one loop. The last is left open. */
+    /**
+     * Writes lines that share a start, each with its own middle and count. Such lines are most of a scrape, so they get
+     * one tight loop. The last line is left without its line feed.
+     */
     TextBuffer putLines(TextBuffer start, byte[][] middles, long[] counts, int first, int last) {
         byte[] prefix = start.bytes;
         int prefixLength = start.size;
@@ -106,7 +112,10 @@ final class TextBuffer {
         size = 0;
     }
 
-    /** The fewest digits that read back as the same double. The JDK's way would be a fifth of a scrape's time. */
+    /**
+     * Writes the fewest digits that read back as the same double. The JDK's method would take a fifth of a scrape's
+     * time.
+     */
     private TextBuffer putFraction(double fraction, double lastPlace) {
         makeRoom(1 + LONGEST_LONG);
         bytes[size++] = '.';
@@ -132,7 +141,7 @@ final class TextBuffer {
 
     private static int writeCount(long count, byte[] target, int at) {
         if (count < 100) {
-            // Without a branch on the length, which changes from line to line.
+            // This avoids a branch on the number of digits, which changes from line to line.
             int tens = (int) count / 10;
             int last = at + (-tens >>> 31);
             target[at] = (byte) ('0' + tens);

@@ -5,7 +5,7 @@ import dev.glasshive.scheduler.plugin.FilterPlugin;
 import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Status;
 
-/** Keeps new copies off a draining host. */
+/** Keeps new replicas off a draining host. */
 final class DrainingFilter implements FilterPlugin {
     private static final Status DRAINING = Status.waiting("the host has not started, does not answer, or is leaving");
 

@@ -13,15 +13,17 @@ import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Keeps each framework's copies within its quota, over all pools. Its own copies make the room, or nobody's. */
+/**
+ * Keeps each framework's replicas within its quota, over all hosts. To make room it evicts only that framework's own.
+ */
 public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, PostFilterPlugin {
     private static final Status USED_UP = Status.unschedulable("its framework's memory quota is used up");
-    /** With no reason, since that would only be noise beside the one that matters. */
+    /** Leaves the choice to the next plugin, without a reason that would distract from that plugin's. */
     private static final Status NOT_THE_QUOTA = Status.unresolvable("");
 
     private final Function<String, OptionalLong> quotas;
 
-    /** {@code quotas} goes by the framework's name. */
+    /** {@code quotas} gives the bytes allowed to the framework of a name. */
     public FrameworkQuota(Function<String, OptionalLong> quotas) {
         this.quotas = quotas;
     }

@@ -19,9 +19,11 @@ import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
 
-/** Evicts the copies that were used longest ago: never a pinned one, and one in use only for a demand that would starve. */
+/** Evicts the least recently used replicas. It spares pinned ones, and busy ones unless the demand would starve. */
 final class LruPreemption implements PostFilterPlugin {
-    /** After this, a busy copy gets no new requests, and goes when it has finished those that it has. */
+    /**
+     * Once a demand has waited this long, busy replicas are evicted too. They first finish the requests that they have.
+     */
     static final Duration BUSY_GRACE = Duration.ofSeconds(1);
 
     /** Orders times of the scheduler's clock, which may overflow, from the earliest. An absent time comes last. */
@@ -61,9 +63,9 @@ final class LruPreemption implements PostFilterPlugin {
     }
 
     /**
-     * Names victims only if they free enough.
+     * Passes victims on only if together they free the bytes needed.
      *
-     * @param refusal is given the bytes of the copies that must stay, and says if waiting would not help
+     * @param refusal takes the bytes of the replicas that must stay, and gives a status if waiting would not help
      */
     static Status choose(
             Demand demand,
@@ -73,7 +75,7 @@ final class LruPreemption implements PostFilterPlugin {
             Consumer<Resident> victims) {
         List<Resident> chosen = new ArrayList<>();
         List<Resident> busy = new ArrayList<>();
-        // The copy that an update replaces serves meanwhile, and after a failure, so it goes only as a last resort.
+        // A replica that an update replaces serves until the update succeeds, so it is evicted only as a last resort.
         List<Resident> predecessors = new ArrayList<>();
         long missing = needed;
         long kept = 0;
@@ -103,7 +105,7 @@ final class LruPreemption implements PostFilterPlugin {
         }
         Duration graceLeft = BUSY_GRACE.minus(demand.age());
         boolean inGrace = graceLeft.compareTo(Duration.ZERO) > 0;
-        // A further copy is not worth another model's only one.
+        // Only a model's first replica may evict busy ones.
         for (int i = 0; !inGrace && demand.need() == Demand.Need.FIRST && i < busy.size() && missing > 0; i++) {
             chosen.add(busy.get(i));
             missing -= busy.get(i).bytes();

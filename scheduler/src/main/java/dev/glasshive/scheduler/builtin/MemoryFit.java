@@ -6,7 +6,7 @@ import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Memory;
 import dev.glasshive.scheduler.plugin.Status;
 
-/** Keeps the copies within their budget. */
+/** Keeps the replicas within their budget. */
 final class MemoryFit implements FilterPlugin {
     private static final Status FULL = Status.unschedulable("the memory budget is used up");
 

@@ -6,13 +6,13 @@ import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.ScorePlugin;
 import dev.glasshive.scheduler.plugin.Status;
 
-/** Gives a model's copies different hosts, and evens out the number of copies among the hosts. */
+/** Gives a model's replicas different hosts, and evens out the number of replicas among the hosts. */
 final class ReplicaSpread implements FilterPlugin, ScorePlugin {
     private static final Status HELD = Status.waiting("the host has a copy already");
     private static final Status NO_BETTER = Status.waiting("the copy would be no better off on the host");
     private static final Status BUSY = Status.waiting("the host has no free compute slot");
 
-    /** The score falls by about 5 for each doubling, so it tells hosts apart at ten copies and at ten thousand. */
+    /** The score falls by about 5 for each doubling, so it tells hosts apart at ten replicas and at ten thousand. */
     private static final double POINTS_PER_LOG = 7;
 
     @Override

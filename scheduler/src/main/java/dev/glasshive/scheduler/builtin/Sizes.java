@@ -2,11 +2,11 @@ package dev.glasshive.scheduler.builtin;
 
 import java.util.Locale;
 
-/** Byte counts in reasons. */
+/** Formats byte counts for the reasons that an operator reads. */
 final class Sizes {
     private Sizes() {}
 
-    /** Roughly, for people, and exactly, for comparing. */
+    /** Gives a rounded size and the exact one, as in {@code 1.5k (1536 bytes)}. */
     static String describe(long bytes) {
         int power = Math.min(4, (63 - Long.numberOfLeadingZeros(Math.max(1, bytes))) / 10);
         if (power == 0) {

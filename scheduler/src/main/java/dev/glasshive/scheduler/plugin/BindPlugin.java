@@ -2,7 +2,7 @@ package dev.glasshive.scheduler.plugin;
 
 import java.util.concurrent.CompletionStage;
 
-/** Prepares the chosen host. The plugins run one after the other, and the last, which is built in, loads the model. */
+/** Prepares the chosen host. The plugins run one after the other, and then the scheduler loads the model. */
 public interface BindPlugin extends Plugin {
     /**
      * May complete on any thread, within a minute; other demands are attempted meanwhile. {@link Status#unresolvable}

@@ -3,15 +3,15 @@ package dev.glasshive.scheduler.plugin;
 import java.time.Duration;
 import java.util.stream.Stream;
 
-/** A wish for one copy of a model. */
+/** A request for one replica of a model. A replica is a copy of the model in one host's memory. */
 public interface Demand {
-    /** Why the copy is wanted. */
+    /** Why the replica is wanted. */
     enum Need {
-        /** The model has no copy of its present file. */
+        /** The model has no replica of its present file. */
         FIRST,
-        /** It has fewer than its {@code replicas}. */
+        /** The model has fewer replicas than its {@code replicas} setting. */
         REPLICA,
-        /** Its requests keep waiting. This is met at the first attempt or dropped. */
+        /** The model's requests keep waiting. Such a demand is met at the first attempt or dropped. */
         BACKLOG
     }
 
@@ -19,16 +19,19 @@ public interface Demand {
 
     Need need();
 
-    /** The memory that the copy is expected to take. */
+    /** The memory that the replica is expected to take. */
     long bytes();
 
-    /** The requests that waited for it when it last entered the queue. */
+    /** The number of requests that waited for the replica when the demand last entered the queue. */
     int waitingRequests();
 
-    /** Since it was made. */
+    /** The time since the demand was made. */
     Duration age();
 
-    /** Whether a replica on this host would serve the demand's purpose. One that moves needs a better host than it has. */
+    /**
+     * Whether a replica on this host would serve the demand's purpose. A replica that is moving accepts only its
+     * target.
+     */
     default boolean accepts(Host host) {
         return true;
     }

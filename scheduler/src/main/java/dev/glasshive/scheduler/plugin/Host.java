@@ -1,6 +1,6 @@
 package dev.glasshive.scheduler.plugin;
 
-/** A place for copies: a worker or, for the scheduler of a cluster's leader, a node. */
+/** A place for replicas: a worker or, for the scheduler of a cluster's leader, a node. */
 public interface Host {
     /** A worker's number, which its replacement keeps, or a node's id. */
     String id();
@@ -8,16 +8,16 @@ public interface Host {
     /** False for a worker. */
     boolean isNode();
 
-    /** Whether it should get no new copy: it has not started, has stopped answering, or is leaving. */
+    /** Whether it should get no new replica: it has not started, has stopped answering, or is leaving. */
     boolean isDraining();
 
     /** The share of its compute slots that is busy, from 0 to 1. */
     double load();
 
-    /** The copies that it holds or is loading. */
+    /** The replicas that it holds or is loading. */
     int copies();
 
-    /** Whether one of those copies is of this model. */
+    /** Whether one of those replicas is of this model. */
     boolean holds(Model model);
 
     /** The same object for hosts that share their memory, as the workers of one server do. */

@@ -17,6 +17,6 @@ public interface Model {
     /** Whether it must never be evicted. */
     boolean isPinned();
 
-    /** Why it is kept out for now; empty if it is not. */
+    /** Why the model is quarantined; empty if it is not. */
     Optional<String> quarantine();
 }

@@ -7,7 +7,7 @@ public interface ReservePlugin extends Plugin {
 
     /**
      * Called, in reverse order, for each reservation that succeeded in an attempt that then failed. It is not called
-     * when a copy that has loaded goes.
+     * when a replica that has loaded goes.
      */
     void unreserve(Demand demand, Host host);
 }

@@ -8,13 +8,13 @@ public interface Resident {
 
     Host host();
 
-    /** What it counts as against its budget, and so what evicting it would free. */
+    /** The bytes that the replica counts as in its budget, which evicting it would free. */
     long bytes();
 
-    /** Whether it must not be evicted. A pinned model's copies beyond its replicas may. */
+    /** Whether the replica must not be evicted. Those of a pinned model beyond its {@code replicas} setting may be. */
     boolean isPinned();
 
-    /** Whether requests wait for it or run on it. Evicted now, it would finish those first. */
+    /** Whether requests wait for the replica or run on it. If it is evicted, it finishes those first. */
     boolean isInUse();
 
     /** When a request last used it; empty unless it is loaded. As with {@link System#nanoTime}, only differences count. */

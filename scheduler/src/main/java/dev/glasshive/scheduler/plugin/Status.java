@@ -33,7 +33,7 @@ public final class Status {
         return SUCCESS;
     }
 
-    /** Not now. The demand waits for an event, such as a freed copy or the plugin's {@code retry}. */
+    /** Not now. The demand waits for an event, such as a freed replica or the plugin's {@code retry}. */
     public static Status waiting(String reason) {
         return new Status(Code.WAIT, reason, Optional.empty());
     }

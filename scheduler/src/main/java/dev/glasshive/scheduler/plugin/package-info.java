@@ -1,7 +1,7 @@
 /**
- * What a scheduler plugin implements, and what it is shown. Plugins are called on one thread and must not block; what
- * they are shown is good for the call alone. Implement only the {@code Plugin} interfaces: the others may gain methods,
- * and enums may gain constants.
+ * The interfaces that a scheduler plugin implements, and the views that it is given. Plugins are called on one thread
+ * and must not block, and a view is valid only during the call. Implement only the {@code Plugin} interfaces: the
+ * others may gain methods, and enums may gain constants.
  */
 @NullMarked
 package dev.glasshive.scheduler.plugin;

@@ -20,7 +20,7 @@ record QueuePolicy(QueueRules rules, String title) {
         if (rule == null && urgency.timeoutNanos() > 0) {
             call.shortenDeadline(urgency.timeoutNanos());
         }
-        long patience = rule == null ? 0 : rule.patienceFor(urgency.timeoutNanos());
+        long patience = rule == null ? 0 : rule.timeoutFor(urgency.timeoutNanos());
         return new Job(call, request, signature, level, patience, now);
     }
 

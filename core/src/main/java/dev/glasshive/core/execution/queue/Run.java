@@ -143,7 +143,7 @@ abstract class Run implements Replica.RunListener {
                 }
             }
             if (ran) {
-                queue.meters.attribution().tally().addRun(now, computed);
+                queue.meters.attribution().stats().addRun(now, computed);
             }
             ending.run();
         } catch (RuntimeException | OutOfMemoryError e) {

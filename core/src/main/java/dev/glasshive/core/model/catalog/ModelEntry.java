@@ -73,7 +73,7 @@ public final class ModelEntry {
         this.name = name;
         this.snapshot = first;
         this.shared = shared;
-        this.stats = new ModelStats(shared.telemetry.allowance());
+        this.stats = new ModelStats(shared.telemetry.historyBudget());
         this.history = new PlacementHistory(shared.timers);
     }
 

@@ -52,7 +52,7 @@ public final class DiagnosisService implements AutoCloseable {
         this.timers = timers;
         this.nodeId = nodeId;
         this.usedBytes = usedBytes;
-        this.allowance = telemetry.allowance();
+        this.allowance = telemetry.historyBudget();
         this.witness = new LocalStatsCollector(allowance, timers);
         this.background = background;
         stepLater(1);

@@ -35,7 +35,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A JSON line for each request, or for the slow and the failed. A request only joins a queue, which one thread writes out. */
+/**
+ * Writes a JSON line for each request, or only for slow and failed ones. A request adds to a queue, which one thread
+ * writes out.
+ */
 final class AccessLog implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(AccessLog.class);
     private static final int MAX_QUEUED = 16_384;
@@ -52,12 +55,12 @@ final class AccessLog implements AutoCloseable {
     private final Thread writer = Threads.named("access-log").newThread(this::writeUntilClosed);
     private volatile boolean closed;
 
-    // The writer's.
+    // Only the writer's thread uses these.
     private @Nullable OutputStream out;
     private @Nullable Object openedKey;
     private boolean failing;
 
-    /** Not the request itself, which would keep its connection and its tensors. */
+    /** Holds copies of the fields, since the request itself would keep its connection and its tensors in memory. */
     private record Line(
             long epochMillis,
             @Nullable Attribution target,
@@ -114,7 +117,7 @@ final class AccessLog implements AutoCloseable {
         }
     }
 
-    /** It looks now and then, since waking it would cost each request more than the rest of its recording. */
+    /** The writer polls, since waking it would cost each request more than the rest of its recording. */
     private void writeUntilClosed() {
         List<Line> lines = new ArrayList<>();
         while (!closed || !queue.isEmpty()) {
@@ -151,7 +154,7 @@ final class AccessLog implements AutoCloseable {
         }
     }
 
-    /** Opened anew if the file has been moved away, as logrotate does. */
+    /** Reopens the file if it has been moved away, as logrotate does. */
     private OutputStream stream() throws IOException {
         if (file.toString().equals("-")) {
             return System.out;

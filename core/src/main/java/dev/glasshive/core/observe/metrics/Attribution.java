@@ -4,6 +4,6 @@ import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.VersionStats;
 import dev.glasshive.metrics.Scope;
 
-/** Under what a request is counted. The vmodel is empty for a direct call. */
+/** The scope, statistics and labels under which a request is counted. The vmodel is empty for a direct call. */
 public record Attribution(
-        Scope scope, ModelStats tally, VersionStats versionTally, String model, String version, String vmodel) {}
+        Scope scope, ModelStats stats, VersionStats versionStats, String model, String version, String vmodel) {}

@@ -18,7 +18,7 @@ import java.util.List;
 
 /** The JVM's and the process's families. They are set up at the first scrape, so that start-up does not pay for it. */
 final class JvmFamilies {
-    /** Set aside in the budget. OpenJDK's collectors give about 100. */
+    /** The samples set aside in the budget. With OpenJDK's collectors there are about 100. */
     static final int MAX_SAMPLES = 128;
 
     private static final PrometheusRegistry REGISTRY = new PrometheusRegistry();

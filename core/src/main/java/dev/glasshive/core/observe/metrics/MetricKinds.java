@@ -9,10 +9,10 @@ import dev.glasshive.metrics.Instruments;
 import dev.glasshive.metrics.Registry;
 
 /**
- * What the server's families are declared on.
+ * The kinds of entity on which the server's families are declared.
  *
- * @param models each version of a model, once for every alias that it is called by
- * @param whole for families without a model's labels
+ * @param models has an entity for each version of a model, and another for each vmodel through which it is called
+ * @param whole is for families without a model's labels
  */
 record MetricKinds(
         EntityKind models,
@@ -22,7 +22,7 @@ record MetricKinds(
         EntityKind grpcStatuses,
         EntityKind grpcMethods,
         MetricsSettings settings) {
-    /** More pairs of a route or method and a code than the ports can give. */
+    /** This is more than the pairs of a route and a status code that the port can give. */
     private static final int HTTP_SERIES = 104;
 
     private static final int GRPC_SERIES = 128;

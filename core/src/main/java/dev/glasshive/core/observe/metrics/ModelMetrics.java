@@ -72,7 +72,7 @@ public final class ModelMetrics {
         Instruments versions = kinds.versions();
         Histogram delay =
                 kinds.optional("queue_delay_seconds", "Time that requests spent in a batch queue.", Buckets.seconds());
-        // By arrivals too, or a stuck model would earn no name until its requests timed out.
+        // Arrivals count towards a name, or a stuck model would earn none until its requests timed out.
         queue = versions.queueMeter("glasshive_model_batch_queue", "requests", delay)
                 .ranking();
         batchRows = versions.histogram(
@@ -107,7 +107,9 @@ public final class ModelMetrics {
         memoryCapacity.set(whole.open(), (double) capacityBytes);
     }
 
-    /** The suppliers are asked only while a dialect shows them. */
+    /**
+     * Feeds the dialects' gauges of loaded and failed models. The suppliers are called only if a dialect shows them.
+     */
     public void watchCache(LongSupplier failedVersions, Supplier<Optional<Long>> oldestUseNanos) {
         DoubleSupplier age = () -> oldestUseNanos
                 .get()
@@ -124,22 +126,23 @@ public final class ModelMetrics {
         repositoryReadable.watch(whole.open(), () -> readable.getAsBoolean() ? 1 : 0);
     }
 
-    /** {@code framework} is empty for the operator. */
-    public Meters open(ModelSource source, String framework, ModelStats tally) {
-        Meters meters = new Meters(source, framework, tally);
+    /** Opens a version's meters. {@code framework} is empty if the operator owns the model. */
+    public Meters open(ModelSource source, String framework, ModelStats stats) {
+        Meters meters = new Meters(source, framework, stats);
         registered.add(meters.scope(), 1);
         return meters;
     }
 
-    /** One version's share of these families. Its queues show as one. */
+    /** One version's meters, labelled by its {@link ModelSource#versionName}. All of its queues show as one. */
     public final class Meters implements QueueMeter.Probe {
         private final List<QueueMeter.Probe> queues = new CopyOnWriteArrayList<>();
-        private final VersionStats versionTally = new VersionStats();
+        private final VersionStats versionStats = new VersionStats();
         private volatile Attribution attribution;
 
         /**
-         * By vmodel. Replaced whole, under this object's lock. An event loop may take that lock, since opening and
-         * closing a scope never wait for a scrape. It comes before the locks of the metrics library.
+         * The attribution for each vmodel. The map is replaced whole, under this object's lock. An event loop may take
+         * that lock, since opening and closing a scope never wait for a scrape. It comes before the metrics library's
+         * locks.
          */
         private volatile Map<String, Attribution> aliased = Map.of();
 
@@ -155,23 +158,23 @@ public final class ModelMetrics {
         @GuardedBy("this")
         private boolean closed;
 
-        private Meters(ModelSource source, String framework, ModelStats tally) {
+        private Meters(ModelSource source, String framework, ModelStats stats) {
             this.framework = framework;
             labelledBy = source;
-            attribution = openOwn(source, tally);
+            attribution = openOwn(source, stats);
         }
 
         public Attribution attribution() {
             return attribution;
         }
 
-        /** For the requests that come through a vmodel. */
+        /** The attribution of the requests that come through a vmodel. Its scope opens on first use. */
         public Attribution attribution(String vmodel) {
             Attribution known = aliased.get(vmodel);
             return known == null ? openAlias(vmodel) : known;
         }
 
-        /** These vmodels have been deleted. */
+        /** Closes the scopes of vmodels that have been deleted. */
         public synchronized void closeAliases(Collection<String> vmodels) {
             if (!aliased.isEmpty()) {
                 Map<String, Attribution> rest = new HashMap<>(aliased);
@@ -183,7 +186,9 @@ public final class ModelMetrics {
             }
         }
 
-        /** Cells cannot change their labels, so other labels mean new scopes. */
+        /**
+         * Takes the version's new settings and owner. A scope's labels are fixed, so changed labels need new scopes.
+         */
         public synchronized void follow(ModelSource source, String owner) {
             ModelSettings now = source.settings();
             ModelSettings before = labelledBy.settings();
@@ -195,7 +200,7 @@ public final class ModelMetrics {
                 labelledBy = source;
                 framework = owner;
                 closeScopes();
-                attribution = openOwn(source, attribution.tally());
+                attribution = openOwn(source, attribution.stats());
                 memory.set(scope(), (double) bytes);
             }
         }
@@ -213,7 +218,7 @@ public final class ModelMetrics {
 
         public void evicted(long unusedNanos) {
             evictions.increment(scope());
-            attribution.tally().add(ModelOccurrence.EVICTION);
+            attribution.stats().add(ModelOccurrence.EVICTION);
             ageAtEviction.observeNanos(scope(), unusedNanos);
             dialects.record(DialectInstrument.UNUSED_SECONDS, scope(), unusedNanos / 1e9);
         }
@@ -233,14 +238,14 @@ public final class ModelMetrics {
         }
 
         public void ran(long rows, long computeNanos) {
-            versionTally.addRun(rows, computeNanos);
+            versionStats.addRun(rows, computeNanos);
             batchRows.observe(scope(), (double) rows);
         }
 
         public void loadSucceeded(long nanos, long replicaBytes) {
             loads.increment(scope());
             loadDuration.observeNanos(scope(), nanos);
-            attribution.tally().add(ModelOccurrence.LOAD);
+            attribution.stats().add(ModelOccurrence.LOAD);
             dialects.record(DialectInstrument.LOAD_SECONDS, scope(), nanos / 1e9);
             dialects.record(DialectInstrument.LOADED_BYTES, scope(), (double) replicaBytes);
         }
@@ -251,7 +256,7 @@ public final class ModelMetrics {
             dialects.record(DialectInstrument.LOAD_FAILURES, scope(), 1);
         }
 
-        /** The version came into memory (1) or left it (-1). */
+        /** Counts a version that has come into memory (1) or left it (-1). */
         public void residencyChanged(int change) {
             loadedHere.addAndGet(change);
         }
@@ -300,8 +305,8 @@ public final class ModelMetrics {
                         vmodel,
                         new Attribution(
                                 openScope(labelledBy, vmodel),
-                                attribution.tally(),
-                                versionTally,
+                                attribution.stats(),
+                                versionStats,
                                 labelledBy.name(),
                                 labelledBy.versionName(),
                                 vmodel));
@@ -315,10 +320,10 @@ public final class ModelMetrics {
         }
 
         @GuardedBy("this")
-        private Attribution openOwn(ModelSource source, ModelStats tally) {
+        private Attribution openOwn(ModelSource source, ModelStats stats) {
             Scope scope = openScope(source, "");
             queue.watch(scope, this);
-            return new Attribution(scope, tally, versionTally, source.name(), source.versionName(), "");
+            return new Attribution(scope, stats, versionStats, source.name(), source.versionName(), "");
         }
 
         @GuardedBy("this")
@@ -327,13 +332,13 @@ public final class ModelMetrics {
             Exposure exposure =
                     wanted.labels().map(Exposure.usual()::withLabels).orElse(Exposure.usual());
             Scope scope = models.open(
-                    wanted.pinned() ? exposure.pinned() : exposure,
+                    wanted.alwaysNamed() ? exposure.pinned() : exposure,
                     source.name(),
                     source.versionName(),
                     vmodel,
                     source.settings().type(),
                     framework);
-            if (wanted.pinned()
+            if (wanted.alwaysNamed()
                     && !scope.isNamed()
                     && !wanted.labels().orElse(shownLabels).isEmpty()) {
                 onUnnamed.accept(source, () -> !scope.isNamed() && isOpen(scope));

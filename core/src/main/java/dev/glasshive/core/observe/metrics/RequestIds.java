@@ -6,7 +6,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** What a request can be looked up by elsewhere. Set on any thread, and read when the request ends. */
+/** A request's own id and its trace's id. They are set on any thread, and read when the request ends. */
 public final class RequestIds {
     /** The W3C header, in HTTP and in gRPC metadata. */
     public static final String TRACE_HEADER = "traceparent";
@@ -31,7 +31,7 @@ public final class RequestIds {
         }
     }
 
-    /** The caller's, or else the trace's. */
+    /** The id that the caller gave the request, or else the trace's id. */
     public @Nullable String best() {
         String own = requestId;
         return own == null || own.isEmpty() ? traceId : own;

@@ -101,8 +101,8 @@ public final class RequestMetrics {
         Timeline timeline = request.timeline();
         Outcome outcome = request.outcome();
         if (target != null) {
-            target.tally().add(request);
-            target.versionTally().add(request);
+            target.stats().add(request);
+            target.versionStats().add(request);
         }
         trend.add(request);
         if (accessLog != null) {

@@ -44,7 +44,7 @@ public final class Telemetry implements AutoCloseable {
     private final Registry registry;
     private final RequestMetrics requests;
     private final @Nullable AccessLog accessLog;
-    private final HistoryBudget allowance;
+    private final HistoryBudget historyBudget;
     private final ModelMetrics models;
     private final WorkerMetrics workers;
     private final EntityKind modelKind;
@@ -89,10 +89,10 @@ public final class Telemetry implements AutoCloseable {
                         lines -> dropped.add(kinds.whole().open(), lines)))
                 .orElse(null);
         requests = new RequestMetrics(kinds, dialects, accessLog);
-        allowance = new HistoryBudget(timers);
+        historyBudget = new HistoryBudget(timers);
         models = new ModelMetrics(kinds, dialects, timers, this::warnIfUnnamed);
         modelKind = kinds.models();
-        // Declared for merging into: the process that holds a model records them.
+        // The process that holds a model records these. They are declared here so that its reports can be merged.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
         workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses, isNode);
         http = new HttpMetrics(kinds, dialects, timers);
@@ -101,9 +101,9 @@ public final class Telemetry implements AutoCloseable {
     }
 
     /**
-     * Starts the work that the clock drives, once the repository's models are registered.
+     * Starts the periodic work. Call this once the repository's models are registered.
      *
-     * @throws SettingsException if the budget cannot hold the fixed families and the pins
+     * @throws SettingsException if the budget cannot hold the fixed families and the models that are always named
      */
     public void start() {
         if (registry.samplesNeeded() > settings.budget()) {
@@ -120,8 +120,8 @@ public final class Telemetry implements AutoCloseable {
         return requests;
     }
 
-    public HistoryBudget allowance() {
-        return allowance;
+    public HistoryBudget historyBudget() {
+        return historyBudget;
     }
 
     public ModelMetrics models() {
@@ -132,12 +132,15 @@ public final class Telemetry implements AutoCloseable {
         return workers;
     }
 
-    /** For parts that declare their own families, before {@link #start}. */
+    /** The registry, in which other parts may declare families before {@link #start}. */
     public Registry registry() {
         return registry;
     }
 
-    /** The families that start with {@code prefix}, and the others that are the same on every node, show only while it {@code leads}. */
+    /**
+     * Hides the families that describe the whole cluster, such as those that start with {@code prefix}, unless this
+     * node leads. A sum over the nodes then counts them once.
+     */
     public void joinCluster(String prefix, BooleanSupplier leads, DoubleSupplier modelsLoaded) {
         models.countLoadedBy(modelsLoaded);
         hidden = family -> Dialects.isHidden(family)
@@ -148,7 +151,9 @@ public final class Telemetry implements AutoCloseable {
         return registry.merger();
     }
 
-    /** Says under what a runtime's metrics count, given a model's name and version. */
+    /**
+     * Sets how a runtime's metrics find their scope, given the model's name and the version that the worker reports.
+     */
     public void routeRuntimeMetrics(BiFunction<String, String, Optional<Attribution>> models) {
         merger().route(
                         modelKind,
@@ -186,7 +191,9 @@ public final class Telemetry implements AutoCloseable {
         registry.close();
     }
 
-    /** What the Prometheus client writes. */
+    /**
+     * The families that are not in our registry, and that the Prometheus client writes: the JVM's and the dialects'.
+     */
     private Stream<MetricSnapshot> others(List<Family> snapshot) {
         return Stream.concat(
                 JvmFamilies.read().stream(),
@@ -217,7 +224,7 @@ public final class Telemetry implements AutoCloseable {
         }
     }
 
-    /** Before {@link #start} it stays silent, since a budget that is too small stops the start with its own message. */
+    /** Silent before {@link #start}, since a budget that is too small stops the start with a message of its own. */
     private void warnIfUnnamed(ModelSource model, BooleanSupplier isUnnamed) {
         if (running) {
             background.execute(() -> {

@@ -1,9 +1,9 @@
 package dev.glasshive.core.observe.metrics;
 
-/** Where a worker's slot stands. */
+/** The state of one worker, across restarts of its process. */
 public enum WorkerState {
     STARTING,
     READY,
-    /** Its process has ended, and the next is not due yet. */
+    /** The worker's process has ended, and its replacement is not due yet. */
     BACKOFF
 }

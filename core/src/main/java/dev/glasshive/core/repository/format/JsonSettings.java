@@ -18,7 +18,9 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** A JSON settings file, or one object in it. It knows which keys have been asked for, so as to name the others. */
+/**
+ * A JSON settings file, or one object in it. It tracks which keys have been taken, so that the rest can be reported.
+ */
 final class JsonSettings {
     private static final int MAX_BYTES = 64 * 1024;
 
@@ -57,7 +59,7 @@ final class JsonSettings {
         }
     }
 
-    /** A list comes with commas between its items. */
+    /** Reads a key and marks it as taken. The reader gets a list with commas between its items. */
     <T> Optional<T> take(String key, Function<String, T> reader) {
         Object value = unread.remove(key);
         if (value instanceof JsonSettings) {
@@ -70,7 +72,7 @@ final class JsonSettings {
         return take(key, text -> text);
     }
 
-    /** Empty if it is absent. It stays untaken. */
+    /** Reads a key without taking it; empty if it is absent. */
     String peek(String key) {
         return textOf(unread.getOrDefault(key, ""));
     }
@@ -79,14 +81,14 @@ final class JsonSettings {
         return nulls.contains(key);
     }
 
-    /** Passes over a key that says what is so anyway. */
+    /** Takes the key if its value asks for what we do anyway, so that it is not reported as ignored. */
     void takeIfOneOf(String key, String... harmless) {
         if (unread.containsKey(key) && List.of(harmless).contains(textOf(unread.get(key)))) {
             unread.remove(key);
         }
     }
 
-    /** One that is absent has no keys. */
+    /** Returns the object under a key, which is empty if the key is absent. */
     JsonSettings section(String key) {
         if (unread.getOrDefault(key, new JsonSettings(fileName, prefix + key + ".")) instanceof JsonSettings section) {
             return section;

@@ -69,7 +69,10 @@ public final class MlServerIndex {
         return known.isEmpty();
     }
 
-    /** A folder with a declaration in it is no model by its own name, so its other ONNX files would vanish unseen. */
+    /**
+     * Warns of model files that no declaration points to. A folder with a declaration is not itself a model, so they
+     * would be ignored silently.
+     */
     private void reportUnclaimed(Map<Path, Known> declared) {
         Set<Path> claimed = new HashSet<>();
         Set<Path> tops = new HashSet<>();
@@ -98,7 +101,7 @@ public final class MlServerIndex {
         }
     }
 
-    /** A file with a mistake keeps the name that it had, or a typo would delete its model. */
+    /** A file with a mistake keeps the name that it had, or else a typo would delete its model. */
     private Known read(Path file, FileStamp stamp, @Nullable Known before) {
         Path folder = requireNonNull(file.toAbsolutePath().normalize().getParent());
         Path parent = requireNonNull(file.getParent());

@@ -49,17 +49,17 @@ final class MlServerModel {
         this.version = parameters.take("version", MlServerModel::word).orElse("");
     }
 
-    /** Empty if it is left to the folder. */
+    /** The model's name; empty if the folder's name applies. */
     Optional<String> name() {
         return name;
     }
 
-    /** Empty if it has none. */
+    /** The version's label; empty if the file gives none. */
     String version() {
         return version;
     }
 
-    /** The ONNX file that it points to. Call this once, before {@link #settings}. */
+    /** Finds the model's file that {@code parameters.uri} points to. Call this once, before {@link #settings}. */
     Path modelFile() {
         String uri = parameters.take("uri").orElse("").replaceFirst("^file://", "");
         boolean saysOnnx = parameters.take("format").orElse("").equalsIgnoreCase("onnx");
@@ -69,7 +69,7 @@ final class MlServerModel {
         }
         Path target;
         try {
-            // A path that was written on Windows.
+            // The path may have been written on Windows.
             target = folder.resolve(uri.replace('\\', '/')).normalize();
         } catch (InvalidPathException e) {
             throw new SettingsException(parameters.placeOf("uri") + " is no path: " + e.getReason(), e);
@@ -159,7 +159,7 @@ final class MlServerModel {
         return !RepositoryLayout.fileName(path).startsWith(".") && RepositoryLayout.isModelFile(path);
     }
 
-    /** It becomes a label, and a part of a URL. */
+    /** Checks a name or a version, which becomes a label's value and a part of a URL. */
     private static String word(String text) {
         if (text.length() > MAX_NAME_LENGTH
                 || text.equals("__other__")

@@ -18,7 +18,7 @@ public final class MlServerSettings {
     private final Map<String, Given> byFlag = new HashMap<>();
     private final List<String> ignored = new ArrayList<>();
 
-    /** A value, and where it stood. */
+    /** A value, with the file and key that it came from. */
     public record Given(String place, String text) {}
 
     private MlServerSettings() {}

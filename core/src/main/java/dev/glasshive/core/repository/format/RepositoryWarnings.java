@@ -9,7 +9,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tells of what is in the repository and is not used, once, however often it is read. Thread-safe. */
+/**
+ * Warns of files and settings that are not used. Each warning is logged once, however many scans find it. Thread-safe.
+ */
 public final class RepositoryWarnings {
     private static final Logger LOG = LoggerFactory.getLogger("dev.glasshive.core.repository.Repository");
     private static final int MAX_REMEMBERED = 10_000;
@@ -22,7 +24,7 @@ public final class RepositoryWarnings {
         this.root = root;
     }
 
-    /** As messages name it. */
+    /** The path as messages give it: relative to the repository. */
     public String shown(Path path) {
         return (path.startsWith(root) ? root.relativize(path) : path).toString();
     }
@@ -37,7 +39,7 @@ public final class RepositoryWarnings {
         }
     }
 
-    /** Tells of a file that is not read, if it looks like settings. */
+    /** Warns of a file that is not read, if its name looks like that of a settings file. */
     public void ifSettings(Path file) {
         String name = RepositoryLayout.fileName(file).toLowerCase(Locale.ROOT);
         if (name.matches("(?s).*\\.(ya?ml|pbtxt)(\\.txt)?|(model[-_])?settings\\.json(\\.txt)?")) {
@@ -48,7 +50,7 @@ public final class RepositoryWarnings {
         }
     }
 
-    /** Those about files, in order. */
+    /** The warnings about files so far, sorted. */
     public List<String> aboutFiles() {
         return aboutFiles.stream().sorted().toList();
     }

@@ -16,7 +16,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Sorts what a {@code config.pbtxt} asks for and is not done: it is harmless and reported, or it refuses the model. */
+/**
+ * Checks a {@code config.pbtxt} for what we do not do. A harmless setting is reported, and any other refuses the model.
+ */
 final class TritonChecks {
     private static final int MAX_WARM_UP_RUNS = 1000;
     private static final int MAX_RANK = 31;

@@ -43,17 +43,17 @@ final class TritonFile {
         });
     }
 
-    /** Empty if it has the usual name. */
+    /** The {@code default_model_filename}; empty if there is none. */
     String modelFileName() {
         return config.getDefaultModelFilename();
     }
 
-    /** The labels and the warm-up data. */
+    /** The files that the configuration names: labels and warm-up data. */
     List<Path> namedFiles() {
         return setup.namedFiles().stream().map(setup.folder()::resolve).toList();
     }
 
-    /** Those that the version policy serves, of the ones that are there. */
+    /** Picks the versions that the version policy serves. */
     Set<Long> chooseVersions(NavigableSet<Long> present) {
         VersionPolicy policy = config.getVersionPolicy();
         if (policy.hasAll()) {
@@ -70,7 +70,7 @@ final class TritonFile {
                 .collect(Collectors.toSet());
     }
 
-    /** Triton counts rows and microseconds. {@code present} are the versions that are there. */
+    /** Translates the configuration, which counts rows and microseconds. {@code present} are the versions on disk. */
     ModelSettings settings(String name, Set<Long> present, String stamp) {
         ModelSettings usual = ModelSettings.DEFAULTS;
         int rows = config.getMaxBatchSize();
@@ -81,7 +81,7 @@ final class TritonFile {
                 batches ? ModelSettings.Batching.AUTO : ModelSettings.Batching.OFF,
                 rows > 0 ? rows : usual.maxBatchRows(),
                 batches ? Duration.ofNanos(nanosOf(batching.getMaxQueueDelayMicroseconds())) : Duration.ZERO,
-                roomFor(rules),
+                queueSizeFor(rules),
                 new ImportedSettings(
                         Integer.MAX_VALUE,
                         batching.getPreferredBatchSizeList().stream()
@@ -119,7 +119,9 @@ final class TritonFile {
         return Text.shorten(problem, 200);
     }
 
-    /** Word processors and web pages leave quotes and spaces that look right, and are not. */
+    /**
+     * Names a character on the line that looks like a plain quote or space and is not, as word processors leave them.
+     */
     private static String oddCharacter(String text, int line) {
         return text.lines()
                 .skip(Math.max(0, line - 1))
@@ -151,20 +153,22 @@ final class TritonFile {
                 rejects && policy.getAllowTimeoutOverride());
     }
 
-    /** Each level has a queue of its own in Triton. One without a limit gets the usual. */
-    private int roomFor(QueueRules rules) {
-        ToIntFunction<QueueRules.Policy> room =
+    /**
+     * The size of our one queue: the sum of Triton's queues, one for each level. One without a limit gets our default.
+     */
+    private int queueSizeFor(QueueRules rules) {
+        ToIntFunction<QueueRules.Policy> size =
                 policy -> policy.maxWaiting() > 0 ? policy.maxWaiting() : ModelSettings.DEFAULTS.maxQueue();
         long levels = Math.max(1, Math.min(config.getDynamicBatching().getPriorityLevels(), ModelSettings.MAX_COUNT));
         long others = Math.max(0, levels - rules.policies().size());
         int usual = rules.usualPolicy().map(QueueRules.Policy::maxWaiting).orElse(0);
         long total =
-                rules.policies().values().stream().mapToInt(room).asLongStream().sum()
+                rules.policies().values().stream().mapToInt(size).asLongStream().sum()
                         + (usual > 0 ? others * usual : Math.min(1, others) * ModelSettings.DEFAULTS.maxQueue());
         return (int) Math.min(total, ModelSettings.MAX_COUNT);
     }
 
-    /** No request lives longer than a day. */
+    /** Caps the time at a day, since no request lives longer. */
     private static long nanosOf(long unsignedMicros) {
         long day = TimeUnit.DAYS.toMicros(1);
         return TimeUnit.MICROSECONDS.toNanos(unsignedMicros < 0 ? day : Math.min(unsignedMicros, day));

@@ -9,9 +9,9 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 
 /**
- * A family of another server's, or that part of one which has a constant label.
+ * One family of another server, or the part of it that has one value of a constant label.
  *
- * @param scale what a second, or another unit of ours, is in the family's
+ * @param scale the factor from our unit to the family's, such as 1000 from seconds to milliseconds
  * @param relabel turns our labels into the family's; it gives none for a series that the family lacks
  */
 record DialectFamily(String name, Shape shape, LabelScope place, Source source, double scale, Relabel relabel) {

@@ -2,7 +2,7 @@ package dev.glasshive.core.observe.metrics.dialect;
 
 import dev.glasshive.common.Text;
 
-/** What a dialect needs and our own cells cannot give it. Each has cells only while its dialect is on. */
+/** The measurements that a dialect needs and our own families lack. Each is recorded only if its dialect is on. */
 public enum DialectInstrument {
     REQUEST_SECONDS,
     COMPUTE_SECONDS,

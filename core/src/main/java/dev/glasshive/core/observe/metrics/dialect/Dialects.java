@@ -21,11 +21,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.DoubleSupplier;
 import java.util.function.Function;
 
-/** Other servers' metric names, for their dashboards. What concerns a dialect that is off is dropped at once. */
+/** Exports metrics under other servers' names, for their dashboards. Values for a dialect that is off are dropped. */
 public final class Dialects {
     static final String HIDDEN = "dialect_";
 
-    /** ModelMesh counts no shorter wait for a load as a miss. */
+    /** ModelMesh counts a wait for a load as a cache miss only if it is longer than this. */
     private static final long LEAST_MISS_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
     private final List<DialectFamily> rows;

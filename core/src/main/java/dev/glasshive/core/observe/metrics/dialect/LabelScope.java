@@ -1,6 +1,6 @@
 package dev.glasshive.core.observe.metrics.dialect;
 
-/** Whose labels a family has. */
+/** The entity whose labels a family has. */
 public enum LabelScope {
     /** A version of a model, once for each vmodel that it is called by. */
     MODEL,

@@ -8,7 +8,9 @@ import java.util.Optional;
 final class MlServerLabels {
     static final String APP = "mlserver";
 
-    /** By our route. MLServer does not count the probes, or paths that it does not know. */
+    /**
+     * MLServer's method and path for each of our routes. It does not count the probes, or paths that it does not know.
+     */
     private static final Map<String, List<String>> METHOD_AND_PATH = Map.of(
             "infer", List.of("POST", "/v2/models/{model_name}/infer"),
             "model_ready", List.of("GET", "/v2/models/{model_name}/ready"),

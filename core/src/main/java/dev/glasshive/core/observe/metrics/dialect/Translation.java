@@ -28,14 +28,14 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Reads the rows of a table from one snapshot. */
+/** Builds the dialects' families from one snapshot. */
 final class Translation {
     private static final String TOTAL = "_total";
     private static final String HELP = "Added by --metrics-dialect.";
 
     private final Map<String, Family> families;
 
-    /** A series of ours, under their labels. */
+    /** One of our series, under the other server's labels. */
     private record Point(Map<String, String> theirs, double value, Series series) {
         io.prometheus.metrics.model.snapshots.Labels labels() {
             var labels = io.prometheus.metrics.model.snapshots.Labels.builder();
@@ -71,7 +71,7 @@ final class Translation {
         if (row.source() instanceof DialectFamily.Cells cells) {
             for (Series series :
                     seriesOf(cells.measure().family() + (row.shape() == DialectFamily.Shape.COUNTER ? TOTAL : ""))) {
-                // Their cells are in the family's unit already.
+                // A dialect's own cells are recorded in the family's unit, so they are not scaled.
                 add(
                         points,
                         cells.byCode()
@@ -125,7 +125,7 @@ final class Translation {
         MetricMetadata metadata =
                 new MetricMetadata(suffixed ? row.name().replaceFirst(TOTAL + "$", "") : row.name(), HELP);
         return switch (row.shape()) {
-            // A counter would be given the suffix that upstream's name lacks.
+            // The client appends _total to a counter, so a counter whose name lacks that is exported untyped.
             case COUNTER ->
                 suffixed
                         ? new CounterSnapshot(
