@@ -162,6 +162,7 @@ public final class ModelMetrics {
             this.framework = framework;
             labelledBy = source;
             attribution = openOwn(source, stats);
+            checkNamed(scope());
         }
 
         public Attribution attribution() {
@@ -201,6 +202,7 @@ public final class ModelMetrics {
                 framework = owner;
                 closeScopes();
                 attribution = openOwn(source, attribution.stats());
+                checkNamed(scope());
                 memory.set(scope(), (double) bytes);
             }
         }
@@ -300,17 +302,19 @@ public final class ModelMetrics {
 
         private synchronized Attribution openAlias(String vmodel) {
             if (!closed && !aliased.containsKey(vmodel)) {
+                Scope scope = openScope(labelledBy, vmodel);
                 Map<String, Attribution> more = new HashMap<>(aliased);
                 more.put(
                         vmodel,
                         new Attribution(
-                                openScope(labelledBy, vmodel),
+                                scope,
                                 attribution.stats(),
                                 versionStats,
                                 labelledBy.name(),
                                 labelledBy.versionName(),
                                 vmodel));
                 aliased = more;
+                checkNamed(scope);
             }
             return aliased.getOrDefault(vmodel, attribution);
         }
@@ -331,19 +335,24 @@ public final class ModelMetrics {
             ModelSettings.Metrics wanted = source.settings().metrics();
             Exposure exposure =
                     wanted.labels().map(Exposure.usual()::withLabels).orElse(Exposure.usual());
-            Scope scope = models.open(
+            return models.open(
                     wanted.alwaysNamed() ? exposure.pinned() : exposure,
                     source.name(),
                     source.versionName(),
                     vmodel,
                     source.settings().type(),
                     framework);
+        }
+
+        /** Call this only once the scope is stored, since another thread may run {@link #isOpen} at once. */
+        @GuardedBy("this")
+        private void checkNamed(Scope scope) {
+            ModelSettings.Metrics wanted = labelledBy.settings().metrics();
             if (wanted.alwaysNamed()
                     && !scope.isNamed()
                     && !wanted.labels().orElse(shownLabels).isEmpty()) {
-                onUnnamed.accept(source, () -> !scope.isNamed() && isOpen(scope));
+                onUnnamed.accept(labelledBy, () -> !scope.isNamed() && isOpen(scope));
             }
-            return scope;
         }
     }
 }

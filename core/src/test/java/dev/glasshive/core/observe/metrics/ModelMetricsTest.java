@@ -13,16 +13,21 @@ import dev.glasshive.metrics.Clock;
 import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.Series;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ModelMetricsTest {
     private static final MetricsSettings SETTINGS = new MetricsSettings(
@@ -54,10 +59,14 @@ class ModelMetricsTest {
                 }
             })
             .build();
+    private final List<BooleanSupplier> unnamedChecks = new ArrayList<>();
     private final MetricKinds kinds = MetricKinds.of(registry, SETTINGS);
     private final Counter calls = kinds.models().counter("calls_total", "Calls.");
     private final ModelMetrics metrics =
-            new ModelMetrics(kinds, new Dialects(List.of(), kinds::at), timers, (source, isUnnamed) -> {});
+            new ModelMetrics(kinds, new Dialects(List.of(), kinds::at), timers, (source, isUnnamed) -> {
+                assertThat(isUnnamed.getAsBoolean()).isTrue();
+                unnamedChecks.add(isUnnamed);
+            });
 
     @Test
     void nothingWaitsForTheBudgetsLock() {
@@ -73,6 +82,18 @@ class ModelMetricsTest {
         });
 
         assertThat(shown()).isEqualTo(Map.of("m/v1/stable", 3.0, "m/v3/", 4.0));
+    }
+
+    @Test
+    void aModelThatIsAlwaysNamedAndOpensDuringAScrapeTurnsOutToHaveItsName(@TempDir Path folder) throws IOException {
+        Files.writeString(folder.resolve("model.yaml"), "metrics: {pinned: true}");
+        ModelSettings settings = ModelSettings.DEFAULTS.overriddenIn(folder, folder);
+        ModelSource source = new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", settings, null, null);
+
+        whileTheBudgetIsLocked(() -> metrics.open(source, "", new ModelStats(new HistoryBudget(timers)))
+                .attribution("stable"));
+
+        assertThat(unnamedChecks).hasSize(2).noneMatch(BooleanSupplier::getAsBoolean);
     }
 
     @Test
