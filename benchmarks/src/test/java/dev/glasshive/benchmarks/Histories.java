@@ -24,7 +24,7 @@ import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** What recording a request costs, and the memory and the reading time of 100,000 models' histories after a busy hour. */
+/** Measures the cost of recording a request, and the memory and reading time of 100,000 histories after a busy hour. */
 public final class Histories {
     private static final int MODELS = 100_000;
     private static final int REQUESTS_A_SECOND = 20_000;
@@ -63,7 +63,7 @@ public final class Histories {
 
     /** Even traffic is the worst case, since it fills every model's share. */
     private void simulate() {
-        HistoryBudget allowance = new HistoryBudget(new Clock() {
+        HistoryBudget budget = new HistoryBudget(new Clock() {
             @Override
             public long nanoTime() {
                 return now;
@@ -74,8 +74,8 @@ public final class Histories {
                 return 0;
             }
         });
-        List<ModelStats> tallies =
-                Stream.generate(() -> new ModelStats(allowance)).limit(MODELS).toList();
+        List<ModelStats> models =
+                Stream.generate(() -> new ModelStats(budget)).limit(MODELS).toList();
         long unused = liveBytes();
         long most = 0;
         Random random = new Random(1);
@@ -83,18 +83,18 @@ public final class Histories {
             now += TimeUnit.SECONDS.toNanos(1);
             for (int i = 0; i < REQUESTS_A_SECOND; i++) {
                 Outcome outcome = i % ONE_FAILURE_IN == 0 ? Outcome.RUNTIME_ERROR : Outcome.OK;
-                ModelStats tally = tallies.get(random.nextInt(MODELS));
-                tally.addRun(now, 10_000);
-                tally.add(SimulatedRequest.endingAt(now, random, outcome, new UUID(random.nextLong(), i).toString()));
+                ModelStats model = models.get(random.nextInt(MODELS));
+                model.addRun(now, 10_000);
+                model.add(SimulatedRequest.endingAt(now, random, outcome, new UUID(random.nextLong(), i).toString()));
             }
             if (second % 30 == 0) {
-                tallies.forEach(ModelStats::tidy);
+                models.forEach(ModelStats::compact);
             }
             most = second % 300 == 0 ? Math.max(most, liveBytes() - unused) : most;
         }
         System.out.printf(Locale.ROOT, "%,d models' histories take %d MB at most%n", MODELS, most / 1_000_000);
         for (Duration window : List.of(Duration.ofMinutes(5), Duration.ofHours(1))) {
-            long[] millis = LongStream.generate(() -> readAll(tallies, allowance.secondAgo(window)))
+            long[] millis = LongStream.generate(() -> readAll(models, budget.windowStart(window)))
                     .limit(9)
                     .sorted()
                     .toArray();
@@ -106,14 +106,14 @@ public final class Histories {
         }
     }
 
-    private static long readAll(List<ModelStats> tallies, int from) {
+    private static long readAll(List<ModelStats> models, int from) {
         long start = System.nanoTime();
-        WindowStats figures = new WindowStats();
+        WindowStats stats = new WindowStats();
         double worst = 0;
-        for (ModelStats tally : tallies) {
-            tally.addTo(figures, from);
-            worst = Math.max(worst, figures.quantileSeconds(0.99));
-            figures.clear();
+        for (ModelStats model : models) {
+            model.addTo(stats, from);
+            worst = Math.max(worst, stats.quantileSeconds(0.99));
+            stats.clear();
         }
         if (worst == 0) {
             throw new IllegalStateException("the histories are empty");

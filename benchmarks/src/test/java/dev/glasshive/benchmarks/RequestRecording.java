@@ -24,7 +24,7 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
-/** All that the server records for one request that has a run to itself: its families, its model's history, and the trend. */
+/** Measures all that the server records for one unbatched request: the metrics, the model's history and the trend. */
 @State(Scope.Thread)
 public class RequestRecording {
     private static final int VARIANTS = 1024;
@@ -65,7 +65,7 @@ public class RequestRecording {
         ids.setRequestId(withId ? "5b1f0a52-6c0e-4d6b-9f43-0d1c3f7a8e21" : null);
     }
 
-    /** Each iteration is a later second, so the history moves on as it would. */
+    /** Each iteration falls in a later second, so that the history advances as it does in a server. */
     @Setup(Level.Iteration)
     public void makeRequests() {
         Random random = new Random(1);

@@ -7,8 +7,8 @@ import com.google.protobuf.BytesValue;
 import dev.glasshive.cluster.etcd.Etcd;
 import dev.glasshive.cluster.etcd.PrefixWatcher;
 import dev.glasshive.cluster.leader.ClusterTotals;
+import dev.glasshive.cluster.reporting.PeerReports;
 import dev.glasshive.cluster.wire.Answer;
-import dev.glasshive.cluster.wire.NodeStatus;
 import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.cluster.wire.RelayedCall;
 import dev.glasshive.common.SettingsException;
@@ -20,7 +20,8 @@ import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ClusterPort;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.placement.ScheduledPlacement;
-import dev.glasshive.core.observe.diagnosis.PeerQuery;
+import dev.glasshive.core.observe.diagnosis.NodeSummary;
+import dev.glasshive.core.observe.diagnosis.PeerQuery.Answers;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Refusal;
@@ -50,7 +51,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A server's part in a cluster, put together, started and stopped in order. */
-public final class Cluster implements PeerQuery, FrameworkRelay, AutoCloseable {
+public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
     /** Each node's own --max-buffered decides what it takes. */
     private static final long MAX_MESSAGE_BYTES = 1L << 40;
@@ -180,17 +181,13 @@ public final class Cluster implements PeerQuery, FrameworkRelay, AutoCloseable {
     }
 
     @Override
-    public NodeStatus.Builder status() {
-        return NodeStatus.newBuilder()
-                .setAddress(self.address())
-                .setLeader(node.leads())
-                .setLeaving(node.leaving)
-                .setEtcdReachable(node.etcd.isReachable())
-                .setModelsLoaded(node.held.loadedCount());
+    public NodeSummary.ClusterRole role() {
+        return new NodeSummary.ClusterRole(
+                self.address(), node.leads(), node.leaving, node.etcd.isReachable(), node.held.loadedCount());
     }
 
     @Override
-    public CompletableFuture<Answers> ask(Question question) {
+    public CompletableFuture<Answers<Answer>> ask(Question question) {
         Map<String, Answer> answers = new ConcurrentSkipListMap<>();
         Set<String> silent = new ConcurrentSkipListSet<>();
         node.others().forEach(link -> silent.add(link.id()));
@@ -202,7 +199,7 @@ public final class Cluster implements PeerQuery, FrameworkRelay, AutoCloseable {
                                     silent.remove(link.id());
                                 }))
                         .toArray(CompletableFuture<?>[]::new))
-                .handle((all, failure) -> new Answers(answers, List.copyOf(silent)));
+                .handle((all, failure) -> new Answers<>(answers, List.copyOf(silent)));
     }
 
     @Override

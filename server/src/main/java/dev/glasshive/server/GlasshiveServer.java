@@ -9,6 +9,7 @@ import dev.glasshive.api.rest.RestRoutes;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.cluster.Cluster;
+import dev.glasshive.cluster.reporting.PeerReports;
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
@@ -78,6 +79,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Calls calls;
     private final State state;
     private final Optional<Cluster> cluster;
+    private final Optional<PeerReports> peerReports;
     private final Reports reports;
     private final EventBus events;
     private final DiagnosisService insight;
@@ -150,8 +152,11 @@ public final class GlasshiveServer implements AutoCloseable {
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
         insight = new DiagnosisService(catalog, telemetry, timers, fleet.nodeId(), placement::usedBytes, background);
-        PeerQuery colleagues = cluster.isPresent() ? cluster.get() : PeerQuery.NONE;
-        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, colleagues);
+        peerReports = cluster.isPresent()
+                ? Optional.of(new PeerReports(cluster.get(), telemetry.historyBudget(), timers, background))
+                : Optional.empty();
+        PeerQuery peers = peerReports.isPresent() ? peerReports.get() : PeerQuery.NONE;
+        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, peers);
         reports = new Reports(report, insight, registration.frameworks, background);
         OpsRoutes routes = new OpsRoutes(
                 telemetry, registration.holdings(), reports, registration.frameworks, events, guard, background);
@@ -264,7 +269,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 placement,
                 registration.registrar,
                 registration.frameworks,
-                reports::answer,
+                peerReports.orElseThrow().answerWith(reports),
                 () -> workers.outage().isPresent()
                         || !registration.watch.fault().isEmpty()));
     }

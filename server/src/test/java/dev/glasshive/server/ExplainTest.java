@@ -9,6 +9,7 @@ import dev.glasshive.testing.Rest.Reply;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -16,20 +17,20 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Each cause is produced on a real server, whose clock is moved while a request is at the place in question. */
+/** Produces each cause on a real server, by advancing its clock while a request is held in the stage in question. */
 class ExplainTest extends ServerTestBase {
     private static final Duration SLOW = Duration.ofMillis(100);
-    private static final int ENOUGH = 12;
+    private static final int ENOUGH_REQUESTS = 12;
 
     @Test
     void itSaysWhenThereAreTooFewSamplesAndWhenNothingIsWrong() {
         Gate load = server.runtime.holdLoads("m");
         server.with("m", Models.times(2)).start();
         List<CompletableFuture<Reply>> first = server.enqueue("m", row(1), row(2), row(3), row(4));
-        passAndOpen(load, first);
+        advanceAndOpen(load, first);
         assertThat(server.report("m").path("summary").asText()).startsWith("Too few samples to say: 4 requests");
 
-        IntStream.range(0, ENOUGH).forEach(i -> server.rest.infer("m", row(i)));
+        IntStream.range(0, ENOUGH_REQUESTS).forEach(i -> server.rest.infer("m", row(i)));
 
         assertThat(causes("m")).isEmpty();
         assertThat(server.report("m").path("summary").asText())
@@ -43,12 +44,12 @@ class ExplainTest extends ServerTestBase {
         IntStream.range(0, 20).forEach(i -> server.rest.infer("m", row(i)));
         server.timers.advance(Duration.ofMinutes(10));
 
-        for (int i = 0; i < ENOUGH; i++) {
+        for (int i = 0; i < ENOUGH_REQUESTS; i++) {
             Gate run = server.runtime.holdRuns("m");
             CompletableFuture<Reply> reply =
                     server.rest.inferLater("m", row(i).replaceFirst("\\{", "{\"id\":\"slow\","));
             run.awaitArrivals(1);
-            passAndOpen(run, List.of(reply));
+            advanceAndOpen(run, List.of(reply));
         }
 
         assertThat(causes("m")).containsExactly("compute");
@@ -56,7 +57,7 @@ class ExplainTest extends ServerTestBase {
         assertThat(List.of(
                         recent.at("/now/requests").asInt(),
                         recent.at("/before/requests").asInt()))
-                .containsExactly(ENOUGH, 20);
+                .containsExactly(ENOUGH_REQUESTS, 20);
         assertThat(recent.at("/now/p50_seconds").asDouble()).isBetween(0.094, 0.106);
         assertThat(recent.at("/before/p99_seconds").asDouble()).isLessThan(0.001);
         assertThat(recent.at("/slowest_requests/0/id").asText()).isEqualTo("slow");
@@ -70,11 +71,11 @@ class ExplainTest extends ServerTestBase {
                 .with("rival", Models.times(2), "memory: 100g")
                 .start();
 
-        for (int i = 0; i < ENOUGH; i++) {
+        for (int i = 0; i < ENOUGH_REQUESTS; i++) {
             Gate load = server.runtime.holdLoads("m");
             CompletableFuture<Reply> reply = server.rest.inferLater("m", row(i));
             load.awaitArrivals(1);
-            passAndOpen(load, List.of(reply));
+            advanceAndOpen(load, List.of(reply));
             server.rest.infer("rival", row(i));
         }
 
@@ -93,7 +94,7 @@ class ExplainTest extends ServerTestBase {
                 .load("m");
         server.rest.infer("bystander", row(1));
 
-        passAndOpen(server.stall(), server.enqueue("m", rows()));
+        advanceAndOpen(server.stall(), server.enqueue("m", rows()));
 
         assertThat(causes("m")).containsExactly("neighbour");
         assertThat(server.report("m").path("summary").asText()).contains("its neighbour 'blocker'");
@@ -125,13 +126,13 @@ class ExplainTest extends ServerTestBase {
         Gate stall = server.stall();
         List<CompletableFuture<Reply>> early = server.enqueue("m", rows());
         server.timers.advance(Duration.ofMillis(300));
-        passAndOpen(stall, early);
+        advanceAndOpen(stall, early);
         server.timers.advance(Duration.ofMinutes(10));
 
         Gate run = server.runtime.holdRuns("later");
         server.rest.inferLater("later", row(1));
         run.awaitArrivals(1);
-        passAndOpen(run, server.enqueue("m", rows()));
+        advanceAndOpen(run, server.enqueue("m", rows()));
 
         assertThat(server.report("m").path("summary").asText()).contains("'later'");
     }
@@ -150,7 +151,7 @@ class ExplainTest extends ServerTestBase {
         server.timers.advance(Duration.ofSeconds(2));
         assertThat(server.report("m").path("summary").asText()).contains("its neighbour 'hog'");
 
-        passAndOpen(run, waiting);
+        advanceAndOpen(run, waiting);
         assertThat(server.ops
                         .get("/api/v1/models?by=compute")
                         .json()
@@ -170,7 +171,7 @@ class ExplainTest extends ServerTestBase {
         server.rest.inferLater("m", row(0));
         run.awaitArrivals(1);
 
-        passAndOpen(run, server.enqueue("m", rows()));
+        advanceAndOpen(run, server.enqueue("m", rows()));
 
         assertThat(causes("m")).containsExactly("backlog");
         assertThat(evidence("m")).contains("Batching is off");
@@ -185,19 +186,19 @@ class ExplainTest extends ServerTestBase {
                 .start()
                 .load("m");
 
-        passAndOpen(new Gate(), server.enqueue("m", rows()));
+        advanceAndOpen(new Gate(), server.enqueue("m", rows()));
 
         assertThat(causes("m")).containsExactly("batch_delay");
     }
 
     @ParameterizedTest
     @CsvSource({"100000, large_payloads", "0, overhead"})
-    void timeOutsideTheModelIsLaidToPayloadsOnlyIfTheyAreLarge(int padding, String cause) throws IOException {
+    void timeOutsideTheModelIsAttributedToPayloadsOnlyIfTheyAreLarge(int padding, String cause) throws IOException {
         server.with("m", Models.times(2)).start().load("m");
         String body = row(1) + " ".repeat(padding);
 
         try (RawHttp connection = server.connect()) {
-            for (int i = 0; i < ENOUGH; i++) {
+            for (int i = 0; i < ENOUGH_REQUESTS; i++) {
                 connection
                         .send(RawHttp.head("m", "Expect: 100-continue", "Content-Length: " + body.length()))
                         .readHead();
@@ -222,7 +223,7 @@ class ExplainTest extends ServerTestBase {
     }
 
     @Test
-    void aModelThatIsKeptOutNeedsNoSamples() {
+    void aModelThatCannotServeNeedsNoSamples() {
         server.withFile("junk/model.onnx", "junk")
                 .with("huge", Models.times(2), "memory: 2t")
                 .with("out", Models.times(2))
@@ -246,11 +247,28 @@ class ExplainTest extends ServerTestBase {
         assertThat(evidence("m")).contains("the oldest for 3.00 s");
     }
 
-    private static String[] rows() {
-        return IntStream.range(0, ENOUGH).mapToObj(TestServer::row).toArray(String[]::new);
+    @Test
+    void aReportKeepsItsFieldsInOrderWithItsNullsAndNoEmptyTexts() {
+        server.with("m", Models.times(2)).start().rest.infer("m", "{");
+
+        JsonNode report = server.report("m");
+        assertThat(String.join(" ", fields(report)))
+                .isEqualTo(
+                        "name state named workers memory_bytes placement batching requests stage_seconds slowest_stage "
+                                + "verdict summary causes recent versions history");
+        assertThat(fields(report.at("/causes/0"))).containsExactly("cause", "summary", "evidence", "advice");
+        assertThat(fields(report.at("/recent/failed_requests/0"))).containsExactly("time", "id", "outcome", "error");
     }
 
-    private void passAndOpen(Gate gate, List<CompletableFuture<Reply>> replies) {
+    private static List<String> fields(JsonNode object) {
+        return object.propertyStream().map(Map.Entry::getKey).toList();
+    }
+
+    private static String[] rows() {
+        return IntStream.range(0, ENOUGH_REQUESTS).mapToObj(TestServer::row).toArray(String[]::new);
+    }
+
+    private void advanceAndOpen(Gate gate, List<CompletableFuture<Reply>> replies) {
         server.timers.advance(SLOW);
         gate.open();
         assertThat(replies).allMatch(reply -> reply.join().status() == 200);

@@ -82,6 +82,19 @@ class RankingTest extends ServerTestBase {
     }
 
     @Test
+    void aRowKeepsItsFieldsInOrderWithNullQuantilesAndNoEmptyTexts() {
+        assertThat(server.ops
+                        .get("/api/v1/models?search=never")
+                        .json()
+                        .at("/models/0")
+                        .toString())
+                .isEqualTo(
+                        Rest.json(
+                                "{'name':'Never','state':'cold','requests':0,'errors':0,'p50_seconds':null,'p99_seconds':null,"
+                                        + "'queue_seconds':0.0,'queue_depth':0,'cold_loads':0,'compute_seconds':0.0,'memory_bytes':0}"));
+    }
+
+    @Test
     void aBadQueryNamesItsParameter() {
         for (String query : List.of("by=p50", "since=2h", "since=5", "limit=0", "sort=p99", "state=hot")) {
             assertRefused(server.ops.get("/api/v1/models?" + query), 400, query.split("=")[0]);

@@ -1,122 +1,127 @@
 package dev.glasshive.api.admin;
 
-import com.fasterxml.jackson.core.JsonGenerator;
-import dev.glasshive.common.Json;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.glasshive.api.admin.RankingReport.Quantiles;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.Cause;
 import dev.glasshive.core.observe.diagnosis.Diagnosis;
-import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.ModelStats;
-import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
-import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.Objects;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** The fields of a model's report that are about its recent requests. */
-record DiagnosisReport(Diagnosis diagnosis, Duration window, DiagnosisService insight) implements Json.Content {
-    @Override
-    public void writeTo(JsonGenerator json) throws IOException {
-        json.writeStringField("verdict", Text.lowerCase(diagnosis.verdict()));
-        json.writeStringField("summary", diagnosis.summary());
-        json.writeArrayFieldStart("causes");
-        for (Cause cause : diagnosis.causes()) {
-            json.writeStartObject();
-            json.writeStringField("cause", Text.lowerCase(cause.kind()));
-            json.writeStringField("summary", cause.summary());
-            json.writeStringField("evidence", cause.evidence());
-            json.writeStringField("advice", cause.advice());
-            if (!cause.models().isEmpty()) {
-                Json.field(json, "models", Json.array(cause.models()));
-            }
-            json.writeEndObject();
+/** The part of a model's report that is about its recent requests. Times are floats, since the history has no more digits. */
+record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastHour recent) {
+    record LastHour(
+            String since,
+            WindowTotals now,
+            WindowTotals before,
+            @Nullable SlowSlice slow,
+            List<SlowRequest> slowestRequests,
+            List<FailedRequest> failedRequests,
+            List<ChartPoint> points) {}
+
+    record WindowTotals(
+            @JsonUnwrapped Quantiles quantiles,
+            Map<String, Long> outcomes,
+            Map<String, Float> stageSeconds,
+            long coldLoads,
+            long evictions) {}
+
+    record SlowSlice(double atLeastSeconds, long requests, Map<String, Float> stageSeconds) {}
+
+    record SampleHead(
+            String time, @JsonInclude(ALWAYS) @Nullable String id) {
+        static SampleHead of(Instant time, String id) {
+            return new SampleHead(
+                    time.truncatedTo(ChronoUnit.SECONDS).toString(), id.isEmpty() ? null : Text.printable(id));
         }
-        json.writeEndArray();
-        Json.field(json, "recent", Json.object(this::writeRecent));
     }
 
-    private void writeRecent(JsonGenerator json) throws IOException {
-        ModelStats.Review review = diagnosis.review();
-        json.writeStringField("since", Values.formatDuration(window));
-        Json.field(json, "now", describe(review.now()));
-        Json.field(json, "before", describe(review.before()));
-        if (diagnosis.slow().isPresent()) {
-            WindowStats.Slice slow = diagnosis.slow().get();
-            json.writeObjectFieldStart("slow");
-            json.writeNumberField("at_least_seconds", slow.atLeast().toNanos() / 1e9);
-            json.writeNumberField("requests", slow.requests());
-            writeStages(json, slow.stageSeconds()::get);
-            json.writeEndObject();
-        }
-        writeExamples(json, review);
-        json.writeArrayFieldStart("points");
-        for (ModelStats.Point point : review.points()) {
-            json.writeStartObject();
-            json.writeStringField("time", insight.timeOf(point.firstSecond()).toString());
-            json.writeNumberField("seconds", point.lastSecond() - point.firstSecond() + 1);
-            RankingReport.writeQuantiles(json, point.figures());
-            writeStages(json, point.figures()::secondsIn);
-            json.writeEndObject();
-        }
-        json.writeEndArray();
+    record SlowRequest(@JsonUnwrapped SampleHead head, float seconds, Map<String, Float> stageSeconds) {}
+
+    record FailedRequest(@JsonUnwrapped SampleHead head, String outcome, String error) {}
+
+    record ChartPoint(
+            String time, int seconds, @JsonUnwrapped Quantiles quantiles, Map<String, Float> stageSeconds) {}
+
+    /** {@code timeOf} gives the time of a second of the history. */
+    static DiagnosisReport of(
+            Diagnosis diagnosis, ModelStats.Snapshot recent, Duration window, IntFunction<Instant> timeOf) {
+        List<SlowRequest> slowest = recent.slow().stream()
+                .map(request -> new SlowRequest(
+                        SampleHead.of(timeOf.apply(request.second()), request.id()),
+                        (float) request.seconds(),
+                        floats(request.stageSeconds())))
+                .toList();
+        List<FailedRequest> failed = recent.failed().stream()
+                .map(request -> new FailedRequest(
+                        SampleHead.of(timeOf.apply(request.second()), request.id()),
+                        Text.lowerCase(request.outcome()),
+                        request.error()))
+                .toList();
+        List<ChartPoint> points = recent.spans().stream()
+                .map(span -> new ChartPoint(
+                        timeOf.apply(span.firstSecond()).toString(),
+                        span.seconds(),
+                        Quantiles.of(span.stats()),
+                        byStage(stage -> (float) span.stats().secondsIn(stage))))
+                .toList();
+        SlowSlice slow = diagnosis
+                .slow()
+                .map(slice ->
+                        new SlowSlice(slice.atLeast().toNanos() / 1e9, slice.requests(), floats(slice.stageSeconds())))
+                .orElse(null);
+        LastHour lastHour = new LastHour(
+                Values.formatDuration(window),
+                totals(recent.now()),
+                totals(recent.before()),
+                slow,
+                slowest,
+                failed,
+                points);
+        return new DiagnosisReport(
+                Text.lowerCase(diagnosis.verdict()), diagnosis.summary(), diagnosis.causes(), lastHour);
     }
 
-    private void writeExamples(JsonGenerator json, ModelStats.Review review) throws IOException {
-        json.writeArrayFieldStart("slowest_requests");
-        for (RequestSamples.Slow request : review.slow()) {
-            beginExample(json, request.second(), request.id());
-            json.writeNumberField("seconds", (float) request.seconds());
-            writeStages(json, request.stageSeconds()::get);
-            json.writeEndObject();
-        }
-        json.writeEndArray();
-        json.writeArrayFieldStart("failed_requests");
-        for (RequestSamples.Failed request : review.failed()) {
-            beginExample(json, request.second(), request.id());
-            json.writeStringField("outcome", Text.lowerCase(request.outcome()));
-            json.writeStringField("error", request.error());
-            json.writeEndObject();
-        }
-        json.writeEndArray();
-    }
-
-    private void beginExample(JsonGenerator json, int second, String id) throws IOException {
-        json.writeStartObject();
-        json.writeStringField(
-                "time", insight.timeOf(second).truncatedTo(ChronoUnit.SECONDS).toString());
-        json.writeStringField("id", id.isEmpty() ? null : Text.printable(id));
-    }
-
-    private static Json.Content describe(WindowStats figures) {
-        return Json.object(json -> {
-            RankingReport.writeQuantiles(json, figures);
-            json.writeObjectFieldStart("outcomes");
-            for (Outcome outcome : Outcome.values()) {
-                if (figures.requests(outcome) > 0) {
-                    json.writeNumberField(Text.lowerCase(outcome), figures.requests(outcome));
-                }
-            }
-            json.writeEndObject();
-            writeStages(json, figures::secondsIn);
-            json.writeNumberField("cold_loads", figures.count(ModelOccurrence.LOAD));
-            json.writeNumberField("evictions", figures.count(ModelOccurrence.EVICTION));
-        });
-    }
-
-    private static void writeStages(JsonGenerator json, Function<Stage, @Nullable Double> seconds) throws IOException {
-        json.writeObjectFieldStart("stage_seconds");
+    static <T> Map<String, T> byStage(Function<Stage, T> value) {
+        Map<String, T> byName = new LinkedHashMap<>();
         for (Stage stage : Stage.values()) {
-            json.writeNumberField(
-                    Text.lowerCase(stage),
-                    Objects.requireNonNullElse(seconds.apply(stage), 0.0).floatValue());
+            byName.put(Text.lowerCase(stage), value.apply(stage));
         }
-        json.writeEndObject();
+        return byName;
+    }
+
+    private static Map<String, Float> floats(Map<Stage, Double> seconds) {
+        return byStage(stage -> seconds.getOrDefault(stage, 0.0).floatValue());
+    }
+
+    private static WindowTotals totals(WindowStats stats) {
+        Map<String, Long> outcomes = new LinkedHashMap<>();
+        for (Outcome outcome : Outcome.values()) {
+            if (stats.requests(outcome) > 0) {
+                outcomes.put(Text.lowerCase(outcome), stats.requests(outcome));
+            }
+        }
+        return new WindowTotals(
+                Quantiles.of(stats),
+                outcomes,
+                byStage(stage -> (float) stats.secondsIn(stage)),
+                stats.count(ModelOccurrence.LOAD),
+                stats.count(ModelOccurrence.EVICTION));
     }
 }

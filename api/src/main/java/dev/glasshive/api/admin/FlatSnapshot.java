@@ -10,16 +10,16 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 
-/** The frameworks' figures and the server's agent's, as one flat object of numbers. */
+/** The metrics of the server's RPC agent and of the frameworks, as one flat JSON object in the style of Mesos. */
 record FlatSnapshot(List<Framework> frameworks, Map<String, ? extends Number> agent) implements Json.Content {
-    /** With the control characters, the space and whatever is not ASCII, these are what Mesos's tools expect encoded. */
+    /** Mesos's tools expect these to be percent-encoded, as well as control characters, spaces and non-ASCII bytes. */
     private static final String ENCODED = "$&+,/:;=?@\"<>#%{}\\^~[]|`";
 
     @Override
     public void writeTo(JsonGenerator json) throws IOException {
         json.writeStartObject();
-        for (Map.Entry<String, ? extends Number> figure : agent.entrySet()) {
-            json.writeObjectField(figure.getKey(), figure.getValue());
+        for (Map.Entry<String, ? extends Number> metric : agent.entrySet()) {
+            json.writeObjectField(metric.getKey(), metric.getValue());
         }
         for (Framework framework : frameworks) {
             String prefix = "master/frameworks/" + encode(framework.name()) + "/" + framework.id() + "/";
@@ -30,7 +30,7 @@ record FlatSnapshot(List<Framework> frameworks, Map<String, ? extends Number> ag
         json.writeEndObject();
     }
 
-    /** The total is made from the same reading as its parts. */
+    /** Sums the total from the same reading as its parts, so that they always agree. */
     private static void write(JsonGenerator json, String key, Map<String, Long> byType) throws IOException {
         json.writeNumberField(
                 key, byType.values().stream().mapToLong(Long::longValue).sum());

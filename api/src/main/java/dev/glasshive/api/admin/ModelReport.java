@@ -1,94 +1,123 @@
 package dev.glasshive.api.admin;
 
-import com.fasterxml.jackson.core.JsonGenerator;
-import dev.glasshive.cluster.wire.Testimony;
-import dev.glasshive.common.Json;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.ClusterModelStats;
+import dev.glasshive.core.observe.diagnosis.NodeModelStats;
+import dev.glasshive.core.observe.diagnosis.NodeModelStats.LoadedVersion;
 import dev.glasshive.core.observe.history.Stage;
-import java.io.IOException;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.EnumSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** The fields of one model's report. The figures cover every version that it has had; the state is the highest's. */
-record ModelReport(ModelEntry model, ClusterModelStats file, DiagnosisReport diagnosis) implements Json.Content {
-    @Override
-    public void writeTo(JsonGenerator json) throws IOException {
-        List<ModelVersion> versions = model.versions();
-        ModelVersion latest = versions.get(versions.size() - 1);
-        json.writeStringField("name", latest.source().name());
-        writeState(json, latest);
-        Json.unlessEmpty(json, "update_error", model.updateError());
-        Json.unlessEmpty(json, "framework", model.framework());
+/** One model's report. The statistics cover every version that the model has had, and the state is the highest version's. */
+record ModelReport(
+        String name,
+        @JsonUnwrapped VersionDetails highest,
+        @JsonInclude(NON_EMPTY) String updateError,
+        @JsonInclude(NON_EMPTY) String framework,
+        Map<String, Long> requests,
+        Map<String, Double> stageSeconds,
+        @JsonInclude(ALWAYS) @Nullable String slowestStage,
+        @JsonUnwrapped DiagnosisReport diagnosis,
+        List<VersionRow> versions,
+        List<HistoryRow> history) {
 
-        json.writeObjectFieldStart("requests");
+    record VersionRow(String version, @JsonUnwrapped VersionDetails details) {}
+
+    /** The workers and the batching are those of this node's replica, or else of the first peer's that has one. */
+    record VersionDetails(
+            String state,
+            @JsonInclude(NON_EMPTY) String reason,
+            @JsonInclude(NON_EMPTY) List<String> ignoredSettings,
+            boolean named,
+            List<Integer> workers,
+            long memoryBytes,
+            @JsonInclude(NON_EMPTY) List<String> nodes,
+            List<PlacementReport> placement,
+            NodeModelStats.@Nullable BatchingStatus batching) {}
+
+    record HistoryRow(
+            String time,
+            String event,
+            String version,
+            @JsonInclude(NON_EMPTY) String node,
+            @Nullable Integer worker,
+            String reason,
+            @JsonInclude(NON_EMPTY) String forModel) {}
+
+    static ModelReport of(ModelEntry model, ClusterModelStats stats, DiagnosisReport diagnosis) {
+        List<VersionRow> versions = model.versions().stream()
+                .map(version -> new VersionRow(version.source().versionName(), details(version, stats)))
+                .toList();
+        Map<String, Long> requests = new LinkedHashMap<>();
         for (Outcome outcome : EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND))) {
-            json.writeNumberField(Text.lowerCase(outcome), file.requests(outcome));
+            requests.put(Text.lowerCase(outcome), stats.requests(outcome));
         }
-        json.writeEndObject();
-        writeStages(json);
-        diagnosis.writeTo(json);
-        json.writeArrayFieldStart("versions");
-        for (ModelVersion version : versions) {
-            json.writeStartObject();
-            json.writeStringField("version", version.source().versionName());
-            writeState(json, version);
-            json.writeEndObject();
-        }
-        json.writeEndArray();
-        PlacementReport.writeHistory(json, file.history());
+        return new ModelReport(
+                model.name(),
+                versions.get(versions.size() - 1).details,
+                model.updateError(),
+                model.framework(),
+                requests,
+                DiagnosisReport.byStage(stats::secondsIn),
+                Arrays.stream(Stage.values())
+                        .filter(stage -> stats.secondsIn(stage) > 0)
+                        .max(Comparator.comparingDouble(stats::secondsIn))
+                        .map(Text::lowerCase)
+                        .orElse(null),
+                diagnosis,
+                versions,
+                stats.history().stream().map(ModelReport::historyRow).toList());
     }
 
-    private void writeStages(JsonGenerator json) throws IOException {
-        String slowest = null;
-        double longest = 0;
-        json.writeObjectFieldStart("stage_seconds");
-        for (Stage stage : Stage.values()) {
-            double seconds = file.secondsIn(stage);
-            json.writeNumberField(Text.lowerCase(stage), seconds);
-            if (seconds > longest) {
-                longest = seconds;
-                slowest = Text.lowerCase(stage);
-            }
-        }
-        json.writeEndObject();
-        json.writeStringField("slowest_stage", slowest);
-    }
-
-    private void writeState(JsonGenerator json, ModelVersion version) throws IOException {
+    private static VersionDetails details(ModelVersion version, ClusterModelStats stats) {
         ModelStatus status = version.status();
-        json.writeStringField("state", Text.lowerCase(status.state()));
-        Json.unlessEmpty(json, "reason", status.reason());
-        List<String> ignored = version.source().settings().ignored();
-        if (!ignored.isEmpty()) {
-            Json.field(json, "ignored_settings", Json.array(ignored));
-        }
-        json.writeBooleanField("named", version.meters().attribution().scope().isNamed());
-        Map<String, Testimony.Held> copies = file.copiesOf(version.source().versionName());
-        Testimony.Held first = copies.values().stream().findFirst().orElse(Testimony.Held.getDefaultInstance());
-        Json.field(json, "workers", Json.array(first.getWorkersList()));
-        json.writeNumberField(
-                "memory_bytes",
-                copies.isEmpty()
+        Map<String, LoadedVersion> replicas = stats.replicasOf(version.source().versionName());
+        Optional<LoadedVersion> first = replicas.values().stream().findFirst();
+        return new VersionDetails(
+                Text.lowerCase(status.state()),
+                status.reason(),
+                version.source().settings().ignored(),
+                version.meters().attribution().scope().isNamed(),
+                first.map(LoadedVersion::workers).orElse(List.of()),
+                replicas.isEmpty()
                         ? version.meters().memoryBytes()
-                        : copies.values().stream()
-                                .mapToLong(Testimony.Held::getMemoryBytes)
-                                .sum());
-        if (!copies.isEmpty() && !copies.containsKey("")) {
-            Json.field(
-                    json, "nodes", Json.array(copies.keySet().stream().sorted().toList()));
-        }
-        PlacementReport.writePlacement(json, version);
-        if (!copies.isEmpty()) {
-            json.writeObjectFieldStart("batching");
-            json.writeStringField("state", first.getBatching());
-            Json.unlessEmpty(json, "reason", first.getBatchingOff());
-            json.writeEndObject();
-        }
+                        : replicas.values().stream()
+                                .mapToLong(LoadedVersion::memoryBytes)
+                                .sum(),
+                replicas.keySet().stream()
+                        .filter(node -> !node.isEmpty())
+                        .sorted()
+                        .toList(),
+                version.unplacedCopies().stream().map(PlacementReport::of).toList(),
+                first.map(LoadedVersion::batching).orElse(null));
+    }
+
+    private static HistoryRow historyRow(ClusterModelStats.NodeEvent entry) {
+        PlacementHistory.Event event = entry.event();
+        return new HistoryRow(
+                Instant.ofEpochMilli(event.epochMillis()).toString(),
+                Text.lowerCase(event.kind()),
+                Long.toString(event.version()),
+                entry.node(),
+                event.worker() < 0 ? null : event.worker(),
+                event.reason(),
+                event.forModel());
     }
 }

@@ -1,24 +1,56 @@
 package dev.glasshive.api.admin;
 
-import com.fasterxml.jackson.core.JsonGenerator;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.glasshive.api.http.HttpExchange;
-import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
-import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.diagnosis.ModelRanking;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.WindowStats;
-import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** The fields of a page of models. A quantile is null if there is no request, and always has their number beside it. */
-record RankingReport(ModelRanking.Query query, ModelRanking ranking) implements Json.Content {
-    private static final int USUAL_LIMIT = 20;
+/** One page of the ranking of models. */
+record RankingReport(String by, String since, int matching, Map<String, Integer> states, List<ModelRow> models) {
+    private static final int DEFAULT_LIMIT = 20;
     private static final int MAX_LIMIT = 10_000;
     private static final int MAX_OFFSET = 1_000_000;
+
+    record ModelRow(
+            String name,
+            String state,
+            @JsonInclude(NON_EMPTY) String reason,
+            @JsonInclude(NON_EMPTY) String framework,
+            @JsonUnwrapped Quantiles quantiles,
+            float queueSeconds,
+            int queueDepth,
+            long coldLoads,
+            float computeSeconds,
+            long memoryBytes) {}
+
+    /** The latency quantiles, with the number of requests that they rest on. They are null if there were no requests. */
+    record Quantiles(
+            long requests,
+            long errors,
+            @JsonInclude(ALWAYS) @Nullable Float p50Seconds,
+            @JsonInclude(ALWAYS) @Nullable Float p99Seconds) {
+        static Quantiles of(WindowStats stats) {
+            long requests = stats.requests();
+            return new Quantiles(
+                    requests,
+                    stats.errors(),
+                    requests == 0 ? null : (float) stats.quantileSeconds(0.5),
+                    requests == 0 ? null : (float) stats.quantileSeconds(0.99));
+        }
+    }
 
     static ModelRanking.Query readQuery(HttpExchange exchange) {
         Parameters parameters = new Parameters(exchange, "by", "since", "limit", "offset", "search", "state");
@@ -32,48 +64,32 @@ record RankingReport(ModelRanking.Query query, ModelRanking ranking) implements 
                         .orElse(0),
                 parameters
                         .get("limit", text -> Values.integer(text, 1, MAX_LIMIT))
-                        .orElse(USUAL_LIMIT));
+                        .orElse(DEFAULT_LIMIT));
     }
 
-    static void writeQuantiles(JsonGenerator json, WindowStats figures) throws IOException {
-        long requests = figures.requests();
-        json.writeNumberField("requests", requests);
-        json.writeNumberField("errors", figures.errors());
-        json.writeObjectField("p50_seconds", requests == 0 ? null : (float) figures.quantileSeconds(0.5));
-        json.writeObjectField("p99_seconds", requests == 0 ? null : (float) figures.quantileSeconds(0.99));
+    static RankingReport of(ModelRanking.Query query, ModelRanking ranking) {
+        Map<String, Integer> states = new LinkedHashMap<>();
+        ranking.states().forEach((state, count) -> states.put(Text.lowerCase(state), count));
+        return new RankingReport(
+                Text.lowerCase(query.order()),
+                Values.formatDuration(query.window()),
+                ranking.matching(),
+                states,
+                ranking.rows().stream().map(RankingReport::modelRow).toList());
     }
 
-    @Override
-    public void writeTo(JsonGenerator json) throws IOException {
-        json.writeStringField("by", Text.lowerCase(query.order()));
-        json.writeStringField("since", Values.formatDuration(query.window()));
-        json.writeNumberField("matching", ranking.matching());
-        json.writeObjectFieldStart("states");
-        for (Map.Entry<ModelState, Integer> state : ranking.states().entrySet()) {
-            json.writeNumberField(Text.lowerCase(state.getKey()), state.getValue());
-        }
-        json.writeEndObject();
-        json.writeArrayFieldStart("models");
-        for (ModelRanking.Row row : ranking.rows()) {
-            write(json, row);
-        }
-        json.writeEndArray();
-    }
-
-    private static void write(JsonGenerator json, ModelRanking.Row row) throws IOException {
-        ModelEntry model = row.model();
-        ModelStatus status = model.highest().status();
-        json.writeStartObject();
-        json.writeStringField("name", model.name());
-        json.writeStringField("state", Text.lowerCase(status.state()));
-        Json.unlessEmpty(json, "reason", status.reason());
-        Json.unlessEmpty(json, "framework", model.framework());
-        writeQuantiles(json, row.figures());
-        json.writeNumberField("queue_seconds", (float) row.queueSeconds());
-        json.writeNumberField("queue_depth", row.queueDepth());
-        json.writeNumberField("cold_loads", row.figures().count(ModelOccurrence.LOAD));
-        json.writeNumberField("compute_seconds", (float) row.figures().slotSeconds());
-        json.writeNumberField("memory_bytes", row.memoryBytes());
-        json.writeEndObject();
+    private static ModelRow modelRow(ModelRanking.Row row) {
+        ModelStatus status = row.model().highest().status();
+        return new ModelRow(
+                row.model().name(),
+                Text.lowerCase(status.state()),
+                status.reason(),
+                row.model().framework(),
+                Quantiles.of(row.stats()),
+                (float) row.queueSeconds(),
+                row.queueDepth(),
+                row.stats().count(ModelOccurrence.LOAD),
+                (float) row.stats().slotSeconds(),
+                row.memoryBytes());
     }
 }

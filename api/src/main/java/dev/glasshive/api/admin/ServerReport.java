@@ -1,8 +1,12 @@
 package dev.glasshive.api.admin;
 
-import com.fasterxml.jackson.core.JsonGenerator;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.databind.util.RawValue;
 import dev.glasshive.api.service.InferenceService;
-import dev.glasshive.cluster.wire.NodeStatus;
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.execution.WorkerStatus;
@@ -10,148 +14,189 @@ import dev.glasshive.core.execution.Workers;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.RepositoryWatch;
 import dev.glasshive.core.model.placement.Placement;
+import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.repository.ModelSource;
-import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
-/** The server, or the cluster, as a whole. What a worker measures of itself is as of its last pulse. */
+/** Makes the reports on the whole server or cluster: its status, its workers and its nodes. */
 public record ServerReport(
         Workers workers,
         Placement placement,
         RepositoryWatch repository,
         Catalog catalog,
         InferenceService service,
-        PeerQuery colleagues) {
+        PeerQuery peers) {
     private static final int MAX_NAMES = 100;
 
-    NodeStatus own() {
-        NodeStatus.Builder status = colleagues
-                .status()
-                .setNotReady(service.notReady().orElse(""))
-                .setRepositoryError(repository.fault())
-                .setRequestsOutstanding(service.calls().outstanding())
-                .setBufferedBytes(service.calls().budget().used())
-                .setMemoryUsedBytes(placement.usedBytes())
-                .setMemoryCapacityBytes(placement.capacityBytes())
-                .putAllScheduler(placement.figures());
-        workers.statuses().forEach(worker -> status.addWorkersJson(Json.text(json -> writeWorker(json, worker))));
-        return status.build();
+    /** The readiness and the repository's error are this node's. Requests, bytes and the scheduler are summed over all. */
+    private record Overview(
+            String version,
+            boolean ready,
+            @JsonInclude(NON_EMPTY) String reason,
+            long requestsOutstanding,
+            long bufferedBytes,
+            Map<String, Long> scheduler,
+            int models,
+            long memoryUsedBytes,
+            long memoryCapacityBytes,
+            @JsonInclude(NON_EMPTY) String repositoryError,
+            List<RawValue> workers,
+            @JsonInclude(NON_EMPTY) String node,
+            @JsonInclude(NON_EMPTY) List<Record> nodes) {}
+
+    private record WorkerList(List<RawValue> workers) {}
+
+    /** What a worker measures of itself is as old as its last heartbeat. */
+    private record WorkerRow(
+            int id,
+            @JsonInclude(NON_EMPTY) String node,
+            @JsonInclude(ALWAYS) @Nullable Long pid,
+            String state,
+            int models,
+            List<String> modelNames,
+            int queueDepth,
+            int localQueueDepth,
+            long rssBytes,
+            double cpuSeconds,
+            double gcPauseSeconds,
+            long restarts,
+            @JsonInclude(NON_EMPTY) String lastExit,
+            Map<String, Number> agent) {}
+
+    private record NodeList(List<Record> nodes) {}
+
+    private record NodeRow(
+            String id,
+            String state,
+            @JsonInclude(NON_EMPTY) String reason,
+            @JsonInclude(NON_EMPTY) String repositoryError,
+            String address,
+            boolean leader,
+            boolean etcdReachable,
+            int modelsLoaded,
+            long requestsOutstanding,
+            long memoryUsedBytes,
+            long memoryCapacityBytes) {}
+
+    private record UnreachableNodeRow(String id, String state) {}
+
+    NodeSummary localSummary() {
+        return new NodeSummary(
+                peers.role(),
+                service.notReady().orElse(""),
+                repository.fault(),
+                service.calls().outstanding(),
+                service.calls().budget().used(),
+                placement.usedBytes(),
+                placement.capacityBytes(),
+                placement.figures(),
+                workers.statuses().stream()
+                        .map(worker -> new String(Json.bytes(Json.of(workerRow(worker))), UTF_8))
+                        .toList());
     }
 
-    /** Readiness is this node's, and the figures are all nodes'. */
-    void writeAll(JsonGenerator json, PeerQuery.Answers others) throws IOException {
-        NodeStatus own = own();
-        Map<String, NodeStatus> all = all(own, others);
-        json.writeStringField("version", InferenceService.serverVersion());
-        json.writeBooleanField("ready", own.getNotReady().isEmpty());
-        Json.unlessEmpty(json, "reason", own.getNotReady());
-        json.writeNumberField("requests_outstanding", sum(all, NodeStatus::getRequestsOutstanding));
-        json.writeNumberField("buffered_bytes", sum(all, NodeStatus::getBufferedBytes));
-        json.writeObjectFieldStart("scheduler");
-        for (String figure : own.getSchedulerMap().keySet()) {
-            json.writeNumberField(figure, sum(all, node -> node.getSchedulerOrDefault(figure, 0)));
-        }
-        json.writeEndObject();
-        json.writeNumberField("models", catalog.modelCount());
-        json.writeNumberField("memory_used_bytes", sum(all, NodeStatus::getMemoryUsedBytes));
-        json.writeNumberField("memory_capacity_bytes", sum(all, NodeStatus::getMemoryCapacityBytes));
-        Json.unlessEmpty(json, "repository_error", own.getRepositoryError());
-        writeWorkers(json, all);
-        if (colleagues.isCluster()) {
-            json.writeStringField("node", colleagues.nodeId());
-            writeNodes(json, all, others.silent());
-        }
+    Record status(PeerQuery.Answers<NodeSummary> answers) {
+        NodeSummary local = localSummary();
+        Map<String, NodeSummary> all = byNode(local, answers);
+        Map<String, Long> scheduler = new LinkedHashMap<>(local.scheduler());
+        scheduler.replaceAll((name, own) -> sum(all, node -> node.scheduler().getOrDefault(name, 0L)));
+        return new Overview(
+                InferenceService.serverVersion(),
+                local.notReady().isEmpty(),
+                local.notReady(),
+                sum(all, NodeSummary::requestsOutstanding),
+                sum(all, NodeSummary::bufferedBytes),
+                scheduler,
+                catalog.modelCount(),
+                sum(all, NodeSummary::memoryUsedBytes),
+                sum(all, NodeSummary::memoryCapacityBytes),
+                local.repositoryError(),
+                workerRows(all),
+                peers.nodeId(),
+                nodeRows(all, answers.unanswered()));
     }
 
-    void writeWorkers(JsonGenerator json, PeerQuery.Answers others) throws IOException {
-        writeWorkers(json, all(own(), others));
+    Record workerList(PeerQuery.Answers<NodeSummary> answers) {
+        return new WorkerList(workerRows(byNode(localSummary(), answers)));
     }
 
-    /** There are none outside a cluster. */
-    void writeNodes(JsonGenerator json, PeerQuery.Answers others) throws IOException {
-        writeNodes(json, colleagues.isCluster() ? all(own(), others) : Map.of(), others.silent());
+    Record nodeList(PeerQuery.Answers<NodeSummary> answers) {
+        return new NodeList(nodeRows(byNode(localSummary(), answers), answers.unanswered()));
     }
 
-    private Map<String, NodeStatus> all(NodeStatus own, PeerQuery.Answers others) {
-        Map<String, NodeStatus> all = new TreeMap<>(Map.of(colleagues.nodeId(), own));
-        others.byNode().forEach((node, answer) -> all.put(node, answer.getStatus()));
+    private Map<String, NodeSummary> byNode(NodeSummary local, PeerQuery.Answers<NodeSummary> answers) {
+        Map<String, NodeSummary> all = new TreeMap<>(answers.byNode());
+        all.put(peers.nodeId(), local);
         return all;
     }
 
-    private static long sum(Map<String, NodeStatus> all, ToLongFunction<NodeStatus> figure) {
-        return all.values().stream().mapToLong(figure).sum();
+    private static long sum(Map<String, NodeSummary> all, ToLongFunction<NodeSummary> value) {
+        return all.values().stream().mapToLong(value).sum();
     }
 
-    private static void writeWorkers(JsonGenerator json, Map<String, NodeStatus> all) throws IOException {
-        json.writeArrayFieldStart("workers");
-        for (NodeStatus node : all.values()) {
-            for (String worker : node.getWorkersJsonList()) {
-                json.writeRawValue(worker);
-            }
-        }
-        json.writeEndArray();
+    private static List<RawValue> workerRows(Map<String, NodeSummary> all) {
+        return all.values().stream()
+                .flatMap(node -> node.workersJson().stream())
+                .map(RawValue::new)
+                .toList();
     }
 
-    private static void writeNodes(JsonGenerator json, Map<String, NodeStatus> all, List<String> silent)
-            throws IOException {
-        json.writeArrayFieldStart("nodes");
-        for (Map.Entry<String, NodeStatus> entry : all.entrySet()) {
-            NodeStatus node = entry.getValue();
-            json.writeStartObject();
-            json.writeStringField("id", entry.getKey());
-            json.writeStringField(
-                    "state", node.getLeaving() ? "leaving" : node.getNotReady().isEmpty() ? "ready" : "not_ready");
-            Json.unlessEmpty(json, "reason", node.getNotReady());
-            Json.unlessEmpty(json, "repository_error", node.getRepositoryError());
-            json.writeStringField("address", node.getAddress());
-            json.writeBooleanField("leader", node.getLeader());
-            json.writeBooleanField("etcd_reachable", node.getEtcdReachable());
-            json.writeNumberField("models_loaded", node.getModelsLoaded());
-            json.writeNumberField("requests_outstanding", node.getRequestsOutstanding());
-            json.writeNumberField("memory_used_bytes", node.getMemoryUsedBytes());
-            json.writeNumberField("memory_capacity_bytes", node.getMemoryCapacityBytes());
-            json.writeEndObject();
+    /** A server that is alone lists no nodes. */
+    private List<Record> nodeRows(Map<String, NodeSummary> all, List<String> unanswered) {
+        List<Record> rows = new ArrayList<>();
+        if (!peers.nodeId().isEmpty()) {
+            all.forEach((id, node) -> rows.add(nodeRow(id, node)));
+            unanswered.forEach(id -> rows.add(new UnreachableNodeRow(id, "unreachable")));
         }
-        for (String id : silent) {
-            json.writeStartObject();
-            json.writeStringField("id", id);
-            json.writeStringField("state", "unreachable");
-            json.writeEndObject();
-        }
-        json.writeEndArray();
+        return rows;
     }
 
-    private void writeWorker(JsonGenerator json, WorkerStatus worker) throws IOException {
+    private static NodeRow nodeRow(String id, NodeSummary node) {
+        NodeSummary.ClusterRole role = node.role();
+        return new NodeRow(
+                id,
+                role.leaving() ? "leaving" : node.notReady().isEmpty() ? "ready" : "not_ready",
+                node.notReady(),
+                node.repositoryError(),
+                role.address(),
+                role.leader(),
+                role.etcdReachable(),
+                role.modelsLoaded(),
+                node.requestsOutstanding(),
+                node.memoryUsedBytes(),
+                node.memoryCapacityBytes());
+    }
+
+    private WorkerRow workerRow(WorkerStatus worker) {
         WorkerStatus.Vitals vitals = worker.vitals();
-        json.writeNumberField("id", worker.id());
-        Json.unlessEmpty(json, "node", colleagues.nodeId());
-        json.writeObjectField("pid", worker.pid().isPresent() ? worker.pid().getAsLong() : null);
-        json.writeStringField("state", Text.lowerCase(worker.state()));
-        json.writeNumberField("models", worker.models().size());
-        Json.field(
-                json,
-                "model_names",
-                Json.array(worker.models().stream()
+        // Whole numbers are written without a fraction.
+        Map<String, Number> agent = new LinkedHashMap<>(vitals.agent());
+        agent.replaceAll((name, value) -> value.doubleValue() % 1 == 0 ? (Number) value.longValue() : value);
+        return new WorkerRow(
+                worker.id(),
+                peers.nodeId(),
+                worker.pid().isPresent() ? worker.pid().getAsLong() : null,
+                Text.lowerCase(worker.state()),
+                worker.models().size(),
+                worker.models().stream()
                         .map(ModelSource::name)
                         .distinct()
                         .limit(MAX_NAMES)
-                        .toList()));
-        json.writeNumberField("queue_depth", worker.queued());
-        json.writeNumberField("local_queue_depth", vitals.localQueue());
-        json.writeNumberField("rss_bytes", vitals.rssBytes());
-        json.writeNumberField("cpu_seconds", vitals.cpuSeconds());
-        json.writeNumberField("gc_pause_seconds", vitals.gcPauseSeconds());
-        json.writeNumberField("restarts", worker.restarts());
-        Json.unlessEmpty(json, "last_exit", worker.lastExit());
-        json.writeObjectFieldStart("agent");
-        for (Map.Entry<String, Double> figure : vitals.agent().entrySet()) {
-            double value = figure.getValue();
-            json.writeObjectField(figure.getKey(), value == Math.rint(value) ? (Object) (long) value : (Object) value);
-        }
-        json.writeEndObject();
+                        .toList(),
+                worker.queued(),
+                vitals.localQueue(),
+                vitals.rssBytes(),
+                vitals.cpuSeconds(),
+                vitals.gcPauseSeconds(),
+                worker.restarts(),
+                worker.lastExit(),
+                agent);
     }
 }

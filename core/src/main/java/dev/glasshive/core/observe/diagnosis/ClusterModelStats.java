@@ -1,6 +1,5 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.cluster.wire.Testimony;
 import dev.glasshive.core.execution.queue.QueueBlocker;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
@@ -10,7 +9,6 @@ import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,140 +17,107 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** All nodes' testimonies about one model, added up. Outside a cluster there is one, whose node has no name. */
+/** The sum of all nodes' statistics of one model. A server that is alone counts as one node with an empty id. */
 public final class ClusterModelStats {
-    private static final int MAX_EXAMPLES = 5;
+    private static final int MAX_SAMPLES = 5;
 
-    private final Map<String, Testimony> byNode;
-    /** This node's clock, against which the ages are read. */
-    private final int second;
+    private final Map<String, NodeModelStats> byNode;
+    private final ModelStats.Snapshot recent;
 
-    private final long epochMillis;
+    /** An event of the model's placement history, and the node on which it happened. */
+    public record NodeEvent(String node, PlacementHistory.Event event) {}
 
-    /** One node's entry in the model's history. */
-    public record Entry(String node, PlacementHistory.Event event) {}
-
-    ClusterModelStats(Map<String, Testimony> byNode, int second, long epochMillis) {
+    ClusterModelStats(Map<String, NodeModelStats> byNode, int currentSecond) {
         this.byNode = byNode;
-        this.second = second;
-        this.epochMillis = epochMillis;
+        this.recent = sum(nodes().map(NodeModelStats::recent).toList(), currentSecond);
     }
 
-    /** Since each node started. */
+    public ModelStats.Snapshot recent() {
+        return recent;
+    }
+
     public long requests(Outcome outcome) {
-        return all().filter(said -> outcome.ordinal() < said.getRequestsCount())
-                .mapToLong(said -> said.getRequests(outcome.ordinal()))
+        return nodes().mapToLong(node -> node.requests().getOrDefault(outcome, 0L))
                 .sum();
     }
 
     public double secondsIn(Stage stage) {
-        return all().filter(said -> stage.ordinal() < said.getStageSecondsCount())
-                .mapToDouble(said -> said.getStageSeconds(stage.ordinal()))
+        return nodes().mapToDouble(node -> node.stageSeconds().getOrDefault(stage, 0.0))
                 .sum();
     }
 
-    /** By node. */
-    public Map<String, Testimony.Held> copiesOf(String version) {
-        Map<String, Testimony.Held> copies = new LinkedHashMap<>();
-        byNode.forEach((node, said) -> said.getCopiesList().stream()
-                .filter(copy -> copy.getVersion().equals(version))
-                .forEach(copy -> copies.put(node, copy)));
-        return copies;
+    /** Returns the replicas of a version by node id, this node's first. */
+    public Map<String, NodeModelStats.LoadedVersion> replicasOf(String version) {
+        Map<String, NodeModelStats.LoadedVersion> replicas = new LinkedHashMap<>();
+        byNode.forEach((id, node) -> node.replicas().stream()
+                .filter(replica -> replica.version().equals(version))
+                .forEach(replica -> replicas.put(id, replica)));
+        return replicas;
     }
 
-    /** The last of all nodes' entries, the oldest first. */
-    public List<Entry> history() {
-        List<Entry> entries = new ArrayList<>();
-        byNode.forEach((node, said) -> said.getHistoryList()
-                .forEach(event -> entries.add(new Entry(
-                        node,
-                        new PlacementHistory.Event(
-                                epochMillis - event.getAgeMillis(),
-                                PlacementHistory.Kind.valueOf(event.getKind()),
-                                event.getVersion(),
-                                event.getWorker(),
-                                event.getReason(),
-                                event.getForModel())))));
+    /** Returns the latest events of all nodes, oldest first. */
+    public List<NodeEvent> history() {
+        List<NodeEvent> events = new ArrayList<>();
+        byNode.forEach((id, node) -> node.history().forEach(event -> events.add(new NodeEvent(id, event))));
         if (byNode.size() > 1) {
-            entries.sort(Comparator.comparingLong(entry -> entry.event.epochMillis()));
+            events.sort(Comparator.comparingLong(entry -> entry.event.epochMillis()));
         }
-        return entries.subList(Math.max(0, entries.size() - PlacementHistory.MAX_EVENTS), entries.size());
+        return last(PlacementHistory.MAX_EVENTS, events);
     }
 
-    ModelStats.Review review() {
-        WindowStats now = new WindowStats();
-        WindowStats before = new WindowStats();
-        all().forEach(said -> {
-            now.add(said.getNow().getFigures());
-            before.add(said.getBefore());
-        });
-        List<RequestSamples.Failed> failed = all().flatMap(said -> said.getFailedList().stream())
-                .map(example -> new RequestSamples.Failed(
-                        second - example.getAgeSeconds(),
-                        example.getId(),
-                        Outcome.valueOf(example.getOutcome()),
-                        example.getError()))
-                .sorted(Comparator.comparingInt(RequestSamples.Failed::second))
-                .toList();
-        return new ModelStats.Review(
-                now,
-                before,
-                all().flatMap(said -> said.getSlowList().stream())
-                        .map(this::slow)
-                        .sorted(Comparator.comparingDouble(RequestSamples.Slow::seconds)
-                                .reversed())
-                        .limit(MAX_EXAMPLES)
-                        .toList(),
-                failed.subList(Math.max(0, failed.size() - MAX_EXAMPLES), failed.size()),
-                Optional.empty(),
-                points());
+    /** Returns the first node's text that is not empty. */
+    Optional<String> first(Function<NodeModelStats, String> text) {
+        return nodes().map(text).filter(found -> !found.isEmpty()).findFirst();
     }
 
-    /** The first that any node has. */
-    Optional<String> first(Function<Testimony, String> text) {
-        return all().map(text).filter(found -> !found.isEmpty()).findFirst();
+    /** Returns what blocks the longest queue among the nodes that have a replica, or empty if none has one. */
+    Optional<QueueBlocker> blocker() {
+        return nodes().filter(node -> !node.replicas().isEmpty())
+                .max(Comparator.comparingInt(node -> node.gauges().waiting()))
+                .map(NodeModelStats::blocker);
     }
 
-    /** Of the node with a copy that has the most requests waiting. */
-    Optional<QueueBlocker> holdUp() {
-        return all().filter(said -> said.getCopiesCount() > 0)
-                .max(Comparator.comparingInt(said -> said.getNow().getWaiting()))
-                .map(said -> new QueueBlocker(
-                        said.getDelayed(), Optional.of(said.getSlotHolder()).filter(name -> !name.isEmpty())));
+    ModelGauges gauges() {
+        return nodes().map(NodeModelStats::gauges).reduce(ModelGauges::plus).orElseThrow();
     }
 
-    int waiting() {
-        return all().mapToInt(said -> said.getNow().getWaiting()).sum();
-    }
-
-    long oldestWaitNanos() {
-        return all().mapToLong(said -> said.getNow().getOldestWaitNanos()).max().orElse(0);
-    }
-
-    private Stream<Testimony> all() {
+    private Stream<NodeModelStats> nodes() {
         return byNode.values().stream();
     }
 
-    private RequestSamples.Slow slow(Testimony.Example example) {
-        Map<Stage, Double> stages = new EnumMap<>(Stage.class);
-        Stream.of(Stage.values())
-                .limit(example.getStageSecondsCount())
-                .forEach(stage -> stages.put(stage, (double) example.getStageSeconds(stage.ordinal())));
-        return new RequestSamples.Slow(second - example.getAgeSeconds(), example.getId(), example.getSeconds(), stages);
+    private static ModelStats.Snapshot sum(List<ModelStats.Snapshot> nodes, int currentSecond) {
+        WindowStats now = new WindowStats();
+        WindowStats before = new WindowStats();
+        List<RequestSamples.Slow> slow = new ArrayList<>();
+        List<RequestSamples.Failed> failed = new ArrayList<>();
+        Map<Integer, ModelStats.Span> spansByEnd = new TreeMap<>();
+        for (ModelStats.Snapshot node : nodes) {
+            now.add(node.now());
+            before.add(node.before());
+            slow.addAll(node.slow());
+            failed.addAll(node.failed());
+            for (ModelStats.Span span : node.spans()) {
+                // Each node divides the hour in its own way, so a cluster uses common spans that grow with their age.
+                int age = currentSecond - span.lastSecond();
+                int length = nodes.size() == 1 ? span.seconds() : Math.max(2, Integer.highestOneBit(age) / 4);
+                int end = nodes.size() == 1 ? span.lastSecond() : currentSecond - age / length * length;
+                spansByEnd
+                        .computeIfAbsent(end, unused -> new ModelStats.Span(end - length + 1, end, new WindowStats()))
+                        .stats()
+                        .add(span.stats());
+            }
+        }
+        slow.sort(Comparator.comparingDouble(RequestSamples.Slow::seconds).reversed());
+        failed.sort(Comparator.comparingInt(RequestSamples.Failed::second));
+        return new ModelStats.Snapshot(
+                now,
+                before,
+                slow.stream().limit(MAX_SAMPLES).toList(),
+                last(MAX_SAMPLES, failed),
+                List.copyOf(spansByEnd.values()));
     }
 
-    /** Each node divides the hour in its own way, so several nodes' spans go into common ones, which grow with their age. */
-    private List<ModelStats.Point> points() {
-        Map<Integer, ModelStats.Point> byEnd = new TreeMap<>();
-        all().flatMap(said -> said.getSpansList().stream()).forEach(span -> {
-            int length = byNode.size() == 1
-                    ? span.getSeconds()
-                    : Math.max(2, Integer.highestOneBit(span.getAgeSeconds()) / 4);
-            int end = second - (byNode.size() == 1 ? span.getAgeSeconds() : span.getAgeSeconds() / length * length);
-            byEnd.computeIfAbsent(end, unused -> new ModelStats.Point(end - length + 1, end, new WindowStats()))
-                    .figures()
-                    .add(span.getFigures());
-        });
-        return List.copyOf(byEnd.values());
+    private static <T> List<T> last(int count, List<T> items) {
+        return items.subList(Math.max(0, items.size() - count), items.size());
     }
 }

@@ -1,20 +1,17 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.cluster.wire.Tally;
-import dev.glasshive.cluster.wire.Testimony;
-import dev.glasshive.cluster.wire.TrendStep;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.history.HistoryBudget;
-import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,20 +19,23 @@ import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
-/** Answers which model is slow or failing, and why, from what the models have kept. It also keeps that within its bounds. */
+/**
+ * Ranks and explains the models, from their histories on this node and from what the peers have answered. Its timer ends
+ * each step of the server's trend, and compacts the histories.
+ */
 public final class DiagnosisService implements AutoCloseable {
     public static final Duration LONGEST_WINDOW = Duration.ofHours(1);
 
-    private static final int STEPS_BETWEEN_TIDYINGS = 6;
+    private static final int STEPS_PER_COMPACTION = 6;
 
     private final Catalog catalog;
-    private final Telemetry telemetry;
+    private final HistoryBudget budget;
+    private final ServerTrend trend;
+    private final LongSupplier usedBytes;
     private final Timers timers;
     private final String nodeId;
-    private final LongSupplier usedBytes;
-    private final HistoryBudget allowance;
-    private final LocalStatsCollector witness;
     private final Executor background;
     private volatile Timers.Alarm nextStep = () -> {};
     private volatile boolean closed;
@@ -48,96 +48,81 @@ public final class DiagnosisService implements AutoCloseable {
             LongSupplier usedBytes,
             Executor background) {
         this.catalog = catalog;
-        this.telemetry = telemetry;
+        this.budget = telemetry.historyBudget();
+        this.trend = telemetry.requests().trend();
+        this.usedBytes = usedBytes;
         this.timers = timers;
         this.nodeId = nodeId;
-        this.usedBytes = usedBytes;
-        this.allowance = telemetry.historyBudget();
-        this.witness = new LocalStatsCollector(allowance, timers);
         this.background = background;
-        stepLater(1);
+        scheduleStep(1);
     }
 
-    /** {@code others} are the other nodes' tallies, by model. */
-    public ModelRanking rank(ModelRanking.Query query, Map<String, List<Tally>> others) {
+    public ModelRanking rank(ModelRanking.Query query, Collection<List<PeerQuery.ModelUsage>> peers) {
         return ModelRanking.of(
-                catalog.entries(), others, query, allowance.secondAgo(query.window()), timers.nanoTime());
+                catalog.entries(),
+                peers.stream().flatMap(List::stream).collect(Collectors.groupingBy(PeerQuery.ModelUsage::name)),
+                query,
+                budget.windowStart(query.window()),
+                timers.nanoTime());
     }
 
-    /** For another node's ranking. */
-    public List<Tally> tallies(Duration window, String search) {
-        int from = allowance.secondAgo(window);
-        WindowStats scratch = new WindowStats();
-        return catalog.entries().stream()
-                .filter(ModelRanking.named(search))
-                .flatMap(model -> witness.tally(model, from, scratch).stream())
-                .toList();
+    /** Returns this node's part of a peer's ranking. It leaves out the models that have nothing to report. */
+    public List<PeerQuery.ModelUsage> usage(Duration window, String search) {
+        int from = budget.windowStart(window);
+        WindowStats stats = new WindowStats();
+        List<PeerQuery.ModelUsage> usage = new ArrayList<>();
+        catalog.entries().stream().filter(ModelRanking.nameContains(search)).forEach(model -> {
+            if (model.tally().addTo(stats, from) || model.memoryBytes() != 0 || model.queueDepth() != 0) {
+                usage.add(new PeerQuery.ModelUsage(
+                        model.name(), PackedStats.of(stats), ModelGauges.of(model, timers.nanoTime())));
+                stats.clear();
+            }
+        });
+        return usage;
     }
 
-    /** {@code others} are the other nodes' testimonies. */
-    public Diagnosis explain(ModelEntry model, Duration window, Map<String, Testimony> others) {
-        int from = allowance.secondAgo(window);
-        ModelStats.Review own = model.tally().review(from);
-        Map<String, Testimony> all = new LinkedHashMap<>();
-        all.put(nodeId, witness.testify(model, own).build());
-        all.putAll(others);
-        ClusterModelStats file = new ClusterModelStats(all, allowance.second(), timers.epochMillis());
-        // A node without a copy has seen nothing of the slots that the requests waited for.
-        boolean ranHere = others.values().stream().allMatch(said -> said.getCopiesCount() == 0)
-                || model.holdUp().isPresent();
-        Supplier<Optional<String>> neighbour = () -> (ranHere
-                        ? NeighbourCheck.culprit(model, own.neighbour(), catalog.entries(), from)
-                        : Optional.<String>empty())
-                .or(() -> file.first(Testimony::getNeighbour));
-        return Diagnosis.of(Evidence.gather(model, file, neighbour, timeOf(from)), file, window);
+    /** Adds the peers' statistics of a model to those of this node. */
+    public ClusterModelStats merge(ModelEntry model, Duration window, Map<String, NodeModelStats> peers) {
+        Map<String, NodeModelStats> byNode = new LinkedHashMap<>();
+        byNode.put(nodeId, NodeModelStats.of(model, budget.windowStart(window), timers.nanoTime(), () -> ""));
+        byNode.putAll(peers);
+        return new ClusterModelStats(byNode, budget.currentSecond());
     }
 
-    /** For another node's explanation. */
-    public Testimony testify(ModelEntry model, Duration window) {
-        int from = allowance.secondAgo(window);
-        ModelStats.Review review = model.tally().review(from);
-        Testimony.Builder said = witness.testify(model, review);
-        if (said.getCopiesCount() > 0) {
-            NeighbourCheck.culprit(model, review.neighbour(), catalog.entries(), from)
-                    .ifPresent(said::setNeighbour);
-        }
-        return said.build();
+    public Diagnosis explain(ModelEntry model, Duration window, ClusterModelStats stats) {
+        int from = budget.windowStart(window);
+        // If the model runs only on other nodes, its requests did not wait for the compute slots of this one.
+        boolean runsHere = model.holdUp().isPresent() || stats.blocker().isEmpty();
+        Supplier<Optional<String>> neighbour =
+                () -> (runsHere ? NeighbourCheck.culprit(model, catalog.entries(), from) : Optional.<String>empty())
+                        .or(() -> stats.first(NodeModelStats::neighbour));
+        return Diagnosis.of(Evidence.gather(model, stats, neighbour, timeOf(from)), window);
     }
 
-    /** Each of the {@code others} is one node's steps, which are matched from the last. */
-    public List<ServerTrend.Point> trend(Duration window, List<List<TrendStep>> others) {
-        List<ServerTrend.Point> points =
-                new ArrayList<>(telemetry.requests().trend().since(now().minus(window)));
-        for (List<TrendStep> steps : others) {
-            for (int age = 0; age < Math.min(steps.size(), points.size()); age++) {
-                ServerTrend.Point sum = points.get(points.size() - 1 - age);
-                WindowStats figures = WindowStats.unpack(sum.figures());
-                figures.add(steps.get(age).getFigures());
-                points.set(
-                        points.size() - 1 - age,
-                        new ServerTrend.Point(
-                                sum.time(),
-                                figures.pack(),
-                                sum.memoryBytes() + steps.get(age).getMemoryBytes()));
+    /** Returns this node's part of a peer's explanation. */
+    public NodeModelStats modelStats(ModelEntry model, Duration window) {
+        int from = budget.windowStart(window);
+        return NodeModelStats.of(
+                model,
+                from,
+                timers.nanoTime(),
+                () -> NeighbourCheck.culprit(model, catalog.entries(), from).orElse(""));
+    }
+
+    /** Adds the peers' steps to this node's. The nodes' clocks differ, so steps are matched from the newest backwards. */
+    public List<ServerTrend.Point> trend(Duration window, Collection<List<ServerTrend.Point>> peers) {
+        List<ServerTrend.Point> points = new ArrayList<>(trend.since(now().minus(window)));
+        for (List<ServerTrend.Point> peer : peers) {
+            for (int age = 1; age <= Math.min(peer.size(), points.size()); age++) {
+                int index = points.size() - age;
+                points.set(index, points.get(index).plus(peer.get(peer.size() - age)));
             }
         }
         return points;
     }
 
-    /** For another node's trend. */
-    public List<TrendStep> trendSteps(Duration window) {
-        List<TrendStep> steps = new ArrayList<>();
-        trend(window, List.of())
-                .forEach(point -> steps.add(TrendStep.newBuilder()
-                        .setFigures(point.figures())
-                        .setMemoryBytes(point.memoryBytes())
-                        .build()));
-        Collections.reverse(steps);
-        return steps;
-    }
-
     public Instant timeOf(int second) {
-        return allowance.timeOf(second);
+        return budget.timeOf(second);
     }
 
     @Override
@@ -150,15 +135,15 @@ public final class DiagnosisService implements AutoCloseable {
         return Instant.ofEpochMilli(timers.epochMillis());
     }
 
-    private void stepLater(long step) {
+    private void scheduleStep(long step) {
         nextStep = timers.after(ServerTrend.STEP.toNanos(), () -> {
-            telemetry.requests().trend().step(now(), usedBytes.getAsLong());
-            if (step % STEPS_BETWEEN_TIDYINGS == 0) {
+            trend.endStep(now(), usedBytes.getAsLong());
+            if (step % STEPS_PER_COMPACTION == 0) {
                 background.execute(
-                        () -> catalog.entries().forEach(model -> model.tally().tidy()));
+                        () -> catalog.entries().forEach(model -> model.tally().compact()));
             }
             if (!closed) {
-                stepLater(step + 1);
+                scheduleStep(step + 1);
             }
         });
     }

@@ -1,6 +1,5 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.cluster.wire.Testimony;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.queue.QueueBlocker;
@@ -23,43 +22,44 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * All that is known of one model at one moment. The causes are plain functions of it.
+ * All that is known of one model at one moment. The causes are pure functions of this record.
  *
- * @param notReady the state of each version that is not ready, the highest first
- * @param evictors for whom it was evicted, the most frequent first; an empty name for nobody
- * @param lastLoss how the worker of a copy last died, as far as its history goes back
- * @param held what the scheduler says against a copy that it has not placed yet; empty if there is none
- * @param neighbour is costly, and asked only if the requests have waited for other models
- * @param oldestWaitSeconds of the requests that wait now
+ * @param notReady the status of each version that is not ready, highest version first
+ * @param evictors the models that it was evicted for, most frequent first; an empty name means no model in particular
+ * @param lastLoss how the worker of a replica last died, if the placement history still has that
+ * @param schedulerObjection why the scheduler has not placed the first replica yet, or empty
+ * @param batchingOff why batching is off for the highest version, or empty
+ * @param neighbour finds the model that held the compute slots; it is costly, so it is called only when needed
+ * @param oldestWaitSeconds the longest wait among the requests that are waiting now
  */
 record Evidence(
-        ModelStats.Review review,
+        ModelStats.Snapshot recent,
         ModelSettings settings,
         ModelState state,
         List<ModelStatus> notReady,
         List<String> evictors,
         Optional<String> lastLoss,
-        String held,
+        String schedulerObjection,
         String batchingOff,
-        Optional<QueueBlocker> holdUp,
+        Optional<QueueBlocker> blocker,
         Supplier<Optional<String>> neighbour,
         int waiting,
         double oldestWaitSeconds) {
 
     static Evidence gather(
-            ModelEntry model, ClusterModelStats file, Supplier<Optional<String>> neighbour, Instant from) {
+            ModelEntry model, ClusterModelStats stats, Supplier<Optional<String>> neighbour, Instant from) {
         List<ModelVersion> versions = new ArrayList<>(model.versions());
         Collections.reverse(versions);
         ModelVersion highest = versions.get(0);
         Optional<String> lastLoss = Optional.empty();
         Map<String, Integer> evictors = new LinkedHashMap<>();
         long lastEviction = 0;
-        for (ClusterModelStats.Entry entry : file.history()) {
+        for (ClusterModelStats.NodeEvent entry : stats.history()) {
             PlacementHistory.Event event = entry.event();
             if (event.kind() == PlacementHistory.Kind.LOST) {
                 lastLoss = Optional.of(event.reason());
             } else if (event.kind() == PlacementHistory.Kind.EVICTED) {
-                // Of those before the window only the last can have caused a reload in it.
+                // Of the evictions before the window, only the last can have caused a reload in the window.
                 if (lastEviction < from.toEpochMilli()) {
                     evictors.clear();
                 }
@@ -67,8 +67,9 @@ record Evidence(
                 evictors.merge(event.forModel(), 1, Integer::sum);
             }
         }
+        ModelGauges gauges = stats.gauges();
         return new Evidence(
-                file.review(),
+                stats.recent(),
                 highest.source().settings(),
                 highest.status().state(),
                 versions.stream()
@@ -80,22 +81,22 @@ record Evidence(
                         .map(Map.Entry::getKey)
                         .toList(),
                 lastLoss,
-                file.first(Testimony::getHeld).orElse(""),
-                file.copiesOf(highest.source().versionName()).values().stream()
-                        .map(Testimony.Held::getBatchingOff)
+                stats.first(NodeModelStats::schedulerObjection).orElse(""),
+                stats.replicasOf(highest.source().versionName()).values().stream()
+                        .map(replica -> replica.batching().reason())
                         .max(Comparator.naturalOrder())
                         .orElse(""),
-                file.holdUp(),
+                stats.blocker(),
                 neighbour,
-                file.waiting(),
-                file.oldestWaitNanos() / 1e9);
+                gauges.waiting(),
+                gauges.oldestWaitNanos() / 1e9);
     }
 
     WindowStats now() {
-        return review.now();
+        return recent.now();
     }
 
-    /** Of the window's requests. */
+    /** Returns the share that so many requests are of all requests in the window. */
     double shareOf(long requests) {
         return (double) requests / (double) Math.max(1, now().requests());
     }
@@ -104,9 +105,9 @@ record Evidence(
         return Units.count(requests) + " of " + Units.count(now().requests(), "request");
     }
 
-    /** As a sentence to add; empty if none is kept. */
+    /** Returns a sentence that quotes the last error with this outcome, or empty if no such sample is kept. */
     String lastError(Outcome outcome) {
-        return review.failed().stream()
+        return recent.failed().stream()
                 .filter(failed -> failed.outcome() == outcome)
                 .reduce((a, b) -> b)
                 .map(failed -> " The last: " + failed.error())

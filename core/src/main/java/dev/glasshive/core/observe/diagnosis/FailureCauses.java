@@ -12,12 +12,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Finds why a model's requests fail, or would. */
+/** Finds out why a model's requests fail, or would fail if any came. */
 final class FailureCauses {
-    /** Puts a state in which every request fails before everything else. */
-    private static final double CERTAIN = 100;
-    /** A failed request weighs as much as so many slow ones. */
-    private static final double FAILURE = 10;
+    /** The weight of a state in which every request fails. It puts that cause before all others. */
+    private static final double UNAVAILABLE_WEIGHT = 100;
+    /** One failed request weighs as much as this many slow ones. */
+    private static final double FAILURE_WEIGHT = 10;
 
     private final Evidence evidence;
     private final WindowStats now;
@@ -30,52 +30,53 @@ final class FailureCauses {
 
     static List<Cause> find(Evidence evidence) {
         FailureCauses finder = new FailureCauses(evidence);
-        finder.lookAtLoads();
-        finder.lookAtCrashes();
-        finder.lookAtRequests();
+        finder.checkLoads();
+        finder.checkCrashes();
+        finder.checkRequests();
         return finder.causes;
     }
 
-    private void lookAtLoads() {
-        keptOut(
+    private void checkLoads() {
+        checkState(
                 Kind.LOAD_FAILED,
                 ModelState.LOAD_FAILED,
                 Outcome.LOAD_FAILED,
                 "It fails to load.",
                 "It failed to load for a while.",
                 "Mend the file or its model.yaml; it is tried again when they change.");
-        keptOut(
+        checkState(
                 Kind.UNPLACEABLE,
                 ModelState.UNPLACEABLE,
                 Outcome.UNPLACEABLE,
                 "The scheduler has no place for it.",
                 "The scheduler had no place for it for a while.",
                 "Raise --memory or its framework's quota, unpin other models, or correct memory in its model.yaml.");
-        if (!evidence.held().isEmpty()) {
+        if (!evidence.schedulerObjection().isEmpty()) {
             causes.add(new Cause(
                     Kind.UNPLACEABLE,
-                    CERTAIN,
+                    UNAVAILABLE_WEIGHT,
                     "Its load waits, because the scheduler has no place for it now.",
-                    Units.count(evidence.waiting(), "request") + " waiting. The plugins say: " + evidence.held(),
+                    Units.count(evidence.waiting(), "request") + " waiting. The plugins say: "
+                            + evidence.schedulerObjection(),
                     "If this lasts, raise --memory or its framework's quota, or unpin other models."));
         }
         if (evidence.state() == ModelState.UNLOADED) {
             causes.add(new Cause(
                     Kind.UNLOADED,
-                    CERTAIN,
+                    UNAVAILABLE_WEIGHT,
                     "It has been unloaded, and refuses all requests.",
                     evidence.outOf(now.requests(Outcome.REJECTED)) + " got that refusal.",
                     "POST /v2/repository/models/NAME/load brings it back."));
         }
     }
 
-    private void keptOut(Kind kind, ModelState state, Outcome outcome, String present, String past, String advice) {
+    private void checkState(Kind kind, ModelState state, Outcome outcome, String present, String past, String advice) {
         Optional<String> reason = reasonFor(state);
         long refused = now.requests(outcome);
         if (evidence.state() == state || refused > 0) {
             causes.add(new Cause(
                     kind,
-                    evidence.state() == state ? CERTAIN : FAILURE * evidence.shareOf(refused),
+                    evidence.state() == state ? UNAVAILABLE_WEIGHT : FAILURE_WEIGHT * evidence.shareOf(refused),
                     reason.isPresent() ? present : past,
                     (refused == 0 ? "" : evidence.outOf(refused) + " got that refusal. ")
                             + reason.orElse(evidence.lastError(outcome).strip()),
@@ -83,7 +84,7 @@ final class FailureCauses {
         }
     }
 
-    private void lookAtCrashes() {
+    private void checkCrashes() {
         long blamed = now.requests(Outcome.WORKER_LOST);
         long refused = blamed + now.requests(Outcome.QUARANTINED);
         long losses = now.count(ModelOccurrence.LOSS);
@@ -94,8 +95,8 @@ final class FailureCauses {
                     new Cause(
                             Kind.WORKER_CRASHES,
                             evidence.state() == ModelState.QUARANTINED
-                                    ? CERTAIN
-                                    : FAILURE * Math.max(0.1, evidence.shareOf(refused)),
+                                    ? UNAVAILABLE_WEIGHT
+                                    : FAILURE_WEIGHT * Math.max(0.1, evidence.shareOf(refused)),
                             quarantine.isPresent()
                                     ? "It is quarantined, because it keeps crashing its worker."
                                     : "Some of its inputs crash its worker.",
@@ -117,27 +118,27 @@ final class FailureCauses {
         }
     }
 
-    private void lookAtRequests() {
-        failing(
+    private void checkRequests() {
+        checkOutcome(
                 Kind.INVALID_REQUESTS,
                 Outcome.INVALID,
                 "Callers send it requests that it cannot take.",
                 "were invalid",
                 "Compare the callers' requests with GET /v2/models/NAME. --access-log shows who sends them.");
-        failing(
+        checkOutcome(
                 Kind.RUNTIME_ERRORS,
                 Outcome.RUNTIME_ERROR,
                 "The model itself fails on some inputs.",
                 "failed in the runtime",
                 "Find the inputs by their ids, and check them against what the model was trained on.");
-        failing(
+        checkOutcome(
                 Kind.DEADLINES,
                 Outcome.DEADLINE,
                 "Its requests run out of time.",
                 "passed their deadline",
                 "Deal with what makes it slow, or raise the callers' deadline or its timeout.");
         if (evidence.state() != ModelState.UNLOADED) {
-            failing(
+            checkOutcome(
                     Kind.REJECTED,
                     Outcome.REJECTED,
                     "The server turns its requests away.",
@@ -146,12 +147,12 @@ final class FailureCauses {
         }
     }
 
-    /** One in a thousand is worth a look, unless it is a stray one or two. */
-    private void failing(Kind kind, Outcome outcome, String summary, String verb, String advice) {
+    /** Reports an outcome that 0.1% of the requests had. If only one or two had it, they must be 1%. */
+    private void checkOutcome(Kind kind, Outcome outcome, String summary, String verb, String advice) {
         long count = now.requests(outcome);
         if (evidence.shareOf(count) >= (count < 3 ? 0.01 : 0.001)) {
-            // Deadlines and rejections are effects, so the slowness behind them goes first.
-            double weight = kind == Kind.DEADLINES || kind == Kind.REJECTED ? 0.1 : FAILURE;
+            // Deadlines and rejections are effects of slowness, so a low weight lists the slowness before them.
+            double weight = kind == Kind.DEADLINES || kind == Kind.REJECTED ? 0.1 : FAILURE_WEIGHT;
             causes.add(new Cause(
                     kind,
                     weight * evidence.shareOf(count),

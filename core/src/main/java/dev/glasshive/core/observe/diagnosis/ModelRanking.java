@@ -1,6 +1,5 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.cluster.wire.Tally;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.history.ModelOccurrence;
@@ -17,70 +16,72 @@ import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.function.Predicate;
 
-/** One page of all models, the worst first. It takes one pass over them, and keeps only as many as it has to. */
+/** One page of the models, worst first. Ranking takes one pass, and keeps only the models up to the end of the page. */
 public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer> states) {
-    /** What to go by. */
+    /** The key that the models are sorted by. */
     public enum Order {
         P99,
         REQUESTS,
         ERRORS,
         /** The mean wait for a slot, or the longest present wait if that is more. */
         QUEUE,
-        /** Loads. */
+        /** The number of loads. */
         COLD,
-        /** Time in a compute slot. */
+        /** The time spent in a compute slot. */
         COMPUTE,
         MEMORY,
         NAME
     }
 
     /**
-     * What is asked for.
+     * The parameters of a ranking.
      *
-     * @param search part of the name, in any case
+     * @param search text that the name must contain, ignoring case
      */
     public record Query(
             Order order, Duration window, String search, Optional<ModelState> state, int offset, int limit) {}
 
-    /** One model, with its figures for the window, on all nodes. {@code others} are the other nodes' tallies. */
-    public record Row(ModelEntry model, WindowStats figures, List<Tally> others, long nowNanos) {
+    /** One model, with the sum of all nodes' statistics for the window. */
+    public record Row(ModelEntry model, WindowStats stats, List<PeerQuery.ModelUsage> peers, long nowNanos) {
         public double queueSeconds() {
-            long oldest = others.stream()
-                    .mapToLong(Tally::getOldestWaitNanos)
+            long oldest = peers.stream()
+                    .mapToLong(peer -> peer.gauges().oldestWaitNanos())
                     .reduce(model.oldestWaitNanos(nowNanos), Math::max);
             return Math.max(
                     oldest / 1e9,
-                    (figures.secondsIn(Stage.BATCH_QUEUE) + figures.secondsIn(Stage.WORKER_QUEUE))
-                            / (double) Math.max(1, figures.requests()));
+                    (stats.secondsIn(Stage.BATCH_QUEUE) + stats.secondsIn(Stage.WORKER_QUEUE))
+                            / (double) Math.max(1, stats.requests()));
         }
 
         public int queueDepth() {
             return model.queueDepth()
-                    + others.stream().mapToInt(Tally::getWaiting).sum();
+                    + peers.stream().mapToInt(peer -> peer.gauges().waiting()).sum();
         }
 
         public long memoryBytes() {
             return model.memoryBytes()
-                    + others.stream().mapToLong(Tally::getMemoryBytes).sum();
+                    + peers.stream()
+                            .mapToLong(peer -> peer.gauges().memoryBytes())
+                            .sum();
         }
 
-        /** False if it has certainly added nothing to the figures. */
+        /** Adds every node's window to {@link #stats}. Returns false if no node has any history of the model. */
         private boolean fill(int fromSecond) {
-            others.forEach(tally -> figures.add(tally.getFigures()));
-            return model.tally().addTo(figures, fromSecond) || !others.isEmpty();
+            peers.forEach(peer -> peer.stats().addTo(stats));
+            return model.tally().addTo(stats, fromSecond) || !peers.isEmpty();
         }
     }
 
     private record Candidate(ModelEntry model, double key, long requests) {}
 
-    static Predicate<ModelEntry> named(String search) {
+    static Predicate<ModelEntry> nameContains(String search) {
         String part = search.toLowerCase(Locale.ROOT);
         return model -> part.isEmpty() || model.name().toLowerCase(Locale.ROOT).contains(part);
     }
 
     static ModelRanking of(
             Collection<ModelEntry> models,
-            Map<String, List<Tally>> others,
+            Map<String, List<PeerQuery.ModelUsage>> peers,
             Query query,
             int fromSecond,
             long nowNanos) {
@@ -89,21 +90,21 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
                 .thenComparing(candidate -> candidate.model.name());
         PriorityQueue<Candidate> kept = new PriorityQueue<>(worstFirst.reversed());
         Map<ModelState, Integer> states = new EnumMap<>(ModelState.class);
-        Predicate<ModelEntry> sought = named(query.search);
-        WindowStats figures = new WindowStats();
+        Predicate<ModelEntry> matches = nameContains(query.search);
+        WindowStats stats = new WindowStats();
         int matching = 0;
         for (ModelEntry model : models) {
             ModelState state = model.highest().status().state();
             states.merge(state, 1, Integer::sum);
-            if (query.state.orElse(state) != state || !sought.test(model)) {
+            if (query.state.orElse(state) != state || !matches.test(model)) {
                 continue;
             }
             matching++;
-            Row row = new Row(model, figures, others.getOrDefault(model.name(), List.of()), nowNanos);
+            Row row = new Row(model, stats, peers.getOrDefault(model.name(), List.of()), nowNanos);
             boolean used = query.order != Order.NAME && row.fill(fromSecond);
-            Candidate candidate = new Candidate(model, keyOf(query.order, row), figures.requests());
+            Candidate candidate = new Candidate(model, keyOf(query.order, row), stats.requests());
             if (used) {
-                figures.clear();
+                stats.clear();
             }
             if (kept.size() < query.offset + query.limit) {
                 kept.add(candidate);
@@ -118,7 +119,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
                 .map(candidate -> new Row(
                         candidate.model,
                         new WindowStats(),
-                        others.getOrDefault(candidate.model.name(), List.of()),
+                        peers.getOrDefault(candidate.model.name(), List.of()),
                         nowNanos))
                 .toList();
         rows.forEach(row -> row.fill(fromSecond));
@@ -126,14 +127,14 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
     }
 
     private static double keyOf(Order order, Row row) {
-        WindowStats figures = row.figures;
+        WindowStats stats = row.stats;
         return switch (order) {
-            case P99 -> figures.requests() == 0 ? 0 : figures.quantileSeconds(0.99);
-            case REQUESTS -> (double) figures.requests();
-            case ERRORS -> (double) figures.errors();
+            case P99 -> stats.requests() == 0 ? 0 : stats.quantileSeconds(0.99);
+            case REQUESTS -> (double) stats.requests();
+            case ERRORS -> (double) stats.errors();
             case QUEUE -> row.queueSeconds();
-            case COLD -> (double) figures.count(ModelOccurrence.LOAD);
-            case COMPUTE -> figures.slotSeconds();
+            case COLD -> (double) stats.count(ModelOccurrence.LOAD);
+            case COMPUTE -> stats.slotSeconds();
             case MEMORY -> (double) row.memoryBytes();
             case NAME -> 0;
         };

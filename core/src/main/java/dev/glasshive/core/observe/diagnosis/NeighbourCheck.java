@@ -6,41 +6,41 @@ import dev.glasshive.core.observe.history.WindowStats;
 import java.util.Collection;
 import java.util.Optional;
 
-/** Holds the model that a queue's votes point to against what the models really did in the window. */
+/** Finds the model that kept another from the compute slots, by checking a suspect against every model's slot time. */
 final class NeighbourCheck {
-    // Of the slot time of all other models.
-    private static final double ENOUGH_IF_VOTED = 0.1;
-    private static final double ENOUGH_BY_ITSELF = 0.5;
+    // To be blamed, a model needs this share of the slot time of all models but the victim.
+    private static final double MIN_SHARE_OF_SUSPECT = 0.1;
+    private static final double MIN_SHARE_OF_OTHER = 0.5;
 
     private NeighbourCheck() {}
 
-    /** Empty if no one model stands out. This passes over all models. */
-    static Optional<String> culprit(
-            ModelEntry victim, Optional<String> voted, Collection<ModelEntry> models, int fromSecond) {
-        // A run that has not ended is in no figure yet.
-        if (voted.isPresent() && voted.equals(victim.holdUp().flatMap(QueueBlocker::neighbour))) {
-            return voted;
+    /** Returns empty if no single model stands out. This reads the history of every model, so it is costly. */
+    static Optional<String> culprit(ModelEntry victim, Collection<ModelEntry> models, int fromSecond) {
+        Optional<String> suspect = victim.tally().suspectedNeighbour();
+        // A run that has not ended is in no history yet, so a suspect that still holds a slot needs no further proof.
+        if (suspect.isPresent() && suspect.equals(victim.holdUp().flatMap(QueueBlocker::neighbour))) {
+            return suspect;
         }
-        WindowStats figures = new WindowStats();
+        WindowStats stats = new WindowStats();
         double total = 0;
-        double ofVoted = 0;
+        double suspectSeconds = 0;
         double most = 0;
         Optional<String> heaviest = Optional.empty();
         for (ModelEntry model : models) {
-            if (model != victim && model.tally().addTo(figures, fromSecond)) {
-                double seconds = figures.slotSeconds();
-                figures.clear();
+            if (model != victim && model.tally().addTo(stats, fromSecond)) {
+                double seconds = stats.slotSeconds();
+                stats.clear();
                 total += seconds;
-                ofVoted += model.name().equals(voted.orElse("")) ? seconds : 0;
+                suspectSeconds += model.name().equals(suspect.orElse("")) ? seconds : 0;
                 if (seconds > most) {
                     most = seconds;
                     heaviest = Optional.of(model.name());
                 }
             }
         }
-        if (ofVoted > ENOUGH_IF_VOTED * total) {
-            return voted;
+        if (suspectSeconds > MIN_SHARE_OF_SUSPECT * total) {
+            return suspect;
         }
-        return most > ENOUGH_BY_ITSELF * total ? heaviest : Optional.empty();
+        return most > MIN_SHARE_OF_OTHER * total ? heaviest : Optional.empty();
     }
 }

@@ -1,40 +1,72 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.cluster.wire.Answer;
-import dev.glasshive.cluster.wire.NodeStatus;
-import dev.glasshive.cluster.wire.Question;
+import dev.glasshive.core.observe.history.PackedStats;
+import dev.glasshive.core.observe.history.ServerTrend;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
-import java.util.stream.Stream;
 
-/** The other nodes, whose figures a report adds to this one's. The defaults are those of a server that is alone. */
+/**
+ * Asks the other nodes for their parts of a report. A node that fails to answer is listed, and does not fail the future.
+ * The defaults are those of a server that is alone.
+ */
 public interface PeerQuery {
+    PeerQuery NONE = new PeerQuery() {};
+
+    /** The answers by node id, and the ids of the nodes that did not answer in time. */
+    record Answers<T>(Map<String, T> byNode, List<String> unanswered) {}
+
+    /** One model's row of a ranking, on one node. It is packed, because a node may report 100,000 models at once. */
+    record ModelUsage(String name, PackedStats stats, ModelGauges gauges) {}
+
+    /** Gives this node's answers to the same questions from its peers. The methods may take long. */
+    interface Responder {
+        NodeSummary localSummary();
+
+        List<ServerTrend.Point> localTrend(Duration window);
+
+        List<ModelUsage> localUsage(Duration window, String search);
+
+        /** Returns empty if this node does not know the model. */
+        Optional<NodeModelStats> localModelStats(String name, Duration window);
+
+        Map<String, Long> localBacklogs();
+    }
+
+    /** Returns this node's id, which is empty outside a cluster. */
     default String nodeId() {
         return "";
     }
 
-    default boolean isCluster() {
-        return !nodeId().isEmpty();
+    default NodeSummary.ClusterRole role() {
+        return new NodeSummary.ClusterRole("", false, false, false, 0);
     }
 
-    PeerQuery NONE = new PeerQuery() {};
-
-    /** {@code silent} are the ids of those that have not answered in time. */
-    record Answers(Map<String, Answer> byNode, List<String> silent) {
-        public <T> Stream<T> each(Function<Answer, T> part) {
-            return byNode.values().stream().map(part);
-        }
+    default CompletableFuture<Answers<NodeSummary>> summaries() {
+        return noAnswers();
     }
 
-    /** This node's place among them. */
-    default NodeStatus.Builder status() {
-        return NodeStatus.newBuilder();
+    /** Asks for the steps of each node's trend, oldest first. */
+    default CompletableFuture<Answers<List<ServerTrend.Point>>> trends(Duration window) {
+        return noAnswers();
     }
 
-    /** The future never fails. */
-    default CompletableFuture<Answers> ask(Question question) {
-        return CompletableFuture.completedFuture(new Answers(Map.of(), List.of()));
+    default CompletableFuture<Answers<List<ModelUsage>>> usage(Duration window, String search) {
+        return noAnswers();
+    }
+
+    default CompletableFuture<Answers<NodeModelStats>> modelStats(String name, Duration window) {
+        return noAnswers();
+    }
+
+    /** Asks for the number of unsent events of each framework that has its stream on a node, by framework id. */
+    default CompletableFuture<Answers<Map<String, Long>>> backlogs() {
+        return noAnswers();
+    }
+
+    private static <T> CompletableFuture<Answers<T>> noAnswers() {
+        return CompletableFuture.completedFuture(new Answers<>(Map.of(), List.of()));
     }
 }

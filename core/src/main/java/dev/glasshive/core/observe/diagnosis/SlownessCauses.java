@@ -16,14 +16,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Finds out whether a model is slow, and lays its slow requests' time to causes. */
+/** Finds out whether a model is slow, and attributes its slow requests' time to causes. */
 final class SlownessCauses {
-    /** With fewer, one hiccup would pass for a pattern. */
-    static final int LEAST_REQUESTS = 10;
+    /** With fewer requests than this, one outlier would look like a pattern. */
+    static final int MIN_REQUESTS = 10;
 
-    private static final int LEAST_SLOW_REQUESTS = 3;
-    /** Of the slow requests' time. */
-    private static final double WORTH_NAMING = 0.25;
+    private static final int MIN_SLOW_REQUESTS = 3;
+    /** A cause is reported if it takes this share of the slow requests' time, or more than any other cause. */
+    private static final double MIN_SHARE = 0.25;
 
     private static final long LARGE_BYTES = 32 * 1024;
     private static final double STUCK_SECONDS = 1;
@@ -37,24 +37,24 @@ final class SlownessCauses {
         this.now = evidence.now();
     }
 
-    /** The requests that make it slow; empty if it is not. */
+    /** Returns the requests that make the model slow, or empty if it is not slow. */
     static Optional<WindowStats.Slice> slowRequests(WindowStats now, WindowStats before) {
-        if (now.requests() < LEAST_REQUESTS) {
+        if (now.requests() < MIN_REQUESTS) {
             return Optional.empty();
         }
         List<WindowStats.Slice> slices = now.slices();
         WindowStats.Slice all = slices.get(0);
         boolean doubled =
-                before.requests() >= LEAST_REQUESTS && now.quantileSeconds(0.5) >= 2 * before.quantileSeconds(0.5);
+                before.requests() >= MIN_REQUESTS && now.quantileSeconds(0.5) >= 2 * before.quantileSeconds(0.5);
         Optional<WindowStats.Slice> found = Optional.empty();
         for (WindowStats.Slice slice : slices) {
             long millis = slice.atLeast().toMillis();
             double needed =
                     millis >= 320 ? 0.01 : millis >= 20 ? 0.05 : millis >= 5 || (millis >= 1 && doubled) ? 0.5 : 2;
-            boolean enough = slice.requests() >= Math.max(LEAST_SLOW_REQUESTS, needed * (double) all.requests());
-            // A slower few take the place of the many only if they have most of the time.
+            boolean enough = slice.requests() >= Math.max(MIN_SLOW_REQUESTS, needed * (double) all.requests());
+            // A slower slice replaces a wider one only if it accounts for at least half of the wider one's time.
             if (enough
-                    && found.map(many -> 2 * slice.totalSeconds() >= many.totalSeconds())
+                    && found.map(wider -> 2 * slice.totalSeconds() >= wider.totalSeconds())
                             .orElse(true)) {
                 found = Optional.of(slice);
             }
@@ -64,20 +64,20 @@ final class SlownessCauses {
 
     static List<Cause> find(Evidence evidence, Optional<WindowStats.Slice> slow) {
         SlownessCauses finder = new SlownessCauses(evidence);
-        slow.ifPresent(finder::shareOut);
+        slow.ifPresent(finder::attribute);
         long cold = finder.now.count(ModelOccurrence.COLD_REQUEST);
         if (!finder.has(Kind.EVICTED)
                 && finder.now.count(ModelOccurrence.RELOAD) >= 2
                 && evidence.shareOf(cold) >= 0.05) {
-            finder.evicted(evidence.shareOf(cold), "");
+            finder.addEvictionCause(evidence.shareOf(cold), "");
         }
-        if (evidence.held().isEmpty() && evidence.oldestWaitSeconds() >= STUCK_SECONDS) {
-            finder.stuck();
+        if (evidence.schedulerObjection().isEmpty() && evidence.oldestWaitSeconds() >= STUCK_SECONDS) {
+            finder.addStuckQueueCause();
         }
         return finder.causes;
     }
 
-    private void shareOut(WindowStats.Slice slow) {
+    private void attribute(WindowStats.Slice slow) {
         double queued = slow.secondsIn(Stage.BATCH_QUEUE, Stage.WORKER_QUEUE);
         Map<Kind, Double> seconds = new EnumMap<>(Kind.class);
         seconds.put(Kind.COMPUTE, slow.secondsIn(Stage.COMPUTE));
@@ -89,17 +89,17 @@ final class SlownessCauses {
         double most = Collections.max(seconds.values());
         seconds.forEach((kind, spent) -> {
             double part = spent / slow.totalSeconds();
-            if (part >= WORTH_NAMING || spent == most) {
+            if (part >= MIN_SHARE || spent == most) {
                 String measured = "The " + Units.count(slow.requests(), "request") + " that took "
                         + Values.formatDuration(slow.atLeast()) + " or more spent " + Units.percent(part)
                         + " of their time, " + Units.seconds(spent / (double) slow.requests()) + " each, ";
-                // A slow tail matters more than its share of the requests says.
-                name(kind, part * Math.max(0.5, evidence.shareOf(slow.requests())), measured);
+                // A slow tail matters more than its size suggests, so it weighs at least as much as half the requests.
+                addCause(kind, part * Math.max(0.5, evidence.shareOf(slow.requests())), measured);
             }
         });
     }
 
-    private void name(Kind kind, double share, String measured) {
+    private void addCause(Kind kind, double share, String measured) {
         switch (kind) {
             case COMPUTE ->
                 causes.add(new Cause(
@@ -111,7 +111,7 @@ final class SlownessCauses {
             case BATCH_DELAY -> causes.add(delay(share, measured + "waiting for company."));
             case NEIGHBOUR -> {
                 Optional<String> name = evidence.neighbour().get();
-                causes.add(behind(
+                causes.add(neighbour(
                         name,
                         share,
                         measured + "waiting while other models had the compute slots"
@@ -119,51 +119,52 @@ final class SlownessCauses {
                                         .orElse("") + "."));
             }
             case BACKLOG -> causes.add(backlog(share, measured + "waiting for its own earlier runs."));
-            case SLOW_LOAD -> load(share, measured + "waiting for a load. ");
-            default -> outsideTheModel(share, measured + "being read, carried to the worker and written. ");
+            case SLOW_LOAD -> addLoadCause(share, measured + "waiting for a load. ");
+            default -> addOverheadCause(share, measured + "being read, carried to the worker and written. ");
         }
     }
 
-    private Cause delay(double share, String seen) {
+    private Cause delay(double share, String measured) {
         return new Cause(
                 Kind.BATCH_DELAY,
                 share,
                 "Its requests wait for the batch delay.",
-                seen + " Its max_batch_delay is "
+                measured + " Its max_batch_delay is "
                         + Values.formatDuration(evidence.settings().maxBatchDelay()) + ".",
                 "Lower max_batch_delay. At 0, requests still merge whenever they meet in the queue.");
     }
 
-    private Cause backlog(double share, String seen) {
+    private Cause backlog(double share, String measured) {
         return new Cause(
                 Kind.BACKLOG,
                 share,
                 "Its requests queue behind each other: it has a backlog of its own.",
-                seen + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
+                measured
+                        + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
                 "It gets more than it can run. "
                         + (evidence.batchingOff().isEmpty() ? "Raise max_batch_rows" : "Let it be batched")
                         + ", or add cores with --threads or --workers.");
     }
 
-    private static Cause behind(Optional<String> name, double share, String seen) {
+    private static Cause neighbour(Optional<String> name, double share, String measured) {
         return new Cause(
                 Kind.NEIGHBOUR,
                 share,
                 "Its requests are queued behind "
                         + name.map(model -> "its neighbour " + Text.quote(model))
                                 .orElse("other models") + ".",
-                seen,
+                measured,
                 "Add slots with --threads, or part them with more --workers. `glasshive top --by compute` shows who uses the slots.",
                 name.stream().toList());
     }
 
-    /** The waits that a crash or the scheduler explains are named with the failures. */
-    private void load(double share, String measured) {
+    /** Waits that a crash or the scheduler has caused are left to {@link FailureCauses}. */
+    private void addLoadCause(double share, String measured) {
         if (now.count(ModelOccurrence.RELOAD) > 0
                 && now.count(ModelOccurrence.RELOAD) >= now.count(ModelOccurrence.LOSS)) {
-            evicted(share, measured);
+            addEvictionCause(share, measured);
         } else if (now.count(ModelOccurrence.LOSS) == 0
-                && evidence.held().isEmpty()
+                && evidence.schedulerObjection().isEmpty()
                 && evidence.notReady().isEmpty()) {
             causes.add(new Cause(
                     Kind.SLOW_LOAD,
@@ -174,7 +175,7 @@ final class SlownessCauses {
         }
     }
 
-    private void evicted(double share, String measured) {
+    private void addEvictionCause(double share, String measured) {
         List<String> others =
                 evidence.evictors().stream().filter(name -> !name.isEmpty()).toList();
         String forWhom = others.isEmpty()
@@ -194,7 +195,7 @@ final class SlownessCauses {
                 others));
     }
 
-    private void outsideTheModel(double share, String measured) {
+    private void addOverheadCause(double share, String measured) {
         double in = now.requestBytes() / (double) now.requests();
         double out = now.replyBytes() / (double) Math.max(1, now.requests(Outcome.OK));
         String sizes =
@@ -215,27 +216,27 @@ final class SlownessCauses {
                                 "The machine may be short of CPU, the server may have just started, or callers may send their bodies slowly."));
     }
 
-    /** Requests that have not ended are in no figure yet. */
-    private void stuck() {
+    /** Explains the requests that are waiting now, which are in no history until they end. */
+    private void addStuckQueueCause() {
         String waiting = Units.count(evidence.waiting(), "request") + " waiting now, the oldest for "
                 + Units.seconds(evidence.oldestWaitSeconds()) + ".";
-        QueueBlocker holdUp = evidence.holdUp().orElse(null);
+        QueueBlocker blocker = evidence.blocker().orElse(null);
         Cause cause;
-        if (holdUp == null) {
+        if (blocker == null) {
             cause = new Cause(
                     Kind.SLOW_LOAD,
                     1,
                     "Its requests wait for it to load.",
                     waiting,
                     "`glasshive status` shows whether its worker is up.");
-        } else if (holdUp.delayed()) {
+        } else if (blocker.delayed()) {
             cause = delay(1, waiting);
-        } else if (holdUp.neighbour().isPresent()) {
-            cause = behind(
-                    holdUp.neighbour(),
+        } else if (blocker.neighbour().isPresent()) {
+            cause = neighbour(
+                    blocker.neighbour(),
                     1,
                     waiting + " The last to get a compute slot was "
-                            + Text.quote(holdUp.neighbour().get()) + ".");
+                            + Text.quote(blocker.neighbour().get()) + ".");
         } else {
             cause = backlog(1, waiting);
         }

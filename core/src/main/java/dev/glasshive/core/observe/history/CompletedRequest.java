@@ -4,25 +4,25 @@ import dev.glasshive.core.observe.Outcome;
 import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** A request that has ended, as those who record it see it. Nothing changes it any more. */
+/** A read-only view of a request that has ended, for the metrics, the history and the access log. */
 public interface CompletedRequest {
     Outcome outcome();
 
     Timeline timeline();
 
-    /** The caller's, or else its trace's. */
+    /** The id that the caller gave the request, or else the id of its trace. */
     @Nullable
     String id();
 
-    /** Empty if it succeeded. */
+    /** The error message, which is empty if the request succeeded. */
     String error();
 
-    /** Negative if its body was not read to the end. */
+    /** The size of the body, which is negative if the body was not read to its end. */
     long requestBytes();
 
     long replyBytes();
 
-    /** Where it came from, if that is known. */
+    /** The caller's address, if it is known. */
     @Nullable
     SocketAddress caller();
 }

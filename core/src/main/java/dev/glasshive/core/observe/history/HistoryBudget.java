@@ -6,31 +6,31 @@ import java.time.Instant;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** The clock of all models' recent figures, and each one's share of the memory for them. Thread-safe. */
+/** Divides a fixed amount of memory among the models' histories, and numbers the seconds for all of them. Thread-safe. */
 public final class HistoryBudget {
     private static final long SLOT_BYTES = 140_000_000;
     private static final long ERROR_BYTES = 30_000_000;
-    private static final int LEAST_INTS = 350;
-    private static final int MOST_INTS = 8192;
-    private static final int LEAST_CHARACTERS = 100;
+    private static final int MIN_INTS = 350;
+    private static final int MAX_INTS = 8192;
+    private static final int MIN_CHARACTERS = 100;
     private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
 
     private final Clock clock;
     private final long originNanos;
-    private final AtomicInteger used = new AtomicInteger();
+    private final AtomicInteger activeModels = new AtomicInteger();
 
     public HistoryBudget(Clock clock) {
         this.clock = clock;
         this.originNanos = clock.nanoTime();
     }
 
-    /** Since the start. */
-    public int second() {
+    /** Returns the number of whole seconds since the server started. */
+    public int currentSecond() {
         return secondOf(clock.nanoTime());
     }
 
-    /** The first second of a window that ends now. The present one has only begun, and comes on top. */
-    public int secondAgo(Duration window) {
+    /** Returns the first second of a window that ends now. The current second is incomplete, and is added to the window. */
+    public int windowStart(Duration window) {
         return secondOf(clock.nanoTime() - window.toNanos());
     }
 
@@ -43,15 +43,19 @@ public final class HistoryBudget {
         return (int) Math.floorDiv(nanos - originNanos, SECOND);
     }
 
-    void users(int change) {
-        used.addAndGet(change);
+    /** Changes the number of models that have a history, and so share the memory. */
+    void addActiveModels(int change) {
+        activeModels.addAndGet(change);
     }
 
+    /** Returns how many ints one model's {@link SlotSeries} may take. */
     int slotInts() {
-        return (int) Math.max(LEAST_INTS, Math.min(MOST_INTS, SLOT_BYTES / Integer.BYTES / Math.max(1, used.get())));
+        return (int) Math.max(
+                MIN_INTS, Math.min(MAX_INTS, SLOT_BYTES / Integer.BYTES / Math.max(1, activeModels.get())));
     }
 
+    /** Returns how long each error message in one model's {@link RequestSamples} may be. */
     int errorCharacters() {
-        return (int) Math.max(LEAST_CHARACTERS, ERROR_BYTES / 3 / Math.max(1, used.get()));
+        return (int) Math.max(MIN_CHARACTERS, ERROR_BYTES / RequestSamples.KEPT / Math.max(1, activeModels.get()));
     }
 }

@@ -1,12 +1,15 @@
 package dev.glasshive.core.observe.history;
 
-/** Eight buckets for each doubling, from 16 microseconds to 4.6 minutes. A bucket's value is within 5.9% of all that is in it. */
+/**
+ * The buckets of the latency histogram: eight for each doubling, from 16 microseconds to 4.6 minutes. A bucket's value is
+ * within 5.9% of every latency in it. Nodes exchange the buckets by index, so their bounds must not change.
+ */
 final class LatencyBuckets {
     private static final int SUB_BITS = 3;
     private static final int LOWEST_POWER = 14;
     private static final int POWERS = 24;
 
-    /** The first is for all that is quicker, and the last also has all that is slower. */
+    /** The first bucket takes every latency below the range, and the last also takes every latency above it. */
     static final int COUNT = 1 + (POWERS << SUB_BITS);
 
     private LatencyBuckets() {}

@@ -1,49 +1,61 @@
 package dev.glasshive.core.observe.history;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.observe.Outcome;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One model's requests, whichever of its versions and labels have come and gone: since the server started, and in more
- * detail for the last hour. It holds nothing until the model is used, as most models of a large repository never are.
+ * The statistics of one model, over all the versions that it has had: totals since the server started, and details for
+ * the last hour. Nothing is allocated until the model is used, because most models of a large repository never are.
  */
 public final class ModelStats {
     private static final List<Stage> STAGES = List.of(Stage.values());
     private static final long[] NO_REQUESTS = {};
     private static final double[] NO_SECONDS = {};
 
-    private final HistoryBudget allowance;
+    private final HistoryBudget budget;
 
-    // Guarded by this object's lock.
+    @GuardedBy("this")
     private long[] requests = NO_REQUESTS;
-    private double[] stageSeconds = NO_SECONDS;
-    private @Nullable RecentWindow recent;
-    /** What took it out of memory the last time, if an eviction or a crash ever has. */
-    private @Nullable ModelOccurrence disturbance;
 
+    @GuardedBy("this")
+    private double[] stageSeconds = NO_SECONDS;
+
+    @GuardedBy("this")
+    private @Nullable RecentWindow recent;
+
+    /** The last eviction, loss or reload. While this is null, a wait for a load counts as a wait for the first load. */
+    @GuardedBy("this")
+    private @Nullable ModelOccurrence lastDisruption;
+
+    @GuardedBy("this")
     private boolean closed;
 
-    /** What one stretch of time has seen. */
-    public record Point(int firstSecond, int lastSecond, WindowStats figures) {}
+    /** The statistics of a range of seconds, both ends included. */
+    public record Span(int firstSecond, int lastSecond, WindowStats stats) {
+        public int seconds() {
+            return lastSecond - firstSecond + 1;
+        }
+    }
 
     /**
-     * A window, and the rest of the hour before it.
+     * A copy of the model's last hour.
      *
-     * @param neighbour whom its requests have mostly waited for
+     * @param now the window that was asked for
+     * @param before the rest of the hour
+     * @param spans the whole hour, oldest first
      */
-    public record Review(
+    public record Snapshot(
             WindowStats now,
             WindowStats before,
             List<RequestSamples.Slow> slow,
             List<RequestSamples.Failed> failed,
-            Optional<String> neighbour,
-            List<Point> points) {}
+            List<Span> spans) {}
 
-    public ModelStats(HistoryBudget allowance) {
-        this.allowance = allowance;
+    public ModelStats(HistoryBudget budget) {
+        this.budget = budget;
     }
 
     public synchronized long requests(Outcome outcome) {
@@ -63,75 +75,78 @@ public final class ModelStats {
         for (int i = 0; i < stageSeconds.length; i++) {
             stageSeconds[i] += request.timeline().nanosIn(STAGES.get(i)) * 1e-9;
         }
-        recent().add(allowance.secondOf(request.timeline().endNanos()), request, disturbance == null, allowance);
+        recent().add(budget.secondOf(request.timeline().endNanos()), request, lastDisruption == null, budget);
     }
 
-    /** A run has held a slot, whether or not its requests waited for its end. */
+    /** Records the time for which a run held a compute slot, even if its requests expired before it ended. */
     public synchronized void addRun(long endNanos, long nanos) {
-        recent().addRun(allowance.secondOf(endNanos), nanos, allowance);
+        recent().addRun(budget.secondOf(endNanos), nanos, budget);
     }
 
-    public synchronized void add(ModelOccurrence happening) {
-        recent().add(allowance.second(), happening, allowance);
-        if (happening == ModelOccurrence.EVICTION || happening == ModelOccurrence.LOSS) {
-            disturbance = happening;
-        } else if (happening == ModelOccurrence.LOAD && disturbance == ModelOccurrence.EVICTION) {
-            recent().add(allowance.second(), ModelOccurrence.RELOAD, allowance);
-            disturbance = ModelOccurrence.RELOAD;
+    public synchronized void add(ModelOccurrence occurrence) {
+        recent().add(budget.currentSecond(), occurrence, budget);
+        if (occurrence == ModelOccurrence.EVICTION || occurrence == ModelOccurrence.LOSS) {
+            lastDisruption = occurrence;
+        } else if (occurrence == ModelOccurrence.LOAD && lastDisruption == ModelOccurrence.EVICTION) {
+            recent().add(budget.currentSecond(), ModelOccurrence.RELOAD, budget);
+            lastDisruption = ModelOccurrence.RELOAD;
         }
     }
 
-    /** It has been evicted or lost on another node, which counts that. */
-    public synchronized void disturb(ModelOccurrence how) {
-        disturbance = how;
+    /** Notes an eviction or a loss on another node without counting it, because that node counts it. */
+    public synchronized void disturb(ModelOccurrence occurrence) {
+        lastDisruption = occurrence;
     }
 
-    /** Adds what it has seen from that second on. False if it has certainly seen nothing. */
-    public synchronized boolean addTo(WindowStats figures, int from) {
+    /** Adds the model's history from that second on to {@code stats}. Returns false if the model has no history. */
+    public synchronized boolean addTo(WindowStats stats, int from) {
         if (recent != null) {
-            recent.addTo(figures, from, Integer.MAX_VALUE);
+            recent.addTo(stats, from, Integer.MAX_VALUE);
         }
         return recent != null;
     }
 
-    public synchronized Review review(int from) {
+    public synchronized Snapshot snapshot(int fromSecond) {
         WindowStats now = new WindowStats();
         WindowStats before = new WindowStats();
         if (recent == null) {
-            return new Review(now, before, List.of(), List.of(), Optional.empty(), List.of());
+            return new Snapshot(now, before, List.of(), List.of(), List.of());
         }
-        int oldest = allowance.second() - SlotSeries.KEPT_SECONDS;
-        recent.addTo(now, from, Integer.MAX_VALUE);
-        recent.addTo(before, oldest, from);
-        List<Point> points = new ArrayList<>();
-        recent.forEach(oldest, (first, last, figures) -> points.add(new Point(first, last, figures.copy())));
-        return new Review(
+        int oldest = budget.currentSecond() - SlotSeries.KEPT_SECONDS;
+        recent.addTo(now, fromSecond, Integer.MAX_VALUE);
+        recent.addTo(before, oldest, fromSecond);
+        return new Snapshot(
                 now,
                 before,
-                recent.examples.slowSince(from),
-                recent.examples.failedSince(from),
-                recent.neighbour(),
-                points);
+                recent.samples.slowSince(fromSecond),
+                recent.samples.failedSince(fromSecond),
+                recent.spans(oldest));
     }
 
-    /** Lets go of what is older than an hour, and of what is more than its share now. */
-    public synchronized void tidy() {
-        if (recent != null && !recent.tidy(allowance.second(), allowance)) {
+    /** Returns the other model that this model's requests have mostly waited for lately, if one stands out. */
+    public synchronized Optional<String> suspectedNeighbour() {
+        return recent == null ? Optional.empty() : recent.neighbour();
+    }
+
+    /** Drops history that is older than an hour, and shrinks the rest to the model's current share of the budget. */
+    public synchronized void compact() {
+        if (recent != null && !recent.compact(budget.currentSecond(), budget)) {
             recent = null;
-            allowance.users(closed ? 0 : -1);
+            budget.addActiveModels(closed ? 0 : -1);
         }
     }
 
-    /** The model has left the server. */
+    /** Gives the model's share of the budget back, once the model has been removed. */
     public synchronized void close() {
-        allowance.users(recent == null || closed ? 0 : -1);
+        budget.addActiveModels(recent == null || closed ? 0 : -1);
         closed = true;
     }
 
+    @GuardedBy("this")
     private RecentWindow recent() {
         if (recent == null) {
             recent = new RecentWindow();
-            allowance.users(closed ? 0 : 1);
+            budget.addActiveModels(closed ? 0 : 1);
         }
         return recent;
     }

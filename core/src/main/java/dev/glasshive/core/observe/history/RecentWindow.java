@@ -7,37 +7,40 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One model's last hour. The present second is kept flat, so that a request only adds to a few numbers. Not thread-safe. */
+/**
+ * One model's last hour. The current second is kept in plain arrays, so that a request only adds to a few numbers, and
+ * is then flushed to a {@link SlotSeries}. The lock of the owning {@link ModelStats} guards all of it.
+ */
 final class RecentWindow {
     private static final List<Stage> STAGES = List.of(Stage.values());
-    /** Past this much waiting, the votes so far count half, so that the next neighbour soon takes the place of the last. */
-    private static final long MOST_VOTES_NANOS = TimeUnit.SECONDS.toNanos(10);
+    /** After this much waiting the votes are halved, so that a new busy neighbour soon replaces an earlier one. */
+    private static final long MAX_VOTES_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    final RequestSamples examples = new RequestSamples();
+    final RequestSamples samples = new RequestSamples();
 
     private final SlotSeries slots = new SlotSeries();
     private final char[] counts = new char[StatFields.FIRST_SUM];
     private final float[] sums = new float[StatFields.COUNT - StatFields.FIRST_SUM];
     private @Nullable String neighbour;
-    private long neighbourCredit;
+    private long neighbourLead;
     private long votes;
     private int second;
-    /** Since the flat numbers were last put away. */
+    /** The number of additions since the last flush. A flush comes before any count can overflow its char. */
     private int added;
 
-    /** {@code firstLoad} says that a wait for a load is none that an eviction or a crash has caused. */
-    void add(int now, CompletedRequest request, boolean firstLoad, HistoryBudget allowance) {
-        begin(now, allowance);
+    /** {@code firstLoad} is true while the model has never been evicted or lost. */
+    void add(int now, CompletedRequest request, boolean firstLoad, HistoryBudget budget) {
+        advanceTo(now, budget);
         Timeline timeline = request.timeline();
         boolean cold = timeline.hasEntered(Stage.LOAD_WAIT);
         int band = cold && firstLoad && request.outcome() == Outcome.OK
                 ? StatFields.FIRST_LOAD_BAND
                 : StatFields.bandOf(timeline.totalNanos());
         counts[LatencyBuckets.indexOf(timeline.totalNanos())]++;
-        counts[StatFields.OUTCOMES + request.outcome().ordinal()]++;
+        counts[StatFields.of(request.outcome())]++;
         counts[StatFields.BAND_REQUESTS + band]++;
         if (cold) {
-            counts[StatFields.HAPPENINGS + ModelOccurrence.COLD_REQUEST.ordinal()]++;
+            counts[StatFields.of(ModelOccurrence.COLD_REQUEST)]++;
         }
         for (int stage = 0; stage < STAGES.size(); stage++) {
             addNanos(StatFields.seconds(band, stage), timeline.nanosIn(STAGES.get(stage)));
@@ -48,81 +51,79 @@ final class RecentWindow {
         sums[StatFields.REPLY_BYTES - StatFields.FIRST_SUM] += (float) request.replyBytes();
         vote(timeline.neighbour(), timeline.neighbourNanos());
         if (WindowStats.isFailure(request.outcome())) {
-            examples.failed(
-                    second,
-                    request.id(),
-                    request.outcome(),
-                    Text.shorten(request.error(), allowance.errorCharacters()));
+            samples.addFailed(
+                    second, request.id(), request.outcome(), Text.shorten(request.error(), budget.errorCharacters()));
         } else {
-            examples.offer(second, request.id(), timeline);
+            samples.offerSlow(second, request.id(), timeline);
         }
     }
 
-    void addRun(int now, long nanos, HistoryBudget allowance) {
-        begin(now, allowance);
+    void addRun(int now, long nanos, HistoryBudget budget) {
+        advanceTo(now, budget);
         addNanos(StatFields.SLOT_SECONDS, nanos);
     }
 
-    void add(int now, ModelOccurrence happening, HistoryBudget allowance) {
-        begin(now, allowance);
-        counts[StatFields.HAPPENINGS + happening.ordinal()]++;
+    void add(int now, ModelOccurrence occurrence, HistoryBudget budget) {
+        advanceTo(now, budget);
+        counts[StatFields.of(occurrence)]++;
     }
 
-    /** The model that has had the slots for clearly most of the time that this one lately waited for others, if one has. */
+    /** Returns the winner of the vote, if it leads by at least a quarter of all votes. */
     Optional<String> neighbour() {
-        return Optional.ofNullable(neighbour).filter(name -> 4 * neighbourCredit >= votes);
+        return Optional.ofNullable(neighbour).filter(name -> 4 * neighbourLead >= votes);
     }
 
-    /** False if nothing is left of it. */
-    boolean tidy(int now, HistoryBudget allowance) {
+    /** Returns false if no history is left. */
+    boolean compact(int now, HistoryBudget budget) {
         if (now > second) {
-            putAway(allowance);
+            flush(budget);
         }
-        slots.tidy(now, allowance.slotInts());
-        examples.shortenErrors(allowance.errorCharacters());
+        slots.compact(now, budget.slotInts());
+        samples.shortenErrors(budget.errorCharacters());
         return added > 0 || !slots.isEmpty();
     }
 
-    void addTo(WindowStats figures, int from, int to) {
+    void addTo(WindowStats stats, int from, int to) {
         if (second < from) {
             return;
         }
-        slots.addTo(figures, from, to);
+        slots.addTo(stats, from, to);
         if (second < to) {
-            addPresent(figures);
+            addCurrent(stats);
         }
     }
 
-    void forEach(int from, SlotSeries.Visitor visitor) {
-        slots.forEach(from, visitor);
+    List<ModelStats.Span> spans(int from) {
+        List<ModelStats.Span> spans = slots.spans(from);
         if (added > 0 && second >= from) {
-            WindowStats present = new WindowStats();
-            addPresent(present);
-            visitor.visit(second, second, present);
+            WindowStats current = new WindowStats();
+            addCurrent(current);
+            spans.add(new ModelStats.Span(second, second, current));
         }
+        return spans;
     }
 
-    private void addPresent(WindowStats figures) {
+    private void addCurrent(WindowStats stats) {
         for (int field = 0; added > 0 && field < counts.length; field++) {
-            figures.values[field] += counts[field];
+            stats.values[field] += counts[field];
         }
         for (int i = 0; added > 0 && i < sums.length; i++) {
-            figures.values[StatFields.FIRST_SUM + i] += sums[i];
+            stats.values[StatFields.FIRST_SUM + i] += sums[i];
         }
     }
 
-    /** A request whose clock reading has been overtaken counts in the later second. */
-    private void begin(int now, HistoryBudget allowance) {
+    /** If another thread has already recorded a later second, this addition counts in that second. */
+    private void advanceTo(int now, HistoryBudget budget) {
         if (now > second || added == Character.MAX_VALUE) {
-            putAway(allowance);
+            flush(budget);
             second = Math.max(second, now);
         }
         added++;
     }
 
-    private void putAway(HistoryBudget allowance) {
+    private void flush(HistoryBudget budget) {
         if (added > 0) {
-            slots.append(second, counts, sums, allowance.slotInts());
+            slots.append(second, counts, sums, budget.slotInts());
             added = 0;
         }
     }
@@ -131,20 +132,20 @@ final class RecentWindow {
         sums[field - StatFields.FIRST_SUM] += nanos * 1e-9f;
     }
 
-    /** A majority vote by time, which needs no table of candidates. */
+    /** This is the Boyer-Moore majority vote, weighted by waiting time. It needs no table of candidates. */
     private void vote(@Nullable String candidate, long nanos) {
         if (candidate == null || nanos == 0) {
             return;
         }
-        neighbourCredit += candidate.equals(neighbour) ? nanos : -nanos;
-        if (neighbourCredit < 0) {
+        neighbourLead += candidate.equals(neighbour) ? nanos : -nanos;
+        if (neighbourLead < 0) {
             neighbour = candidate;
-            neighbourCredit = -neighbourCredit;
+            neighbourLead = -neighbourLead;
         }
         votes += nanos;
-        if (votes > MOST_VOTES_NANOS) {
+        if (votes > MAX_VOTES_NANOS) {
             votes /= 2;
-            neighbourCredit /= 2;
+            neighbourLead /= 2;
         }
     }
 }

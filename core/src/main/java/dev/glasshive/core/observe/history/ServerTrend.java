@@ -1,6 +1,6 @@
 package dev.glasshive.core.observe.history;
 
-import com.google.protobuf.ByteString;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.stream.Stream;
 
-/** The whole server's requests over the last hour, in even steps. Thread-safe. */
+/** The latencies and outcomes of all the server's requests over the last hour, in steps of equal length. Thread-safe. */
 public final class ServerTrend {
     public static final Duration STEP = Duration.ofSeconds(5);
 
@@ -17,34 +17,42 @@ public final class ServerTrend {
     private static final int STRIPES =
             Integer.highestOneBit(2 * Math.min(32, Runtime.getRuntime().availableProcessors()));
 
-    private final List<AtomicLongArray> stripes = Stream.generate(() -> new AtomicLongArray(StatFields.HAPPENINGS))
+    private final List<AtomicLongArray> stripes = Stream.generate(() -> new AtomicLongArray(StatFields.OCCURRENCES))
             .limit(STRIPES)
             .toList();
+
+    @GuardedBy("this")
     private final Deque<Point> points = new ArrayDeque<>();
 
-    /** The step that ended at that time, with its {@link WindowStats} packed. */
-    public record Point(Instant time, ByteString figures, long memoryBytes) {}
+    /** The step that ended at {@code time}. Its statistics are packed, because an hour of arrays would take 1.7 MB. */
+    public record Point(Instant time, PackedStats stats, long memoryBytes) {
+        public Point plus(Point other) {
+            WindowStats sum = stats.unpack();
+            other.stats.addTo(sum);
+            return new Point(time, PackedStats.of(sum), memoryBytes + other.memoryBytes);
+        }
+    }
 
     @SuppressWarnings("deprecation") // threadId() came with Java 19
     public void add(CompletedRequest request) {
         AtomicLongArray stripe = stripes.get((int) Thread.currentThread().getId() & (STRIPES - 1));
         stripe.incrementAndGet(LatencyBuckets.indexOf(request.timeline().totalNanos()));
-        stripe.incrementAndGet(StatFields.OUTCOMES + request.outcome().ordinal());
+        stripe.incrementAndGet(StatFields.of(request.outcome()));
     }
 
-    /** Ends a step. */
-    public synchronized void step(Instant time, long memoryBytes) {
-        WindowStats figures = new WindowStats();
+    public synchronized void endStep(Instant time, long memoryBytes) {
+        WindowStats stats = new WindowStats();
         for (AtomicLongArray stripe : stripes) {
-            // Backwards, so that each outcome that is taken has had its latency taken, in this step or an earlier one.
+            // Reading in the opposite order to add() ensures that a request's latency never lands in a later step than
+            // its outcome.
             for (int field = stripe.length() - 1; field >= 0; field--) {
-                figures.values[field] += (double) stripe.getAndSet(field, 0);
+                stats.values[field] += (double) stripe.getAndSet(field, 0);
             }
         }
         if (points.size() == MAX_POINTS) {
             points.removeFirst();
         }
-        points.addLast(new Point(time, figures.pack(), memoryBytes));
+        points.addLast(new Point(time, PackedStats.of(stats), memoryBytes));
     }
 
     public synchronized List<Point> since(Instant time) {

@@ -1,18 +1,20 @@
 package dev.glasshive.core.observe.history;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 
 /**
- * One model's past seconds, in one array, the oldest first. A slot is its first and its last second, the number of its
- * entries, and an entry for each field that is not zero. When the array is full, neighbouring slots are merged, the more
- * the older they are: no count is lost, only the knowledge of when exactly it came. Not thread-safe.
+ * One model's past seconds, as time slots in one int array, oldest first. A slot consists of its first second, its last
+ * second, the number of its entries, and an entry for each field that is not zero. When the array is full, adjacent slots
+ * are merged, and older slots grow wider than newer ones. Merging loses no count, only its exact time. Not thread-safe.
  */
 final class SlotSeries {
     static final int KEPT_SECONDS = 3600;
 
     private static final int HEADER = 3;
     private static final int FIRST_SIZE = 32;
-    /** A slot may span this share of its age, and more only for want of room. */
+    /** A slot's length may be this share of its age. The share grows up to {@link #COARSEST} if memory is short. */
     private static final double FINEST = 1.0 / 8;
 
     private static final double COARSEST = 4;
@@ -27,20 +29,11 @@ final class SlotSeries {
     private int[] data = {};
     private int size;
 
-    /** Hears of one slot. The figures are good for the call alone. */
-    interface Visitor {
-        void visit(int firstSecond, int lastSecond, WindowStats figures);
-    }
-
     boolean isEmpty() {
         return size == 0;
     }
 
-    int capacity() {
-        return data.length;
-    }
-
-    /** Takes one second's fields, and sets them to zero. The array grows past {@code limit} only if the coarsest slots do not fit. */
+    /** Appends one second and zeroes its arrays. The series exceeds {@code limit} ints only if the coarsest slots do not fit. */
     void append(int second, char[] counts, float[] sums, int limit) {
         int entries = 0;
         for (char count : counts) {
@@ -68,11 +61,11 @@ final class SlotSeries {
                 sums[i] = 0;
             }
         }
-        size = close(size, at, second, second);
+        size = writeHeader(size, at, second, second);
     }
 
-    /** Drops what is too old, and gives back what it holds beyond the limit. */
-    void tidy(int now, int limit) {
+    /** Drops the slots that are too old, and shrinks the array to {@code limit} ints. */
+    void compact(int now, int limit) {
         if (data.length > limit) {
             makeRoom(now, 0, limit);
         } else if (size > 0 && data[1] <= now - KEPT_SECONDS) {
@@ -81,26 +74,27 @@ final class SlotSeries {
     }
 
     /** Adds the slots whose last second is at least {@code from}, and under {@code to}. */
-    void addTo(WindowStats figures, int from, int to) {
+    void addTo(WindowStats stats, int from, int to) {
         for (int at = 0; at < size && data[at + 1] < to; at = next(at)) {
             if (data[at + 1] >= from) {
-                read(at, figures);
+                read(at, stats);
             }
         }
     }
 
-    void forEach(int from, Visitor visitor) {
-        WindowStats figures = new WindowStats();
+    List<ModelStats.Span> spans(int from) {
+        List<ModelStats.Span> spans = new ArrayList<>();
         for (int at = 0; at < size; at = next(at)) {
             if (data[at + 1] >= from) {
-                figures.clear();
-                read(at, figures);
-                visitor.visit(data[at], data[at + 1], figures);
+                WindowStats stats = new WindowStats();
+                read(at, stats);
+                spans.add(new ModelStats.Span(data[at], data[at + 1], stats));
             }
         }
+        return spans;
     }
 
-    /** Leaves a quarter free, so that this is seldom done. */
+    /** Merges slots until a quarter of the array is free, so that merging is seldom needed. */
     private void makeRoom(int now, int needed, int limit) {
         double coarseness = FINEST;
         merge(now, coarseness);
@@ -123,7 +117,7 @@ final class SlotSeries {
         return ints + ints / 3;
     }
 
-    /** In place, which works because merged slots never take more room than their parts. */
+    /** Merges in place, which is safe because a merged slot is never larger than its parts. */
     private void merge(int now, double coarseness) {
         int out = 0;
         int at = 0;
@@ -165,10 +159,10 @@ final class SlotSeries {
                 data[at++] = field << VALUE_BITS | (int) Math.min(left, MAX_VALUE);
             }
         }
-        return close(out, at, first, last);
+        return writeHeader(out, at, first, last);
     }
 
-    private int close(int start, int end, int first, int last) {
+    private int writeHeader(int start, int end, int first, int last) {
         data[start] = first;
         data[start + 1] = last;
         data[start + 2] = end - start - HEADER;
@@ -179,12 +173,12 @@ final class SlotSeries {
         return at + HEADER + data[at + 2];
     }
 
-    private void read(int slot, WindowStats figures) {
+    private void read(int slot, WindowStats stats) {
         int end = next(slot);
         for (int at = slot + HEADER; at < end; at++) {
             int field = data[at] >>> VALUE_BITS;
             int value = data[at] & MAX_VALUE;
-            figures.values[field] += field < StatFields.FIRST_SUM ? value : Float.intBitsToFloat(value << DROPPED_BITS);
+            stats.values[field] += field < StatFields.FIRST_SUM ? value : Float.intBitsToFloat(value << DROPPED_BITS);
         }
     }
 

@@ -1,5 +1,9 @@
 package dev.glasshive.core.observe.history;
 
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.function.ToDoubleFunction;
+
 /** Where a request's time goes. At every moment a request is in exactly one stage. */
 public enum Stage {
     DECODE(0),
@@ -19,5 +23,14 @@ public enum Stage {
     /** The stage's index in the lists that nodes exchange. It never changes, and a new stage takes the next number. */
     public int wireNumber() {
         return wireNumber;
+    }
+
+    /** Returns a map with an entry for every stage, in the stages' order. */
+    public static Map<Stage, Double> mapOf(ToDoubleFunction<Stage> seconds) {
+        Map<Stage, Double> byStage = new EnumMap<>(Stage.class);
+        for (Stage stage : values()) {
+            byStage.put(stage, seconds.applyAsDouble(stage));
+        }
+        return byStage;
     }
 }

@@ -26,7 +26,7 @@ public final class Timeline {
         entered |= 1 << next.ordinal();
     }
 
-    /** Gives the time up to {@code now} to the present stage. A reading that another thread has overtaken adds none. */
+    /** Adds the time up to {@code now} to the current stage. A clock reading older than the last one adds nothing. */
     public void advanceTo(long now) {
         if (now - since > 0) {
             nanos[stage.ordinal()] += now - since;
@@ -34,7 +34,7 @@ public final class Timeline {
         }
     }
 
-    /** Gives time that the present stage has had to another. */
+    /** Moves up to {@code part} nanoseconds from the current stage to another. */
     public void reassign(Stage other, long part) {
         long moved = Math.min(part, nanos[stage.ordinal()]);
         nanos[stage.ordinal()] -= moved;
@@ -43,11 +43,11 @@ public final class Timeline {
     }
 
     /**
-     * Says what its time in the queues went to.
+     * Records why the request waited in the queues.
      *
-     * @param delayed for how long of it the queue waited for fuller batches
-     * @param share of the rest, in which other models had the slots
-     * @param other the one that had most of that
+     * @param delayed the nanoseconds for which the queue waited for a fuller batch
+     * @param share the share of the remaining wait during which other models held the compute slots
+     * @param other the model that held the slots for most of that time
      */
     public void explainQueueing(long delayed, double share, @Nullable String other) {
         delayedNanos = delayed;

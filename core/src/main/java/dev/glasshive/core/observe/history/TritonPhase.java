@@ -2,7 +2,7 @@ package dev.glasshive.core.observe.history;
 
 import java.util.List;
 
-/** Triton's parts of a request's time, in our stages. */
+/** The phases into which Triton divides a request's time. Each is a sum of our stages. */
 public enum TritonPhase {
     QUEUE,
     COMPUTE_INPUT,

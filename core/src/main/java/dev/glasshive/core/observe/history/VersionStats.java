@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.history;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.observe.Outcome;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -9,34 +10,51 @@ import java.util.OptionalLong;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
-/** One version's requests and runs since it was registered, as Triton's statistics count them. Empty until it is used. */
+/**
+ * One version's requests and runs since it was registered, as Triton's statistics count them. Sums of nanoseconds wrap
+ * round on overflow, as Triton's do. No array is allocated until the version is used.
+ */
 public final class VersionStats {
-    /** Runs of further sizes count in the totals alone. */
+    /** Only this many batch sizes are kept apart. Runs of other sizes count only in the totals. */
     private static final int MAX_SIZES = 128;
 
     private static final List<Stage> STAGES = List.of(Stage.values());
     private static final long[] NOTHING = {};
 
-    /** A size of run has its rows, its count and its nanoseconds. */
+    /** For each batch size, {@link #sizes} holds the size, the number of runs and their nanoseconds. */
     private static final int CELLS_PER_SIZE = 3;
 
-    // Guarded by this object's lock. Summed nanoseconds wrap round, as Triton's do.
+    @GuardedBy("this")
     private long[] successNanosByStage = NOTHING;
+
+    @GuardedBy("this")
     private long[] sizes = NOTHING;
+
+    @GuardedBy("this")
     private long successes;
+
+    @GuardedBy("this")
     private long failures;
+
+    @GuardedBy("this")
     private long failureNanos;
+
+    @GuardedBy("this")
     private long lastEndNanos;
+
+    @GuardedBy("this")
     private long runs;
+
+    @GuardedBy("this")
     private long rows;
 
-    /** How often, and for how long in all. */
+    /** A number of requests or runs, and their total time. */
     public record Spent(long count, long nanos) {}
 
     /**
-     * The tally at one moment.
+     * The statistics at one moment.
      *
-     * @param stageNanos of the requests that succeeded
+     * @param stageNanos the time that the successful requests spent in each stage
      * @param lastEndNanos empty before the first request
      */
     public record Totals(

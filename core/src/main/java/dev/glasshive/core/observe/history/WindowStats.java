@@ -1,30 +1,24 @@
 package dev.glasshive.core.observe.history;
 
-import com.google.protobuf.ByteString;
 import dev.glasshive.core.observe.Outcome;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The requests of one stretch of time, added up. Counts are exact, and sums good to four digits. Not thread-safe. */
+/** The statistics of the requests in one span of time. Counts are exact, and sums have four correct digits. Not thread-safe. */
 public final class WindowStats {
     private static final List<Outcome> OUTCOMES = List.of(Outcome.values());
-
-    /** Marks a count that a float cannot hold. */
-    private static final int WIDE = 1 << 15;
 
     final double[] values = new double[StatFields.COUNT];
 
     /**
-     * The requests that took at least so long, without those that waited for a first load.
+     * The requests that took {@code atLeast} or longer, except those that waited for a first load.
      *
      * @param delaySeconds the part of their time in the queues that went to {@code max_batch_delay}
-     * @param neighbourSeconds the part of it in which other models had the slots
+     * @param neighbourSeconds the part of their time in the queues during which other models held the compute slots
      */
     public record Slice(
             Duration atLeast,
@@ -43,36 +37,14 @@ public final class WindowStats {
         }
     }
 
-    /** Counted as a failure in every ranking and report. A caller that leaves is none. */
+    /** Whether rankings and reports count the outcome as an error. A request that its caller cancelled is not one. */
     public static boolean isFailure(Outcome outcome) {
         return outcome != Outcome.OK && outcome != Outcome.CANCELLED;
     }
 
-    public static WindowStats unpack(ByteString packed) {
-        WindowStats figures = new WindowStats();
-        figures.add(packed);
-        return figures;
-    }
-
-    /** Each field that is not zero, as its number and its value. Nodes exchange these, so the numbering is a wire format. */
-    public ByteString pack() {
-        ByteBuffer out = ByteBuffer.allocate((Character.BYTES + Long.BYTES)
-                * (int) Arrays.stream(values).filter(value -> value != 0).count());
+    public void add(WindowStats other) {
         for (int field = 0; field < values.length; field++) {
-            double value = values[field];
-            if (value != 0 && (field >= StatFields.FIRST_SUM || value == (float) value)) {
-                out.putChar((char) field).putFloat((float) value);
-            } else if (value != 0) {
-                out.putChar((char) (field | WIDE)).putDouble(value);
-            }
-        }
-        return ByteString.copyFrom(out.flip());
-    }
-
-    public void add(ByteString packed) {
-        for (ByteBuffer in = packed.asReadOnlyByteBuffer(); in.hasRemaining(); ) {
-            int field = in.getChar();
-            values[field & ~WIDE] += (field & WIDE) == 0 ? in.getFloat() : in.getDouble();
+            values[field] += other.values[field];
         }
     }
 
@@ -85,7 +57,7 @@ public final class WindowStats {
     }
 
     public long requests(Outcome outcome) {
-        return (long) values[StatFields.OUTCOMES + outcome.ordinal()];
+        return (long) values[StatFields.of(outcome)];
     }
 
     public long errors() {
@@ -96,11 +68,11 @@ public final class WindowStats {
         return errors;
     }
 
-    public long count(ModelOccurrence happening) {
-        return (long) values[StatFields.HAPPENINGS + happening.ordinal()];
+    public long count(ModelOccurrence occurrence) {
+        return (long) values[StatFields.of(occurrence)];
     }
 
-    /** The least latency that this share of the requests does not exceed; 0 if there are none. */
+    /** Returns the lowest latency that this share of the requests does not exceed, or 0 if there are no requests. */
     public double quantileSeconds(double share) {
         double rank = Math.max(1, Math.ceil(share * (double) requests() - 1e-9));
         for (int bucket = 0; bucket < LatencyBuckets.COUNT; bucket++) {
@@ -112,12 +84,12 @@ public final class WindowStats {
         return 0;
     }
 
-    /** Of all the requests together. */
+    /** Returns the time that all the requests together spent in the stage. */
     public double secondsIn(Stage stage) {
         return sum(0, StatFields.BANDS, stage.ordinal());
     }
 
-    /** How long its runs held a compute slot. Unlike the stage, this counts a merged run once. */
+    /** Returns how long the model's runs held a compute slot. Unlike {@link Stage#COMPUTE}, it counts a merged run once. */
     public double slotSeconds() {
         return values[StatFields.SLOT_SECONDS];
     }
@@ -130,7 +102,7 @@ public final class WindowStats {
         return values[StatFields.REPLY_BYTES];
     }
 
-    /** From that of all requests to that of the slowest. */
+    /** Returns a slice for each band of latency. The first has all requests, and the last has only the slowest. */
     public List<Slice> slices() {
         return IntStream.range(0, StatFields.FIRST_LOAD_BAND)
                 .mapToObj(band ->
@@ -143,17 +115,13 @@ public final class WindowStats {
     }
 
     private Slice slice(Duration atLeast, int fromBand, int toBand) {
-        Map<Stage, Double> stages = new EnumMap<>(Stage.class);
-        for (Stage stage : Stage.values()) {
-            stages.put(stage, sum(fromBand, toBand, stage.ordinal()));
-        }
         long requests =
                 (long) Arrays.stream(values, StatFields.BAND_REQUESTS + fromBand, StatFields.BAND_REQUESTS + toBand)
                         .sum();
         return new Slice(
                 atLeast,
                 requests,
-                stages,
+                Stage.mapOf(stage -> sum(fromBand, toBand, stage.ordinal())),
                 sum(fromBand, toBand, StatFields.DELAY_PART),
                 sum(fromBand, toBand, StatFields.NEIGHBOUR_PART));
     }
@@ -164,11 +132,5 @@ public final class WindowStats {
             sum += values[StatFields.seconds(band, part)];
         }
         return sum;
-    }
-
-    WindowStats copy() {
-        WindowStats copy = new WindowStats();
-        System.arraycopy(values, 0, copy.values, 0, values.length);
-        return copy;
     }
 }

@@ -1,4 +1,4 @@
-/** Where requests' time goes, and what is kept of that for each model, in bounded memory. */
+/** Divides each request's time among stages, and keeps each model's totals and last hour in bounded memory. */
 @NullMarked
 package dev.glasshive.core.observe.history;
 

@@ -19,7 +19,7 @@ class ModelStatsTest {
     private static final long SECOND = 1_000_000_000;
 
     private long now = Long.MAX_VALUE - SECOND;
-    private final HistoryBudget allowance = new HistoryBudget(new Clock() {
+    private final HistoryBudget budget = new HistoryBudget(new Clock() {
         @Override
         public long nanoTime() {
             return now;
@@ -30,7 +30,7 @@ class ModelStatsTest {
             return 0;
         }
     });
-    private final ModelStats tally = new ModelStats(allowance);
+    private final ModelStats model = new ModelStats(budget);
 
     private record Request(
             Outcome outcome,
@@ -45,11 +45,11 @@ class ModelStatsTest {
     @ParameterizedTest
     @CsvSource({"1, 0", "2, 0", "3, 100000", "4, 100000"})
     void overAnHourCountsAreExactAndQuantilesWithinTheStatedError(int seed, int otherModels) {
-        allowance.users(otherModels);
+        budget.addActiveModels(otherModels);
         Random random = new Random(seed);
         List<Long> latencies = new ArrayList<>();
         double computed = 0;
-        while (allowance.second() < 3500) {
+        while (budget.currentSecond() < 3500) {
             now += random.nextInt(10) == 0 ? random.nextInt(3) * SECOND : 0;
             long nanos = 17_000 + (long) Math.min(200e9, Math.exp(14 + seed * random.nextGaussian()));
             add(nanos, latencies.size() % 7 == 0 ? Outcome.INVALID : Outcome.OK, null);
@@ -57,13 +57,13 @@ class ModelStatsTest {
             computed += nanos / 1e9;
         }
 
-        WindowStats figures = since(Duration.ofHours(1));
-        assertThat(figures.requests()).isEqualTo(latencies.size());
-        assertThat(figures.errors()).isEqualTo((latencies.size() + 6) / 7);
-        assertThat(figures.secondsIn(Stage.COMPUTE)).isCloseTo(computed, Percentage.withPercentage(0.1));
+        WindowStats stats = since(Duration.ofHours(1));
+        assertThat(stats.requests()).isEqualTo(latencies.size());
+        assertThat(stats.errors()).isEqualTo((latencies.size() + 6) / 7);
+        assertThat(stats.secondsIn(Stage.COMPUTE)).isCloseTo(computed, Percentage.withPercentage(0.1));
         Collections.sort(latencies);
         for (double share : List.of(0.01, 0.5, 0.9, 0.99, 1.0)) {
-            assertThat(figures.quantileSeconds(share))
+            assertThat(stats.quantileSeconds(share))
                     .isCloseTo(
                             latencies.get((int) Math.ceil(share * latencies.size()) - 1) / 1e9,
                             Percentage.withPercentage(5.9));
@@ -85,26 +85,26 @@ class ModelStatsTest {
     }
 
     @Test
-    void aSecondMayHaveMoreRequestsThanItsFlatCountersHold() {
+    void aSecondMayHaveMoreRequestsThanItsCharCountersHold() {
         for (int i = 0; i < 200_000; i++) {
             add(1_000_000, Outcome.OK, null);
         }
         now += SECOND;
-        tally.tidy();
+        model.compact();
 
         assertThat(since(Duration.ofMinutes(1)).requests()).isEqualTo(200_000);
     }
 
     @Test
     void anIdleModelKeepsOnlyItsTotalsAfterAnHour() {
-        assertThat(tally.addTo(new WindowStats(), 0)).isFalse();
+        assertThat(model.addTo(new WindowStats(), 0)).isFalse();
         add(1_000_000, Outcome.OK, null);
 
         now += 3601 * SECOND;
-        tally.tidy();
+        model.compact();
 
-        assertThat(tally.addTo(new WindowStats(), 0)).isFalse();
-        assertThat(tally.requests(Outcome.OK)).isOne();
+        assertThat(model.addTo(new WindowStats(), 0)).isFalse();
+        assertThat(model.requests(Outcome.OK)).isOne();
     }
 
     @Test
@@ -115,19 +115,19 @@ class ModelStatsTest {
             add(1, Outcome.INVALID, "bad" + i);
         }
 
-        ModelStats.Review review = tally.review(0);
-        assertThat(review.slow()).map(slow -> Math.round(slow.seconds())).containsExactly(9L, 9L, 8L);
-        assertThat(review.failed()).map(RequestSamples.Failed::id).containsExactly("rare", "bad19", "bad20");
+        ModelStats.Snapshot snapshot = model.snapshot(0);
+        assertThat(snapshot.slow()).map(slow -> Math.round(slow.seconds())).containsExactly(9L, 9L, 8L);
+        assertThat(snapshot.failed()).map(RequestSamples.Failed::id).containsExactly("rare", "bad19", "bad20");
     }
 
     private WindowStats since(Duration window) {
-        return tally.review(allowance.secondAgo(window)).now();
+        return model.snapshot(budget.windowStart(window)).now();
     }
 
     private void add(long nanos, Outcome outcome, String id) {
         Timeline timeline = new Timeline(now - nanos);
         timeline.enter(Stage.COMPUTE, now - nanos);
         timeline.advanceTo(now);
-        tally.add(new Request(outcome, timeline, id, "", 0, 0, null));
+        model.add(new Request(outcome, timeline, id, "", 0, 0, null));
     }
 }

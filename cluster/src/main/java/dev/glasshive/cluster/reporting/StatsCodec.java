@@ -1,0 +1,253 @@
+package dev.glasshive.cluster.reporting;
+
+import com.google.protobuf.ByteString;
+import dev.glasshive.cluster.wire.NodeStatus;
+import dev.glasshive.cluster.wire.Tally;
+import dev.glasshive.cluster.wire.Testimony;
+import dev.glasshive.cluster.wire.TrendStep;
+import dev.glasshive.core.execution.queue.QueueBlocker;
+import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.diagnosis.ModelGauges;
+import dev.glasshive.core.observe.diagnosis.NodeModelStats;
+import dev.glasshive.core.observe.diagnosis.NodeSummary;
+import dev.glasshive.core.observe.diagnosis.PeerQuery.ModelUsage;
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.PackedStats;
+import dev.glasshive.core.observe.history.RequestSamples;
+import dev.glasshive.core.observe.history.ServerTrend;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.WindowStats;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Converts the reports' records to and from the messages between nodes. The nodes' clocks differ, so times travel as ages.
+ * Whatever a later release may add, such as a stage or the name of an outcome, is skipped.
+ *
+ * @param second the current second of this node's histories
+ * @param epochMillis the current time on this node
+ */
+record StatsCodec(int second, long epochMillis) {
+    private static final List<Stage> STAGES = Stream.of(Stage.values())
+            .sorted(Comparator.comparingInt(Stage::wireNumber))
+            .toList();
+    private static final List<Outcome> OUTCOMES = Stream.of(Outcome.values())
+            .sorted(Comparator.comparingInt(PackedStats::wireNumber))
+            .toList();
+
+    static NodeStatus encode(NodeSummary node) {
+        return NodeStatus.newBuilder()
+                .setAddress(node.role().address())
+                .setLeader(node.role().leader())
+                .setLeaving(node.role().leaving())
+                .setEtcdReachable(node.role().etcdReachable())
+                .setModelsLoaded(node.role().modelsLoaded())
+                .setNotReady(node.notReady())
+                .setRepositoryError(node.repositoryError())
+                .setRequestsOutstanding(node.requestsOutstanding())
+                .setBufferedBytes(node.bufferedBytes())
+                .setMemoryUsedBytes(node.memoryUsedBytes())
+                .setMemoryCapacityBytes(node.memoryCapacityBytes())
+                .putAllScheduler(node.scheduler())
+                .addAllWorkersJson(node.workersJson())
+                .build();
+    }
+
+    static NodeSummary decode(NodeStatus node) {
+        return new NodeSummary(
+                new NodeSummary.ClusterRole(
+                        node.getAddress(),
+                        node.getLeader(),
+                        node.getLeaving(),
+                        node.getEtcdReachable(),
+                        node.getModelsLoaded()),
+                node.getNotReady(),
+                node.getRepositoryError(),
+                node.getRequestsOutstanding(),
+                node.getBufferedBytes(),
+                node.getMemoryUsedBytes(),
+                node.getMemoryCapacityBytes(),
+                node.getSchedulerMap(),
+                node.getWorkersJsonList());
+    }
+
+    /** The message has the newest step first. */
+    static List<TrendStep> encodeTrend(List<ServerTrend.Point> points) {
+        List<TrendStep> steps = new ArrayList<>();
+        points.forEach(point -> steps.add(
+                0,
+                TrendStep.newBuilder()
+                        .setFigures(bytes(point.stats()))
+                        .setMemoryBytes(point.memoryBytes())
+                        .build()));
+        return steps;
+    }
+
+    List<ServerTrend.Point> decodeTrend(List<TrendStep> steps) {
+        List<ServerTrend.Point> points = new ArrayList<>();
+        for (int age = steps.size() - 1; age >= 0; age--) {
+            Instant time = Instant.ofEpochMilli(epochMillis - age * ServerTrend.STEP.toMillis());
+            points.add(new ServerTrend.Point(
+                    time, packed(steps.get(age).getFigures()), steps.get(age).getMemoryBytes()));
+        }
+        return points;
+    }
+
+    static Tally encode(ModelUsage usage) {
+        return Tally.newBuilder()
+                .setName(usage.name())
+                .setFigures(bytes(usage.stats()))
+                .setWaiting(usage.gauges().waiting())
+                .setOldestWaitNanos(usage.gauges().oldestWaitNanos())
+                .setMemoryBytes(usage.gauges().memoryBytes())
+                .build();
+    }
+
+    static ModelUsage decode(Tally usage) {
+        return new ModelUsage(
+                usage.getName(),
+                packed(usage.getFigures()),
+                new ModelGauges(usage.getWaiting(), usage.getOldestWaitNanos(), usage.getMemoryBytes()));
+    }
+
+    Testimony encode(String name, NodeModelStats stats) {
+        ModelStats.Snapshot recent = stats.recent();
+        Testimony.Builder message = Testimony.newBuilder()
+                .setNow(encode(new ModelUsage(name, PackedStats.of(recent.now()), stats.gauges())))
+                .setBefore(bytes(PackedStats.of(recent.before())))
+                .setHeld(stats.schedulerObjection())
+                .setDelayed(stats.blocker().delayed())
+                .setSlotHolder(stats.blocker().neighbour().orElse(""))
+                .setNeighbour(stats.neighbour());
+        OUTCOMES.forEach(outcome -> message.addRequests(stats.requests().getOrDefault(outcome, 0L)));
+        STAGES.forEach(stage -> message.addStageSeconds(stats.stageSeconds().getOrDefault(stage, 0.0)));
+        for (ModelStats.Span span : recent.spans()) {
+            message.addSpansBuilder()
+                    .setAgeSeconds(second - span.lastSecond())
+                    .setSeconds(span.seconds())
+                    .setFigures(bytes(PackedStats.of(span.stats())));
+        }
+        for (RequestSamples.Slow slow : recent.slow()) {
+            Testimony.Example.Builder sample = message.addSlowBuilder()
+                    .setAgeSeconds(second - slow.second())
+                    .setId(slow.id())
+                    .setSeconds((float) slow.seconds());
+            STAGES.forEach(stage -> sample.addStageSeconds(
+                    slow.stageSeconds().getOrDefault(stage, 0.0).floatValue()));
+        }
+        for (RequestSamples.Failed failed : recent.failed()) {
+            message.addFailedBuilder()
+                    .setAgeSeconds(second - failed.second())
+                    .setId(failed.id())
+                    .setOutcome(failed.outcome().name())
+                    .setError(failed.error());
+        }
+        for (PlacementHistory.Event event : stats.history()) {
+            message.addHistoryBuilder()
+                    .setAgeMillis(epochMillis - event.epochMillis())
+                    .setKind(event.kind().name())
+                    .setVersion(event.version())
+                    .setWorker(event.worker())
+                    .setReason(event.reason())
+                    .setForModel(event.forModel());
+        }
+        for (NodeModelStats.LoadedVersion replica : stats.replicas()) {
+            message.addCopiesBuilder()
+                    .setVersion(replica.version())
+                    .addAllWorkers(replica.workers())
+                    .setMemoryBytes(replica.memoryBytes())
+                    .setBatching(replica.batching().state())
+                    .setBatchingOff(replica.batching().reason());
+        }
+        return message.build();
+    }
+
+    NodeModelStats decode(Testimony message) {
+        ModelUsage now = decode(message.getNow());
+        return new NodeModelStats(
+                new ModelStats.Snapshot(
+                        now.stats().unpack(),
+                        packed(message.getBefore()).unpack(),
+                        message.getSlowList().stream().map(this::slow).toList(),
+                        message.getFailedList().stream().flatMap(this::failed).toList(),
+                        message.getSpansList().stream().map(this::span).toList()),
+                now.gauges(),
+                OUTCOMES.stream()
+                        .limit(message.getRequestsCount())
+                        .collect(Collectors.toMap(
+                                outcome -> outcome, outcome -> message.getRequests(PackedStats.wireNumber(outcome)))),
+                byStage(message.getStageSecondsList()),
+                message.getHistoryList().stream().flatMap(this::event).toList(),
+                message.getCopiesList().stream().map(StatsCodec::replica).toList(),
+                message.getHeld(),
+                new QueueBlocker(
+                        message.getDelayed(),
+                        Optional.of(message.getSlotHolder()).filter(name -> !name.isEmpty())),
+                message.getNeighbour());
+    }
+
+    private RequestSamples.Slow slow(Testimony.Example sample) {
+        return new RequestSamples.Slow(
+                second - sample.getAgeSeconds(),
+                sample.getId(),
+                sample.getSeconds(),
+                byStage(sample.getStageSecondsList()));
+    }
+
+    private Stream<RequestSamples.Failed> failed(Testimony.Example sample) {
+        return named(Outcome.values(), sample.getOutcome())
+                .map(outcome -> new RequestSamples.Failed(
+                        second - sample.getAgeSeconds(), sample.getId(), outcome, sample.getError()));
+    }
+
+    private ModelStats.Span span(Testimony.Span span) {
+        int last = second - span.getAgeSeconds();
+        WindowStats stats = packed(span.getFigures()).unpack();
+        return new ModelStats.Span(last - span.getSeconds() + 1, last, stats);
+    }
+
+    private Stream<PlacementHistory.Event> event(Testimony.Happened event) {
+        return named(PlacementHistory.Kind.values(), event.getKind())
+                .map(kind -> new PlacementHistory.Event(
+                        epochMillis - event.getAgeMillis(),
+                        kind,
+                        event.getVersion(),
+                        event.getWorker(),
+                        event.getReason(),
+                        event.getForModel()));
+    }
+
+    private static NodeModelStats.LoadedVersion replica(Testimony.Held replica) {
+        return new NodeModelStats.LoadedVersion(
+                replica.getVersion(),
+                replica.getWorkersList(),
+                replica.getMemoryBytes(),
+                new NodeModelStats.BatchingStatus(replica.getBatching(), replica.getBatchingOff()));
+    }
+
+    private static Map<Stage, Double> byStage(List<? extends Number> seconds) {
+        return Stage.mapOf(stage -> stage.wireNumber() < seconds.size()
+                ? seconds.get(stage.wireNumber()).doubleValue()
+                : 0);
+    }
+
+    /** Returns the constant with that name, or nothing if this release does not have it. */
+    private static <E extends Enum<E>> Stream<E> named(E[] constants, String name) {
+        return Stream.of(constants).filter(constant -> constant.name().equals(name));
+    }
+
+    private static ByteString bytes(PackedStats stats) {
+        return ByteString.copyFrom(stats.bytes());
+    }
+
+    private static PackedStats packed(ByteString bytes) {
+        return new PackedStats(bytes.asReadOnlyByteBuffer());
+    }
+}

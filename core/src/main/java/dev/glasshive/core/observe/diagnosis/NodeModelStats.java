@@ -1,0 +1,84 @@
+package dev.glasshive.core.observe.diagnosis;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.execution.queue.QueueBlocker;
+import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.scheduler.Reason;
+import dev.glasshive.scheduler.plugin.Demand;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * All that one node knows of one model. Times are on this node's clock, even if the record describes a peer.
+ *
+ * @param requests the count of every outcome since the node started
+ * @param stageSeconds the time in every stage since the node started
+ * @param schedulerObjection why the scheduler has not placed the first replica yet, or empty
+ * @param neighbour the model that kept this one from the compute slots, or empty
+ */
+public record NodeModelStats(
+        ModelStats.Snapshot recent,
+        ModelGauges gauges,
+        Map<Outcome, Long> requests,
+        Map<Stage, Double> stageSeconds,
+        List<PlacementHistory.Event> history,
+        List<LoadedVersion> replicas,
+        String schedulerObjection,
+        QueueBlocker blocker,
+        String neighbour) {
+
+    /** A version that the node has in memory. */
+    public record LoadedVersion(String version, List<Integer> workers, long memoryBytes, BatchingStatus batching) {}
+
+    /** Whether a version's requests are merged, and if not, why. The model's report shows this record as JSON. */
+    public record BatchingStatus(
+            String state,
+            @JsonInclude(JsonInclude.Include.NON_EMPTY) String reason) {}
+
+    /** Reads a model of this node. {@code neighbour} is called only if a version is in memory. */
+    static NodeModelStats of(ModelEntry model, int fromSecond, long nowNanos, Supplier<String> neighbour) {
+        ModelStats stats = model.tally();
+        List<ModelVersion> versions = new ArrayList<>(model.versions());
+        List<LoadedVersion> replicas =
+                versions.stream().flatMap(version -> loaded(version).stream()).toList();
+        Collections.reverse(versions);
+        return new NodeModelStats(
+                stats.snapshot(fromSecond),
+                ModelGauges.of(model, nowNanos),
+                Stream.of(Outcome.values()).collect(Collectors.toMap(outcome -> outcome, stats::requests)),
+                Stage.mapOf(stats::secondsIn),
+                model.history().events(),
+                replicas,
+                Reason.summarise(versions.stream()
+                        .flatMap(version -> version.unplacedCopies().stream())
+                        .filter(ticket -> ticket.need() == Demand.Need.FIRST
+                                && ticket.part().isPresent())
+                        .flatMap(ticket -> ticket.reasons().stream())
+                        .toList()),
+                model.holdUp().orElse(new QueueBlocker(false, Optional.empty())),
+                replicas.isEmpty() ? "" : neighbour.get());
+    }
+
+    private static Optional<LoadedVersion> loaded(ModelVersion version) {
+        return version.mergePolicy()
+                .map(policy -> new LoadedVersion(
+                        version.source().versionName(),
+                        List.copyOf(version.holders()),
+                        version.meters().memoryBytes(),
+                        new BatchingStatus(
+                                Text.lowerCase(policy.state()), Objects.requireNonNullElse(policy.reasonOff(), ""))));
+    }
+}
