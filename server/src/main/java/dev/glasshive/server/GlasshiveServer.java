@@ -147,7 +147,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 background);
         ConnectionSettings limits = settings.connections();
         http = new HttpPort(
-                transport, timers, limits, calls.budget(), new RestRoutes(service, guard), telemetry.http());
+                transport, timers, limits, calls.budget(), new RestRoutes(service, guard, codecs), telemetry.http());
         grpc = new GrpcPort(service, guard, transport, timers, limits, telemetry.grpc(), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);

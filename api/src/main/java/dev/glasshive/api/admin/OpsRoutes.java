@@ -1,12 +1,16 @@
 package dev.glasshive.api.admin;
 
+import static io.netty.handler.codec.http.HttpMethod.DELETE;
+import static io.netty.handler.codec.http.HttpMethod.GET;
+import static java.util.concurrent.CompletableFuture.supplyAsync;
+
 import dev.glasshive.api.http.ContentCoding;
 import dev.glasshive.api.http.HttpExchange;
 import dev.glasshive.api.http.Reply;
 import dev.glasshive.api.http.RequestHandler;
+import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
-import dev.glasshive.common.Json;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.tenant.FrameworkResources;
 import dev.glasshive.core.tenant.Frameworks;
@@ -14,117 +18,88 @@ import dev.glasshive.core.tenant.event.EventBus;
 import dev.glasshive.metrics.prometheus.Exposition;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpMethod;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.Function;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** Answers the operations port. Whatever is not a GET counts as a change, and has to pass the guard. */
-public final class OpsRoutes implements Function<HttpExchange, RequestHandler> {
-    private static final List<String> API = List.of("api", "v1");
-
+/**
+ * The routes of the operations port. A request with any method but GET or HEAD counts as a change, and must pass the
+ * access policy before its path is looked up.
+ */
+public final class OpsRoutes implements RequestHandler.Factory {
     private final Telemetry telemetry;
-    private final FrameworkResources holdings;
+    private final FrameworkResources resources;
     private final Reports reports;
     private final Frameworks frameworks;
-    private final VModelRoutes vmodelRoutes;
-    private final FrameworkRoutes frameworkRoutes;
-    private final AccessPolicy guard;
+    private final EventBus events;
+    private final AccessPolicy access;
     private final Executor background;
+
+    /** Built for the first request, so that the start loads none of the handlers. Building it twice does no harm. */
+    private volatile @Nullable RouteTable table;
 
     public OpsRoutes(
             Telemetry telemetry,
-            FrameworkResources holdings,
+            FrameworkResources resources,
             Reports reports,
             Frameworks frameworks,
             EventBus events,
-            AccessPolicy guard,
+            AccessPolicy access,
             Executor background) {
         this.telemetry = telemetry;
-        this.holdings = holdings;
+        this.resources = resources;
         this.reports = reports;
         this.frameworks = frameworks;
-        this.vmodelRoutes = new VModelRoutes(holdings.vmodels(), background);
-        this.frameworkRoutes = new FrameworkRoutes(frameworks, events, reports);
-        this.guard = guard;
+        this.events = events;
+        this.access = access;
         this.background = background;
     }
 
     @Override
-    public RequestHandler apply(HttpExchange exchange) {
-        return exchange.is(HttpMethod.GET)
-                ? route(exchange)
-                : SmallRequest.guarded(exchange, guard, () -> route(exchange));
+    public RequestHandler open(HttpExchange exchange) {
+        RouteTable routes = table == null ? declareRoutes() : table;
+        return exchange.is(GET)
+                ? routes.open(exchange)
+                : SmallRequest.guarded(exchange, access, () -> routes.open(exchange));
     }
 
-    private RequestHandler route(HttpExchange exchange) {
-        List<String> path = exchange.path();
-        String subject =
-                path.size() > API.size() && path.subList(0, API.size()).equals(API) ? path.get(API.size()) : "";
-        List<String> rest = path.subList(Math.min(path.size(), API.size() + 1), path.size());
-        Optional<String> pageFile = WebPage.find(path);
-        if (pageFile.isPresent()) {
-            return get(exchange, () -> WebPage.read(pageFile.get()));
-        } else if (path.equals(List.of("metrics"))) {
-            return get(exchange, () -> scrape(exchange));
-        } else if (path.equals(List.of("metrics", "snapshot"))) {
-            return get(
-                    exchange,
-                    () -> Reply.json(
-                            200,
-                            new FlatSnapshot(
-                                    frameworks.list(), reports.server.workers().agentFigures())));
-        } else if (subject.equals("vmodels")) {
-            return vmodelRoutes.handle(exchange, rest);
-        } else if (subject.equals("frameworks")) {
-            return frameworkRoutes.frameworks(exchange, rest);
-        } else if (subject.equals("events") && rest.isEmpty()) {
-            return frameworkRoutes.events(exchange);
-        } else if (subject.equals("workers") && rest.isEmpty()) {
-            return report(exchange, reports::workers);
-        } else if (subject.equals("nodes") && rest.isEmpty()) {
-            return report(exchange, reports::nodes);
-        } else if (subject.equals("status") && rest.isEmpty()) {
-            return report(exchange, reports::status);
-        } else if (subject.equals("trend") && rest.isEmpty()) {
-            return report(exchange, () -> reports.trend(new Parameters(exchange, "since").since()));
-        } else if (subject.equals("models") && rest.isEmpty()) {
-            return report(exchange, () -> reports.ranking(RankingReport.readQuery(exchange)));
-        } else if (subject.equals("models") && rest.size() == 1) {
-            return model(exchange, rest.get(0));
-        }
-        return SmallRequest.noRoute(
-                exchange,
-                "this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has events, frameworks, models, nodes, status, trend, vmodels and workers");
+    private RouteTable declareRoutes() {
+        RouteTable routes = new RouteTable("this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has"
+                + " events, frameworks, models, nodes, status, trend, vmodels and workers");
+        routes.at("/metrics").on(GET, (exchange, body) -> supplyAsync(() -> scrape(exchange), background));
+        routes.at("/metrics/snapshot").on(GET, (exchange, body) -> supplyAsync(this::snapshot, background));
+        routes.at("/api/v1/workers").on(GET, (exchange, body) -> reports.workers());
+        routes.at("/api/v1/nodes").on(GET, (exchange, body) -> reports.nodes());
+        routes.at("/api/v1/status").on(GET, (exchange, body) -> reports.status());
+        routes.at("/api/v1/trend").on(GET, (exchange, body) -> reports.trend(window(exchange)));
+        routes.at("/api/v1/models").on(GET, (exchange, body) -> reports.ranking(RankingReport.readQuery(exchange)));
+        routes.at("/api/v1/models/{name}")
+                .on(GET, (exchange, body) -> reports.model(exchange.variable("{name}"), window(exchange)))
+                .on(DELETE, this::unregister);
+        new VModelRoutes(resources.vmodels(), background).addTo(routes);
+        new FrameworkRoutes(frameworks, events, reports, background).addTo(routes);
+        WebPage.addTo(routes, background);
+        table = routes;
+        return routes;
     }
 
-    private RequestHandler model(HttpExchange exchange, String name) {
-        if (exchange.is(HttpMethod.DELETE)) {
-            return new SmallRequest(
-                    exchange,
-                    body -> holdings.enrolments()
-                            .unregister(null, name)
-                            .thenApply(done -> Reply.json(200, Json.object(json -> {}))));
-        }
-        return exchange.is(HttpMethod.GET)
-                ? report(exchange, () -> reports.model(name, new Parameters(exchange, "since").since()))
-                : SmallRequest.wrongMethod(exchange, HttpMethod.GET, HttpMethod.DELETE);
+    private static Duration window(HttpExchange exchange) {
+        return new Parameters(exchange, "since").since();
     }
 
-    private RequestHandler get(HttpExchange exchange, Supplier<Reply> reply) {
-        return report(exchange, () -> CompletableFuture.supplyAsync(reply, background));
+    private CompletableFuture<Reply> unregister(HttpExchange exchange, byte[] body) {
+        return Reply.emptyAfter(resources.enrolments().unregister(null, exchange.variable("{name}")));
     }
 
-    private static RequestHandler report(HttpExchange exchange, Supplier<CompletableFuture<Reply>> reply) {
-        return exchange.is(HttpMethod.GET)
-                ? new SmallRequest(exchange, body -> reply.get())
-                : SmallRequest.wrongMethod(exchange, HttpMethod.GET);
+    private Reply snapshot() {
+        return Reply.json(
+                200,
+                new FlatSnapshot(frameworks.list(), reports.server.workers().agentFigures()));
     }
 
     private Reply scrape(HttpExchange exchange) {

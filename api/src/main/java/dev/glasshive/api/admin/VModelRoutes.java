@@ -1,8 +1,13 @@
 package dev.glasshive.api.admin;
 
-import dev.glasshive.api.http.HttpExchange;
+import static io.netty.handler.codec.http.HttpMethod.DELETE;
+import static io.netty.handler.codec.http.HttpMethod.GET;
+import static io.netty.handler.codec.http.HttpMethod.POST;
+import static io.netty.handler.codec.http.HttpMethod.PUT;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.glasshive.api.http.Reply;
-import dev.glasshive.api.http.RequestHandler;
+import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.common.Json;
 import dev.glasshive.core.model.vmodel.Precondition;
@@ -10,48 +15,21 @@ import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.model.vmodel.VModelUpdate;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.request.JsonFields;
-import io.netty.handler.codec.http.HttpMethod;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 
-/** Answers {@code /api/v1/vmodels}. */
-final class VModelRoutes {
-    private final VModels vmodels;
-    private final Executor background;
-
-    VModelRoutes(VModels vmodels, Executor background) {
-        this.vmodels = vmodels;
-        this.background = background;
-    }
-
-    /** {@code path} is what follows the common start. */
-    RequestHandler handle(HttpExchange exchange, List<String> path) {
-        if (path.isEmpty()) {
-            return exchange.is(HttpMethod.GET)
-                    ? new SmallRequest(exchange, body -> CompletableFuture.supplyAsync(this::list, background))
-                    : SmallRequest.wrongMethod(exchange, HttpMethod.GET);
-        }
-        String name = path.get(0);
-        if (path.size() == 2 && path.get(1).equals("rollback")) {
-            return exchange.is(HttpMethod.POST)
-                    ? answer(exchange, body -> vmodels.rollBack(name, Precondition.read(JsonFields.read(body))))
-                    : SmallRequest.wrongMethod(exchange, HttpMethod.POST);
-        }
-        if (path.size() > 1) {
-            return SmallRequest.noRoute(
-                    exchange, "a vmodel has /api/v1/vmodels/NAME and /api/v1/vmodels/NAME/rollback");
-        }
-        if (exchange.is(HttpMethod.PUT)) {
-            return answer(exchange, body -> vmodels.set(null, name, VModelUpdate.read(JsonFields.read(body))));
-        }
-        if (exchange.is(HttpMethod.DELETE)) {
-            return answer(exchange, body -> vmodels.delete(null, name, Precondition.read(JsonFields.read(body))));
-        }
-        return exchange.is(HttpMethod.GET)
-                ? answer(exchange, body -> CompletableFuture.completedFuture(vmodels.find(name)))
-                : SmallRequest.wrongMethod(exchange, HttpMethod.GET, HttpMethod.PUT, HttpMethod.DELETE);
+/** The routes under {@code /api/v1/vmodels}. */
+record VModelRoutes(VModels vmodels, Executor background) {
+    void addTo(RouteTable routes) {
+        routes.at("/api/v1/vmodels").on(GET, (exchange, body) -> CompletableFuture.supplyAsync(this::list, background));
+        routes.at("/api/v1/vmodels/{name}")
+                .on(GET, answer((name, body) -> completedFuture(vmodels.find(name))))
+                .on(PUT, answer((name, body) -> vmodels.set(null, name, VModelUpdate.read(JsonFields.read(body)))))
+                .on(DELETE, answer((name, body) -> vmodels.delete(null, name, precondition(body))));
+        routes.at("/api/v1/vmodels/{name}/rollback")
+                .on(POST, answer((name, body) -> vmodels.rollBack(name, precondition(body))));
+        routes.hintUnder("/api/v1/vmodels", "a vmodel has /api/v1/vmodels/NAME and /api/v1/vmodels/NAME/rollback");
     }
 
     private Reply list() {
@@ -64,9 +42,14 @@ final class VModelRoutes {
         }));
     }
 
-    private static RequestHandler answer(HttpExchange exchange, Function<byte[], CompletableFuture<VModel>> action) {
-        return new SmallRequest(
-                exchange, body -> action.apply(body).thenApply(vmodel -> Reply.json(200, describe(vmodel))));
+    /** Answers with the vmodel that an action returns, given the name in the path and the body. */
+    private SmallRequest.Action answer(BiFunction<String, byte[], CompletableFuture<VModel>> action) {
+        return (exchange, body) ->
+                action.apply(exchange.variable("{name}"), body).thenApply(vmodel -> Reply.json(200, describe(vmodel)));
+    }
+
+    private static Precondition precondition(byte[] body) {
+        return Precondition.read(JsonFields.read(body));
     }
 
     private static Json.Content describe(VModel vmodel) {

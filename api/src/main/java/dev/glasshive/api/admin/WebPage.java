@@ -3,13 +3,17 @@ package dev.glasshive.api.admin;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.api.http.Reply;
+import dev.glasshive.api.http.Route;
+import dev.glasshive.api.http.RouteTable;
 import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.HttpMethod;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 
 /** The files of the operator's page, all from the jars. Only those that are listed here are served. */
 final class WebPage {
@@ -41,18 +45,17 @@ final class WebPage {
 
     private WebPage() {}
 
-    /** The name of the resource at a path; empty if it is not the page's. */
-    static Optional<String> find(List<String> path) {
-        if (path.isEmpty()) {
-            return Optional.of(OWN + "index.html");
-        }
-        String file = path.size() == 2 && path.get(0).equals("page") ? path.get(1) : "";
-        return OWN_FILES.contains(file)
-                ? Optional.of(OWN + file)
-                : Optional.of(CHARTS + file).filter(unused -> CHART_FILES.contains(file));
+    static void addTo(RouteTable routes, Executor background) {
+        serve(routes.at("/"), OWN + "index.html", background);
+        OWN_FILES.forEach(file -> serve(routes.at("/page/" + file), OWN + file, background));
+        CHART_FILES.forEach(file -> serve(routes.at("/page/" + file), CHARTS + file, background));
     }
 
-    static Reply read(String resource) {
+    private static void serve(Route route, String resource, Executor background) {
+        route.on(HttpMethod.GET, (exchange, body) -> CompletableFuture.supplyAsync(() -> read(resource), background));
+    }
+
+    private static Reply read(String resource) {
         try (InputStream in = requireNonNull(WebPage.class.getResourceAsStream(resource), resource)) {
             return new Reply(
                     200,

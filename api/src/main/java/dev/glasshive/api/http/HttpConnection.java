@@ -141,7 +141,8 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         exchange.responded = true;
         handler = null;
         if (port.metrics != null) {
-            port.metrics.ended(exchange.head().method().name(), exchange.began, exchange.route, CODES[reply.status()]);
+            port.metrics.ended(
+                    exchange.head().method().name(), exchange.began, exchange.routeLabel, CODES[reply.status()]);
         }
         // A client that is waiting for leave to send its body may now send it or not, so nothing can follow it.
         boolean bodyInDoubt = !exchange.received && HttpUtil.is100ContinueExpected(exchange.head());
@@ -195,7 +196,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             refuseAndClose(exchange, refusal);
             return;
         }
-        RequestHandler opened = port.routes.apply(exchange);
+        RequestHandler opened = port.routes.open(exchange);
         if (!exchange.responded) {
             handler = opened;
             if (HttpUtil.is100ContinueExpected(head)) {

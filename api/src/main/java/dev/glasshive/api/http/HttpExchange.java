@@ -2,11 +2,9 @@ package dev.glasshive.api.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.event.EventSink;
-import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
@@ -28,7 +26,9 @@ public final class HttpExchange {
     private final HttpRequest head;
 
     // The rest belongs to the event loop.
-    String route = "other";
+    private List<String> pattern = List.of();
+    private List<String> segments = List.of();
+    String routeLabel = Route.OTHER;
     boolean received;
     boolean responded;
     boolean written;
@@ -58,18 +58,10 @@ public final class HttpExchange {
         return head.uri();
     }
 
-    /** The path's segments, decoded. A last empty one is dropped. */
-    public List<String> path() {
-        String uri = head.uri();
-        int end = uri.indexOf('?') < 0 ? uri.length() : uri.indexOf('?');
-        List<String> segments = new ArrayList<>();
-        for (int from = 1; from < end; ) {
-            int slash = uri.indexOf('/', from);
-            int to = slash < 0 || slash > end ? end : slash;
-            segments.add(decode(uri.substring(from, to)));
-            from = to + 1;
-        }
-        return segments;
+    /** Returns the decoded segment that matched a variable such as "{name}", or "" if the path has none. */
+    public String variable(String name) {
+        int index = pattern.indexOf(name);
+        return index < 0 ? "" : segments.get(index);
     }
 
     public @Nullable String header(CharSequence name) {
@@ -99,12 +91,6 @@ public final class HttpExchange {
         return query;
     }
 
-    /** Throws the refusal of a request that changes something, if it gets one. */
-    public void checkChange(AccessPolicy guard) {
-        guard.checkChange(
-                header(HttpHeaderNames.AUTHORIZATION), header(HttpHeaderNames.ORIGIN), header(HttpHeaderNames.HOST));
-    }
-
     /** For whichever reply it gets. The value must be safe in a header. */
     public void addReplyHeader(CharSequence name, String value) {
         replyHeaders = Stream.concat(replyHeaders.stream(), Stream.of(name.toString(), value))
@@ -129,11 +115,6 @@ public final class HttpExchange {
         return connection.loop();
     }
 
-    /** Sets the label under which the request is counted. */
-    public void countAs(String label) {
-        route = label;
-    }
-
     /** Answers, from any thread. Only the first answer counts. */
     public void respond(Reply reply) {
         respond(reply, () -> {});
@@ -150,6 +131,25 @@ public final class HttpExchange {
 
     static long bytesOf(HttpRequest head) {
         return head.uri().length() + (head.headers() instanceof CountedHeaders counted ? counted.bytes() : 0L);
+    }
+
+    /** The path's segments, decoded. A last empty one is dropped. */
+    List<String> path() {
+        String uri = head.uri();
+        int end = uri.indexOf('?') < 0 ? uri.length() : uri.indexOf('?');
+        List<String> path = new ArrayList<>();
+        for (int from = 1; from < end; ) {
+            int slash = uri.indexOf('/', from);
+            int to = slash < 0 || slash > end ? end : slash;
+            path.add(decode(uri.substring(from, to)));
+            from = to + 1;
+        }
+        return path;
+    }
+
+    void bind(List<String> matched, List<String> path) {
+        pattern = matched;
+        segments = path;
     }
 
     boolean wantsNoBody() {

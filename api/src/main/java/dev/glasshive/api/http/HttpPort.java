@@ -22,7 +22,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A listening port and its connections. */
@@ -30,7 +29,7 @@ public final class HttpPort {
     static final int MAX_LINE_BYTES = 8 * 1024;
     private static final int CHUNK_BYTES = 64 * 1024;
 
-    final Function<HttpExchange, RequestHandler> routes;
+    final RequestHandler.Factory routes;
     final Timers timers;
     final ConnectionSettings limits;
     final BufferBudget budget;
@@ -48,7 +47,7 @@ public final class HttpPort {
             Timers timers,
             ConnectionSettings limits,
             BufferBudget budget,
-            Function<HttpExchange, RequestHandler> routes,
+            RequestHandler.Factory routes,
             @Nullable HttpMetrics metrics) {
         this.transport = transport;
         this.timers = timers;

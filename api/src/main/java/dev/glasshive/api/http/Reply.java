@@ -9,6 +9,8 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 
 /**
  * An HTTP reply, ready to send.
@@ -16,12 +18,35 @@ import java.util.List;
  * @param headers names and values, in turn
  */
 public record Reply(int status, CharSequence contentType, ByteBuf body, List<String> headers) {
+    /** The result of an action that has begun its reply with {@link HttpExchange#stream}. It is never sent. */
+    public static final Reply STREAMED = new Reply(0, "", Unpooled.EMPTY_BUFFER, List.of());
+
     /** What is counted for a caller that left, after nginx's custom. Nobody receives it. */
     private static final int CALLER_LEFT = 499;
 
     public static Reply json(int status, Json.Content content) {
-        return new Reply(
-                status, HttpHeaderValues.APPLICATION_JSON, Unpooled.wrappedBuffer(Json.bytes(content)), List.of());
+        return json(status, Json.bytes(content));
+    }
+
+    public static Reply json(int status, byte[] json) {
+        return new Reply(status, HttpHeaderValues.APPLICATION_JSON, Unpooled.wrappedBuffer(json), List.of());
+    }
+
+    /**
+     * Answers 200 with a record, or a list of them. It is encoded on the executor, because the first use of Jackson's
+     * mapper would hold up an event loop for a few hundred milliseconds.
+     */
+    public static CompletableFuture<Reply> encode(CompletableFuture<?> value, Executor executor) {
+        return value.thenApplyAsync(result -> json(200, Json.of(result)), executor);
+    }
+
+    /** Answers 200 with an empty object. */
+    public static Reply empty() {
+        return json(200, new byte[] {'{', '}'});
+    }
+
+    public static CompletableFuture<Reply> emptyAfter(CompletableFuture<?> change) {
+        return change.thenApply(done -> empty());
     }
 
     public static Reply error(int status, String message) {

@@ -5,6 +5,11 @@ import io.netty.buffer.ByteBuf;
 
 /** Hears of one request's body, on its event loop, until the request has been answered. */
 public interface RequestHandler {
+    /** Makes the handler of a request, as soon as the request's head has arrived. */
+    interface Factory {
+        RequestHandler open(HttpExchange exchange);
+    }
+
     /** The buffer is released after the call. */
     void content(ByteBuf part);
 

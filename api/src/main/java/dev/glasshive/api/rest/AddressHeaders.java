@@ -39,7 +39,11 @@ final class AddressHeaders {
         }
     }
 
-    static ModelAddress read(HttpExchange http, RestRoute.Match path) {
-        return ModelAddress.of(path.name(), path.version(), MODEL.values(http), VMODEL.values(http));
+    static ModelAddress read(HttpExchange http) {
+        return read(http, http.variable("{name}"), http.variable("{version}"));
+    }
+
+    static ModelAddress read(HttpExchange http, String name, String version) {
+        return ModelAddress.of(name, version, MODEL.values(http), VMODEL.values(http));
     }
 }

@@ -3,9 +3,9 @@ package dev.glasshive.api.rest;
 import dev.glasshive.api.http.HttpExchange;
 import dev.glasshive.api.http.Reply;
 import dev.glasshive.api.http.RequestHandler;
+import dev.glasshive.api.http.Route;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
-import dev.glasshive.common.Json;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
 import java.util.Optional;
@@ -13,15 +13,14 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Lets the pages of listed origins call the routes that change nothing. */
-final class Cors {
+record Cors(AccessPolicy access, HttpMethod method) implements Route.Interceptor {
     private static final Pattern HEADER_NAMES = Pattern.compile("[\\w, -]{1,1000}");
 
-    private Cors() {}
-
     /** Adds the headers that the exchange's reply needs. The result answers it if it is a browser's question beforehand. */
-    static @Nullable RequestHandler apply(AccessPolicy guard, HttpExchange exchange, HttpMethod method) {
+    @Override
+    public @Nullable RequestHandler intercept(HttpExchange exchange) {
         exchange.addReplyHeader(HttpHeaderNames.VARY, "Origin");
-        Optional<String> origin = guard.allowedOrigin(exchange.header(HttpHeaderNames.ORIGIN));
+        Optional<String> origin = access.allowedOrigin(exchange.header(HttpHeaderNames.ORIGIN));
         if (origin.isEmpty()) {
             return null;
         }
@@ -35,6 +34,6 @@ final class Cors {
         Optional.ofNullable(exchange.header(HttpHeaderNames.ACCESS_CONTROL_REQUEST_HEADERS))
                 .filter(HEADER_NAMES.asMatchPredicate())
                 .ifPresent(names -> exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_ALLOW_HEADERS, names));
-        return SmallRequest.answered(exchange, () -> Reply.json(200, Json.object(json -> {})));
+        return SmallRequest.answered(exchange, Reply::empty);
     }
 }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import com.google.protobuf.Descriptors.EnumValueDescriptor;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
+import dev.glasshive.api.http.Reply;
 import dev.glasshive.common.Json;
 import java.io.IOException;
 import java.util.List;
@@ -13,6 +14,10 @@ import java.util.List;
  * would put 64-bit numbers in quotes.
  */
 record MessageWriter(Message message) implements Json.Content {
+    static Reply reply(Message message) {
+        return Reply.json(200, new MessageWriter(message));
+    }
+
     @Override
     public void writeTo(JsonGenerator json) throws IOException {
         json.writeStartObject();

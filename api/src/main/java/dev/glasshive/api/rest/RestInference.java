@@ -53,7 +53,6 @@ final class RestInference implements Exchange, RequestHandler {
     private final InferenceService service;
     private final HttpExchange http;
     private final Call call;
-    private final RestRoute.Match path;
 
     // Each is set by one step and read by later ones, which the call's hand-overs put in order.
     private @Nullable ModelAddress address;
@@ -63,16 +62,15 @@ final class RestInference implements Exchange, RequestHandler {
     private @Nullable Contract contract;
     private @Nullable ReplyOptions options;
 
-    private RestInference(InferenceService service, HttpExchange http, RestRoute.Match path) {
+    private RestInference(InferenceService service, HttpExchange http) {
         this.service = service;
         this.http = http;
-        this.path = path;
         this.call = service.calls().begin(this);
     }
 
     /** Refuses at once whatever the request's head is enough to refuse. */
-    static RequestHandler begin(InferenceService service, HttpExchange http, RestRoute.Match path) {
-        RestInference inference = new RestInference(service, http, path);
+    static RequestHandler begin(InferenceService service, HttpExchange http) {
+        RestInference inference = new RestInference(service, http);
         inference.call.attempt(inference::readHead);
         return inference;
     }
@@ -145,7 +143,7 @@ final class RestInference implements Exchange, RequestHandler {
 
     private void readHead() {
         call.ids().setTraceParent(http.header(TRACE_NAME));
-        address = AddressHeaders.read(http, path);
+        address = AddressHeaders.read(http);
         model = service.router().route(call, address);
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());

@@ -1,175 +1,140 @@
 package dev.glasshive.api.rest;
 
-import com.fasterxml.jackson.core.JsonGenerator;
+import static io.netty.handler.codec.http.HttpMethod.GET;
+import static io.netty.handler.codec.http.HttpMethod.POST;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.glasshive.api.http.HttpExchange;
 import dev.glasshive.api.http.Reply;
 import dev.glasshive.api.http.RequestHandler;
+import dev.glasshive.api.http.Route;
+import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
-import dev.glasshive.api.service.IndexEntry;
 import dev.glasshive.api.service.InferenceService;
-import dev.glasshive.api.service.ModelMetadata;
 import dev.glasshive.common.Json;
-import dev.glasshive.core.request.Contract;
-import dev.glasshive.inference.TensorSpec;
-import java.io.IOException;
+import dev.glasshive.core.model.routing.ModelAddress;
+import io.netty.handler.codec.http.HttpMethod;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
-/** Answers the HTTP inference port. */
-public final class RestRoutes implements Function<HttpExchange, RequestHandler> {
+/** The routes of the HTTP inference port. */
+public final class RestRoutes implements RequestHandler.Factory {
+    private static final String MODEL = "/v2/models/{name}[/versions/{version}]";
     /** The protocol answers "no" to a health call with a 4xx status. */
     private static final int NOT_READY = 400;
 
+    private final RouteTable routes =
+            new RouteTable("inference is at /v2/models/NAME/infer, and /metrics is on the operations port");
     private final InferenceService service;
-    private final AccessPolicy guard;
+    private final AccessPolicy access;
+    private final Executor codecs;
 
-    public RestRoutes(InferenceService service, AccessPolicy guard) {
-        this.guard = guard;
+    private record ServerMetadata(String name, String version, List<String> extensions) {}
+
+    public RestRoutes(InferenceService service, AccessPolicy access, Executor codecs) {
         this.service = service;
+        this.access = access;
+        this.codecs = codecs;
+        route(POST, MODEL + "/infer", "infer").on(POST, exchange -> RestInference.begin(service, exchange));
+        read(GET, MODEL + "/ready", "model_ready", this::modelReady);
+        read(GET, MODEL, "model_stats", this::allStatistics).onlyIf(this::asksForAllStatistics);
+        read(GET, MODEL, "model_metadata", this::modelMetadata);
+        read(GET, MODEL + "/config", "model_config", this::config);
+        read(GET, MODEL + "/stats", "model_stats", (exchange, body) -> statistics(AddressHeaders.read(exchange)));
+        read(GET, "/v2/health/live", "server_live", (exchange, body) -> live());
+        read(GET, "/v2/health/ready", "server_ready", (exchange, body) -> readiness(null, service.notReady()));
+        read(GET, "/v2", "server_metadata", (exchange, body) -> serverMetadata());
+        read(POST, "/v2/repository/index", "repository_index", this::index);
+        change("/v2/repository/models/{name}/load", "repository_load", this::load);
+        change("/v2/repository/models/{name}/unload", "repository_unload", this::unload);
     }
 
     @Override
-    public RequestHandler apply(HttpExchange exchange) {
-        RestRoute.Match found = RestRoute.match(exchange.path());
-        if (found == null) {
-            return SmallRequest.noRoute(
-                    exchange, "inference is at /v2/models/NAME/infer, and /metrics is on the operations port");
-        }
-        RestRoute.Match match = orAllStatistics(found);
-        RestRoute route = match.route();
-        exchange.countAs(route.label);
-        RequestHandler preflight =
-                guard.hasCorsOrigins() && !route.changesSomething() ? Cors.apply(guard, exchange, route.method) : null;
-        if (preflight != null) {
-            return preflight;
-        }
-        if (!exchange.is(route.method)) {
-            return SmallRequest.wrongMethod(exchange, route.method);
-        }
-        return route.changesSomething()
-                ? SmallRequest.guarded(exchange, guard, () -> handle(exchange, match))
-                : handle(exchange, match);
+    public RequestHandler open(HttpExchange exchange) {
+        return routes.open(exchange);
     }
 
-    /** {@code /v2/models/stats} is also the path of a model of that name, which goes first. */
-    private RestRoute.Match orAllStatistics(RestRoute.Match match) {
-        boolean all = match.route() == RestRoute.MODEL_METADATA
-                && match.name().equals("stats")
-                && match.version().isEmpty()
-                && !service.router().knows(match.name());
-        return all ? new RestRoute.Match(RestRoute.MODEL_STATS, "", "") : match;
+    /** Adds a route that changes nothing, which the web pages of the listed origins may therefore call. */
+    private Route route(HttpMethod method, String pattern, String label) {
+        Route route = routes.at(pattern).countAs(label);
+        return access.hasCorsOrigins() ? route.interceptWith(new Cors(access, method)) : route;
     }
 
-    private RequestHandler handle(HttpExchange exchange, RestRoute.Match match) {
-        String name = match.name();
-        return switch (match.route()) {
-            case INFER -> RestInference.begin(service, exchange, match);
-            case SERVER_LIVE -> SmallRequest.answered(exchange, () -> ok(json -> json.writeBooleanField("live", true)));
-            case SERVER_READY -> SmallRequest.answered(exchange, () -> readiness(service.notReady(), json -> {}));
-            case MODEL_READY ->
-                SmallRequest.answered(
-                        exchange,
-                        () -> readiness(
-                                service.modelNotReady(AddressHeaders.read(exchange, match)),
-                                json -> json.writeStringField("name", name)));
-            case SERVER_METADATA -> SmallRequest.answered(exchange, RestRoutes::serverMetadata);
-            case MODEL_METADATA ->
-                new SmallRequest(
-                        exchange,
-                        body -> service.metadata(AddressHeaders.read(exchange, match))
-                                .thenApply(RestRoutes::modelMetadata));
-            case MODEL_CONFIG ->
-                new SmallRequest(
-                        exchange,
-                        body -> service.config(AddressHeaders.read(exchange, match))
-                                .thenApply(config -> Reply.json(200, new MessageWriter(config))));
-            case MODEL_STATS ->
-                new SmallRequest(
-                        exchange,
-                        body -> service.statistics(AddressHeaders.read(exchange, match))
-                                .thenApply(statistics -> Reply.json(200, new MessageWriter(statistics))));
-            case REPOSITORY_INDEX ->
-                new SmallRequest(
-                        exchange,
-                        body -> service.index(RepositoryOptions.read(body).ready())
-                                .thenApply(RestRoutes::index));
-            case REPOSITORY_LOAD ->
-                new SmallRequest(
-                        exchange,
-                        body -> service.load(name, RepositoryOptions.read(body).parameters())
-                                .thenApply(done -> ok(json -> {})));
-            case REPOSITORY_UNLOAD ->
-                new SmallRequest(exchange, body -> service.unload(name).thenApply(done -> ok(json -> {})));
-        };
+    private Route read(HttpMethod method, String pattern, String label, SmallRequest.Action action) {
+        return route(method, pattern, label).on(method, action);
     }
 
-    private static Reply ok(Json.Content fields) {
-        return Reply.json(200, Json.object(fields));
+    /** Adds a route that changes something, and so must pass the access policy. */
+    private void change(String pattern, String label, SmallRequest.Action action) {
+        routes.at(pattern)
+                .countAs(label)
+                .on(POST, exchange -> SmallRequest.guarded(exchange, access, () -> new SmallRequest(exchange, action)));
     }
 
-    private static Reply readiness(Optional<String> whyNot, Json.Content fields) {
-        return Reply.json(whyNot.isEmpty() ? 200 : NOT_READY, Json.object(json -> {
-            fields.writeTo(json);
+    /** {@code /v2/models/stats} is also the metadata path of a model named "stats", which takes precedence. */
+    private boolean asksForAllStatistics(HttpExchange exchange) {
+        return exchange.variable("{name}").equals("stats")
+                && exchange.variable("{version}").isEmpty()
+                && !service.router().knows("stats");
+    }
+
+    private CompletableFuture<Reply> modelReady(HttpExchange exchange, byte[] body) {
+        return readiness(exchange.variable("{name}"), service.modelNotReady(AddressHeaders.read(exchange)));
+    }
+
+    private CompletableFuture<Reply> modelMetadata(HttpExchange exchange, byte[] body) {
+        return Reply.encode(service.metadata(AddressHeaders.read(exchange)).thenApply(MetadataReply::of), codecs);
+    }
+
+    private CompletableFuture<Reply> config(HttpExchange exchange, byte[] body) {
+        return service.config(AddressHeaders.read(exchange)).thenApply(MessageWriter::reply);
+    }
+
+    private CompletableFuture<Reply> allStatistics(HttpExchange exchange, byte[] body) {
+        return statistics(AddressHeaders.read(exchange, "", ""));
+    }
+
+    private CompletableFuture<Reply> statistics(ModelAddress address) {
+        return service.statistics(address).thenApply(MessageWriter::reply);
+    }
+
+    private CompletableFuture<Reply> serverMetadata() {
+        ServerMetadata metadata = new ServerMetadata(
+                InferenceService.SERVER_NAME, InferenceService.serverVersion(), InferenceService.EXTENSIONS);
+        return Reply.encode(completedFuture(metadata), codecs);
+    }
+
+    private CompletableFuture<Reply> index(HttpExchange exchange, byte[] body) {
+        return Reply.encode(service.index(RepositoryOptions.read(body).ready()), codecs);
+    }
+
+    private CompletableFuture<Reply> load(HttpExchange exchange, byte[] body) {
+        List<String> parameters = RepositoryOptions.read(body).parameters();
+        return Reply.emptyAfter(service.load(exchange.variable("{name}"), parameters));
+    }
+
+    private CompletableFuture<Reply> unload(HttpExchange exchange, byte[] body) {
+        return Reply.emptyAfter(service.unload(exchange.variable("{name}")));
+    }
+
+    // The health replies are written by hand, so that a probe never waits for Jackson's mapper to start.
+    private static CompletableFuture<Reply> live() {
+        return completedFuture(Reply.json(200, Json.object(json -> json.writeBooleanField("live", true))));
+    }
+
+    private static CompletableFuture<Reply> readiness(@Nullable String model, Optional<String> whyNot) {
+        return completedFuture(Reply.json(whyNot.isEmpty() ? 200 : NOT_READY, Json.object(json -> {
+            if (model != null) {
+                json.writeStringField("name", model);
+            }
             json.writeBooleanField("ready", whyNot.isEmpty());
             if (whyNot.isPresent()) {
                 json.writeStringField("error", whyNot.get());
             }
-        }));
-    }
-
-    private static Reply serverMetadata() {
-        return ok(json -> {
-            json.writeStringField("name", InferenceService.SERVER_NAME);
-            json.writeStringField("version", InferenceService.serverVersion());
-            Json.field(json, "extensions", Json.array(InferenceService.EXTENSIONS));
-        });
-    }
-
-    private static Reply modelMetadata(ModelMetadata model) {
-        return ok(json -> {
-            json.writeStringField("name", model.name());
-            Json.field(json, "versions", Json.array(model.versions()));
-            json.writeStringField("platform", model.platform());
-            writeSpecs(json, "inputs", model.inputs(false));
-            if (!model.inputs(true).isEmpty()) {
-                writeSpecs(json, "optional_inputs", model.inputs(true));
-            }
-            writeSpecs(json, "outputs", model.signature().outputs());
-            Json.field(json, "properties", Json.object(inner -> inner.writeStringField("type", model.type())));
-        });
-    }
-
-    private static void writeSpecs(JsonGenerator json, String field, List<TensorSpec> specs) throws IOException {
-        json.writeArrayFieldStart(field);
-        for (TensorSpec spec : specs) {
-            json.writeStartObject();
-            json.writeStringField("name", spec.name());
-            json.writeStringField("datatype", spec.type().name());
-            Json.field(json, "shape", Json.array(ModelMetadata.shapeOf(spec)));
-            if (!spec.classLabels().isEmpty()) {
-                json.writeObjectFieldStart("parameters");
-                json.writeStringField(ModelMetadata.CLASS_LABELS, Contract.classLabelsOf(spec));
-                json.writeEndObject();
-            }
-            json.writeEndObject();
-        }
-        json.writeEndArray();
-    }
-
-    private static Reply index(List<IndexEntry> entries) {
-        return Reply.json(200, json -> {
-            json.writeStartArray();
-            for (IndexEntry entry : entries) {
-                json.writeStartObject();
-                json.writeStringField("name", entry.name());
-                json.writeStringField("version", entry.version());
-                json.writeStringField("state", entry.state());
-                json.writeStringField("reason", entry.reason());
-                json.writeEndObject();
-            }
-            json.writeEndArray();
-        });
+        })));
     }
 }

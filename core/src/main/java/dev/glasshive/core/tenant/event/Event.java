@@ -51,6 +51,14 @@ public final class Event {
         this.weight = OVERHEAD_BYTES + bodyBytes;
     }
 
+    /**
+     * Starts Jackson's mapper, which takes a few hundred milliseconds the first time. Whoever opens a stream calls this
+     * first, and not on an event loop, because the stream encodes its events on one.
+     */
+    public static void startMapper() {
+        Json.bytes(Json.of(new OwnedBody(new Gap("", ""), "")));
+    }
+
     /** Reports that events were lost. No event is missing from the cursor {@code after} on. */
     static Event gap(String reason, String after, long epochMillis) {
         return new Event(EventType.GAP, List.of(), epochMillis, new Gap(reason, after));

@@ -98,6 +98,7 @@ public final class EventBus {
      * @param outlet is asked for only if there is room for another stream
      */
     public void stream(String subject, Optional<String> after, boolean follow, Supplier<EventSink> outlet) {
+        Event.startMapper();
         if (followers.size() >= MAX_FOLLOWERS) {
             throw Refusal.rejected(MAX_FOLLOWERS + " streams of the server's events are open; try again later");
         }
