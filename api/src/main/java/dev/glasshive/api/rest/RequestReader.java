@@ -2,9 +2,7 @@ package dev.glasshive.api.rest;
 
 import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.api.service.ModelMetadata;
-import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Values;
 import dev.glasshive.core.request.Classification;
 import dev.glasshive.core.request.JsonCursor;
 import dev.glasshive.core.request.Payload;
@@ -30,6 +28,9 @@ import org.jspecify.annotations.Nullable;
  * client sorts its keys, it is passed over and read in a second walk.
  */
 final class RequestReader {
+    /** The JSON length of a request that does not have the binary extension's header. */
+    static final int ALL_JSON = -1;
+
     private final Payload body;
     private final int jsonLength;
     private final RequestBuilder request;
@@ -67,10 +68,10 @@ final class RequestReader {
         this.binaryPosition = jsonLength;
     }
 
-    /** {@code jsonLength} is the value of the binary extension's header, if the request has it. */
-    static ReplyOptions read(Payload body, @Nullable String jsonLength, RequestBuilder request) {
-        RequestReader reader = new RequestReader(body, parseLength(jsonLength, body.size()), request);
-        if (jsonLength != null && reader.jsonLength == 0) {
+    /** {@code jsonLength} is the value of the binary extension's header, or {@link #ALL_JSON}. */
+    static ReplyOptions read(Payload body, int jsonLength, RequestBuilder request) {
+        RequestReader reader = new RequestReader(body, jsonLength == ALL_JSON ? body.size() : jsonLength, request);
+        if (jsonLength == 0) {
             reader.readBareTensor();
         } else {
             reader.readAll();
@@ -79,8 +80,8 @@ final class RequestReader {
     }
 
     /** In bytes of JSON. Binary tensors are only checked, which is far quicker. */
-    static long workFor(Payload body, @Nullable String jsonLength) {
-        int json = parseLength(jsonLength, body.size());
+    static long workFor(Payload body, int jsonLength) {
+        int json = jsonLength == ALL_JSON ? body.size() : jsonLength;
         return json + (body.size() - json) / 16L;
     }
 
@@ -311,17 +312,6 @@ final class RequestReader {
     private static void refuseRepeat(boolean seen, String field) {
         if (seen) {
             throw Refusal.invalid("the field \"" + field + "\" is given twice");
-        }
-    }
-
-    private static int parseLength(@Nullable String header, int bodySize) {
-        if (header == null) {
-            return bodySize;
-        }
-        try {
-            return Values.integer(header, 0, bodySize);
-        } catch (SettingsException e) {
-            throw Refusal.invalid(RestInference.JSON_LENGTH + ": " + e.getMessage());
         }
     }
 }

@@ -8,7 +8,9 @@ import dev.glasshive.api.http.Reply;
 import dev.glasshive.api.http.RequestHandler;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.common.Json;
+import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
+import dev.glasshive.common.Values;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.routing.ModelAddress;
 import dev.glasshive.core.observe.metrics.RequestIds;
@@ -46,6 +48,8 @@ final class RestInference implements Exchange, RequestHandler {
     /** Below this, compressing makes a reply longer. */
     private static final int LEAST_TO_COMPRESS = 128;
 
+    private static final int NOT_PARSED = Integer.MIN_VALUE;
+
     // Netty finds a header faster by these than by a String.
     private static final AsciiString JSON_LENGTH_NAME = AsciiString.cached(JSON_LENGTH);
     private static final AsciiString TRACE_NAME = AsciiString.cached(RequestIds.TRACE_HEADER);
@@ -59,6 +63,7 @@ final class RestInference implements Exchange, RequestHandler {
     private @Nullable ModelVersion model;
     private ContentCoding bodyCoding = ContentCoding.IDENTITY;
     private @Nullable Payload body;
+    private int jsonLength = NOT_PARSED;
     private @Nullable Contract contract;
     private @Nullable ReplyOptions options;
 
@@ -103,8 +108,9 @@ final class RestInference implements Exchange, RequestHandler {
 
     @Override
     public long decodingWork() {
+        Payload received = requireNonNull(body);
         return bodyCoding == ContentCoding.IDENTITY
-                ? RequestReader.workFor(requireNonNull(body), http.header(JSON_LENGTH_NAME))
+                ? RequestReader.workFor(received, jsonLength(received))
                 : Long.MAX_VALUE;
     }
 
@@ -113,12 +119,11 @@ final class RestInference implements Exchange, RequestHandler {
         Payload plain = inflate(requireNonNull(body));
         body = null;
         call.recordRequestSize(plain.size());
-        String jsonLength = http.header(JSON_LENGTH_NAME);
         contract = request.contract();
-        options = RequestReader.read(plain, jsonLength, request);
+        options = RequestReader.read(plain, jsonLength(plain), request);
         call.ids().setRequestId(options.id);
         // Binary tensors are views of the body; JSON has been copied out of it.
-        if (jsonLength == null) {
+        if (jsonLength == RequestReader.ALL_JSON) {
             plain.discard();
         }
     }
@@ -148,6 +153,19 @@ final class RestInference implements Exchange, RequestHandler {
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
         service.calls().budget().checkRoomFor(http.contentLength());
+    }
+
+    /** Parses the binary extension's header once. Its upper bound is the size of the body after inflating. */
+    private int jsonLength(Payload plain) {
+        if (jsonLength == NOT_PARSED) {
+            String header = http.header(JSON_LENGTH_NAME);
+            try {
+                jsonLength = header == null ? RequestReader.ALL_JSON : Values.integer(header, 0, plain.size());
+            } catch (SettingsException e) {
+                throw Refusal.invalid(JSON_LENGTH + ": " + e.getMessage());
+            }
+        }
+        return jsonLength;
     }
 
     private Payload inflate(Payload received) {

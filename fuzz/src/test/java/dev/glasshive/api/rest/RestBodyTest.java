@@ -13,6 +13,6 @@ class RestBodyTest {
         Decoding.check(
                 bytes,
                 (body, request) ->
-                        RequestReader.read(body, end < 0 ? null : Integer.toString(end == 0 ? 0 : end + 1), request));
+                        RequestReader.read(body, end < 0 ? RequestReader.ALL_JSON : end == 0 ? 0 : end + 1, request));
     }
 }
