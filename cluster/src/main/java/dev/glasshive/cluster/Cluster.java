@@ -47,6 +47,7 @@ import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -171,11 +172,6 @@ public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, A
     }
 
     @Override
-    public boolean isCluster() {
-        return true;
-    }
-
-    @Override
     public String nodeId() {
         return self.id();
     }
@@ -213,15 +209,17 @@ public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, A
     }
 
     @Override
-    public CompletableFuture<ByteString> relay(String id, RelayedCall call) {
+    public CompletableFuture<byte[]> relay(String id, byte[] json, @Nullable String streamId) {
+        RelayedCall.Builder call = RelayedCall.newBuilder().setJson(ByteString.copyFrom(json));
+        Optional.ofNullable(streamId).ifPresent(call::setStreamId);
         NodeLink link = node.roster.link(id);
         Refusal unreachable = Refusal.rejected(
                 "the node " + Text.quote(id) + ", which has the framework's stream, does not answer; subscribe again");
         if (link == null || !link.isUsable()) {
             return CompletableFuture.failedFuture(unreachable);
         }
-        return link.ask(NodeMethod.FRAMEWORK_CALL, call, BytesValue.parser(), RELAY_TIMEOUT)
-                .thenApply(BytesValue::getValue)
+        return link.ask(NodeMethod.FRAMEWORK_CALL, call.build(), BytesValue.parser(), RELAY_TIMEOUT)
+                .thenApply(reply -> reply.getValue().toByteArray())
                 .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
                         failure.getCause() instanceof Refusal refusal ? refusal : unreachable));
     }

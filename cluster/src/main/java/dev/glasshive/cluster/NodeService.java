@@ -2,6 +2,7 @@ package dev.glasshive.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.BytesValue;
 import com.google.protobuf.Empty;
 import com.google.protobuf.MessageLite;
@@ -68,7 +69,7 @@ final class NodeService {
                 RelayedCall.parser(),
                 call -> services.frameworks()
                         .callRelayed(call.getJson().toByteArray(), call.hasStreamId() ? call.getStreamId() : null)
-                        .thenApply(BytesValue::of));
+                        .thenApply(json -> BytesValue.of(ByteString.copyFrom(json))));
     }
 
     private <T> void on(

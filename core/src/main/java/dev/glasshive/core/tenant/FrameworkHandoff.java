@@ -1,8 +1,5 @@
 package dev.glasshive.core.tenant;
 
-import com.google.protobuf.ByteString;
-import dev.glasshive.cluster.wire.RelayedCall;
-import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.request.JsonFields;
 import dev.glasshive.core.state.StoreException;
@@ -12,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,26 +40,14 @@ final class FrameworkHandoff {
     }
 
     /** For a call whose stream is not on this node. */
-    CompletableFuture<Json.Content> relay(FrameworkCall call, byte[] json, @Nullable String streamId) {
+    CompletableFuture<byte[]> relay(FrameworkCall call, byte[] json, @Nullable String streamId) {
         // The subscription may be newer than this node's copy of the state.
-        return CompletableFuture.supplyAsync(
-                        () -> frameworks
-                                .table
-                                .store()
-                                .atomically(() -> call.frameworkId()
-                                        .map(frameworks.all::get)
-                                        .map(Framework::node)),
-                        frameworks.thread)
-                .thenCompose(station -> {
-                    if (station.filter(node -> !node.equals(stations.nodeId()) && stations.isMember(node))
-                            .isEmpty()) {
-                        return frameworks.callHere(call, streamId);
-                    }
-                    RelayedCall.Builder relayed = RelayedCall.newBuilder().setJson(ByteString.copyFrom(json));
-                    Optional.ofNullable(streamId).ifPresent(relayed::setStreamId);
-                    return stations.relay(station.get(), relayed.build())
-                            .thenApply(reply -> out -> out.writeRawValue(reply.toStringUtf8()));
-                });
+        Supplier<Optional<String>> readNode =
+                () -> call.frameworkId().map(frameworks.all::get).map(Framework::node);
+        return CompletableFuture.supplyAsync(() -> frameworks.table.store().atomically(readNode), frameworks.thread)
+                .thenCompose(home -> home.filter(node -> !node.equals(stations.nodeId()) && stations.isMember(node))
+                        .map(node -> stations.relay(node, json, streamId))
+                        .orElseGet(() -> frameworks.callHere(call, streamId)));
     }
 
     /** The store calls this, before it tells of anything that the framework owns. */

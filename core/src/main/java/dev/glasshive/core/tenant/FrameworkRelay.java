@@ -1,21 +1,18 @@
 package dev.glasshive.core.tenant;
 
-import com.google.protobuf.ByteString;
-import dev.glasshive.cluster.wire.RelayedCall;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
-/** The nodes on which a framework can have its stream. The defaults are those of a server that is alone. */
+/** What frameworks need of the cluster. The defaults are those of a server that is not in one. */
 public interface FrameworkRelay {
+    FrameworkRelay NONE = new FrameworkRelay() {};
+
+    /** Returns this node's id, which is empty outside a cluster. */
     default String nodeId() {
         return "";
     }
 
-    default boolean isCluster() {
-        return !nodeId().isEmpty();
-    }
-
-    FrameworkRelay NONE = new FrameworkRelay() {};
-
+    /** Returns whether this node is the cluster's leader. */
     default boolean leads() {
         return false;
     }
@@ -24,8 +21,8 @@ public interface FrameworkRelay {
         return false;
     }
 
-    /** Has another node carry out a call, and gives the JSON of its reply. */
-    default CompletableFuture<ByteString> relay(String node, RelayedCall call) {
+    /** Passes a call's JSON to {@link Frameworks#callRelayed} on another node, and returns the JSON of the reply. */
+    default CompletableFuture<byte[]> relay(String node, byte[] json, @Nullable String streamId) {
         throw new IllegalStateException("there is no other node");
     }
 }

@@ -1,6 +1,5 @@
 package dev.glasshive.core.tenant;
 
-import dev.glasshive.common.Json;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelRegistrations;
 import dev.glasshive.core.model.catalog.VModelReferences;
@@ -19,10 +18,14 @@ import java.util.function.Supplier;
 
 /** Carries out a framework's calls about its models and vmodels. */
 public record FrameworkResources(Catalog catalog, ModelRegistrations enrolments, VModels vmodels) {
-    private static final Json.Content NOTHING = json -> {};
+    static final Record ACCEPTED = new Accepted();
+
+    private record Accepted() {}
+
+    private record Reconciled(List<String> models, List<String> vmodels) {}
 
     /** The result is the fields of the reply. */
-    CompletableFuture<Json.Content> carryOut(Owner owner, FrameworkCall call, Subscription stream) {
+    CompletableFuture<Record> carryOut(Owner owner, FrameworkCall call, Subscription stream) {
         JsonFields body = call.body();
         return switch (call.type()) {
             case REGISTER_MODEL ->
@@ -40,7 +43,7 @@ public record FrameworkResources(Catalog catalog, ModelRegistrations enrolments,
                         new VModelReferences.Reference(
                                 body.requiredText("name"),
                                 body.version("version").orElse(OptionalLong.empty())));
-                yield CompletableFuture.completedFuture(NOTHING);
+                yield CompletableFuture.completedFuture(ACCEPTED);
             }
             case SET_VMODEL -> done(vmodels.set(owner, body.requiredText("name"), VModelUpdate.read(body, "name")));
             case DELETE_VMODEL ->
@@ -60,20 +63,17 @@ public record FrameworkResources(Catalog catalog, ModelRegistrations enrolments,
         return vmodels.deleteAllOf(owner).thenCompose(deleted -> enrolments.dropAllOf(owner));
     }
 
-    private Json.Content reconcile(Owner owner, Subscription stream) {
+    private Record reconcile(Owner owner, Subscription stream) {
         List<String> models = List.copyOf(owner.models());
         List<String> aliases = List.copyOf(owner.vmodels());
         List<Supplier<List<Event>>> states = new ArrayList<>();
         models.forEach(name -> states.add(() -> catalog.presentState(name, owner)));
         aliases.forEach(name -> states.add(() -> vmodels.presentState(name, owner)));
         stream.replay(states);
-        return json -> {
-            Json.field(json, "models", Json.array(models));
-            Json.field(json, "vmodels", Json.array(aliases));
-        };
+        return new Reconciled(models, aliases);
     }
 
-    private static CompletableFuture<Json.Content> done(CompletableFuture<?> change) {
-        return change.thenApply(result -> NOTHING);
+    private static CompletableFuture<Record> done(CompletableFuture<?> change) {
+        return change.thenApply(result -> ACCEPTED);
     }
 }

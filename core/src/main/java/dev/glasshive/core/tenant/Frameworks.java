@@ -1,6 +1,6 @@
 package dev.glasshive.core.tenant;
 
-import com.google.protobuf.ByteString;
+import com.fasterxml.jackson.annotation.JsonRawValue;
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Secrets;
 import dev.glasshive.common.Text;
@@ -49,6 +49,10 @@ public final class Frameworks {
     private final Teardowns teardowns;
     private final FrameworkHandoff roaming;
 
+    /** The body of a stream's first event. The interval is held as text, so that it is never written with an exponent. */
+    private record Subscribed(
+            String frameworkId, String secret, @JsonRawValue String heartbeatIntervalSeconds, String after) {}
+
     public Frameworks(
             EventBus events,
             FrameworkResources holdings,
@@ -72,7 +76,7 @@ public final class Frameworks {
     /** Once the models are registered: starts the failover timeouts, and finishes the teardowns that were cut short. */
     public void start() {
         thread.execute(() -> all.values().forEach(teardowns::awaitFailover));
-        if (stations.isCluster()) {
+        if (isCluster()) {
             roaming.start();
         } else {
             thread.execute(() ->
@@ -101,6 +105,7 @@ public final class Frameworks {
         }
         return CompletableFuture.runAsync(
                 () -> {
+                    Event.startMapper();
                     if (closed) {
                         throw Refusal.rejected("the server is shutting down");
                     }
@@ -116,8 +121,8 @@ public final class Frameworks {
     }
 
     /** Any call but SUBSCRIBE, which was read from {@code json}. The result is its reply, and the call is counted just before. */
-    public CompletableFuture<Json.Content> call(FrameworkCall call, byte[] json, @Nullable String streamId) {
-        if (!stations.isCluster()) {
+    public CompletableFuture<byte[]> call(FrameworkCall call, byte[] json, @Nullable String streamId) {
+        if (!isCluster()) {
             return callHere(call, streamId);
         }
         Framework framework = call.frameworkId().map(all::get).orElse(null);
@@ -128,11 +133,11 @@ public final class Frameworks {
     }
 
     /** For a call that another node has received. */
-    public CompletableFuture<ByteString> callRelayed(byte[] json, @Nullable String streamId) {
-        return callHere(FrameworkCall.read(json), streamId).thenApply(reply -> ByteString.copyFrom(Json.bytes(reply)));
+    public CompletableFuture<byte[]> callRelayed(byte[] json, @Nullable String streamId) {
+        return callHere(FrameworkCall.read(json), streamId);
     }
 
-    CompletableFuture<Json.Content> callHere(FrameworkCall call, @Nullable String streamId) {
+    CompletableFuture<byte[]> callHere(FrameworkCall call, @Nullable String streamId) {
         String id = call.frameworkId().orElseThrow(() -> Refusal.invalid("the field framework_id is missing"));
         Framework framework = all.get(id);
         if (framework == null) {
@@ -191,16 +196,20 @@ public final class Frameworks {
         return framework;
     }
 
-    private CompletableFuture<Json.Content> carryOut(Framework framework, Framework.Link link, FrameworkCall call) {
+    private boolean isCluster() {
+        return !stations.nodeId().isEmpty();
+    }
+
+    private CompletableFuture<byte[]> carryOut(Framework framework, Framework.Link link, FrameworkCall call) {
         if (call.type() == CallType.TEARDOWN) {
             call.body().allowOnly(List.of());
             return teardowns
                     .tearDown(framework, () -> framework.meters().called(CallType.TEARDOWN), Subscription::finish)
-                    .thenApply(done -> Json.object(json -> {}));
+                    .thenApply(done -> Json.bytes(Json.of(FrameworkResources.ACCEPTED)));
         }
-        return holdings.carryOut(framework.owner, call, link.subscription()).thenApply(fields -> {
+        return holdings.carryOut(framework.owner, call, link.subscription()).thenApply(reply -> {
             framework.meters().called(call.type());
-            return Json.object(fields);
+            return Json.bytes(Json.of(reply));
         });
     }
 
@@ -260,14 +269,9 @@ public final class Frameworks {
     }
 
     private Event greeting(Framework framework, String secret, Subscription stream) {
-        return events.event(null, EventType.SUBSCRIBED, List.of(), json -> {
-            json.writeStringField("framework_id", framework.id());
-            json.writeStringField("secret", secret);
-            json.writeFieldName("heartbeat_interval_seconds");
-            json.writeNumber(BigDecimal.valueOf(events.heartbeatInterval().toNanos(), 9)
-                    .stripTrailingZeros()
-                    .toPlainString());
-            json.writeStringField("after", stream.cursor());
-        });
+        BigDecimal seconds = BigDecimal.valueOf(events.heartbeatInterval().toNanos(), 9);
+        Subscribed body = new Subscribed(
+                framework.id(), secret, seconds.stripTrailingZeros().toPlainString(), stream.cursor());
+        return events.event(null, EventType.SUBSCRIBED, List.of(), body);
     }
 }
