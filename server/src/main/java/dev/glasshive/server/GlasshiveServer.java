@@ -3,7 +3,9 @@ package dev.glasshive.server;
 import dev.glasshive.api.admin.OpsRoutes;
 import dev.glasshive.api.admin.Reports;
 import dev.glasshive.api.admin.ServerReport;
+import dev.glasshive.api.grpc.GrpcMetrics;
 import dev.glasshive.api.grpc.GrpcPort;
+import dev.glasshive.api.http.HttpMetrics;
 import dev.glasshive.api.http.HttpPort;
 import dev.glasshive.api.rest.RestRoutes;
 import dev.glasshive.api.security.AccessPolicy;
@@ -147,8 +149,13 @@ public final class GlasshiveServer implements AutoCloseable {
                 background);
         ConnectionSettings limits = settings.connections();
         http = new HttpPort(
-                transport, timers, limits, calls.budget(), new RestRoutes(service, guard, codecs), telemetry.http());
-        grpc = new GrpcPort(service, guard, transport, timers, limits, telemetry.grpc(), codecs);
+                transport,
+                timers,
+                limits,
+                calls.budget(),
+                new RestRoutes(service, guard, codecs),
+                new HttpMetrics(telemetry, timers));
+        grpc = new GrpcPort(service, guard, transport, timers, limits, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
         insight = new DiagnosisService(catalog, telemetry, timers, fleet.nodeId(), placement::usedBytes, background);

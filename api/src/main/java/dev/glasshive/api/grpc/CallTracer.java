@@ -7,7 +7,6 @@ import dev.glasshive.api.security.ConnectionLimiter;
 import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
 import dev.glasshive.common.Watchdog;
-import dev.glasshive.core.observe.metrics.GrpcMetrics;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Refusal;
 import io.grpc.Context;

@@ -10,7 +10,6 @@ import dev.glasshive.api.security.ConnectionLimiter;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ConnectionSettings;
-import dev.glasshive.core.observe.metrics.GrpcMetrics;
 import dev.glasshive.rpc.Transport;
 import io.grpc.Decompressor;
 import io.grpc.DecompressorRegistry;

@@ -3,7 +3,6 @@ package dev.glasshive.api.http;
 import dev.glasshive.api.security.ConnectionLimiter;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ConnectionSettings;
-import dev.glasshive.core.observe.metrics.HttpMetrics;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.rpc.Transport;
 import io.netty.bootstrap.ServerBootstrap;

@@ -14,7 +14,7 @@ import dev.glasshive.metrics.Registry;
  * @param models has an entity for each version of a model, and another for each vmodel through which it is called
  * @param whole is for families without a model's labels
  */
-record MetricKinds(
+public record MetricKinds(
         EntityKind models,
         EntityKind whole,
         EntityKind httpRoutes,

@@ -49,8 +49,7 @@ public final class Telemetry implements AutoCloseable {
     private final WorkerMetrics workers;
     private final EntityKind modelKind;
     private final Dialects dialects;
-    private final HttpMetrics http;
-    private final GrpcMetrics grpc;
+    private final MetricKinds kinds;
 
     private volatile Predicate<String> hidden = Dialects::isHidden;
     private volatile boolean running;
@@ -75,7 +74,7 @@ public final class Telemetry implements AutoCloseable {
                 .clock(timers)
                 .withoutThread()
                 .build();
-        MetricKinds kinds = MetricKinds.of(registry, settings);
+        kinds = MetricKinds.of(registry, settings);
         dialects = new Dialects(settings.dialects(), kinds::at);
         Counter dropped = kinds.whole()
                 .counter(
@@ -95,8 +94,6 @@ public final class Telemetry implements AutoCloseable {
         // The process that holds a model records these. They are declared here so that its reports can be merged.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
         workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses, isNode);
-        http = new HttpMetrics(kinds, dialects, timers);
-        grpc = new GrpcMetrics(kinds, dialects, timers);
         registry.asyncRecorder();
     }
 
@@ -162,12 +159,13 @@ public final class Telemetry implements AutoCloseable {
                                 .orElse(null));
     }
 
-    public HttpMetrics http() {
-        return http;
+    /** The ports declare their families on these kinds, before {@link #start}. */
+    public MetricKinds kinds() {
+        return kinds;
     }
 
-    public GrpcMetrics grpc() {
-        return grpc;
+    public Dialects dialects() {
+        return dialects;
     }
 
     public void scrape(Exposition exposition, OutputStream out) throws IOException {

@@ -1,5 +1,6 @@
-package dev.glasshive.core.observe.metrics;
+package dev.glasshive.api.http;
 
+import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.observe.metrics.dialect.DialectInstrument;
 import dev.glasshive.core.observe.metrics.dialect.Dialects;
 import dev.glasshive.metrics.Clock;
@@ -15,16 +16,16 @@ public final class HttpMetrics {
     private final Clock clock;
     private final Counter requests;
 
-    HttpMetrics(MetricKinds kinds, Dialects dialects, Clock clock) {
-        this.routes = kinds.httpRoutes();
-        this.methods = kinds.httpMethods();
-        this.dialects = dialects;
+    public HttpMetrics(Telemetry telemetry, Clock clock) {
+        this.routes = telemetry.kinds().httpRoutes();
+        this.methods = telemetry.kinds().httpMethods();
+        this.dialects = telemetry.dialects();
         this.clock = clock;
         this.requests = routes.counter("glasshive_http_requests_total", "Requests on the HTTP port.");
     }
 
     /** The result is for {@link #ended}. */
-    public long began(String method) {
+    long began(String method) {
         if (!dialects.wants(DialectInstrument.HTTP_SECONDS)) {
             return 0;
         }
@@ -32,7 +33,7 @@ public final class HttpMetrics {
         return clock.nanoTime();
     }
 
-    public void ended(String method, long began, String route, String code) {
+    void ended(String method, long began, String route, String code) {
         Scope scope = routes.lookUp(route, code);
         requests.increment(scope);
         if (dialects.wants(DialectInstrument.HTTP_SECONDS)) {

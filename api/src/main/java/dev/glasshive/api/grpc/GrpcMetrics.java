@@ -1,5 +1,6 @@
-package dev.glasshive.core.observe.metrics;
+package dev.glasshive.api.grpc;
 
+import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.observe.metrics.dialect.DialectInstrument;
 import dev.glasshive.core.observe.metrics.dialect.Dialects;
 import dev.glasshive.metrics.Clock;
@@ -14,29 +15,29 @@ public final class GrpcMetrics {
     private final Clock clock;
     private final Counter calls;
 
-    GrpcMetrics(MetricKinds kinds, Dialects dialects, Clock clock) {
-        this.statuses = kinds.grpcStatuses();
-        this.methods = kinds.grpcMethods();
-        this.dialects = dialects;
+    public GrpcMetrics(Telemetry telemetry, Clock clock) {
+        this.statuses = telemetry.kinds().grpcStatuses();
+        this.methods = telemetry.kinds().grpcMethods();
+        this.dialects = telemetry.dialects();
         this.clock = clock;
         this.calls = statuses.counter("glasshive_grpc_requests_total", "Calls on the gRPC port.");
     }
 
     /** The result is for {@link #ended}. */
-    public long began(String method) {
+    long began(String method) {
         count(DialectInstrument.GRPC_STARTED, method);
         return dialects.wants(DialectInstrument.GRPC_SECONDS) ? clock.nanoTime() : 0;
     }
 
-    public void received(String method) {
+    void received(String method) {
         count(DialectInstrument.GRPC_RECEIVED, method);
     }
 
-    public void sent(String method) {
+    void sent(String method) {
         count(DialectInstrument.GRPC_SENT, method);
     }
 
-    public void ended(String method, long began, String code) {
+    void ended(String method, long began, String code) {
         calls.increment(statuses.lookUp(method, code));
         if (dialects.wants(DialectInstrument.GRPC_SECONDS)) {
             dialects.record(DialectInstrument.GRPC_SECONDS, methods.lookUp(method), (clock.nanoTime() - began) / 1e9);
