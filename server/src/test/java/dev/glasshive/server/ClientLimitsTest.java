@@ -74,7 +74,7 @@ class ClientLimitsTest extends ServerTestBase {
     void aSenderThatStopsIsToldTheSetting(String beginning) throws IOException {
         try (RawHttp connection = server.start().connect()) {
             connection.send(beginning);
-            exhaustPatience();
+            passTheClientTimeout();
 
             assertThat(connection.readReply()).contains("408", "--client-timeout (17s)");
             assertThat(connection.isClosedByServer()).isTrue();
@@ -91,7 +91,7 @@ class ClientLimitsTest extends ServerTestBase {
                 .start();
         try (RawHttp neverReads = server.connect()) {
             neverReads.send(RawHttp.request("m", row(1)));
-            exhaustPatience();
+            passTheClientTimeout();
 
             Await.value(() -> server.ops.scrape().value("glasshive_buffered_bytes"), 0.0);
             assertThat(server.requests("ok")).isOne();
@@ -125,7 +125,7 @@ class ClientLimitsTest extends ServerTestBase {
                 .isEqualTo("m");
     }
 
-    private void exhaustPatience() {
+    private void passTheClientTimeout() {
         Await.value(() -> server.timers.hasAlarmIn(TestServer.CLIENT_TIMEOUT), true);
         server.timers.advance(TestServer.CLIENT_TIMEOUT);
     }

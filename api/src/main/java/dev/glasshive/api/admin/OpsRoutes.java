@@ -93,7 +93,7 @@ public final class OpsRoutes implements RequestHandler.Factory {
     }
 
     private CompletableFuture<Reply> unregister(HttpExchange exchange, byte[] body) {
-        return Reply.emptyAfter(resources.enrolments().unregister(null, exchange.variable("{name}")));
+        return Reply.emptyAfter(resources.registrations().unregister(null, exchange.variable("{name}")));
     }
 
     private Reply snapshot() {

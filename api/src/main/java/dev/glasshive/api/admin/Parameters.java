@@ -14,9 +14,9 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The query of a report. A value that is amiss is a {@link Refusal} that names its parameter. */
+/** A report's query parameters. An invalid value throws a {@link Refusal} that names its parameter. */
 record Parameters(Map<String, String> given) {
-    private static final Duration USUAL_WINDOW = Duration.ofMinutes(5);
+    private static final Duration DEFAULT_WINDOW = Duration.ofMinutes(5);
 
     Parameters(HttpExchange exchange, String... known) {
         this(exchange.query(List.of(known)));
@@ -30,7 +30,7 @@ record Parameters(Map<String, String> given) {
                     }
                     return window;
                 })
-                .orElse(USUAL_WINDOW);
+                .orElse(DEFAULT_WINDOW);
     }
 
     <E extends Enum<E>> Optional<E> choice(String name, E[] constants) {

@@ -40,7 +40,7 @@ final class WebPage {
             "text/javascript; charset=utf-8",
             "svg",
             "image/svg+xml");
-    /** Should a model's name ever get in as markup, it could still run and fetch nothing. */
+    /** Even if a model's name were ever rendered as markup, this policy would stop it running or fetching anything. */
     private static final String POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'";
 
     private WebPage() {}

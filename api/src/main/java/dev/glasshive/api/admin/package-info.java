@@ -1,4 +1,4 @@
-/** The operations port. */
+/** The operations port: the scrape, the reports, the vmodel and framework calls, and the operator's web page. */
 @NullMarked
 package dev.glasshive.api.admin;
 

@@ -10,11 +10,11 @@ import java.util.Optional;
 
 /** The values of one call's headers that name a model or a vmodel. */
 record AddressMetadata(List<String> modelIds, List<String> vmodelIds) {
-    private static final Header MODEL = new Header(ModelAddress.MODEL_HEADER);
-    private static final Header VMODEL = new Header(ModelAddress.VMODEL_HEADER);
+    private static final HeaderKeys MODEL = new HeaderKeys(ModelAddress.MODEL_HEADER);
+    private static final HeaderKeys VMODEL = new HeaderKeys(ModelAddress.VMODEL_HEADER);
 
-    private record Header(Metadata.Key<String> plain, Metadata.Key<byte[]> binary) {
-        Header(String name) {
+    private record HeaderKeys(Metadata.Key<String> plain, Metadata.Key<byte[]> binary) {
+        HeaderKeys(String name) {
             this(
                     Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER),
                     Metadata.Key.of(name + ModelAddress.BINARY, Metadata.BINARY_BYTE_MARSHALLER));

@@ -33,58 +33,62 @@ import org.jspecify.annotations.Nullable;
 final class CallTracer extends ServerStreamTracer {
     private static final Context.Key<CallTracer> KEY = Context.key("tracer");
 
-    /** For every method but those that infer. */
+    /** The size limit for the messages of every method but the inference methods. */
     private static final int MAX_SMALL_MESSAGE = 64 * 1024;
 
     final Metadata headers;
     final AddressMetadata addressing;
 
-    private final Shared port;
+    private final PortContext port;
     private final String method;
     private final long began;
     private final AtomicBoolean counted = new AtomicBoolean();
     private final AtomicLong wireBytes = new AtomicLong();
     private final AtomicLong inflatedBytes = new AtomicLong();
     private final BufferBudget.Lease smallMessages;
-    private final Watchdog sender;
-    private final Watchdog reader;
+    private final Watchdog sendTimeout;
+    private final Watchdog readTimeout;
     private volatile @Nullable SocketAddress caller;
 
-    /** Set for the methods that infer. */
+    /** Null unless the method is an inference method. */
     private @Nullable Inference inference;
 
     /** What the calls of a port have in common. */
-    record Shared(
-            GrpcMetrics metrics, ConnectionLimiter door, BufferBudget budget, Timers timers, Duration clientTimeout) {}
+    record PortContext(
+            GrpcMetrics metrics,
+            ConnectionLimiter limiter,
+            BufferBudget budget,
+            Timers timers,
+            Duration clientTimeout) {}
 
-    /** A call that pays for its messages, and counts itself. */
+    /** An inference call, which charges the budget for its own messages and counts itself. */
     interface Inference {
         ServerCall.Listener<InputStream> start(ServerCall<InputStream, Message> started);
 
-        /** gRPC holds a message's bytes until it has them all, so they are paid for as they come. */
+        /** Charges for bytes as they arrive, since gRPC buffers a message until it is complete. */
         void received(long bytes, long total);
 
-        void turnAway(Refusal why);
+        void reject(Refusal why);
 
         void streamClosed(Status status);
     }
 
-    CallTracer(Shared port, String method, Metadata headers) {
+    CallTracer(PortContext port, String method, Metadata headers) {
         this.headers = headers;
         this.addressing = AddressMetadata.read(headers);
         this.port = port;
         this.method = method;
         this.began = port.metrics.began(method);
         this.smallMessages = port.budget.lease();
-        this.sender = new Watchdog(port.timers, port.clientTimeout, this::hangUp);
-        this.reader = new Watchdog(port.timers, port.clientTimeout, this::hangUp);
+        this.sendTimeout = new Watchdog(port.timers, port.clientTimeout, this::dropConnection);
+        this.readTimeout = new Watchdog(port.timers, port.clientTimeout, this::dropConnection);
     }
 
     static CallTracer current() {
         return KEY.get();
     }
 
-    /** Turns away the calls of a surplus connection, and counts a call as its handler closes it. */
+    /** Rejects the calls of a connection that is over the limit, and counts a call when its handler closes it. */
     static ServerInterceptor interceptor() {
         return new ServerInterceptor() {
             @Override
@@ -95,7 +99,7 @@ final class CallTracer extends ServerStreamTracer {
         };
     }
 
-    void follow(Inference call) {
+    void attach(Inference call) {
         inference = call;
     }
 
@@ -103,7 +107,7 @@ final class CallTracer extends ServerStreamTracer {
         return requireNonNull(inference);
     }
 
-    /** Null until the handler starts. */
+    /** Returns the caller's address, which is null until the handler starts. */
     @Nullable
     SocketAddress caller() {
         return caller;
@@ -115,12 +119,12 @@ final class CallTracer extends ServerStreamTracer {
         }
     }
 
-    /** Says whether replies are waiting for the caller to read them. */
+    /** Runs the client timeout while replies are waiting for the caller to read them. */
     void awaitReader(boolean waiting) {
         if (waiting) {
-            reader.start();
+            readTimeout.start();
         } else {
-            reader.stop();
+            readTimeout.stop();
         }
     }
 
@@ -133,9 +137,9 @@ final class CallTracer extends ServerStreamTracer {
     public void inboundMessage(int number) {
         wireBytes.set(0);
         inflatedBytes.set(0);
-        // The message of a ModelInfer has its request's deadline.
+        // The message of a ModelInfer is timed by its request's deadline instead.
         if (!(inference instanceof GrpcInference)) {
-            sender.start();
+            sendTimeout.start();
         }
     }
 
@@ -143,7 +147,7 @@ final class CallTracer extends ServerStreamTracer {
     public void inboundWireSize(long bytes) {
         long total = wireBytes.addAndGet(bytes);
         if (inference == null) {
-            holdSmall(total);
+            chargeSmall(total);
         } else {
             inference.received(bytes, total);
         }
@@ -158,7 +162,7 @@ final class CallTracer extends ServerStreamTracer {
 
     @Override
     public void inboundMessageRead(int number, long wireSize, long inflatedSize) {
-        sender.stop();
+        sendTimeout.stop();
         port.metrics.received(method);
     }
 
@@ -169,8 +173,8 @@ final class CallTracer extends ServerStreamTracer {
 
     @Override
     public void streamClosed(Status status) {
-        sender.end();
-        reader.end();
+        sendTimeout.end();
+        readTimeout.end();
         smallMessages.close();
         if (inference == null) {
             count(status);
@@ -185,35 +189,35 @@ final class CallTracer extends ServerStreamTracer {
             @Override
             public void close(Status status, Metadata trailers) {
                 count(status);
-                reader.start();
+                readTimeout.start();
                 super.close(status, trailers);
             }
         };
-        Refusal surplus = port.door.refusalOf(caller);
+        Refusal surplus = port.limiter.refusalOf(caller);
         if (surplus != null && inference == null) {
             Statuses.close(counting, surplus);
             return new ServerCall.Listener<>() {};
         }
         if (surplus != null) {
-            inference().turnAway(surplus);
+            inference().reject(surplus);
         }
         return next.startCall(counting, headers);
     }
 
-    /** gRPC cannot reset a stream whose reply is waiting, so the connection has to go. */
-    private void hangUp() {
-        Channel connection = port.door.connectionOf(caller);
+    /** Drops the whole connection, since gRPC cannot reset a stream whose reply is waiting. */
+    private void dropConnection() {
+        Channel connection = port.limiter.connectionOf(caller);
         if (connection != null) {
             connection.eventLoop().execute(() -> {
-                if (sender.isWaiting() || reader.isWaiting()) {
+                if (sendTimeout.isWaiting() || readTimeout.isWaiting()) {
                     ConnectionLimiter.drop(connection);
                 }
             });
         }
     }
 
-    /** Past the first few bytes, which are all that a usual message has. */
-    private void holdSmall(long messageBytes) {
+    /** Charges the budget for the bytes beyond the first 512, which are enough for a usual message. */
+    private void chargeSmall(long messageBytes) {
         checkSmall(messageBytes);
         try {
             smallMessages.resize(Math.max(0, messageBytes - 512));

@@ -34,17 +34,17 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** Every method of the inference service but those that infer. */
+/** Every method of the gRPC inference service except ModelInfer and ModelStreamInfer. */
 final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceServiceImplBase {
     private static final Metadata.Key<String> AUTHORIZATION =
             Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
     private static final Metadata.Key<String> ORIGIN = Metadata.Key.of("origin", Metadata.ASCII_STRING_MARSHALLER);
 
     private final InferenceService service;
-    private final AccessPolicy guard;
+    private final AccessPolicy access;
 
-    ControlMethods(InferenceService service, AccessPolicy guard) {
-        this.guard = guard;
+    ControlMethods(InferenceService service, AccessPolicy access) {
+        this.access = access;
         this.service = service;
     }
 
@@ -134,7 +134,7 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
                         .thenApply(done -> RepositoryModelUnloadResponse.getDefaultInstance()));
     }
 
-    /** Clients expect "no" for an unknown model, as the HTTP client reads a 404; an error would make them throw. */
+    /** Answers "no" for an unknown model, as the HTTP client does on a 404. An error would make gRPC clients throw. */
     private boolean isReady(ModelReadyRequest request) {
         ModelAddress address = address(request.getName(), request.getVersion());
         try {
@@ -146,7 +146,7 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
 
     private InferenceService forChange() {
         Metadata headers = CallTracer.current().headers;
-        guard.checkChange(headers.get(AUTHORIZATION), headers.get(ORIGIN), null);
+        access.checkChange(headers.get(AUTHORIZATION), headers.get(ORIGIN), null);
         return service;
     }
 

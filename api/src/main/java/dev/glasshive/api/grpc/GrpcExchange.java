@@ -30,13 +30,17 @@ import org.jspecify.annotations.Nullable;
 /** One ModelInferRequest, from its bytes to its reply, whether it has a call to itself or is part of a stream. */
 abstract class GrpcExchange implements Exchange {
     /**
-     * A client whose deadline passes resets the stream, and that can reach us before our reading of the same deadline
-     * passes. A reset this close to it, and in its second half, is counted as the client counts it.
+     * A client resets the stream when its deadline passes, and the reset can arrive before that deadline passes on this
+     * server's clock. A reset this close to the deadline, and in the second half of the timeout, counts as a missed
+     * deadline.
      */
     private static final long DEADLINE_SLACK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    /** We give up this much before the caller, or a tenth of its time, so that it hears from us where the time went. */
-    private static final long HEAD_START_NANOS = TimeUnit.MILLISECONDS.toNanos(30);
+    /**
+     * The server gives up this long before the caller's deadline, or a tenth of the timeout if that is less, so that
+     * the caller receives the error that says where the time went.
+     */
+    private static final long DEADLINE_MARGIN_NANOS = TimeUnit.MILLISECONDS.toNanos(30);
 
     private static final Metadata.Key<String> TRACE_PARENT =
             Metadata.Key.of(RequestIds.TRACE_HEADER, Metadata.ASCII_STRING_MARSHALLER);
@@ -49,7 +53,7 @@ abstract class GrpcExchange implements Exchange {
     private volatile long slackNanos;
     private volatile String id = "";
 
-    // Each is set by one step and read by later ones, which the call's hand-overs put in order.
+    // These fields need no lock: one step of the call sets each, and the call hands over to the next step safely.
     private @Nullable InferRequestReader request;
     private ModelInferResponse.@Nullable Builder reply;
     private @Nullable Contract contract;
@@ -65,20 +69,23 @@ abstract class GrpcExchange implements Exchange {
     /** Sends the reply, if {@link Call#succeed} agrees. */
     abstract void deliver(ModelInferResponse.Builder message);
 
-    /** Empty if the request has none, or has not been read. */
+    /** Returns the request's id, which is empty if the request has none or has not been read. */
     final String id() {
         return id;
     }
 
     final void startDeadline(@Nullable Deadline deadline) {
-        Optional<Long> left =
+        Optional<Long> remaining =
                 Optional.ofNullable(deadline).map(at -> Math.max(0, at.timeRemaining(TimeUnit.NANOSECONDS)));
-        left.ifPresent(nanos -> slackNanos = Math.min(DEADLINE_SLACK_NANOS, nanos / 2));
+        remaining.ifPresent(nanos -> slackNanos = Math.min(DEADLINE_SLACK_NANOS, nanos / 2));
         callersDeadline = deadline;
-        call.startDeadline(left.map(nanos -> Duration.ofNanos(nanos - Math.min(HEAD_START_NANOS, nanos / 10))));
+        call.startDeadline(
+                remaining.map(nanos -> Duration.ofNanos(nanos - Math.min(DEADLINE_MARGIN_NANOS, nanos / 10))));
     }
 
-    /** Ends the call, whose stream has closed, for this reason unless it was the caller's deadline. */
+    /**
+     * Ends a call whose stream has closed: as expired if the caller's deadline was near, and otherwise for this reason.
+     */
     final void abandon(Refusal why) {
         Deadline deadline = callersDeadline;
         if (deadline != null && deadline.timeRemaining(TimeUnit.NANOSECONDS) <= slackNanos) {
@@ -88,7 +95,7 @@ abstract class GrpcExchange implements Exchange {
         }
     }
 
-    final void take(InputStream message) {
+    final void onRequest(InputStream message) {
         call.attempt(() -> {
             Payload body = read(message);
             call.recordRequestSize(body.size());

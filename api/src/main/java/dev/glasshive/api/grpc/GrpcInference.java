@@ -2,6 +2,7 @@ package dev.glasshive.api.grpc;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.protobuf.Message;
 import dev.glasshive.api.grpc.wire.ModelInferResponse;
 import dev.glasshive.api.service.InferenceService;
@@ -16,17 +17,19 @@ import java.io.InputStream;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One ModelInfer call, from its headers to the end of its stream. */
+/** One ModelInfer call, from its headers to the end of its stream. No other lock is taken while its lock is held. */
 final class GrpcInference extends GrpcExchange implements CallTracer.Inference {
-    /** How gRPC itself refuses a message, for its compression or its framing. */
+    /** The codes with which gRPC itself refuses a message, for its compression or its framing. */
     private static final Set<Status.Code> MALFORMED =
             Set.of(Status.Code.UNIMPLEMENTED, Status.Code.INTERNAL, Status.Code.RESOURCE_EXHAUSTED);
 
     private final BufferBudget.Lease replyLease;
 
-    /** Null until the handler starts; after that only whoever ends the call uses it. Guarded by this object's lock. */
+    /** Null until the handler starts. After that, only the thread that ends the call uses it. */
+    @GuardedBy("this")
     private @Nullable ServerCall<InputStream, Message> stream;
 
+    @GuardedBy("this")
     private @Nullable Refusal refusedEarly;
 
     GrpcInference(InferenceService service, CallTracer tracer) {
@@ -54,7 +57,7 @@ final class GrpcInference extends GrpcExchange implements CallTracer.Inference {
             public void onMessage(InputStream message) {
                 hasMessage = true;
                 call.lease().resize(0);
-                take(message);
+                onRequest(message);
             }
 
             @Override
@@ -77,7 +80,7 @@ final class GrpcInference extends GrpcExchange implements CallTracer.Inference {
     }
 
     @Override
-    public void turnAway(Refusal why) {
+    public void reject(Refusal why) {
         call.fail(why);
     }
 

@@ -7,7 +7,7 @@ import dev.glasshive.metrics.Clock;
 import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EntityKind;
 
-/** The families of the gRPC port. Methods and codes come from fixed sets. */
+/** The metric families of the gRPC port. The method and code labels come from fixed sets. */
 public final class GrpcMetrics {
     private final EntityKind statuses;
     private final EntityKind methods;
@@ -23,7 +23,7 @@ public final class GrpcMetrics {
         this.calls = statuses.counter("glasshive_grpc_requests_total", "Calls on the gRPC port.");
     }
 
-    /** The result is for {@link #ended}. */
+    /** Records the start of a call, and returns the time to pass to {@link #ended}. */
     long began(String method) {
         count(DialectInstrument.GRPC_STARTED, method);
         return dialects.wants(DialectInstrument.GRPC_SECONDS) ? clock.nanoTime() : 0;
@@ -44,9 +44,9 @@ public final class GrpcMetrics {
         }
     }
 
-    private void count(DialectInstrument measure, String method) {
-        if (dialects.wants(measure)) {
-            dialects.record(measure, methods.lookUp(method), 1);
+    private void count(DialectInstrument instrument, String method) {
+        if (dialects.wants(instrument)) {
+            dialects.record(instrument, methods.lookUp(method), 1);
         }
     }
 }

@@ -57,15 +57,15 @@ public final class GrpcPort {
             GRPCInferenceServiceGrpc.getModelStreamInferMethod();
 
     private final InferenceService service;
-    private final AccessPolicy guard;
+    private final AccessPolicy access;
     private final Transport transport;
     private final ConnectionSettings limits;
-    private final CallTracer.Shared shared;
+    private final CallTracer.PortContext context;
     private final Executor codecs;
     private final List<ServerServiceDefinition> services;
     private final HealthStatusManager health = new HealthStatusManager();
 
-    /** Each method's label by its full name. A name that a caller makes up gets none of its own. */
+    /** Each method's metric label, by the method's full name. Unknown methods are counted as "other". */
     private final Map<String, String> labels = new HashMap<>();
 
     private @Nullable Server server;
@@ -73,17 +73,17 @@ public final class GrpcPort {
     @SuppressWarnings("deprecation") // older tools know only the older reflection service
     public GrpcPort(
             InferenceService service,
-            AccessPolicy guard,
+            AccessPolicy access,
             Transport transport,
             Timers timers,
             ConnectionSettings limits,
             GrpcMetrics metrics,
             Executor codecs) {
         this.service = service;
-        this.guard = guard;
+        this.access = access;
         this.transport = transport;
         this.limits = limits;
-        this.shared = new CallTracer.Shared(
+        this.context = new CallTracer.PortContext(
                 metrics,
                 new ConnectionLimiter(limits.maxConnections(), timers),
                 service.calls().budget(),
@@ -102,10 +102,11 @@ public final class GrpcPort {
         NettyServerBuilder builder = NettyServerBuilder.forAddress(address)
                 .bossEventLoopGroup(transport.loops())
                 .workerEventLoopGroup(transport.loops())
-                .channelFactory(shared.door().listener(transport))
+                .channelFactory(context.limiter().listener(transport))
                 .directExecutor()
                 .callExecutor(inflatingOffTheLoop())
-                // The tracers hold the limits. At its own, gRPC resets the stream, and clients see no reason.
+                // The tracers enforce the size limits. At its own limit gRPC resets the stream, and clients see no
+                // reason.
                 .maxInboundMessageSize(Integer.MAX_VALUE)
                 .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
                 .maxInboundMetadataSize(limits.maxHeaderSize())
@@ -134,7 +135,10 @@ public final class GrpcPort {
         return server.getPort();
     }
 
-    /** Tells the health service, and those who watch it, whether the server is ready now. */
+    /**
+     * Publishes the server's readiness to the health service. The lock keeps an older reading from overwriting a newer
+     * one. It comes before the locks that readiness and the health service take.
+     */
     public synchronized void updateHealth() {
         ServingStatus status = service.notReady().isEmpty() ? ServingStatus.SERVING : ServingStatus.NOT_SERVING;
         health.setStatus(HealthStatusManager.SERVICE_NAME_ALL_SERVICES, status);
@@ -154,15 +158,15 @@ public final class GrpcPort {
         server.shutdownNow();
     }
 
-    /** The generated service, in which the methods that infer are handed their messages unparsed. */
+    /** Returns the generated service, changed so that the inference methods get their messages unparsed. */
     private ServerServiceDefinition inferenceService() {
-        List<ServerMethodDefinition<?, ?>> methods =
-                new ArrayList<>(new ControlMethods(service, guard).bindService().getMethods());
+        List<ServerMethodDefinition<?, ?>> methods = new ArrayList<>(
+                new ControlMethods(service, access).bindService().getMethods());
         for (MethodDescriptor<ModelInferRequest, ?> infer : List.of(INFER, STREAM)) {
             methods.removeIf(method -> method.getMethodDescriptor() == infer);
             methods.add(ServerMethodDefinition.create(
                     infer.toBuilder(
-                                    new Unparsed(),
+                                    new UnparsedMarshaller(),
                                     ProtoUtils.<Message>marshaller(ModelInferResponse.getDefaultInstance()))
                             .build(),
                     (call, headers) -> CallTracer.current().inference().start(call)));
@@ -180,18 +184,18 @@ public final class GrpcPort {
         return new ServerStreamTracer.Factory() {
             @Override
             public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
-                CallTracer tracer = new CallTracer(shared, labels.getOrDefault(method, "other"), headers);
+                CallTracer tracer = new CallTracer(context, labels.getOrDefault(method, "other"), headers);
                 if (method.equals(INFER.getFullMethodName())) {
-                    tracer.follow(new GrpcInference(service, tracer));
+                    tracer.attach(new GrpcInference(service, tracer));
                 } else if (method.equals(STREAM.getFullMethodName())) {
-                    tracer.follow(new InferStream(service, tracer));
+                    tracer.attach(new InferStream(service, tracer));
                 }
                 return tracer;
             }
         };
     }
 
-    /** gRPC inflates a message on the thread that reads it, and nobody knows beforehand how long that takes. */
+    /** Moves compressed calls off the event loop: gRPC inflates on the reading thread, which can take any time. */
     private ServerCallExecutorSupplier inflatingOffTheLoop() {
         return new ServerCallExecutorSupplier() {
             @Override
@@ -202,7 +206,7 @@ public final class GrpcPort {
         };
     }
 
-    private static final class Unparsed implements MethodDescriptor.Marshaller<InputStream> {
+    private static final class UnparsedMarshaller implements MethodDescriptor.Marshaller<InputStream> {
         @Override
         public InputStream stream(InputStream message) {
             return message;

@@ -13,7 +13,7 @@ import java.util.List;
 final class InferReplies {
     private InferReplies() {}
 
-    /** A message is raw or typed throughout, so one output that has no typed list makes it raw. */
+    /** Adds the outputs. A message is raw or typed throughout, so one output without a typed list makes it all raw. */
     static ModelInferResponse.Builder build(
             ModelInferResponse.Builder reply, Contract contract, List<Tensor> outputs, boolean askedRaw) {
         boolean raw = askedRaw

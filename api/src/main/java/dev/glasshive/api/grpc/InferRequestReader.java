@@ -28,7 +28,8 @@ import java.util.function.Consumer;
 
 /**
  * Reads a ModelInferRequest from its bytes. The generated parser would build every list before anything could be
- * checked, at up to a hundred times the message's size; here a tensor gets memory only once its header is in order.
+ * checked, at up to a hundred times the message's size. Here a tensor gets memory only once its name, type and shape
+ * have been checked.
  */
 final class InferRequestReader {
     private static final int MAP_KEY = 1;
@@ -43,7 +44,7 @@ final class InferRequestReader {
     private boolean hasParameters;
 
     /** Reads one field, or returns false to have it skipped. */
-    private interface Fields {
+    private interface FieldReader {
         boolean read(int field, boolean delimited, CodedInputStream in) throws IOException;
     }
 
@@ -174,7 +175,7 @@ final class InferRequestReader {
         request.output(text(message, InferRequestedOutputTensor.NAME_FIELD_NUMBER), classes[0]);
     }
 
-    /** The value of a parameter. Clients differ on whether it is signed. */
+    /** Reads a parameter's value as signed or unsigned, since clients send both. */
     private static long wholeNumber(ByteBuffer entry) {
         long[] number = {0};
         forEach(
@@ -192,7 +193,7 @@ final class InferRequestReader {
         return number[0];
     }
 
-    /** A repeated number comes packed, or as one field for each value. */
+    /** Reads a repeated number, which comes either packed or as one field for each value. */
     private static void repeated(CodedInputStream in, boolean packed, Call.Step readOne) throws IOException {
         if (!packed) {
             readOne.run();
@@ -224,12 +225,12 @@ final class InferRequestReader {
         });
     }
 
-    private static void walk(ByteBuffer message, Fields fields) {
+    private static void walk(ByteBuffer message, FieldReader reader) {
         CodedInputStream in = CodedInputStream.newInstance(message);
         try {
             for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
                 boolean delimited = WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_LENGTH_DELIMITED;
-                if (!fields.read(WireFormat.getTagFieldNumber(tag), delimited, in)) {
+                if (!reader.read(WireFormat.getTagFieldNumber(tag), delimited, in)) {
                     in.skipField(tag);
                 }
             }

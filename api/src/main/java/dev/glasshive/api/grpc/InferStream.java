@@ -1,7 +1,6 @@
 package dev.glasshive.api.grpc;
 
-import static java.util.Objects.requireNonNull;
-
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.protobuf.Message;
 import dev.glasshive.api.grpc.wire.InferParameter;
 import dev.glasshive.api.grpc.wire.ModelInferResponse;
@@ -25,11 +24,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * One ModelStreamInfer call. Each message is a request of its own, and the replies keep their order. A refused request
  * gets a reply with the reason, and the stream goes on.
+ *
+ * <p>Lock order: the stream's lock comes before those of its leases, its tracer's watchdogs and gRPC's transport. No
+ * call may be ended while it is held.
  */
 final class InferStream extends ServerCall.Listener<InputStream> implements CallTracer.Inference {
-    /** With so many replies owed, no further request is read. */
-    private static final int WINDOW = 256;
-    /** Nor while they and their requests take one part in so many of the buffers. */
+    /** No further request is read while this many replies are pending. */
+    private static final int MAX_PENDING = 256;
+    /**
+     * No further request is read while the pending ones take more than this fraction (one eighth) of the buffer budget.
+     */
     private static final int BUFFER_SHARE = 8;
 
     /** With this header, Triton's clients ask that the first refusal end the stream with its status. */
@@ -43,29 +47,41 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
     private final CallTracer tracer;
     private final boolean stopsAtError;
 
-    /** Pays for the message that is on its way in. */
-    private final BufferBudget.Lease arriving;
+    /** Holds the budget for the message that is being received. */
+    private final BufferBudget.Lease inboundLease;
 
-    /** Pays for the replies that gRPC has been given, and may not have sent. */
-    private final BufferBudget.Lease leaving;
+    /** Holds the budget for the replies that gRPC has been given, and may not have sent yet. */
+    private final BufferBudget.Lease outboundLease;
 
     private volatile @Nullable Deadline deadline;
 
-    // Guarded by this object's lock, under which no call may be ended.
-    private final Deque<Item> owed = new ArrayDeque<>();
+    @GuardedBy("this")
+    private final Deque<StreamedInference> pending = new ArrayDeque<>();
+
+    @GuardedBy("this")
     private @Nullable ServerCall<InputStream, Message> stream;
-    private @Nullable Refusal turnedAway;
-    private long owedBytes;
+
+    @GuardedBy("this")
+    private @Nullable Refusal rejection;
+
+    @GuardedBy("this")
+    private long pendingBytes;
+
+    @GuardedBy("this")
     private boolean reading;
+
+    @GuardedBy("this")
     private boolean halfClosed;
+
+    @GuardedBy("this")
     private boolean closed;
 
     InferStream(InferenceService service, CallTracer tracer) {
         this.service = service;
         this.tracer = tracer;
         this.stopsAtError = "true".equalsIgnoreCase(tracer.headers.get(STOP_AT_ERROR));
-        this.arriving = service.calls().budget().lease();
-        this.leaving = service.calls().budget().lease();
+        this.inboundLease = service.calls().budget().lease();
+        this.outboundLease = service.calls().budget().lease();
     }
 
     @Override
@@ -85,20 +101,20 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
             if (total > service.maxRequestSize()) {
                 throw Payload.overLimit(service.maxRequestSize());
             }
-            arriving.take(bytes);
+            inboundLease.take(bytes);
         } catch (Refusal refusal) {
             // gRPC cannot skip a message, so this is the stream's last.
             if (isOpen()) {
-                new Item().call.fail(refusal);
-                turnAway(refusal);
+                new StreamedInference().call.fail(refusal);
+                reject(refusal);
             }
         }
     }
 
     @Override
-    public void turnAway(Refusal why) {
+    public void reject(Refusal why) {
         synchronized (this) {
-            turnedAway = why;
+            rejection = why;
         }
         proceed();
     }
@@ -106,37 +122,32 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
     @Override
     public void streamClosed(Status status) {
         tracer.count(status);
-        List<Item> unanswered;
+        List<StreamedInference> unanswered;
         synchronized (this) {
             closed = true;
-            unanswered = List.copyOf(owed);
-            owed.clear();
+            unanswered = List.copyOf(pending);
+            pending.clear();
         }
-        for (Item item : unanswered) {
+        for (StreamedInference item : unanswered) {
             item.abandon(Refusal.callerLeft());
             item.replyLease.close();
         }
-        arriving.close();
-        leaving.close();
+        inboundLease.close();
+        outboundLease.close();
     }
 
     @Override
     public void onMessage(InputStream message) {
-        arriving.resize(0);
-        Item item = new Item();
+        inboundLease.resize(0);
+        StreamedInference item = new StreamedInference();
         boolean wanted;
         synchronized (this) {
-            wanted = !closed && owed.add(item);
+            wanted = !closed && pending.add(item);
         }
         if (wanted) {
             item.startDeadline(deadline);
-            item.take(message);
-            synchronized (this) {
-                if (item.reply == null) {
-                    item.weigh(Math.max(0, item.call.requestBytes()));
-                }
-                reading = false;
-            }
+            item.onRequest(message);
+            item.onRequestRead();
             proceed();
         } else {
             item.abandon(Refusal.callerLeft());
@@ -161,66 +172,60 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
     }
 
     private void proceed() {
-        ServerCall<InputStream, Message> hungry = sendWhatIsDue();
-        if (hungry != null) {
-            // Outside the lock, since the next message may be delivered on the spot.
-            hungry.request(1);
+        ServerCall<InputStream, Message> toRead = sendReadyReplies();
+        if (toRead != null) {
+            // This is done outside the lock, since gRPC may deliver the next message before it returns.
+            toRead.request(1);
         }
     }
 
-    /** The stream, if it should be asked for another message. */
-    private synchronized @Nullable ServerCall<InputStream, Message> sendWhatIsDue() {
+    /** Sends the replies that are ready, in order. Returns the stream if it should be asked for another message. */
+    private synchronized @Nullable ServerCall<InputStream, Message> sendReadyReplies() {
         if (closed || stream == null) {
             return null;
         }
         if (stream.isReady()) {
-            // The reader has taken the last reply, so its time for the next starts anew.
+            // The client has read the last reply, so its timeout starts again for the next.
             tracer.awaitReader(false);
         }
-        while (turnedAway == null && stream.isReady() && !owed.isEmpty() && owed.getFirst().reply != null) {
-            send(stream, owed.removeFirst());
+        boolean sent = true;
+        while (sent && rejection == null && stream.isReady() && !pending.isEmpty()) {
+            sent = pending.getFirst().sendIfReady(stream);
         }
         if (stream.isReady()) {
-            leaving.resize(0);
+            outboundLease.resize(0);
         }
         tracer.awaitReader(!stream.isReady());
-        if (turnedAway != null) {
+        if (rejection != null) {
             closed = true;
-            Statuses.close(stream, turnedAway);
-        } else if (halfClosed && owed.isEmpty()) {
+            Statuses.close(stream, rejection);
+        } else if (halfClosed && pending.isEmpty()) {
             closed = true;
             stream.close(Status.OK, new Metadata());
         }
-        boolean hasRoom =
-                owed.size() < WINDOW && owedBytes <= service.calls().budget().limit() / BUFFER_SHARE;
+        boolean hasRoom = pending.size() < MAX_PENDING
+                && pendingBytes <= service.calls().budget().limit() / BUFFER_SHARE;
         boolean wantsMore = !closed && !halfClosed && !reading && hasRoom;
         reading |= wantsMore;
         return wantsMore ? stream : null;
     }
 
-    private void send(ServerCall<InputStream, Message> open, Item item) {
-        item.weigh(0);
-        if (stopsAtError && item.refusal != null) {
-            turnedAway = item.refusal;
-            return;
-        }
-        leaving.resize(0);
-        leaving.takeOver(item.replyLease);
-        open.sendMessage(requireNonNull(item.reply));
-    }
-
-    /** Its mutable fields are guarded by the stream's lock. */
-    private final class Item extends GrpcExchange {
+    /** One request of the stream. */
+    private final class StreamedInference extends GrpcExchange {
         final BufferBudget.Lease replyLease;
+
+        @GuardedBy("InferStream.this")
         long bytes;
 
+        @GuardedBy("InferStream.this")
         @Nullable
         ModelStreamInferResponse reply;
 
+        @GuardedBy("InferStream.this")
         @Nullable
         Refusal refusal;
 
-        Item() {
+        StreamedInference() {
             super(InferStream.this.service, InferStream.this.tracer);
             replyLease = service.calls().budget().lease();
         }
@@ -244,8 +249,38 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
             }
         }
 
-        void weigh(long now) {
-            owedBytes += now - bytes;
+        /** Counts the request's bytes as pending until it has a reply, and lets the stream read the next. */
+        void onRequestRead() {
+            synchronized (InferStream.this) {
+                if (reply == null) {
+                    setPendingBytes(Math.max(0, call.requestBytes()));
+                }
+                reading = false;
+            }
+        }
+
+        /** Sends the reply of this request, the first that is pending. Returns false if it has no reply yet. */
+        boolean sendIfReady(ServerCall<InputStream, Message> open) {
+            synchronized (InferStream.this) {
+                if (reply == null) {
+                    return false;
+                }
+                pending.removeFirst();
+                setPendingBytes(0);
+                if (stopsAtError && refusal != null) {
+                    rejection = refusal;
+                } else {
+                    outboundLease.resize(0);
+                    outboundLease.takeOver(replyLease);
+                    open.sendMessage(reply);
+                }
+                return true;
+            }
+        }
+
+        @GuardedBy("InferStream.this")
+        private void setPendingBytes(long now) {
+            pendingBytes += now - bytes;
             bytes = now;
         }
 
@@ -253,7 +288,7 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
             synchronized (InferStream.this) {
                 reply = message;
                 refusal = why;
-                weigh(message.getSerializedSize());
+                setPendingBytes(message.getSerializedSize());
             }
             proceed();
         }

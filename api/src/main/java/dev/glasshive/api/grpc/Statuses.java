@@ -7,7 +7,7 @@ import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
 
-/** Refusals as gRPC says them. */
+/** Converts refusals to gRPC statuses. */
 final class Statuses {
     private static final Metadata.Key<String> OUTCOME =
             Metadata.Key.of(InferenceService.OUTCOME_HEADER, Metadata.ASCII_STRING_MARSHALLER);

@@ -9,15 +9,15 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /**
- * What one connection holds and waits for, beside the bodies and replies of inference. It stands before the decoder,
- * so as to see a head that is not whole yet. Only its event loop uses it.
+ * Holds one connection to the buffer budget and the client timeout. Inference calls account for their own bodies and
+ * replies. This handler comes before the decoder, so that it sees an incomplete head. Only its event loop uses it.
  */
 final class ClientLimitHandler extends ChannelInboundHandlerAdapter {
-    /** What a connection may hold without charge, which is all that a usual request needs. */
+    /** A connection may hold this much without being charged, which is enough for a usual request. */
     private static final int FREE_BYTES = 4096;
 
-    /** What the client owes. */
-    enum Debt {
+    /** What the server is waiting for the client to do: to send a head, to send a body, or to read a reply. */
+    enum Awaited {
         NOTHING,
         HEAD,
         BODY,
@@ -25,16 +25,16 @@ final class ClientLimitHandler extends ChannelInboundHandlerAdapter {
     }
 
     private final BufferBudget.Lease lease;
-    private final Watchdog patience;
-    private Debt debt = Debt.NOTHING;
+    private final Watchdog watchdog;
+    private Awaited awaited = Awaited.NOTHING;
     private long undecodedBytes;
     private long chargedBytes;
 
-    /** {@code overdue} is called on the loop. */
-    ClientLimitHandler(HttpPort port, Executor loop, Consumer<Debt> overdue) {
+    /** {@code onTimeout} is called on the loop when the client has kept the server waiting for too long. */
+    ClientLimitHandler(HttpPort port, Executor loop, Consumer<Awaited> onTimeout) {
         this.lease = port.budget.lease();
-        this.patience =
-                new Watchdog(port.timers, port.limits.clientTimeout(), () -> loop.execute(() -> overdue.accept(debt)));
+        this.watchdog = new Watchdog(
+                port.timers, port.limits.clientTimeout(), () -> loop.execute(() -> onTimeout.accept(awaited)));
     }
 
     @Override
@@ -45,7 +45,7 @@ final class ClientLimitHandler extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        patience.end();
+        watchdog.end();
         lease.close();
         context.fireChannelInactive();
     }
@@ -58,17 +58,17 @@ final class ClientLimitHandler extends ChannelInboundHandlerAdapter {
         return undecodedBytes > 0;
     }
 
-    void await(Debt next) {
-        if (next != debt) {
-            debt = next;
-            patience.stop();
-            if (next != Debt.NOTHING) {
-                patience.start();
+    void await(Awaited next) {
+        if (next != awaited) {
+            awaited = next;
+            watchdog.stop();
+            if (next != Awaited.NOTHING) {
+                watchdog.start();
             }
         }
     }
 
-    /** Throws a {@link Refusal} if the buffers have no room for it. */
+    /** Charges the budget for what the connection holds, and throws a {@code Refusal} if there is no room. */
     void hold(long decodedBytes) {
         long due = Math.max(0, decodedBytes + undecodedBytes - FREE_BYTES);
         if (due != chargedBytes) {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 public enum ContentCoding {
     IDENTITY,
     GZIP,
-    /** In a zlib wrapper, as HTTP and gRPC define it. */
+    /** Deflate in a zlib wrapper, as HTTP and gRPC define it. */
     DEFLATE;
 
     private static final int BUFFER_BYTES = 8 * 1024;
@@ -37,7 +37,7 @@ public enum ContentCoding {
         };
     }
 
-    /** The first of ours that an {@code Accept-Encoding} header allows. */
+    /** Returns the first supported coding that an {@code Accept-Encoding} header allows. */
     public static ContentCoding accepted(@Nullable String header) {
         if (header != null) {
             for (String item : header.toLowerCase(Locale.ROOT).split(",", -1)) {
@@ -59,7 +59,7 @@ public enum ContentCoding {
         };
     }
 
-    /** At the fastest level: the higher ones take several times as long on tensors, and gain little. */
+    /** Compresses at the fastest level: the higher ones take several times as long on tensors, and gain little. */
     public OutputStream deflating(OutputStream out) throws IOException {
         return switch (this) {
             case IDENTITY -> out;
@@ -78,7 +78,7 @@ public enum ContentCoding {
         };
     }
 
-    /** Names this coding in a reply whose body has it. */
+    /** Adds the {@code Content-Encoding} header to a reply whose body has this coding. */
     public Reply label(Reply reply) {
         return this == IDENTITY ? reply : reply.withHeader(HttpHeaderNames.CONTENT_ENCODING, Text.lowerCase(this));
     }

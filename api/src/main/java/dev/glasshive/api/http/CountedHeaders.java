@@ -5,7 +5,7 @@ import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpHeadersFactory;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 
-/** A request's headers. Each field costs far more than its bytes, so their number has a limit of its own. */
+/** A request's headers, limited in number, since each field takes far more memory than its bytes. */
 final class CountedHeaders extends DefaultHttpHeaders {
     static final int MAX_FIELDS = 200;
 
@@ -26,7 +26,7 @@ final class CountedHeaders extends DefaultHttpHeaders {
     private int fields;
     private int bytes;
 
-    /** About what they take in memory. */
+    /** Returns the approximate memory that the headers take. */
     int bytes() {
         return bytes;
     }

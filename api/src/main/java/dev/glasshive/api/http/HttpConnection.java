@@ -37,8 +37,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One connection's requests, one at a time. It goes on reading while a request runs, so as to see the caller leave, and
- * stops only if a further request arrives early. An offer to upgrade to HTTP/2 is passed over, as HTTP allows.
+ * Serves one connection's requests, one at a time. It goes on reading while a request runs, so that it notices when the
+ * caller leaves, and pauses only if a pipelined request arrives. It ignores an offer to upgrade to HTTP/2, as HTTP
+ * allows. Only the connection's event loop uses it.
  */
 final class HttpConnection extends ChannelInboundHandlerAdapter {
     /** The event that asks a connection to close once its reply is out. */
@@ -57,17 +58,17 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     private static final String[] CODES =
             IntStream.range(0, 600).mapToObj(Integer::toString).toArray(String[]::new);
 
-    /** Noted at once, since a closed channel no longer knows it. */
+    /** The caller's address is kept here, since a closed channel does not know it. */
     final @Nullable SocketAddress caller;
 
-    final ClientLimitHandler watch;
+    final ClientLimitHandler clientLimits;
 
     private final HttpPort port;
     private final Channel channel;
-    private final PipelinedMessages early = new PipelinedMessages();
+    private final PipelinedMessages pipelined = new PipelinedMessages();
     private @Nullable HttpExchange current;
     private @Nullable RequestHandler handler;
-    private Timers.@Nullable Alarm discardLimit;
+    private Timers.@Nullable Alarm discardTimer;
     private boolean advancing;
     private boolean closing;
     private boolean lingering;
@@ -76,7 +77,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         this.port = port;
         this.channel = channel;
         this.caller = channel.remoteAddress();
-        this.watch = new ClientLimitHandler(port, channel.eventLoop(), this::giveUp);
+        this.clientLimits = new ClientLimitHandler(port, channel.eventLoop(), this::onClientTimeout);
     }
 
     EventExecutor loop() {
@@ -85,11 +86,11 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        watch.decoded();
+        clientLimits.decoded();
         if (lingering) {
             ReferenceCountUtil.release(message);
-        } else if (!early.isEmpty() || early.hasOnlyDroppedLeft() || (current != null && current.received)) {
-            early.add(message);
+        } else if (!pipelined.isEmpty() || pipelined.nextWasDropped() || (current != null && current.received)) {
+            pipelined.add(message);
             channel.config().setAutoRead(false);
         } else {
             handle(message);
@@ -98,13 +99,13 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelReadComplete(ChannelHandlerContext context) {
-        review();
+        updateLimits();
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        early.release();
-        cancelDiscardLimit();
+        pipelined.release();
+        cancelDiscardTimer();
         if (current != null && handler != null && !current.responded) {
             handler.broken(Refusal.callerLeft());
         }
@@ -112,14 +113,14 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
-        boolean ourTurn =
+        boolean serverIsBusy =
                 current != null && (current.streamed ? channel.isWritable() : current.received && !current.responded);
         if (event == CLOSE_WHEN_IDLE) {
             closing = true;
             if (current == null || current.written) {
                 channel.close();
             }
-        } else if (event instanceof IdleStateEvent && !ourTurn) {
+        } else if (event instanceof IdleStateEvent && !serverIsBusy) {
             channel.close();
         }
     }
@@ -142,23 +143,24 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         handler = null;
         if (port.metrics != null) {
             port.metrics.ended(
-                    exchange.head().method().name(), exchange.began, exchange.routeLabel, CODES[reply.status()]);
+                    exchange.head().method().name(), exchange.startNanos, exchange.routeLabel, CODES[reply.status()]);
         }
-        // A client that is waiting for leave to send its body may now send it or not, so nothing can follow it.
+        // A client that awaits "100 Continue" may or may not send its body after this reply, so the connection must
+        // close.
         boolean bodyInDoubt = !exchange.received && HttpUtil.is100ContinueExpected(exchange.head());
-        exchange.keepAlive &= !bodyInDoubt && !closing && !port.isDraining() && !early.hasOnlyDroppedLeft();
+        exchange.keepAlive &= !bodyInDoubt && !closing && !port.isDraining() && !pipelined.nextWasDropped();
         if (!exchange.received && channel.isActive()) {
-            discardLimit = port.timers.after(DISCARD_NANOS, channel::close);
+            discardTimer = port.timers.after(DISCARD_NANOS, channel::close);
         }
         write(exchange, reply).addListener(write -> {
             done.run();
             exchange.written = true;
-            watch.await(ClientLimitHandler.Debt.NOTHING);
+            clientLimits.await(ClientLimitHandler.Awaited.NOTHING);
             advance();
-            review();
+            updateLimits();
         });
         if (!exchange.written) {
-            review();
+            updateLimits();
         }
     }
 
@@ -208,10 +210,10 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     private HttpExchange open(HttpRequest head) {
         HttpExchange exchange = new HttpExchange(this, head);
-        exchange.began =
+        exchange.startNanos =
                 port.metrics == null ? 0 : port.metrics.began(head.method().name());
         current = exchange;
-        watch.await(ClientLimitHandler.Debt.NOTHING);
+        clientLimits.await(ClientLimitHandler.Awaited.NOTHING);
         return exchange;
     }
 
@@ -221,45 +223,45 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         exchange.respond(refusal);
     }
 
-    /** Tells the watch what the connection holds and waits for now. */
-    private void review() {
+    /** Updates the bytes that the connection is charged for, and what it awaits from the client. */
+    private void updateLimits() {
         if (!channel.isActive()) {
             return;
         }
-        watch.await(debt());
-        long held = early.bytes() + (current == null ? 0 : current.heldBytes);
+        clientLimits.await(awaited());
+        long held = pipelined.bytes() + (current == null ? 0 : current.heldBytes);
         try {
-            watch.hold(held);
+            clientLimits.hold(held);
         } catch (Refusal full) {
-            breakOff(full);
+            abort(full);
         }
     }
 
-    private ClientLimitHandler.Debt debt() {
+    private ClientLimitHandler.Awaited awaited() {
         if (current == null) {
-            return watch.hasPartialHead() ? ClientLimitHandler.Debt.HEAD : ClientLimitHandler.Debt.NOTHING;
+            return clientLimits.hasPartialHead() ? ClientLimitHandler.Awaited.HEAD : ClientLimitHandler.Awaited.NOTHING;
         }
         if (current.responded) {
             return current.written || current.streamed
-                    ? ClientLimitHandler.Debt.NOTHING
-                    : ClientLimitHandler.Debt.READING;
+                    ? ClientLimitHandler.Awaited.NOTHING
+                    : ClientLimitHandler.Awaited.READING;
         }
-        // The body of an inference has its request's deadline.
+        // The body of an inference is timed by its request's deadline instead.
         return handler instanceof SmallRequest && !current.received
-                ? ClientLimitHandler.Debt.BODY
-                : ClientLimitHandler.Debt.NOTHING;
+                ? ClientLimitHandler.Awaited.BODY
+                : ClientLimitHandler.Awaited.NOTHING;
     }
 
-    private void giveUp(ClientLimitHandler.Debt debt) {
-        if (debt == ClientLimitHandler.Debt.READING) {
+    private void onClientTimeout(ClientLimitHandler.Awaited awaited) {
+        if (awaited == ClientLimitHandler.Awaited.READING) {
             ConnectionLimiter.drop(channel);
-        } else if (debt != ClientLimitHandler.Debt.NOTHING) {
-            breakOff(Refusal.tooSlow("the request did not arrive within " + port.limits.describeClientTimeout()));
+        } else if (awaited != ClientLimitHandler.Awaited.NOTHING) {
+            abort(Refusal.tooSlow("the request did not arrive within " + port.limits.describeClientTimeout()));
         }
     }
 
     /** Refuses the request under way, even if its head is not whole, and reads no other. */
-    private void breakOff(Refusal why) {
+    private void abort(Refusal why) {
         closing = true;
         if (current == null) {
             refuseAndClose(open(new DefaultHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, "/")), Reply.of(why));
@@ -294,7 +296,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Moves on once a request is both read and answered. A loop, since pipelined replies can be immediate. */
+    /**
+     * Moves to the next request once this one is read and answered. It loops, since pipelined replies can be immediate.
+     */
     private void advance() {
         if (advancing) {
             return;
@@ -302,16 +306,16 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         advancing = true;
         try {
             while (current != null && current.written && (current.received || closing)) {
-                cancelDiscardLimit();
-                if (!current.keepAlive || closing || !channel.isActive() || early.hasOnlyDroppedLeft()) {
+                cancelDiscardTimer();
+                if (!current.keepAlive || closing || !channel.isActive() || pipelined.nextWasDropped()) {
                     closeBehindReplies();
                     return;
                 }
                 current = null;
-                while (!early.isEmpty() && (current == null || !current.received)) {
-                    handle(early.remove());
+                while (!pipelined.isEmpty() && (current == null || !current.received)) {
+                    handle(pipelined.remove());
                 }
-                if (early.isEmpty() && !channel.config().isAutoRead()) {
+                if (pipelined.isEmpty() && !channel.config().isAutoRead()) {
                     channel.config().setAutoRead(true);
                 }
             }
@@ -320,29 +324,32 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** A socket that is closed with input unread is reset, which would drop the replies that are still on their way. */
+    /**
+     * Closes the connection without losing replies. Closing a socket with unread input resets it, and drops the replies
+     * in transit, so in that case it ends only the output and discards the input for a while.
+     */
     private void closeBehindReplies() {
-        boolean moreWasSent = !channel.config().isAutoRead() || early.hasOnlyDroppedLeft();
+        boolean moreWasSent = !channel.config().isAutoRead() || pipelined.nextWasDropped();
         if (!moreWasSent || !channel.isActive()) {
             channel.close();
             return;
         }
         lingering = true;
-        early.release();
-        discardLimit = port.timers.after(DISCARD_NANOS, channel::close);
+        pipelined.release();
+        discardTimer = port.timers.after(DISCARD_NANOS, channel::close);
         ConnectionLimiter.endOutput(channel);
         channel.config().setAutoRead(true);
     }
 
-    private void cancelDiscardLimit() {
-        if (discardLimit != null) {
-            discardLimit.cancel();
-            discardLimit = null;
+    private void cancelDiscardTimer() {
+        if (discardTimer != null) {
+            discardTimer.cancel();
+            discardTimer = null;
         }
     }
 
     private @Nullable Reply refusalOf(HttpRequest head) {
-        Refusal surplus = port.door.refusalOf(caller);
+        Refusal surplus = port.limiter.refusalOf(caller);
         if (surplus != null) {
             return Reply.of(surplus);
         }

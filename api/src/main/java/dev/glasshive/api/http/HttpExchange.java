@@ -25,7 +25,7 @@ public final class HttpExchange {
     private final HttpConnection connection;
     private final HttpRequest head;
 
-    // The rest belongs to the event loop.
+    // Only the event loop uses the fields below.
     private List<String> pattern = List.of();
     private List<String> segments = List.of();
     String routeLabel = Route.OTHER;
@@ -34,11 +34,11 @@ public final class HttpExchange {
     boolean written;
     boolean keepAlive;
     boolean streamed;
-    long began;
+    long startNanos;
 
-    /** Of its head, and of a body that no call pays for. */
+    /** The size of the request's head, and of its body unless an inference call is charged for that. */
     long heldBytes;
-    /** Names and values, in turn. Set before the reply is handed over. */
+    /** Header names and values, alternating. They must be set before the reply is handed over. */
     List<String> replyHeaders = List.of();
 
     HttpExchange(HttpConnection connection, HttpRequest head) {
@@ -48,7 +48,7 @@ public final class HttpExchange {
         this.heldBytes = bytesOf(head);
     }
 
-    /** HEAD passes for GET, and its reply goes without the body. */
+    /** Returns whether the request has this method. HEAD counts as GET, and its reply is sent without the body. */
     public boolean is(HttpMethod method) {
         return head.method().equals(method)
                 || (method.equals(HttpMethod.GET) && head.method().equals(HttpMethod.HEAD));
@@ -72,7 +72,7 @@ public final class HttpExchange {
         return head.headers().getAll(name);
     }
 
-    /** Each of the {@code known} parameters may be given once, and no other. */
+    /** Returns the query's parameters. It refuses any that is repeated or is not one of the {@code known}. */
     public Map<String, String> query(List<String> known) {
         Map<String, List<String>> given;
         try {
@@ -91,18 +91,18 @@ public final class HttpExchange {
         return query;
     }
 
-    /** For whichever reply it gets. The value must be safe in a header. */
+    /** Adds a header to whichever reply the request gets. The value is not escaped, so it must be safe in a header. */
     public void addReplyHeader(CharSequence name, String value) {
         replyHeaders = Stream.concat(replyHeaders.stream(), Stream.of(name.toString(), value))
                 .toList();
     }
 
-    /** Answers with 200 and a body that goes on. Call this from any thread, once the request has been read. */
+    /** Answers with 200 and a streamed body. Call this from any thread, once the request has been read. */
     public EventSink stream(String contentType) {
         return connection.stream(this, contentType);
     }
 
-    /** 0 if the body is chunked. */
+    /** Returns the declared length of the body, or 0 if it is chunked. */
     public long contentLength() {
         return HttpUtil.getContentLength(head, 0L);
     }
@@ -133,7 +133,7 @@ public final class HttpExchange {
         return head.uri().length() + (head.headers() instanceof CountedHeaders counted ? counted.bytes() : 0L);
     }
 
-    /** The path's segments, decoded. A last empty one is dropped. */
+    /** Returns the path's decoded segments. A trailing slash adds none. */
     List<String> path() {
         String uri = head.uri();
         int end = uri.indexOf('?') < 0 ? uri.length() : uri.indexOf('?');
@@ -156,7 +156,7 @@ public final class HttpExchange {
         return head.method().equals(HttpMethod.HEAD);
     }
 
-    /** Its name and value, unless the version's default holds. */
+    /** Returns the Connection header's name and value, or nothing if the HTTP version's default applies. */
     List<String> connectionHeader() {
         if (keepAlive && head.protocolVersion().isKeepAliveDefault()) {
             return List.of();
@@ -168,7 +168,7 @@ public final class HttpExchange {
         return head;
     }
 
-    /** Takes both percent escapes and, as curl sends them, raw UTF-8 bytes. A plus sign is itself. */
+    /** Decodes both percent escapes and raw UTF-8 bytes, which curl sends. A plus sign is not a space. */
     private static String decode(String segment) {
         boolean plain = true;
         for (int i = 0; plain && i < segment.length(); i++) {
@@ -181,7 +181,7 @@ public final class HttpExchange {
             String bytes = URLDecoder.decode(segment.replace("+", "%2B"), StandardCharsets.ISO_8859_1);
             return new String(bytes.getBytes(StandardCharsets.ISO_8859_1), UTF_8);
         } catch (IllegalArgumentException e) {
-            // A stray percent sign, then, and part of the name.
+            // The percent sign starts no escape, so it is part of the name.
             return segment;
         }
     }

@@ -8,7 +8,7 @@ import dev.glasshive.metrics.Counter;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Scope;
 
-/** The families of the HTTP port. Routes and codes come from fixed sets. */
+/** The metric families of the HTTP inference port. The route and code labels come from fixed sets. */
 public final class HttpMetrics {
     private final EntityKind routes;
     private final EntityKind methods;
@@ -24,7 +24,7 @@ public final class HttpMetrics {
         this.requests = routes.counter("glasshive_http_requests_total", "Requests on the HTTP port.");
     }
 
-    /** The result is for {@link #ended}. */
+    /** Records the start of a request, and returns the time to pass to {@link #ended}. */
     long began(String method) {
         if (!dialects.wants(DialectInstrument.HTTP_SECONDS)) {
             return 0;

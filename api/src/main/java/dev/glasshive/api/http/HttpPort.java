@@ -32,7 +32,7 @@ public final class HttpPort {
     final Timers timers;
     final ConnectionSettings limits;
     final BufferBudget budget;
-    final ConnectionLimiter door;
+    final ConnectionLimiter limiter;
     final @Nullable HttpMetrics metrics;
 
     private final Transport transport;
@@ -52,7 +52,7 @@ public final class HttpPort {
         this.timers = timers;
         this.limits = limits;
         this.budget = budget;
-        this.door = new ConnectionLimiter(limits.maxConnections(), timers);
+        this.limiter = new ConnectionLimiter(limits.maxConnections(), timers);
         this.routes = routes;
         this.metrics = metrics;
         this.connections = new DefaultChannelGroup(transport.loops().next());
@@ -63,7 +63,7 @@ public final class HttpPort {
         SslContext context = tls.isPresent() ? tls.get().build() : null;
         ChannelFuture bound = new ServerBootstrap()
                 .group(transport.loops())
-                .channelFactory(door.listener(transport))
+                .channelFactory(limiter.listener(transport))
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
@@ -79,7 +79,7 @@ public final class HttpPort {
         return ((InetSocketAddress) bound.channel().localAddress()).getPort();
     }
 
-    /** From now on each reply ends its connection, so that clients move to another server. */
+    /** Makes each later reply close its connection, so that clients move to another server. */
     public void drain() {
         draining = true;
     }
@@ -112,7 +112,7 @@ public final class HttpPort {
         channel.pipeline()
                 .addLast(
                         new IdleStateHandler(0, 0, limits.idleTimeout().toNanos(), TimeUnit.NANOSECONDS),
-                        connection.watch,
+                        connection.clientLimits,
                         new HttpRequestDecoder(decoding),
                         connection);
     }

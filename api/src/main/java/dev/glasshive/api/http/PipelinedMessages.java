@@ -6,10 +6,10 @@ import io.netty.util.ReferenceCountUtil;
 import java.util.ArrayDeque;
 import java.util.Queue;
 
-/** What a connection has decoded of the requests behind the one under way. Only its event loop uses it. */
+/** Queues the decoded parts of requests that arrived behind the one under way. Only its event loop uses it. */
 final class PipelinedMessages {
-    private static final int MOST_REQUESTS = 128;
-    /** About what a decoded head or chunk takes, beside its bytes. */
+    private static final int MAX_REQUESTS = 128;
+    /** The approximate memory of a decoded head or chunk, beyond its bytes. */
     private static final int BYTES_PER_MESSAGE = 512;
 
     private final Queue<Object> messages = new ArrayDeque<>(0);
@@ -18,7 +18,7 @@ final class PipelinedMessages {
     private boolean overrun;
 
     void add(Object message) {
-        overrun |= message instanceof HttpRequest && ++requests > MOST_REQUESTS;
+        overrun |= message instanceof HttpRequest && ++requests > MAX_REQUESTS;
         if (overrun) {
             ReferenceCountUtil.release(message);
         } else {
@@ -38,8 +38,10 @@ final class PipelinedMessages {
         return messages.isEmpty();
     }
 
-    /** Whether the next request was dropped, so that the connection must end with the one under way. */
-    boolean hasOnlyDroppedLeft() {
+    /**
+     * Returns whether the next request was dropped, in which case the connection must close after the one under way.
+     */
+    boolean nextWasDropped() {
         return overrun && isEmpty();
     }
 

@@ -15,13 +15,13 @@ import java.util.concurrent.Executor;
 /**
  * An HTTP reply, ready to send.
  *
- * @param headers names and values, in turn
+ * @param headers names and values, alternating
  */
 public record Reply(int status, CharSequence contentType, ByteBuf body, List<String> headers) {
     /** The result of an action that has begun its reply with {@link HttpExchange#stream}. It is never sent. */
     public static final Reply STREAMED = new Reply(0, "", Unpooled.EMPTY_BUFFER, List.of());
 
-    /** What is counted for a caller that left, after nginx's custom. Nobody receives it. */
+    /** The status that is counted when the caller has left, as in nginx. Nobody receives it. */
     private static final int CALLER_LEFT = 499;
 
     public static Reply json(int status, Json.Content content) {

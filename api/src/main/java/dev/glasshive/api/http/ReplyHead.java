@@ -9,15 +9,15 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Writes a reply's status line and headers, in a buffer with room for a small body. Netty's encoder takes three buffers and
- * a table of headers for that. Headers hold nothing that a caller sent, unless it has been checked.
+ * Writes a reply's status line and headers, in a buffer with room for a small body. Netty's encoder would need three
+ * buffers and a table of headers. Values are not escaped, so a caller's text must be checked before it gets here.
  */
 final class ReplyHead {
     private static final int USUAL_BYTES = 128;
     private static final int FIRST_STATUS = 200;
     private static final short CRLF = ('\r' << 8) | '\n';
     private static final byte[] CONTENT_LENGTH = "content-length: ".getBytes(ISO_8859_1);
-    private static final byte[][] BEGINNINGS = IntStream.range(FIRST_STATUS, 600)
+    private static final byte[][] STATUS_LINES = IntStream.range(FIRST_STATUS, 600)
             .mapToObj(code ->
                     ("HTTP/1.1 " + HttpResponseStatus.valueOf(code) + "\r\ncontent-type: ").getBytes(ISO_8859_1))
             .toArray(byte[][]::new);
@@ -26,7 +26,7 @@ final class ReplyHead {
 
     static ByteBuf encode(ByteBufAllocator allocator, HttpExchange exchange, Reply reply, int roomAfter) {
         ByteBuf head = allocator.ioBuffer(USUAL_BYTES + roomAfter);
-        head.writeBytes(BEGINNINGS[reply.status() - FIRST_STATUS]);
+        head.writeBytes(STATUS_LINES[reply.status() - FIRST_STATUS]);
         endLine(head, reply.contentType());
         if (reply.status() != HttpResponseStatus.NO_CONTENT.code()) {
             endLine(

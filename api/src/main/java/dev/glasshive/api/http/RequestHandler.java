@@ -3,7 +3,7 @@ package dev.glasshive.api.http;
 import dev.glasshive.core.request.Refusal;
 import io.netty.buffer.ByteBuf;
 
-/** Hears of one request's body, on its event loop, until the request has been answered. */
+/** Receives one request's body, on its event loop, until the request has been answered. */
 public interface RequestHandler {
     /** Makes the handler of a request, as soon as the request's head has arrived. */
     interface Factory {
@@ -15,6 +15,6 @@ public interface RequestHandler {
 
     void bodyEnded();
 
-    /** The connection closed, or the body cannot be read. The handler still responds, so that the request is counted. */
+    /** Reports that the connection closed or the body is unreadable. The handler must still respond, to be counted. */
     void broken(Refusal why);
 }

@@ -10,7 +10,7 @@ import java.io.ByteArrayOutputStream;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** A request that is read whole and then answered by a function. Everything but inference is one. */
+/** Reads a small body whole, and then answers with an {@link Action}. Every route but inference works this way. */
 public final class SmallRequest implements RequestHandler {
     private static final int MAX_BODY_BYTES = 64 * 1024;
 

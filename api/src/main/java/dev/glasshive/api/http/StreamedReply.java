@@ -18,9 +18,9 @@ import io.netty.handler.codec.http.LastHttpContent;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 
-/** A reply without an end that is known beforehand. It is its connection's last. */
+/** A reply whose length is not known in advance. The connection closes after it. */
 final class StreamedReply implements EventSink {
-    /** The system would buffer megabytes for a slow reader, and hide its backlog. */
+    /** By default the kernel would buffer megabytes for a slow reader, which would hide the reader's backlog. */
     private static final int SEND_BUFFER_BYTES = 64 * 1024;
 
     private final Channel channel;
@@ -28,21 +28,24 @@ final class StreamedReply implements EventSink {
     private final Runnable begin;
     private boolean begun;
 
-    /** {@code begin} writes the head. It goes with the first bytes, so that a reader who has it finds everything in place. */
+    /**
+     * {@code begin} writes the head. It runs only with the first task or write, so a client that has received the head
+     * can rely on its stream being registered.
+     */
     StreamedReply(Channel channel, Runnable begin) {
         this.channel = channel;
         this.begin = begin;
         channel.closeFuture().addListener(done -> closed.complete(true));
     }
 
-    /** From here on Netty's encoder frames the connection's output. */
+    /** Writes the head, and adds Netty's encoder to the pipeline to frame the body. */
     static void writeHead(Channel channel, HttpExchange exchange, String contentType) {
         HttpResponse head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK);
         head.headers()
                 .set(HttpHeaderNames.CONTENT_TYPE, contentType)
                 .set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE)
                 .set(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE)
-                // Or else nginx would hold the events back.
+                // Without this header, nginx would buffer the events.
                 .set("X-Accel-Buffering", "no");
         for (int i = 0; i < exchange.replyHeaders.size(); i += 2) {
             head.headers().add(exchange.replyHeaders.get(i), exchange.replyHeaders.get(i + 1));

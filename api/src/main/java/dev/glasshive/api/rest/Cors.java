@@ -12,11 +12,11 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Lets the pages of listed origins call the routes that change nothing. */
+/** Lets web pages from the listed origins call a route that takes this method and changes nothing. */
 record Cors(AccessPolicy access, HttpMethod method) implements Route.Interceptor {
     private static final Pattern HEADER_NAMES = Pattern.compile("[\\w, -]{1,1000}");
 
-    /** Adds the headers that the exchange's reply needs. The result answers it if it is a browser's question beforehand. */
+    /** Adds the CORS headers to the reply, and answers the request if it is a preflight. */
     @Override
     public @Nullable RequestHandler intercept(HttpExchange exchange) {
         exchange.addReplyHeader(HttpHeaderNames.VARY, "Origin");

@@ -11,29 +11,29 @@ import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
 
 /**
- * Reads a run of plain FP32 numbers straight from a body, several times as fast as the parser, and leaves spaces in their
- * place. The parser finds the rest: a list's last number, and everything from the first oddity on. So it alone decides what
- * is an error, and where.
+ * Reads a run of plain FP32 numbers straight from a body, several times as fast as Jackson, and overwrites them with
+ * spaces. Jackson then reads the rest: a list's last number, and everything from the first unusual token on. So Jackson
+ * alone decides what is an error, and where.
  */
 final class FloatListParser {
-    private static final int LONGEST_NUMBER = 64;
-    /** Digits beyond so many change less than a double can show. */
-    private static final long FULL = 100_000_000_000_000_000L;
+    private static final int MAX_NUMBER_LENGTH = 64;
+    /** Once the digits read reach this value, further ones are beyond a double's precision. */
+    private static final long MAX_SIGNIFICAND = 100_000_000_000_000_000L;
 
     private static final long ROOM_FOR_EIGHT = 10_000_000_000L;
     private static final long[] WHOLE_POWERS =
             LongStream.iterate(1, power -> power * 10).limit(Long.BYTES + 1).toArray();
     private static final VarHandle EIGHT_BYTES =
             MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-    /** Those that a double holds exactly. */
+    /** The powers of ten that a double holds exactly. */
     private static final double[] POWERS_OF_TEN =
             DoubleStream.iterate(1, power -> power * 10).limit(23).toArray();
 
-    // The bits of a double that a float lacks, their value halfway between two floats, and the most that they can be
-    // off.
-    private static final long SURPLUS_BITS = (1L << 29) - 1;
+    // The low bits of a double that a float lacks, their value halfway between two floats, and the largest error that
+    // they can have.
+    private static final long EXTRA_BITS = (1L << 29) - 1;
     private static final long HALFWAY = 1L << 28;
-    private static final long DOUBT = 4;
+    private static final long MAX_ERROR = 4;
 
     private final byte[] text;
     private final int end;
@@ -46,21 +46,21 @@ final class FloatListParser {
         this.end = end;
     }
 
-    /** Takes at most {@code most} numbers from the list whose bracket is at {@code bracket}, and returns how many. */
-    long skim(int bracket, long most, TensorWriter values) {
+    /** Reads up to {@code maxValues} numbers from the list that opens at {@code bracket}, and returns how many. */
+    long readFast(int bracket, long maxValues, TensorWriter values) {
         if (charAt(bracket) != '[') {
             return 0;
         }
         long taken = 0;
         int blankFrom = bracket + 1;
         int next = skipSpace(blankFrom);
-        for (; taken < most; taken++) {
+        for (; taken < maxValues; taken++) {
             float value = readNumber(next);
             if (!Float.isFinite(value) || charAt(at) != ',') {
                 break;
             }
             int following = charAt(at + 1) > ' ' ? at + 1 : skipSpace(at + 1);
-            // Or else a comma too many would vanish.
+            // Stop unless a number follows, since blanking a trailing comma would hide that error from Jackson.
             if (!isDigit(charAt(following)) && charAt(following) != '-') {
                 break;
             }
@@ -83,7 +83,7 @@ final class FloatListParser {
         }
     }
 
-    /** NaN unless it is a number as JSON has them. It ends before {@link #at}. */
+    /** Reads a number and leaves {@link #at} after it. Returns NaN unless the text is a valid JSON number. */
     private float readNumber(int start) {
         boolean negative = charAt(start) == '-';
         int first = negative ? start + 1 : start;
@@ -102,14 +102,14 @@ final class FloatListParser {
             }
             exponent -= places;
         }
-        if (((charAt(at) | ' ') == 'e' && !readExponent()) || at - start > LONGEST_NUMBER) {
+        if (((charAt(at) | ' ') == 'e' && !readExponent()) || at - start > MAX_NUMBER_LENGTH) {
             return Float.NaN;
         }
         float size = round(first);
         return negative ? -size : size;
     }
 
-    /** Returns how many there were. */
+    /** Appends a run of digits to {@link #digits}, and returns its length. */
     private int readDigits() {
         int first = at;
         while (at + Long.BYTES <= end && digits < ROOM_FOR_EIGHT) {
@@ -118,7 +118,7 @@ final class FloatListParser {
             }
         }
         for (; isDigit(charAt(at)); at++) {
-            if (digits < FULL) {
+            if (digits < MAX_SIGNIFICAND) {
                 digits = 10 * digits + (text[at] - '0');
             } else {
                 exponent++;
@@ -127,7 +127,9 @@ final class FloatListParser {
         return at - first;
     }
 
-    /** All at once, each in its byte of a long, since a loop's end would be mispredicted for every number. */
+    /**
+     * Converts the digits together, one in each byte of a long, since a loop's exit would be mispredicted each time.
+     */
     private int readUpToEightDigits() {
         long lanes = (long) EIGHT_BYTES.get(text, at) ^ 0x3030303030303030L;
         long aboveNine = ((lanes + 0x7676767676767676L) | lanes) & 0x8080808080808080L;
@@ -152,13 +154,16 @@ final class FloatListParser {
         return at > first;
     }
 
-    /** To the nearest float. By way of a double that is rounding twice, which is wrong only close to halfway. */
+    /**
+     * Rounds to the nearest float. Going through a double rounds twice, which can be wrong only close to halfway
+     * between two floats. Those cases go to the JDK's parser.
+     */
     private float round(int first) {
         if (Math.abs(exponent) < POWERS_OF_TEN.length) {
             double near = exponent < 0
                     ? (double) digits / POWERS_OF_TEN[-exponent]
                     : (double) digits * POWERS_OF_TEN[exponent];
-            if (Math.abs((Double.doubleToRawLongBits(near) & SURPLUS_BITS) - HALFWAY) > DOUBT) {
+            if (Math.abs((Double.doubleToRawLongBits(near) & EXTRA_BITS) - HALFWAY) > MAX_ERROR) {
                 return (float) near;
             }
         }

@@ -26,7 +26,7 @@ final class JsonTensorReader {
     private static final Map<String, Double> SPELT_OUT =
             Map.of("NaN", Double.NaN, "Infinity", Double.POSITIVE_INFINITY, "-Infinity", Double.NEGATIVE_INFINITY);
 
-    private static final int LEAST_TO_SKIM = 8;
+    private static final int MIN_FAST_VALUES = 8;
 
     private final JsonCursor json;
     private final JsonParser parser;
@@ -34,8 +34,8 @@ final class JsonTensorReader {
     private final DataType type;
     private final TensorWriter values;
 
-    /** Null unless the lists are worth it. */
-    private final @Nullable FloatListParser skimmer;
+    /** Null unless the tensor is FP32, and long enough for the fast parser to pay off. */
+    private final @Nullable FloatListParser fastParser;
 
     private JsonTensorReader(JsonCursor json, RequestBuilder.Input input, byte[] body, int jsonLength) {
         this.json = json;
@@ -44,12 +44,12 @@ final class JsonTensorReader {
         this.type = input.type();
         // A value takes at least a digit and a comma.
         this.values = input.startValues(jsonLength / 2);
-        this.skimmer = type == DataType.FP32 && Tensor.elementCount(input.shape()) >= LEAST_TO_SKIM
+        this.fastParser = type == DataType.FP32 && Tensor.elementCount(input.shape()) >= MIN_FAST_VALUES
                 ? new FloatListParser(body, jsonLength)
                 : null;
     }
 
-    /** It may overwrite the values in {@code body}, which {@code json} is reading. */
+    /** Reads the data into the input. It may overwrite the values in {@code body}, which {@code json} is reading. */
     static void read(JsonCursor json, RequestBuilder.Input input, byte[] body, int jsonLength) {
         try {
             new JsonTensorReader(json, input, body, jsonLength).readData();
@@ -61,7 +61,7 @@ final class JsonTensorReader {
     private void readData() throws IOException {
         if (!parser.hasToken(JsonToken.START_ARRAY)) {
             readValue();
-        } else if (skim(Long.MAX_VALUE) == 0 && parser.currentToken() == JsonToken.START_ARRAY) {
+        } else if (readFast(Long.MAX_VALUE) == 0 && parser.currentToken() == JsonToken.START_ARRAY) {
             readNested(0, 0);
         } else {
             for (JsonToken token = parser.currentToken(); token != JsonToken.END_ARRAY; token = parser.nextToken()) {
@@ -74,22 +74,22 @@ final class JsonTensorReader {
         values.finish();
     }
 
-    /** Goes from a list's bracket to its first token that is left. Returns how many values it took on the way. */
-    private long skim(long most) throws IOException {
+    /** Lets the fast parser read the start of a list, moves to the first token left, and returns the count it read. */
+    private long readFast(long maxValues) throws IOException {
         // The offset is unknown if the body is not UTF-8.
-        long bracket = skimmer == null || most < LEAST_TO_SKIM
+        long bracket = fastParser == null || maxValues < MIN_FAST_VALUES
                 ? -1
                 : parser.currentTokenLocation().getByteOffset();
-        long taken = skimmer == null || bracket < 0 ? 0 : skimmer.skim((int) bracket, most, values);
+        long taken = fastParser == null || bracket < 0 ? 0 : fastParser.readFast((int) bracket, maxValues, values);
         parser.nextToken();
         return taken;
     }
 
-    /** The cursor is on the first token inside the list, after the {@code skimmed} values. */
-    private void readNested(int axis, long skimmed) throws IOException {
+    /** Reads one nested list. The cursor is on its first token after the {@code alreadyRead} values. */
+    private void readNested(int axis, long alreadyRead) throws IOException {
         long[] shape = input.shape();
         boolean innermost = axis + 1 >= shape.length;
-        long length = skimmed;
+        long length = alreadyRead;
         for (JsonToken token = parser.currentToken(); token != JsonToken.END_ARRAY; token = parser.nextToken()) {
             if (innermost == (token == JsonToken.START_ARRAY)) {
                 throw ragged(json.found() + " at depth " + (axis + 1));
@@ -100,7 +100,7 @@ final class JsonTensorReader {
             if (innermost) {
                 readValue();
             } else {
-                readNested(axis + 1, skim(axis + 2 == shape.length ? shape[axis + 1] : 0));
+                readNested(axis + 1, readFast(axis + 2 == shape.length ? shape[axis + 1] : 0));
             }
         }
         if (length < shape[axis]) {

@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What a request asks of its reply. */
+/** A request's id, and which of its outputs it wants as binary data. */
 final class ReplyOptions {
     @Nullable
     String id;

@@ -22,7 +22,7 @@ import java.util.List;
 /** Writes the JSON of an inference reply. Binary outputs are named in it, and their bytes follow it. */
 record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, List<Tensor> outputs)
         implements Json.Content {
-    // Encoded once.
+    // The field names are encoded once, not for each reply.
     private static final SerializedString MODEL_NAME = new SerializedString("model_name");
     private static final SerializedString MODEL_VERSION = new SerializedString("model_version");
     private static final SerializedString OUTPUTS = new SerializedString("outputs");

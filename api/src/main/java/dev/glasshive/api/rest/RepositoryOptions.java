@@ -9,7 +9,7 @@ import java.util.List;
 /**
  * The body of a repository call, which may be empty.
  *
- * @param parameters their names
+ * @param parameters the names of the parameters that the caller sent
  */
 record RepositoryOptions(boolean ready, List<String> parameters) {
     static RepositoryOptions read(byte[] body) {

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Reads the body of an inference request: JSON, and after it any binary tensors.
  *
- * <p>Values go straight into their tensor. Where {@code data} comes before the name, type or shape, as it does when a
- * client sorts its keys, it is passed over and read in a second walk.
+ * <p>Values go straight into their tensor. If {@code data} comes before the name, type or shape, as it does when a
+ * client sorts its keys, it is skipped and read in a second pass.
  */
 final class RequestReader {
     /** The JSON length of a request that does not have the binary extension's header. */
@@ -36,15 +36,17 @@ final class RequestReader {
     private final RequestBuilder request;
     private final ReplyOptions options = new ReplyOptions();
 
-    /** For each input in the body's order: itself if its data waits for the second walk, or else null. */
+    /**
+     * One entry for each input, in the body's order: the input if its data awaits the second pass, and otherwise null.
+     */
     private final List<RequestBuilder.@Nullable Input> deferred = new ArrayList<>();
 
     private int binaryPosition;
     private boolean hasInputs;
-    private boolean secondWalk;
+    private boolean needsSecondPass;
 
     /** The fields of one input, in whatever order they come. */
-    private static final class Fields {
+    private static final class InputFields {
         @Nullable
         String name;
 
@@ -79,7 +81,7 @@ final class RequestReader {
         return reader.options;
     }
 
-    /** In bytes of JSON. Binary tensors are only checked, which is far quicker. */
+    /** Estimates the work of decoding, in bytes of JSON. Binary tensors count less, since they are only checked. */
     static long workFor(Payload body, int jsonLength) {
         int json = jsonLength == ALL_JSON ? body.size() : jsonLength;
         return json + (body.size() - json) / 16L;
@@ -94,7 +96,7 @@ final class RequestReader {
             throw Refusal.invalid(
                     (body.size() - binaryPosition) + " bytes after the JSON belong to no input's binary_data_size");
         }
-        if (secondWalk) {
+        if (needsSecondPass) {
             JsonCursor.readBody(body.array(), jsonLength, this::readDeferredData);
         }
     }
@@ -131,14 +133,14 @@ final class RequestReader {
     }
 
     private void readInput(JsonCursor json) throws IOException {
-        Fields fields = new Fields();
+        InputFields fields = new InputFields();
         for (String field = json.nextField(); field != null; field = json.nextField()) {
             readInputField(json, field, fields);
         }
         RequestBuilder.Input input = fields.read == null ? declare(fields) : fields.read;
         boolean later = fields.hasData && fields.read == null;
         deferred.add(later ? input : null);
-        secondWalk |= later;
+        needsSecondPass |= later;
         if (fields.binarySize >= 0 && fields.hasData) {
             throw input.invalid("it has both data and binary_data_size; expected one of them");
         } else if (fields.binarySize > body.size() - binaryPosition) {
@@ -155,7 +157,7 @@ final class RequestReader {
         }
     }
 
-    private void readInputField(JsonCursor json, String field, Fields fields) throws IOException {
+    private void readInputField(JsonCursor json, String field, InputFields fields) throws IOException {
         switch (field) {
             case "name" -> {
                 refuseRepeat(fields.name != null, field);
@@ -193,7 +195,7 @@ final class RequestReader {
         }
     }
 
-    private RequestBuilder.Input declare(Fields fields) {
+    private RequestBuilder.Input declare(InputFields fields) {
         if (fields.name == null) {
             throw Refusal.invalid("an input has no name; the model's inputs are " + request.inputNames());
         }
@@ -250,7 +252,7 @@ final class RequestReader {
         }
     }
 
-    /** The whole body is the model's one input, and its size gives the one free dimension. */
+    /** Reads a body without JSON as the model's one input. The body's size gives the one free dimension. */
     private void readBareTensor() {
         List<TensorSpec> required = request.signature().inputs().stream()
                 .filter(spec -> !spec.optional())
@@ -265,7 +267,7 @@ final class RequestReader {
         int[] free = IntStream.range(0, shape.length)
                 .filter(axis -> shape[axis] == TensorSpec.FREE)
                 .toArray();
-        // Beside another free dimension, the first is the batch, which then has one row.
+        // Of two free dimensions, the first must be the batch, which then gets one row.
         if (free.length > 2 || (free.length == 2 && free[0] != 0)) {
             throw Refusal.invalidInput(spec.name(), "a body without JSON cannot give the shape " + spec.shape());
         }
@@ -281,7 +283,7 @@ final class RequestReader {
         options.binaryByDefault = true;
     }
 
-    private static long[] readShape(JsonCursor json, Fields fields) throws IOException {
+    private static long[] readShape(JsonCursor json, InputFields fields) throws IOException {
         if (!json.parser.hasToken(JsonToken.START_ARRAY)) {
             throw json.unexpected(fields.subject("shape"), "a list of whole numbers");
         }
@@ -296,15 +298,15 @@ final class RequestReader {
         return Arrays.copyOf(shape, rank);
     }
 
-    private interface Parameter {
+    private interface ParameterReader {
         /** Reads the parameter's value if it knows the name. */
-        void offer(String name) throws IOException;
+        void read(String name) throws IOException;
     }
 
-    private static void readParameters(JsonCursor json, String subject, Parameter parameter) throws IOException {
+    private static void readParameters(JsonCursor json, String subject, ParameterReader parameter) throws IOException {
         json.expect(JsonToken.START_OBJECT, subject, "an object");
         for (String name = json.nextField(); name != null; name = json.nextField()) {
-            parameter.offer(name);
+            parameter.read(name);
             json.skip();
         }
     }

@@ -42,15 +42,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One inference request over HTTP. */
 final class RestInference implements Exchange, RequestHandler {
-    /** The binary extension's header, in both directions. */
+    /** The binary extension's header, which gives the length of the JSON in a request or a reply. */
     static final String JSON_LENGTH = "Inference-Header-Content-Length";
 
-    /** Below this, compressing makes a reply longer. */
-    private static final int LEAST_TO_COMPRESS = 128;
+    /** Compressing a reply that is shorter than this would make it longer. */
+    private static final int MIN_COMPRESSED_BYTES = 128;
 
     private static final int NOT_PARSED = Integer.MIN_VALUE;
 
-    // Netty finds a header faster by these than by a String.
+    // Netty finds a header faster by an AsciiString than by a String.
     private static final AsciiString JSON_LENGTH_NAME = AsciiString.cached(JSON_LENGTH);
     private static final AsciiString TRACE_NAME = AsciiString.cached(RequestIds.TRACE_HEADER);
 
@@ -58,7 +58,7 @@ final class RestInference implements Exchange, RequestHandler {
     private final HttpExchange http;
     private final Call call;
 
-    // Each is set by one step and read by later ones, which the call's hand-overs put in order.
+    // These fields need no lock: one step of the call sets each, and the call hands over to the next step safely.
     private @Nullable ModelAddress address;
     private @Nullable ModelVersion model;
     private ContentCoding bodyCoding = ContentCoding.IDENTITY;
@@ -73,7 +73,7 @@ final class RestInference implements Exchange, RequestHandler {
         this.call = service.calls().begin(this);
     }
 
-    /** Refuses at once whatever the request's head is enough to refuse. */
+    /** Begins the call, and refuses it at once if its head alone shows that it must fail. */
     static RequestHandler begin(InferenceService service, HttpExchange http) {
         RestInference inference = new RestInference(service, http);
         inference.call.attempt(inference::readHead);
@@ -183,7 +183,9 @@ final class RestInference implements Exchange, RequestHandler {
         return plain;
     }
 
-    /** The lease pays for the reply until its reader has it. */
+    /**
+     * Returns whether the reply was sent. The lease holds the reply's share of the budget until it has been written.
+     */
     private boolean encodeAndSend(List<Tensor> outputs, BufferBudget.Lease lease) throws IOException {
         ReplyOptions asked = requireNonNull(options);
         Payload json = new Payload(call.lease());
@@ -198,7 +200,7 @@ final class RestInference implements Exchange, RequestHandler {
         }
         call.lease().moveTo(lease, json.array().length + binaryBytes);
         long size = json.size() + binaryBytes;
-        ContentCoding coding = size < LEAST_TO_COMPRESS
+        ContentCoding coding = size < MIN_COMPRESSED_BYTES
                 ? ContentCoding.IDENTITY
                 : ContentCoding.accepted(http.header(HttpHeaderNames.ACCEPT_ENCODING));
         ByteBuf content = compress(parts, coding, lease);
@@ -218,7 +220,7 @@ final class RestInference implements Exchange, RequestHandler {
 
     private static ByteBuf compress(List<ByteBuffer> parts, ContentCoding coding, BufferBudget.Lease lease)
             throws IOException {
-        // Netty would take the byte order for part of a buffer's identity.
+        // Netty keeps the byte order of a buffer that it wraps, and its own buffers are big-endian.
         parts.forEach(part -> part.order(ByteOrder.BIG_ENDIAN));
         ByteBuf plain = Unpooled.wrappedBuffer(parts.toArray(new ByteBuffer[0]));
         if (coding == ContentCoding.IDENTITY) {

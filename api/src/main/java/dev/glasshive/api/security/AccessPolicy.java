@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides who may make a call that changes something, and which web pages may read answers. */
 public final class AccessPolicy {
-    private static final int LONGEST_TOKEN = 4096;
+    private static final int MAX_TOKEN_LENGTH = 4096;
     private static final Pattern BEARER = Pattern.compile("(?i)bearer +(\\S+) *");
     private static final Pattern LOOPBACK = Pattern.compile("localhost|127(\\.\\d{1,3}){3}|\\[::1]");
 
@@ -42,28 +42,28 @@ public final class AccessPolicy {
         this.corsOrigins = settings.corsOrigins();
     }
 
-    /** No message shows any of it. */
+    /** Reads the admin token. No error message includes any part of it. */
     public static String readToken(Path file) {
         String text;
         try (InputStream in = Files.newInputStream(file)) {
-            text = new String(in.readNBytes(LONGEST_TOKEN + 1), UTF_8);
+            text = new String(in.readNBytes(MAX_TOKEN_LENGTH + 1), UTF_8);
         } catch (IOException e) {
             throw new SettingsException("--admin-token-file: " + file + " cannot be read: " + Failures.describe(e), e);
         }
         String token = text.replaceFirst("^\uFEFF", "").strip();
-        if (text.length() > LONGEST_TOKEN || !token.matches("[!-~]+")) {
+        if (text.length() > MAX_TOKEN_LENGTH || !token.matches("[!-~]+")) {
             throw new SettingsException("--admin-token-file: " + file + " must hold one token of at most "
-                    + LONGEST_TOKEN + " ASCII characters, without spaces, saved as UTF-8");
+                    + MAX_TOKEN_LENGTH + " ASCII characters, without spaces, saved as UTF-8");
         }
         return token;
     }
 
-    /** Whether nobody at all can change anything. */
+    /** Returns whether every change is refused, as it is beyond loopback without a token. */
     public boolean refusesAll() {
         return tokenHash.isEmpty() && !loopback;
     }
 
-    /** Throws the refusal of a changing call with these headers, if it gets one. */
+    /** Throws a {@link Refusal} unless a call with these headers may change something. */
     public void checkChange(@Nullable String authorization, @Nullable String origin, @Nullable String hostHeader) {
         if (tokenHash.isPresent()) {
             // A browser never adds a bearer token by itself, so whoever has it may come from anywhere.
@@ -77,8 +77,8 @@ public final class AccessPolicy {
         } else if (!loopback) {
             throw Refusal.forbidden("calls that change something are off, because the server listens beyond loopback;"
                     + " to enable them, start it with --admin-token-file and send that token as Authorization: Bearer");
-        } else if (hostHeader != null && !isOwn(hostHeader)) {
-            // A page can have its own name resolve to loopback, and is then of the same origin.
+        } else if (hostHeader != null && !namesThisHost(hostHeader)) {
+            // A web page can make its own host name resolve to loopback (DNS rebinding), which passes the Origin check.
             throw Refusal.forbidden("the Host " + Text.quote(hostHeader)
                     + " is not a name of loopback; a change under another name needs --admin-token-file");
         } else if (origin != null && !origin.replaceFirst("^https?://", "").equals(hostHeader)) {
@@ -91,14 +91,14 @@ public final class AccessPolicy {
         return !corsOrigins.isEmpty();
     }
 
-    /** What to send as Access-Control-Allow-Origin, if anything. It is never the caller's own text. */
+    /** Returns the value for Access-Control-Allow-Origin, if any. It comes from the settings, never from the caller. */
     public Optional<String> allowedOrigin(@Nullable String origin) {
         return corsOrigins.stream()
                 .filter(listed -> origin != null && (listed.equals("*") || listed.equals(origin)))
                 .findFirst();
     }
 
-    private boolean isOwn(String hostHeader) {
+    private boolean namesThisHost(String hostHeader) {
         String name = hostHeader.toLowerCase(Locale.ROOT).replaceFirst(":\\d*$", "");
         return name.equals(host) || LOOPBACK.matcher(name).matches();
     }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * callers can be told why.
  */
 public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
-    private static final int MOST_SURPLUS = 64;
+    private static final int MAX_SURPLUS = 64;
     private static final long SURPLUS_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final int limit;
@@ -35,7 +35,7 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         this.timers = timers;
     }
 
-    /** Makes the listening channel, with this door before whatever takes its connections. */
+    /** Makes the listening channel, with this limiter as the first handler of its accepted connections. */
     public ChannelFactory<ServerChannel> listener(Transport transport) {
         return () -> {
             ServerChannel listener = new ReflectiveChannelFactory<>(transport.serverChannel()).newChannel();
@@ -44,12 +44,12 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         };
     }
 
-    /** Closes a connection at once. Asked politely, HTTP/2 would wait for its streams. */
+    /** Closes a connection at once, bypassing its pipeline, where HTTP/2 would wait for the open streams. */
     public static void drop(Channel connection) {
         connection.eventLoop().execute(() -> connection.unsafe().close(connection.newPromise()));
     }
 
-    /** Tells the client that nothing more will come, and leaves its own direction open. */
+    /** Closes the connection's output, and leaves its input open. */
     public static void endOutput(Channel connection) {
         SslHandler tls = connection.pipeline().get(SslHandler.class);
         if (tls != null) {
@@ -59,14 +59,14 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Null if the caller's connection is within the limit. */
+    /** Returns the refusal for a caller whose connection is over the limit, and otherwise null. */
     public @Nullable Refusal refusalOf(@Nullable SocketAddress caller) {
         return caller == null || surplus.isEmpty() || !surplus.containsKey(caller)
                 ? null
                 : Refusal.rejected("this port has --max-connections (" + limit + ") open; try again later");
     }
 
-    /** Null if it has closed. */
+    /** Returns the caller's connection, or null if it has closed or is over the limit. */
     public @Nullable Channel connectionOf(@Nullable SocketAddress caller) {
         return caller == null ? null : admitted.get(caller);
     }
@@ -76,7 +76,7 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         Channel connection = (Channel) accepted;
         SocketAddress caller = connection.remoteAddress();
         boolean fits = admitted.size() < limit;
-        if (caller == null || (!fits && surplus.size() >= MOST_SURPLUS)) {
+        if (caller == null || (!fits && surplus.size() >= MAX_SURPLUS)) {
             connection.unsafe().closeForcibly();
             return;
         }

@@ -8,7 +8,7 @@ import dev.glasshive.worker.triton.wire.ModelInput;
 import dev.glasshive.worker.triton.wire.ModelOutput;
 import java.util.List;
 
-/** Fills a configuration in from the model that is served, as the ModelConfig call gives it. */
+/** Completes a Triton configuration from the served model's signature, for the ModelConfig call. */
 public final class ConfigCompletion {
     private ConfigCompletion() {}
 

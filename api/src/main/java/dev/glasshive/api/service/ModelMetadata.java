@@ -9,12 +9,15 @@ public record ModelMetadata(String name, List<String> versions, String platform,
     /** The parameter of an output that holds its class labels. */
     public static final String CLASS_LABELS = "class_labels";
 
-    /** The protocol cannot say that the rank is open; one free dimension is the nearest. */
+    /** Returns a tensor's shape. The protocol cannot express an unknown rank, so that becomes one free dimension. */
     public static List<Long> shapeOf(TensorSpec spec) {
         return spec.shape() == null ? List.of(TensorSpec.FREE) : spec.shape();
     }
 
-    /** Clients that make up requests from metadata would overwrite a model's defaults if these were listed together. */
+    /**
+     * Returns the required inputs or the optional ones. They are listed apart, because clients that generate requests
+     * from metadata would otherwise overwrite the optional inputs' defaults.
+     */
     public List<TensorSpec> inputs(boolean optional) {
         return signature.inputs().stream()
                 .filter(input -> input.optional() == optional)

@@ -15,11 +15,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 
-/** What Triton's configuration and statistics extensions say of a model. */
+/** Builds the replies of Triton's configuration and statistics extensions. */
 final class TritonReplies {
     private TritonReplies() {}
 
-    /** Its {@code config.pbtxt}, if it has one, completed by what is in force. */
+    /** Returns the model's {@code config.pbtxt}, if it has one, completed with the settings in force. */
     static ModelConfig config(ModelSource source, Signature signature) {
         ModelSettings settings = source.settings();
         Optional<TritonSetup> triton = settings.imported().triton();

@@ -6,7 +6,7 @@ import dev.glasshive.core.observe.history.VersionStats;
 import dev.glasshive.metrics.Clock;
 import java.util.concurrent.TimeUnit;
 
-/** A version's tally, as the ModelStatistics call gives it. */
+/** Converts a version's statistics to the reply of the ModelStatistics call. */
 public final class TritonStatistics {
     private TritonStatistics() {}
 
@@ -29,7 +29,7 @@ public final class TritonStatistics {
         totals.lastEndNanos()
                 .ifPresent(end -> statistics.setLastInference(
                         clock.epochMillis() - TimeUnit.NANOSECONDS.toMillis(clock.nanoTime() - end)));
-        // Decoding and encoding belong to a request here, not to its run.
+        // A run has no input or output time, since this server counts decoding and encoding for each request.
         totals.runsBySize()
                 .forEach((size, runs) -> statistics
                         .addBatchStatsBuilder()

@@ -9,7 +9,7 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import org.jspecify.annotations.Nullable;
 
-/** Walks a JSON body, and turns what is out of place into a refusal that says what was expected. */
+/** Walks a JSON body, and turns an unexpected token into a refusal that says what was expected. */
 public final class JsonCursor {
     /** UINT64's largest value has 20 digits. */
     private static final int MAX_INTEGER_DIGITS = 20;
@@ -83,7 +83,7 @@ public final class JsonCursor {
                 && parser.getNumberType() != JsonParser.NumberType.BIG_INTEGER;
     }
 
-    /** The value if it is whole, however it is written: 3, 3.0 or 3e0. Null for anything else. */
+    /** Returns the value if it is a whole number, however it is written (3, 3.0 or 3e0), and otherwise null. */
     @Nullable
     public BigInteger exactInteger() throws IOException {
         if (!parser.currentToken().isNumeric() || parser.isNaN()) {
@@ -91,7 +91,7 @@ public final class JsonCursor {
         }
         try {
             BigDecimal number = new BigDecimal(parser.getText()).stripTrailingZeros();
-            // Checked before converting, which would take minutes for 1e999999999.
+            // The size is checked first, since converting 1e999999999 would take minutes.
             boolean fits = number.scale() <= 0 && (long) number.precision() - number.scale() <= MAX_INTEGER_DIGITS;
             return fits ? number.toBigInteger() : null;
         } catch (NumberFormatException | ArithmeticException e) {
@@ -116,7 +116,7 @@ public final class JsonCursor {
         }
     }
 
-    /** The present value, as a message shows it. */
+    /** Describes the present value for an error message. */
     public String found() throws IOException {
         return switch (parser.currentToken()) {
             case START_ARRAY -> "a list";

@@ -15,19 +15,22 @@ import java.util.OptionalLong;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A small JSON object whose fields may come in any order. A null counts as absent, and anything amiss is a {@link Refusal}. */
+/**
+ * A small JSON object whose fields may come in any order. A null counts as absent, and a value of the wrong type or
+ * range throws a {@link Refusal} that names its field.
+ */
 public final class JsonFields {
     private final String path;
     private final Map<String, Value> values = new LinkedHashMap<>();
 
-    /** {@code shown} is for messages. */
-    private record Value(Object content, String shown) {}
+    /** A field's value, and how an error message describes it. */
+    private record Value(Object content, String description) {}
 
     private JsonFields(String path) {
         this.path = path;
     }
 
-    /** No body at all has no fields. */
+    /** Reads a JSON object. An empty body counts as an object without fields. */
     public static JsonFields read(byte[] body) {
         JsonFields fields = new JsonFields("");
         if (body.length > 0) {
@@ -36,7 +39,7 @@ public final class JsonFields {
         return fields;
     }
 
-    /** A misspelt field must not be passed over: the call would mean something else without it. */
+    /** Refuses unknown fields. If a misspelt field were ignored, the call would mean something else. */
     public JsonFields allowOnly(List<String> known) {
         for (String name : values.keySet()) {
             if (!known.contains(name)) {
@@ -58,28 +61,28 @@ public final class JsonFields {
         return text(name).orElseThrow(() -> Refusal.invalid("the field " + path + name + " is missing"));
     }
 
-    public Optional<Long> wholeNumber(String name, long least, long most) {
+    public Optional<Long> wholeNumber(String name, long min, long max) {
         return get(
                 name,
-                "a whole number from " + least + " to " + most,
+                "a whole number from " + min + " to " + max,
                 content -> content instanceof Double number
                                 && number == Math.rint(number)
-                                && number >= least
-                                && number <= most
+                                && number >= min
+                                && number <= max
                         ? number.longValue()
                         : null);
     }
 
-    public Optional<Duration> seconds(String name, long most) {
+    public Optional<Duration> seconds(String name, long max) {
         return get(
                 name,
-                "a number of seconds from 0 to " + most,
-                content -> content instanceof Double number && number >= 0 && number <= most
+                "a number of seconds from 0 to " + max,
+                content -> content instanceof Double number && number >= 0 && number <= max
                         ? Duration.ofMillis((long) Math.ceil(1000 * number))
                         : null);
     }
 
-    /** A version as a number or a string. The inner result is empty for the empty string. */
+    /** Reads a version that is written as a number or a string. The inner result is empty for the empty string. */
     public Optional<OptionalLong> version(String name) {
         return get(name, "a version's number", content -> {
             String text = content instanceof Double number && number == Math.rint(number) && number < 1e15
@@ -94,7 +97,7 @@ public final class JsonFields {
         return values.containsKey(name);
     }
 
-    /** One that is absent has no fields. */
+    /** Returns a nested object, which has no fields if it is absent. */
     public JsonFields section(String name) {
         return get(name, "an object", content -> content instanceof JsonFields inner ? inner : null)
                 .orElseGet(() -> new JsonFields(path + name + "."));
@@ -107,15 +110,15 @@ public final class JsonFields {
         }
         T result = reader.apply(value.content);
         if (result == null) {
-            throw Refusal.invalid(path + name + ": expected " + expected + ", found " + value.shown);
+            throw Refusal.invalid(path + name + ": expected " + expected + ", found " + value.description);
         }
         return Optional.of(result);
     }
 
     private void fill(JsonCursor json) throws IOException {
         for (String name = json.nextField(); name != null; name = json.nextField()) {
-            String shown = json.found();
-            if (values.put(name, new Value(readValue(json, name), shown)) != null) {
+            String description = json.found();
+            if (values.put(name, new Value(readValue(json, name), description)) != null) {
                 throw Refusal.invalid(Text.quote(path + name) + " is given twice");
             }
         }

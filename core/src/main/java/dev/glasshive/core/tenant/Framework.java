@@ -10,32 +10,35 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One framework, connected or not. Only the frameworks' thread changes it, but for the membership, which follows the store. */
+/**
+ * One framework, connected or not. Only the frameworks' thread changes it, except that the store's watch also updates
+ * {@link #stored}.
+ */
 public final class Framework {
     final Owner owner;
-    volatile FrameworkRecord membership;
-    /** Its latest, which may have closed. */
-    volatile @Nullable Link link;
+    volatile FrameworkRecord stored;
+    /** The latest connection, which may have closed. */
+    volatile @Nullable Connection connection;
 
     volatile Timers.Alarm failover = () -> {};
 
     private final FrameworkMetrics.Meters meters;
 
-    /** A stream, and the id that calls carry while it is open. */
-    record Link(String id, Subscription subscription, EventSink outlet) {
+    /** An event stream, with the id that the framework's calls must carry while the stream is open. */
+    record Connection(String id, Subscription subscription, EventSink sink) {
         boolean hasId(@Nullable String offered) {
             return offered != null && Secrets.match(offered, Secrets.hash(id));
         }
 
         boolean isOpen() {
-            return !outlet.closed().isDone();
+            return !sink.closed().isDone();
         }
     }
 
-    Framework(Owner owner, FrameworkRecord membership, FrameworkMetrics metrics) {
+    Framework(Owner owner, FrameworkRecord stored, FrameworkMetrics metrics) {
         this.owner = owner;
-        this.membership = membership;
-        owner.activate(membership.name());
+        this.stored = stored;
+        owner.activate(stored.name());
         this.meters = metrics.open(this);
     }
 
@@ -44,12 +47,12 @@ public final class Framework {
     }
 
     public String name() {
-        return membership.name();
+        return stored.name();
     }
 
-    /** Where it last subscribed; empty outside a cluster. */
+    /** Returns the node on which the framework last subscribed, which is empty outside a cluster. */
     public String node() {
-        return membership.node();
+        return stored.node();
     }
 
     public int modelCount() {
@@ -65,25 +68,25 @@ public final class Framework {
     }
 
     public boolean isSubscribed() {
-        return openLink().isPresent();
+        return openConnection().isPresent();
     }
 
     public long backlog() {
-        Link last = link;
+        Connection last = connection;
         return last == null ? 0 : last.subscription.backlog();
     }
 
-    /** Ends its stream, if it has one, and then its series. */
+    /** Ends the framework's stream, if it has one, and then closes its metric series. */
     void end(Consumer<Subscription> ending) {
         failover.cancel();
-        Optional<Link> open = openLink();
+        Optional<Connection> open = openConnection();
         open.ifPresent(last -> ending.accept(last.subscription));
-        open.<CompletableFuture<?>>map(last -> last.outlet.closed())
+        open.<CompletableFuture<?>>map(last -> last.sink.closed())
                 .orElse(CompletableFuture.completedFuture(true))
                 .thenRun(meters::close);
     }
 
-    Optional<Link> openLink() {
-        return Optional.ofNullable(link).filter(Link::isOpen);
+    Optional<Connection> openConnection() {
+        return Optional.ofNullable(connection).filter(Connection::isOpen);
     }
 }

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** A call whose envelope has been checked. Its body is checked by whoever carries it out. */
+/** A framework's call, whose envelope has been checked. The code that executes the call checks its body. */
 public record FrameworkCall(CallType type, Optional<String> frameworkId, JsonFields body) {
     public static FrameworkCall read(byte[] json) {
         JsonFields envelope = JsonFields.read(json);

@@ -15,44 +15,44 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Frameworks in a cluster. A framework's record names the node on which it last subscribed, and that node carries out its
- * calls and keeps its failover timeout. The leader takes over what a node has left undone.
+ * Coordinates frameworks across a cluster. A framework's record names the node on which it last subscribed. That node
+ * executes the framework's calls and runs its failover timeout. The leader takes over what a lost node has left undone.
  */
 final class FrameworkHandoff {
     private static final Logger LOG = LoggerFactory.getLogger(FrameworkHandoff.class);
     private static final long SWEEP_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Frameworks frameworks;
-    private final FrameworkRelay stations;
+    private final FrameworkRelay cluster;
     private final Teardowns teardowns;
-    /** Whose models the leader is clearing away. It belongs to the frameworks' thread. */
+    /** The owners whose models the leader is removing. Only the frameworks' thread uses this set. */
     private final Set<Owner> clearing = new HashSet<>();
 
-    FrameworkHandoff(Frameworks frameworks, FrameworkRelay stations, Teardowns teardowns) {
+    FrameworkHandoff(Frameworks frameworks, FrameworkRelay cluster, Teardowns teardowns) {
         this.frameworks = frameworks;
-        this.stations = stations;
+        this.cluster = cluster;
         this.teardowns = teardowns;
     }
 
     void start() {
-        frameworks.table.watchOthers(this::take);
-        sweepLater();
+        frameworks.table.watchOthers(this::onStoreChange);
+        scheduleSweep();
     }
 
-    /** For a call whose stream is not on this node. */
+    /** Sends a call to the node that has the framework's stream, or executes it here if no other node has. */
     CompletableFuture<byte[]> relay(FrameworkCall call, byte[] json, @Nullable String streamId) {
-        // The subscription may be newer than this node's copy of the state.
+        // The read is a transaction, because the subscription may be newer than what this node has seen of the store.
         Supplier<Optional<String>> readNode =
                 () -> call.frameworkId().map(frameworks.all::get).map(Framework::node);
         return CompletableFuture.supplyAsync(() -> frameworks.table.store().atomically(readNode), frameworks.thread)
-                .thenCompose(home -> home.filter(node -> !node.equals(stations.nodeId()) && stations.isMember(node))
-                        .map(node -> stations.relay(node, json, streamId))
+                .thenCompose(home -> home.filter(node -> !node.equals(cluster.nodeId()) && cluster.isMember(node))
+                        .map(node -> cluster.relay(node, json, streamId))
                         .orElseGet(() -> frameworks.callHere(call, streamId)));
     }
 
-    /** The store calls this, before it tells of anything that the framework owns. */
-    private void take(String id, Optional<JsonFields> stored) {
-        if (stored.isEmpty()) {
+    /** Applies another node's change to a record. The store reports it before any model that the framework owns. */
+    private void onStoreChange(String id, Optional<JsonFields> json) {
+        if (json.isEmpty()) {
             Optional.ofNullable(frameworks.all.remove(id)).ifPresent(gone -> {
                 gone.owner.deactivate();
                 frameworks.thread.execute(() -> gone.end(stream ->
@@ -60,27 +60,28 @@ final class FrameworkHandoff {
             });
             return;
         }
-        FrameworkRecord membership = FrameworkRecord.decode(stored.get());
-        Framework framework = frameworks.all.computeIfAbsent(id, unused -> frameworks.restore(id, membership));
-        framework.membership = membership;
+        FrameworkRecord stored = FrameworkRecord.decode(json.get());
+        Framework framework = frameworks.all.computeIfAbsent(id, unused -> frameworks.restore(id, stored));
+        framework.stored = stored;
         frameworks.thread.execute(() -> {
             framework.failover.cancel();
-            if (frameworks.isStationedHere(framework)) {
+            if (frameworks.isOnThisNode(framework)) {
                 teardowns.awaitFailover(framework);
             } else {
                 framework
-                        .openLink()
-                        .ifPresent(link -> link.subscription()
+                        .openConnection()
+                        .ifPresent(connection -> connection
+                                .subscription()
                                 .fail("the framework is on the node " + Text.quote(framework.node())
                                         + " now: it has subscribed there, or this node was cut off"));
             }
         });
     }
 
-    private void sweepLater() {
+    private void scheduleSweep() {
         frameworks.after(SWEEP_NANOS, () -> {
             if (!frameworks.closed) {
-                sweepLater();
+                scheduleSweep();
                 sweep();
             }
         });
@@ -94,9 +95,9 @@ final class FrameworkHandoff {
             if (owner.models().isEmpty() && owner.vmodels().isEmpty()) {
                 clearing.remove(owner);
                 frameworks.events.forget(owner);
-            } else if (stations.leads() && clearing.add(owner)) {
+            } else if (cluster.leads() && clearing.add(owner)) {
                 teardowns
-                        .clearAway(owner)
+                        .removeResources(owner)
                         .thenRunAsync(
                                 () -> clearing.removeIf(
                                         done -> !frameworks.events.owners().contains(done)),
@@ -104,26 +105,23 @@ final class FrameworkHandoff {
             }
         }
         try {
-            frameworks.all.values().stream().filter(this::isStranded).forEach(this::adopt);
+            frameworks.all.values().stream().filter(this::hasLostItsNode).forEach(this::adopt);
         } catch (StoreException e) {
             LOG.debug("a failover timeout is taken over later", e);
         }
     }
 
-    private boolean isStranded(Framework framework) {
-        FrameworkRecord membership = framework.membership;
-        return stations.leads() && membership.failoverTimeout().isPresent() && !stations.isMember(membership.node());
+    private boolean hasLostItsNode(Framework framework) {
+        FrameworkRecord stored = framework.stored;
+        return cluster.leads() && stored.failoverTimeout().isPresent() && !cluster.isMember(stored.node());
     }
 
     private void adopt(Framework framework) {
         boolean adopted = frameworks.table.store().atomically(() -> {
-            if (!isStranded(framework) || !framework.owner.isActive()) {
+            if (!hasLostItsNode(framework) || !framework.owner.isActive()) {
                 return false;
             }
-            FrameworkRecord known = framework.membership;
-            frameworks.save(
-                    framework,
-                    new FrameworkRecord(known.name(), known.secretHash(), known.failoverTimeout(), stations.nodeId()));
+            frameworks.save(framework, framework.stored.withNode(cluster.nodeId()));
             return true;
         });
         if (adopted) {

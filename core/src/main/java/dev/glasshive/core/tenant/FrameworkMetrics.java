@@ -11,7 +11,7 @@ import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** The families of frameworks, which compete for the series budget as models do. */
+/** The frameworks' metric families. Frameworks compete for the series budget as models do. */
 public final class FrameworkMetrics {
     private final EntityKind kind;
     private final Gauge subscribed;
@@ -36,7 +36,7 @@ public final class FrameworkMetrics {
         return new Meters(scope);
     }
 
-    /** One framework's share. Its figures are exact whether or not a scrape names it. */
+    /** One framework's counters. They are exact even if the scrape has no series for this framework. */
     public final class Meters {
         private final Scope scope;
 

@@ -16,29 +16,29 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** Carries out a framework's calls about its models and vmodels. */
-public record FrameworkResources(Catalog catalog, ModelRegistrations enrolments, VModels vmodels) {
+/** Executes a framework's calls about its models and vmodels. */
+public record FrameworkResources(Catalog catalog, ModelRegistrations registrations, VModels vmodels) {
     static final Record ACCEPTED = new Accepted();
 
     private record Accepted() {}
 
     private record Reconciled(List<String> models, List<String> vmodels) {}
 
-    /** The result is the fields of the reply. */
-    CompletableFuture<Record> carryOut(Owner owner, FrameworkCall call, Subscription stream) {
+    /** Returns the body of the reply. */
+    CompletableFuture<Record> execute(Owner owner, FrameworkCall call, Subscription stream) {
         JsonFields body = call.body();
         return switch (call.type()) {
             case REGISTER_MODEL ->
-                done(enrolments.register(
+                done(registrations.register(
                         owner,
                         body.allowOnly(List.of("name", "path")).requiredText("name"),
                         body.requiredText("path")));
             case UNREGISTER_MODEL ->
-                done(enrolments.unregister(
+                done(registrations.unregister(
                         owner, body.allowOnly(List.of("name")).requiredText("name")));
             case ENSURE_LOADED -> {
                 body.allowOnly(List.of("name", "version"));
-                enrolments.ensureLoaded(
+                registrations.ensureLoaded(
                         owner,
                         new VModelReferences.Reference(
                                 body.requiredText("name"),
@@ -57,20 +57,20 @@ public record FrameworkResources(Catalog catalog, ModelRegistrations enrolments,
         };
     }
 
-    /** Its vmodels go first, so that only others' keep a model. */
-    CompletableFuture<?> giveUp(Owner owner) {
-        enrolments.bar(owner);
-        return vmodels.deleteAllOf(owner).thenCompose(deleted -> enrolments.dropAllOf(owner));
+    /** Removes the owner's vmodels first, so that only other owners' vmodels can keep one of its models registered. */
+    CompletableFuture<?> removeAll(Owner owner) {
+        registrations.bar(owner);
+        return vmodels.deleteAllOf(owner).thenCompose(deleted -> registrations.dropAllOf(owner));
     }
 
     private Record reconcile(Owner owner, Subscription stream) {
         List<String> models = List.copyOf(owner.models());
-        List<String> aliases = List.copyOf(owner.vmodels());
+        List<String> vmodelNames = List.copyOf(owner.vmodels());
         List<Supplier<List<Event>>> states = new ArrayList<>();
         models.forEach(name -> states.add(() -> catalog.presentState(name, owner)));
-        aliases.forEach(name -> states.add(() -> vmodels.presentState(name, owner)));
+        vmodelNames.forEach(name -> states.add(() -> vmodels.presentState(name, owner)));
         stream.replay(states);
-        return new Reconciled(models, aliases);
+        return new Reconciled(models, vmodelNames);
     }
 
     private static CompletableFuture<Record> done(CompletableFuture<?> change) {

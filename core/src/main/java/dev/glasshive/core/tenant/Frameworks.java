@@ -29,25 +29,28 @@ import java.util.concurrent.Executor;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Lets frameworks subscribe, call and come back. Changes run on one thread, and are stored before they are acknowledged. */
+/**
+ * Handles the frameworks' subscriptions and calls. Changes run on one thread, the frameworks' thread, and are stored
+ * before they are acknowledged.
+ */
 public final class Frameworks {
     /** Half of the connections that the operations port takes by default. */
     private static final int MAX_COUNT = 5000;
 
     final EventBus events;
     final StoreTable table;
-    /** Its backlog is a step for each open connection. */
+    /** The frameworks' thread. Its queue holds at most one task for each open connection. */
     final Executor thread;
 
     final Map<String, Framework> all = new ConcurrentHashMap<>();
     volatile boolean closed;
 
-    private final FrameworkResources holdings;
+    private final FrameworkResources resources;
     private final FrameworkMetrics metrics;
     private final Timers timers;
-    private final FrameworkRelay stations;
+    private final FrameworkRelay cluster;
     private final Teardowns teardowns;
-    private final FrameworkHandoff roaming;
+    private final FrameworkHandoff handoff;
 
     /** The body of a stream's first event. The interval is held as text, so that it is never written with an exponent. */
     private record Subscribed(
@@ -55,17 +58,17 @@ public final class Frameworks {
 
     public Frameworks(
             EventBus events,
-            FrameworkResources holdings,
+            FrameworkResources resources,
             FrameworkMetrics metrics,
             Store store,
-            FrameworkRelay stations,
+            FrameworkRelay cluster,
             Timers timers,
             Executor thread) {
-        this.stations = stations;
-        this.teardowns = new Teardowns(this, holdings);
-        this.roaming = new FrameworkHandoff(this, stations, teardowns);
+        this.cluster = cluster;
+        this.teardowns = new Teardowns(this, resources);
+        this.handoff = new FrameworkHandoff(this, cluster, teardowns);
         this.events = events;
-        this.holdings = holdings;
+        this.resources = resources;
         this.metrics = metrics;
         this.table = new StoreTable(store, "framework/");
         this.timers = timers;
@@ -73,25 +76,27 @@ public final class Frameworks {
         table.forEach((id, stored) -> all.put(id, restore(id, FrameworkRecord.decode(stored))));
     }
 
-    /** Once the models are registered: starts the failover timeouts, and finishes the teardowns that were cut short. */
+    /** Starts the failover timeouts and finishes interrupted teardowns. Call it once the models are registered. */
     public void start() {
         thread.execute(() -> all.values().forEach(teardowns::awaitFailover));
         if (isCluster()) {
-            roaming.start();
+            handoff.start();
         } else {
             thread.execute(() ->
-                    events.owners().stream().filter(owner -> !owner.isActive()).forEach(teardowns::clearAway));
+                    events.owners().stream().filter(owner -> !owner.isActive()).forEach(teardowns::removeResources));
         }
     }
 
-    /** By name. */
+    /** Returns the frameworks, sorted by name. */
     public List<Framework> list() {
         return all.values().stream()
                 .sorted(Comparator.comparing(Framework::name).thenComparing(Framework::id))
                 .toList();
     }
 
-    /** {@code reply} is given the stream's id, and begins the reply, once nothing can refuse the call any more. */
+    /**
+     * Opens a framework's stream. Once the call is accepted, {@code reply} gets the stream's id and begins the reply.
+     */
     public CompletableFuture<?> subscribe(FrameworkCall call, Function<String, EventSink> reply) {
         JsonFields body = call.body().allowOnly(List.of("name", "id", "secret", "after", FrameworkRecord.TIMEOUT));
         Optional<String> id = body.text("id").or(call::frameworkId);
@@ -99,7 +104,7 @@ public final class Frameworks {
             throw Refusal.invalid("framework_id and subscribe.id differ");
         }
         Optional<String> after = body.text("after");
-        Optional<Duration> timeout = body.seconds(FrameworkRecord.TIMEOUT, FrameworkRecord.LONGEST_TIMEOUT_SECONDS);
+        Optional<Duration> timeout = body.seconds(FrameworkRecord.TIMEOUT, FrameworkRecord.MAX_TIMEOUT_SECONDS);
         if (id.isEmpty() && body.has("secret")) {
             throw Refusal.invalid("subscribe.secret needs its subscribe.id; a new framework is given both");
         }
@@ -113,26 +118,30 @@ public final class Frameworks {
                             id.isEmpty() ? Secrets.make() : body.text("secret").orElse("");
                     Framework framework = table.store()
                             .atomically(() -> id.isEmpty()
-                                    ? admit(body.requiredText("name"), secret, timeout)
-                                    : readmit(id.get(), secret, body.text("name"), timeout));
+                                    ? register(body.requiredText("name"), secret, timeout)
+                                    : resubscribe(id.get(), secret, body.text("name"), timeout));
                     connect(framework, secret, after, reply);
                 },
                 thread);
     }
 
-    /** Any call but SUBSCRIBE, which was read from {@code json}. The result is its reply, and the call is counted just before. */
+    /**
+     * Executes any call but SUBSCRIBE, here or on the node that has the framework's stream, and returns the JSON of the
+     * reply. {@code json} is the body that the call was read from.
+     */
     public CompletableFuture<byte[]> call(FrameworkCall call, byte[] json, @Nullable String streamId) {
         if (!isCluster()) {
             return callHere(call, streamId);
         }
         Framework framework = call.frameworkId().map(all::get).orElse(null);
-        Framework.Link link = framework == null ? null : framework.openLink().orElse(null);
-        return framework != null && link != null && link.hasId(streamId)
-                ? carryOut(framework, link, call)
-                : roaming.relay(call, json, streamId);
+        Framework.Connection connection =
+                framework == null ? null : framework.openConnection().orElse(null);
+        return framework != null && connection != null && connection.hasId(streamId)
+                ? execute(framework, connection, call)
+                : handoff.relay(call, json, streamId);
     }
 
-    /** For a call that another node has received. */
+    /** Executes a call that another node has received. */
     public CompletableFuture<byte[]> callRelayed(byte[] json, @Nullable String streamId) {
         return callHere(FrameworkCall.read(json), streamId);
     }
@@ -143,19 +152,19 @@ public final class Frameworks {
         if (framework == null) {
             throw Refusal.invalid("there is no framework " + Text.quote(id));
         }
-        Framework.Link link = framework
-                .openLink()
+        Framework.Connection connection = framework
+                .openConnection()
                 .orElseThrow(() -> Refusal.forbidden("framework " + Text.quote(id) + " is not subscribed"));
-        if (!link.hasId(streamId)) {
+        if (!connection.hasId(streamId)) {
             throw Refusal.invalid(
                     streamId == null
                             ? "the header Glasshive-Stream-Id is missing"
                             : "the Glasshive-Stream-Id is not that of the framework's present stream");
         }
-        return carryOut(framework, link, call);
+        return execute(framework, connection, call);
     }
 
-    /** For the operator. */
+    /** Tears a framework down at the operator's request. */
     public CompletableFuture<?> remove(String id) {
         return teardowns.tearDown(
                 find(id), () -> {}, stream -> stream.fail("the operator has torn the framework down"));
@@ -164,25 +173,27 @@ public final class Frameworks {
     public void close() {
         closed = true;
         all.values().forEach(framework -> {
-            framework.openLink().ifPresent(link -> link.subscription().fail("the server is stopping"));
+            framework
+                    .openConnection()
+                    .ifPresent(connection -> connection.subscription().fail("the server is stopping"));
             thread.execute(() -> framework.failover.cancel());
         });
     }
 
-    Framework restore(String id, FrameworkRecord membership) {
-        return new Framework(events.owner(id), membership, metrics);
+    Framework restore(String id, FrameworkRecord stored) {
+        return new Framework(events.owner(id), stored, metrics);
     }
 
     void save(Framework framework, FrameworkRecord next) {
         table.put(framework.id(), next.encode());
-        framework.membership = next;
+        framework.stored = next;
     }
 
-    boolean isStationedHere(Framework framework) {
-        return framework.node().equals(stations.nodeId());
+    boolean isOnThisNode(Framework framework) {
+        return framework.node().equals(cluster.nodeId());
     }
 
-    /** Runs a step on the frameworks' thread, after a while. */
+    /** Runs a step on the frameworks' thread after a delay. */
     Timers.Alarm after(long nanos, Runnable step) {
         return timers.after(nanos, () -> thread.execute(step));
     }
@@ -197,38 +208,41 @@ public final class Frameworks {
     }
 
     private boolean isCluster() {
-        return !stations.nodeId().isEmpty();
+        return !cluster.nodeId().isEmpty();
     }
 
-    private CompletableFuture<byte[]> carryOut(Framework framework, Framework.Link link, FrameworkCall call) {
+    private CompletableFuture<byte[]> execute(
+            Framework framework, Framework.Connection connection, FrameworkCall call) {
         if (call.type() == CallType.TEARDOWN) {
             call.body().allowOnly(List.of());
             return teardowns
                     .tearDown(framework, () -> framework.meters().called(CallType.TEARDOWN), Subscription::finish)
                     .thenApply(done -> Json.bytes(Json.of(FrameworkResources.ACCEPTED)));
         }
-        return holdings.carryOut(framework.owner, call, link.subscription()).thenApply(reply -> {
-            framework.meters().called(call.type());
-            return Json.bytes(Json.of(reply));
-        });
+        return resources
+                .execute(framework.owner, call, connection.subscription())
+                .thenApply(reply -> {
+                    framework.meters().called(call.type());
+                    return Json.bytes(Json.of(reply));
+                });
     }
 
-    private Framework admit(String name, String secret, Optional<Duration> timeout) {
-        FrameworkRecord membership = new FrameworkRecord(
-                NameRules.checkPrintable(name, "framework"), Secrets.hash(secret), timeout, stations.nodeId());
+    private Framework register(String name, String secret, Optional<Duration> timeout) {
+        FrameworkRecord stored = new FrameworkRecord(
+                NameRules.checkPrintable(name, "framework"), Secrets.hash(secret), timeout, cluster.nodeId());
         if (all.size() >= MAX_COUNT) {
             throw Refusal.conflict("there are " + MAX_COUNT + " frameworks, which is the limit");
         }
         String id = UUID.randomUUID().toString();
-        table.put(id, membership.encode());
-        Framework framework = restore(id, membership);
+        table.put(id, stored.encode());
+        Framework framework = restore(id, stored);
         all.put(id, framework);
         return framework;
     }
 
-    private Framework readmit(String id, String secret, Optional<String> name, Optional<Duration> timeout) {
+    private Framework resubscribe(String id, String secret, Optional<String> name, Optional<Duration> timeout) {
         Framework framework = find(id);
-        FrameworkRecord known = framework.membership;
+        FrameworkRecord known = framework.stored;
         if (!Secrets.match(secret, known.secretHash())) {
             throw Refusal.forbidden("subscribe.secret is missing, or is not that of framework " + Text.quote(id));
         }
@@ -236,7 +250,7 @@ public final class Frameworks {
             throw Refusal.conflict("framework " + Text.quote(id) + " is named " + Text.quote(known.name())
                     + ", and cannot be renamed");
         }
-        save(framework, new FrameworkRecord(known.name(), known.secretHash(), timeout, stations.nodeId()));
+        save(framework, new FrameworkRecord(known.name(), known.secretHash(), timeout, cluster.nodeId()));
         return framework;
     }
 
@@ -244,24 +258,24 @@ public final class Frameworks {
             Framework framework, String secret, Optional<String> after, Function<String, EventSink> reply) {
         framework.failover.cancel();
         framework
-                .openLink()
+                .openConnection()
                 .ifPresent(old -> old.subscription().fail("the framework has subscribed again, on another stream"));
         framework.meters().called(CallType.SUBSCRIBE);
         String streamId = Secrets.make();
-        EventSink outlet = reply.apply(streamId);
+        EventSink sink = reply.apply(streamId);
         Subscription stream = new Subscription(
-                framework.owner.feed(),
+                framework.owner.log(),
                 after,
-                outlet,
-                new Subscription.Wishes("", events.heartbeatInterval(), framework.meters()::sent),
+                sink,
+                new Subscription.Options("", events.heartbeatInterval(), framework.meters()::sent),
                 timers);
-        Framework.Link link = new Framework.Link(streamId, stream, outlet);
-        framework.link = link;
+        Framework.Connection connection = new Framework.Connection(streamId, stream, sink);
+        framework.connection = connection;
         stream.start(Optional.of(greeting(framework, secret, stream)), true);
-        outlet.closed()
+        sink.closed()
                 .thenRunAsync(
                         () -> {
-                            if (link.equals(framework.link)) {
+                            if (connection.equals(framework.connection)) {
                                 teardowns.awaitFailover(framework);
                             }
                         },

@@ -12,38 +12,41 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Ends frameworks, on a call or when their failover timeout has passed, and clears away what they have owned. */
+/** Tears frameworks down, on a call or after their failover timeout, and removes their models and vmodels. */
 final class Teardowns {
     private static final Logger LOG = LoggerFactory.getLogger(Frameworks.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final Frameworks frameworks;
-    private final FrameworkResources holdings;
+    private final FrameworkResources resources;
 
-    Teardowns(Frameworks frameworks, FrameworkResources holdings) {
+    Teardowns(Frameworks frameworks, FrameworkResources resources) {
         this.frameworks = frameworks;
-        this.holdings = holdings;
+        this.resources = resources;
     }
 
-    /** {@code accepted} runs once its record has gone, and {@code ending} ends its stream once its models have. */
+    /**
+     * Tears a framework down. {@code accepted} runs once the framework's record is deleted, and {@code ending} ends its
+     * stream once its models are removed.
+     */
     CompletableFuture<?> tearDown(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
         return CompletableFuture.supplyAsync(
                         () -> {
-                            frameworks.table.store().atomically(() -> erase(frameworks.find(framework.id())));
-                            return dismiss(framework, accepted, ending);
+                            frameworks.table.store().atomically(() -> deleteRecord(frameworks.find(framework.id())));
+                            return finishTeardown(framework, accepted, ending);
                         },
                         frameworks.thread)
                 .thenCompose(cleared -> cleared);
     }
 
-    /** Starts its failover timeout, if it has one, has no stream, and last subscribed on this node. */
+    /** Starts the framework's failover timeout, if it has one, has no stream, and last subscribed on this node. */
     void awaitFailover(Framework framework) {
-        framework.membership.failoverTimeout().ifPresent(timeout -> failOverIn(framework, timeout.toNanos()));
+        framework.stored.failoverTimeout().ifPresent(timeout -> failOverIn(framework, timeout.toNanos()));
     }
 
-    /** Completes after the first attempt, and tries again if that fails. */
-    CompletableFuture<?> clearAway(Owner owner) {
-        return holdings.giveUp(owner).handle((done, failure) -> {
+    /** Removes an owner's vmodels and models. The future completes after the first attempt; a failed one is retried. */
+    CompletableFuture<?> removeResources(Owner owner) {
+        return resources.removeAll(owner).handle((done, failure) -> {
             if (failure == null) {
                 frameworks.events.forget(owner);
             } else if (!frameworks.closed) {
@@ -51,19 +54,19 @@ final class Teardowns {
                         "the models of framework {} have not all gone yet: {}",
                         owner.id(),
                         Refusal.of(failure).getMessage());
-                frameworks.after(RETRY_NANOS, () -> clearAway(owner));
+                frameworks.after(RETRY_NANOS, () -> removeResources(owner));
             }
             return true;
         });
     }
 
     private void failOverIn(Framework framework, long nanos) {
-        Framework.Link last = framework.link;
-        if (frameworks.closed || framework.isSubscribed() || !isOursToEnd(framework)) {
+        Framework.Connection last = framework.connection;
+        if (frameworks.closed || framework.isSubscribed() || !isActiveOnThisNode(framework)) {
             return;
         }
         framework.failover = frameworks.after(nanos, () -> {
-            if (!frameworks.closed && framework.owner.isActive() && Objects.equals(framework.link, last)) {
+            if (!frameworks.closed && framework.owner.isActive() && Objects.equals(framework.connection, last)) {
                 failOver(framework);
             }
         });
@@ -71,9 +74,9 @@ final class Teardowns {
 
     private void failOver(Framework framework) {
         try {
-            // It may have subscribed on another node a moment ago.
-            if (frameworks.table.store().atomically(() -> isOursToEnd(framework) && erase(framework))) {
-                dismiss(framework, () -> {}, stream -> {});
+            // The check is repeated in the transaction, since the framework may just have subscribed on another node.
+            if (frameworks.table.store().atomically(() -> isActiveOnThisNode(framework) && deleteRecord(framework))) {
+                finishTeardown(framework, () -> {}, stream -> {});
                 LOG.warn(
                         "framework {} ({}) is torn down: its failover timeout has passed",
                         Text.quote(framework.name()),
@@ -85,20 +88,23 @@ final class Teardowns {
         }
     }
 
-    private boolean isOursToEnd(Framework framework) {
-        return framework.owner.isActive() && frameworks.isStationedHere(framework);
+    private boolean isActiveOnThisNode(Framework framework) {
+        return framework.owner.isActive() && frameworks.isOnThisNode(framework);
     }
 
-    /** Its record goes first. Whatever a crash then leaves has no owner, and is cleared away at the next start. */
-    private boolean erase(Framework framework) {
+    /**
+     * The record is deleted before the models. If the server crashes in between, the next start finds models without an
+     * owner and removes them.
+     */
+    private boolean deleteRecord(Framework framework) {
         frameworks.table.remove(framework.id());
         frameworks.all.remove(framework.id());
         return true;
     }
 
-    private CompletableFuture<?> dismiss(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
+    private CompletableFuture<?> finishTeardown(Framework framework, Runnable accepted, Consumer<Subscription> ending) {
         framework.failover.cancel();
         accepted.run();
-        return clearAway(framework.owner).thenRun(() -> framework.end(ending));
+        return removeResources(framework.owner).thenRun(() -> framework.end(ending));
     }
 }

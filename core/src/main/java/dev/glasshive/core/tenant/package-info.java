@@ -1,4 +1,4 @@
-/** Programs that subscribe, own models and vmodels, and are told what happens to them. */
+/** Frameworks: client programs that subscribe, own models and vmodels, and receive their events. */
 @NullMarked
 package dev.glasshive.core.tenant;
 

@@ -25,7 +25,7 @@ public final class Decoding {
 
     private Decoding() {}
 
-    /** It must give well-formed tensors or a refusal, in memory that is in proportion to the body. */
+    /** Checks that a reader gives well-formed tensors or a refusal, and uses memory in proportion to the body. */
     public static void check(byte[] bytes, BiConsumer<Payload, RequestBuilder> reader) {
         try (BufferBudget.Lease lease = new BufferBudget(1024 + 64L * bytes.length).lease()) {
             Payload body = new Payload(lease);

@@ -1,5 +1,6 @@
 package dev.glasshive.core.tenant.event;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.request.Refusal;
@@ -13,20 +14,25 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Takes each event to the whole server's feed and to its owner's. No method blocks. */
+/**
+ * Appends each event to the whole server's log and to its owner's.
+ *
+ * <p>Lock order: the bus's lock, which serializes changes to the set of owners, comes before an {@link EventLog}'s.
+ * Publishing takes only the logs' locks, one at a time, so a caller may publish while it holds a lock of its own.
+ */
 public final class EventBus {
-    private static final long FEED_BYTES = 4 << 20;
-    /** The owners' feeds together. Each has an equal share, so that a busy one costs no other its events. */
-    private static final long ALL_FEEDS_BYTES = 128 << 20;
+    private static final long MAX_LOG_BYTES = 4 << 20;
+    /** The limit on all owners' logs together. Each gets an equal share, so a busy owner drops no other's events. */
+    private static final long ALL_OWNER_LOGS_BYTES = 128 << 20;
 
-    private static final int MAX_FOLLOWERS = 100;
+    private static final int MAX_STREAMS = 100;
 
     private final Timers timers;
     private final Duration heartbeatInterval;
-    private final EventLog whole = new EventLog(() -> FEED_BYTES);
+    private final EventLog serverLog = new EventLog(() -> MAX_LOG_BYTES);
     private final Map<String, Owner> owners = new ConcurrentHashMap<>();
-    private final Set<Subscription> followers = ConcurrentHashMap.newKeySet();
-    private volatile long share = FEED_BYTES;
+    private final Set<Subscription> streams = ConcurrentHashMap.newKeySet();
+    private volatile long ownerLogBytes = MAX_LOG_BYTES;
     private volatile boolean closed;
 
     public EventBus(Timers timers, Duration heartbeatInterval) {
@@ -63,23 +69,23 @@ public final class EventBus {
 
     public void publish(@Nullable Owner owner, Event event) {
         if (!closed) {
-            whole.append(event);
+            serverLog.append(event);
             if (owner != null) {
-                owner.feed().append(event);
+                owner.log().append(event);
             }
         }
     }
 
     /** Tells every reader that events have been lost on their way to this node. */
     public void gap(String reason) {
-        Stream.concat(Stream.of(whole), owners().stream().map(Owner::feed))
-                .forEach(feed -> feed.append(Event.gap(reason, feed.cursorOf(feed.next() - 1), timers.epochMillis())));
+        Stream.concat(Stream.of(serverLog), owners().stream().map(Owner::log))
+                .forEach(log -> log.append(Event.gap(reason, log.cursorOf(log.next() - 1), timers.epochMillis())));
     }
 
-    /** Made, and not active, if there is none with this id. */
+    /** Returns the owner with this id. If there is none, it creates an inactive one. */
     public synchronized Owner owner(String id) {
-        Owner owner = owners.computeIfAbsent(id, unused -> new Owner(id, new EventLog(() -> share)));
-        shareOut();
+        Owner owner = owners.computeIfAbsent(id, unused -> new Owner(id, new EventLog(() -> ownerLogBytes)));
+        resizeOwnerLogs();
         return owner;
     }
 
@@ -89,44 +95,46 @@ public final class EventBus {
 
     public synchronized void forget(Owner owner) {
         owners.remove(owner.id());
-        shareOut();
+        resizeOwnerLogs();
     }
 
     /**
-     * Streams the whole server's events: those that are kept, or those after a cursor.
+     * Streams the whole server's events: all that are retained, or those after a cursor. Do not call it on an event
+     * loop.
      *
-     * @param outlet is asked for only if there is room for another stream
+     * @param sink is called only if there is room for another stream
      */
-    public void stream(String subject, Optional<String> after, boolean follow, Supplier<EventSink> outlet) {
+    public void stream(String subject, Optional<String> after, boolean follow, Supplier<EventSink> sink) {
         Event.startMapper();
-        if (followers.size() >= MAX_FOLLOWERS) {
-            throw Refusal.rejected(MAX_FOLLOWERS + " streams of the server's events are open; try again later");
+        if (streams.size() >= MAX_STREAMS) {
+            throw Refusal.rejected(MAX_STREAMS + " streams of the server's events are open; try again later");
         }
-        EventSink opened = outlet.get();
+        EventSink opened = sink.get();
         Subscription stream = new Subscription(
-                whole,
-                after.or(() -> Optional.of(whole.cursorOf(whole.first() - 1))),
+                serverLog,
+                after.or(() -> Optional.of(serverLog.cursorOf(serverLog.first() - 1))),
                 opened,
-                new Subscription.Wishes(subject, heartbeatInterval, type -> {}),
+                new Subscription.Options(subject, heartbeatInterval, type -> {}),
                 timers);
-        followers.add(stream);
-        opened.closed().thenRun(() -> followers.remove(stream));
+        streams.add(stream);
+        opened.closed().thenRun(() -> streams.remove(stream));
         stream.start(Optional.empty(), follow);
     }
 
-    /** What happens to the models as the server stops is no news. */
+    /** Ends the streams, and drops later events: the unloads of a stopping server are not reported. */
     public void close() {
         closed = true;
-        followers.forEach(stream -> stream.fail("the server is stopping"));
+        streams.forEach(stream -> stream.fail("the server is stopping"));
     }
 
-    /** In halves, so that it seldom changes. */
-    private void shareOut() {
-        long fair = Math.min(FEED_BYTES, Long.highestOneBit(ALL_FEEDS_BYTES / Math.max(1, owners.size())));
-        boolean falls = fair < share;
-        share = fair;
+    /** Rounds each owner's share down to a power of two, so that it seldom changes. */
+    @GuardedBy("this")
+    private void resizeOwnerLogs() {
+        long fair = Math.min(MAX_LOG_BYTES, Long.highestOneBit(ALL_OWNER_LOGS_BYTES / Math.max(1, owners.size())));
+        boolean falls = fair < ownerLogBytes;
+        ownerLogBytes = fair;
         if (falls) {
-            owners.values().forEach(owner -> owner.feed().shrink());
+            owners.values().forEach(owner -> owner.log().shrink());
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.glasshive.core.tenant.event;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -12,22 +13,32 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.LongSupplier;
 
-/** The latest events for one audience, numbered. Readers take them at their own pace, and hold nothing. Thread-safe. */
+/**
+ * The latest events of one owner or of the whole server, numbered and bounded by their size. Each reader keeps only its
+ * position, so a slow reader holds no memory. No other lock is taken while a log's lock is held.
+ */
 public final class EventLog {
-    /** So that a cursor from another feed, or from before a restart, is not taken for one of this. */
+    /** A random prefix of this log's cursors, which tells them from another log's and from those before a restart. */
     private final String epoch =
             HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong()) + "-";
 
     private final LongSupplier maxBytes;
     private final List<Runnable> readers = new CopyOnWriteArrayList<>();
 
-    // Guarded by this object's lock. The events from first up to next are kept.
-    private Map<Long, Event> kept = new HashMap<>(0);
+    // The events from first up to, but not including, next.
+    @GuardedBy("this")
+    private Map<Long, Event> retained = new HashMap<>(0);
+
+    @GuardedBy("this")
     private long first = 1;
+
+    @GuardedBy("this")
     private long next = 1;
+
+    @GuardedBy("this")
     private long bytes;
 
-    /** {@code events} begin at {@code first}, which is past what was asked for if some have been dropped. */
+    /** Consecutive events. {@code first} is higher than the number asked for if events have been dropped. */
     record Page(long first, List<Event> events) {}
 
     EventLog(LongSupplier maxBytes) {
@@ -36,24 +47,24 @@ public final class EventLog {
 
     void append(Event event) {
         synchronized (this) {
-            kept.put(next++, event);
+            retained.put(next++, event);
             bytes += event.weight;
             dropOldest();
         }
         readers.forEach(Runnable::run);
     }
 
-    /** Its limit has fallen. */
+    /** Drops events, and frees their slots, after the log's limit has been lowered. */
     synchronized void shrink() {
         dropOldest();
-        kept = new HashMap<>(kept);
+        retained = new HashMap<>(retained);
     }
 
-    synchronized Page read(long from, int most) {
+    synchronized Page read(long from, int maxEvents) {
         long start = Math.max(from, first);
         List<Event> events = new ArrayList<>();
-        for (long number = start; number < next && events.size() < most; number++) {
-            events.add(requireNonNull(kept.get(number)));
+        for (long number = start; number < next && events.size() < maxEvents; number++) {
+            events.add(requireNonNull(retained.get(number)));
         }
         return new Page(start, events);
     }
@@ -70,7 +81,7 @@ public final class EventLog {
         return epoch + number;
     }
 
-    /** The number that follows a cursor; empty if the cursor is not this feed's. */
+    /** Returns the number that follows a cursor, or empty if the cursor is not this log's. */
     OptionalLong after(String cursor) {
         String number = cursor.startsWith(epoch) ? cursor.substring(epoch.length()) : "";
         return number.matches("\\d{1,18}") && Long.parseLong(number) < next()
@@ -78,15 +89,16 @@ public final class EventLog {
                 : OptionalLong.empty();
     }
 
-    /** The reader is run after each new event, on the thread that appended it, until the result is run. */
+    /** Runs the reader after each new event, on the appending thread and outside the lock. Run the result to stop. */
     Runnable watch(Runnable reader) {
         readers.add(reader);
         return () -> readers.remove(reader);
     }
 
+    @GuardedBy("this")
     private void dropOldest() {
         while (bytes > maxBytes.getAsLong() && next - first > 1) {
-            bytes -= requireNonNull(kept.remove(first++)).weight;
+            bytes -= requireNonNull(retained.remove(first++)).weight;
         }
     }
 }

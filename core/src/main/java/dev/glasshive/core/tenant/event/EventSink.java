@@ -3,17 +3,17 @@ package dev.glasshive.core.tenant.event;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
-/** The reply that carries a stream. Tasks and callbacks run on its one thread, on which alone it may be written. */
+/** The HTTP reply that carries a stream. Its tasks and callbacks run on one thread, and only that thread may write. */
 public interface EventSink extends Executor {
-    /** {@code sent} runs when the system has taken the bytes, and not at all if it never does. */
+    /** Writes bytes. {@code sent} runs once the operating system has taken them, and never if the write fails. */
     void write(byte[] bytes, Runnable sent);
 
-    /** Ends the reply in good order. */
+    /** Ends the reply after what has been written. */
     void end();
 
-    /** Closes it at once, from any thread. */
+    /** Closes the connection at once. Any thread may call this. */
     void abort();
 
-    /** Completes when it has closed, for whatever reason. */
+    /** Returns a future that completes when the connection has closed, for whatever reason. */
     CompletableFuture<?> closed();
 }

@@ -1,6 +1,6 @@
 package dev.glasshive.core.tenant.event;
 
-/** What a stream can carry. The lower-case name is the key of the event's body, and its label in the metrics. */
+/** The types of event. The lower-case name is the key of the event's body, and its label in the metrics. */
 public enum EventType {
     SUBSCRIBED,
     MODEL_UPDATE,
@@ -9,7 +9,7 @@ public enum EventType {
     FAILURE,
     /** Events have been lost. */
     GAP,
-    /** The stream's last. */
+    /** The stream ends after this event. */
     ERROR,
     HEARTBEAT
 }

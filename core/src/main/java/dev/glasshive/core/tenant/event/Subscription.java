@@ -16,71 +16,75 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
- * One stream. It has no thread and no queue: it keeps its place in a feed, and has one write under way at most. Every
- * event goes out through {@link #send}, and is counted there. Its plain fields belong to the outlet's thread.
+ * One event stream. It has no thread and no queue: it keeps its position in a log, and has at most one write under way.
+ * Every event goes out through {@link #send}, and is counted there. Only the sink's thread uses the fields that are not
+ * volatile.
  */
 public final class Subscription {
-    private static final int EVENTS_IN_A_WRITE = 128;
-    /** How long a slow reader has for a stream's last events. */
-    private static final long LAST_WORDS_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final int MAX_EVENTS_PER_WRITE = 128;
+    /** How long a slow reader gets to read a stream's last events. */
+    private static final long END_GRACE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-    private final EventLog feed;
-    private final EventSink outlet;
+    private final EventLog log;
+    private final EventSink sink;
     private final Timers timers;
-    private final Wishes wishes;
-    private final AtomicBoolean awake = new AtomicBoolean();
-    /** The number of the feed's first event that has not gone out. */
+    private final Options options;
+    private final AtomicBoolean wakeScheduled = new AtomicBoolean();
+    /** The number of the log's first event that has not been sent. */
     private volatile long position;
 
     private volatile int statesLeft;
     private volatile Timers.Alarm alarm = () -> {};
 
-    /** Those that are in no feed and go first: at most one of each type. */
+    /** Events that are in no log and are sent first, such as heartbeats. There is at most one of each type. */
     private final Map<EventType, Event> urgent = new EnumMap<>(EventType.class);
 
     private Iterator<Supplier<List<Event>>> states = Collections.emptyIterator();
-    /** The number at which the stream ends. */
+    /** The stream ends when its position reaches this number. */
     private long limit = Long.MAX_VALUE;
 
     private boolean writing;
 
     /**
-     * What a reader wants.
+     * A stream's settings.
      *
-     * @param subject only what is about this model or vmodel; empty for all
-     * @param counter is told of each event just before it is sent
+     * @param subject the model or vmodel whose events are sent; empty for all
+     * @param counter is called for each event just before it is sent
      */
-    public record Wishes(String subject, Duration heartbeatInterval, Consumer<EventType> counter) {}
+    public record Options(String subject, Duration heartbeatInterval, Consumer<EventType> counter) {}
 
     private record ErrorBody(String message) {}
 
     private record Heartbeat() {}
 
-    /** It begins after the cursor, or without one, at the next event. */
-    public Subscription(EventLog feed, Optional<String> after, EventSink outlet, Wishes wishes, Timers timers) {
-        this.feed = feed;
-        this.outlet = outlet;
-        this.wishes = wishes;
+    /** The stream begins after the cursor or, without one, at the log's next event. */
+    public Subscription(EventLog log, Optional<String> after, EventSink sink, Options options, Timers timers) {
+        this.log = log;
+        this.sink = sink;
+        this.options = options;
         this.timers = timers;
-        OptionalLong resumed = after.map(feed::after).orElse(OptionalLong.empty());
-        position = resumed.orElse(feed.next());
+        OptionalLong resumed = after.map(log::after).orElse(OptionalLong.empty());
+        position = resumed.orElse(log.next());
         if (after.isPresent() && resumed.isEmpty()) {
             urgent.put(EventType.GAP, gap("the cursor is from before a restart, or from another stream", position));
         }
     }
 
-    /** What a reader gives as {@code after} if it has had no event with a sequence yet. */
+    /** Returns the cursor that a reader resumes from if it has received no event with a sequence yet. */
     public String cursor() {
-        return feed.cursorOf(position - 1);
+        return log.cursorOf(position - 1);
     }
 
-    /** Starts with a greeting, if there is one. Unless it is to {@code follow}, it ends at what the feed has now. */
+    /**
+     * Starts to send, with the greeting first. Unless it is to {@code follow}, the stream ends at the log's present
+     * end.
+     */
     public void start(Optional<Event> greeting, boolean follow) {
         greeting.ifPresent(event -> urgent.put(event.type, event));
-        limit = follow ? limit : feed.next();
-        Runnable unwatch = feed.watch(this::wake);
-        beatLater();
-        outlet.closed().thenRun(() -> {
+        limit = follow ? limit : log.next();
+        Runnable unwatch = log.watch(this::wake);
+        scheduleHeartbeat();
+        sink.closed().thenRun(() -> {
             unwatch.run();
             alarm.cancel();
             statesLeft = 0;
@@ -88,12 +92,15 @@ public final class Subscription {
         wake();
     }
 
-    /** The events that wait for it, or did when it closed and have come since. */
+    /** Returns how many events have not been sent. The figure goes on growing after the stream has closed. */
     public long backlog() {
-        return Math.max(0, feed.next() - Math.max(position, feed.first())) + statesLeft;
+        return Math.max(0, log.next() - Math.max(position, log.first())) + statesLeft;
     }
 
-    /** Sends these in the place of any that are left from before. Each is made as it is sent, so it is never older than the feed. */
+    /**
+     * Sends the present state of each model or vmodel, and drops what is left of an earlier replay. Each state is read
+     * when it is sent, so it is never older than the events before it.
+     */
     public void replay(List<Supplier<List<Event>>> present) {
         change(() -> {
             states = present.iterator();
@@ -101,12 +108,12 @@ public final class Subscription {
         });
     }
 
-    /** Ends the stream after what the feed has now. */
+    /** Ends the stream after the events that the log has at this moment. */
     public void finish() {
-        end(() -> limit = Math.min(limit, feed.next()));
+        end(() -> limit = Math.min(limit, log.next()));
     }
 
-    /** Ends the stream with an ERROR, and without whatever still waits. */
+    /** Ends the stream with an ERROR, and drops the events that have not been sent. */
     public void fail(String message) {
         end(() -> {
             limit = position;
@@ -116,92 +123,92 @@ public final class Subscription {
 
     private void end(Runnable how) {
         change(() -> {
-            if (!outlet.closed().isDone()) {
+            if (!sink.closed().isDone()) {
                 how.run();
                 states = Collections.emptyIterator();
                 urgent.remove(EventType.HEARTBEAT);
                 alarm.cancel();
-                alarm = timers.after(LAST_WORDS_NANOS, outlet::abort);
+                alarm = timers.after(END_GRACE_NANOS, sink::abort);
             }
         });
     }
 
-    private void beatLater() {
+    private void scheduleHeartbeat() {
         alarm = timers.after(
-                wishes.heartbeatInterval.toNanos(),
+                options.heartbeatInterval.toNanos(),
                 () -> change(() -> {
-                    if (limit == Long.MAX_VALUE && !outlet.closed().isDone()) {
+                    if (limit == Long.MAX_VALUE && !sink.closed().isDone()) {
                         urgent.put(EventType.HEARTBEAT, event(EventType.HEARTBEAT, new Heartbeat()));
-                        beatLater();
+                        scheduleHeartbeat();
                     }
                 }));
     }
 
     private void change(Runnable step) {
-        outlet.execute(() -> {
+        sink.execute(() -> {
             step.run();
-            pump();
+            writeNext();
         });
     }
 
     private void wake() {
-        if (!awake.get() && awake.compareAndSet(false, true)) {
-            change(() -> awake.set(false));
+        if (!wakeScheduled.get() && wakeScheduled.compareAndSet(false, true)) {
+            change(() -> wakeScheduled.set(false));
         }
     }
 
-    private void pump() {
-        if (writing || outlet.closed().isDone()) {
+    private void writeNext() {
+        if (writing || sink.closed().isDone()) {
             return;
         }
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         urgent.values().forEach(event -> send(event, "", out));
         urgent.clear();
         boolean caughtUp = sendFromFeed(out);
-        for (int i = 0; caughtUp && i < EVENTS_IN_A_WRITE && states.hasNext(); i++) {
+        for (int i = 0; caughtUp && i < MAX_EVENTS_PER_WRITE && states.hasNext(); i++) {
             states.next().get().forEach(event -> send(event, "", out));
             statesLeft = Math.max(0, statesLeft - 1);
         }
         if (out.size() > 0) {
             writing = true;
-            // Through the queue, so that other connections get their turns.
-            outlet.write(out.toByteArray(), () -> change(() -> writing = false));
+            // The next write goes through the sink's queue, so that other connections get their turns.
+            sink.write(out.toByteArray(), () -> change(() -> writing = false));
         } else if (position >= limit) {
             writing = true;
-            outlet.end();
+            sink.end();
         } else if (!caughtUp || states.hasNext()) {
             wake();
         }
     }
 
-    /** True if that was all. */
+    /** Sends the next page of the log, and returns whether the stream has caught up. */
     private boolean sendFromFeed(ByteArrayOutputStream out) {
         if (position >= limit) {
             return true;
         }
-        EventLog.Page page = feed.read(position, (int) Math.min(EVENTS_IN_A_WRITE, limit - position));
+        EventLog.Page page = log.read(position, (int) Math.min(MAX_EVENTS_PER_WRITE, limit - position));
         if (page.first() > position) {
             send(gap((page.first() - position) + " events were dropped before they were read", page.first()), "", out);
         }
         long number = page.first();
         for (Event event : page.events()) {
-            if (wishes.subject.isEmpty() || event.type == EventType.GAP || event.subjects.contains(wishes.subject)) {
-                send(event, feed.cursorOf(number), out);
+            if (options.subject.isEmpty() || event.type == EventType.GAP || event.subjects.contains(options.subject)) {
+                send(event, log.cursorOf(number), out);
             }
             number++;
         }
         position = number;
-        return page.events().size() < EVENTS_IN_A_WRITE;
+        return page.events().size() < MAX_EVENTS_PER_WRITE;
     }
 
     private void send(Event event, String sequence, ByteArrayOutputStream out) {
-        // Before the write, so that no reader is ahead of the count.
-        wishes.counter.accept(event.type);
+        // Count before the write, so that a reader never has an event that the metrics lack.
+        options.counter.accept(event.type);
         event.writeTo(out, sequence);
     }
 
     private Event gap(String reason, long resumesAt) {
-        return Event.gap(reason, feed.cursorOf(resumesAt - 1), timers.epochMillis());
+        return Event.gap(reason, log.cursorOf(resumesAt - 1), timers.epochMillis());
     }
 
     private Event event(EventType type, Record body) {

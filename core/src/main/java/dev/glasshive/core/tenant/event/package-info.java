@@ -1,4 +1,4 @@
-/** What happens to models and vmodels, kept for a while and streamed to whoever listens. */
+/** The events of models and vmodels, kept in bounded logs and streamed to subscribers. */
 @NullMarked
 package dev.glasshive.core.tenant.event;
 

@@ -19,12 +19,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The reader is as slow as a test makes it. */
+/** Drives a subscription with a reader that takes each write only when the test says so. */
 class SubscriptionTest {
     private static final int KEPT = 300;
 
     private final SystemTimers timers = new SystemTimers();
-    private final EventLog feed = new EventLog(() -> (long) KEPT * event(0).weight);
+    private final EventLog log = new EventLog(() -> (long) KEPT * event(0).weight);
     private final Reader reader = new Reader();
     private final List<EventType> counted = new ArrayList<>();
     private int published;
@@ -35,7 +35,7 @@ class SubscriptionTest {
     }
 
     @Test
-    void aReaderThatStandsStillHoldsOneWriteAndThenHearsOfTheGap() {
+    void aStalledReaderHoldsOneWriteAndThenGetsAGap() {
         Subscription stream = subscribe(Optional.empty());
 
         publish(10_000);
@@ -83,7 +83,7 @@ class SubscriptionTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"", "junk", "0000000000000000-0"})
-    void aCursorThatIsNotTheFeedsIsAGap(String cursor) {
+    void aCursorFromAnotherLogIsAGap(String cursor) {
         subscribe(Optional.of(cursor));
 
         assertThat(counted).containsExactly(EventType.GAP);
@@ -91,14 +91,14 @@ class SubscriptionTest {
 
     private Subscription subscribe(Optional<String> after) {
         Subscription stream = new Subscription(
-                feed, after, reader.outlet(), new Subscription.Wishes("", Duration.ofHours(1), counted::add), timers);
+                log, after, reader.sink(), new Subscription.Options("", Duration.ofHours(1), counted::add), timers);
         stream.start(Optional.empty(), true);
         return stream;
     }
 
     private void publish(int count) {
         for (int i = 0; i < count; i++) {
-            feed.append(event(published++));
+            log.append(event(published++));
         }
     }
 
@@ -125,7 +125,7 @@ class SubscriptionTest {
             unsent.clear();
         }
 
-        EventSink outlet() {
+        EventSink sink() {
             CompletableFuture<Boolean> closed = connection;
             return new EventSink() {
                 @Override
