@@ -18,7 +18,7 @@ public final class SmallRequest implements RequestHandler {
     private final Action action;
     private final ByteArrayOutputStream body = new ByteArrayOutputStream(0);
 
-    /** Computes the reply to a request. A {@link Refusal} that it throws, or that fails its future, becomes the reply. */
+    /** Computes a request's reply. A {@link Refusal} that it throws, or that fails its future, becomes the reply. */
     public interface Action {
         CompletableFuture<Reply> answer(HttpExchange exchange, byte[] body);
     }

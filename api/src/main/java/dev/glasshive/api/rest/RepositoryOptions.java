@@ -1,8 +1,6 @@
 package dev.glasshive.api.rest;
 
-import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.core.request.JsonCursor;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -20,20 +18,12 @@ record RepositoryOptions(boolean ready, List<String> parameters) {
                 for (String field = json.nextField(); field != null; field = json.nextField()) {
                     switch (field) {
                         case "ready" -> ready[0] = json.flag(field);
-                        case "parameters" -> readNames(json, parameters);
+                        case "parameters" -> RequestReader.readParameters(json, field, parameters::add);
                         default -> json.skip();
                     }
                 }
             });
         }
         return new RepositoryOptions(ready[0], parameters);
-    }
-
-    private static void readNames(JsonCursor json, List<String> names) throws IOException {
-        json.expect(JsonToken.START_OBJECT, "parameters", "an object");
-        for (String name = json.nextField(); name != null; name = json.nextField()) {
-            names.add(name);
-            json.skip();
-        }
     }
 }

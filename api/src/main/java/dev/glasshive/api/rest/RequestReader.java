@@ -298,12 +298,12 @@ final class RequestReader {
         return Arrays.copyOf(shape, rank);
     }
 
-    private interface ParameterReader {
+    interface ParameterReader {
         /** Reads the parameter's value if it knows the name. */
         void read(String name) throws IOException;
     }
 
-    private static void readParameters(JsonCursor json, String subject, ParameterReader parameter) throws IOException {
+    static void readParameters(JsonCursor json, String subject, ParameterReader parameter) throws IOException {
         json.expect(JsonToken.START_OBJECT, subject, "an object");
         for (String name = json.nextField(); name != null; name = json.nextField()) {
             parameter.read(name);

@@ -9,11 +9,11 @@ import dev.glasshive.worker.triton.wire.ModelOutput;
 import java.util.List;
 
 /** Completes a Triton configuration from the served model's signature, for the ModelConfig call. */
-public final class ConfigCompletion {
+final class ConfigCompletion {
     private ConfigCompletion() {}
 
     /** {@code maxBatchSize} is 0 unless the first axis counts rows. */
-    public static ModelConfig.Builder complete(ModelConfig written, Signature served, int maxBatchSize) {
+    static ModelConfig.Builder complete(ModelConfig written, Signature served, int maxBatchSize) {
         ModelConfig.Builder config = written.toBuilder()
                 .setPlatform("onnxruntime_onnx")
                 .setBackend("onnxruntime")

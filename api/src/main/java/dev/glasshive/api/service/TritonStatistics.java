@@ -7,10 +7,10 @@ import dev.glasshive.metrics.Clock;
 import java.util.concurrent.TimeUnit;
 
 /** Converts a version's statistics to the reply of the ModelStatistics call. */
-public final class TritonStatistics {
+final class TritonStatistics {
     private TritonStatistics() {}
 
-    public static ModelStatistics.Builder of(VersionStats.Totals totals, long memoryBytes, Clock clock) {
+    static ModelStatistics.Builder of(VersionStats.Totals totals, long memoryBytes, Clock clock) {
         long successNanos =
                 totals.stageNanos().values().stream().mapToLong(Long::longValue).sum();
         ModelStatistics.Builder statistics = ModelStatistics.newBuilder()

@@ -52,7 +52,7 @@ public final class Frameworks {
     private final Teardowns teardowns;
     private final FrameworkHandoff handoff;
 
-    /** The body of a stream's first event. The interval is held as text, so that it is never written with an exponent. */
+    /** The body of a stream's first event. The interval is text, so that it is never written with an exponent. */
     private record Subscribed(
             String frameworkId, String secret, @JsonRawValue String heartbeatIntervalSeconds, String after) {}
 

@@ -13,17 +13,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Tears frameworks down, on a call or after their failover timeout, and removes their models and vmodels. */
-final class Teardowns {
+record Teardowns(Frameworks frameworks, FrameworkResources resources) {
     private static final Logger LOG = LoggerFactory.getLogger(Frameworks.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
-
-    private final Frameworks frameworks;
-    private final FrameworkResources resources;
-
-    Teardowns(Frameworks frameworks, FrameworkResources resources) {
-        this.frameworks = frameworks;
-        this.resources = resources;
-    }
 
     /**
      * Tears a framework down. {@code accepted} runs once the framework's record is deleted, and {@code ending} ends its
