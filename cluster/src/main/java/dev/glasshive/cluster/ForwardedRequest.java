@@ -59,7 +59,7 @@ final class ForwardedRequest implements Exchange {
     }
 
     @Override
-    public boolean isGuest() {
+    public boolean isForwarded() {
         return true;
     }
 

@@ -1,5 +1,6 @@
 package dev.glasshive.worker;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.ResidentMemory;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Registry;
@@ -7,7 +8,7 @@ import dev.glasshive.metrics.Scope;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.worker.host.ProcessFamilies;
-import dev.glasshive.worker.link.wire.Headers.Pulse;
+import dev.glasshive.worker.link.wire.Headers.Heartbeat;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
@@ -24,8 +25,13 @@ final class HeartbeatSource {
     private final Scope scope;
 
     // As last recorded.
+    @GuardedBy("this")
     private long cpuNanos;
+
+    @GuardedBy("this")
     private long gcPauses;
+
+    @GuardedBy("this")
     private long gcPauseNanos;
 
     HeartbeatSource(int worker, Registry registry, Agent work, ModelService models) {
@@ -39,21 +45,23 @@ final class HeartbeatSource {
         registry.report();
     }
 
-    synchronized Message pulse() {
+    synchronized Message heartbeat() {
         recordTimes();
-        Pulse.Builder pulse = Pulse.newBuilder()
+        Heartbeat.Builder heartbeat = Heartbeat.newBuilder()
                 .addAllRuns(List.copyOf(models.running()))
                 .setExcessBytes(models.excessBytes())
                 .setRssBytes(ResidentMemory.bytes())
                 .setCpuNanos(cpuNanos)
                 .setGcPauseNanos(gcPauseNanos)
                 .setLocalQueue(work.queuedCalls());
-        work.getMetrics().forEach((key, value) -> pulse.addAgentKeys(key).addAgentValues(value.doubleValue()));
-        families.residentBytes().set(scope, (double) pulse.getRssBytes());
-        families.localQueue().set(scope, pulse.getLocalQueue());
-        return new Message(List.of(ByteBuffer.wrap(pulse.build().toByteArray()), ByteBuffer.wrap(registry.report())));
+        work.getMetrics().forEach((key, value) -> heartbeat.addAgentKeys(key).addAgentValues(value.doubleValue()));
+        families.residentBytes().set(scope, (double) heartbeat.getRssBytes());
+        families.localQueue().set(scope, heartbeat.getLocalQueue());
+        return new Message(
+                List.of(ByteBuffer.wrap(heartbeat.build().toByteArray()), ByteBuffer.wrap(registry.report())));
     }
 
+    @GuardedBy("this")
     private void recordTimes() {
         long cpu = ProcessHandle.current()
                 .info()

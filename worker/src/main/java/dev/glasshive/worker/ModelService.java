@@ -39,7 +39,7 @@ final class ModelService {
     private final ModelHost host;
     private final long maxOutputBytes;
     private final Timers timers;
-    private final Map<Long, Copy> copies = new ConcurrentHashMap<>();
+    private final Map<Long, LoadedReplica> replicas = new ConcurrentHashMap<>();
     private final Set<Long> running = ConcurrentHashMap.newKeySet();
 
     /** The server sends no more loads at once than it has threads. */
@@ -48,7 +48,7 @@ final class ModelService {
     private final ExecutorService closer = Threads.pool("unload", 1);
 
     /** Its warnings go out with its next reply. */
-    private record Copy(ModelHost.Hosted hosted, Queue<String> warnings) {}
+    private record LoadedReplica(ModelHost.Hosted hosted, Queue<String> warnings) {}
 
     ModelService(ModelHost host, WorkerArguments arguments, Timers timers) {
         this.host = host;
@@ -71,18 +71,18 @@ final class ModelService {
         CompletableFuture<Message> reply = new CompletableFuture<>();
         loaders.execute(() -> {
             if (!reply.complete(Message.of(load(request).toByteArray()))) {
-                close(request.getCopy());
+                close(request.getReplica());
             }
         });
         return reply;
     }
 
     CompletableFuture<Message> unload(IncomingCall call) throws IOException {
-        long copy = UnloadRequest.parseFrom(call.request().part(0)).getCopy();
+        long replica = UnloadRequest.parseFrom(call.request().part(0)).getReplica();
         CompletableFuture<Message> reply = new CompletableFuture<>();
         // Not supplyAsync, which would skip the task if the call were cancelled.
         closer.execute(() -> {
-            close(copy);
+            close(replica);
             reply.complete(Message.EMPTY);
         });
         return reply;
@@ -91,9 +91,9 @@ final class ModelService {
     Message run(IncomingCall call) throws IOException {
         RunRequest request = RunRequest.parseFrom(call.request().part(0));
         RunReply.Builder reply = RunReply.newBuilder().setWaitedNanos(call.waitedNanos());
-        Copy copy = copies.get(request.getCopy());
+        LoadedReplica replica = replicas.get(request.getReplica());
         List<Tensor> outputs = List.of();
-        if (copy == null) {
+        if (replica == null) {
             reply.setError("the model has been unloaded");
         } else {
             InferenceRequest batch = new InferenceRequest(
@@ -103,13 +103,13 @@ final class ModelService {
             running.add(request.getRun());
             long start = timers.nanoTime();
             try {
-                outputs = copy.hosted.model().run(batch, maxOutputBytes, cancellation);
+                outputs = replica.hosted.model().run(batch, maxOutputBytes, cancellation);
             } catch (ModelException | RuntimeException | Error e) {
                 reply.setError(ModelHost.describe(e));
             }
             reply.setComputeNanos(timers.nanoTime() - start);
             running.remove(request.getRun());
-            drain(copy.warnings, reply::addWarnings);
+            drain(replica.warnings, reply::addWarnings);
         }
         outputs.forEach(output -> reply.addOutputs(Wire.headOf(output)));
         return Wire.message(reply.build(), outputs);
@@ -128,7 +128,7 @@ final class ModelService {
                             : Optional.empty(),
                     new SizeEstimate(request.getLeastBytes(), request.getExpectedBytes(), request.getMostBytes()),
                     warnings::offer);
-            copies.put(request.getCopy(), new Copy(hosted, warnings));
+            replicas.put(request.getReplica(), new LoadedReplica(hosted, warnings));
             reply = Wire.replyOf(hosted.facts());
         } catch (ModelException | RuntimeException e) {
             reply = LoadReply.newBuilder().setError(ModelHost.describe(e));
@@ -138,9 +138,9 @@ final class ModelService {
     }
 
     private void close(long id) {
-        Copy copy = copies.remove(id);
-        if (copy != null) {
-            copy.hosted.close().run();
+        LoadedReplica replica = replicas.remove(id);
+        if (replica != null) {
+            replica.hosted.close().run();
         }
     }
 

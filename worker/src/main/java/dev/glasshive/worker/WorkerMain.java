@@ -25,8 +25,8 @@ import java.util.concurrent.CompletableFuture;
 public final class WorkerMain {
     private WorkerMain() {}
 
-    public static void main(String[] words) {
-        WorkerArguments arguments = WorkerArguments.parse(words);
+    public static void main(String[] args) {
+        WorkerArguments arguments = WorkerArguments.parse(args);
         // Ctrl-C reaches every process of the terminal, and the server still has requests to finish.
         Signals.handle("INT", () -> {});
         // ONNX Runtime's shutdown hook would free its environment under a run, which would look like a crash.
@@ -79,9 +79,9 @@ public final class WorkerMain {
                 .handle(Link.RUN, models::run)
                 .handleQuick(Link.QUICK_RUN, models::run)
                 .listen(arguments.socket(Link.WORK_SOCKET));
-        HeartbeatSource vitals = new HeartbeatSource(arguments.id(), registry, work, models);
+        HeartbeatSource stats = new HeartbeatSource(arguments.id(), registry, work, models);
         Link.agent(name, 1, arguments.maxBuffered(), transport, timers, RpcMetrics.unexported())
-                .handle(Link.PULSE, call -> vitals.pulse())
-                .listen(arguments.socket(Link.PULSE_SOCKET));
+                .handle(Link.HEARTBEAT, call -> stats.heartbeat())
+                .listen(arguments.socket(Link.HEARTBEAT_SOCKET));
     }
 }

@@ -175,9 +175,9 @@ public record ServerReport(
     }
 
     private WorkerRow workerRow(WorkerStatus worker) {
-        WorkerStatus.Vitals vitals = worker.vitals();
+        WorkerStatus.ProcessStats stats = worker.stats();
         // Whole numbers are written without a fraction.
-        Map<String, Number> agent = new LinkedHashMap<>(vitals.agent());
+        Map<String, Number> agent = new LinkedHashMap<>(stats.agent());
         agent.replaceAll((name, value) -> value.doubleValue() % 1 == 0 ? (Number) value.longValue() : value);
         return new WorkerRow(
                 worker.id(),
@@ -191,10 +191,10 @@ public record ServerReport(
                         .limit(MAX_NAMES)
                         .toList(),
                 worker.queued(),
-                vitals.localQueue(),
-                vitals.rssBytes(),
-                vitals.cpuSeconds(),
-                vitals.gcPauseSeconds(),
+                stats.localQueue(),
+                stats.rssBytes(),
+                stats.cpuSeconds(),
+                stats.gcPauseSeconds(),
                 worker.restarts(),
                 worker.lastExit(),
                 agent);

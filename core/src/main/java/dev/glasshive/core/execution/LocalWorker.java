@@ -29,7 +29,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** Runs models in the server's own process. */
 public final class LocalWorker implements Worker, Workers {
-    private static final long PULSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long HEARTBEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final ModelRuntime runtime;
     private final ServerSettings settings;
@@ -48,9 +48,9 @@ public final class LocalWorker implements Worker, Workers {
     /** The scheduler sends no more loads at once than it has threads. */
     private final ExecutorService loaders;
     /** Its backlog is at most one release a copy. */
-    private final ExecutorService upkeep = Threads.pool("unload", 1);
+    private final ExecutorService maintenance = Threads.pool("unload", 1);
 
-    private volatile Timers.Alarm nextPulse = () -> {};
+    private volatile Timers.Alarm nextHeartbeat = () -> {};
 
     public LocalWorker(
             ModelRuntime runtime, ServerSettings settings, WorkerEvents events, Merger merger, Timers timers) {
@@ -75,7 +75,7 @@ public final class LocalWorker implements Worker, Workers {
             return CompletableFuture.failedFuture(new ModelException(ModelHost.describe(e), e));
         }
         events.up(this);
-        pulse();
+        heartbeat();
         return CompletableFuture.completedFuture(true);
     }
 
@@ -100,18 +100,18 @@ public final class LocalWorker implements Worker, Workers {
     }
 
     @Override
-    public CompletableFuture<Replica> load(LoadSpec order) {
+    public CompletableFuture<Replica> load(LoadSpec spec) {
         CompletableFuture<Replica> loaded = new CompletableFuture<>();
-        ModelSource source = order.source();
+        ModelSource source = spec.source();
         loaders.execute(() -> {
             try {
-                loaded.complete(new Copy(host.load(
+                loaded.complete(new LocalReplica(host.load(
                         source.name(),
                         source.version(),
                         source.file(),
                         source.settings().imported().triton(),
-                        order.size(),
-                        order.warnings())));
+                        spec.size(),
+                        spec.warnings())));
             } catch (ModelException e) {
                 loaded.completeExceptionally(e);
             }
@@ -123,22 +123,22 @@ public final class LocalWorker implements Worker, Workers {
     public void close() {
         compute.shutdown();
         loaders.shutdown();
-        upkeep.shutdown();
-        nextPulse.cancel();
+        maintenance.shutdown();
+        nextHeartbeat.cancel();
     }
 
     /** Metrics go the same way as from a worker process, so that the series are the same too. */
-    private void pulse() {
+    private void heartbeat() {
         merger.merge("server", 0, registry.report());
         events.measured(this, host.excessBytes());
-        nextPulse = timers.after(PULSE_NANOS, () -> upkeep.execute(this::pulse));
+        nextHeartbeat = timers.after(HEARTBEAT_NANOS, () -> maintenance.execute(this::heartbeat));
     }
 
-    private final class Copy implements Replica {
+    private final class LocalReplica implements Replica {
         private final ModelHost.Hosted hosted;
         private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
 
-        Copy(ModelHost.Hosted hosted) {
+        LocalReplica(ModelHost.Hosted hosted) {
             this.hosted = hosted;
         }
 
@@ -175,7 +175,7 @@ public final class LocalWorker implements Worker, Workers {
 
         @Override
         public void release() {
-            upkeep.execute(() -> {
+            maintenance.execute(() -> {
                 hosted.close().run();
                 gone.complete(true);
             });

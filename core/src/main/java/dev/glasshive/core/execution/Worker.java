@@ -12,5 +12,5 @@ public interface Worker {
     int runs();
 
     /** Loads a model without holding up any run. The future fails with a {@link ModelException} or a {@link dev.glasshive.core.execution.crash.WorkerLoss}. */
-    CompletableFuture<Replica> load(LoadSpec order);
+    CompletableFuture<Replica> load(LoadSpec spec);
 }

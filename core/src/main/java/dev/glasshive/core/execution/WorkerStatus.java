@@ -21,11 +21,11 @@ public record WorkerStatus(
         int queued,
         long restarts,
         String lastExit,
-        Vitals vitals) {
+        ProcessStats stats) {
 
     /** What the process last said of itself. */
-    public record Vitals(
+    public record ProcessStats(
             long rssBytes, double cpuSeconds, double gcPauseSeconds, int localQueue, Map<String, Double> agent) {
-        public static final Vitals NONE = new Vitals(0, 0, 0, 0, Map.of());
+        public static final ProcessStats NONE = new ProcessStats(0, 0, 0, 0, Map.of());
     }
 }

@@ -1,5 +1,6 @@
 package dev.glasshive.core.request;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.observe.Outcome;
 import java.util.concurrent.atomic.AtomicLong;
@@ -42,7 +43,10 @@ public final class BufferBudget {
 
     /** One holder's share. */
     public final class Lease implements AutoCloseable {
+        @GuardedBy("this")
         private long held;
+
+        @GuardedBy("this")
         private boolean closed;
 
         private Lease() {}

@@ -31,9 +31,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Call implements CompletedRequest {
     /** More bytes than this take too long to decode or encode on an event loop. */
-    private static final long QUICK_BYTES = 64 * 1024;
+    private static final long MAX_INLINE_BYTES = 64 * 1024;
 
-    private static final Duration STAND_IN_WAIT = Duration.ofMinutes(2);
+    private static final Duration RESTART_ALLOWANCE = Duration.ofMinutes(2);
 
     private final Calls calls;
     private final Exchange exchange;
@@ -43,24 +43,24 @@ public final class Call implements CompletedRequest {
     private final RequestIds ids = new RequestIds();
 
     private Duration callerTimeout = Duration.ofDays(2);
-    private Duration serversTimeout;
+    private Duration serverTimeout;
     private Duration timeout;
     private volatile long deadline;
     private Timers.@Nullable Alarm alarm;
     private @Nullable Attribution target;
     private @Nullable Runnable cleanUp;
-    private @Nullable Runnable afterGivingUp;
+    private @Nullable Runnable whenAbandoned;
     private boolean givenUp;
     private Outcome outcome = Outcome.OK;
     private String error = "";
     private long replyBytes;
     private volatile long requestBytes = -1;
     private volatile @Nullable Classification classification;
-    private volatile @Nullable Forwarded forwarded;
+    private volatile @Nullable Forward lastForward;
     private volatile boolean ended;
     private volatile boolean recorded;
 
-    private record Forwarded(Signature signature, InferenceRequest request, SchedulingParameters urgency, int times) {}
+    private record Forward(Signature signature, InferenceRequest request, SchedulingParameters scheduling, int times) {}
 
     /** A step of a call that may fail. */
     public interface Step {
@@ -74,7 +74,7 @@ public final class Call implements CompletedRequest {
         this.start = calls.timers.nanoTime();
         this.timeline = new Timeline(start);
         this.timeout = calls.defaultTimeout;
-        this.serversTimeout = timeout;
+        this.serverTimeout = timeout;
     }
 
     /** Pays for the body, its tensors and the outputs until the call ends. */
@@ -97,7 +97,7 @@ public final class Call implements CompletedRequest {
                 Duration.ofNanos(nanos + timeline.nanosIn(Stage.LOAD_WAIT)).truncatedTo(ChronoUnit.MICROS);
         if (asked.compareTo(callerTimeout) < 0) {
             callerTimeout = asked;
-            setTimeout(serversTimeout);
+            setTimeout(serverTimeout);
         }
     }
 
@@ -111,20 +111,20 @@ public final class Call implements CompletedRequest {
         return ids;
     }
 
-    /** See {@link Exchange#isGuest}. */
-    public boolean isGuest() {
-        return exchange.isGuest();
+    /** See {@link Exchange#isForwarded}. */
+    public boolean isForwarded() {
+        return exchange.isForwarded();
     }
 
     /** How often it has been sent to another node. */
     public int forwards() {
-        Forwarded last = forwarded;
+        Forward last = lastForward;
         return last == null ? 0 : last.times;
     }
 
     /** It goes to another node. If it comes back, {@link #decode} passes the same request on again. */
-    public void forward(Signature signature, InferenceRequest request, SchedulingParameters urgency, long now) {
-        forwarded = new Forwarded(signature, request, urgency, forwards() + 1);
+    public void forward(Signature signature, InferenceRequest request, SchedulingParameters scheduling, long now) {
+        lastForward = new Forward(signature, request, scheduling, forwards() + 1);
         enter(Stage.TRANSPORT, now);
     }
 
@@ -144,7 +144,7 @@ public final class Call implements CompletedRequest {
         if (!ended) {
             timeline.enter(stage, now);
             if (exchange instanceof DetachedExchange) {
-                extendForStandIn(stage, now);
+                extendDetachedDeadline(stage, now);
             }
         }
     }
@@ -209,10 +209,10 @@ public final class Call implements CompletedRequest {
     }
 
     /** Runs an action once the deadline has passed or the caller has left, which may be now. */
-    public void afterGivingUp(Runnable action) {
+    public void whenAbandoned(Runnable action) {
         synchronized (this) {
             if (!givenUp) {
-                afterGivingUp = action;
+                whenAbandoned = action;
                 return;
             }
         }
@@ -220,17 +220,17 @@ public final class Call implements CompletedRequest {
     }
 
     /** A call that nobody waits for and that no request metric counts, whose run has as much time as this one's model allows. */
-    public Call unattendedTwin() {
-        Call twin = new DetachedExchange(calls).call;
+    public Call newDetachedCall() {
+        Call detached = new DetachedExchange(calls).call;
         Duration allowed;
         synchronized (this) {
-            allowed = serversTimeout;
+            allowed = serverTimeout;
         }
-        synchronized (twin) {
-            twin.serversTimeout = allowed;
-            twin.extendForStandIn(Stage.DECODE, twin.start);
+        synchronized (detached) {
+            detached.serverTimeout = allowed;
+            detached.extendDetachedDeadline(Stage.DECODE, detached.start);
         }
-        return twin;
+        return detached;
     }
 
     /** Sets what takes the call out of its present place when it ends. False, and not set, if it already has. */
@@ -254,7 +254,7 @@ public final class Call implements CompletedRequest {
 
     /** As {@link #attempt(Step)}, on another thread if the step has many bytes to work through. */
     public void attempt(long bytes, Step step) {
-        if (bytes > QUICK_BYTES) {
+        if (bytes > MAX_INLINE_BYTES) {
             calls.codecs.execute(() -> attempt(step));
         } else {
             attempt(step);
@@ -263,14 +263,14 @@ public final class Call implements CompletedRequest {
 
     /** Decodes the body, checks it against the model's signature and passes it on. */
     public void decode(Contract contract, BiConsumer<InferenceRequest, SchedulingParameters> next) {
-        Forwarded before = forwarded;
+        Forward before = lastForward;
         if (before != null) {
             attempt(() -> {
                 if (!before.signature.equals(contract.signature())) {
                     throw Refusal.rejected(
                             "the model changed its inputs or outputs while the request waited; send it again");
                 }
-                next.accept(before.request, before.urgency);
+                next.accept(before.request, before.scheduling);
             });
             return;
         }
@@ -278,7 +278,7 @@ public final class Call implements CompletedRequest {
             RequestBuilder request = new RequestBuilder(contract, lease);
             exchange.decode(request);
             classification = request.classification();
-            next.accept(request.build(), request.urgency());
+            next.accept(request.build(), request.scheduling());
         }));
     }
 
@@ -290,7 +290,7 @@ public final class Call implements CompletedRequest {
             lease.resize(bytes);
             Classification asked = classification;
             // A class takes far longer to write than its value does.
-            (bytes > (asked == null ? QUICK_BYTES : QUICK_BYTES / 16) ? calls.codecs : exchange.home())
+            (bytes > (asked == null ? MAX_INLINE_BYTES : MAX_INLINE_BYTES / 16) ? calls.codecs : exchange.home())
                     .execute(() ->
                             attempt(() -> exchange.answer(asked == null ? outputs : asked.apply(outputs, lease))));
         });
@@ -339,27 +339,27 @@ public final class Call implements CompletedRequest {
         lease.close();
         recorded = true;
         if (!(exchange instanceof DetachedExchange)) {
-            if (!isGuest()) {
+            if (!isForwarded()) {
                 calls.metrics.record(target, this, ids);
             }
-            calls.ended(isGuest());
+            calls.ended(isForwarded());
         }
-        if (givenUp && afterGivingUp != null) {
-            afterGivingUp.run();
+        if (givenUp && whenAbandoned != null) {
+            whenAbandoned.run();
         }
         return true;
     }
 
     /** It must outlast a worker's restart however short its model's timeout is, so only its run is held to that. */
-    private void extendForStandIn(Stage stage, long now) {
-        Duration run = serversTimeout;
-        setTimeout((stage == Stage.COMPUTE ? run : run.plus(STAND_IN_WAIT)).plusNanos(now - start));
-        serversTimeout = run;
+    private void extendDetachedDeadline(Stage stage, long now) {
+        Duration run = serverTimeout;
+        setTimeout((stage == Stage.COMPUTE ? run : run.plus(RESTART_ALLOWANCE)).plusNanos(now - start));
+        serverTimeout = run;
     }
 
-    private void setTimeout(Duration servers) {
-        serversTimeout = servers;
-        Duration shorter = callerTimeout.compareTo(servers) < 0 ? callerTimeout : servers;
+    private void setTimeout(Duration limit) {
+        serverTimeout = limit;
+        Duration shorter = callerTimeout.compareTo(limit) < 0 ? callerTimeout : limit;
         if (ended || (alarm != null && shorter.equals(timeout))) {
             return;
         }

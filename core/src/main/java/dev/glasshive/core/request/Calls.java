@@ -17,7 +17,7 @@ public final class Calls {
     private final BufferBudget budget;
     private final AtomicLong outstanding = new AtomicLong();
     /** The calls that other nodes have forwarded. */
-    private final AtomicLong guests = new AtomicLong();
+    private final AtomicLong forwardedHere = new AtomicLong();
 
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
     private volatile boolean draining;
@@ -33,7 +33,7 @@ public final class Calls {
     }
 
     public Call begin(Exchange exchange) {
-        (exchange.isGuest() ? guests : outstanding).incrementAndGet();
+        (exchange.isForwarded() ? forwardedHere : outstanding).incrementAndGet();
         return new Call(this, exchange, budget.lease());
     }
 
@@ -53,14 +53,14 @@ public final class Calls {
     /** Completes when no call is outstanding, which their deadlines guarantee. */
     public CompletableFuture<?> drain() {
         draining = true;
-        if (outstanding.get() + guests.get() == 0) {
+        if (outstanding.get() + forwardedHere.get() == 0) {
             drained.complete(true);
         }
         return drained;
     }
 
-    void ended(boolean guest) {
-        if ((guest ? guests : outstanding).decrementAndGet() == 0 && draining) {
+    void ended(boolean forwarded) {
+        if ((forwarded ? forwardedHere : outstanding).decrementAndGet() == 0 && draining) {
             drain();
         }
     }

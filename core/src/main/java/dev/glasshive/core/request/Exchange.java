@@ -13,7 +13,7 @@ public interface Exchange {
     Executor home();
 
     /** Whether another node has received the request, and counts it. */
-    default boolean isGuest() {
+    default boolean isForwarded() {
         return false;
     }
 

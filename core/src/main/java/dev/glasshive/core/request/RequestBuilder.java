@@ -27,7 +27,7 @@ public final class RequestBuilder {
     private final @Nullable Tensor[] inputs;
     private final boolean[] declared;
     private final List<String> outputs = new ArrayList<>();
-    private SchedulingParameters urgency = SchedulingParameters.NONE;
+    private SchedulingParameters scheduling = SchedulingParameters.NONE;
     private @Nullable Classification classification;
 
     RequestBuilder(Contract contract, BufferBudget.Lease lease) {
@@ -112,7 +112,7 @@ public final class RequestBuilder {
 
     /** Takes a parameter of which {@link SchedulingParameters#isParameter} holds. */
     public void schedule(String parameter, long value) {
-        urgency = urgency.with(parameter, value);
+        scheduling = scheduling.with(parameter, value);
     }
 
     public static Refusal tooManyDimensions() {
@@ -126,8 +126,8 @@ public final class RequestBuilder {
         return id;
     }
 
-    SchedulingParameters urgency() {
-        return urgency;
+    SchedulingParameters scheduling() {
+        return scheduling;
     }
 
     /** Null if no output is to be classified. */

@@ -1,5 +1,6 @@
 package dev.glasshive.worker.host;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.function.LongSupplier;
 
 /**
@@ -19,11 +20,19 @@ final class MemoryLedger {
     private final Runnable trim;
     private final LongSupplier nativeBytes;
 
-    // Guarded by this object's lock.
+    @GuardedBy("this")
     private long charged;
+
+    @GuardedBy("this")
     private long freedSinceTrim;
+
+    @GuardedBy("this")
     private int loading;
+
+    @GuardedBy("this")
     private long changes;
+
+    @GuardedBy("this")
     private long lastExcess;
 
     /** One load, from before it to the closing of its model. */

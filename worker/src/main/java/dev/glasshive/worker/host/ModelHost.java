@@ -22,7 +22,7 @@ import java.util.function.Consumer;
 /** Loads models into this process, be it a worker or the server, and gives each a scope for the runtime's metrics. */
 public final class ModelHost {
     private final ModelRuntime runtime;
-    private final EntityKind copies;
+    private final EntityKind replicas;
     private final RuntimeFamilies families;
     private final MemoryLedger ledger;
     private final AtomicLong serial = new AtomicLong();
@@ -34,8 +34,8 @@ public final class ModelHost {
     public ModelHost(ModelRuntime runtime, Registry registry) {
         this.runtime = runtime;
         this.ledger = new MemoryLedger(runtime::trim, ResidentMemory::nativeBytes);
-        this.copies = registry.kind("model", "version", "copy");
-        this.families = new RuntimeFamilies(copies, runtime.metrics());
+        this.replicas = registry.kind("model", "version", "replica");
+        this.families = new RuntimeFamilies(replicas, runtime.metrics());
     }
 
     /** How many loads a worker with so many compute slots has under way at once. */
@@ -59,7 +59,7 @@ public final class ModelHost {
             throws ModelException {
 
         MemoryLedger.Charge charge = ledger.begin(size);
-        Scope scope = copies.open(name, Long.toString(version), Long.toString(serial.incrementAndGet()));
+        Scope scope = replicas.open(name, Long.toString(version), Long.toString(serial.incrementAndGet()));
         try {
             LoadedModel plain = runtime.load(file, new ModelContext() {
                 @Override

@@ -15,10 +15,10 @@ public final class Link {
     public static final int QUICK_RUN = 3;
 
     /** On a socket of its own, so that it waits behind no tensor and shows in no traffic figure. */
-    public static final int PULSE = 4;
+    public static final int HEARTBEAT = 4;
 
     public static final String WORK_SOCKET = "work";
-    public static final String PULSE_SOCKET = "pulse";
+    public static final String HEARTBEAT_SOCKET = "beat";
 
     /** A worker prints this line when it listens. */
     public static final String READY = "glasshive worker ready";

@@ -15,18 +15,18 @@ import java.util.stream.Stream;
  */
 public record WorkerArguments(
         int id, String runtime, int slots, long maxBuffered, Path folder, Path nativeFolder, List<Path> customOps) {
-    public static WorkerArguments parse(String[] words) {
+    public static WorkerArguments parse(String[] args) {
         return new WorkerArguments(
-                Integer.parseInt(words[0]),
-                words[1],
-                Integer.parseInt(words[2]),
-                Long.parseLong(words[3]),
-                Path.of(words[4]),
-                Path.of(words[5]),
-                Stream.of(words).skip(6).map(Path::of).toList());
+                Integer.parseInt(args[0]),
+                args[1],
+                Integer.parseInt(args[2]),
+                Long.parseLong(args[3]),
+                Path.of(args[4]),
+                Path.of(args[5]),
+                Stream.of(args).skip(6).map(Path::of).toList());
     }
 
-    public List<String> words() {
+    public List<String> args() {
         return Stream.concat(Stream.of(id, runtime, slots, maxBuffered, folder, nativeFolder), customOps.stream())
                 .map(Object::toString)
                 .toList();

@@ -45,7 +45,7 @@ public final class ConfiguredModel implements LoadedModel {
             inputs.put(input.getName(), TensorBinding.of(entry, find(entry, input.getName(), own.inputs()), setup));
         }
         for (TensorSpec spec : own.inputs()) {
-            checkPromises(spec, setup.config());
+            checkConfigFits(spec, setup.config());
             inputs.putIfAbsent(spec.name(), TensorBinding.plain(spec));
         }
         for (ModelOutput output : setup.config().getOutputList()) {
@@ -126,7 +126,7 @@ public final class ConfiguredModel implements LoadedModel {
                         + Text.quoteAll(specs.stream().map(TensorSpec::name).toList())));
     }
 
-    private static void checkPromises(TensorSpec input, ModelConfig config) throws ModelException {
+    private static void checkConfigFits(TensorSpec input, ModelConfig config) throws ModelException {
         if (input.optional()) {
             return;
         }
@@ -147,8 +147,8 @@ public final class ConfiguredModel implements LoadedModel {
         }
     }
 
-    private static List<TensorSpec> specs(Map<String, TensorBinding> ports) {
-        return ports.values().stream().map(TensorBinding::outer).toList();
+    private static List<TensorSpec> specs(Map<String, TensorBinding> bindings) {
+        return bindings.values().stream().map(TensorBinding::outer).toList();
     }
 
     private static List<String> readLabels(Path folder, String name) throws ModelException {

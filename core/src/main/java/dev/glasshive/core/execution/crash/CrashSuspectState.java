@@ -1,11 +1,20 @@
 package dev.glasshive.core.execution.crash;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+
 /** What the deaths of workers have shown about one request or load. Thread-safe. */
 public final class CrashSuspectState {
+    @GuardedBy("this")
     private Level level = Level.NONE;
+
+    @GuardedBy("this")
     private boolean crashed;
+
+    @GuardedBy("this")
     private boolean settled;
-    private boolean hasStandIn;
+
+    @GuardedBy("this")
+    private boolean hasDetachedRetry;
 
     private enum Level {
         NONE,
@@ -48,9 +57,9 @@ public final class CrashSuspectState {
     }
 
     /** Whether it should still be tried though its caller has gone. True at most once. */
-    public synchronized boolean claimStandIn() {
-        boolean needed = crashed && !settled && !hasStandIn;
-        hasStandIn |= needed;
+    public synchronized boolean claimDetachedRetry() {
+        boolean needed = crashed && !settled && !hasDetachedRetry;
+        hasDetachedRetry |= needed;
         return needed;
     }
 }

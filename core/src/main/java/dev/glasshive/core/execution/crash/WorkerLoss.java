@@ -6,7 +6,7 @@ public final class WorkerLoss extends Exception {
 
     private final Involvement involvement;
     private final boolean alone;
-    private final long era;
+    private final long epoch;
 
     /** What the work may have had to do with it. */
     public enum Involvement {
@@ -21,21 +21,21 @@ public final class WorkerLoss extends Exception {
     /**
      * @param how the process ended, in words
      * @param alone whether the work was on trial and nothing else was under way
-     * @param era rises whenever a crash has been laid to something
+     * @param epoch rises whenever a crash has been laid to something
      */
-    public WorkerLoss(String how, Involvement involvement, boolean alone, long era) {
+    public WorkerLoss(String how, Involvement involvement, boolean alone, long epoch) {
         super(how, null, false, false);
         this.involvement = involvement;
         this.alone = alone;
-        this.era = era;
+        this.epoch = epoch;
     }
 
     public Involvement involvement() {
         return involvement;
     }
 
-    public long era() {
-        return era;
+    public long epoch() {
+        return epoch;
     }
 
     boolean wasAlone() {

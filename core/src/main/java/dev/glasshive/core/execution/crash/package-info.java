@@ -1,4 +1,4 @@
-/** Works out which request or load has crashed a worker. */
+/** Finds the request or load that crashes a worker, by retrying each suspect alone, and remembers the blamed inputs. */
 @NullMarked
 package dev.glasshive.core.execution.crash;
 

@@ -23,8 +23,8 @@ import org.slf4j.LoggerFactory;
 /** One worker as the operating system has it: its output, which goes to the log, and its end. */
 final class ChildProcess {
     private static final Logger LOG = LoggerFactory.getLogger(ChildProcess.class);
-    private static final int LONGEST_LINE = 2000;
-    private static final long LAST_WORDS_MILLIS = 200;
+    private static final int MAX_LINE_LENGTH = 2000;
+    private static final long OUTPUT_DRAIN_MILLIS = 200;
 
     // A JVM's report of its own crash.
     private static final String CRASH_BANNER = "# A fatal error has been detected";
@@ -45,7 +45,7 @@ final class ChildProcess {
 
     // Written by the thread that reads the output.
     private volatile @Nullable String fault;
-    private volatile String earlyWords = "";
+    private volatile String startupOutput = "";
 
     /**
      * How a process ended.
@@ -58,14 +58,14 @@ final class ChildProcess {
     ChildProcess(int id, ProcessBuilder command) throws IOException {
         this.id = id;
         this.process = command.start();
-        CompletableFuture<Boolean> silent = new CompletableFuture<>();
+        CompletableFuture<Boolean> outputEnded = new CompletableFuture<>();
         exit = process.onExit()
-                .thenCompose(ended -> silent.completeOnTimeout(true, LAST_WORDS_MILLIS, TimeUnit.MILLISECONDS))
-                .thenApply(heard -> describeExit());
+                .thenCompose(ended -> outputEnded.completeOnTimeout(true, OUTPUT_DRAIN_MILLIS, TimeUnit.MILLISECONDS))
+                .thenApply(drained -> describeExit());
         Threads.named("worker-log")
                 .newThread(() -> {
                     readOutput();
-                    silent.complete(true);
+                    outputEnded.complete(true);
                 })
                 .start();
     }
@@ -99,19 +99,19 @@ final class ChildProcess {
         try (Reader output = new BufferedReader(new InputStreamReader(process.getInputStream(), UTF_8))) {
             for (int next = output.read(); next >= 0; next = output.read()) {
                 if (next == '\n') {
-                    take(line.toString());
+                    onLine(line.toString());
                     line.setLength(0);
-                } else if (line.length() <= LONGEST_LINE) {
+                } else if (line.length() <= MAX_LINE_LENGTH) {
                     line.append((char) next);
                 }
             }
         } catch (IOException e) {
             line.append(" (the rest cannot be read: ").append(e).append(')');
         }
-        take(line.toString());
+        onLine(line.toString());
     }
 
-    private void take(String line) {
+    private void onLine(String line) {
         if (line.equals(Link.READY)) {
             ready.complete(true);
         } else if (line.startsWith(CRASH_BANNER)) {
@@ -119,11 +119,12 @@ final class ChildProcess {
         } else if (fault != null && line.startsWith("#")) {
             readCrashReport(line);
         } else if (!line.isBlank() && !line.equals("#")) {
-            String words = Text.shorten(line.strip(), LONGEST_LINE);
+            String text = Text.shorten(line.strip(), MAX_LINE_LENGTH);
             if (!ready.isDone()) {
-                earlyWords = Text.shorten(earlyWords + (earlyWords.isEmpty() ? ": " : "; ") + words, LONGEST_LINE);
+                startupOutput =
+                        Text.shorten(startupOutput + (startupOutput.isEmpty() ? ": " : "; ") + text, MAX_LINE_LENGTH);
             }
-            LOG.warn("worker {}: {}", id, words);
+            LOG.warn("worker {}: {}", id, text);
         }
     }
 
@@ -138,7 +139,7 @@ final class ChildProcess {
                     "worker {}: {} at {}",
                     id,
                     fault,
-                    Text.shorten(line.substring(1).strip(), LONGEST_LINE));
+                    Text.shorten(line.substring(1).strip(), MAX_LINE_LENGTH));
             String what = fault;
             fault = frame.group(1) == null ? what : what + " in " + frame.group(1);
             kill();
@@ -158,7 +159,7 @@ final class ChildProcess {
         return KILLS.containsKey(signal)
                 ? new Exit("was killed by " + KILLS.get(signal), WorkerLoss.Involvement.KILL)
                 : new Exit(
-                        "exited with status " + process.exitValue() + (ready.isDone() ? "" : earlyWords),
+                        "exited with status " + process.exitValue() + (ready.isDone() ? "" : startupOutput),
                         WorkerLoss.Involvement.CRASH);
     }
 }

@@ -7,7 +7,7 @@ import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.Peer;
 import dev.glasshive.worker.link.Link;
-import dev.glasshive.worker.link.wire.Headers.Pulse;
+import dev.glasshive.worker.link.wire.Headers.Heartbeat;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -35,10 +35,10 @@ final class HeartbeatMonitor {
     private final WorkerEvents events;
 
     /** Intervals and not time, so that a server that was itself stopped or starved blames no worker. */
-    private final AtomicInteger silentIntervals = new AtomicInteger();
+    private final AtomicInteger missedIntervals = new AtomicInteger();
 
-    private volatile boolean asking;
-    private volatile WorkerStatus.Vitals vitals = WorkerStatus.Vitals.NONE;
+    private volatile boolean awaitingReply;
+    private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
 
     /** {@code reports} takes the worker's metrics on {@code background}, since merging can wait for a scrape. */
     HeartbeatMonitor(
@@ -56,68 +56,68 @@ final class HeartbeatMonitor {
         this.background = background;
     }
 
-    WorkerStatus.Vitals vitals() {
-        return vitals;
+    WorkerStatus.ProcessStats stats() {
+        return stats;
     }
 
     /** Goes on, once an interval, until the process has ended. */
-    void beat() {
+    void tick() {
         if (process.exit().isDone()) {
             return;
         }
         Duration grace = worker.settings.workers().grace();
-        if (!asking) {
-            asking = true;
-            peer.call(Link.PULSE, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
-                if (silentIntervals.getAndSet(0) > 0) {
+        if (!awaitingReply) {
+            awaitingReply = true;
+            peer.call(Link.HEARTBEAT, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
+                if (missedIntervals.getAndSet(0) > 0) {
                     events.silent(worker, false);
                 }
-                asking = false;
+                awaitingReply = false;
                 if (failure == null) {
-                    take(message);
+                    onHeartbeat(message);
                 }
             });
-        } else if (silentIntervals.incrementAndGet() * INTERVAL_NANOS >= grace.toNanos()) {
+        } else if (missedIntervals.incrementAndGet() * INTERVAL_NANOS >= grace.toNanos()) {
             process.kill(new ChildProcess.Exit(
                     "hung, and was killed after " + Values.formatDuration(grace) + " (--worker-grace)",
                     WorkerLoss.Involvement.KILL));
         } else {
             events.silent(worker, true);
             // The answer may have come meanwhile.
-            if (silentIntervals.get() == 0) {
+            if (missedIntervals.get() == 0) {
                 events.silent(worker, false);
             }
         }
-        worker.timers.after(INTERVAL_NANOS, this::beat);
+        worker.timers.after(INTERVAL_NANOS, this::tick);
     }
 
-    private void take(Message message) {
-        Pulse pulse;
+    private void onHeartbeat(Message message) {
+        Heartbeat heartbeat;
         try {
-            pulse = Pulse.parseFrom(message.part(0));
+            heartbeat = Heartbeat.parseFrom(message.part(0));
         } catch (IOException e) {
             LOG.error("worker {} has a pulse that cannot be read", worker.id(), e);
             return;
         }
         Map<String, Double> agent = new LinkedHashMap<>();
-        for (int i = 0; i < pulse.getAgentKeysCount(); i++) {
-            agent.put(pulse.getAgentKeys(i), pulse.getAgentValues(i));
+        for (int i = 0; i < heartbeat.getAgentKeysCount(); i++) {
+            agent.put(heartbeat.getAgentKeys(i), heartbeat.getAgentValues(i));
         }
-        vitals = new WorkerStatus.Vitals(
-                pulse.getRssBytes(),
-                pulse.getCpuNanos() / 1e9,
-                pulse.getGcPauseNanos() / 1e9,
-                pulse.getLocalQueue(),
+        stats = new WorkerStatus.ProcessStats(
+                heartbeat.getRssBytes(),
+                heartbeat.getCpuNanos() / 1e9,
+                heartbeat.getGcPauseNanos() / 1e9,
+                heartbeat.getLocalQueue(),
                 agent);
-        events.measured(worker, pulse.getExcessBytes());
+        events.measured(worker, heartbeat.getExcessBytes());
         background.execute(() -> reports.accept(message.part(1).array()));
-        worker.findOverdue(pulse.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
+        worker.findOverdue(heartbeat.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
     }
 
     private void endOverdue(RemoteRun run) {
         process.kill(new ChildProcess.Exit(
-                "was killed, because a run of " + run.copy.source().title() + " outlasted its timeout of "
-                        + Values.formatDuration(run.copy.timeout()) + " by more than --worker-grace",
+                "was killed, because a run of " + run.replica.source().title() + " outlasted its timeout of "
+                        + Values.formatDuration(run.replica.timeout()) + " by more than --worker-grace",
                 WorkerLoss.Involvement.NONE));
     }
 }

@@ -19,46 +19,41 @@ import java.util.concurrent.CompletableFuture;
 
 /** A load in a worker process. */
 final class RemoteLoad extends WorkerTask {
-    private static final Duration LONGEST = Duration.ofMinutes(10);
+    private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
     private final CompletableFuture<Replica> result;
 
     private final RemoteWorker worker;
-    private final LoadSpec order;
+    private final LoadSpec spec;
 
-    RemoteLoad(RemoteWorker worker, LoadSpec order, CompletableFuture<Replica> result) {
-        super(order.isolation(), 0, worker.timers.nanoTime());
+    RemoteLoad(RemoteWorker worker, LoadSpec spec, CompletableFuture<Replica> result) {
+        super(spec.isolation(), 0, worker.timers.nanoTime());
         this.worker = worker;
-        this.order = order;
+        this.spec = spec;
         this.result = result;
     }
 
     @Override
-    boolean isLoad() {
-        return true;
-    }
-
-    @Override
     void send() {
-        ModelSource source = order.source();
+        ModelSource source = spec.source();
         LoadRequest.Builder request = LoadRequest.newBuilder()
-                .setCopy(worker.nextId())
+                .setReplica(worker.nextId())
                 .setName(source.name())
                 .setVersion(source.version())
                 .setFile(source.file().toAbsolutePath().toString())
-                .setExpectedBytes(order.size().expected())
-                .setLeastBytes(order.size().least())
-                .setMostBytes(order.size().most());
+                .setExpectedBytes(spec.size().expected())
+                .setLeastBytes(spec.size().least())
+                .setMostBytes(spec.size().most());
         source.settings()
                 .imported()
                 .triton()
                 .ifPresent(triton -> request.setConfig(triton.config())
                         .setConfigFolder(triton.folder().toAbsolutePath().toString()));
         OutgoingCall call =
-                worker.peer.call(Link.LOAD, Message.of(request.build().toByteArray()), LONGEST.toNanos());
+                worker.peer.call(Link.LOAD, Message.of(request.build().toByteArray()), TIMEOUT.toNanos());
         call.settled().thenAccept(linked -> {
             if (linked && worker.ended(this)) {
-                finish(request.getCopy(), call.reply());
+                finish(request.getReplica(), call.reply());
             }
         });
     }
@@ -76,11 +71,11 @@ final class RemoteLoad extends WorkerTask {
             RpcException failure = RpcException.of(e);
             String problem = failure.getMessage();
             if (failure.reason() == RpcException.Reason.TIMEOUT) {
-                problem = "it took more than " + Values.formatDuration(LONGEST);
+                problem = "it took more than " + Values.formatDuration(TIMEOUT);
                 // Nothing else would get its thread and its memory back.
                 worker.killer.accept(new ChildProcess.Exit(
-                        "was killed, because the load of " + order.source().title() + " took more than "
-                                + Values.formatDuration(LONGEST),
+                        "was killed, because the load of " + spec.source().title() + " took more than "
+                                + Values.formatDuration(TIMEOUT),
                         WorkerLoss.Involvement.NONE));
             } else {
                 RemoteReplica.unload(worker, id);
@@ -88,13 +83,13 @@ final class RemoteLoad extends WorkerTask {
             result.completeExceptionally(new ModelException(String.valueOf(problem), e));
             return;
         }
-        reply.getWarningsList().forEach(order.warnings());
+        reply.getWarningsList().forEach(spec.warnings());
         if (reply.hasError()) {
             result.completeExceptionally(new ModelException(reply.getError()));
             return;
         }
-        RemoteReplica copy = new RemoteReplica(worker, id, order.source(), order.warnings(), Wire.factsOf(reply));
-        worker.hold(copy);
-        result.complete(copy);
+        RemoteReplica replica = new RemoteReplica(worker, id, spec.source(), spec.warnings(), Wire.factsOf(reply));
+        worker.hold(replica);
+        result.complete(replica);
     }
 }

@@ -37,7 +37,7 @@ final class RemoteReplica implements Replica {
     static OutgoingCall unload(RemoteWorker worker, long id) {
         return worker.peer.call(
                 Link.UNLOAD,
-                Message.of(UnloadRequest.newBuilder().setCopy(id).build().toByteArray()),
+                Message.of(UnloadRequest.newBuilder().setReplica(id).build().toByteArray()),
                 UNLOAD_NANOS);
     }
 

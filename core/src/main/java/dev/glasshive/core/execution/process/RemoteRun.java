@@ -1,5 +1,6 @@
 package dev.glasshive.core.execution.process;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.Batch;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.crash.WorkerLoss;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** A run in a worker process. It keeps its slot until the worker has answered, even if that is only to say it has stopped. */
 final class RemoteRun extends WorkerTask {
     final long id;
-    final RemoteReplica copy;
+    final RemoteReplica replica;
 
     private final RemoteWorker worker;
     private final Batch batch;
@@ -32,27 +33,23 @@ final class RemoteRun extends WorkerTask {
     private volatile boolean recalled;
 
     /** When the worker first said that it was computing this. Pulses come one after the other. */
+    @GuardedBy("this")
     private OptionalLong seenComputing = OptionalLong.empty();
 
-    RemoteRun(RemoteReplica copy, Batch batch, Replica.RunListener listener) {
-        super(batch.isolation(), batch.requests(), copy.worker().timers.nanoTime());
-        this.copy = copy;
-        this.worker = copy.worker();
+    RemoteRun(RemoteReplica replica, Batch batch, Replica.RunListener listener) {
+        super(batch.isolation(), batch.requests(), replica.worker().timers.nanoTime());
+        this.replica = replica;
+        this.worker = replica.worker();
         this.id = worker.nextId();
         this.batch = batch;
         this.listener = listener;
     }
 
     @Override
-    boolean isLoad() {
-        return false;
-    }
-
-    @Override
     void send() {
         RunRequest.Builder header = RunRequest.newBuilder()
                 .setRun(id)
-                .setCopy(copy.id)
+                .setReplica(replica.id)
                 .addAllOutputs(batch.request().outputs());
         batch.request().inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
         listener.started();
@@ -103,7 +100,7 @@ final class RemoteRun extends WorkerTask {
             seenComputing = OptionalLong.of(now);
         }
         return now - seenComputing.getAsLong()
-                >= copy.timeout().plus(worker.settings.workers().grace()).toNanos();
+                >= replica.timeout().plus(worker.settings.workers().grace()).toNanos();
     }
 
     private void finish(CompletableFuture<Message> answer) {
@@ -123,7 +120,7 @@ final class RemoteRun extends WorkerTask {
             }
             return;
         }
-        reply.getWarningsList().forEach(copy.warnings);
+        reply.getWarningsList().forEach(replica.warnings);
         listener.measured(reply.getWaitedNanos(), reply.getComputeNanos());
         if (reply.hasError()) {
             listener.failed(Outcome.RUNTIME_ERROR, reply.getError());

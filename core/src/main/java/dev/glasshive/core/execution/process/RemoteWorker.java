@@ -1,10 +1,12 @@
 package dev.glasshive.core.execution.process;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
+import dev.glasshive.core.execution.crash.CrashIsolationGate;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.metrics.WorkerMetrics;
@@ -22,7 +24,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.function.LongPredicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,13 +42,20 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     private final AtomicLong serial = new AtomicLong();
     private final AtomicBoolean recallDue = new AtomicBoolean();
 
-    // Guarded by this object's lock.
-    private final CrashIsolationGate admission;
-    private final Set<RemoteReplica> copies = new LinkedHashSet<>();
+    @GuardedBy("this")
+    private final CrashIsolationGate<WorkerTask> gate;
+
+    @GuardedBy("this")
+    private final Set<RemoteReplica> replicas = new LinkedHashSet<>();
+
+    @GuardedBy("this")
     private int runs;
+
+    @GuardedBy("this")
     private int requests;
 
     /** What is told to errands that come too late. */
+    @GuardedBy("this")
     private @Nullable WorkerLoss death;
 
     RemoteWorker(
@@ -63,7 +71,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         this.settings = settings;
         this.timers = timers;
         this.meters = meters;
-        this.admission = new CrashIsolationGate(ModelHost.loadsAtOnce(settings.threads()));
+        this.gate = new CrashIsolationGate<>(ModelHost.loadsAtOnce(settings.threads()));
     }
 
     @Override
@@ -77,14 +85,14 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     }
 
     @Override
-    public CompletableFuture<Replica> load(LoadSpec order) {
+    public CompletableFuture<Replica> load(LoadSpec spec) {
         CompletableFuture<Replica> result = new CompletableFuture<>();
-        Runnable send = () -> submit(new RemoteLoad(this, order, result));
-        if (order.isolation() == Isolation.NONE) {
+        Runnable send = () -> submit(new RemoteLoad(this, spec, result));
+        if (spec.isolation() == Isolation.NONE) {
             send.run();
         } else {
             // The suspect runs go first. They are likelier and quicker, and would hold their slots behind a slow load.
-            timers.after(CrashIsolationGate.PATIENCE_NANOS, send);
+            timers.after(CrashIsolationGate.HOLD_NANOS, send);
         }
         return result;
     }
@@ -96,39 +104,39 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
 
     @Override
     public synchronized OptionalLong oldestArrivalNanos() {
-        return Stream.concat(admission.underWay().stream(), admission.heldBack().stream())
-                .filter(errand -> errand.requests > 0)
-                .mapToLong(errand -> errand.arrivalNanos)
+        return Stream.concat(gate.inFlight().stream(), gate.heldBack().stream())
+                .filter(task -> task.requests > 0)
+                .mapToLong(task -> task.arrivalNanos)
                 .reduce((a, b) -> a - b <= 0 ? a : b);
     }
 
     synchronized List<ModelSource> models() {
-        return copies.stream().map(RemoteReplica::source).toList();
+        return replicas.stream().map(RemoteReplica::source).toList();
     }
 
     long nextId() {
         return serial.incrementAndGet();
     }
 
-    void submit(WorkerTask errand) {
+    void submit(WorkerTask task) {
         WorkerLoss tooLate;
         List<WorkerTask> released = List.of();
         synchronized (this) {
             tooLate = death;
             if (tooLate == null) {
-                if (!errand.isLoad()) {
+                if (!task.isLoad()) {
                     meters.arrived(requests);
                 }
-                count(errand, 1);
-                if (admission.add(errand, errand.arrivalNanos)) {
-                    timers.after(CrashIsolationGate.PATIENCE_NANOS, this::sendReleased);
+                count(task, 1);
+                if (gate.add(task, task.arrivalNanos)) {
+                    timers.after(CrashIsolationGate.HOLD_NANOS, this::sendReleased);
                 }
-                released = release(errand.arrivalNanos);
+                released = release(task.arrivalNanos);
             }
         }
         if (tooLate != null) {
             // Not here: its queue may still have a seat with this worker, and would call again at once, without end.
-            timers.after(0, () -> errand.lost(tooLate));
+            timers.after(0, () -> task.lost(tooLate));
         }
         released.forEach(WorkerTask::send);
     }
@@ -140,79 +148,79 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     }
 
     /** The worker has answered. False if it has died meanwhile, in which case the errand has been told so. */
-    boolean ended(WorkerTask errand) {
-        return remove(errand, now -> admission.ended(errand, now));
+    boolean ended(WorkerTask task) {
+        return remove(task, true);
     }
 
     /** False if it has been sent, or lost. */
-    boolean withdraw(WorkerTask errand) {
-        return remove(errand, now -> admission.withdraw(errand));
+    boolean withdraw(WorkerTask task) {
+        return remove(task, false);
     }
 
     /** Takes note of a copy that has been loaded, or tells it that it is lost already. */
-    void hold(RemoteReplica copy) {
+    void hold(RemoteReplica replica) {
         WorkerLoss tooLate;
         synchronized (this) {
             tooLate = death;
             if (tooLate == null) {
-                copies.add(copy);
+                replicas.add(replica);
                 return;
             }
         }
-        copy.lose(String.valueOf(tooLate.getMessage()));
+        replica.lose(String.valueOf(tooLate.getMessage()));
     }
 
     /** False if it is lost. */
-    synchronized boolean drop(RemoteReplica copy) {
-        return copies.remove(copy);
+    synchronized boolean drop(RemoteReplica replica) {
+        return replicas.remove(replica);
     }
 
     /** A run that the worker has been computing for longer than its model allows, given those that it computes now. */
     Optional<RemoteRun> findOverdue(List<Long> computing, long now) {
-        return runsUnderWay().stream()
+        return runsInFlight().stream()
                 .filter(run -> computing.contains(run.id) && run.isOverdue(now))
                 .findFirst();
     }
 
-    /** Tells the copies, and then the errands, that the process has ended. {@code eras} counts the explained crashes. */
-    void lose(ChildProcess.Exit exit, AtomicLong eras) {
+    /** Tells the copies, and then the errands, that the process has ended. {@code crashEpoch} counts the explained crashes. */
+    void lose(ChildProcess.Exit exit, AtomicLong crashEpoch) {
         String how = "worker " + id + " " + exit.how();
-        WorkerLoss uninvolved = new WorkerLoss(how, WorkerLoss.Involvement.NONE, false, eras.get());
+        WorkerLoss uninvolved = new WorkerLoss(how, WorkerLoss.Involvement.NONE, false, crashEpoch.get());
         List<RemoteReplica> held;
-        List<WorkerTask> underWay;
+        List<WorkerTask> inFlight;
         List<WorkerTask> heldBack;
         boolean alone;
         synchronized (this) {
             death = uninvolved;
-            held = List.copyOf(copies);
-            underWay = admission.underWay();
-            heldBack = admission.heldBack();
-            alone = admission.isTrialAlone();
-            copies.clear();
-            admission.clear();
+            held = List.copyOf(replicas);
+            inFlight = gate.inFlight();
+            heldBack = gate.heldBack();
+            alone = gate.isSuspectAlone();
+            replicas.clear();
+            gate.clear();
             runs = 0;
             requests = 0;
         }
         boolean explained = alone && exit.involvement() == WorkerLoss.Involvement.CRASH;
-        WorkerLoss involved =
-                new WorkerLoss(how, exit.involvement(), alone, explained ? eras.incrementAndGet() : eras.get());
-        held.forEach(copy -> copy.lose(how));
-        underWay.forEach(errand -> errand.lost(involved));
-        heldBack.forEach(errand -> errand.lost(uninvolved));
+        WorkerLoss involved = new WorkerLoss(
+                how, exit.involvement(), alone, explained ? crashEpoch.incrementAndGet() : crashEpoch.get());
+        held.forEach(replica -> replica.lose(how));
+        inFlight.forEach(task -> task.lost(involved));
+        heldBack.forEach(task -> task.lost(uninvolved));
     }
 
-    private boolean remove(WorkerTask errand, LongPredicate removal) {
+    private boolean remove(WorkerTask task, boolean sent) {
         List<WorkerTask> released;
         long now = timers.nanoTime();
         synchronized (this) {
-            if (!removal.test(now)) {
+            if (!(sent ? gate.ended(task, now) : gate.withdraw(task))) {
                 return false;
             }
-            count(errand, -1);
+            count(task, -1);
             released = release(now);
         }
-        if (!errand.isLoad()) {
-            meters.left(now - errand.arrivalNanos);
+        if (!task.isLoad()) {
+            meters.left(now - task.arrivalNanos);
         }
         released.forEach(WorkerTask::send);
         return true;
@@ -221,15 +229,15 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     private void recallStaleRuns() {
         recallDue.set(false);
         long stale = timers.nanoTime() - LONGEST_WAIT_AHEAD_NANOS;
-        for (RemoteRun run : runsUnderWay()) {
+        for (RemoteRun run : runsInFlight()) {
             if (run.recallIfStale(stale)) {
                 watchRunsAhead();
             }
         }
     }
 
-    private synchronized List<RemoteRun> runsUnderWay() {
-        return admission.underWay().stream()
+    private synchronized List<RemoteRun> runsInFlight() {
+        return gate.inFlight().stream()
                 .filter(RemoteRun.class::isInstance)
                 .map(RemoteRun.class::cast)
                 .toList();
@@ -244,12 +252,14 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     }
 
     /** What is not sent to a dying worker is not suspected of its death. */
+    @GuardedBy("this")
     private List<WorkerTask> release(long now) {
-        return peer.closed().isDone() ? List.of() : admission.release(now);
+        return peer.closed().isDone() ? List.of() : gate.release(now);
     }
 
-    private void count(WorkerTask errand, int change) {
-        runs += errand.isLoad() ? 0 : change;
-        requests += change * errand.requests;
+    @GuardedBy("this")
+    private void count(WorkerTask task, int change) {
+        runs += task.isLoad() ? 0 : change;
+        requests += change * task.requests;
     }
 }

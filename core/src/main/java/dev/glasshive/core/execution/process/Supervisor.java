@@ -28,12 +28,12 @@ import org.slf4j.LoggerFactory;
 /** Keeps one slot filled with a worker process. Its steps run one at a time, on the supervisors' thread. */
 final class Supervisor implements QueueMeter.Probe {
     private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
-    private static final Duration LONGEST_START = Duration.ofSeconds(60);
+    private static final Duration START_TIMEOUT = Duration.ofSeconds(60);
 
     private final int id;
     private final WorkerProcesses shared;
     private final WorkerMetrics.Meters meters;
-    private final RestartDelay backoff = new RestartDelay();
+    private final RestartDelay restartDelay = new RestartDelay();
     private final CompletableFuture<Boolean> firstStart = new CompletableFuture<>();
     private long incarnation;
     private long readySince;
@@ -43,7 +43,7 @@ final class Supervisor implements QueueMeter.Probe {
     private volatile WorkerState state = WorkerState.STARTING;
     private volatile @Nullable ChildProcess process;
     private volatile @Nullable RemoteWorker worker;
-    private volatile @Nullable HeartbeatMonitor pulse;
+    private volatile @Nullable HeartbeatMonitor heartbeat;
     private volatile String lastExit = "";
     private volatile boolean failing;
 
@@ -54,7 +54,7 @@ final class Supervisor implements QueueMeter.Probe {
     }
 
     CompletableFuture<?> start() {
-        shared.steps.execute(this::spawn);
+        shared.supervisorThread.execute(this::spawn);
         return firstStart;
     }
 
@@ -68,7 +68,7 @@ final class Supervisor implements QueueMeter.Probe {
                             return last.map(child -> child.exit().thenApply(exit -> true))
                                     .orElse(CompletableFuture.completedFuture(true));
                         },
-                        shared.steps)
+                        shared.supervisorThread)
                 .thenCompose(gone -> gone);
     }
 
@@ -86,7 +86,7 @@ final class Supervisor implements QueueMeter.Probe {
                 depth(),
                 meters.restarts(),
                 lastExit,
-                Optional.ofNullable(pulse).map(HeartbeatMonitor::vitals).orElse(WorkerStatus.Vitals.NONE));
+                Optional.ofNullable(heartbeat).map(HeartbeatMonitor::stats).orElse(WorkerStatus.ProcessStats.NONE));
     }
 
     @Override
@@ -120,9 +120,9 @@ final class Supervisor implements QueueMeter.Probe {
         }
         process = child;
         Timers.Alarm limit = shared.timers.after(
-                LONGEST_START.toNanos(),
+                START_TIMEOUT.toNanos(),
                 () -> child.kill(new ChildProcess.Exit(
-                        "did not start within " + Values.formatDuration(LONGEST_START), WorkerLoss.Involvement.NONE)));
+                        "did not start within " + Values.formatDuration(START_TIMEOUT), WorkerLoss.Involvement.NONE)));
         child.ready().thenRun(() -> connect(child, arguments, limit));
         child.exit()
                 .thenAcceptAsync(
@@ -131,7 +131,7 @@ final class Supervisor implements QueueMeter.Probe {
                             replace(exit);
                             RunFolder.delete(arguments.folder());
                         },
-                        shared.steps);
+                        shared.supervisorThread);
     }
 
     private void connect(ChildProcess child, WorkerArguments arguments, Timers.Alarm limit) {
@@ -139,14 +139,14 @@ final class Supervisor implements QueueMeter.Probe {
         shared.work
                 .connect(name, arguments.socket(Link.WORK_SOCKET))
                 .thenAcceptBothAsync(
-                        shared.pulses.connect(name, arguments.socket(Link.PULSE_SOCKET)),
-                        (work, pulses) -> {
+                        shared.heartbeats.connect(name, arguments.socket(Link.HEARTBEAT_SOCKET)),
+                        (work, heartbeats) -> {
                             limit.cancel();
                             if (child == process) {
-                                begin(child, work, pulses);
+                                begin(child, work, heartbeats);
                             }
                         },
-                        shared.steps)
+                        shared.supervisorThread)
                 .whenComplete((begun, failure) -> {
                     if (failure != null) {
                         child.kill(new ChildProcess.Exit(
@@ -157,25 +157,25 @@ final class Supervisor implements QueueMeter.Probe {
                 });
     }
 
-    private void begin(ChildProcess child, Peer work, Peer pulses) {
-        RemoteWorker fresh = new RemoteWorker(id, work, shared.settings, shared.timers, meters, child::kill);
+    private void begin(ChildProcess child, Peer work, Peer heartbeats) {
+        RemoteWorker started = new RemoteWorker(id, work, shared.settings, shared.timers, meters, child::kill);
         long number = incarnation;
-        HeartbeatMonitor watch = new HeartbeatMonitor(
-                pulses,
-                fresh,
+        HeartbeatMonitor monitor = new HeartbeatMonitor(
+                heartbeats,
+                started,
                 child,
                 report -> shared.telemetry.merger().merge(Link.nameOf(id), number, report),
                 shared.background,
                 shared.events);
-        CompletableFuture.anyOf(work.closed(), pulses.closed()).thenRun(child::kill);
-        worker = fresh;
-        pulse = watch;
+        CompletableFuture.anyOf(work.closed(), heartbeats.closed()).thenRun(child::kill);
+        worker = started;
+        heartbeat = monitor;
         readySince = shared.timers.nanoTime();
         failing = false;
         state = WorkerState.READY;
-        shared.events.up(fresh);
-        watch.beat();
-        shared.changed.run();
+        shared.events.up(started);
+        monitor.tick();
+        shared.outageListener.run();
         if (!firstStart.complete(true)) {
             LOG.info("worker {} is ready again, as process {}", id, child.pid());
         }
@@ -185,26 +185,26 @@ final class Supervisor implements QueueMeter.Probe {
         RemoteWorker old = worker;
         worker = null;
         process = null;
-        pulse = null;
+        heartbeat = null;
         lastExit = exit.how();
         failing = old == null;
         state = WorkerState.BACKOFF;
         // A server whose worker cannot start at all says so and stops.
         stopped |= firstStart.completeExceptionally(new ModelException("worker " + id + " " + exit.how()));
         if (!stopped) {
-            long delay = backoff.nanosAfter(old == null ? 0 : shared.timers.nanoTime() - readySince);
+            long delay = restartDelay.nanosAfter(old == null ? 0 : shared.timers.nanoTime() - readySince);
             LOG.error(
                     "worker {} {}; it is replaced {}",
                     id,
                     exit.how(),
                     delay == 0 ? "now" : "in " + Values.formatDuration(Duration.ofNanos(delay)));
-            shared.timers.after(delay, () -> shared.steps.execute(this::spawn));
+            shared.timers.after(delay, () -> shared.supervisorThread.execute(this::spawn));
         }
         if (old != null) {
             shared.events.down(old);
-            old.lose(exit, shared.eras);
+            old.lose(exit, shared.crashEpoch);
         }
         shared.telemetry.merger().retire(Link.nameOf(id), incarnation);
-        shared.changed.run();
+        shared.outageListener.run();
     }
 }

@@ -60,7 +60,7 @@ final class WorkerCommand {
         command.add("-Djava.io.tmpdir=" + arguments.folder());
         command.addAll(userOptions);
         command.addAll(List.of("-cp", absoluteClassPath(), WorkerMain.class.getName()));
-        command.addAll(arguments.words());
+        command.addAll(arguments.args());
         ProcessBuilder builder = new ProcessBuilder(command)
                 .directory(arguments.folder().toFile())
                 .redirectErrorStream(true);

@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
 public final class WorkerProcesses implements Workers {
     private static final Logger LOG = LoggerFactory.getLogger(WorkerProcesses.class);
     private static final String AGENT = "server";
-    private static final long LONGEST_STOP_SECONDS = 5;
+    private static final long STOP_TIMEOUT_SECONDS = 5;
 
     final ServerSettings settings;
     final WorkerEvents events;
@@ -42,13 +42,13 @@ public final class WorkerProcesses implements Workers {
     final Timers timers;
     final Executor background;
     final Agent work;
-    final Agent pulses;
-    final AtomicLong eras = new AtomicLong();
+    final Agent heartbeats;
+    final AtomicLong crashEpoch = new AtomicLong();
 
     /** Its backlog is at most a few steps for each supervisor. */
-    final ExecutorService steps = Threads.pool("supervisor", 1);
+    final ExecutorService supervisorThread = Threads.pool("supervisor", 1);
 
-    volatile Runnable changed = () -> {};
+    volatile Runnable outageListener = () -> {};
 
     private final String runtime;
     private final RunFolder folder = new RunFolder();
@@ -75,7 +75,7 @@ public final class WorkerProcesses implements Workers {
                 transport,
                 timers,
                 telemetry.workers().rpc());
-        this.pulses = Link.agent(AGENT, 0, settings.maxBuffered(), transport, timers, RpcMetrics.unexported());
+        this.heartbeats = Link.agent(AGENT, 0, settings.maxBuffered(), transport, timers, RpcMetrics.unexported());
         this.supervisors = IntStream.range(0, settings.workers().count())
                 .mapToObj(id -> new Supervisor(id, this))
                 .toList();
@@ -96,7 +96,7 @@ public final class WorkerProcesses implements Workers {
 
     @Override
     public void watchOutage(Runnable listener) {
-        changed = listener;
+        outageListener = listener;
     }
 
     @Override
@@ -112,11 +112,11 @@ public final class WorkerProcesses implements Workers {
     @Override
     public void close() {
         CompletableFuture.allOf(supervisors.stream().map(Supervisor::stop).toArray(CompletableFuture<?>[]::new))
-                .completeOnTimeout(null, LONGEST_STOP_SECONDS, TimeUnit.SECONDS)
+                .completeOnTimeout(null, STOP_TIMEOUT_SECONDS, TimeUnit.SECONDS)
                 .join();
-        steps.shutdown();
+        supervisorThread.shutdown();
         work.close();
-        pulses.close();
+        heartbeats.close();
         try {
             folder.close();
         } catch (IOException e) {

@@ -1,11 +1,12 @@
 package dev.glasshive.core.execution.process;
 
+import dev.glasshive.core.execution.crash.CrashIsolationGate;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 
 /** A run or a load, on its way through a {@link RemoteWorker}. */
-abstract class WorkerTask {
-    final Isolation isolation;
+abstract class WorkerTask implements CrashIsolationGate.Task {
+    private final Isolation isolation;
 
     /** How many callers' requests it holds; none for a load. */
     final int requests;
@@ -18,7 +19,15 @@ abstract class WorkerTask {
         this.arrivalNanos = arrivalNanos;
     }
 
-    abstract boolean isLoad();
+    @Override
+    public final Isolation isolation() {
+        return isolation;
+    }
+
+    @Override
+    public final boolean isLoad() {
+        return this instanceof RemoteLoad;
+    }
 
     abstract void send();
 

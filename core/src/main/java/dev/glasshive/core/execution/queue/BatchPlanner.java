@@ -1,6 +1,6 @@
 package dev.glasshive.core.execution.queue;
 
-import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.core.execution.Rows;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
@@ -17,11 +17,12 @@ final class BatchPlanner {
      *
      * @param full whether waiting could not make the batch larger
      */
-    record Batch(List<Job> jobs, long rows, boolean full) {
-        List<InferenceRequest> requests() {
-            List<InferenceRequest> requests = new ArrayList<>(jobs.size());
-            jobs.forEach(job -> requests.add(job.request));
-            return requests;
+    record Plan(List<Job> jobs, long rows, boolean full) {
+        long longestTimeoutNanos() {
+            return jobs.stream()
+                    .mapToLong(job -> job.call.deadlineNanos() - job.arrivalNanos)
+                    .max()
+                    .orElse(0);
         }
 
         /** When the batch should start at the latest. No job spends more than half of its time waiting for company. */
@@ -29,7 +30,7 @@ final class BatchPlanner {
             long due = jobs.get(0).arrivalNanos + maxDelayNanos;
             for (Job job : jobs) {
                 long allowed = job.call.deadlineNanos() - job.arrivalNanos;
-                long half = (job.patienceNanos > 0 ? Math.min(allowed, job.patienceNanos) : allowed) / 2;
+                long half = (job.queueTimeoutNanos > 0 ? Math.min(allowed, job.queueTimeoutNanos) : allowed) / 2;
                 long own = job.arrivalNanos + Math.min(maxDelayNanos, half);
                 due = own - due < 0 ? own : due;
             }
@@ -38,7 +39,7 @@ final class BatchPlanner {
     }
 
     /** The first job, so that none starves, and after it those like it, in order, while they fit. */
-    static Batch plan(Deque<Job> queue, int maxRows, int maxRequests) {
+    static Plan plan(Deque<Job> queue, int maxRows, int maxRequests) {
         Job first = queue.getFirst();
         List<Job> jobs = new ArrayList<>();
         long rows = 0;
@@ -48,15 +49,15 @@ final class BatchPlanner {
                 continue;
             }
             if (!jobs.isEmpty() && (rows + job.rows > maxRows || bytes + job.bytes > MAX_BATCH_BYTES)) {
-                return new Batch(jobs, rows, true);
+                return new Plan(jobs, rows, true);
             }
             jobs.add(job);
             rows += job.rows;
             bytes += job.bytes;
             if (first.alone || rows >= maxRows || jobs.size() >= maxRequests) {
-                return new Batch(jobs, rows, true);
+                return new Plan(jobs, rows, true);
             }
         }
-        return new Batch(jobs, rows, false);
+        return new Plan(jobs, rows, false);
     }
 }

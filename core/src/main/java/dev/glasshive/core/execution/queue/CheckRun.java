@@ -1,6 +1,8 @@
 package dev.glasshive.core.execution.queue;
 
 import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.execution.dispatch.ReplicaSlot;
+import dev.glasshive.core.execution.verify.MergeCheck;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.InferenceRequest;
@@ -12,51 +14,51 @@ import org.jspecify.annotations.Nullable;
 final class CheckRun extends Run {
     private final MergeCheck check;
 
-    CheckRun(ReplicaSlot seat, MergeCheck check) {
-        super(seat, List.of());
+    CheckRun(BatchQueue queue, ReplicaSlot slot, MergeCheck check) {
+        super(queue, slot, List.of());
         this.check = check;
     }
 
     @Override
     long deadlineNanos(long now) {
-        return now + check.allowedNanos();
+        return now + check.timeoutNanos();
     }
 
     @Override
     @Nullable
     InferenceRequest prepare() {
-        InferenceRequest merged = check.merged();
+        InferenceRequest merged = check.merged(queue.outputNames);
         if (merged == null) {
-            queue.checks.ended();
+            queue.waiting.endCheck();
         }
         return merged;
     }
 
     @Override
     void deliver(List<Tensor> outputs, long now) {
-        check.judge(outputs);
-        queue.checks.ended();
+        check.compare(outputs);
+        queue.waiting.endCheck();
     }
 
     @Override
     void handleFailure(Outcome outcome, String reason) {
         // A copy that was freed meanwhile says nothing about the file.
         if (outcome == Outcome.RUNTIME_ERROR && !queue.isReleased()) {
-            queue.policy.verdict().object("requests that succeed alone failed in a batch: " + reason);
+            queue.policy.verdict().disable("requests that succeed alone failed in a batch: " + reason);
         }
-        queue.checks.ended();
+        queue.waiting.endCheck();
     }
 
     @Override
     void handleLoss(@Nullable WorkerLoss loss) {
         if (loss != null) {
-            queue.policy.verdict().noteLoss(loss);
+            queue.policy.verdict().recordLoss(loss);
         }
-        queue.checks.ended();
+        queue.waiting.endCheck();
     }
 
     @Override
     void abandon(Refusal refusal) {
-        queue.checks.ended();
+        queue.waiting.endCheck();
     }
 }

@@ -1,5 +1,6 @@
 package dev.glasshive.core.execution.queue;
 
+import dev.glasshive.core.execution.crash.BlamedPayloads;
 import dev.glasshive.core.execution.crash.CrashSuspectState;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.Outcome;
@@ -24,7 +25,7 @@ final class CrashRetryHandler {
     }
 
     /** Ends the job if its payload has been blamed. */
-    boolean refuses(Job job) {
+    boolean rejectIfBlamed(Job job) {
         boolean known = blamed.contains(job.request);
         if (known) {
             job.call.fail(new Refusal(
@@ -34,15 +35,15 @@ final class CrashRetryHandler {
         return known;
     }
 
-    void hear(List<Job> jobs, WorkerLoss loss) {
+    void onWorkerLoss(List<Job> jobs, WorkerLoss loss) {
         List<Job> retried = new ArrayList<>();
         for (Job job : jobs) {
-            CrashSuspectState suspicion = Objects.requireNonNullElseGet(job.suspicion, CrashSuspectState::new);
-            job.suspicion = suspicion;
-            if (suspicion.isProvenBy(loss)) {
+            CrashSuspectState suspectState = Objects.requireNonNullElseGet(job.suspectState, CrashSuspectState::new);
+            job.suspectState = suspectState;
+            if (suspectState.isProvenBy(loss)) {
                 blame(job, loss);
-            } else if (!refuses(job)) {
-                job.call.afterGivingUp(() -> standIn(job, suspicion));
+            } else if (!rejectIfBlamed(job)) {
+                job.call.whenAbandoned(() -> retryDetached(job, suspectState));
                 retried.add(job);
             }
         }
@@ -50,14 +51,14 @@ final class CrashRetryHandler {
     }
 
     private void blame(Job job, WorkerLoss loss) {
-        if (loss.involvement() == WorkerLoss.Involvement.KILL && blamed.excuses(job.request)) {
+        if (loss.involvement() == WorkerLoss.Involvement.KILL && blamed.recordFirstKill(job.request)) {
             job.call.fail(new Refusal(
                     Outcome.WORKER_LOST,
                     "the request is given up, since worker after worker was killed while " + queue.title
                             + " ran it; the last time, " + loss.getMessage()));
             return;
         }
-        boolean quarantine = blamed.add(job.request, queue.dispatcher.now());
+        boolean quarantine = blamed.add(job.request, queue.timers.nanoTime());
         LOG.error(
                 "{}: a request with {} is blamed, and its input is refused from now on: {}",
                 queue.title,
@@ -70,16 +71,16 @@ final class CrashRetryHandler {
         }
         job.call.fail(new Refusal(
                 Outcome.WORKER_LOST, queue.title + " takes its worker down with this input: " + loss.getMessage()));
-        queue.waitingJobs().forEach(this::refuses);
+        queue.waiting.snapshot().forEach(this::rejectIfBlamed);
     }
 
     /** Or else a caller whose deadline is shorter than a restart could crash workers for ever, and never be blamed. */
-    private void standIn(Job job, CrashSuspectState suspicion) {
-        if (suspicion.claimStandIn()) {
-            Call call = job.call.unattendedTwin();
+    private void retryDetached(Job job, CrashSuspectState suspectState) {
+        if (suspectState.claimDetachedRetry()) {
+            Call call = job.call.newDetachedCall();
             call.attempt(() -> {
                 call.lease().take(job.bytes);
-                queue.owner.retry(job.again(call, queue.dispatcher.now()));
+                queue.owner.retry(job.copyFor(call, queue.timers.nanoTime()));
             });
         }
     }

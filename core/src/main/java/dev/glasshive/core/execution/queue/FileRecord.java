@@ -1,6 +1,8 @@
 package dev.glasshive.core.execution.queue;
 
 import dev.glasshive.common.FileStamp;
+import dev.glasshive.core.execution.crash.BlamedPayloads;
+import dev.glasshive.core.execution.verify.MergeVerdict;
 
 /** What has been learnt of one model file. It outlives the file's loaded copies. */
 public record FileRecord(FileStamp stamp, MergeVerdict verdict, BlamedPayloads blamed) {

@@ -1,8 +1,11 @@
 package dev.glasshive.core.execution.queue;
 
 import dev.glasshive.common.Timers;
+import dev.glasshive.core.execution.Rows;
 import dev.glasshive.core.execution.crash.CrashSuspectState;
 import dev.glasshive.core.execution.crash.Isolation;
+import dev.glasshive.core.execution.dispatch.WaitAttribution;
+import dev.glasshive.core.execution.verify.MergeCheck;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Elements;
 import dev.glasshive.inference.InferenceRequest;
@@ -21,7 +24,7 @@ public final class Job {
     final long level;
 
     /** For how long it may wait for its first run; 0 for as long as its deadline allows. */
-    final long patienceNanos;
+    final long queueTimeoutNanos;
 
     /** See {@link Rows#count}. */
     final long rows;
@@ -37,12 +40,12 @@ public final class Job {
     MergeCheck check;
 
     /** Whether its wait has been recorded, which happens once though it may queue twice. */
-    boolean hasLeft;
+    boolean waitEnded;
 
     /** See {@link Priorities#deferLate}. */
     boolean deferred;
 
-    Timers.@Nullable Alarm patience;
+    Timers.@Nullable Alarm queueTimeout;
 
     /** Read without the lock, so that a call that ends after its run need not take it. */
     volatile boolean queued;
@@ -51,14 +54,20 @@ public final class Job {
     volatile @Nullable Run run;
 
     /** Null until a worker dies under it. */
-    volatile @Nullable CrashSuspectState suspicion;
+    volatile @Nullable CrashSuspectState suspectState;
 
     /** From its joining the queue until its wait has been explained. */
     volatile @Nullable WaitAttribution wait;
 
-    Job(Call call, InferenceRequest request, Signature signature, long level, long patienceNanos, long arrivalNanos) {
+    Job(
+            Call call,
+            InferenceRequest request,
+            Signature signature,
+            long level,
+            long queueTimeoutNanos,
+            long arrivalNanos) {
         this.level = level;
-        this.patienceNanos = patienceNanos;
+        this.queueTimeoutNanos = queueTimeoutNanos;
         this.call = call;
         this.request = request;
         this.signature = signature;
@@ -73,10 +82,10 @@ public final class Job {
     }
 
     /** The same request and what is known of it, for another queue or another call. */
-    Job again(Call holder, long now) {
-        Job next = new Job(holder, request, signature, level, hasLeft ? 0 : patienceNanos, now);
-        next.hasLeft = hasLeft;
-        next.suspicion = suspicion;
+    Job copyFor(Call holder, long now) {
+        Job next = new Job(holder, request, signature, level, waitEnded ? 0 : queueTimeoutNanos, now);
+        next.waitEnded = waitEnded;
+        next.suspectState = suspectState;
         next.alone |= isolation() != Isolation.NONE;
         return next;
     }
@@ -90,7 +99,7 @@ public final class Job {
     }
 
     Isolation isolation() {
-        CrashSuspectState known = suspicion;
+        CrashSuspectState known = suspectState;
         return known == null ? Isolation.NONE : known.isolation();
     }
 }

@@ -1,6 +1,10 @@
 package dev.glasshive.core.execution.queue;
 
+import dev.glasshive.core.execution.Rows;
 import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.execution.dispatch.ReplicaSlot;
+import dev.glasshive.core.execution.verify.MergeVerdict;
+import dev.glasshive.core.execution.verify.NearTies;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
@@ -13,21 +17,34 @@ import org.jspecify.annotations.Nullable;
 
 /** Several requests in one run. If anything is amiss they run singly, so that only a guilty one fails. */
 final class MergedRun extends Run {
+    private final BatchPlanner.Plan plan;
+    private final MergeVerdict.Trust trust;
     private final long[] rows;
 
-    MergedRun(ReplicaSlot seat, List<Job> jobs) {
-        super(seat, jobs);
+    MergedRun(BatchQueue queue, ReplicaSlot slot, BatchPlanner.Plan plan, MergeVerdict.Trust trust) {
+        super(queue, slot, plan.jobs());
+        this.plan = plan;
+        this.trust = trust;
         this.rows = new long[jobs.size()];
         Arrays.setAll(rows, i -> jobs.get(i).rows);
     }
 
     @Override
+    @Nullable
     InferenceRequest prepare() {
         List<InferenceRequest> requests = new ArrayList<>(jobs.size());
         Set<String> wanted = new LinkedHashSet<>();
         for (Job job : jobs) {
             requests.add(job.request);
             wanted.addAll(job.request.outputs());
+        }
+        if (!trust.isUnconditional()) {
+            // This compares tensors, which the queue could not do under the dispatcher's lock.
+            if (!trust.covers(requests)) {
+                queue.waiting.reject(plan);
+                return null;
+            }
+            queue.waiting.confirm(plan);
         }
         // A caller that asks for the label alone still needs the scores behind it looked at.
         boolean all = queue.policy.isChecked() && NearTies.hasLabels(queue.signature());
@@ -38,7 +55,7 @@ final class MergedRun extends Run {
     void deliver(List<Tensor> outputs, long now) {
         String mismatch = Rows.mismatch(outputs, rows);
         if (mismatch != null && queue.policy.isChecked()) {
-            queue.policy.verdict().object(mismatch);
+            queue.policy.verdict().disable(mismatch);
         }
         // A check may also have objected while this run was under way.
         if (mismatch != null || queue.policy.reasonOff() != null) {
@@ -47,10 +64,10 @@ final class MergedRun extends Run {
         }
         List<List<Tensor>> shares = Rows.split(outputs, rows);
         long answered = Arrays.stream(rows).sum();
-        queue.noteOutputs(outputs, answered);
+        queue.waiting.recordOutputSize(outputs, answered);
         List<Job> tied = new ArrayList<>(0);
         for (int i = 0; i < rows.length; i++) {
-            if (queue.policy.isChecked() && NearTies.couldTipALabel(queue.signature(), shares.get(i))) {
+            if (queue.policy.isChecked() && NearTies.couldChangeLabel(queue.signature(), shares.get(i))) {
                 tied.add(jobs.get(i));
                 answered -= rows[i];
             }
@@ -79,8 +96,8 @@ final class MergedRun extends Run {
         if (loss == null) {
             queue.putBack(jobs, false);
         } else {
-            queue.policy.verdict().noteLoss(loss);
-            queue.inquest.hear(jobs, loss);
+            queue.policy.verdict().recordLoss(loss);
+            queue.crashHandler.onWorkerLoss(jobs, loss);
         }
     }
 }

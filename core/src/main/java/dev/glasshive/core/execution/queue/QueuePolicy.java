@@ -14,14 +14,14 @@ import java.util.Deque;
 /** Holds the jobs of the model called {@code title} to its priority levels, and their limits on waiting. */
 record QueuePolicy(QueueRules rules, String title) {
     /** Under a queue policy a request's timeout limits its wait, as in Triton. Without one, it is a deadline. */
-    Job newJob(Call call, InferenceRequest request, Signature signature, SchedulingParameters urgency, long now) {
-        long level = rules.levelOf(urgency.priority());
+    Job newJob(Call call, InferenceRequest request, Signature signature, SchedulingParameters scheduling, long now) {
+        long level = rules.levelOf(scheduling.priority());
         QueueRules.Policy rule = rules.policyOf(level);
-        if (rule == null && urgency.timeoutNanos() > 0) {
-            call.shortenDeadline(urgency.timeoutNanos());
+        if (rule == null && scheduling.timeoutNanos() > 0) {
+            call.shortenDeadline(scheduling.timeoutNanos());
         }
-        long patience = rule == null ? 0 : rule.timeoutFor(urgency.timeoutNanos());
-        return new Job(call, request, signature, level, patience, now);
+        long queueTimeout = rule == null ? 0 : rule.timeoutFor(scheduling.timeoutNanos());
+        return new Job(call, request, signature, level, queueTimeout, now);
     }
 
     boolean isFull(Deque<Job> queue, long level) {
@@ -40,7 +40,7 @@ record QueuePolicy(QueueRules rules, String title) {
         return new Refusal(
                 Outcome.DEADLINE,
                 "the request waited for " + title + " longer than the "
-                        + Values.formatDuration(Duration.ofNanos(job.patienceNanos))
+                        + Values.formatDuration(Duration.ofNanos(job.queueTimeoutNanos))
                         + " that its queue policy allows");
     }
 

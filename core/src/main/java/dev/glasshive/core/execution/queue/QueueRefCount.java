@@ -6,13 +6,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** Who still needs a queue's copies: each call that has been admitted and has not ended, and the model until it retires it. */
 final class QueueRefCount {
     private final AtomicInteger count = new AtomicInteger(1);
-    private final Runnable whenOneIsLeft;
-    private final Runnable whenNoneIsLeft;
+    private final Runnable onIdle;
+    private final Runnable onReleased;
     private volatile boolean retired;
 
-    QueueRefCount(Runnable whenOneIsLeft, Runnable whenNoneIsLeft) {
-        this.whenOneIsLeft = whenOneIsLeft;
-        this.whenNoneIsLeft = whenNoneIsLeft;
+    QueueRefCount(Runnable onIdle, Runnable onReleased) {
+        this.onIdle = onIdle;
+        this.onReleased = onReleased;
     }
 
     /** Counts the call until it ends, and proceeds unless it already has. False if it comes after the last has left. */
@@ -20,38 +20,38 @@ final class QueueRefCount {
         if (count.getAndUpdate(now -> now == 0 ? 0 : now + 1) == 0) {
             return false;
         }
-        if (call.whenEnded(this::letGo)) {
+        if (call.whenEnded(this::release)) {
             proceed.run();
         } else {
-            letGo();
+            release();
         }
         return true;
     }
 
     /** Whoever replaces what a held call does when it ends must call this in its place. */
-    void letGo() {
+    void release() {
         int left = count.decrementAndGet();
         if (left == 0) {
-            whenNoneIsLeft.run();
+            onReleased.run();
         } else if (left == 1) {
-            whenOneIsLeft.run();
+            onIdle.run();
         }
     }
 
     void retire() {
         retired = true;
-        letGo();
+        release();
     }
 
-    boolean areSeveral() {
+    boolean hasCalls() {
         return count.get() > 1;
     }
 
-    boolean areOnlyTheModel() {
+    boolean isIdle() {
         return count.get() == 1 && !retired;
     }
 
-    boolean areGone() {
+    boolean isReleased() {
         return count.get() == 0;
     }
 }

@@ -4,6 +4,8 @@ import dev.glasshive.core.execution.Batch;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.execution.dispatch.ReplicaSlot;
+import dev.glasshive.core.execution.dispatch.RunSource;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.request.Refusal;
@@ -14,22 +16,22 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** One use of a compute slot. Whatever happens, it gives the slot back. */
-abstract class Run implements Replica.RunListener {
+abstract class Run implements RunSource.PendingRun, Replica.RunListener {
     final BatchQueue queue;
 
     /** The jobs that wait for this run. */
     final List<Job> jobs;
 
-    private final ReplicaSlot seat;
+    private final ReplicaSlot slot;
     private volatile @Nullable Runnable stop;
     private volatile long startNanos;
     private long waitedNanos;
     private OptionalLong computeNanos = OptionalLong.empty();
     private long countedNanos;
 
-    Run(ReplicaSlot seat, List<Job> jobs) {
-        this.seat = seat;
-        this.queue = seat.queue;
+    Run(BatchQueue queue, ReplicaSlot slot, List<Job> jobs) {
+        this.slot = slot;
+        this.queue = queue;
         this.jobs = jobs;
     }
 
@@ -62,8 +64,8 @@ abstract class Run implements Replica.RunListener {
         return now + longest;
     }
 
-    /** Hands the run to its worker. If this returns false, the slot is still the caller's to give back. */
-    final boolean start(Batch.Pace pace) {
+    @Override
+    public final boolean start(Batch.Pace pace) {
         try {
             InferenceRequest request = prepare();
             if (request == null) {
@@ -73,7 +75,7 @@ abstract class Run implements Replica.RunListener {
             startNanos = now;
             jobs.forEach(job -> job.run = this);
             Isolation isolation = jobs.size() == 1 ? jobs.get(0).isolation() : Isolation.NONE;
-            stop = seat.copy.run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, pace), this);
+            stop = slot.replica().run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, pace), this);
         } catch (RuntimeException | OutOfMemoryError e) {
             abandon(Refusal.of(e));
             return false;
@@ -108,23 +110,23 @@ abstract class Run implements Replica.RunListener {
 
     @Override
     public final void succeeded(List<Tensor> outputs) {
-        long now = queue.dispatcher.now();
+        long now = queue.timers.nanoTime();
         finish(now, true, () -> deliver(outputs, now));
     }
 
     @Override
     public final void failed(Outcome outcome, String reason) {
-        finish(queue.dispatcher.now(), true, () -> handleFailure(outcome, reason));
+        finish(queue.timers.nanoTime(), true, () -> handleFailure(outcome, reason));
     }
 
     @Override
     public final void returned() {
-        finish(queue.dispatcher.now(), false, () -> handleLoss(null));
+        finish(queue.timers.nanoTime(), false, () -> handleLoss(null));
     }
 
     @Override
     public final void lost(WorkerLoss loss) {
-        finish(queue.dispatcher.now(), false, () -> handleLoss(loss));
+        finish(queue.timers.nanoTime(), false, () -> handleLoss(loss));
     }
 
     private void finish(long now, boolean ran, Runnable ending) {
@@ -150,12 +152,12 @@ abstract class Run implements Replica.RunListener {
             abandon(Refusal.of(e));
         } finally {
             queue.dispatcher.finished(
-                    seat, ran ? OptionalLong.of(computed) : OptionalLong.empty(), ran ? elapsed - waited : 0);
+                    slot, ran ? OptionalLong.of(computed) : OptionalLong.empty(), ran ? elapsed - waited : 0);
         }
     }
 
     private long enter(Stage stage) {
-        long now = queue.dispatcher.now();
+        long now = queue.timers.nanoTime();
         for (Job job : jobs) {
             job.call.enter(stage, now);
         }

@@ -1,7 +1,10 @@
 package dev.glasshive.core.execution.queue;
 
+import dev.glasshive.core.execution.Rows;
 import dev.glasshive.core.execution.crash.CrashSuspectState;
 import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.execution.dispatch.ReplicaSlot;
+import dev.glasshive.core.execution.verify.MergeCheck;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.InferenceRequest;
@@ -14,8 +17,8 @@ final class SingleRun extends Run {
     private final Job job;
     private final @Nullable MergeCheck check;
 
-    SingleRun(ReplicaSlot seat, Job job) {
-        super(seat, List.of(job));
+    SingleRun(BatchQueue queue, ReplicaSlot slot, Job job) {
+        super(queue, slot, List.of(job));
         this.job = job;
         this.check = job.check;
     }
@@ -28,11 +31,11 @@ final class SingleRun extends Run {
 
     @Override
     void deliver(List<Tensor> outputs, long now) {
-        noteEnd();
+        clearSuspect();
         countRows(job.rows == Rows.NONE || queue.countsRequestsAsRows ? 1 : job.rows);
-        queue.noteOutputs(outputs, job.rows);
+        queue.waiting.recordOutputSize(outputs, job.rows);
         if (check != null) {
-            queue.checks.report(job, outputs);
+            queue.waiting.reportToCheck(job, outputs);
         }
         job.call.answer(check == null ? outputs : Rows.select(outputs, job.request.outputs()), now);
     }
@@ -40,17 +43,17 @@ final class SingleRun extends Run {
     @Override
     void handleFailure(Outcome outcome, String reason) {
         if (outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED) {
-            queue.checks.report(job, null);
+            queue.waiting.reportToCheck(job, null);
             job.call.expire();
             return;
         }
         if (check != null && job.request.outputs().size() < queue.outputNames.size()) {
             // The fault may lie with an output that only the check asked for.
-            queue.checks.report(job, null);
+            queue.waiting.reportToCheck(job, null);
             queue.putBack(jobs, true);
             return;
         }
-        noteEnd();
+        clearSuspect();
         abandon(new Refusal(outcome, queue.title + " failed: " + reason));
     }
 
@@ -59,23 +62,23 @@ final class SingleRun extends Run {
         if (loss == null) {
             queue.putBack(jobs, false);
         } else {
-            queue.checks.report(job, null);
-            queue.inquest.hear(jobs, loss);
+            queue.waiting.reportToCheck(job, null);
+            queue.crashHandler.onWorkerLoss(jobs, loss);
         }
     }
 
     @Override
     void abandon(Refusal refusal) {
         if (check != null) {
-            queue.checks.report(job, null);
+            queue.waiting.reportToCheck(job, null);
         }
         super.abandon(refusal);
     }
 
-    private void noteEnd() {
-        CrashSuspectState suspicion = job.suspicion;
-        if (suspicion != null) {
-            suspicion.clear();
+    private void clearSuspect() {
+        CrashSuspectState suspectState = job.suspectState;
+        if (suspectState != null) {
+            suspectState.clear();
         }
     }
 }

@@ -1,8 +1,7 @@
 /**
- * Merges waiting requests into runs without changing their answers, and shares the compute slots among models.
+ * Queues the requests of each loaded model, joins them into runs, and answers or retries them when a run ends.
  *
- * <p>One lock, the {@link dev.glasshive.core.execution.queue.Dispatcher}'s, guards all queues. Tensors are neither copied nor
- * compared under it, and no call ends under it.
+ * <p>The dispatcher's lock guards all queues. No tensor data is read under it, and no call ends under it.
  */
 @NullMarked
 package dev.glasshive.core.execution.queue;

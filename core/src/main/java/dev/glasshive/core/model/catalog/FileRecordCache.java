@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.FileStamp;
-import dev.glasshive.core.execution.queue.BlamedPayloads;
+import dev.glasshive.core.execution.crash.BlamedPayloads;
 import dev.glasshive.core.execution.queue.FileRecord;
 import org.jspecify.annotations.Nullable;
 

@@ -138,7 +138,7 @@ public final class ModelEntry {
                 .filter(version -> version.queue().isPresent())
                 .max(Comparator.comparingInt(version -> version.meters().depth()))
                 .flatMap(ModelVersion::queue)
-                .map(BatchQueue::holdUp);
+                .map(BatchQueue::blocker);
     }
 
     /** How long the oldest waiting request has waited; 0 if none waits. */

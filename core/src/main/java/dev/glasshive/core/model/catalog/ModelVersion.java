@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.queue.Job;
-import dev.glasshive.core.execution.queue.MergePolicy;
+import dev.glasshive.core.execution.verify.MergePolicy;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
@@ -81,7 +81,7 @@ public final class ModelVersion {
 
     /** The ids of the workers that hold a replica. */
     public Set<Integer> holders() {
-        return queue().map(queue -> queue.copies().holders()).orElse(Set.of());
+        return queue().map(queue -> queue.replicas().holders()).orElse(Set.of());
     }
 
     /** The runtime's warnings, each once. */
@@ -122,7 +122,7 @@ public final class ModelVersion {
     /** {@code job} is null unless the call has been in a batch queue already. */
     void submit(Call call, @Nullable Job job) {
         // A job stays on this node, since only this node knows of its part in a crash.
-        boolean here = job != null || call.isGuest();
+        boolean here = job != null || call.isForwarded();
         if (!here && entry.shared.cluster().forward(this, call)) {
             return;
         }

@@ -7,7 +7,7 @@ import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.queue.BatchQueue;
-import dev.glasshive.core.execution.queue.MergePolicy;
+import dev.glasshive.core.execution.verify.MergePolicy;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.repository.ModelSource;
@@ -127,7 +127,7 @@ public final class LoadedVersion {
 
     /** {@code forModel} names the model that needs the room, and is empty if none does. */
     public void evictAll(String why, String forModel) {
-        recordEviction(queue.copies().holders(), why, forModel);
+        recordEviction(queue.replicas().holders(), why, forModel);
         listener.vacated(this);
     }
 
@@ -146,7 +146,7 @@ public final class LoadedVersion {
 
             @Override
             public boolean isSpare() {
-                return queue.copies().rankOf(replica) >= minReplicas;
+                return queue.replicas().rankOf(replica) >= minReplicas;
             }
 
             @Override
@@ -156,7 +156,7 @@ public final class LoadedVersion {
         });
         replica.lost().thenAccept(how -> {
             listener.lost(replica.worker().id(), how);
-            if (queue.copies().remove(replica)) {
+            if (queue.replicas().remove(replica)) {
                 listener.vacated(this);
                 queue.evacuate();
             } else {
@@ -168,8 +168,8 @@ public final class LoadedVersion {
 
     /** A model that would fall under its minimum of replicas is evicted whole. */
     private void evict(Replica replica, Optional<Model> forWhom) {
-        Set<Integer> holders = queue.copies().holders();
-        if (retired || queue.copies().rankOf(replica) < 0) {
+        Set<Integer> holders = queue.replicas().holders();
+        if (retired || queue.replicas().rankOf(replica) < 0) {
             return;
         }
         boolean whole = holders.size() <= minReplicas;
@@ -177,7 +177,7 @@ public final class LoadedVersion {
                 whole ? holders : Set.of(replica.worker().id()),
                 PlacementHistory.reasonForEvicting(forWhom),
                 forWhom.map(Model::name).orElse(""));
-        if (whole || !queue.copies().dismiss(replica, 1)) {
+        if (whole || !queue.replicas().dismiss(replica, 1)) {
             listener.vacated(this);
         }
     }
@@ -189,13 +189,13 @@ public final class LoadedVersion {
     }
 
     private void keepMinReplicas() {
-        if (queue.copies().count() < minReplicas) {
+        if (queue.replicas().count() < minReplicas) {
             scaleUp(Demand.Need.REPLICA);
         }
     }
 
     private void scaleUp(Demand.Need need) {
-        if (retired || queue.copies().count() >= limits.workers || !scaleUpBlocked.compareAndSet(false, true)) {
+        if (retired || queue.replicas().count() >= limits.workers || !scaleUpBlocked.compareAndSet(false, true)) {
             return;
         }
         Placement.Placing placing = listener.addReplica(source, need);
@@ -216,7 +216,7 @@ public final class LoadedVersion {
 
     private void adopt(Placement.Placed placed) {
         // Replicas of different files would give different answers under one name.
-        if (placed.replica().facts().stamp().equals(stamp()) && queue.copies().add(placed.replica())) {
+        if (placed.replica().facts().stamp().equals(stamp()) && queue.replicas().add(placed.replica())) {
             backoff = null;
             scaleUpBlocked.set(false);
             watch(placed);
@@ -245,7 +245,7 @@ public final class LoadedVersion {
     }
 
     private void reviewLater() {
-        if (!retired && queue.copies().count() > minReplicas && reviewDue.compareAndSet(false, true)) {
+        if (!retired && queue.replicas().count() > minReplicas && reviewDue.compareAndSet(false, true)) {
             long before = queue.computedNanos();
             timers.after(REVIEW_NANOS, () -> review(queue.computedNanos() - before));
         }
@@ -253,11 +253,11 @@ public final class LoadedVersion {
 
     /** Gives up a replica if the others would have been at most half busy with the work of the last period. */
     private void review(long computedNanos) {
-        long slotsLeft = (long) (queue.copies().count() - 1) * limits.slotsEach;
+        long slotsLeft = (long) (queue.replicas().count() - 1) * limits.slotsEach;
         if (queue.depth() == 0 && 2 * computedNanos <= slotsLeft * REVIEW_NANOS) {
-            queue.copies()
+            queue.replicas()
                     .newest()
-                    .filter(replica -> queue.copies().dismiss(replica, minReplicas))
+                    .filter(replica -> queue.replicas().dismiss(replica, minReplicas))
                     .ifPresent(replica -> listener.scaledDown(replica.worker().id()));
         }
         reviewDue.set(false);

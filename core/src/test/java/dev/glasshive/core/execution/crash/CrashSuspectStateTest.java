@@ -19,13 +19,13 @@ class CrashSuspectStateTest {
         "KILL KILL KILL-alone KILL-alone, blamed"
     })
     void deathsLeadTo(String deaths, String expected) {
-        CrashSuspectState suspicion = new CrashSuspectState();
+        CrashSuspectState suspectState = new CrashSuspectState();
         boolean blamed = false;
         for (String death : deaths.split(" ")) {
             assertThat(blamed).isFalse();
-            blamed = suspicion.isProvenBy(new WorkerLoss(
+            blamed = suspectState.isProvenBy(new WorkerLoss(
                     "", WorkerLoss.Involvement.valueOf(death.split("-")[0]), death.endsWith("alone"), 0));
         }
-        assertThat(blamed ? "blamed" : suspicion.isolation().name()).isEqualTo(expected);
+        assertThat(blamed ? "blamed" : suspectState.isolation().name()).isEqualTo(expected);
     }
 }

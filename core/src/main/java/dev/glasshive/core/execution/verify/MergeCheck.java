@@ -1,7 +1,9 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.verify;
 
+import dev.glasshive.core.execution.Rows;
 import dev.glasshive.core.request.Elements;
 import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -11,17 +13,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One comparison of a merged run with single ones. Its members run singly first, and their callers are answered from
- * that; then a {@link CheckRun} merges those that succeeded.
+ * that; then a {@link dev.glasshive.core.execution.queue.CheckRun} merges those that succeeded.
  */
-final class MergeCheck {
+public final class MergeCheck {
     /** The outputs kept for comparing are outside the buffer budget, so they have a limit of their own. */
-    private static final long MAX_KEPT_BYTES = 4 * BatchPlanner.MAX_BATCH_BYTES;
+    private static final long MAX_KEPT_BYTES = 64 << 20;
 
     // Filled under the dispatcher's lock, and read only after the last member has reported.
     private final List<InferenceRequest> requests = new ArrayList<>();
     private final List<List<Tensor>> singleOutputs = new ArrayList<>();
-    private final BatchQueue queue;
-    private final long allowedNanos;
+    private final MergeVerdict verdict;
+    private final Signature signature;
+    private final long timeoutNanos;
     private final long plannedRows;
     private final boolean sample;
     private long keptBytes;
@@ -30,51 +33,61 @@ final class MergeCheck {
     private boolean inconclusive;
     private int[] varied = {};
 
-    MergeCheck(BatchQueue queue, BatchPlanner.Batch members, boolean sample) {
-        this.queue = queue;
-        this.allowedNanos = members.jobs().stream()
-                .mapToLong(job -> job.call.deadlineNanos() - job.arrivalNanos)
-                .max()
-                .orElse(0);
-        this.awaited = members.jobs().size();
-        this.plannedRows = members.rows();
+    /**
+     * Begins a check.
+     *
+     * @param members how many requests it waits for
+     * @param plannedRows their rows in all
+     * @param sample whether the batch is trusted already, and is checked as a periodic sample
+     */
+    public MergeCheck(
+            MergeVerdict verdict,
+            Signature signature,
+            int members,
+            long plannedRows,
+            long timeoutNanos,
+            boolean sample) {
+        this.verdict = verdict;
+        this.signature = signature;
+        this.awaited = members;
+        this.plannedRows = plannedRows;
+        this.timeoutNanos = timeoutNanos;
         this.sample = sample;
     }
 
     /** Takes a member's single result, or null if it has none. */
-    void report(Job member, @Nullable List<Tensor> outputs) {
+    public void report(InferenceRequest member, @Nullable List<Tensor> outputs) {
         awaited--;
         if (outputs != null) {
             keptBytes += Elements.totalBytes(outputs);
             outputsTooLarge = keptBytes > MAX_KEPT_BYTES;
             if (!outputsTooLarge) {
-                requests.add(member.request);
+                requests.add(member);
                 singleOutputs.add(outputs);
             }
         }
     }
 
-    boolean hasAllReports() {
+    public boolean hasAllReports() {
         return awaited == 0;
     }
 
     /** As long as the most patient of its members would have waited. */
-    long allowedNanos() {
-        return allowedNanos;
+    public long timeoutNanos() {
+        return timeoutNanos;
     }
 
     /** Null if the members that succeeded cannot show anything. */
-    @Nullable
-    InferenceRequest merged() {
+    public @Nullable InferenceRequest merged(List<String> outputNames) {
         if (requests.size() > 1) {
             varied = IntStream.range(0, requests.get(0).inputs().size())
                     .filter(input -> Tolerance.varies(requests, input))
                     .toArray();
         }
-        return varied.length > 0 ? new InferenceRequest(Rows.join(requests), queue.outputNames) : null;
+        return varied.length > 0 ? new InferenceRequest(Rows.join(requests), outputNames) : null;
     }
 
-    void judge(List<Tensor> outputs) {
+    public void compare(List<Tensor> outputs) {
         long[] rows = requests.stream()
                 .mapToLong(request -> request.inputs().get(0).dimension(0))
                 .toArray();
@@ -85,9 +98,9 @@ final class MergeCheck {
         if (difference == null && !inconclusive) {
             // Or else a model with large outputs would never get past checking its usual batch size.
             long checked = outputsTooLarge ? plannedRows : Arrays.stream(rows).sum();
-            queue.policy.verdict().agreed(requests.get(0).inputs(), varied, checked, sample);
+            verdict.agreed(requests.get(0).inputs(), varied, checked, sample);
         } else if (difference != null) {
-            queue.policy.verdict().object(difference);
+            verdict.disable(difference);
         }
     }
 
@@ -98,11 +111,11 @@ final class MergeCheck {
                 String difference = Tolerance.difference(
                         singleOutputs.get(i).get(output), shares.get(i).get(output), scale);
                 // A merged run never answers such a request, so its label says nothing either way.
-                boolean tipped = difference != null
+                boolean nearTie = difference != null
                         && !outputs.get(output).type().isFloatingPoint()
-                        && NearTies.couldTipALabel(queue.signature(), shares.get(i));
-                inconclusive |= tipped;
-                if (difference != null && !tipped) {
+                        && NearTies.couldChangeLabel(signature, shares.get(i));
+                inconclusive |= nearTie;
+                if (difference != null && !nearTie) {
                     return difference;
                 }
             }

@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.dispatch;
 
 /** Adds up the time in which something holds. Written under the dispatcher's lock, and read without it. */
 final class Stopwatch {

@@ -1,7 +1,8 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.crash;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Secrets;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
@@ -15,20 +16,25 @@ import java.util.Set;
 
 /** The inputs that have crashed a worker with one model file, by their hashes. Thread-safe. */
 public final class BlamedPayloads {
-    static final int TO_QUARANTINE = 3;
+    public static final int TO_QUARANTINE = 3;
     public static final Duration WINDOW = Duration.ofMinutes(5);
 
     /** Past this, the oldest is forgotten. */
     private static final int MAX_HASHES = 256;
 
+    @GuardedBy("this")
     private final Set<String> hashes = new LinkedHashSet<>(0);
+
+    @GuardedBy("this")
     private final Deque<Long> recent = new ArrayDeque<>(0);
 
+    @GuardedBy("this")
     private final Set<String> killedOnce = new LinkedHashSet<>(0);
+
     /** Spares every other model the hashing. */
     private volatile boolean any;
 
-    boolean contains(InferenceRequest request) {
+    public boolean contains(InferenceRequest request) {
         if (!any) {
             return false;
         }
@@ -39,15 +45,11 @@ public final class BlamedPayloads {
     }
 
     /** True if this is the last of {@link #TO_QUARANTINE} different ones within the window, which then starts anew. */
-    boolean add(InferenceRequest request, long now) {
+    public boolean add(InferenceRequest request, long now) {
         String hash = hashOf(request);
         synchronized (this) {
-            any = true;
-            if (!hashes.add(hash)) {
+            if (!learn(hash)) {
                 return false;
-            }
-            if (hashes.size() > MAX_HASHES) {
-                hashes.remove(hashes.iterator().next());
             }
             recent.removeIf(then -> now - then > WINDOW.toNanos());
             recent.add(now);
@@ -59,16 +61,18 @@ public final class BlamedPayloads {
         }
     }
 
-    /** Another node has blamed it. */
-    public synchronized void learn(String hash) {
+    /** Refuses the input with this hash from now on, as when another node has blamed it. Returns false if it is known. */
+    public synchronized boolean learn(String hash) {
         any = true;
-        if (hashes.add(hash) && hashes.size() > MAX_HASHES) {
+        boolean added = hashes.add(hash);
+        if (hashes.size() > MAX_HASHES) {
             hashes.remove(hashes.iterator().next());
         }
+        return added;
     }
 
     /** Notes an input that kills alone speak against. True the first time, since a person may have done that. */
-    boolean excuses(InferenceRequest request) {
+    public boolean recordFirstKill(InferenceRequest request) {
         String hash = hashOf(request);
         synchronized (this) {
             if (killedOnce.size() == MAX_HASHES) {
@@ -78,7 +82,7 @@ public final class BlamedPayloads {
         }
     }
 
-    static String hashOf(InferenceRequest request) {
+    public static String hashOf(InferenceRequest request) {
         MessageDigest digest = Secrets.sha256();
         for (Tensor input : request.inputs()) {
             digest.update((input + " " + input.byteSize()).getBytes(UTF_8));

@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.dispatch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.crash;
 
 import static dev.glasshive.testing.Tensors.longs;
 import static dev.glasshive.testing.Tensors.shape;
@@ -32,7 +32,7 @@ class BlamedPayloadsTest {
 
     @Test
     void killsExcuseAPayloadOnce() {
-        assertThat(Stream.of(1, 2, 1).map(value -> blamed.excuses(request(value))))
+        assertThat(Stream.of(1, 2, 1).map(value -> blamed.recordFirstKill(request(value))))
                 .containsExactly(true, true, false);
     }
 

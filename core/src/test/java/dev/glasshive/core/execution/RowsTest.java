@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution;
 
 import static dev.glasshive.inference.DataType.BYTES;
 import static dev.glasshive.testing.Tensors.shape;

@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.verify;
 
 import static dev.glasshive.testing.Tensors.floats;
 import static dev.glasshive.testing.Tensors.longs;

@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.dispatch;
 
 import dev.glasshive.core.execution.Batch;
 import java.util.OptionalLong;
@@ -27,13 +27,13 @@ final class FairShare<T> {
     /** One competitor's standing. */
     static final class Account<T> {
         final T owner;
-        private long used;
-        private long turn;
+        private long usedNanos;
+        private long sequence;
         private boolean waiting;
         private int running;
 
         /** Charged in advance for the runs under way, so that a slow model cannot take every slot on credit. */
-        private long prepaid;
+        private long prepaidNanos;
 
         private long lastRunNanos = SLOW_RUN_NANOS;
         private long lastStart;
@@ -48,29 +48,29 @@ final class FairShare<T> {
     }
 
     private final int slots;
-    private final TreeSet<Account<T>> waiting =
-            new TreeSet<>((a, b) -> a.used != b.used ? Long.signum(a.used - b.used) : Long.compare(a.turn, b.turn));
-    private final Predicate<T> mayGoAhead;
+    private final TreeSet<Account<T>> waiting = new TreeSet<>((a, b) ->
+            a.usedNanos != b.usedNanos ? Long.signum(a.usedNanos - b.usedNanos) : Long.compare(a.sequence, b.sequence));
+    private final Predicate<T> maySendAhead;
 
     /** Below 0 while runs have been sent ahead. */
     private int free;
 
     /** What the runs under way are expected to take. */
-    private long promised;
+    private long expectedNanos;
 
     private long lastProgress;
-    private long turns;
+    private long nextSequence;
 
     /** The standing of the last to be served. A newcomer starts here: idleness earns no credit. */
-    private long floor;
+    private long virtualTime;
 
     private @Nullable Account<T> lastToArrive;
     private long lastArrival;
     private OptionalLong lastArrivalOfAnother = OptionalLong.empty();
 
-    /** Quick runs that pass {@code mayGoAhead} are started before a slot is free, to hide the way to the worker. */
-    FairShare(int slots, Predicate<T> mayGoAhead) {
-        this.mayGoAhead = mayGoAhead;
+    /** Quick runs that pass {@code maySendAhead} are started before a slot is free, to hide the way to the worker. */
+    FairShare(int slots, Predicate<T> maySendAhead) {
+        this.maySendAhead = maySendAhead;
         this.slots = slots;
         this.free = slots;
     }
@@ -110,8 +110,8 @@ final class FairShare<T> {
 
     void setWaiting(Account<T> account, boolean hasWork) {
         if (hasWork && !account.waiting) {
-            account.used = account.used - floor < 0 ? floor : account.used;
-            account.turn = turns++;
+            account.usedNanos = account.usedNanos - virtualTime < 0 ? virtualTime : account.usedNanos;
+            account.sequence = nextSequence++;
             waiting.add(account);
         } else if (!hasWork && account.waiting) {
             waiting.remove(account);
@@ -130,7 +130,7 @@ final class FairShare<T> {
             }
         } else if (free > -MAX_AHEAD && !waiting.isEmpty() && now - lastProgress < SLOW_RUN_NANOS) {
             Account<T> first = waiting.first();
-            if (promised + first.lastRunNanos <= slots * AHEAD_NANOS && mayGoAhead.test(first.owner)) {
+            if (expectedNanos + first.lastRunNanos <= slots * AHEAD_NANOS && maySendAhead.test(first.owner)) {
                 return first;
             }
         }
@@ -140,26 +140,26 @@ final class FairShare<T> {
     /** Gives a slot to an account, which then no longer counts as waiting. */
     void start(Account<T> account, long now) {
         setWaiting(account, false);
-        floor = account.used - floor > 0 ? account.used : floor;
+        virtualTime = account.usedNanos - virtualTime > 0 ? account.usedNanos : virtualTime;
         lastProgress = free > 0 ? now : lastProgress;
         free--;
-        promised += account.lastRunNanos;
+        expectedNanos += account.lastRunNanos;
         account.running++;
         account.lastStart = now;
-        account.used += account.lastRunNanos;
-        account.prepaid += account.lastRunNanos;
+        account.usedNanos += account.lastRunNanos;
+        account.prepaidNanos += account.lastRunNanos;
     }
 
     /** Takes a slot back. The account then no longer counts as waiting. */
     void finish(Account<T> account, OptionalLong runNanos, long now) {
         setWaiting(account, false);
-        long refund = account.prepaid / account.running;
-        account.prepaid -= refund;
-        promised -= refund;
+        long refund = account.prepaidNanos / account.running;
+        account.prepaidNanos -= refund;
+        expectedNanos -= refund;
         lastProgress = runNanos.isPresent() ? now : lastProgress;
 
         // At least 1, so that turns still go round when the clock is too coarse to see a run.
-        account.used += Math.max(1, runNanos.orElse(0)) - refund;
+        account.usedNanos += Math.max(1, runNanos.orElse(0)) - refund;
         account.lastRunNanos = runNanos.orElse(account.lastRunNanos);
         account.running--;
         free++;

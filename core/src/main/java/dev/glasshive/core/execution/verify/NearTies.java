@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.verify;
 
 import dev.glasshive.core.request.Elements;
 import dev.glasshive.inference.Signature;
@@ -11,11 +11,11 @@ import java.util.List;
  * Finds labels that hang on a float's last digits. A forest whose trees vote 50 to 50 picks its label by the order in
  * which it adds the votes, and that order depends on the batch.
  */
-final class NearTies {
+public final class NearTies {
     private NearTies() {}
 
     /** Whether the model gives labels (anything but floats) beside scores, and a row's two best scores all but tie. */
-    static boolean couldTipALabel(Signature signature, List<Tensor> outputs) {
+    public static boolean couldChangeLabel(Signature signature, List<Tensor> outputs) {
         if (!hasLabels(signature)) {
             return false;
         }
@@ -27,7 +27,7 @@ final class NearTies {
         return false;
     }
 
-    static boolean hasLabels(Signature signature) {
+    public static boolean hasLabels(Signature signature) {
         for (TensorSpec output : signature.outputs()) {
             if (!output.type().isFloatingPoint()) {
                 return true;

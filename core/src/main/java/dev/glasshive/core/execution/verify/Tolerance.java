@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.verify;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.core.request.Elements;

@@ -1,10 +1,13 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.verify;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,12 +34,28 @@ public final class MergeVerdict {
 
     private static final int MAX_UNEXPLAINED_CRASHES = 3;
 
-    /** What to do with a batch. */
-    enum Standing {
-        TRUSTED,
-        /** Trusted, but its turn has come to be checked. */
-        SAMPLED,
-        UNPROVEN
+    /**
+     * Permission to merge a batch.
+     *
+     * @param constantInputs the positions of the inputs that must not vary within the batch, because too few checks
+     *     have seen them vary
+     */
+    public record Trust(List<Integer> constantInputs) {
+        public static final Trust UNCONDITIONAL = new Trust(List.of());
+
+        public boolean isUnconditional() {
+            return constantInputs.isEmpty();
+        }
+
+        /** Whether the requests meet the condition. This reads their data, so the caller should hold no lock. */
+        public boolean covers(List<InferenceRequest> requests) {
+            for (int input : constantInputs) {
+                if (Tolerance.varies(requests, input)) {
+                    return false;
+                }
+            }
+            return true;
+        }
     }
 
     /** The evidence for requests with one set of inputs and ranks. */
@@ -45,6 +64,10 @@ public final class MergeVerdict {
         final int[] ranks;
         final int[] agreements;
         long largestChecked;
+
+        /** Null until one input has varied in enough checks. */
+        @Nullable
+        Trust trust;
 
         Form(List<Tensor> inputs) {
             names = inputs.stream().map(Tensor::name).toList();
@@ -60,23 +83,37 @@ public final class MergeVerdict {
             return fits;
         }
 
-        boolean isTrusted() {
-            for (int count : agreements) {
-                if (count >= FIRST_CHECKS) {
-                    return true;
-                }
+        void addAgreement(int[] varied, long rows) {
+            for (int input : varied) {
+                agreements[input] = Math.min(FIRST_CHECKS, agreements[input] + 1);
             }
-            return false;
+            largestChecked = Math.max(largestChecked, rows);
+            List<Integer> unproven = IntStream.range(0, agreements.length)
+                    .filter(input -> agreements[input] < FIRST_CHECKS)
+                    .boxed()
+                    .toList();
+            trust = unproven.size() < agreements.length ? new Trust(unproven) : null;
         }
     }
 
     private final String title;
+
+    @GuardedBy("this")
     private final List<Form> forms = new ArrayList<>(1);
+
+    @GuardedBy("this")
     private int gap = SHORTEST_GAP;
+
+    @GuardedBy("this")
     private int untilSample = SHORTEST_GAP;
+
+    @GuardedBy("this")
     private @Nullable WorkerLoss lastCrash;
+
+    @GuardedBy("this")
     private int unexplainedCrashes;
-    private volatile @Nullable String objection;
+
+    private final AtomicReference<@Nullable String> disabledReason = new AtomicReference<>();
 
     public MergeVerdict(String title) {
         this.title = title;
@@ -84,30 +121,30 @@ public final class MergeVerdict {
 
     /** Why requests must not be merged; null while nothing speaks against it. */
     @Nullable
-    String objection() {
-        return objection;
+    String disabledReason() {
+        return disabledReason.get();
     }
 
     synchronized boolean isTrusted() {
-        return forms.stream().anyMatch(Form::isTrusted);
+        return forms.stream().anyMatch(form -> form.trust != null);
     }
 
-    /** Judges a batch, and counts it towards the next sample. Some models mix rows only in large batches. */
-    synchronized Standing judge(List<InferenceRequest> requests, long rows) {
-        Form form = find(requests.get(0).inputs());
-        if (form == null || !form.isTrusted() || rows > 2 * form.largestChecked) {
-            return Standing.UNPROVEN;
-        }
-        for (int input = 0; input < form.agreements.length; input++) {
-            if (form.agreements[input] < FIRST_CHECKS && Tolerance.varies(requests, input)) {
-                return Standing.UNPROVEN;
-            }
-        }
+    /**
+     * Returns how far a batch of requests with inputs like these may be merged, or null if it needs a check. Some
+     * models mix rows only in large batches, so trust ends at twice the rows that have been checked.
+     */
+    public synchronized @Nullable Trust trustFor(List<Tensor> inputs, long rows) {
+        Form form = find(inputs);
+        return form == null || rows > 2 * form.largestChecked ? null : form.trust;
+    }
+
+    /** Counts a trusted batch, and returns true if it is its turn to be checked all the same. */
+    public synchronized boolean countTowardsSample() {
         if (--untilSample > 0) {
-            return Standing.TRUSTED;
+            return false;
         }
         untilSample = gap;
-        return Standing.SAMPLED;
+        return true;
     }
 
     /** Takes a check that agreed, and in which the inputs at these positions varied. */
@@ -122,33 +159,34 @@ public final class MergeVerdict {
             forms.add(form);
         }
         if (form != null) {
-            for (int input : varied) {
-                form.agreements[input] = Math.min(FIRST_CHECKS, form.agreements[input] + 1);
-            }
-            form.largestChecked = Math.max(form.largestChecked, rows);
+            form.addAgreement(varied, rows);
         }
     }
 
     /** A merged run was under way when its worker died. Crashes that no single request repeats may come of merging. */
-    synchronized void noteLoss(WorkerLoss loss) {
-        if (loss.involvement() != WorkerLoss.Involvement.CRASH || loss.equals(lastCrash)) {
-            return;
+    public void recordLoss(WorkerLoss loss) {
+        int crashes;
+        synchronized (this) {
+            if (loss.involvement() != WorkerLoss.Involvement.CRASH || loss.equals(lastCrash)) {
+                return;
+            }
+            crashes = lastCrash != null && lastCrash.epoch() == loss.epoch() ? unexplainedCrashes + 1 : 1;
+            unexplainedCrashes = crashes;
+            lastCrash = loss;
         }
-        unexplainedCrashes = lastCrash != null && lastCrash.era() == loss.era() ? unexplainedCrashes + 1 : 1;
-        lastCrash = loss;
-        if (unexplainedCrashes >= MAX_UNEXPLAINED_CRASHES) {
-            object("its merged runs were under way in " + unexplainedCrashes
-                    + " crashes that no request repeated alone");
+        if (crashes >= MAX_UNEXPLAINED_CRASHES) {
+            disable("its merged runs were under way in " + crashes + " crashes that no request repeated alone");
         }
     }
 
-    synchronized void object(String reason) {
-        if (objection == null) {
-            objection = reason;
+    /** Switches merging off for this file. The first reason stays. */
+    public void disable(String reason) {
+        if (disabledReason.compareAndSet(null, reason)) {
             LOG.warn("{}: batching is switched off, because {}", title, reason);
         }
     }
 
+    @GuardedBy("this")
     private @Nullable Form find(List<Tensor> inputs) {
         for (Form form : forms) {
             if (form.fits(inputs)) {

@@ -1,11 +1,10 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.verify;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.execution.Rows;
 import dev.glasshive.inference.Signature;
-import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.worker.host.ModelFacts;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -19,9 +18,9 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
         OFF
     }
 
-    public static MergePolicy of(ModelSettings settings, ModelFacts copy, MergeVerdict verdict) {
+    public static MergePolicy of(ModelSettings settings, ModelFacts replica, MergeVerdict verdict) {
         return new MergePolicy(
-                settings.batching(), copy.mergeHazard().or(() -> withoutBatchAxis(copy.signature())), verdict);
+                settings.batching(), replica.mergeHazard().or(() -> withoutBatchAxis(replica.signature())), verdict);
     }
 
     public State state() {
@@ -36,22 +35,18 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
         return switch (mode) {
             case ON -> null;
             case OFF -> "its settings say so";
-            case AUTO -> hazard.isPresent() ? hazard.get() : verdict.objection();
+            case AUTO -> hazard.isPresent() ? hazard.get() : verdict.disabledReason();
         };
     }
 
-    boolean isChecked() {
+    public boolean isChecked() {
         return mode == ModelSettings.Batching.AUTO;
     }
 
     private static Optional<String> withoutBatchAxis(Signature signature) {
         return signature.inputs().stream()
-                .filter(input -> !input.optional() && !hasBatchAxis(input.shape()))
+                .filter(input -> !input.optional() && !Rows.hasBatchAxis(input.shape()))
                 .map(input -> "input " + Text.quote(input.name()) + " has no free first dimension")
                 .findFirst();
-    }
-
-    static boolean hasBatchAxis(@Nullable List<Long> declared) {
-        return declared == null || (!declared.isEmpty() && declared.get(0) == TensorSpec.FREE);
     }
 }

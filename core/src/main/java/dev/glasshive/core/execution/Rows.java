@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution;
 
 import static java.util.Objects.requireNonNull;
 
@@ -7,6 +7,7 @@ import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.TensorSpec;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -14,18 +15,18 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Joins requests along the first axis, and cuts outputs apart again. */
-final class Rows {
+public final class Rows {
     /** What {@link #count} gives for a request that cannot be merged. */
-    static final long NONE = -1;
+    public static final long NONE = -1;
 
     private Rows() {}
 
     /** The first dimension that all inputs share, if the model leaves it free in each. */
-    static long count(InferenceRequest request, Signature signature) {
+    public static long count(InferenceRequest request, Signature signature) {
         long rows = NONE;
         for (Tensor input : request.inputs()) {
             List<Long> declared = requireNonNull(signature.input(input.name())).shape();
-            boolean free = input.rank() > 0 && MergePolicy.hasBatchAxis(declared);
+            boolean free = input.rank() > 0 && hasBatchAxis(declared);
             if (!free || (rows != NONE && rows != input.dimension(0))) {
                 return NONE;
             }
@@ -34,8 +35,13 @@ final class Rows {
         return rows;
     }
 
+    /** Whether a declared shape, which is null for any rank, leaves the first dimension free. */
+    public static boolean hasBatchAxis(@Nullable List<Long> declared) {
+        return declared == null || (!declared.isEmpty() && declared.get(0) == TensorSpec.FREE);
+    }
+
     /** Whether two requests have the same inputs with the same trailing shapes. */
-    static boolean areAlike(InferenceRequest one, InferenceRequest other) {
+    public static boolean areAlike(InferenceRequest one, InferenceRequest other) {
         if (one.inputs().size() != other.inputs().size()) {
             return false;
         }
@@ -55,7 +61,7 @@ final class Rows {
     }
 
     /** The inputs of requests that {@link #areAlike}, one after the other. */
-    static List<Tensor> join(List<InferenceRequest> requests) {
+    public static List<Tensor> join(List<InferenceRequest> requests) {
         List<Tensor> joined = new ArrayList<>();
         for (Tensor first : requests.get(0).inputs()) {
             int index = joined.size();
@@ -74,7 +80,7 @@ final class Rows {
     }
 
     /** Why these outputs cannot be cut into the rows that went in; null if they can. */
-    static @Nullable String mismatch(List<Tensor> outputs, long[] rows) {
+    public static @Nullable String mismatch(List<Tensor> outputs, long[] rows) {
         long total = Arrays.stream(rows).sum();
         for (Tensor output : outputs) {
             if (output.rank() == 0 || output.dimension(0) != total) {
@@ -86,7 +92,7 @@ final class Rows {
     }
 
     /** For each request, its rows of every output. */
-    static List<List<Tensor>> split(List<Tensor> outputs, long[] rows) {
+    public static List<List<Tensor>> split(List<Tensor> outputs, long[] rows) {
         List<List<Tensor>> shares = new ArrayList<>(rows.length);
         for (int i = 0; i < rows.length; i++) {
             shares.add(new ArrayList<>(outputs.size()));
@@ -106,7 +112,7 @@ final class Rows {
     }
 
     /** The named outputs, in the order of the names. */
-    static List<Tensor> select(List<Tensor> outputs, List<String> names) {
+    public static List<Tensor> select(List<Tensor> outputs, List<String> names) {
         List<Tensor> selected = new ArrayList<>(names.size());
         for (String name : names) {
             for (Tensor output : outputs) {

@@ -1,4 +1,4 @@
-package dev.glasshive.core.execution.queue;
+package dev.glasshive.core.execution.dispatch;
 
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /** Who has been holding one worker's slots. Written under the dispatcher's lock, and read without it. */
 final class SlotOccupancy {
     /** The most that one model can be ahead, so that the next heavy one soon takes its place. */
-    private static final long MOST_CREDIT_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long MAX_LEAD_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** Of all runs that have ended. It only grows, so a reading of it also marks a moment. */
     private volatile long heldNanos;
@@ -16,11 +16,11 @@ final class SlotOccupancy {
     /** The reading after the heaviest's last run. */
     private volatile long heaviestSeenAt;
     /** The last to finish that is not the heaviest. */
-    private volatile String another = "";
+    private volatile String runnerUp = "";
 
     private volatile String lastStarted = "";
     private volatile int running;
-    private long credit;
+    private long leadNanos;
 
     long heldNanos() {
         return heldNanos;
@@ -44,17 +44,17 @@ final class SlotOccupancy {
         running--;
         long total = heldNanos + nanos;
         heldNanos = total;
-        if (!model.equals(heaviest) && nanos <= credit) {
-            another = model;
-            credit -= nanos;
+        if (!model.equals(heaviest) && nanos <= leadNanos) {
+            runnerUp = model;
+            leadNanos -= nanos;
             return;
         }
         if (!model.equals(heaviest)) {
-            another = heaviest;
+            runnerUp = heaviest;
             heaviest = model;
-            credit = -credit;
+            leadNanos = -leadNanos;
         }
-        credit = Math.min(MOST_CREDIT_NANOS, credit + nanos);
+        leadNanos = Math.min(MAX_LEAD_NANOS, leadNanos + nanos);
         heaviestSeenAt = total;
     }
 
@@ -63,7 +63,7 @@ final class SlotOccupancy {
     String neighbourOf(String model, long since) {
         String name = heldNanos == since
                 ? lastStarted
-                : heaviest.equals(model) || heaviestSeenAt <= since ? another : heaviest;
+                : heaviest.equals(model) || heaviestSeenAt <= since ? runnerUp : heaviest;
         return name.isEmpty() || name.equals(model) ? null : name;
     }
 }

@@ -1,0 +1,220 @@
+package dev.glasshive.core.execution.dispatch;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.common.Timers;
+import dev.glasshive.core.execution.Batch;
+import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.rpc.CurrentLoop;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Starts a run whenever a slot is free and a queue has work. It has no thread of its own: a thread that changes a queue
+ * calls {@link #update} under the lock, and {@link #dispatch} after releasing it.
+ *
+ * <p>This object's lock also guards every queue. Lock order: this lock comes before that of a call, a merge verdict, a
+ * suspect's state, the timers and the metrics. It is never held around a call to a replica or to a queue's model.
+ */
+public final class Dispatcher {
+    private final Timers timers;
+    private final AtomicBoolean dispatchScheduled = new AtomicBoolean();
+
+    /** Allocated in advance, so that an OutOfMemoryError cannot leave {@link #dispatchScheduled} set for good. */
+    private final Runnable scheduledDispatch = this::runScheduledDispatch;
+
+    /** Indexed by worker id, as is {@link #occupancies}. */
+    @GuardedBy("this")
+    private final List<FairShare<ReplicaSlot>> shares = new ArrayList<>();
+
+    @GuardedBy("this")
+    private final List<SlotOccupancy> occupancies = new ArrayList<>();
+
+    @GuardedBy("this")
+    private final Map<ReplicaSet, Delay> delayed = new HashMap<>();
+
+    @GuardedBy("this")
+    private final BacklogDetector backlogs = new BacklogDetector();
+
+    @GuardedBy("this")
+    private boolean scanScheduled;
+
+    @GuardedBy("this")
+    private boolean mayDelay = true;
+
+    /** The end of a queue's wait for {@code max_batch_delay}. */
+    private record Delay(long dueNanos, Timers.Alarm alarm) {}
+
+    /** With no worker processes, the slots are the server's own. */
+    public Dispatcher(int workerProcesses, int slotsEach, Timers timers) {
+        this.timers = timers;
+        // Sending a run ahead hides the trip to a worker, and the server's own process has no such trip.
+        Predicate<ReplicaSlot> maySendAhead =
+                slot -> workerProcesses > 0 && (slot.share.isCrowded() || slot.set.queue.gainsNothingByWaiting());
+        for (int i = 0; i < Math.max(1, workerProcesses); i++) {
+            shares.add(new FairShare<>(slotsEach, maySendAhead));
+            occupancies.add(new SlotOccupancy());
+        }
+    }
+
+    public Timers timers() {
+        return timers;
+    }
+
+    /** Stops waiting for fuller batches, since no more requests will come. */
+    public void flush() {
+        synchronized (this) {
+            mayDelay = false;
+            List.copyOf(delayed.keySet()).forEach(set -> update(set, timers.nanoTime()));
+        }
+        dispatch();
+    }
+
+    /** As {@link #update}, for a queue that has got a new request. */
+    public synchronized void arrived(ReplicaSet set, long now) {
+        for (ReplicaSlot slot : set.slots) {
+            slot.share.arrived(slot.account, now);
+        }
+        update(set, now);
+    }
+
+    /** Asks a queue that has changed when it is ready, and makes it compete for slots or sets its alarm. */
+    public synchronized void update(ReplicaSet set, long now) {
+        OptionalLong readyIn = set.queue.readyIn(now, mayDelay);
+        long wait = readyIn.orElse(0);
+        set.delayClock.set(wait > 0, now);
+        for (ReplicaSlot slot : set.slots) {
+            slot.share.setWaiting(slot.account, readyIn.isPresent() && wait <= 0);
+        }
+        Delay old = delayed.isEmpty() ? null : delayed.get(set);
+        if (old != null && (wait <= 0 || old.dueNanos() != now + wait)) {
+            old.alarm().cancel();
+            delayed.remove(set);
+        }
+        if (wait > 0 && !delayed.containsKey(set)) {
+            delayed.put(set, new Delay(now + wait, timers.after(wait, () -> endDelay(set))));
+        }
+    }
+
+    /**
+     * Frees the slot of a run that has ended, and gives it to the next run.
+     *
+     * @param runNanos the compute time, or empty if the run did not take place
+     * @param heldNanos the compute time plus the trip to the worker
+     */
+    public void finished(ReplicaSlot slot, OptionalLong runNanos, long heldNanos) {
+        free(slot, runNanos, heldNanos);
+        dispatch();
+    }
+
+    /** Dispatches once this event loop has read all that is ready, so that requests that arrive together can merge. */
+    public void dispatchAfterTurn() {
+        if (!dispatchScheduled.get() && dispatchScheduled.compareAndSet(false, true)) {
+            CurrentLoop.afterTurn(scheduledDispatch);
+        }
+    }
+
+    /** Starts runs until no slot is free or no queue is ready. The caller must hold no lock. */
+    public void dispatch() {
+        while (true) {
+            ReplicaSlot slot;
+            RunSource.PendingRun run;
+            Batch.Pace pace;
+            List<Call> expired;
+            synchronized (this) {
+                long now = timers.nanoTime();
+                slot = next(now);
+                if (slot == null) {
+                    scheduleBacklogScan();
+                    return;
+                }
+                expired = new ArrayList<>(0);
+                pace = slot.share.paceOf(slot.account);
+                run = slot.set.queue.take(slot, now, expired);
+                if (run != null) {
+                    slot.share.start(slot.account, now);
+                    slot.occupancy.started(slot.set.model);
+                }
+                update(slot.set, now);
+            }
+            expired.forEach(Call::expire);
+            if (run != null && !run.start(pace)) {
+                free(slot, OptionalLong.empty(), 0);
+            }
+        }
+    }
+
+    synchronized ReplicaSlot newSlot(ReplicaSet set, Replica replica) {
+        int worker = replica.worker().id();
+        return new ReplicaSlot(set, replica, shares.get(worker), occupancies.get(worker));
+    }
+
+    private void runScheduledDispatch() {
+        dispatchScheduled.set(false);
+        dispatch();
+    }
+
+    /** The replica whose turn it is, on the least busy worker that can start a run. */
+    @GuardedBy("this")
+    private @Nullable ReplicaSlot next(long now) {
+        ReplicaSlot best = null;
+        for (FairShare<ReplicaSlot> share : shares) {
+            FairShare.Account<ReplicaSlot> account =
+                    best == null || share.running() < best.share.running() ? share.next(now) : null;
+            best = account == null ? best : account.owner;
+        }
+        return best;
+    }
+
+    /** A backlog is answered with a replica on another worker, so with one worker there is nothing to scan for. */
+    @GuardedBy("this")
+    private void scheduleBacklogScan() {
+        if (shares.size() > 1 && !scanScheduled && shares.stream().anyMatch(FairShare::hasWaiting)) {
+            scanScheduled = true;
+            timers.after(BacklogDetector.INTERVAL_NANOS, this::scanBacklogs);
+        }
+    }
+
+    private void scanBacklogs() {
+        List<RunSource> found;
+        synchronized (this) {
+            found = backlogs.scan(shares);
+            scanScheduled = false;
+            scheduleBacklogScan();
+        }
+        found.forEach(RunSource::backlogged);
+    }
+
+    private void free(ReplicaSlot slot, OptionalLong runNanos, long heldNanos) {
+        boolean release;
+        synchronized (this) {
+            long now = timers.nanoTime();
+            slot.share.finish(slot.account, runNanos, now);
+            slot.set.computedNanos += runNanos.orElse(0);
+            slot.heldNanos += heldNanos;
+            slot.occupancy.finished(slot.set.model, heldNanos);
+            update(slot.set, now);
+            release = slot.claimRelease();
+        }
+        if (release) {
+            slot.replica.release();
+        }
+    }
+
+    private void endDelay(ReplicaSet set) {
+        synchronized (this) {
+            Delay over = delayed.remove(set);
+            if (over != null) {
+                over.alarm().cancel();
+            }
+            update(set, timers.nanoTime());
+        }
+        dispatch();
+    }
+}
