@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
+import dev.glasshive.testing.Scrape;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -88,6 +89,25 @@ class WorkerBlameTest extends WorkersTestBase {
         timers.skip(Duration.ofMinutes(5));
         assertThat(server.rest.infer("div", longs(1)).data()).isEqualTo("[-1]");
         assertRefused(server.rest.infer("div", longs(0, POISON)), 503, "before");
+    }
+
+    @Test
+    void runsThatAreLostWithTheirWorkerStopCountingAsUnanswered() {
+        server.dialects = "mlserver";
+        server.with("div", Models.negating());
+        start(1);
+        for (int i = 0; i < 2; i++) {
+            assertRefused(server.rest.infer("div", longs(i, POISON)), 503, "with this input");
+        }
+        Scrape before = server.ops.scrape();
+
+        assertThat(server.rest.infer("good", TestServer.row(1)).data()).isEqualTo("[2.0]");
+
+        Scrape after = server.ops.scrape();
+        assertThat(after.sum("parallel_request_queue_sum") - before.sum("parallel_request_queue_sum"))
+                .isEqualTo(1);
+        assertThat(after.sum("glasshive_worker_round_trip_seconds_count"))
+                .isEqualTo(after.sum("glasshive_worker_queue_length_count"));
     }
 
     @Test

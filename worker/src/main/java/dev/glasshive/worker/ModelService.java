@@ -82,8 +82,11 @@ final class ModelService {
         CompletableFuture<Message> reply = new CompletableFuture<>();
         // Not supplyAsync, which would skip the task if the call were cancelled.
         closer.execute(() -> {
-            close(replica);
-            reply.complete(Message.EMPTY);
+            try {
+                close(replica);
+            } finally {
+                reply.complete(Message.EMPTY);
+            }
         });
         return reply;
     }

@@ -112,7 +112,7 @@ public final class LocalWorker implements Worker, Workers {
                         source.settings().imported().triton(),
                         spec.size(),
                         spec.warnings())));
-            } catch (ModelException e) {
+            } catch (ModelException | RuntimeException | Error e) {
                 loaded.completeExceptionally(e);
             }
         });
@@ -155,10 +155,15 @@ public final class LocalWorker implements Worker, Workers {
         @Override
         public Runnable run(Batch batch, RunListener listener) {
             Cancellation cancellation = new Cancellation();
-            runs.incrementAndGet();
             Runnable run = () -> runNow(batch.request(), cancellation, listener);
-            if (batch.pace() != Batch.Pace.QUICK || !CurrentLoop.lend(run)) {
-                compute.execute(run);
+            runs.incrementAndGet();
+            try {
+                if (batch.pace() != Batch.Pace.QUICK || !CurrentLoop.lend(run)) {
+                    compute.execute(run);
+                }
+            } catch (RuntimeException | Error e) {
+                runs.decrementAndGet();
+                throw e;
             }
             return cancellation::cancel;
         }
@@ -176,15 +181,18 @@ public final class LocalWorker implements Worker, Workers {
         @Override
         public void release() {
             maintenance.execute(() -> {
-                hosted.close().run();
-                gone.complete(true);
+                try {
+                    hosted.close().run();
+                } finally {
+                    gone.complete(true);
+                }
             });
         }
 
         private void runNow(InferenceRequest request, Cancellation cancellation, RunListener listener) {
-            listener.started();
             List<Tensor> outputs;
             try {
+                listener.started();
                 outputs = hosted.model().run(request, settings.maxBuffered(), cancellation);
             } catch (ModelException | RuntimeException | Error e) {
                 runs.decrementAndGet();

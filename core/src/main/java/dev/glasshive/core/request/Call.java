@@ -1,7 +1,7 @@
 package dev.glasshive.core.request;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.CompletedRequest;
@@ -15,12 +15,13 @@ import dev.glasshive.inference.Tensor;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One inference request. It carries its deadline and its timeline from stage to stage, and ends exactly once, in
@@ -30,10 +31,13 @@ import org.jspecify.annotations.Nullable;
  * around {@link #enter} and {@link #whenEnded}. None may be held around a method that can end the call.
  */
 public final class Call implements CompletedRequest {
+    private static final Logger LOG = LoggerFactory.getLogger(Call.class);
+
     /** More bytes than this take too long to decode or encode on an event loop. */
     private static final long MAX_INLINE_BYTES = 64 * 1024;
 
-    private static final Duration RESTART_ALLOWANCE = Duration.ofMinutes(2);
+    /** Written by {@link CallDeadline}, and read without the lock. */
+    volatile long deadlineNanos;
 
     private final Calls calls;
     private final Exchange exchange;
@@ -42,18 +46,23 @@ public final class Call implements CompletedRequest {
     private final Timeline timeline;
     private final RequestIds ids = new RequestIds();
 
-    private Duration callerTimeout = Duration.ofDays(2);
-    private Duration serverTimeout;
-    private Duration timeout;
-    private volatile long deadline;
-    private Timers.@Nullable Alarm alarm;
+    @GuardedBy("this")
+    private final CallDeadline deadline;
+
+    @GuardedBy("this")
     private @Nullable Attribution target;
+
+    @GuardedBy("this")
     private @Nullable Runnable cleanUp;
+
+    @GuardedBy("this")
     private @Nullable Runnable whenAbandoned;
-    private boolean givenUp;
+
+    // These three are written once, before ended is set, and are read only after that.
     private Outcome outcome = Outcome.OK;
     private String error = "";
     private long replyBytes;
+
     private volatile long requestBytes = -1;
     private volatile @Nullable Classification classification;
     private volatile @Nullable Forward lastForward;
@@ -67,14 +76,13 @@ public final class Call implements CompletedRequest {
         void run() throws IOException;
     }
 
-    Call(Calls calls, Exchange exchange, BufferBudget.Lease lease) {
+    Call(Calls calls, Exchange exchange, Duration serverTimeout) {
         this.calls = calls;
         this.exchange = exchange;
-        this.lease = lease;
+        this.lease = calls.budget().lease();
         this.start = calls.timers.nanoTime();
         this.timeline = new Timeline(start);
-        this.timeout = calls.defaultTimeout;
-        this.serverTimeout = timeout;
+        this.deadline = new CallDeadline(this, calls.timers, start, serverTimeout);
     }
 
     /** Pays for the body, its tensors and the outputs until the call ends. */
@@ -84,27 +92,21 @@ public final class Call implements CompletedRequest {
 
     /** Starts the deadline of a call whose model is not known yet. The time that its caller has left can only shorten it. */
     public synchronized void startDeadline(Optional<Duration> callerHasLeft) {
-        callerHasLeft.filter(left -> left.compareTo(callerTimeout) < 0).ifPresent(left -> {
-            // In whole microseconds, for the message.
-            callerTimeout = left.plusNanos(calls.timers.nanoTime() - start).truncatedTo(ChronoUnit.MICROS);
-        });
-        setTimeout(calls.defaultTimeout);
+        if (callerHasLeft.isPresent()) {
+            deadline.shortenCallerTimeout(callerHasLeft.get(), calls.timers.nanoTime() - start);
+        }
+        deadline.setServerTimeout(calls.defaultTimeout);
     }
 
     /** Gives the call no more than this, apart from its wait for a load, which a caller cannot foresee. */
     public synchronized void shortenDeadline(long nanos) {
-        Duration asked =
-                Duration.ofNanos(nanos + timeline.nanosIn(Stage.LOAD_WAIT)).truncatedTo(ChronoUnit.MICROS);
-        if (asked.compareTo(callerTimeout) < 0) {
-            callerTimeout = asked;
-            setTimeout(serverTimeout);
-        }
+        deadline.shortenCallerTimeout(Duration.ofNanos(nanos), timeline.nanosIn(Stage.LOAD_WAIT));
     }
 
     /** Counts the call under a model from now on, and gives it that model's deadline. */
     public synchronized void attribute(Attribution model, Optional<Duration> modelTimeout) {
         target = model;
-        setTimeout(modelTimeout.orElse(calls.defaultTimeout));
+        deadline.setServerTimeout(modelTimeout.orElse(calls.defaultTimeout));
     }
 
     public RequestIds ids() {
@@ -129,7 +131,7 @@ public final class Call implements CompletedRequest {
     }
 
     public long deadlineNanos() {
-        return deadline;
+        return deadlineNanos;
     }
 
     public boolean hasEnded() {
@@ -144,7 +146,7 @@ public final class Call implements CompletedRequest {
         if (!ended) {
             timeline.enter(stage, now);
             if (exchange instanceof DetachedExchange) {
-                extendDetachedDeadline(stage, now);
+                deadline.restart(stage, now);
             }
         }
     }
@@ -211,7 +213,7 @@ public final class Call implements CompletedRequest {
     /** Runs an action once the deadline has passed or the caller has left, which may be now. */
     public void whenAbandoned(Runnable action) {
         synchronized (this) {
-            if (!givenUp) {
+            if (!isAbandoned()) {
                 whenAbandoned = action;
                 return;
             }
@@ -221,15 +223,12 @@ public final class Call implements CompletedRequest {
 
     /** A call that nobody waits for and that no request metric counts, whose run has as much time as this one's model allows. */
     public Call newDetachedCall() {
-        Call detached = new DetachedExchange(calls).call;
         Duration allowed;
         synchronized (this) {
-            allowed = serverTimeout;
+            allowed = deadline.serverTimeout();
         }
-        synchronized (detached) {
-            detached.serverTimeout = allowed;
-            detached.extendDetachedDeadline(Stage.DECODE, detached.start);
-        }
+        Call detached = new DetachedExchange(calls, allowed).call;
+        detached.enter(Stage.DECODE, detached.start);
         return detached;
     }
 
@@ -304,70 +303,62 @@ public final class Call implements CompletedRequest {
     /** Ends the call and tells the caller why, unless it has ended. */
     public void fail(Refusal refusal) {
         if (end(refusal.outcome(), refusal.getMessage(), 0)) {
-            exchange.refuse(refusal);
+            runCatching(() -> exchange.refuse(refusal));
         }
     }
 
     public void expire() {
         String message;
         synchronized (this) {
-            message = "the deadline of " + Values.formatDuration(timeout) + " passed in the stage "
+            message = "the deadline of " + Values.formatDuration(deadline.timeout()) + " passed in the stage "
                     + Text.lowerCase(timeline.stage());
         }
         fail(new Refusal(Outcome.DEADLINE, message));
     }
 
     private boolean end(Outcome how, String why, long size) {
+        Runnable leave;
+        Runnable abandoned;
+        Attribution model;
         synchronized (this) {
             if (ended) {
                 return false;
             }
-            ended = true;
+            deadline.cancel();
+            timeline.advanceTo(calls.timers.nanoTime());
             outcome = how;
             error = why;
             replyBytes = size;
-            givenUp = outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED;
-            timeline.advanceTo(calls.timers.nanoTime());
+            ended = true;
+            leave = cleanUp;
+            abandoned = isAbandoned() ? whenAbandoned : null;
+            model = target;
         }
-        // Nothing changes these fields once the call has ended.
-        if (alarm != null) {
-            alarm.cancel();
-        }
-        if (cleanUp != null) {
-            cleanUp.run();
-        }
-        lease.close();
-        recorded = true;
-        if (!(exchange instanceof DetachedExchange)) {
-            if (!isForwarded()) {
-                calls.metrics.record(target, this, ids);
+        try {
+            runCatching(leave);
+        } finally {
+            lease.close();
+            recorded = true;
+            if (!(exchange instanceof DetachedExchange)) {
+                calls.ended(this, model);
             }
-            calls.ended(isForwarded());
         }
-        if (givenUp && whenAbandoned != null) {
-            whenAbandoned.run();
-        }
+        runCatching(abandoned);
         return true;
     }
 
-    /** It must outlast a worker's restart however short its model's timeout is, so only its run is held to that. */
-    private void extendDetachedDeadline(Stage stage, long now) {
-        Duration run = serverTimeout;
-        setTimeout((stage == Stage.COMPUTE ? run : run.plus(RESTART_ALLOWANCE)).plusNanos(now - start));
-        serverTimeout = run;
+    private boolean isAbandoned() {
+        return ended && (outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED);
     }
 
-    private void setTimeout(Duration limit) {
-        serverTimeout = limit;
-        Duration shorter = callerTimeout.compareTo(limit) < 0 ? callerTimeout : limit;
-        if (ended || (alarm != null && shorter.equals(timeout))) {
-            return;
+    /** A failure here must cost neither this call its reply, nor the thread that ends it its other work. */
+    private static void runCatching(@Nullable Runnable step) {
+        try {
+            if (step != null) {
+                step.run();
+            }
+        } catch (RuntimeException | Error e) {
+            LOG.error("the end of a request failed in an unforeseen way", e);
         }
-        if (alarm != null) {
-            alarm.cancel();
-        }
-        timeout = shorter;
-        deadline = start + shorter.toNanos();
-        alarm = calls.timers.after(deadline - calls.timers.nanoTime(), this::expire);
     }
 }

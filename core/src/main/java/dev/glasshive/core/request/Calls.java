@@ -1,19 +1,26 @@
 package dev.glasshive.core.request;
 
 import dev.glasshive.common.Timers;
+import dev.glasshive.core.observe.metrics.Attribution;
 import dev.glasshive.core.observe.metrics.RequestMetrics;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Begins calls, and knows how many have not ended. */
 public final class Calls {
+    private static final Logger LOG = LoggerFactory.getLogger(Calls.class);
+
     final Timers timers;
-    final RequestMetrics metrics;
+
     final Executor codecs;
     final Duration defaultTimeout;
 
+    private final RequestMetrics metrics;
     private final BufferBudget budget;
     private final AtomicLong outstanding = new AtomicLong();
     /** The calls that other nodes have forwarded. */
@@ -33,8 +40,9 @@ public final class Calls {
     }
 
     public Call begin(Exchange exchange) {
+        Call call = new Call(this, exchange, defaultTimeout);
         (exchange.isForwarded() ? forwardedHere : outstanding).incrementAndGet();
-        return new Call(this, exchange, budget.lease());
+        return call;
     }
 
     public long outstanding() {
@@ -59,9 +67,19 @@ public final class Calls {
         return drained;
     }
 
-    void ended(boolean forwarded) {
-        if ((forwarded ? forwardedHere : outstanding).decrementAndGet() == 0 && draining) {
-            drain();
+    /** Records a call's metrics, unless the node that forwarded it does, and stops counting the call. */
+    void ended(Call call, @Nullable Attribution model) {
+        boolean forwarded = call.isForwarded();
+        try {
+            if (!forwarded) {
+                metrics.record(model, call, call.ids());
+            }
+        } catch (RuntimeException | Error e) {
+            LOG.error("the recording of a request failed in an unforeseen way", e);
+        } finally {
+            if ((forwarded ? forwardedHere : outstanding).decrementAndGet() == 0 && draining) {
+                drain();
+            }
         }
     }
 }

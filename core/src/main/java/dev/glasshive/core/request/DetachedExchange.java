@@ -2,6 +2,7 @@ package dev.glasshive.core.request;
 
 import dev.glasshive.inference.Tensor;
 import java.net.SocketAddress;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -10,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 final class DetachedExchange implements Exchange {
     final Call call;
 
-    DetachedExchange(Calls calls) {
-        this.call = new Call(calls, this, calls.budget().lease());
+    DetachedExchange(Calls calls, Duration timeout) {
+        this.call = new Call(calls, this, timeout);
     }
 
     @Override

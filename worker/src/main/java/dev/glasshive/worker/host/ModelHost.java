@@ -58,8 +58,8 @@ public final class ModelHost {
             Consumer<String> warnings)
             throws ModelException {
 
-        MemoryLedger.Charge charge = ledger.begin(size);
         Scope scope = replicas.open(name, Long.toString(version), Long.toString(serial.incrementAndGet()));
+        MemoryLedger.Charge charge = ledger.begin(size);
         try {
             LoadedModel plain = runtime.load(file, new ModelContext() {
                 @Override
@@ -80,9 +80,12 @@ public final class ModelHost {
                     model,
                     new ModelFacts(model.signature(), labels, model.mergeHazard(), stamp, charge.settle()),
                     () -> {
-                        model.close();
-                        scope.close();
-                        charge.release();
+                        try {
+                            model.close();
+                        } finally {
+                            scope.close();
+                            charge.release();
+                        }
                     });
         } catch (ModelException | RuntimeException | Error e) {
             scope.close();

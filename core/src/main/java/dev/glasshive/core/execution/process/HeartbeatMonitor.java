@@ -9,7 +9,6 @@ import dev.glasshive.rpc.Peer;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.wire.Headers.Heartbeat;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.Executor;
@@ -65,7 +64,7 @@ final class HeartbeatMonitor {
         if (process.exit().isDone()) {
             return;
         }
-        Duration grace = worker.settings.workers().grace();
+
         if (!awaitingReply) {
             awaitingReply = true;
             peer.call(Link.HEARTBEAT, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
@@ -77,9 +76,9 @@ final class HeartbeatMonitor {
                     onHeartbeat(message);
                 }
             });
-        } else if (missedIntervals.incrementAndGet() * INTERVAL_NANOS >= grace.toNanos()) {
+        } else if (missedIntervals.incrementAndGet() * INTERVAL_NANOS >= worker.grace.toNanos()) {
             process.kill(new ChildProcess.Exit(
-                    "hung, and was killed after " + Values.formatDuration(grace) + " (--worker-grace)",
+                    "hung, and was killed after " + Values.formatDuration(worker.grace) + " (--worker-grace)",
                     WorkerLoss.Involvement.KILL));
         } else {
             events.silent(worker, true);

@@ -9,6 +9,7 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.OutgoingCall;
 import dev.glasshive.rpc.RpcException;
+import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.Wire;
 import dev.glasshive.worker.link.wire.Headers.LoadReply;
@@ -59,15 +60,26 @@ final class RemoteLoad extends WorkerTask {
     }
 
     @Override
+    void notSent(Throwable cause) {
+        result.completeExceptionally(new ModelException(ModelHost.describe(cause), cause));
+    }
+
+    @Override
     void lost(WorkerLoss loss) {
         result.completeExceptionally(loss);
     }
 
     private void finish(long id, CompletableFuture<Message> answer) {
-        LoadReply reply;
+        RemoteReplica replica;
         try {
-            reply = LoadReply.parseFrom(answer.join().part(0));
-        } catch (IOException | RuntimeException e) {
+            LoadReply reply = LoadReply.parseFrom(answer.join().part(0));
+            reply.getWarningsList().forEach(spec.warnings());
+            if (reply.hasError()) {
+                result.completeExceptionally(new ModelException(reply.getError()));
+                return;
+            }
+            replica = new RemoteReplica(worker, id, spec.source(), spec.warnings(), Wire.factsOf(reply));
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
             RpcException failure = RpcException.of(e);
             String problem = failure.getMessage();
             if (failure.reason() == RpcException.Reason.TIMEOUT) {
@@ -83,12 +95,6 @@ final class RemoteLoad extends WorkerTask {
             result.completeExceptionally(new ModelException(String.valueOf(problem), e));
             return;
         }
-        reply.getWarningsList().forEach(spec.warnings());
-        if (reply.hasError()) {
-            result.completeExceptionally(new ModelException(reply.getError()));
-            return;
-        }
-        RemoteReplica replica = new RemoteReplica(worker, id, spec.source(), spec.warnings(), Wire.factsOf(reply));
         worker.hold(replica);
         result.complete(replica);
     }

@@ -55,9 +55,7 @@ final class RemoteReplica implements Replica {
     public Runnable run(Batch batch, RunListener listener) {
         RemoteRun run = new RemoteRun(this, batch, listener);
         worker.submit(run);
-        if (batch.pace() == Batch.Pace.AHEAD) {
-            worker.watchRunsAhead();
-        }
+
         return run::cancel;
     }
 
@@ -83,7 +81,7 @@ final class RemoteReplica implements Replica {
     }
 
     Duration timeout() {
-        return source.settings().timeout().orElse(worker.settings.timeout());
+        return source.settings().timeout().orElse(worker.defaultTimeout);
     }
 
     void lose(String how) {

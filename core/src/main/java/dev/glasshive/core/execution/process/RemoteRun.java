@@ -5,6 +5,7 @@ import dev.glasshive.core.execution.Batch;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.OutgoingCall;
@@ -52,6 +53,9 @@ final class RemoteRun extends WorkerTask {
                 .setReplica(replica.id)
                 .addAllOutputs(batch.request().outputs());
         batch.request().inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
+        if (batch.pace() == Batch.Pace.AHEAD) {
+            worker.watchRunsAhead();
+        }
         listener.started();
         OutgoingCall sent = worker.peer.call(
                 batch.pace() == Batch.Pace.UNKNOWN ? Link.RUN : Link.QUICK_RUN,
@@ -66,6 +70,12 @@ final class RemoteRun extends WorkerTask {
                 finish(sent.reply());
             }
         });
+    }
+
+    @Override
+    void notSent(Throwable cause) {
+        Refusal refusal = Refusal.of(cause);
+        listener.failed(refusal.outcome(), refusal.getMessage());
     }
 
     @Override
@@ -90,7 +100,7 @@ final class RemoteRun extends WorkerTask {
         if (sent != null) {
             sent.cancel();
         } else if (worker.withdraw(this)) {
-            listener.failed(Outcome.CANCELLED, "the run was not started");
+            listener.returned();
         }
     }
 
@@ -100,7 +110,7 @@ final class RemoteRun extends WorkerTask {
             seenComputing = OptionalLong.of(now);
         }
         return now - seenComputing.getAsLong()
-                >= replica.timeout().plus(worker.settings.workers().grace()).toNanos();
+                >= replica.timeout().plus(worker.grace).toNanos();
     }
 
     private void finish(CompletableFuture<Message> answer) {
@@ -110,6 +120,7 @@ final class RemoteRun extends WorkerTask {
             Message message = answer.join();
             reply = RunReply.parseFrom(message.part(0));
             outputs = Wire.tensors(reply.getOutputsList(), message);
+            reply.getWarningsList().forEach(replica.warnings);
         } catch (IOException | RuntimeException | OutOfMemoryError e) {
             RpcException failure = RpcException.of(e);
             if (failure.reason() == RpcException.Reason.CANCELLED && !cancelled) {
@@ -120,7 +131,7 @@ final class RemoteRun extends WorkerTask {
             }
             return;
         }
-        reply.getWarningsList().forEach(replica.warnings);
+
         listener.measured(reply.getWaitedNanos(), reply.getComputeNanos());
         if (reply.hasError()) {
             listener.failed(Outcome.RUNTIME_ERROR, reply.getError());

@@ -2,7 +2,6 @@ package dev.glasshive.core.execution.process;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Timers;
-import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
@@ -14,6 +13,7 @@ import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.rpc.Peer;
 import dev.glasshive.worker.host.ModelHost;
+import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -34,7 +34,8 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
 
     final Peer peer;
     final Timers timers;
-    final ServerSettings settings;
+    final Duration defaultTimeout;
+    final Duration grace;
     final Consumer<ChildProcess.Exit> killer;
 
     private final int id;
@@ -61,17 +62,20 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     RemoteWorker(
             int id,
             Peer peer,
-            ServerSettings settings,
+            int slots,
+            Duration defaultTimeout,
+            Duration grace,
             Timers timers,
             WorkerMetrics.Meters meters,
             Consumer<ChildProcess.Exit> killer) {
         this.killer = killer;
         this.id = id;
         this.peer = peer;
-        this.settings = settings;
+        this.defaultTimeout = defaultTimeout;
+        this.grace = grace;
         this.timers = timers;
         this.meters = meters;
-        this.gate = new CrashIsolationGate<>(ModelHost.loadsAtOnce(settings.threads()));
+        this.gate = new CrashIsolationGate<>(ModelHost.loadsAtOnce(slots));
     }
 
     @Override
@@ -138,7 +142,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
             // Not here: its queue may still have a seat with this worker, and would call again at once, without end.
             timers.after(0, () -> task.lost(tooLate));
         }
-        released.forEach(WorkerTask::send);
+        send(released);
     }
 
     void watchRunsAhead() {
@@ -204,6 +208,8 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         boolean explained = alone && exit.involvement() == WorkerLoss.Involvement.CRASH;
         WorkerLoss involved = new WorkerLoss(
                 how, exit.involvement(), alone, explained ? crashEpoch.incrementAndGet() : crashEpoch.get());
+        long now = timers.nanoTime();
+        Stream.concat(inFlight.stream(), heldBack.stream()).forEach(task -> recordEnd(task, now));
         held.forEach(replica -> replica.lose(how));
         inFlight.forEach(task -> task.lost(involved));
         heldBack.forEach(task -> task.lost(uninvolved));
@@ -219,11 +225,31 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
             count(task, -1);
             released = release(now);
         }
+        recordEnd(task, now);
+        send(released);
+        return true;
+    }
+
+    /** Every task that {@link #submit} has counted must pass here once, however it ends. */
+    private void recordEnd(WorkerTask task, long now) {
         if (!task.isLoad()) {
             meters.left(now - task.arrivalNanos);
         }
-        released.forEach(WorkerTask::send);
-        return true;
+    }
+
+    private void send(List<WorkerTask> released) {
+        for (WorkerTask task : released) {
+            try {
+                task.send();
+            } catch (RuntimeException | Error e) {
+                // On this thread, the task's end would send the next task, and so recurse while sends keep failing.
+                timers.after(0, () -> {
+                    if (ended(task)) {
+                        task.notSent(e);
+                    }
+                });
+            }
+        }
     }
 
     private void recallStaleRuns() {
@@ -248,7 +274,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         synchronized (this) {
             released = release(timers.nanoTime());
         }
-        released.forEach(WorkerTask::send);
+        send(released);
     }
 
     /** What is not sent to a dying worker is not suspected of its death. */

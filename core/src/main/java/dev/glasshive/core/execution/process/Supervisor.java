@@ -4,6 +4,7 @@ import dev.glasshive.common.Failures;
 import dev.glasshive.common.RunFolder;
 import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
+import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.metrics.WorkerMetrics;
@@ -158,7 +159,16 @@ final class Supervisor implements QueueMeter.Probe {
     }
 
     private void begin(ChildProcess child, Peer work, Peer heartbeats) {
-        RemoteWorker started = new RemoteWorker(id, work, shared.settings, shared.timers, meters, child::kill);
+        ServerSettings settings = shared.settings;
+        RemoteWorker started = new RemoteWorker(
+                id,
+                work,
+                settings.threads(),
+                settings.timeout(),
+                settings.workers().grace(),
+                shared.timers,
+                meters,
+                child::kill);
         long number = incarnation;
         HeartbeatMonitor monitor = new HeartbeatMonitor(
                 heartbeats,

@@ -31,5 +31,8 @@ abstract class WorkerTask implements CrashIsolationGate.Task {
 
     abstract void send();
 
+    /** Ends the task because {@link #send} has thrown. */
+    abstract void notSent(Throwable cause);
+
     abstract void lost(WorkerLoss loss);
 }

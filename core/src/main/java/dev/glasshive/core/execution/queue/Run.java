@@ -76,7 +76,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
             jobs.forEach(job -> job.run = this);
             Isolation isolation = jobs.size() == 1 ? jobs.get(0).isolation() : Isolation.NONE;
             stop = slot.replica().run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, pace), this);
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             abandon(Refusal.of(e));
             return false;
         }
@@ -148,7 +148,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
                 queue.meters.attribution().stats().addRun(now, computed);
             }
             ending.run();
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             abandon(Refusal.of(e));
         } finally {
             queue.dispatcher.finished(

@@ -1,0 +1,129 @@
+package dev.glasshive.core.execution.process;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.common.Threads;
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.execution.Batch;
+import dev.glasshive.core.execution.RecordingListener;
+import dev.glasshive.core.execution.crash.Isolation;
+import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.metrics.WorkerMetrics;
+import dev.glasshive.core.observe.metrics.WorkerState;
+import dev.glasshive.core.request.CallFixture;
+import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.metrics.QueueMeter;
+import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.Peer;
+import dev.glasshive.rpc.RpcMetrics;
+import dev.glasshive.rpc.Transport;
+import dev.glasshive.worker.link.Link;
+import java.io.IOException;
+import java.net.UnixDomainSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** However a run ends, it must stop counting. The other end of the link is an agent that answers no run. */
+class RemoteWorkerTest {
+    private final CallFixture fixture = new CallFixture();
+    private final Transport transport = Transport.start(1, Threads.named("io"));
+    private final Agent server = agent("server");
+    private final Agent silent = agent("worker").handleAsync(Link.RUN, call -> new CompletableFuture<>());
+    private RemoteWorker worker;
+    private RemoteReplica replica;
+    private WorkerMetrics.Meters meters;
+
+    @BeforeEach
+    void connect(@TempDir Path folder) throws IOException {
+        Peer peer = server.connect("worker", silent.listen(UnixDomainSocketAddress.of(folder.resolve("w"))))
+                .join();
+        meters = fixture.telemetry.workers().open(0, new Unwatched(), () -> WorkerState.READY);
+
+        worker = new RemoteWorker(
+                0, peer, 1, CallFixture.TIMEOUT, Duration.ofSeconds(5), fixture.timers, meters, exit -> {});
+        replica = new RemoteReplica(worker, 1, CallFixture.source("m", ModelSettings.DEFAULTS), warning -> {}, null);
+    }
+
+    @AfterEach
+    void close() {
+        server.close();
+        silent.close();
+        transport.close();
+    }
+
+    @Test
+    void runsThatAreSentOrHeldBackWhenTheWorkerDies() {
+        RecordingListener sent = new RecordingListener(() -> {});
+        RecordingListener heldBack = new RecordingListener(() -> {});
+        run(Isolation.FULL, sent);
+        run(Isolation.NONE, heldBack);
+
+        worker.lose(new ChildProcess.Exit("crashed", WorkerLoss.Involvement.CRASH), new AtomicLong());
+
+        assertThat(sent.end).isCompletedWithValue("lost: CRASH");
+        assertThat(heldBack.end).isCompletedWithValue("lost: NONE");
+        assertUnanswered(0);
+    }
+
+    @Test
+    void aRunThatCannotBeSent() {
+        RecordingListener listener = new RecordingListener(() -> {
+            throw new OutOfMemoryError("on purpose");
+        });
+
+        run(Isolation.NONE, listener);
+        fixture.timers.advance(Duration.ZERO);
+
+        assertThat(listener.end).isCompletedWithValue("failed: REJECTED");
+        assertUnanswered(0);
+    }
+
+    @Test
+    void aRunThatIsCancelledWhileItIsHeldBackIsNotChargedAsComputeTime() {
+        RecordingListener heldBack = new RecordingListener(() -> {});
+        run(Isolation.FULL, new RecordingListener(() -> {}));
+
+        run(Isolation.NONE, heldBack).run();
+
+        assertThat(heldBack.end).isCompletedWithValue("returned");
+        assertUnanswered(1);
+    }
+
+    private Runnable run(Isolation isolation, RecordingListener listener) {
+        long deadline = fixture.timers.nanoTime() + CallFixture.TIMEOUT.toNanos();
+        return replica.run(
+                new Batch(new InferenceRequest(List.of(), List.of()), 1, deadline, isolation, Batch.Pace.UNKNOWN),
+                listener);
+    }
+
+    private void assertUnanswered(int runs) {
+        assertThat(List.of(worker.runs(), worker.depth())).containsOnly(runs);
+        double before = fixture.metric("parallel_request_queue_sum");
+        meters.arrived(0);
+        assertThat(fixture.metric("parallel_request_queue_sum") - before).isEqualTo(runs + 1);
+    }
+
+    private Agent agent(String name) {
+        return Link.agent(name, 1, 1 << 20, transport, fixture.timers, RpcMetrics.unexported());
+    }
+
+    private static final class Unwatched implements QueueMeter.Probe {
+        @Override
+        public int depth() {
+            return 0;
+        }
+
+        @Override
+        public OptionalLong oldestArrivalNanos() {
+            return OptionalLong.empty();
+        }
+    }
+}
