@@ -8,6 +8,7 @@ import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.GlasshiveServer;
+import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
@@ -44,7 +45,8 @@ final class Serving implements AutoCloseable {
                     heap >> 20);
         }
         SystemTimers timers = new SystemTimers();
-        GlasshiveServer server = GlasshiveServer.start(settings, new OnnxModelRuntime(), timers);
+        GlasshiveServer server =
+                GlasshiveServer.start(settings, Runtimes.of(Map.of(Runtimes.ONNX, new OnnxModelRuntime())), timers);
         return new Serving(server, timers, settings);
     }
 

@@ -34,17 +34,20 @@ import dev.glasshive.core.model.catalog.StartupPins;
 import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.ScheduledPlacement;
 import dev.glasshive.core.model.routing.ModelRouter;
+import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Calls;
+import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.state.StoreException;
 import dev.glasshive.core.tenant.FrameworkRelay;
 import dev.glasshive.core.tenant.event.EventBus;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.worker.host.Runtimes;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -100,7 +103,7 @@ public final class GlasshiveServer implements AutoCloseable {
         int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException;
     }
 
-    private GlasshiveServer(ServerSettings settings, ModelRuntime runtime, Timers timers, State state) {
+    private GlasshiveServer(ServerSettings settings, Runtimes runtimes, Timers timers, State state) {
         AccessPolicy guard = new AccessPolicy(settings.access(), settings.host());
         if (guard.refusesAll()) {
             LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
@@ -111,8 +114,8 @@ public final class GlasshiveServer implements AutoCloseable {
         Catalog catalog = new Catalog();
         events = new EventBus(timers, settings.frameworks().heartbeatInterval());
         telemetry = new Telemetry(
-                settings.metrics(), processes, state.etcd().isPresent(), runtime.metrics(), timers, background);
-        placement = new ScheduledPlacement(runtime, settings, telemetry, timers);
+                settings.metrics(), processes, state.etcd().isPresent(), runtimes.metrics(), timers, background);
+        placement = new ScheduledPlacement(runtimes, settings, telemetry, timers);
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
         transport = processes == 0
                 ? Transport.lending(cores, Threads.named("io"))
@@ -132,8 +135,8 @@ public final class GlasshiveServer implements AutoCloseable {
         registration = new Registration(
                 settings, catalog, entries, events, state, cluster.isPresent() ? cluster.get() : FrameworkRelay.NONE);
         workers = processes == 0
-                ? new LocalWorker(runtime, settings, placement, telemetry.merger(), timers)
-                : new WorkerProcesses(runtime, settings, placement, telemetry, transport, timers, background);
+                ? new LocalWorker(runtimes, settings, placement, telemetry.merger(), timers)
+                : new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
         // They start while the rest is put together.
         workersStarted = workers.start();
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
@@ -143,7 +146,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 registration.registrar,
                 calls,
                 () -> notReady(fleet),
-                source -> runtime.platform(),
+                source -> platformOf(source, runtimes),
                 settings,
                 timers,
                 background);
@@ -176,9 +179,9 @@ public final class GlasshiveServer implements AutoCloseable {
      * @throws SettingsException if the repository, the state, a plugin or a port cannot be used, or the metrics budget is too small
      * @throws ModelException if the runtime or a worker cannot start
      */
-    public static GlasshiveServer start(ServerSettings settings, ModelRuntime runtime, Timers timers)
+    public static GlasshiveServer start(ServerSettings settings, Runtimes runtimes, Timers timers)
             throws ModelException {
-        GlasshiveServer server = startUnreachable(settings, runtime, timers);
+        GlasshiveServer server = startUnreachable(settings, runtimes, timers);
         try {
             int ops = listen(server.ops::listen, settings, settings.opsPort(), "--ops-port");
             int grpc = listen(server.grpc::listen, settings, settings.grpcPort(), "--grpc-port");
@@ -193,9 +196,9 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     /** As {@link #start}, with no port open. */
-    static GlasshiveServer startUnreachable(ServerSettings settings, ModelRuntime runtime, Timers timers)
+    static GlasshiveServer startUnreachable(ServerSettings settings, Runtimes runtimes, Timers timers)
             throws ModelException {
-        GlasshiveServer server = assemble(settings, runtime, timers);
+        GlasshiveServer server = assemble(settings, runtimes, timers);
         try {
             server.registration.open();
             server.telemetry.start();
@@ -281,14 +284,22 @@ public final class GlasshiveServer implements AutoCloseable {
                         || !registration.watch.fault().isEmpty()));
     }
 
-    private static GlasshiveServer assemble(ServerSettings settings, ModelRuntime runtime, Timers timers) {
+    private static GlasshiveServer assemble(ServerSettings settings, Runtimes runtimes, Timers timers) {
         State state = null;
         try {
             state = State.open(settings, timers);
-            return new GlasshiveServer(settings, runtime, timers, state);
+            return new GlasshiveServer(settings, runtimes, timers, state);
         } catch (RuntimeException e) {
             Optional.ofNullable(state).ifPresent(State::close);
             throw asMistake(e);
+        }
+    }
+
+    private static String platformOf(ModelSource source, Runtimes runtimes) {
+        try {
+            return runtimes.get(source.runtime()).platform();
+        } catch (ModelException e) {
+            throw new Refusal(Outcome.LOAD_FAILED, source.title() + ": " + e.getMessage());
         }
     }
 

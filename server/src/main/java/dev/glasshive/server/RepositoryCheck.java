@@ -8,7 +8,7 @@ import dev.glasshive.core.model.routing.ModelAddress;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.ModelRuntime;
+import dev.glasshive.worker.host.Runtimes;
 import java.util.List;
 import java.util.Optional;
 
@@ -27,8 +27,8 @@ public final class RepositoryCheck implements AutoCloseable {
             String model, String version, Optional<String> problem, List<String> ignored, List<String> warnings) {}
 
     /** The state in the settings should be an empty one, to be thrown away. */
-    public RepositoryCheck(ServerSettings settings, ModelRuntime runtime, Timers timers) throws ModelException {
-        server = GlasshiveServer.startUnreachable(settings, runtime, timers);
+    public RepositoryCheck(ServerSettings settings, Runtimes runtimes, Timers timers) throws ModelException {
+        server = GlasshiveServer.startUnreachable(settings, runtimes, timers);
     }
 
     public List<String> models() {

@@ -28,6 +28,7 @@ import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.Rest.Reply;
+import dev.glasshive.worker.host.Runtimes;
 import io.grpc.ManagedChannel;
 import io.grpc.netty.NettyChannelBuilder;
 import java.io.IOException;
@@ -130,7 +131,11 @@ final class TestServer implements AutoCloseable {
         return start(runtime, timers);
     }
 
-    TestServer start(ModelRuntime chosen, Timers clock) {
+    TestServer start(ModelRuntime onnx, Timers clock) {
+        return start(Runtimes.of(Map.of(Runtimes.ONNX, onnx)), clock);
+    }
+
+    TestServer start(Runtimes chosen, Timers clock) {
         manual = clock == timers;
         MetricsSettings metrics = new MetricsSettings(
                 MetricsSettings.readLabels(labels),

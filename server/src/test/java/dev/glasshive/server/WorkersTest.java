@@ -15,14 +15,20 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.LoadedModel;
+import dev.glasshive.inference.ModelContext;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.Scrape;
+import dev.glasshive.worker.host.Runtimes;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -60,6 +66,37 @@ class WorkersTest extends WorkersTestBase {
                 .isEqualTo(4);
         assertThat(scrape.sum("glasshive_model_batch_rows_sum")).isEqualTo(6);
         assertThat(scrape.value("glasshive_worker_processes", "state", "ready")).isEqualTo(workers);
+    }
+
+    /** A second runtime, which no model of the repository names. */
+    public static final class OtherRuntime implements ModelRuntime {
+        @Override
+        public String platform() {
+            return "other";
+        }
+
+        @Override
+        public LoadedModel load(Path file, ModelContext context) throws ModelException {
+            throw new ModelException("the wrong runtime was chosen");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void aModelIsServedByTheRuntimeThatItsSourceNames(int workers) {
+        start(workers, Map.of("a", new OtherRuntime(), Runtimes.ONNX, new ScriptedRuntime(), "z", new OtherRuntime()));
+
+        assertThat(server.rest.infer("good", TestServer.row(1)).data()).isEqualTo("[2.0]");
+        assertThat(server.rest.get("/v2/models/good").json().path("platform").asText())
+                .isEqualTo("onnx_onnxv1");
+        Await.value(() -> server.ops.scrape().sum("scripted_rows_total", "model", "good"), 1.0);
+    }
+
+    @Test
+    void aModelWhoseRuntimeIsAbsentFailsToLoadAndSaysSo() {
+        start(0, Map.of("other", new OtherRuntime()));
+
+        assertRefused(server.rest.infer("good", TestServer.row(1)), 503, "needs the runtime 'onnx'", "only 'other'");
     }
 
     @Test

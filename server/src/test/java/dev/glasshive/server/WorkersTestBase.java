@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.core.config.WorkerSettings;
+import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
+import dev.glasshive.worker.host.Runtimes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -32,9 +34,13 @@ abstract class WorkersTestBase extends ServerTestBase {
     }
 
     void start(int workers) {
+        start(workers, Map.of(Runtimes.ONNX, new ScriptedRuntime()));
+    }
+
+    void start(int workers, Map<String, ModelRuntime> runtimes) {
         server.workers =
                 new WorkerSettings(workers, grace, QuickWorkers.OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
-        server.with("good", Models.times(2)).start(new ScriptedRuntime(), timers);
+        server.with("good", Models.times(2)).start(Runtimes.of(runtimes), timers);
     }
 
     JsonNode worker(int id) {

@@ -123,6 +123,7 @@ final class ModelService {
         LoadReply.Builder reply;
         try {
             ModelHost.Hosted hosted = host.load(
+                    request.getRuntime(),
                     request.getName(),
                     request.getVersion(),
                     Path.of(request.getFile()),

@@ -8,12 +8,12 @@ import dev.glasshive.common.SystemTimers;
 import dev.glasshive.common.Threads;
 import dev.glasshive.common.Timers;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
 import dev.glasshive.worker.host.ModelHost;
+import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.WorkerArguments;
 import java.io.IOException;
@@ -52,13 +52,9 @@ public final class WorkerMain {
                 },
                 task -> new Thread(task, "glasshive-start-io").start());
         try {
-            ModelRuntime runtime = Class.forName(arguments.runtime())
-                    .asSubclass(ModelRuntime.class)
-                    .getConstructor()
-                    .newInstance();
-            runtime.start(arguments.slots(), arguments.nativeFolder());
-            runtime.addOperators(arguments.customOps());
-            serve(runtime, transport.join(), arguments);
+            Runtimes runtimes = Runtimes.instantiate(arguments.runtimes());
+            runtimes.start(arguments.slots(), arguments.nativeFolder(), arguments.customOps());
+            serve(runtimes, transport.join(), new SystemTimers(), arguments);
             System.out.println(Link.READY);
         } catch (ReflectiveOperationException | ModelException | IOException | RuntimeException | Error e) {
             System.err.println(ModelHost.describe(e));
@@ -66,14 +62,15 @@ public final class WorkerMain {
         }
     }
 
-    private static void serve(ModelRuntime runtime, Transport transport, WorkerArguments arguments) throws IOException {
-        Timers timers = new SystemTimers();
+    static void serve(Runtimes runtimes, Transport transport, Timers timers, WorkerArguments arguments)
+            throws IOException {
+
         Registry registry =
                 Registry.builder().withoutThread().linger(Duration.ZERO).build();
         String name = Link.nameOf(arguments.id());
         Agent work = Link.agent(
                 name, arguments.slots(), arguments.maxBuffered(), transport, timers, new RpcMetrics(registry, 1, 1));
-        ModelService models = new ModelService(new ModelHost(runtime, registry), arguments, timers);
+        ModelService models = new ModelService(new ModelHost(runtimes, registry), arguments, timers);
         work.handleAsync(Link.LOAD, models::load)
                 .handleAsync(Link.UNLOAD, models::unload)
                 .handle(Link.RUN, models::run)

@@ -9,7 +9,6 @@ import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.Cancellation;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
@@ -17,6 +16,7 @@ import dev.glasshive.rpc.CurrentLoop;
 import dev.glasshive.worker.host.ModelFacts;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.PreparedFolder;
+import dev.glasshive.worker.host.Runtimes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,7 +31,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class LocalWorker implements Worker, Workers {
     private static final long HEARTBEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    private final ModelRuntime runtime;
+    private final Runtimes runtimes;
     private final ServerSettings settings;
     private final WorkerEvents events;
     private final Merger merger;
@@ -52,14 +52,13 @@ public final class LocalWorker implements Worker, Workers {
 
     private volatile Timers.Alarm nextHeartbeat = () -> {};
 
-    public LocalWorker(
-            ModelRuntime runtime, ServerSettings settings, WorkerEvents events, Merger merger, Timers timers) {
-        this.runtime = runtime;
+    public LocalWorker(Runtimes runtimes, ServerSettings settings, WorkerEvents events, Merger merger, Timers timers) {
+        this.runtimes = runtimes;
         this.settings = settings;
         this.events = events;
         this.merger = merger;
         this.timers = timers;
-        this.host = new ModelHost(runtime, registry);
+        this.host = new ModelHost(runtimes, registry);
         this.compute = Threads.pool("compute", settings.threads());
         this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(settings.threads()));
     }
@@ -69,8 +68,10 @@ public final class LocalWorker implements Worker, Workers {
         // A loaded library needs no file, and no other process will want it.
         try (RunFolder folder = new RunFolder()) {
             Optional<Path> chosen = settings.workers().nativeFolder().or(PreparedFolder::folder);
-            runtime.start(settings.threads(), chosen.isPresent() ? chosen.get() : folder.path());
-            runtime.addOperators(settings.workers().customOps());
+            runtimes.start(
+                    settings.threads(),
+                    chosen.isPresent() ? chosen.get() : folder.path(),
+                    settings.workers().customOps());
         } catch (ModelException | IOException e) {
             return CompletableFuture.failedFuture(new ModelException(ModelHost.describe(e), e));
         }
@@ -106,8 +107,9 @@ public final class LocalWorker implements Worker, Workers {
         loaders.execute(() -> {
             try {
                 loaded.complete(new LocalReplica(host.load(
+                        source.runtime(),
                         source.name(),
-                        source.version(),
+                        source.versionName(),
                         source.file(),
                         source.settings().imported().triton(),
                         spec.size(),

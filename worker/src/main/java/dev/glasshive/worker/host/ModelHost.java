@@ -5,7 +5,6 @@ import dev.glasshive.common.ResidentMemory;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.RuntimeMetric;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Registry;
@@ -21,7 +20,7 @@ import java.util.function.Consumer;
 
 /** Loads models into this process, be it a worker or the server, and gives each a scope for the runtime's metrics. */
 public final class ModelHost {
-    private final ModelRuntime runtime;
+    private final Runtimes runtimes;
     private final EntityKind replicas;
     private final RuntimeFamilies families;
     private final MemoryLedger ledger;
@@ -31,11 +30,11 @@ public final class ModelHost {
     public record Hosted(LoadedModel model, ModelFacts facts, Runnable close) {}
 
     /** The registry's reports go to the server's merger. */
-    public ModelHost(ModelRuntime runtime, Registry registry) {
-        this.runtime = runtime;
-        this.ledger = new MemoryLedger(runtime::trim, ResidentMemory::nativeBytes);
+    public ModelHost(Runtimes runtimes, Registry registry) {
+        this.runtimes = runtimes;
+        this.ledger = new MemoryLedger(runtimes::trim, ResidentMemory::nativeBytes);
         this.replicas = registry.kind("model", "version", "replica");
-        this.families = new RuntimeFamilies(replicas, runtime.metrics());
+        this.families = new RuntimeFamilies(replicas, runtimes.metrics());
     }
 
     /** How many loads a worker with so many compute slots has under way at once. */
@@ -50,18 +49,19 @@ public final class ModelHost {
 
     /** Loads on the calling thread. */
     public Hosted load(
+            String runtime,
             String name,
-            long version,
+            String version,
             Path file,
             Optional<TritonSetup> triton,
             SizeEstimate size,
             Consumer<String> warnings)
             throws ModelException {
 
-        Scope scope = replicas.open(name, Long.toString(version), Long.toString(serial.incrementAndGet()));
+        Scope scope = replicas.open(name, version, Long.toString(serial.incrementAndGet()));
         MemoryLedger.Charge charge = ledger.begin(size);
         try {
-            LoadedModel plain = runtime.load(file, new ModelContext() {
+            LoadedModel plain = runtimes.get(runtime).load(file, new ModelContext() {
                 @Override
                 public void warn(String warning) {
                     warnings.accept(warning);

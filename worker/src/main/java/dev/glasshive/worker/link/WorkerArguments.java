@@ -1,6 +1,5 @@
 package dev.glasshive.worker.link;
 
-import dev.glasshive.inference.ModelRuntime;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
 import java.nio.file.Path;
@@ -10,11 +9,11 @@ import java.util.stream.Stream;
 /**
  * A worker's command line.
  *
- * @param runtime the name of the {@link ModelRuntime}'s class
+ * @param runtimes as {@link dev.glasshive.worker.host.Runtimes#descriptor} writes them
  * @param folder the worker's own, inside the server's private one
  */
 public record WorkerArguments(
-        int id, String runtime, int slots, long maxBuffered, Path folder, Path nativeFolder, List<Path> customOps) {
+        int id, String runtimes, int slots, long maxBuffered, Path folder, Path nativeFolder, List<Path> customOps) {
     public static WorkerArguments parse(String[] args) {
         return new WorkerArguments(
                 Integer.parseInt(args[0]),
@@ -27,7 +26,7 @@ public record WorkerArguments(
     }
 
     public List<String> args() {
-        return Stream.concat(Stream.of(id, runtime, slots, maxBuffered, folder, nativeFolder), customOps.stream())
+        return Stream.concat(Stream.of(id, runtimes, slots, maxBuffered, folder, nativeFolder), customOps.stream())
                 .map(Object::toString)
                 .toList();
     }

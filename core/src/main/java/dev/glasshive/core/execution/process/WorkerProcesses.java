@@ -9,11 +9,11 @@ import dev.glasshive.core.execution.WorkerEvents;
 import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.Workers;
 import dev.glasshive.core.observe.metrics.Telemetry;
-import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
 import dev.glasshive.worker.host.PreparedFolder;
+import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.WorkerArguments;
 import java.io.IOException;
@@ -50,19 +50,19 @@ public final class WorkerProcesses implements Workers {
 
     volatile Runnable outageListener = () -> {};
 
-    private final String runtime;
+    private final Runtimes runtimes;
     private final RunFolder folder = new RunFolder();
     private final List<Supervisor> supervisors;
 
     public WorkerProcesses(
-            ModelRuntime runtime,
+            Runtimes runtimes,
             ServerSettings settings,
             WorkerEvents events,
             Telemetry telemetry,
             Transport transport,
             Timers timers,
             Executor background) {
-        this.runtime = runtime.getClass().getName();
+        this.runtimes = runtimes;
         this.settings = settings;
         this.events = events;
         this.telemetry = telemetry;
@@ -129,7 +129,7 @@ public final class WorkerProcesses implements Workers {
         Path parent = folder.path();
         return new WorkerArguments(
                 id,
-                runtime,
+                runtimes.descriptor(),
                 settings.threads(),
                 settings.maxBuffered(),
                 folder.emptyPart(Integer.toString(id)),

@@ -120,12 +120,8 @@ public final class Catalog {
     }
 
     /** Empty if the version has gone. */
-    public Optional<Attribution> attributionOf(String name, String number) {
-        return Stream.ofNullable(models.get(name))
-                .flatMap(entry -> entry.versions().stream())
-                .filter(version -> Long.toString(version.source().version()).equals(number))
-                .findFirst()
-                .map(found -> found.meters().attribution());
+    public Optional<Attribution> attributionOf(String name, String label) {
+        return lookUp(new VersionKey(name, label)).map(found -> found.meters().attribution());
     }
 
     public void forEach(Consumer<ModelVersion> action) {

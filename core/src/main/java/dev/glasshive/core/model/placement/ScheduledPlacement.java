@@ -10,7 +10,6 @@ import dev.glasshive.core.execution.WorkerEvents;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.scheduler.Alarms;
 import dev.glasshive.scheduler.HostState;
 import dev.glasshive.scheduler.MemoryPool;
@@ -20,6 +19,7 @@ import dev.glasshive.scheduler.builtin.FrameworkQuota;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.worker.host.ModelHost;
+import dev.glasshive.worker.host.Runtimes;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Places models through the scheduler, whose hosts are this server's workers. They share one budget. */
 public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCloseable {
-    private final ModelRuntime runtime;
+    private final Runtimes runtimes;
     final Timers timers;
     final Scheduler scheduler;
     final long capacity;
@@ -49,8 +49,8 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     private final FileInspector inspector;
 
     /** @throws SettingsException if a plugin or a weight is amiss */
-    public ScheduledPlacement(ModelRuntime runtime, ServerSettings settings, Telemetry telemetry, Timers timers) {
-        this.runtime = runtime;
+    public ScheduledPlacement(Runtimes runtimes, ServerSettings settings, Telemetry telemetry, Timers timers) {
+        this.runtimes = runtimes;
         this.timers = timers;
         this.inspector = new FileInspector(timers);
         this.capacity = settings.residency().memory();
@@ -178,6 +178,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         if (source.problem() != null) {
             return CompletableFuture.failedFuture(new ModelException(source.problem()));
         }
-        return inspector.inspect(source.file(), () -> footprint.estimate(source, runtime, timers.nanoTime()));
+        return inspector.inspect(
+                source.file(), () -> footprint.estimate(source, runtimes.get(source.runtime()), timers.nanoTime()));
     }
 }
