@@ -127,7 +127,7 @@ class BatchingTest extends ServerTestBase {
     }
 
     @Test
-    void aDelayWaitsForCompanyUntilItIsOverOrTheBatchIsFull() {
+    void aDelayWaitsForMoreRequestsUntilItIsOverOrTheBatchIsFull() {
         server.with("m", Models.times(2), ON, "max_batch_delay: 10ms", "max_batch_rows: 3")
                 .start()
                 .load("m");

@@ -23,14 +23,15 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The real ONNX Runtime for worker processes, steered by files beside a model. While {@code hold} exists its runs stand
- * still, whether cancelled or not; while {@code hold-load} does, its loads. Each leaves a file named for the process.
+ * The real ONNX Runtime for worker processes, steered by files beside a model. While {@code hold} exists the model's
+ * runs block, even if cancelled, and while {@code hold-load} exists its loads do. Each that blocks creates a file named
+ * {@code held-PID-...}.
  */
 public final class ScriptedRuntime implements ModelRuntime {
     private static final RuntimeMetric ROWS =
             new RuntimeMetric("scripted_rows_total", "Rows.", RuntimeMetric.Type.COUNTER, List.of());
-    private static final RuntimeMetric COPIES =
-            new RuntimeMetric("scripted_copies", "Copies.", RuntimeMetric.Type.GAUGE, List.of());
+    private static final RuntimeMetric REPLICAS =
+            new RuntimeMetric("scripted_replicas", "Replicas.", RuntimeMetric.Type.GAUGE, List.of());
     private static final RuntimeMetric BYTES =
             new RuntimeMetric("scripted_bytes", "Bytes.", RuntimeMetric.Type.HISTOGRAM, List.of(4.0, 8.0));
 
@@ -43,7 +44,7 @@ public final class ScriptedRuntime implements ModelRuntime {
 
     @Override
     public List<RuntimeMetric> metrics() {
-        return List.of(ROWS, COPIES, BYTES);
+        return List.of(ROWS, REPLICAS, BYTES);
     }
 
     @Override
@@ -58,7 +59,7 @@ public final class ScriptedRuntime implements ModelRuntime {
 
     @Override
     public LoadedModel load(Path file, ModelContext context) throws ModelException {
-        standStillWhile(file.resolveSibling("hold-load"));
+        blockWhile(file.resolveSibling("hold-load"));
         LoadedModel real = onnx.load(file, context);
         if (Files.exists(file.resolveSibling("crash-on-load"))) {
             crash(real);
@@ -67,7 +68,7 @@ public final class ScriptedRuntime implements ModelRuntime {
             System.out.println("hello from inside");
             context.warn("a warning from inside");
         }
-        context.record(COPIES, 1);
+        context.record(REPLICAS, 1);
         return new Scripted(real, file, context);
     }
 
@@ -79,7 +80,7 @@ public final class ScriptedRuntime implements ModelRuntime {
                 new Cancellation());
     }
 
-    private static void standStillWhile(Path flag) throws ModelException {
+    private static void blockWhile(Path flag) throws ModelException {
         if (Files.exists(flag)) {
             try {
                 Files.createTempFile(
@@ -110,7 +111,7 @@ public final class ScriptedRuntime implements ModelRuntime {
         @Override
         public List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
                 throws ModelException {
-            standStillWhile(file.resolveSibling("hold"));
+            blockWhile(file.resolveSibling("hold"));
             Tensor input = request.inputs().get(0);
             if (input.dimension(0) > 1 && Files.exists(file.resolveSibling("crash-when-merged"))) {
                 crash(real);

@@ -43,13 +43,13 @@ class WorkerFaultsTest extends WorkersTestBase {
     }
 
     @Test
-    void requestsThatArriveWhileADeadWorkersManyModelsAreToldAreAllAnswered() throws Exception {
+    void requestsThatArriveWhileADeadWorkersManyModelsAreNotifiedAreAllAnswered() throws Exception {
         server.threads = 32;
         IntStream.range(0, 300).forEach(i -> server.with("m" + i, Models.times(2), "pinned: true"));
         start(1);
         Await.value(() -> server.rest.get("/v2/health/ready").status(), 200);
 
-        // It loads last, and so is the last to be told.
+        // This model loads last, so it is the last to be notified of the death.
         try (Traffic traffic = new Traffic(server.rest, "good")) {
             traffic.flow();
             signal("KILL", pid(0));
@@ -137,9 +137,9 @@ class WorkerFaultsTest extends WorkersTestBase {
                         server.grpc().withDeadlineAfter(3, TimeUnit.SECONDS).modelInfer(GrpcRequests.row("stuck", 1)))
                 .hasMessageContaining("DEADLINE_EXCEEDED");
         awaitHeld("stuck", 1);
-        awaitPulses(2);
+        awaitHeartbeats(2);
         timers.skip(Duration.ofMinutes(59));
-        awaitPulses(2);
+        awaitHeartbeats(2);
         assertThat(restarts()).isZero();
 
         timers.skip(Duration.ofMinutes(2));
@@ -180,8 +180,8 @@ class WorkerFaultsTest extends WorkersTestBase {
         assertRefused(reply.join(), 503, "changed its inputs or outputs");
     }
 
-    /** Each pulse shows in the worker's CPU time, which a run that stands still keeps spending. */
-    private void awaitPulses(int count) {
+    /** Each heartbeat shows as a rise in the worker's CPU time, because a blocked run keeps polling. */
+    private void awaitHeartbeats(int count) {
         for (int i = 0; i < count; i++) {
             double before = worker(0).path("cpu_seconds").asDouble();
             Await.until(() -> worker(0).path("cpu_seconds").asDouble(), cpu -> cpu > before);

@@ -55,11 +55,12 @@ class WorkersTest extends WorkersTestBase {
         server.rest.infer("lookup", "{}");
         server.rest.infer("broken", longs(0));
         server.rest.infer("good", TestServer.row(1));
-        Await.value(() -> server.ops.scrape().tally("scripted_copies", "model").keySet(), Set.of("lookup", "good"));
+        Await.value(
+                () -> server.ops.scrape().tally("scripted_replicas", "model").keySet(), Set.of("lookup", "good"));
         server.unload("lookup");
 
         assertThat(outcomes()).isEqualTo(Map.of("ok", 5.0, "runtime_error", 1.0, "invalid", 1.0, "load_failed", 1.0));
-        Await.value(() -> server.ops.scrape().tally("scripted_copies", "model"), Map.of("good", 1.0));
+        Await.value(() -> server.ops.scrape().tally("scripted_replicas", "model"), Map.of("good", 1.0));
         Scrape scrape = server.ops.scrape();
         assertThat(scrape.tally("scripted_rows_total", "model")).isEqualTo(Map.of("lookup", 6.0, "good", 1.0));
         assertThat(scrape.value("scripted_bytes_bucket", "model", "lookup", "le", "8.0"))
@@ -241,7 +242,7 @@ class WorkersTest extends WorkersTestBase {
     }
 
     @Test
-    void aCopyOfAChangedFileIsNotServedBesideTheOldOne() throws IOException {
+    void aReplicaOfAChangedFileIsNotServedBesideTheOldOne() throws IOException {
         server.with("slow", Models.times(3), "batching: off");
         start(2);
         server.load("slow");
@@ -301,7 +302,7 @@ class WorkersTest extends WorkersTestBase {
     }
 
     @Test
-    void aWorkerThatCannotStartStopsTheServerWithItsWords() {
+    void aWorkerThatCannotStartStopsTheServerWithItsOutput() {
         server.workers = new WorkerSettings(2, grace, List.of("-XX:+NoSuchOption"), List.of(), Optional.empty());
 
         assertThatThrownBy(() -> server.start(new ScriptedRuntime(), timers))

@@ -79,7 +79,7 @@ abstract class WorkersTestBase extends ServerTestBase {
         Files.delete(repository.resolve(model).resolve(flag));
     }
 
-    /** Returns when so many runs or loads of the model have come to stand still, in all. */
+    /** Returns when this many runs or loads of the model have blocked in all. */
     void awaitHeld(String model, int count) {
         Await.until(
                 () -> repository.resolve(model).toFile().list((folder, name) -> name.startsWith("held-")).length,

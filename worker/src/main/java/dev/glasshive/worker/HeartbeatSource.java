@@ -16,7 +16,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** Measures this process whenever the server asks, which it does one call at a time. */
+/**
+ * Measures this process for each heartbeat. Lock order: this lock comes before the memory ledger's and the metrics'.
+ */
 final class HeartbeatSource {
     private final Registry registry;
     private final Agent work;
@@ -24,7 +26,7 @@ final class HeartbeatSource {
     private final ProcessFamilies families;
     private final Scope scope;
 
-    // As last recorded.
+    // These are the totals at the last heartbeat, from which the counters' increments are worked out.
     @GuardedBy("this")
     private long cpuNanos;
 
@@ -41,7 +43,7 @@ final class HeartbeatSource {
         EntityKind workers = registry.kind("worker");
         this.families = ProcessFamilies.of(workers);
         this.scope = workers.open(Integer.toString(worker));
-        // From the first report on, a copy that closes keeps its last counts under its name.
+        // This first report makes the registry keep the last counts of a replica that closes under that replica's name.
         registry.report();
     }
 

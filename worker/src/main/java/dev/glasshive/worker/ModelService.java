@@ -42,12 +42,12 @@ final class ModelService {
     private final Map<Long, LoadedReplica> replicas = new ConcurrentHashMap<>();
     private final Set<Long> running = ConcurrentHashMap.newKeySet();
 
-    /** The server sends no more loads at once than it has threads. */
+    /** The server sends no more loads at once than this pool has threads. */
     private final ExecutorService loaders;
 
     private final ExecutorService closer = Threads.pool("unload", 1);
 
-    /** Its warnings go out with its next reply. */
+    /** A loaded model, and the warnings that will go out with its next reply. */
     private record LoadedReplica(ModelHost.Hosted hosted, Queue<String> warnings) {}
 
     ModelService(ModelHost host, WorkerArguments arguments, Timers timers) {
@@ -80,7 +80,7 @@ final class ModelService {
     CompletableFuture<Message> unload(IncomingCall call) throws IOException {
         long replica = UnloadRequest.parseFrom(call.request().part(0)).getReplica();
         CompletableFuture<Message> reply = new CompletableFuture<>();
-        // Not supplyAsync, which would skip the task if the call were cancelled.
+        // CompletableFuture.supplyAsync would skip the task if the call were cancelled.
         closer.execute(() -> {
             try {
                 close(replica);

@@ -43,7 +43,7 @@ public final class WorkerMain {
     }
 
     private static void start(WorkerArguments arguments) {
-        // Beside the runtime, which takes as long.
+        // The transport starts in parallel with the runtimes, since it takes as long as they do.
         CompletableFuture<Transport> transport = CompletableFuture.supplyAsync(
                 () -> {
                     Transport loops = Transport.lending(1 + arguments.slots() / 8, Threads.named("io"));

@@ -4,18 +4,18 @@ import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.inference.InferenceRequest;
 
 /**
- * What a worker is given to run.
+ * The input of one run, as a worker is given it.
  *
  * @param requests how many callers' requests it holds
- * @param deadlineNanos after which none of them waits
+ * @param deadlineNanos the latest deadline among those requests
  */
 public record Batch(InferenceRequest request, int requests, long deadlineNanos, Isolation isolation, Pace pace) {
-    /** What is expected of its duration. */
+    /** How long the run is expected to take. */
     public enum Pace {
         UNKNOWN,
-        /** Its model's last run was short. */
+        /** The model's last run was short. */
         QUICK,
-        /** Quick, and sent before a slot is free, to be returned if none soon is. */
+        /** The run is quick and is sent before a slot is free. The worker returns it if it gets none soon. */
         AHEAD
     }
 }

@@ -42,12 +42,12 @@ public final class LocalWorker implements Worker, Workers {
 
     private final AtomicInteger runs = new AtomicInteger();
 
-    /** Its backlog is at most one task a slot. */
+    /** The dispatcher sends at most one run for each slot, which bounds this pool's queue. */
     private final ExecutorService compute;
 
-    /** The scheduler sends no more loads at once than it has threads. */
+    /** The scheduler sends no more loads at once than this pool has threads. */
     private final ExecutorService loaders;
-    /** Its backlog is at most one release a copy. */
+    /** Its queue holds at most one release for each replica, and one heartbeat. */
     private final ExecutorService maintenance = Threads.pool("unload", 1);
 
     private volatile Timers.Alarm nextHeartbeat = () -> {};
@@ -65,7 +65,7 @@ public final class LocalWorker implements Worker, Workers {
 
     @Override
     public CompletableFuture<?> start() {
-        // A loaded library needs no file, and no other process will want it.
+        // The folder can go at once: a loaded library needs no file, and no other process will load it.
         try (RunFolder folder = new RunFolder()) {
             Optional<Path> chosen = settings.workers().nativeFolder().or(PreparedFolder::folder);
             runtimes.start(
@@ -129,7 +129,7 @@ public final class LocalWorker implements Worker, Workers {
         nextHeartbeat.cancel();
     }
 
-    /** Metrics go the same way as from a worker process, so that the series are the same too. */
+    /** Reports the runtimes' metrics as a worker process does, so that the series are the same in both modes. */
     private void heartbeat() {
         merger.merge("server", 0, registry.report());
         events.measured(this, host.excessBytes());

@@ -7,21 +7,21 @@ import dev.glasshive.worker.host.ModelFacts;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** A loaded model, wherever it is. No method blocks. */
+/** One loaded instance of a model, in a worker process or in the server's own. No method blocks. */
 public interface Replica {
-    /** Hears of one run, on the worker's threads. One of the last four methods is called, once. */
+    /** Receives the events of one run, on the worker's threads. Exactly one of the last four methods is called. */
     interface RunListener {
-        /** The run has left the server's hands, or in the server's own process, has its thread. */
+        /** The run has been sent to a worker process, or has got its thread in the server's own. */
         void started();
 
-        /** What another process measured of the time since {@link #started}. The rest was spent on the way. */
+        /** Gives the times that a worker process measured. The rest of the time since the start was transport. */
         void measured(long waitedNanos, long computeNanos);
 
         void succeeded(List<Tensor> outputs);
 
         void failed(Outcome outcome, String reason);
 
-        /** It was sent ahead, and has not been run. */
+        /** The run did not take place: it was sent ahead and found no slot, or was stopped before it was sent. */
         void returned();
 
         void lost(WorkerLoss loss);
@@ -31,15 +31,17 @@ public interface Replica {
 
     ModelFacts facts();
 
-    /** Starts a run. The result asks it to stop, after which the listener still hears of its end. */
+    /**
+     * Starts a run, and returns an action that asks it to stop. A stopped run still reports its end to the listener.
+     */
     Runnable run(Batch batch, RunListener listener);
 
-    /** Completes, with how, if the worker dies while it holds the copy, before any run hears of that. */
+    /** Completes with the cause if the worker dies while it holds this replica, before any run reports the loss. */
     CompletableFuture<String> lost();
 
-    /** Completes when its memory is free again, after a release or a loss. */
+    /** Completes when the replica's memory is free again, after a release or a loss. */
     CompletableFuture<?> gone();
 
-    /** Frees the copy. It must have no run under way. */
+    /** Frees the replica, which must have no run in flight. */
     void release();
 }

@@ -16,12 +16,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Joins requests along the first axis, and cuts outputs apart again. */
 public final class Rows {
-    /** What {@link #count} gives for a request that cannot be merged. */
+    /** What {@link #count} returns for a request that cannot be merged. */
     public static final long NONE = -1;
 
     private Rows() {}
 
-    /** The first dimension that all inputs share, if the model leaves it free in each. */
+    /** Returns the first dimension that all inputs share, provided that the model leaves it free in each. */
     public static long count(InferenceRequest request, Signature signature) {
         long rows = NONE;
         for (Tensor input : request.inputs()) {
@@ -60,7 +60,7 @@ public final class Rows {
         return true;
     }
 
-    /** The inputs of requests that {@link #areAlike}, one after the other. */
+    /** Concatenates each input of requests that {@link #areAlike}. */
     public static List<Tensor> join(List<InferenceRequest> requests) {
         List<Tensor> joined = new ArrayList<>();
         for (Tensor first : requests.get(0).inputs()) {
@@ -79,7 +79,7 @@ public final class Rows {
         return joined;
     }
 
-    /** Why these outputs cannot be cut into the rows that went in; null if they can. */
+    /** Returns why these outputs cannot be split into the rows that went in, or null if they can. */
     public static @Nullable String mismatch(List<Tensor> outputs, long[] rows) {
         long total = Arrays.stream(rows).sum();
         for (Tensor output : outputs) {
@@ -91,7 +91,7 @@ public final class Rows {
         return null;
     }
 
-    /** For each request, its rows of every output. */
+    /** Returns, for each request, its rows of every output. */
     public static List<List<Tensor>> split(List<Tensor> outputs, long[] rows) {
         List<List<Tensor>> shares = new ArrayList<>(rows.length);
         for (int i = 0; i < rows.length; i++) {
@@ -111,7 +111,7 @@ public final class Rows {
         return shares;
     }
 
-    /** The named outputs, in the order of the names. */
+    /** Returns the named outputs, in the order of the names. */
     public static List<Tensor> select(List<Tensor> outputs, List<String> names) {
         List<Tensor> selected = new ArrayList<>(names.size());
         for (String name : names) {
@@ -124,7 +124,9 @@ public final class Rows {
         return selected;
     }
 
-    /** A copy: a view would keep the whole batch's output in memory for as long as its slowest reader takes. */
+    /**
+     * Copies the next elements. A view would keep the whole batch's output in memory until its slowest reader is done.
+     */
     private static ByteBuffer next(ByteBuffer data, DataType type, long elements) {
         int length = type == DataType.BYTES ? 0 : (int) elements * type.width();
         for (long i = 0; type == DataType.BYTES && i < elements; i++) {

@@ -1,15 +1,15 @@
 package dev.glasshive.core.execution;
 
-/** What the workers tell whoever places models on them. No method blocks. */
+/** The events of workers, for the code that places models on them. No method may block. */
 public interface WorkerEvents {
     void up(Worker worker);
 
-    /** Before its copies and errands hear of it. */
+    /** The worker has died. This is called before its replicas, runs and loads report the loss. */
     void down(Worker worker);
 
-    /** It has missed a pulse, or has answered again. */
+    /** The worker has missed a heartbeat, or has answered again. */
     void silent(Worker worker, boolean silent);
 
-    /** See {@link dev.glasshive.worker.host.ModelHost#excessBytes}. */
+    /** Gives the worker's latest {@link dev.glasshive.worker.host.ModelHost#excessBytes}. */
     void measured(Worker worker, long excessBytes);
 }

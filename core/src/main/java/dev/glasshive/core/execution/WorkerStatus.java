@@ -7,11 +7,11 @@ import java.util.Map;
 import java.util.OptionalLong;
 
 /**
- * One worker process, for the operator.
+ * The status of one worker process, for the operator.
  *
- * @param models the versions of which it holds a copy
- * @param queued requests sent to it and unanswered
- * @param lastExit how its predecessor ended; empty if it has none
+ * @param models the versions of which it holds a replica
+ * @param queued the requests that it has been sent and has not answered
+ * @param lastExit how its predecessor ended, or empty if it has none
  */
 public record WorkerStatus(
         int id,
@@ -23,7 +23,7 @@ public record WorkerStatus(
         String lastExit,
         ProcessStats stats) {
 
-    /** What the process last said of itself. */
+    /** What the process measured of itself at its last heartbeat. */
     public record ProcessStats(
             long rssBytes, double cpuSeconds, double gcPauseSeconds, int localQueue, Map<String, Double> agent) {
         public static final ProcessStats NONE = new ProcessStats(0, 0, 0, 0, Map.of());

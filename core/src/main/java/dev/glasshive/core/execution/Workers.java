@@ -6,23 +6,23 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** All of a server's workers. They tell the {@link WorkerEvents} as they come and go. */
+/** All of a server's workers. They report to the {@link WorkerEvents} as they start and die. */
 public interface Workers extends AutoCloseable {
-    /** Completes when each has started once, and fails with a {@link ModelException} if one cannot. */
+    /** Starts the workers. The future fails with a {@link ModelException} if one of them cannot start. */
     CompletableFuture<?> start();
 
-    /** Why nothing can be served for now; empty if something can, or soon will. */
+    /** Why no worker can start, or empty if one is running or is expected to be soon. */
     Optional<String> outage();
 
-    /** Sets who is told whenever {@link #outage} may have changed. */
+    /** Sets the listener that runs whenever {@link #outage} may have changed. */
     default void watchOutage(Runnable listener) {}
 
-    /** Those of the server's end of the link; none without worker processes. */
+    /** The figures of the server's RPC agent. There are none without worker processes. */
     default Map<String, Number> agentFigures() {
         return Map.of();
     }
 
-    /** One for each worker process. */
+    /** The status of each worker process. */
     List<WorkerStatus> statuses();
 
     @Override

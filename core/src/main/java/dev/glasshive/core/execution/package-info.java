@@ -1,4 +1,4 @@
-/** Where models live and run. The rest of the server knows only the interfaces here. */
+/** The interfaces of workers, which load and run models, and the worker that does so in the server's own process. */
 @NullMarked
 package dev.glasshive.core.execution;
 

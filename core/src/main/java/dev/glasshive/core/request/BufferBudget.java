@@ -5,7 +5,9 @@ import dev.glasshive.common.Values;
 import dev.glasshive.core.observe.Outcome;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The bytes that all requests together may hold. Whoever allocates for a request takes them from a lease first. */
+/**
+ * Limits the bytes that all requests together hold. Code that allocates for a request first takes them from a lease.
+ */
 public final class BufferBudget {
     private final long limit;
     private final AtomicLong used = new AtomicLong();
@@ -26,7 +28,7 @@ public final class BufferBudget {
         return used.get();
     }
 
-    /** Refuses what would not fit now, without taking it: a promise of bytes must not hold room from others. */
+    /** Refuses bytes that would not fit now, but takes none: a size that is only announced must not keep others out. */
     public void checkRoomFor(long bytes) {
         if (bytes > limit - used.get()) {
             throw full(bytes);
@@ -41,7 +43,7 @@ public final class BufferBudget {
                         : "the buffers are full: " + setting + " is reached; try again later");
     }
 
-    /** One holder's share. */
+    /** One holder's share of the budget. No thread holds the locks of two leases at once. */
     public final class Lease implements AutoCloseable {
         @GuardedBy("this")
         private long held;
@@ -71,7 +73,7 @@ public final class BufferBudget {
             used.addAndGet(-returned);
         }
 
-        /** Exchanges all that is held for this many bytes. */
+        /** Takes or gives back bytes, so that the lease holds exactly this many. */
         public synchronized void resize(long bytes) {
             if (bytes > held) {
                 take(bytes - held);

@@ -25,10 +25,11 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One inference request. It carries its deadline and its timeline from stage to stage, and ends exactly once, in
- * {@link #end}, which records every request metric before the caller is told.
+ * {@link #end}, which records its metrics before the caller gets the reply.
  *
- * <p>This object's lock guards its mutable fields and is never held while other code runs, so any lock may be held
- * around {@link #enter} and {@link #whenEnded}. None may be held around a method that can end the call.
+ * <p>Lock order: under this object's lock only the timers' is taken, so any other lock may be held around
+ * {@link #enter} and {@link #whenEnded}. No lock may be held around a method that can end the call. The lock also
+ * guards the timeline until the call is recorded.
  */
 public final class Call implements CompletedRequest {
     private static final Logger LOG = LoggerFactory.getLogger(Call.class);
@@ -85,12 +86,12 @@ public final class Call implements CompletedRequest {
         this.deadline = new CallDeadline(this, calls.timers, start, serverTimeout);
     }
 
-    /** Pays for the body, its tensors and the outputs until the call ends. */
+    /** The lease for the body, its tensors and the outputs, which is closed when the call ends. */
     public BufferBudget.Lease lease() {
         return lease;
     }
 
-    /** Starts the deadline of a call whose model is not known yet. The time that its caller has left can only shorten it. */
+    /** Starts the server's default deadline, before the model is known. The caller's own can only shorten it. */
     public synchronized void startDeadline(Optional<Duration> callerHasLeft) {
         if (callerHasLeft.isPresent()) {
             deadline.shortenCallerTimeout(callerHasLeft.get(), calls.timers.nanoTime() - start);
@@ -98,7 +99,7 @@ public final class Call implements CompletedRequest {
         deadline.setServerTimeout(calls.defaultTimeout);
     }
 
-    /** Gives the call no more than this, apart from its wait for a load, which a caller cannot foresee. */
+    /** Limits the call to this time, not counting its wait for a load, which a caller cannot foresee. */
     public synchronized void shortenDeadline(long nanos) {
         deadline.shortenCallerTimeout(Duration.ofNanos(nanos), timeline.nanosIn(Stage.LOAD_WAIT));
     }
@@ -118,13 +119,13 @@ public final class Call implements CompletedRequest {
         return exchange.isForwarded();
     }
 
-    /** How often it has been sent to another node. */
+    /** How often this node has sent the call to another. */
     public int forwards() {
         Forward last = lastForward;
         return last == null ? 0 : last.times;
     }
 
-    /** It goes to another node. If it comes back, {@link #decode} passes the same request on again. */
+    /** Records that the call goes to another node. If it comes back, {@link #decode} reuses the decoded request. */
     public void forward(Signature signature, InferenceRequest request, SchedulingParameters scheduling, long now) {
         lastForward = new Forward(signature, request, scheduling, forwards() + 1);
         enter(Stage.TRANSPORT, now);
@@ -151,7 +152,7 @@ public final class Call implements CompletedRequest {
         }
     }
 
-    /** A run in another process has ended: of the time that counted as computing, this much was spent otherwise. */
+    /** Moves the time that a run waited in its worker, and spent in transport, out of the stage {@code compute}. */
     public synchronized void divideCompute(long now, long waitedNanos, long transportNanos) {
         if (!ended) {
             timeline.advanceTo(now);
@@ -160,7 +161,7 @@ public final class Call implements CompletedRequest {
         }
     }
 
-    /** Another node has answered: {@code note} moves what it has measured out of the stage {@code transport}. */
+    /** Lets {@code note} move the times that another node has measured out of the stage {@code transport}. */
     public synchronized void divideTransport(long now, Consumer<Timeline> note) {
         if (!ended) {
             timeline.advanceTo(now);
@@ -210,7 +211,7 @@ public final class Call implements CompletedRequest {
         return exchange.caller();
     }
 
-    /** Runs an action once the deadline has passed or the caller has left, which may be now. */
+    /** Runs an action when the call ends because its deadline passed or its caller left, or at once if it has. */
     public void whenAbandoned(Runnable action) {
         synchronized (this) {
             if (!isAbandoned()) {
@@ -221,7 +222,7 @@ public final class Call implements CompletedRequest {
         action.run();
     }
 
-    /** A call that nobody waits for and that no request metric counts, whose run has as much time as this one's model allows. */
+    /** Returns a call with the same model timeout, which has no caller and counts in no request metric. */
     public Call newDetachedCall() {
         Duration allowed;
         synchronized (this) {
@@ -232,7 +233,7 @@ public final class Call implements CompletedRequest {
         return detached;
     }
 
-    /** Sets what takes the call out of its present place when it ends. False, and not set, if it already has. */
+    /** Replaces the action that removes the call from wherever it waits when it ends. Returns false if it has ended. */
     public synchronized boolean whenEnded(Runnable leave) {
         if (!ended) {
             cleanUp = leave;
@@ -251,7 +252,7 @@ public final class Call implements CompletedRequest {
         }
     }
 
-    /** As {@link #attempt(Step)}, on another thread if the step has many bytes to work through. */
+    /** As {@link #attempt(Step)}, but on a codec thread if the step has too many bytes for an event loop. */
     public void attempt(long bytes, Step step) {
         if (bytes > MAX_INLINE_BYTES) {
             calls.codecs.execute(() -> attempt(step));
@@ -281,26 +282,26 @@ public final class Call implements CompletedRequest {
         }));
     }
 
-    /** Has the outputs encoded and sent. */
+    /** Encodes the outputs and sends them, on a codec thread if they are large. */
     public void answer(List<Tensor> outputs, long now) {
         enter(Stage.ENCODE, now);
         attempt(() -> {
             long bytes = Elements.totalBytes(outputs);
             lease.resize(bytes);
             Classification asked = classification;
-            // A class takes far longer to write than its value does.
+            // Classification writes text, which takes far longer than writing the values.
             (bytes > (asked == null ? MAX_INLINE_BYTES : MAX_INLINE_BYTES / 16) ? calls.codecs : exchange.home())
                     .execute(() ->
                             attempt(() -> exchange.answer(asked == null ? outputs : asked.apply(outputs, lease))));
         });
     }
 
-    /** Ends the call well. False if something else has ended it, in which case the reply must not be sent. */
+    /** Ends the call as a success. Returns false if it has ended already, in which case no reply may be sent. */
     public boolean succeed(long size) {
         return end(Outcome.OK, "", size);
     }
 
-    /** Ends the call and tells the caller why, unless it has ended. */
+    /** Ends the call and sends the caller the refusal, unless the call has ended already. */
     public void fail(Refusal refusal) {
         if (end(refusal.outcome(), refusal.getMessage(), 0)) {
             runCatching(() -> exchange.refuse(refusal));

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Begins calls, and knows how many have not ended. */
+/** Begins calls, and counts those that have not ended. */
 public final class Calls {
     private static final Logger LOG = LoggerFactory.getLogger(Calls.class);
 
@@ -29,7 +29,7 @@ public final class Calls {
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
     private volatile boolean draining;
 
-    /** Slow decoding and encoding runs on {@code codecs}; its backlog is bounded by the budget. */
+    /** Slow decoding and encoding runs on {@code codecs}, whose queue the budget bounds. */
     public Calls(Timers timers, RequestMetrics metrics, BufferBudget budget, Executor codecs, Duration defaultTimeout) {
         this.timers = timers;
         this.metrics = metrics;
@@ -53,12 +53,12 @@ public final class Calls {
         return budget;
     }
 
-    /** Asked after {@link #begin}, so that no call slips in unseen by {@link #drain}. */
+    /** Ask this after {@link #begin}, so that {@link #drain} cannot miss a call that is let in. */
     public boolean isDraining() {
         return draining;
     }
 
-    /** Completes when no call is outstanding, which their deadlines guarantee. */
+    /** Starts to drain. The future completes when all calls have ended, which their deadlines guarantee. */
     public CompletableFuture<?> drain() {
         draining = true;
         if (outstanding.get() + forwardedHere.get() == 0) {

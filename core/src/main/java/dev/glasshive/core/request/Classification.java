@@ -54,7 +54,7 @@ public final class Classification {
             throw invalid(output.name(), "it would give " + rows * count + " results, and the limit is " + MAX_RESULTS);
         }
         List<String> labels = labelsOf(output.name());
-        Values values = new Values(output.data(), output.type());
+        IndexedElements values = new IndexedElements(output.data(), output.type());
         Payload results = new Payload(lease);
         for (int row = 0; count > 0 && row < rows; row++) {
             int first = row * classes;
@@ -80,8 +80,8 @@ public final class Classification {
     }
 
     /** A tensor's elements by index. */
-    private record Values(ByteBuffer data, DataType type) {
-        /** Indices from {@code first}, highest value first. Of equal values the lower index goes first, and NaN last. */
+    private record IndexedElements(ByteBuffer data, DataType type) {
+        /** Returns the indices, relative to {@code first}, of the highest values. Ties go by index, and NaN is last. */
         int[] highest(int first, int length, int count) {
             Comparator<Integer> rising = (a, b) -> {
                 int byValue = Long.compare(rank(first + a), rank(first + b));
@@ -103,9 +103,9 @@ public final class Classification {
             return indices;
         }
 
-        /** As C's {@code %f} and {@code %d} print it. */
+        /** Formats an element as C's {@code %f} and {@code %d} do. */
         String text(int index) {
-            if (!isFloat()) {
+            if (!type.isFloatingPoint()) {
                 long value = Elements.nextInteger(at(index), type);
                 return type == DataType.UINT64 ? Long.toUnsignedString(value) : Long.toString(value);
             }
@@ -122,18 +122,14 @@ public final class Classification {
                                     .toPlainString());
         }
 
-        /** Sorts as the value does. */
+        /** Returns a key that sorts in the order of the values. */
         private long rank(int index) {
-            if (!isFloat()) {
+            if (!type.isFloatingPoint()) {
                 return Elements.nextInteger(at(index), type) ^ (type == DataType.UINT64 ? Long.MIN_VALUE : 0);
             }
             double value = Elements.nextFloat(at(index), type);
             long magnitude = Double.doubleToLongBits(Math.abs(value));
             return Double.isNaN(value) ? Long.MIN_VALUE : value < 0 ? -magnitude : magnitude;
-        }
-
-        private boolean isFloat() {
-            return type == DataType.FP32 || type == DataType.FP64 || type == DataType.FP16 || type == DataType.BF16;
         }
 
         private ByteBuffer at(int index) {

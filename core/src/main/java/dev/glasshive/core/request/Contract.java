@@ -17,12 +17,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a request to one loaded model is held to.
+ * What a request to one loaded model must conform to.
  *
- * @param labels from its label files, by output
+ * @param labels the lines of the model's label files, by output
  * @param batched whether the first axis of each tensor counts rows
- * @param rowLimit the {@code max_batch_size} of its {@code config.pbtxt}; 0 for none
- * @param classLabels {@link #classLabelsOf} each output that has any, since every reply repeats them
+ * @param rowLimit the {@code max_batch_size} of its {@code config.pbtxt}, or 0 for none
+ * @param classLabels the class labels of each output that has any, encoded once because every reply repeats them
  */
 public record Contract(
         Signature signature,
@@ -54,12 +54,12 @@ public record Contract(
         return new Contract(signature, labels, rowLimit > 0 || (open && free), rowLimit);
     }
 
-    /** A JSON array in a string, since a parameter cannot be a list. */
+    /** Returns the class labels as a JSON array in a string, since a parameter cannot be a list. */
     public static String classLabelsOf(TensorSpec spec) {
         return new String(Json.bytes(Json.array(spec.classLabels())), UTF_8);
     }
 
-    /** Null if it has none, or has been classified, which puts them in its values. */
+    /** Returns null if the output has no class labels, or has been classified and so holds them in its values. */
     public @Nullable SerializedString classLabelsOf(Tensor output) {
         SerializedString found = classLabels.get(output.name());
         return found != null

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** Stands in for a caller where there is none. Its request comes decoded, and its answer goes nowhere. */
+/** The exchange of a call that has no caller. Its request comes decoded, and its answer is discarded. */
 final class DetachedExchange implements Exchange {
     final Call call;
 
@@ -32,7 +32,7 @@ final class DetachedExchange implements Exchange {
 
     @Override
     public void decode(RequestBuilder request) {
-        throw new IllegalStateException("an unattended call has no body");
+        throw new IllegalStateException("a detached call has no body");
     }
 
     @Override

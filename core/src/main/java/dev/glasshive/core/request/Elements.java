@@ -9,7 +9,7 @@ import java.util.List;
 public final class Elements {
     private Elements() {}
 
-    /** For UINT64, the bits. */
+    /** Reads an integer or a boolean. A UINT64 is returned as its bits, and so may be negative. */
     public static long nextInteger(ByteBuffer data, DataType type) {
         return switch (type) {
             case BOOL, INT8 -> data.get();
@@ -32,7 +32,7 @@ public final class Elements {
         };
     }
 
-    /** A view, not a copy. */
+    /** Reads a BYTES element as a view of the data. */
     public static ByteBuffer nextBytes(ByteBuffer data) {
         int length = data.getInt();
         ByteBuffer value = data.slice(data.position(), length);

@@ -9,15 +9,15 @@ import org.jspecify.annotations.Nullable;
 
 /** A protocol's side of one {@link Call}. A step that throws ends the call with the {@link Refusal} for that. */
 public interface Exchange {
-    /** Where quick steps run; the server moves slow ones elsewhere. */
+    /** The executor for quick steps, usually the connection's event loop. Slow steps run on the codec threads. */
     Executor home();
 
-    /** Whether another node has received the request, and counts it. */
+    /** Whether another node has forwarded the request here. That node counts it in its metrics. */
     default boolean isForwarded() {
         return false;
     }
 
-    /** Null if it is not known. */
+    /** The caller's address, or null if it is not known. */
     @Nullable
     SocketAddress caller();
 
@@ -27,9 +27,9 @@ public interface Exchange {
     /** Gives {@code request} what the body holds. */
     void decode(RequestBuilder request) throws IOException;
 
-    /** Encodes the reply, and sends it if {@link Call#succeed} agrees. */
+    /** Encodes the reply, and sends it if {@link Call#succeed} returns true. */
     void answer(List<Tensor> outputs) throws IOException;
 
-    /** Tells the caller, who may be gone, that the call has ended without an answer. Called on any thread. */
+    /** Sends the refusal to the caller, who may be gone. This is called on any thread. */
     void refuse(Refusal refusal);
 }

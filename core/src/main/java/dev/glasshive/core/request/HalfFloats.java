@@ -23,7 +23,7 @@ public enum HalfFloats {
         return type == DataType.FP16 ? FP16 : BF16;
     }
 
-    /** Exact: a float holds every value of both formats. */
+    /** Converts exactly, since a float holds every value of both formats. */
     public float toFloat(short bits) {
         int magnitude = bits & (SIGN - 1);
         int exponent = magnitude >> fractionBits;
@@ -38,7 +38,7 @@ public enum HalfFloats {
         return bits < 0 ? -value : value;
     }
 
-    /** The nearest value, ties to even; infinity for what is too large. */
+    /** Rounds to the nearest value, with ties to even. A value that is too large becomes infinite. */
     public short fromDouble(double value) {
         if (Double.isNaN(value)) {
             return (short) (infinity | (1 << (fractionBits - 1)));

@@ -2,13 +2,13 @@ package dev.glasshive.core.request;
 
 import dev.glasshive.common.Text;
 
-/** The names that callers give to models, vmodels and frameworks. They become labels and parts of paths. */
+/** Checks the names that callers give to models, vmodels and frameworks, which become labels and parts of paths. */
 public final class NameRules {
     private static final int LONGEST = 255;
 
     private NameRules() {}
 
-    /** For what is only shown. */
+    /** Checks a name that is only displayed. */
     public static String checkPrintable(String name, String whose) {
         if (name.isEmpty()
                 || name.length() > LONGEST
@@ -21,7 +21,7 @@ public final class NameRules {
         return name;
     }
 
-    /** For what is called by a URL. */
+    /** Checks a name that is also part of a URL. */
     public static String checkCallable(String name, String whose) {
         if (name.startsWith(".") || name.contains("/")) {
             throw Refusal.invalid(Text.quote(name) + " cannot be a " + whose

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 
-/** Bytes that grow as they arrive, paid for from a lease. Not thread-safe. */
+/** A growing byte array whose capacity is taken from a lease. Not thread-safe. */
 public final class Payload extends OutputStream {
     /** The longest array that every JVM allows. */
     public static final int UNLIMITED = Integer.MAX_VALUE - 8;
@@ -26,7 +26,7 @@ public final class Payload extends OutputStream {
      * Makes an empty payload.
      *
      * @param limit the value of {@code --max-request-size}, or {@link #UNLIMITED}
-     * @param announced the size that the sender promises, or 0. It only steers growth, since promises cost nothing
+     * @param announced the size that the sender announces, or 0. It only guides growth, since the sender may lie
      */
     public Payload(BufferBudget.Lease lease, int limit, long announced) {
         this.lease = lease;
@@ -64,7 +64,7 @@ public final class Payload extends OutputStream {
 
     /** Reads a stream to its end. */
     public void readFrom(InputStream in) throws IOException {
-        // One byte tells whether there is more, before anything grows.
+        // Reading one byte first shows whether there is more, so the array never grows in vain.
         for (int next = in.read(); next >= 0; next = in.read()) {
             makeRoom((int) Math.max(1, Math.min(announced > 0 ? announced - size : READ_STEP, limit - size)));
             write(next);
@@ -85,7 +85,7 @@ public final class Payload extends OutputStream {
         return ByteBuffer.wrap(bytes, 0, size);
     }
 
-    /** Gives the bytes back to the lease. Nobody may hold on to them. */
+    /** Empties the payload and gives its bytes back to the lease. No view of them may be used afterwards. */
     public void discard() {
         lease.giveBack(bytes.length);
         bytes = EMPTY;
@@ -98,8 +98,8 @@ public final class Payload extends OutputStream {
             return;
         }
         checkLimit(needed);
-        long roomy = needed <= announced ? Math.min(announced, 4 * needed) : bytes.length + bytes.length / 2L;
-        int capacity = (int) Math.min(limit, Math.max(needed, roomy));
+        long generous = needed <= announced ? Math.min(announced, 4 * needed) : bytes.length + bytes.length / 2L;
+        int capacity = (int) Math.min(limit, Math.max(needed, generous));
         lease.take(capacity - bytes.length);
         bytes = Arrays.copyOf(bytes, capacity);
     }

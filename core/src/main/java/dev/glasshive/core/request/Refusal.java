@@ -56,7 +56,7 @@ public final class Refusal extends RuntimeException {
         return new Refusal(Outcome.CANCELLED, "the caller left");
     }
 
-    /** An invalid request that the protocols answer with a code for size. */
+    /** Refuses a request as invalid, with the protocol's code for a body that is too large. */
     public static Refusal tooLarge(String message) {
         return new Refusal(Outcome.INVALID, message, Detail.TOO_LARGE);
     }
@@ -65,7 +65,7 @@ public final class Refusal extends RuntimeException {
         return new Refusal(Outcome.INVALID, message, Detail.TOO_SLOW);
     }
 
-    /** A change that is well formed, and that the present state does not allow. */
+    /** Refuses a change that is well formed, but that the present state does not allow. */
     public static Refusal conflict(String message) {
         return new Refusal(Outcome.INVALID, message, Detail.CONFLICT);
     }
@@ -78,7 +78,7 @@ public final class Refusal extends RuntimeException {
         return new Refusal(Outcome.INVALID, message, Detail.FORBIDDEN);
     }
 
-    /** The refusal for whatever a step threw. Anything unforeseen is logged. */
+    /** Returns the refusal for whatever a step threw, and logs a failure that is unforeseen. */
     public static Refusal of(Throwable failure) {
         if (failure instanceof CompletionException && failure.getCause() != null) {
             return of(failure.getCause());

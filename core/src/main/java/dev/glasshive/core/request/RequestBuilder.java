@@ -46,7 +46,7 @@ public final class RequestBuilder {
         return signature;
     }
 
-    /** For messages. */
+    /** The names of the model's inputs, quoted for a message. */
     public String inputNames() {
         return names(signature.inputs());
     }
@@ -93,7 +93,7 @@ public final class RequestBuilder {
         return new Input(index, spec, shape);
     }
 
-    /** {@code classes} is the value of its classification parameter, or 0. */
+    /** Requests an output. {@code classes} is the value of its classification parameter, or 0. */
     public void output(String name, long classes) {
         TensorSpec spec = signature.output(name);
         if (spec == null) {
@@ -110,7 +110,7 @@ public final class RequestBuilder {
         }
     }
 
-    /** Takes a parameter of which {@link SchedulingParameters#isParameter} holds. */
+    /** Sets a parameter for which {@link SchedulingParameters#isParameter} is true. */
     public void schedule(String parameter, long value) {
         scheduling = scheduling.with(parameter, value);
     }
@@ -160,7 +160,7 @@ public final class RequestBuilder {
                 : Text.quoteAll(specs.stream().map(TensorSpec::name).toList());
     }
 
-    /** An input whose header is in order. */
+    /** An input whose header has been checked, and whose data is still to come. */
     public final class Input {
         private final int index;
         private final TensorSpec spec;
@@ -192,7 +192,8 @@ public final class RequestBuilder {
         /**
          * Starts data that comes value by value.
          *
-         * @param mostValues how many values the body could hold; a shape that promises more gets no memory
+         * @param mostValues how many values the body could hold. A shape that needs more is refused before any
+         *     allocation
          */
         public TensorWriter startValues(long mostValues) {
             long count = Tensor.elementCount(shape);

@@ -11,7 +11,7 @@ public final class TensorWriter {
     private final int expected;
     private final Payload payload;
 
-    /** All of the data, except for BYTES, which grows. */
+    /** The room for all values of a fixed width. It is empty for BYTES, whose values extend the payload one by one. */
     private final ByteBuffer fixed;
 
     private int count;
@@ -75,7 +75,7 @@ public final class TensorWriter {
                 .put(value);
     }
 
-    /** The refusal for the value that would have been next. */
+    /** Returns the refusal for a next value that the type cannot hold. */
     public Refusal unfit(String value) {
         return input.invalid("the value at index " + count + " is " + value + ", which " + type + " cannot hold");
     }

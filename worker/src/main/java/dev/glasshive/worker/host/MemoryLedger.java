@@ -4,14 +4,18 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.function.LongSupplier;
 
 /**
- * Holds what this process's models are said to take against its resident set. That is a coarse measure, so one model is
- * corrected only by a large difference, and the rest shows as an excess of them all. Thread-safe.
+ * Compares the memory that this process's models are charged with its resident set. That is a coarse measure, so a
+ * model's charge is corrected only by a large difference, and the rest is reported as an excess. Thread-safe.
  */
 final class MemoryLedger {
-    /** Libraries, threads, the JVM's own native memory, and archived classes, which it counts nowhere. */
+    /**
+     * The allowance for libraries, threads, the JVM's own native memory and archived classes, which no model explains.
+     */
     private static final long BASE_BYTES = (PreparedFolder.folder().isPresent() ? 80L : 64L) << 20;
 
-    /** How far a load must pass its estimate to be believed; the JIT compiler alone can take half of it. */
+    /**
+     * A load must exceed its estimate by this much to be believed, since the JIT compiler alone can take half of it.
+     */
     private static final long NOISE_BYTES = 32 << 20;
 
     /** Less than this is not worth a trim, or a measurement of one model. */
@@ -35,7 +39,7 @@ final class MemoryLedger {
     @GuardedBy("this")
     private long lastExcess;
 
-    /** One load, from before it to the closing of its model. */
+    /** The memory charged for one model, from the start of its load until it is closed. */
     final class Charge {
         private final SizeEstimate size;
         private final long before = nativeBytes.getAsLong();
@@ -53,7 +57,7 @@ final class MemoryLedger {
             }
         }
 
-        /** The load has ended. Returns what the model takes. */
+        /** Corrects the charge when the load has ended, and returns the bytes that the model takes. */
         long settle() {
             boolean large = bytes >= LARGE_BYTES || nativeBytes.getAsLong() - before >= LARGE_BYTES;
             if (large) {
@@ -72,7 +76,7 @@ final class MemoryLedger {
             }
         }
 
-        /** The model has been closed. */
+        /** Removes the charge when the model has been closed. */
         void release() {
             boolean due;
             synchronized (MemoryLedger.this) {
@@ -101,7 +105,7 @@ final class MemoryLedger {
         return new Charge(size);
     }
 
-    /** The lower of this reading and the last, so that a passing peak evicts nothing. */
+    /** Returns the lower of this reading of the excess and the last, so that a passing peak evicts nothing. */
     long excessBytes() {
         long excess = read();
         if (excess >= LARGE_BYTES && excess - lastExcess() >= LARGE_BYTES / 2) {

@@ -9,8 +9,8 @@ import java.util.Optional;
 /**
  * What a load has found out about a model.
  *
- * @param labels from the label files of its config.pbtxt, by output
- * @param stamp of its files as the load ended
+ * @param labels the lines of the label files that its config.pbtxt names, by output
+ * @param stamp the stamp of its files when the load ended
  * @param bytes the memory that it takes
  */
 public record ModelFacts(

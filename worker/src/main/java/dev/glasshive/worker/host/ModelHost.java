@@ -18,18 +18,18 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** Loads models into this process, be it a worker or the server, and gives each a scope for the runtime's metrics. */
+/** Loads models into this process, each with the runtime that it names, and gives each a scope for its metrics. */
 public final class ModelHost {
     private final Runtimes runtimes;
     private final EntityKind replicas;
     private final RuntimeFamilies families;
     private final MemoryLedger ledger;
-    private final AtomicLong serial = new AtomicLong();
+    private final AtomicLong nextReplica = new AtomicLong();
 
     /** A model in this process. */
     public record Hosted(LoadedModel model, ModelFacts facts, Runnable close) {}
 
-    /** The registry's reports go to the server's merger. */
+    /** The runtimes' metrics are recorded in {@code registry}, whose reports the server merges. */
     public ModelHost(Runtimes runtimes, Registry registry) {
         this.runtimes = runtimes;
         this.ledger = new MemoryLedger(runtimes::trim, ResidentMemory::nativeBytes);
@@ -37,7 +37,7 @@ public final class ModelHost {
         this.families = new RuntimeFamilies(replicas, runtimes.metrics());
     }
 
-    /** How many loads a worker with so many compute slots has under way at once. */
+    /** How many loads may be in flight at once in a worker with this many compute slots. */
     public static int loadsAtOnce(int slots) {
         return Math.max(4, slots);
     }
@@ -58,7 +58,7 @@ public final class ModelHost {
             Consumer<String> warnings)
             throws ModelException {
 
-        Scope scope = replicas.open(name, version, Long.toString(serial.incrementAndGet()));
+        Scope scope = replicas.open(name, version, Long.toString(nextReplica.incrementAndGet()));
         MemoryLedger.Charge charge = ledger.begin(size);
         try {
             LoadedModel plain = runtimes.get(runtime).load(file, new ModelContext() {
@@ -95,7 +95,7 @@ public final class ModelHost {
         }
     }
 
-    /** What a caller is told of whatever a load or a run threw. */
+    /** Returns the message for a caller about whatever a load or a run threw. */
     public static String describe(Throwable failure) {
         return failure instanceof ModelException ? String.valueOf(failure.getMessage()) : failure.toString();
     }

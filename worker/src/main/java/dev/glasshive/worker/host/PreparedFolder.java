@@ -5,8 +5,8 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * What {@code glasshive prepare} has made for this installation and JVM: archives of classes, and the runtime's libraries.
- * The launcher names the folder, which appears whole or not at all.
+ * The folder that {@code glasshive prepare} has made for this installation and JVM, with class archives and the
+ * runtime's native libraries. The launcher passes its name. It is either complete or absent.
  */
 public final class PreparedFolder {
     public static final String PROPERTY = "glasshive.prepared";
@@ -14,7 +14,7 @@ public final class PreparedFolder {
 
     private PreparedFolder() {}
 
-    /** Empty unless it has been made. */
+    /** Returns the folder, or empty if it has not been made. */
     public static Optional<Path> folder() {
         return Optional.ofNullable(System.getProperty(PROPERTY))
                 .map(name -> Path.of(name).toAbsolutePath())

@@ -5,7 +5,7 @@ import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Instruments;
 import dev.glasshive.metrics.Timer;
 
-/** What a worker process measures of itself. The server declares the same, and merges. */
+/** The metrics that a worker process records of itself. The server declares the same ones, to merge them into. */
 public record ProcessFamilies(Gauge localQueue, Gauge residentBytes, Timer cpu, Counter gcPauses, Timer gcPauseTime) {
     public static ProcessFamilies of(Instruments workers) {
         return new ProcessFamilies(

@@ -1,4 +1,4 @@
 package dev.glasshive.worker.host;
 
-/** The bytes that a model should take. A measurement replaces {@code expected}, within the two bounds. */
+/** The bytes that a model is expected to take. A measurement can replace {@code expected}, within the two bounds. */
 public record SizeEstimate(long least, long expected, long most) {}

@@ -1,4 +1,4 @@
-/** Loads models into the present process, which is a worker or a server without workers, and measures their memory. */
+/** Loads models into this process, which is a worker or a server without workers, and measures their memory. */
 @NullMarked
 package dev.glasshive.worker.host;
 

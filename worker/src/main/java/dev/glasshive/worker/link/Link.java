@@ -7,14 +7,14 @@ import dev.glasshive.rpc.AgentSettings;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
 
-/** The methods and sockets of a worker, and the agents at both ends. */
+/** The RPC methods and the sockets of a worker, and the agents at both ends of them. */
 public final class Link {
     public static final int LOAD = 0;
     public static final int UNLOAD = 1;
     public static final int RUN = 2;
     public static final int QUICK_RUN = 3;
 
-    /** On a socket of its own, so that it waits behind no tensor and shows in no traffic figure. */
+    /** Heartbeats have their own socket, so that they wait behind no tensor and count in no traffic figure. */
     public static final int HEARTBEAT = 4;
 
     public static final String WORK_SOCKET = "work";
@@ -23,7 +23,7 @@ public final class Link {
     /** A worker prints this line when it listens. */
     public static final String READY = "glasshive worker ready";
 
-    /** Far above the runs and loads that the server has under way. */
+    /** This limit is far above the runs and loads that the server ever has in flight. */
     private static final int MAX_CALLS = 1 << 20;
 
     private static final long HEADER_BYTES = 64 << 20;
@@ -34,7 +34,7 @@ public final class Link {
         return "worker-" + worker;
     }
 
-    /** Whatever fits the server's buffers fits a message. */
+    /** Makes an agent whose messages can hold whatever fits the server's buffers. */
     public static Agent agent(
             String name, int slots, long maxBuffered, Transport transport, Timers timers, RpcMetrics metrics) {
         AgentClock clock = new AgentClock() {

@@ -20,13 +20,13 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
-/** Tensors and signatures as they travel. */
+/** Converts tensors and signatures to and from the messages between processes. */
 public final class Wire {
     private static final List<DataType> TYPES = List.of(DataType.values());
 
     private Wire() {}
 
-    /** A header, and after it views of the tensors' data. */
+    /** Builds a message from a header and views of the tensors' data. */
     public static Message message(MessageLite header, List<Tensor> tensors) {
         List<ByteBuffer> parts = new ArrayList<>(1 + tensors.size());
         parts.add(ByteBuffer.wrap(header.toByteArray()));
@@ -44,7 +44,7 @@ public final class Wire {
         return head.build();
     }
 
-    /** Over the message's own parts. */
+    /** Returns tensors that are views of the message's parts. */
     public static List<Tensor> tensors(List<TensorHead> heads, Message message) {
         List<Tensor> tensors = new ArrayList<>(heads.size());
         for (TensorHead head : heads) {

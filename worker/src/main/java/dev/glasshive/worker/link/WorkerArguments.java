@@ -10,7 +10,7 @@ import java.util.stream.Stream;
  * A worker's command line.
  *
  * @param runtimes as {@link dev.glasshive.worker.host.Runtimes#descriptor} writes them
- * @param folder the worker's own, inside the server's private one
+ * @param folder the worker's own folder, inside the server's private one
  */
 public record WorkerArguments(
         int id, String runtimes, int slots, long maxBuffered, Path folder, Path nativeFolder, List<Path> customOps) {

@@ -1,4 +1,4 @@
-/** What the server and a worker process agree on: how one is started, and what they say to each other. */
+/** The contract between the server and a worker process: the worker's command line, and the messages on its sockets. */
 @NullMarked
 package dev.glasshive.worker.link;
 

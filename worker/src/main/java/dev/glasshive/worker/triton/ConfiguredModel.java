@@ -65,7 +65,7 @@ public final class ConfiguredModel implements LoadedModel {
         signature = new Signature(specs(inputs), specs(outputs));
     }
 
-    /** Takes the model over and warms it up. If that fails, the model is closed. */
+    /** Wraps the model and warms it up. If that fails, the model is closed. */
     public static ConfiguredModel of(LoadedModel model, TritonSetup setup) throws ModelException {
         try {
             ConfiguredModel configured = new ConfiguredModel(model, setup);
@@ -77,7 +77,7 @@ public final class ConfiguredModel implements LoadedModel {
         }
     }
 
-    /** By output. */
+    /** The lines of each output's label file, by the output's name. */
     public Map<String, List<String>> labels() {
         return Map.copyOf(labels);
     }

@@ -16,12 +16,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One input or output, as callers see it and as the model has it.
+ * Maps one input or output between the shape that callers see and the shape that the model has.
  *
- * @param inner the shape on the model's side; null if it is the callers'
+ * @param inner the model's shape, or null if it is the same as the callers'
  */
 record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
-    /** What the file says of a tensor. {@code reshape} is null if it has none. */
+    /** What config.pbtxt says of a tensor. {@code reshape} is null if it gives none. */
     record Entry(
             String role,
             ElementType type,
@@ -32,7 +32,7 @@ record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
         return new TensorBinding(spec, null);
     }
 
-    /** Holds an entry against the model's own tensor. */
+    /** Checks an entry against the model's own tensor, and binds the two. */
     static TensorBinding of(Entry entry, TensorSpec own, TritonSetup setup) throws ModelException {
         String subject = TritonSetup.FILE + " gives " + entry.role + " " + Text.quote(own.name());
         DataType type = TritonSetup.dataTypeOf(entry.type);
@@ -76,7 +76,7 @@ record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
                 : List.copyOf(dims);
     }
 
-    /** What both shapes allow; null if that is nothing. */
+    /** Returns the shape that satisfies both, or null if they conflict. */
     private static @Nullable List<Long> narrowed(List<Long> one, List<Long> other) {
         if (one.size() != other.size()) {
             return null;
@@ -93,7 +93,7 @@ record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
         return both;
     }
 
-    /** The free dimensions of one shape become those of the other, in order. */
+    /** Reshapes a tensor. The free dimensions of one shape become those of the other, in order. */
     private static Tensor reshape(Tensor tensor, List<Long> from, List<Long> to) throws ModelException {
         if (tensor.rank() == from.size()) {
             Iterator<Long> free = IntStream.range(0, from.size())

@@ -13,24 +13,24 @@ import org.jspecify.annotations.Nullable;
 /**
  * A model's {@code config.pbtxt}.
  *
- * @param folder where it lies, with the files that it names
+ * @param folder the folder that holds it and the files that it names
  */
 public record TritonSetup(ModelConfig config, Path folder) {
     public static final String FILE = "config.pbtxt";
 
     static final String WARM_UP_FOLDER = "warmup";
 
-    /** Triton fills in what is missing only if the inputs or the outputs are. */
+    /** Whether the file omits its inputs or its outputs. Only then does Triton complete it from the model. */
     public boolean isPartial() {
         return config.getInputCount() == 0 || config.getOutputCount() == 0;
     }
 
-    /** Whether it is left to the model if the first axis counts rows. */
+    /** Whether the model, and not the file, decides if the first axis counts rows. */
     public boolean leavesBatchAxisOpen() {
         return isPartial() && !config.hasMaxBatchSize();
     }
 
-    /** The labels and the warm-up data, relative to the folder. */
+    /** The paths of the label files and the warm-up data, relative to the folder. */
     public List<String> namedFiles() {
         Stream<String> samples = config.getModelWarmupList().stream()
                 .flatMap(sample -> sample.getInputsMap().values().stream())
@@ -41,7 +41,7 @@ public record TritonSetup(ModelConfig config, Path folder) {
                 .toList();
     }
 
-    /** Null for {@code TYPE_INVALID}, which is what an absent type reads as. */
+    /** Returns null for {@code TYPE_INVALID}, which is how an absent type is parsed. */
     static @Nullable DataType dataTypeOf(ElementType type) {
         return switch (type) {
             case TYPE_INVALID, UNRECOGNIZED -> null;

@@ -106,7 +106,7 @@ record WarmUp(ConfiguredModel model, TritonSetup setup) {
         }
     }
 
-    /** Values from 0 to 1, which are also safe as indices. Strings stay empty. */
+    /** Fills in values from 0 to 1, which are also safe as indices. Strings stay empty. */
     private static void fillAtRandom(ByteBuffer data, DataType type) {
         SplittableRandom random = new SplittableRandom(0);
         for (int at = 0; type != DataType.BYTES && at < data.limit(); at += type.width()) {

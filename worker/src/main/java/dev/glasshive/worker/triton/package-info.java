@@ -1,4 +1,4 @@
-/** What a Triton model configuration does to a model in memory. */
+/** Applies a Triton model configuration to a loaded model: its shapes, labels and warm-up. */
 @NullMarked
 package dev.glasshive.worker.triton;
 

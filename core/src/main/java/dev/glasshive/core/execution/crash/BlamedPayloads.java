@@ -14,12 +14,12 @@ import java.util.HexFormat;
 import java.util.LinkedHashSet;
 import java.util.Set;
 
-/** The inputs that have crashed a worker with one model file, by their hashes. Thread-safe. */
+/** The hashes of the inputs that have crashed a worker with one model file. Thread-safe. */
 public final class BlamedPayloads {
     public static final int TO_QUARANTINE = 3;
     public static final Duration WINDOW = Duration.ofMinutes(5);
 
-    /** Past this, the oldest is forgotten. */
+    /** Beyond this many hashes, the oldest is forgotten. */
     private static final int MAX_HASHES = 256;
 
     @GuardedBy("this")
@@ -31,7 +31,7 @@ public final class BlamedPayloads {
     @GuardedBy("this")
     private final Set<String> killedOnce = new LinkedHashSet<>(0);
 
-    /** Spares every other model the hashing. */
+    /** Whether any input is blamed. Until one is, requests are not hashed. */
     private volatile boolean any;
 
     public boolean contains(InferenceRequest request) {
@@ -44,7 +44,7 @@ public final class BlamedPayloads {
         }
     }
 
-    /** True if this is the last of {@link #TO_QUARANTINE} different ones within the window, which then starts anew. */
+    /** Blames an input. Returns true if that makes {@link #TO_QUARANTINE} within the window, which then starts anew. */
     public boolean add(InferenceRequest request, long now) {
         String hash = hashOf(request);
         synchronized (this) {
@@ -61,7 +61,9 @@ public final class BlamedPayloads {
         }
     }
 
-    /** Refuses the input with this hash from now on, as when another node has blamed it. Returns false if it is known. */
+    /**
+     * Refuses the input with this hash from now on, as when another node has blamed it. Returns false if it is known.
+     */
     public synchronized boolean learn(String hash) {
         any = true;
         boolean added = hashes.add(hash);
@@ -71,7 +73,10 @@ public final class BlamedPayloads {
         return added;
     }
 
-    /** Notes an input that kills alone speak against. True the first time, since a person may have done that. */
+    /**
+     * Records an input that only kills, and no crash, speak against. Returns true the first time, when it should not be
+     * blamed, because a person may have killed the workers.
+     */
     public boolean recordFirstKill(InferenceRequest request) {
         String hash = hashOf(request);
         synchronized (this) {

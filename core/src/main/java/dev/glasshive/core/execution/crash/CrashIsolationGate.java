@@ -13,17 +13,18 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which errands go to a worker now. As a rule a run goes at once and a load when it has a thread. Suspects of a
- * crash are on trial: they go one at a time, while the others are held back. Not thread-safe.
+ * Decides which tasks go to a worker now. Normally a run goes at once, and a load when a thread is free. Tasks that are
+ * suspected of a crash go one at a time while the others are held back, so that the next crash has only one possible
+ * cause. Not thread-safe.
  */
 public final class CrashIsolationGate<T extends CrashIsolationGate.Task> {
-    /** How long the others are held back for the suspects of one crash, unless one needs {@link Isolation#FULL}. */
+    /** How long other tasks are held back for the suspects of one crash, unless one needs {@link Isolation#FULL}. */
     public static final long HOLD_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final int loadsAtOnce;
     private final Set<T> inFlight = new LinkedHashSet<>();
 
-    // The dispatcher bounds the runs, and each model has one load at a time.
+    // These queues are bounded: the dispatcher limits the runs, and each model has one load at a time.
     private final Deque<T> runs = new ArrayDeque<>();
     private final Deque<T> loads = new ArrayDeque<>();
     private final Deque<T> suspects = new ArrayDeque<>();
@@ -44,7 +45,9 @@ public final class CrashIsolationGate<T extends CrashIsolationGate.Task> {
         this.loadsAtOnce = loadsAtOnce;
     }
 
-    /** True if this begins a time of patience, after which {@link #release} must be called. */
+    /**
+     * Adds a task. Returns true if this begins a hold, in which case {@link #release} is due after {@link #HOLD_NANOS}.
+     */
     public boolean add(T task, long now) {
         if (task.isolation() == Isolation.NONE) {
             (task.isLoad() ? loads : runs).add(task);
@@ -65,14 +68,14 @@ public final class CrashIsolationGate<T extends CrashIsolationGate.Task> {
         return begins;
     }
 
-    /** The errands to send now, which then count as under way. */
+    /** Returns the tasks to send now, which then count as in flight. */
     public List<T> release(long now) {
         List<T> released = new ArrayList<>(1);
         if (isolated != null
                 && isolated.isLoad()
                 && !isHolding(now)
                 && suspects.stream().anyMatch(next -> !next.isLoad())) {
-            // A run that waits here holds a compute slot, so a slow load gives up its trial.
+            // A run that waits here holds a compute slot, so a slow load loses its turn to be alone.
             isolated = null;
         }
         if (isolated == null && !suspects.isEmpty() && (inFlight.isEmpty() || !isHolding(now))) {
@@ -89,7 +92,7 @@ public final class CrashIsolationGate<T extends CrashIsolationGate.Task> {
         return released;
     }
 
-    /** False if it was not under way. */
+    /** Removes a task that was sent. Returns false if it is not in flight. */
     public boolean ended(T task, long now) {
         if (!inFlight.remove(task)) {
             return false;
@@ -102,12 +105,12 @@ public final class CrashIsolationGate<T extends CrashIsolationGate.Task> {
         return true;
     }
 
-    /** False unless it was still held back. */
+    /** Removes a task that is held back. Returns false if it is not. */
     public boolean withdraw(T task) {
         return runs.remove(task) || suspects.remove(task) || loads.remove(task);
     }
 
-    /** Whether a crash now could be laid to the errand on trial. */
+    /** Whether the only task in flight is a suspect, so that a crash now would prove it guilty. */
     public boolean isSuspectAlone() {
         return isolated != null && inFlight.size() == 1;
     }

@@ -2,7 +2,7 @@ package dev.glasshive.core.execution.crash;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 
-/** What the deaths of workers have shown about one request or load. Thread-safe. */
+/** How strongly one request or load is suspected of having killed workers. Thread-safe. */
 public final class CrashSuspectState {
     @GuardedBy("this")
     private Level level = Level.NONE;
@@ -18,45 +18,47 @@ public final class CrashSuspectState {
 
     private enum Level {
         NONE,
-        /** Killed once, which says next to nothing. */
-        NOTED,
+        /** The work was in flight at one kill, which is hardly evidence. */
+        KILLED_ONCE,
         SUSPECT,
-        PRIME
+        PRIME_SUSPECT
     }
 
     public synchronized Isolation isolation() {
         return switch (level) {
-            case NONE, NOTED -> Isolation.NONE;
+            case NONE, KILLED_ONCE -> Isolation.NONE;
             case SUSPECT -> Isolation.BRIEF;
-            case PRIME -> Isolation.FULL;
+            case PRIME_SUSPECT -> Isolation.FULL;
         };
     }
 
-    /** Takes a death into account. True if the work is to blame: for a second crash, or a fourth kill, while alone. */
+    /**
+     * Records a worker's death. Returns true if the work is to blame: it was alone at a second crash or a fourth kill.
+     */
     public synchronized boolean isProvenBy(WorkerLoss loss) {
         if (loss.involvement() == WorkerLoss.Involvement.NONE) {
             return false;
         }
         boolean crash = loss.involvement() == WorkerLoss.Involvement.CRASH;
-        if (loss.wasAlone() && (crash || level == Level.PRIME)) {
+        if (loss.wasAlone() && (crash || level == Level.PRIME_SUSPECT)) {
             settled = true;
             return true;
         }
         crashed |= crash;
         level = switch (level) {
-            case NONE -> crash ? Level.SUSPECT : Level.NOTED;
-            case NOTED -> Level.SUSPECT;
-            case SUSPECT, PRIME -> Level.PRIME;
+            case NONE -> crash ? Level.SUSPECT : Level.KILLED_ONCE;
+            case KILLED_ONCE -> Level.SUSPECT;
+            case SUSPECT, PRIME_SUSPECT -> Level.PRIME_SUSPECT;
         };
         return false;
     }
 
-    /** The work has run to its end by itself. */
+    /** Records that the work has run to its end without a crash. */
     public synchronized void clear() {
         settled = true;
     }
 
-    /** Whether it should still be tried though its caller has gone. True at most once. */
+    /** Returns true, at most once, if the work should still be retried though its caller has gone. */
     public synchronized boolean claimDetachedRetry() {
         boolean needed = crashed && !settled && !hasDetachedRetry;
         hasDetachedRetry |= needed;

@@ -1,10 +1,10 @@
 package dev.glasshive.core.execution.crash;
 
-/** How far a run or a load must have its worker to itself, so that a crash can be laid to it. */
+/** How far a run or a load must have its worker to itself, so that a crash can be attributed to it. */
 public enum Isolation {
     NONE,
-    /** One such at a time, and alone for as long as the others can be kept waiting briefly. */
+    /** Such tasks go one at a time, and other work is held back for a short while only. */
     BRIEF,
-    /** Alone, however long that takes. */
+    /** The task goes alone, however long other work has to wait. */
     FULL
 }

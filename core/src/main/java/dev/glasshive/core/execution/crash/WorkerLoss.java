@@ -1,6 +1,6 @@
 package dev.glasshive.core.execution.crash;
 
-/** A worker's death, as it bears on one run or load that the worker had been given. */
+/** A worker's death, as it concerns one run or load that the worker had been given. */
 public final class WorkerLoss extends Exception {
     private static final long serialVersionUID = 1;
 
@@ -8,20 +8,22 @@ public final class WorkerLoss extends Exception {
     private final boolean alone;
     private final long epoch;
 
-    /** What the work may have had to do with it. */
+    /** What part the work may have had in the death. */
     public enum Involvement {
-        /** It had not started, or the cause is known to lie elsewhere. */
+        /** The work had not started, or the cause is known to lie elsewhere. */
         NONE,
-        /** It was under way when the process was killed or hung. A person does that, and so does a want of memory. */
+        /** The work was in flight when the process hung, or was killed by a person or for lack of memory. */
         KILL,
-        /** It was under way when the process crashed. */
+        /** The work was in flight when the process crashed. */
         CRASH
     }
 
     /**
-     * @param how the process ended, in words
-     * @param alone whether the work was on trial and nothing else was under way
-     * @param epoch rises whenever a crash has been laid to something
+     * Describes a death.
+     *
+     * @param how how the process ended, in words
+     * @param alone whether the work was a suspect and nothing else was in flight
+     * @param epoch a number that rises whenever the cause of a crash has been found
      */
     public WorkerLoss(String how, Involvement involvement, boolean alone, long epoch) {
         super(how, null, false, false);

@@ -13,18 +13,18 @@ import org.jspecify.annotations.Nullable;
  * fair queueing). Taking turns run by run would give a model with slow runs nearly all of the time. Not thread-safe.
  */
 final class FairShare<T> {
-    /** A run cannot be interrupted, so one that takes this long holds up whoever finds no slot. */
+    /** A run cannot be interrupted, so one that takes this long noticeably delays the models that find no slot. */
     static final long SLOW_RUN_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
-    /** For this long after another's request, a slow model leaves one slot free. */
+    /** For this long after another model's request, a slow model leaves one slot free. */
     static final long NEIGHBOUR_WINDOW_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    /** The most runs that are sent before a slot is free, and the most work, for each slot, that they may add up to. */
+    /** The limits on runs that are sent before a slot is free: their number, and their expected time for each slot. */
     static final int MAX_AHEAD = 32;
 
     static final long AHEAD_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
 
-    /** One competitor's standing. */
+    /** One competitor's compute time and runs. */
     static final class Account<T> {
         final T owner;
         private long usedNanos;
@@ -32,7 +32,7 @@ final class FairShare<T> {
         private boolean waiting;
         private int running;
 
-        /** Charged in advance for the runs under way, so that a slow model cannot take every slot on credit. */
+        /** What is charged in advance for the runs in flight, so that a slow model cannot take every slot unpaid. */
         private long prepaidNanos;
 
         private long lastRunNanos = SLOW_RUN_NANOS;
@@ -52,23 +52,26 @@ final class FairShare<T> {
             a.usedNanos != b.usedNanos ? Long.signum(a.usedNanos - b.usedNanos) : Long.compare(a.sequence, b.sequence));
     private final Predicate<T> maySendAhead;
 
-    /** Below 0 while runs have been sent ahead. */
+    /** The free slots. This is negative while runs have been sent ahead. */
     private int free;
 
-    /** What the runs under way are expected to take. */
+    /** How long the runs in flight are expected to take in all. */
     private long expectedNanos;
 
     private long lastProgress;
     private long nextSequence;
 
-    /** The standing of the last to be served. A newcomer starts here: idleness earns no credit. */
+    /**
+     * The compute time of the last account to be served. An account that was idle is raised to it, and so earns no
+     * credit.
+     */
     private long virtualTime;
 
     private @Nullable Account<T> lastToArrive;
     private long lastArrival;
     private OptionalLong lastArrivalOfAnother = OptionalLong.empty();
 
-    /** Quick runs that pass {@code maySendAhead} are started before a slot is free, to hide the way to the worker. */
+    /** Quick runs that pass {@code maySendAhead} are started before a slot is free, to hide the trip to the worker. */
     FairShare(int slots, Predicate<T> maySendAhead) {
         this.maySendAhead = maySendAhead;
         this.slots = slots;
@@ -79,7 +82,7 @@ final class FairShare<T> {
         return slots - free;
     }
 
-    /** Of the run that an account is about to start. */
+    /** The pace of the run that an account is about to start. */
     Batch.Pace paceOf(Account<T> account) {
         if (free <= 0) {
             return Batch.Pace.AHEAD;
@@ -91,7 +94,7 @@ final class FairShare<T> {
         return !waiting.isEmpty();
     }
 
-    /** Whether so many wait that whoever is next would seldom get company by waiting longer. */
+    /** Whether so many accounts wait that the next one's batch would seldom grow by waiting longer. */
     boolean isCrowded() {
         return waiting.size() > slots;
     }
@@ -119,7 +122,7 @@ final class FairShare<T> {
         account.waiting = hasWork;
     }
 
-    /** Who should run now; null if nobody. */
+    /** Returns the account that should start a run now, or null if none should. */
     @Nullable
     Account<T> next(long now) {
         if (free > 0) {
@@ -137,7 +140,7 @@ final class FairShare<T> {
         return null;
     }
 
-    /** Gives a slot to an account, which then no longer counts as waiting. */
+    /** Gives a slot to an account, and marks the account as not waiting. */
     void start(Account<T> account, long now) {
         setWaiting(account, false);
         virtualTime = account.usedNanos - virtualTime > 0 ? account.usedNanos : virtualTime;
@@ -150,7 +153,7 @@ final class FairShare<T> {
         account.prepaidNanos += account.lastRunNanos;
     }
 
-    /** Takes a slot back. The account then no longer counts as waiting. */
+    /** Takes a slot back, and marks the account as not waiting. */
     void finish(Account<T> account, OptionalLong runNanos, long now) {
         setWaiting(account, false);
         long refund = account.prepaidNanos / account.running;
@@ -158,7 +161,7 @@ final class FairShare<T> {
         expectedNanos -= refund;
         lastProgress = runNanos.isPresent() ? now : lastProgress;
 
-        // At least 1, so that turns still go round when the clock is too coarse to see a run.
+        // A run costs at least 1 ns, so that the accounts still take turns when the clock is too coarse to measure one.
         account.usedNanos += Math.max(1, runNanos.orElse(0)) - refund;
         account.lastRunNanos = runNanos.orElse(account.lastRunNanos);
         account.running--;

@@ -58,7 +58,9 @@ public final class ReplicaSet {
         }
     }
 
-    /** Releases a replica once its runs end. Returns false if it is absent, or fewer than {@code least} would remain. */
+    /**
+     * Releases a replica once its runs end. Returns false if it is absent, or fewer than {@code least} would remain.
+     */
     public boolean dismiss(Replica replica, int least) {
         return release(slot -> slot.replica == replica && slots.size() > least);
     }

@@ -4,18 +4,18 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Who has been holding one worker's slots. Written under the dispatcher's lock, and read without it. */
+/** Tracks which models hold one worker's slots. It is written under the dispatcher's lock, and read without it. */
 final class SlotOccupancy {
-    /** The most that one model can be ahead, so that the next heavy one soon takes its place. */
+    /** Caps the heaviest model's lead, so that the next heavy one soon takes its place. */
     private static final long MAX_LEAD_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** Of all runs that have ended. It only grows, so a reading of it also marks a moment. */
+    /** How long all ended runs have held slots. It only grows, so a reading of it also marks a moment. */
     private volatile long heldNanos;
-    /** By a majority vote on the time held. */
+    /** The model that holds the slots most, found by a Boyer-Moore majority vote that is weighted by time. */
     private volatile String heaviest = "";
-    /** The reading after the heaviest's last run. */
+    /** The value of {@link #heldNanos} after the heaviest model's last run. */
     private volatile long heaviestSeenAt;
-    /** The last to finish that is not the heaviest. */
+    /** The last model other than the heaviest to finish a run. */
     private volatile String runnerUp = "";
 
     private volatile String lastStarted = "";
@@ -58,7 +58,10 @@ final class SlotOccupancy {
         heaviestSeenAt = total;
     }
 
-    /** Whom a model has most likely waited for since a reading; null if nobody. If no run has ended since, it is whoever still runs. */
+    /**
+     * Returns the other model that {@code model} has most likely waited for since a reading of {@link #heldNanos}, or
+     * null. If no run has ended since then, that is the model which is still running.
+     */
     @Nullable
     String neighbourOf(String model, long since) {
         String name = heldNanos == since

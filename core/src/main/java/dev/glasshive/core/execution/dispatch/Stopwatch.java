@@ -1,6 +1,6 @@
 package dev.glasshive.core.execution.dispatch;
 
-/** Adds up the time in which something holds. Written under the dispatcher's lock, and read without it. */
+/** Adds up the time for which it runs. It is written under the dispatcher's lock, and read without it. */
 final class Stopwatch {
     private volatile Reading last = new Reading(false, 0, 0);
 

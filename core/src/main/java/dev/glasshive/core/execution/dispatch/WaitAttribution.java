@@ -2,13 +2,16 @@ package dev.glasshive.core.execution.dispatch;
 
 import dev.glasshive.core.observe.history.Timeline;
 
-/** The readings at a job's arrival, from which its wait is later laid to a delay, to its own model, or to another. */
+/**
+ * The clocks' readings at a request's arrival. Comparing them with later ones divides its wait among the batch delay,
+ * the runs of its own model, and the runs of other models.
+ */
 public record WaitAttribution(ReplicaSlot slot, long delayedNanos, long ownNanos, long allNanos) {
     static WaitAttribution begin(ReplicaSlot slot, long now) {
         return new WaitAttribution(slot, slot.set.delayClock.nanos(now), slot.heldNanos, slot.occupancy.heldNanos());
     }
 
-    /** Before the job's own run has been added to the readings. */
+    /** Adds the division to the timeline. Call this before the request's own run has freed its slot. */
     public void explain(Timeline timeline, long now) {
         long own = slot.heldNanos - ownNanos;
         long all = Math.max(own, slot.occupancy.heldNanos() - allNanos);

@@ -20,13 +20,13 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One worker as the operating system has it: its output, which goes to the log, and its end. */
+/** The operating system's process of one worker. This class logs its output, and works out why it ended. */
 final class ChildProcess {
     private static final Logger LOG = LoggerFactory.getLogger(ChildProcess.class);
     private static final int MAX_LINE_LENGTH = 2000;
     private static final long OUTPUT_DRAIN_MILLIS = 200;
 
-    // A JVM's report of its own crash.
+    // These match the lines of a JVM's report of its own crash.
     private static final String CRASH_BANNER = "# A fatal error has been detected";
     private static final Pattern CRASH_SIGNAL = Pattern.compile("#\\s+(SIG\\w+|Internal Error).*");
     private static final Pattern CRASH_FRAME = Pattern.compile("# \\w\\s+(?:\\[([^+\\]]+))?.*");
@@ -40,18 +40,18 @@ final class ChildProcess {
     private final CompletableFuture<Boolean> ready = new CompletableFuture<>();
     private final CompletableFuture<Exit> exit;
 
-    /** Set if the cause is known before the exit status is. */
+    /** The reason for which the server has killed the process, if it has. */
     private final AtomicReference<@Nullable Exit> knownCause = new AtomicReference<>();
 
-    // Written by the thread that reads the output.
+    // Only the thread that reads the output writes these two.
     private volatile @Nullable String fault;
     private volatile String startupOutput = "";
 
     /**
      * How a process ended.
      *
-     * @param how as in "worker 0 was killed by SIGKILL"
-     * @param involvement of whatever it had under way
+     * @param how the end of a sentence such as "worker 0 was killed by SIGKILL"
+     * @param involvement the part that its runs and loads in flight may have had
      */
     record Exit(String how, WorkerLoss.Involvement involvement) {}
 
@@ -74,7 +74,7 @@ final class ChildProcess {
         return process.pid();
     }
 
-    /** Completes when it listens, which it may never do. */
+    /** Completes when the worker listens on its sockets, which may never happen. */
     CompletableFuture<?> ready() {
         return ready;
     }
@@ -83,9 +83,9 @@ final class ChildProcess {
         return exit;
     }
 
-    /** If it has ended by itself, that stays the cause. */
+    /** Kills the process. If it has already ended by itself, that remains the reported cause. */
     void kill() {
-        // Not the Process's method, which would close the output before it is read.
+        // Process.destroyForcibly would close the output before it has been read.
         process.toHandle().destroyForcibly();
     }
 
@@ -128,7 +128,7 @@ final class ChildProcess {
         }
     }
 
-    /** The rest of the report is of files that are about to be deleted, and writing it would put off the restart. */
+    /** Reads the report up to the faulty frame, and then kills the JVM. Writing the rest would delay the restart. */
     private void readCrashReport(String line) {
         Matcher signal = CRASH_SIGNAL.matcher(line);
         Matcher frame = CRASH_FRAME.matcher(line);

@@ -18,12 +18,15 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Asks one worker process for its pulse, merges what it says, and has it killed if it hangs or a run will not end. */
+/**
+ * Asks one worker process for a heartbeat each second, merges the metrics in the reply, and kills the process if it
+ * hangs or one of its runs does not end.
+ */
 final class HeartbeatMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(HeartbeatMonitor.class);
     private static final long INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** The count of silent intervals ends the wait long before. */
+    /** A heartbeat's call has in effect no timeout, because {@link #missedIntervals} detects a hang. */
     private static final long CALL_NANOS = TimeUnit.DAYS.toNanos(2);
 
     private final Peer peer;
@@ -33,13 +36,13 @@ final class HeartbeatMonitor {
     private final Executor background;
     private final WorkerEvents events;
 
-    /** Intervals and not time, so that a server that was itself stopped or starved blames no worker. */
+    /** A hang is measured in intervals and not in time, so that a server that was itself paused blames no worker. */
     private final AtomicInteger missedIntervals = new AtomicInteger();
 
     private volatile boolean awaitingReply;
     private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
 
-    /** {@code reports} takes the worker's metrics on {@code background}, since merging can wait for a scrape. */
+    /** {@code reports} is given the worker's metrics on {@code background}, because merging can wait for a scrape. */
     HeartbeatMonitor(
             Peer peer,
             RemoteWorker worker,
@@ -59,7 +62,7 @@ final class HeartbeatMonitor {
         return stats;
     }
 
-    /** Goes on, once an interval, until the process has ended. */
+    /** Checks on the worker, and repeats that once an interval until the process has ended. */
     void tick() {
         if (process.exit().isDone()) {
             return;

@@ -85,7 +85,7 @@ final class RemoteLoad extends WorkerTask {
             String problem = failure.getMessage();
             if (failure.reason() == RpcException.Reason.TIMEOUT) {
                 problem = "it took more than " + Values.formatDuration(TIMEOUT);
-                // Nothing else would get its thread and its memory back.
+                // A load cannot be interrupted, so only a kill frees its thread and its memory.
                 worker.killer.accept(new ChildProcess.Exit(
                         "was killed, because the load of " + spec.source().title() + " took more than "
                                 + Values.formatDuration(TIMEOUT),
@@ -96,7 +96,7 @@ final class RemoteLoad extends WorkerTask {
             result.completeExceptionally(new ModelException(String.valueOf(problem), e));
             return;
         }
-        worker.hold(replica);
+        worker.addReplica(replica);
         result.complete(replica);
     }
 }

@@ -71,7 +71,7 @@ final class RemoteReplica implements Replica {
 
     @Override
     public void release() {
-        if (worker.drop(this)) {
+        if (worker.removeReplica(this)) {
             unload(worker, id).settled().thenRun(() -> gone.complete(true));
         }
     }

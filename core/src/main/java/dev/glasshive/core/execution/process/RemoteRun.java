@@ -20,7 +20,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A run in a worker process. It keeps its slot until the worker has answered, even if that is only to say it has stopped. */
+/** A run in a worker process. It keeps its slot until the worker answers, even if it has been cancelled. */
 final class RemoteRun extends WorkerTask {
     final long id;
     final RemoteReplica replica;
@@ -33,7 +33,7 @@ final class RemoteRun extends WorkerTask {
 
     private volatile boolean recalled;
 
-    /** When the worker first said that it was computing this. Pulses come one after the other. */
+    /** When a heartbeat first listed this run as computing. */
     @GuardedBy("this")
     private OptionalLong seenComputing = OptionalLong.empty();
 
@@ -83,7 +83,10 @@ final class RemoteRun extends WorkerTask {
         listener.lost(loss);
     }
 
-    /** Asks for it back if it went ahead before {@code sentBefore} and still has no slot. True if that may yet be due. */
+    /**
+     * Asks the worker to return a run that was sent ahead before {@code sentBefore}, if it still has no slot there.
+     * Returns true if the run was sent ahead and is not that old yet.
+     */
     boolean recallIfStale(long sentBefore) {
         OutgoingCall sent = call;
         boolean ahead = batch.pace() == Batch.Pace.AHEAD;
@@ -104,7 +107,9 @@ final class RemoteRun extends WorkerTask {
         }
     }
 
-    /** Takes note that the worker is computing this now. */
+    /**
+     * Records that the worker is computing this run, and returns true if that has outlasted the timeout and the grace.
+     */
     synchronized boolean isOverdue(long now) {
         if (seenComputing.isEmpty()) {
             seenComputing = OptionalLong.of(now);

@@ -27,10 +27,10 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One worker process that is ready: the copies that it holds, and the errands that it has been given. */
+/** A worker process that is ready, with the replicas that it holds and the tasks that it has been given. */
 final class RemoteWorker implements Worker, QueueMeter.Probe {
-    /** A run that was sent ahead comes back after about this, so that the fair shares decide again. */
-    private static final long LONGEST_WAIT_AHEAD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+    /** A run that was sent ahead and finds no slot is recalled after about this, to compete for a slot again. */
+    private static final long MAX_WAIT_AHEAD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     final Peer peer;
     final Timers timers;
@@ -41,7 +41,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     private final int id;
     private final WorkerMetrics.Meters meters;
     private final AtomicLong serial = new AtomicLong();
-    private final AtomicBoolean recallDue = new AtomicBoolean();
+    private final AtomicBoolean recallScheduled = new AtomicBoolean();
 
     @GuardedBy("this")
     private final CrashIsolationGate<WorkerTask> gate;
@@ -55,7 +55,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     @GuardedBy("this")
     private int requests;
 
-    /** What is told to errands that come too late. */
+    /** Set when the process has died. Tasks and replicas that come later are lost with it. */
     @GuardedBy("this")
     private @Nullable WorkerLoss death;
 
@@ -95,7 +95,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         if (spec.isolation() == Isolation.NONE) {
             send.run();
         } else {
-            // The suspect runs go first. They are likelier and quicker, and would hold their slots behind a slow load.
+            // Suspect runs are tried first: they are the likelier cause, and would hold their slots behind a slow load.
             timers.after(CrashIsolationGate.HOLD_NANOS, send);
         }
         return result;
@@ -123,11 +123,11 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     }
 
     void submit(WorkerTask task) {
-        WorkerLoss tooLate;
+        WorkerLoss loss;
         List<WorkerTask> released = List.of();
         synchronized (this) {
-            tooLate = death;
-            if (tooLate == null) {
+            loss = death;
+            if (loss == null) {
                 if (!task.isLoad()) {
                     meters.arrived(requests);
                 }
@@ -138,55 +138,55 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
                 released = release(task.arrivalNanos);
             }
         }
-        if (tooLate != null) {
-            // Not here: its queue may still have a seat with this worker, and would call again at once, without end.
-            timers.after(0, () -> task.lost(tooLate));
+        if (loss != null) {
+            // On this thread, a queue that still has a replica here would resubmit at once, and recurse without end.
+            timers.after(0, () -> task.lost(loss));
         }
         send(released);
     }
 
     void watchRunsAhead() {
-        if (!recallDue.get() && recallDue.compareAndSet(false, true)) {
-            timers.after(LONGEST_WAIT_AHEAD_NANOS, this::recallStaleRuns);
+        if (!recallScheduled.get() && recallScheduled.compareAndSet(false, true)) {
+            timers.after(MAX_WAIT_AHEAD_NANOS, this::recallStaleRuns);
         }
     }
 
-    /** The worker has answered. False if it has died meanwhile, in which case the errand has been told so. */
+    /** Removes a task that was sent. Returns false if the worker has died meanwhile, which has ended the task. */
     boolean ended(WorkerTask task) {
         return remove(task, true);
     }
 
-    /** False if it has been sent, or lost. */
+    /** Removes a task that is held back. Returns false if it has been sent or lost. */
     boolean withdraw(WorkerTask task) {
         return remove(task, false);
     }
 
-    /** Takes note of a copy that has been loaded, or tells it that it is lost already. */
-    void hold(RemoteReplica replica) {
-        WorkerLoss tooLate;
+    /** Adds a replica that has been loaded, or marks it as lost if the worker has died meanwhile. */
+    void addReplica(RemoteReplica replica) {
+        WorkerLoss loss;
         synchronized (this) {
-            tooLate = death;
-            if (tooLate == null) {
+            loss = death;
+            if (loss == null) {
                 replicas.add(replica);
                 return;
             }
         }
-        replica.lose(String.valueOf(tooLate.getMessage()));
+        replica.lose(String.valueOf(loss.getMessage()));
     }
 
-    /** False if it is lost. */
-    synchronized boolean drop(RemoteReplica replica) {
+    /** Returns false if the replica has been lost. */
+    synchronized boolean removeReplica(RemoteReplica replica) {
         return replicas.remove(replica);
     }
 
-    /** A run that the worker has been computing for longer than its model allows, given those that it computes now. */
+    /** Finds a run that has taken longer than its model allows, among those that a heartbeat lists as computing. */
     Optional<RemoteRun> findOverdue(List<Long> computing, long now) {
         return runsInFlight().stream()
                 .filter(run -> computing.contains(run.id) && run.isOverdue(now))
                 .findFirst();
     }
 
-    /** Tells the copies, and then the errands, that the process has ended. {@code crashEpoch} counts the explained crashes. */
+    /** Reports the process's end to its replicas and then its tasks. A crash with a proven cause raises the epoch. */
     void lose(ChildProcess.Exit exit, AtomicLong crashEpoch) {
         String how = "worker " + id + " " + exit.how();
         WorkerLoss uninvolved = new WorkerLoss(how, WorkerLoss.Involvement.NONE, false, crashEpoch.get());
@@ -253,8 +253,8 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     }
 
     private void recallStaleRuns() {
-        recallDue.set(false);
-        long stale = timers.nanoTime() - LONGEST_WAIT_AHEAD_NANOS;
+        recallScheduled.set(false);
+        long stale = timers.nanoTime() - MAX_WAIT_AHEAD_NANOS;
         for (RemoteRun run : runsInFlight()) {
             if (run.recallIfStale(stale)) {
                 watchRunsAhead();
@@ -277,7 +277,9 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         send(released);
     }
 
-    /** What is not sent to a dying worker is not suspected of its death. */
+    /**
+     * Holds everything back once the link has closed, so that a task is not suspected of a death that came before it.
+     */
     @GuardedBy("this")
     private List<WorkerTask> release(long now) {
         return peer.closed().isDone() ? List.of() : gate.release(now);

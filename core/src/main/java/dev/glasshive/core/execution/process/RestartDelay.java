@@ -2,7 +2,9 @@ package dev.glasshive.core.execution.process;
 
 import java.util.concurrent.TimeUnit;
 
-/** How long to wait before replacing a worker: not at all the first time, and longer while they keep dying young. */
+/**
+ * The wait before a worker is replaced: none the first time, and longer while workers keep dying soon after starting.
+ */
 final class RestartDelay {
     private static final long FIRST_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long LONGEST_NANOS = TimeUnit.SECONDS.toNanos(5);

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps one slot filled with a worker process. Its steps run one at a time, on the supervisors' thread. */
+/** Keeps a process running for one worker id. Its fields change only on the supervisors' thread. */
 final class Supervisor implements QueueMeter.Probe {
     private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
     private static final Duration START_TIMEOUT = Duration.ofSeconds(60);
@@ -40,7 +40,7 @@ final class Supervisor implements QueueMeter.Probe {
     private long readySince;
     private boolean stopped;
 
-    // Read on any thread.
+    // Any thread may read these.
     private volatile WorkerState state = WorkerState.STARTING;
     private volatile @Nullable ChildProcess process;
     private volatile @Nullable RemoteWorker worker;
@@ -59,21 +59,20 @@ final class Supervisor implements QueueMeter.Probe {
         return firstStart;
     }
 
-    /** Completes when the process is gone. */
+    /** Kills the process for good. The future completes when it has exited. */
     CompletableFuture<?> stop() {
-        return CompletableFuture.supplyAsync(
-                        () -> {
-                            stopped = true;
-                            Optional<ChildProcess> last = Optional.ofNullable(process);
-                            last.ifPresent(ChildProcess::kill);
-                            return last.map(child -> child.exit().thenApply(exit -> true))
-                                    .orElse(CompletableFuture.completedFuture(true));
-                        },
-                        shared.supervisorThread)
-                .thenCompose(gone -> gone);
+        return CompletableFuture.runAsync(() -> stopped = true, shared.supervisorThread)
+                .thenCompose(done -> {
+                    ChildProcess last = process;
+                    if (last == null) {
+                        return CompletableFuture.completedFuture(null);
+                    }
+                    last.kill();
+                    return last.exit();
+                });
     }
 
-    /** Why the last process did not start, until one does. */
+    /** Why the last process did not start, or empty if it did. */
     Optional<String> failure() {
         return failing ? Optional.of("worker " + id + " " + lastExit) : Optional.empty();
     }
@@ -199,7 +198,7 @@ final class Supervisor implements QueueMeter.Probe {
         lastExit = exit.how();
         failing = old == null;
         state = WorkerState.BACKOFF;
-        // A server whose worker cannot start at all says so and stops.
+        // If the very first process fails, the server's start fails, and there is no retry.
         stopped |= firstStart.completeExceptionally(new ModelException("worker " + id + " " + exit.how()));
         if (!stopped) {
             long delay = restartDelay.nanosAfter(old == null ? 0 : shared.timers.nanoTime() - readySince);

@@ -10,17 +10,17 @@ import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** How a worker's JVM is started. */
+/** Builds the command that starts a worker's JVM. */
 final class WorkerCommand {
     private static final List<String> OPTIONS = List.of(
             "-XX:MaxRAMPercentage=50",
             "-XX:MetaspaceSize=64m",
-            // As in the launcher.
+            // The launcher gives the server the same three limits on inlining.
             "-XX:MaxInlineLevel=5",
             "-XX:InlineSmallCode=500",
             "-XX:FreqInlineSize=100",
             "-XX:-CreateCoredumpOnCrash",
-            // Its file would stay behind when the process is killed.
+            // The file of performance counters would stay behind when the process is killed.
             "-XX:-UsePerfData",
             "--enable-native-access=ALL-UNNAMED",
             "-Dsun.misc.unsafe.memory.access=allow",
@@ -30,19 +30,21 @@ final class WorkerCommand {
             "-Dslf4j.provider=org.slf4j.helpers.NOP_FallbackServiceProvider",
             "-Dslf4j.internal.verbosity=ERROR");
 
-    /** They are the server's: a port for a debugger or for JMX cannot be had twice. */
+    /**
+     * A worker does not inherit these, since they may name a port, for a debugger or JMX, that the server has taken.
+     */
     private static final List<String> OPTION_VARIABLES =
             List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS");
 
     private static final Pattern COLLECTOR = Pattern.compile("-XX:\\+Use(Serial|Parallel|G1|Z|Shenandoah|Epsilon)GC");
     private static final Pattern HEAP_SIZE = Pattern.compile("^-Xm[snx]|(Heap|New)Size=");
 
-    /** With these the JVM would refuse the archive, and go without its own as well. */
+    /** With these options the JVM would refuse the prepared class archive, and then not use its default one either. */
     private static final Pattern OTHER_LAYOUT = Pattern.compile("ZGC|UseCompressed|CompactObjectHeaders");
 
     private WorkerCommand() {}
 
-    /** The worker's folder is its working and its temporary one, so nothing that it leaves lands elsewhere. */
+    /** The worker's folder is its working and temporary directory, so that it leaves no file anywhere else. */
     static ProcessBuilder of(WorkerArguments arguments, List<String> userOptions) {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());

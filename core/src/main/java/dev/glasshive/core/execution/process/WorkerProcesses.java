@@ -45,7 +45,7 @@ public final class WorkerProcesses implements Workers {
     final Agent heartbeats;
     final AtomicLong crashEpoch = new AtomicLong();
 
-    /** Its backlog is at most a few steps for each supervisor. */
+    /** Its queue holds at most a few steps for each supervisor. */
     final ExecutorService supervisorThread = Threads.pool("supervisor", 1);
 
     volatile Runnable outageListener = () -> {};

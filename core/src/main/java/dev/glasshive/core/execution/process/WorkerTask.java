@@ -8,7 +8,7 @@ import dev.glasshive.core.execution.crash.WorkerLoss;
 abstract class WorkerTask implements CrashIsolationGate.Task {
     private final Isolation isolation;
 
-    /** How many callers' requests it holds; none for a load. */
+    /** How many callers' requests the task holds, which is 0 for a load. */
     final int requests;
 
     final long arrivalNanos;

@@ -1,7 +1,8 @@
 /**
- * Starts worker processes, calls them, and replaces them.
+ * Starts worker processes, sends them loads and runs, and replaces them when they die.
  *
- * <p>Each class has a lock of its own. None is held while a listener runs or a future completes.
+ * <p>Lock order: a {@code RemoteWorker}'s lock comes before those of the timers and the metrics. No lock is held while
+ * a listener runs or a future completes.
  */
 @NullMarked
 package dev.glasshive.core.execution.process;

@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 
-/** Decides what runs next and when, from a queue as it stands. */
+/** Chooses the jobs of a queue's next run, and the time by which it must start. */
 final class BatchPlanner {
     /** The most input that one merged run takes, and the most output that it is expected to give. */
     static final long MAX_BATCH_BYTES = 16 << 20;
@@ -25,7 +25,7 @@ final class BatchPlanner {
                     .orElse(0);
         }
 
-        /** When the batch should start at the latest. No job spends more than half of its time waiting for company. */
+        /** The latest time for the batch to start. No job spends more than half of its timeout waiting for others. */
         long dueNanos(long maxDelayNanos) {
             long due = jobs.get(0).arrivalNanos + maxDelayNanos;
             for (Job job : jobs) {
@@ -38,7 +38,7 @@ final class BatchPlanner {
         }
     }
 
-    /** The first job, so that none starves, and after it those like it, in order, while they fit. */
+    /** Takes the first job, so that none starves, and then the later ones with the same shapes while they fit. */
     static Plan plan(Deque<Job> queue, int maxRows, int maxRequests) {
         Job first = queue.getFirst();
         List<Job> jobs = new ArrayList<>();

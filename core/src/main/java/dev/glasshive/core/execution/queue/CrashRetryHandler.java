@@ -12,7 +12,9 @@ import java.util.Objects;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Decides what becomes of one queue's requests when their worker dies: most are retried, and a guilty one is blamed. */
+/**
+ * Decides what becomes of one queue's requests when their worker dies: most are retried, and a guilty one is blamed.
+ */
 final class CrashRetryHandler {
     private static final Logger LOG = LoggerFactory.getLogger(CrashRetryHandler.class);
 
@@ -24,7 +26,7 @@ final class CrashRetryHandler {
         this.blamed = blamed;
     }
 
-    /** Ends the job if its payload has been blamed. */
+    /** Fails the job, and returns true, if its input has been blamed. */
     boolean rejectIfBlamed(Job job) {
         boolean known = blamed.contains(job.request);
         if (known) {
@@ -74,7 +76,10 @@ final class CrashRetryHandler {
         queue.waiting.snapshot().forEach(this::rejectIfBlamed);
     }
 
-    /** Or else a caller whose deadline is shorter than a restart could crash workers for ever, and never be blamed. */
+    /**
+     * Retries a suspect whose caller has gone. Otherwise a caller whose deadline is shorter than a restart could crash
+     * workers for ever, and its input would never be blamed.
+     */
     private void retryDetached(Job job, CrashSuspectState suspectState) {
         if (suspectState.claimDetachedRetry()) {
             Call call = job.call.newDetachedCall();

@@ -12,18 +12,21 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
 import org.jspecify.annotations.Nullable;
 
-/** A decoded request on its way through one queue. The plain mutable fields are guarded by the dispatcher's lock. */
+/**
+ * A decoded request on its way through one queue. The dispatcher's lock guards the fields that are neither final nor
+ * volatile.
+ */
 public final class Job {
     final Call call;
     final InferenceRequest request;
 
-    /** What it was checked against. */
+    /** The signature that the request was checked against. */
     final Signature signature;
 
-    /** Its place among the priorities; 1 goes first. */
+    /** The priority level, of which 1 goes first. */
     final long level;
 
-    /** For how long it may wait for its first run; 0 for as long as its deadline allows. */
+    /** How long the job may wait for its first run, or 0 if only its deadline limits that. */
     final long queueTimeoutNanos;
 
     /** See {@link Rows#count}. */
@@ -32,14 +35,14 @@ public final class Job {
     final long bytes;
     final long arrivalNanos;
 
-    /** Whether it must have a run to itself. */
+    /** Whether the job must have a run to itself. */
     boolean alone;
 
-    /** The check that waits for its single run. */
+    /** The merge check that waits for the job's single run. */
     @Nullable
     MergeCheck check;
 
-    /** Whether its wait has been recorded, which happens once though it may queue twice. */
+    /** Whether the job's wait has been recorded. That happens once, though a job can be put back. */
     boolean waitEnded;
 
     /** See {@link Priorities#deferLate}. */
@@ -47,16 +50,18 @@ public final class Job {
 
     Timers.@Nullable Alarm queueTimeout;
 
-    /** Read without the lock, so that a call that ends after its run need not take it. */
+    /**
+     * Whether the job is in the queue. It is read without the lock, so that a call that ends after its run needs none.
+     */
     volatile boolean queued;
 
-    /** The run that has it now. */
+    /** The run that holds the job now. */
     volatile @Nullable Run run;
 
-    /** Null until a worker dies under it. */
+    /** This is null until a worker dies while it has the job. */
     volatile @Nullable CrashSuspectState suspectState;
 
-    /** From its joining the queue until its wait has been explained. */
+    /** This is set when the job joins the queue, and cleared when its wait has been added to the call's timeline. */
     volatile @Nullable WaitAttribution wait;
 
     Job(
@@ -81,9 +86,9 @@ public final class Job {
         return call;
     }
 
-    /** The same request and what is known of it, for another queue or another call. */
-    Job copyFor(Call holder, long now) {
-        Job next = new Job(holder, request, signature, level, waitEnded ? 0 : queueTimeoutNanos, now);
+    /** Returns a job with the same request and history, for another queue or another call. */
+    Job copyFor(Call owner, long now) {
+        Job next = new Job(owner, request, signature, level, waitEnded ? 0 : queueTimeoutNanos, now);
         next.waitEnded = waitEnded;
         next.suspectState = suspectState;
         next.alone |= isolation() != Isolation.NONE;

@@ -23,8 +23,8 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The jobs that wait in a {@link BatchQueue}, and the choice of the next run: one job, a merged batch, or the merged run
- * of a check. This is all of a queue that the dispatcher's lock guards, and it never reads a tensor's data.
+ * The jobs that wait in a {@link BatchQueue}, and the choice of the next run: one job, a merged batch, or the merged
+ * run of a check. This is the part of a queue that the dispatcher's lock guards, and it never reads a tensor's data.
  */
 final class JobQueue implements RunSource {
     final ReplicaSet replicas;

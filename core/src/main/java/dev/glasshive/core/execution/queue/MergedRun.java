@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Several requests in one run. If anything is amiss they run singly, so that only a guilty one fails. */
+/** Several requests in one run. If the run fails they are retried singly, so that only a faulty request fails. */
 final class MergedRun extends Run {
     private final BatchPlanner.Plan plan;
     private final MergeVerdict.Trust trust;
@@ -46,7 +46,7 @@ final class MergedRun extends Run {
             }
             queue.waiting.confirm(plan);
         }
-        // A caller that asks for the label alone still needs the scores behind it looked at.
+        // The search for near ties needs the scores, even if the callers ask only for labels.
         boolean all = queue.policy.isChecked() && NearTies.hasLabels(queue.signature());
         return new InferenceRequest(Rows.join(requests), all ? queue.outputNames : List.copyOf(wanted));
     }
@@ -57,7 +57,7 @@ final class MergedRun extends Run {
         if (mismatch != null && queue.policy.isChecked()) {
             queue.policy.verdict().disable(mismatch);
         }
-        // A check may also have objected while this run was under way.
+        // A check may also have switched merging off while this run was in flight.
         if (mismatch != null || queue.policy.reasonOff() != null) {
             queue.putBack(jobs, true);
             return;

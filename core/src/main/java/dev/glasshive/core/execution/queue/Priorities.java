@@ -3,7 +3,7 @@ package dev.glasshive.core.execution.queue;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** Keeps a queue in the order of its jobs' levels, and within a level in that of their arrival. */
+/** Keeps a queue ordered by priority level, and within a level by arrival. */
 final class Priorities {
     private Priorities() {}
 

@@ -11,7 +11,7 @@ import dev.glasshive.inference.Signature;
 import java.time.Duration;
 import java.util.Deque;
 
-/** Holds the jobs of the model called {@code title} to its priority levels, and their limits on waiting. */
+/** Applies a model's priority levels, and each level's limits on the length of the queue and of the wait. */
 record QueuePolicy(QueueRules rules, String title) {
     /** Under a queue policy a request's timeout limits its wait, as in Triton. Without one, it is a deadline. */
     Job newJob(Call call, InferenceRequest request, Signature signature, SchedulingParameters scheduling, long now) {
@@ -25,14 +25,14 @@ record QueuePolicy(QueueRules rules, String title) {
     }
 
     boolean isFull(Deque<Job> queue, long level) {
-        long room = roomAt(level);
-        return room > 0
-                && queue.size() >= room
-                && queue.stream().filter(job -> job.level == level).count() >= room;
+        long limit = limitAt(level);
+        return limit > 0
+                && queue.size() >= limit
+                && queue.stream().filter(job -> job.level == level).count() >= limit;
     }
 
     Refusal full(long level) {
-        return Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + roomAt(level)
+        return Refusal.rejected("the queue of " + title + " is full: max_queue_size (" + limitAt(level)
                 + ") is reached; try again later");
     }
 
@@ -44,8 +44,8 @@ record QueuePolicy(QueueRules rules, String title) {
                         + " that its queue policy allows");
     }
 
-    /** 0 for no limit. */
-    private long roomAt(long level) {
+    /** The most jobs that may wait at a level, or 0 for no limit. */
+    private long limitAt(long level) {
         QueueRules.Policy rule = rules.policyOf(level);
         return rule == null ? 0 : rule.maxWaiting();
     }

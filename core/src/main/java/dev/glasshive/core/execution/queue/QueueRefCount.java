@@ -3,7 +3,7 @@ package dev.glasshive.core.execution.queue;
 import dev.glasshive.core.request.Call;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Who still needs a queue's copies: each call that has been admitted and has not ended, and the model until it retires it. */
+/** Counts the users of a queue's replicas: each call until it ends, and the model until it retires the queue. */
 final class QueueRefCount {
     private final AtomicInteger count = new AtomicInteger(1);
     private final Runnable onIdle;
@@ -15,7 +15,7 @@ final class QueueRefCount {
         this.onReleased = onReleased;
     }
 
-    /** Counts the call until it ends, and proceeds unless it already has. False if it comes after the last has left. */
+    /** Counts the call until it ends, and proceeds unless it has ended. Returns false if the count has reached 0. */
     boolean hold(Call call, Runnable proceed) {
         if (count.getAndUpdate(now -> now == 0 ? 0 : now + 1) == 0) {
             return false;
@@ -28,7 +28,7 @@ final class QueueRefCount {
         return true;
     }
 
-    /** Whoever replaces what a held call does when it ends must call this in its place. */
+    /** Drops one reference. Code that replaces a held call's {@link Call#whenEnded} action must call this itself. */
     void release() {
         int left = count.decrementAndGet();
         if (left == 0) {

@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** One use of a compute slot. Whatever happens, it gives the slot back. */
+/** One use of a compute slot. However the run ends, it gives the slot back. */
 abstract class Run implements RunSource.PendingRun, Replica.RunListener {
     final BatchQueue queue;
 
@@ -35,27 +35,27 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
         this.jobs = jobs;
     }
 
-    /** What to run; null if there is no need after all. */
+    /** Builds the worker's request, or returns null if the run should not take place after all. */
     abstract @Nullable InferenceRequest prepare();
 
     abstract void deliver(List<Tensor> outputs, long now);
 
     abstract void handleFailure(Outcome outcome, String reason);
 
-    /** The run did not take place, or took its worker with it. */
+    /** Handles a run whose worker died, or, if {@code loss} is null, one that was returned without having started. */
     abstract void handleLoss(@Nullable WorkerLoss loss);
 
-    /** The server, not the model, failed, most likely for want of memory. */
+    /** Fails the jobs because of the server and not the model, most likely for lack of memory. */
     void abandon(Refusal refusal) {
         jobs.forEach(job -> job.call.fail(refusal));
     }
 
-    /** While it delivers: counts the rows that it answers. */
+    /** Counts the rows that the run answers. Only {@link #deliver} may call this. */
     final void countRows(long rows) {
         queue.meters.ran(rows, countedNanos);
     }
 
-    /** After which nobody waits for it. */
+    /** The time after which no caller waits for the run. */
     long deadlineNanos(long now) {
         long longest = 0;
         for (Job job : jobs) {
@@ -91,9 +91,9 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
                 return;
             }
         }
-        Runnable known = stop;
-        if (known != null && !jobs.isEmpty()) {
-            known.run();
+        Runnable stopper = stop;
+        if (stopper != null && !jobs.isEmpty()) {
+            stopper.run();
         }
     }
 

@@ -12,7 +12,7 @@ import dev.glasshive.inference.Tensor;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One request by itself. Its result is the truth that merged runs are held to. */
+/** One request by itself. A merge check compares merged outputs with the outputs of such runs. */
 final class SingleRun extends Run {
     private final Job job;
     private final @Nullable MergeCheck check;

@@ -12,14 +12,15 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One comparison of a merged run with single ones. Its members run singly first, and their callers are answered from
- * that; then a {@link dev.glasshive.core.execution.queue.CheckRun} merges those that succeeded.
+ * One comparison of a merged run with single ones. Its members first run singly, and their callers are answered from
+ * those runs. Then the members that succeeded run merged.
+ *
+ * <p>Not thread-safe: members report under the dispatcher's lock, and only then does the merged run use it.
  */
 public final class MergeCheck {
     /** The outputs kept for comparing are outside the buffer budget, so they have a limit of their own. */
     private static final long MAX_KEPT_BYTES = 64 << 20;
 
-    // Filled under the dispatcher's lock, and read only after the last member has reported.
     private final List<InferenceRequest> requests = new ArrayList<>();
     private final List<List<Tensor>> singleOutputs = new ArrayList<>();
     private final MergeVerdict verdict;
@@ -55,7 +56,7 @@ public final class MergeCheck {
         this.sample = sample;
     }
 
-    /** Takes a member's single result, or null if it has none. */
+    /** Keeps the outputs of a member's single run, which are null if it had none. It reads no tensor's data. */
     public void report(InferenceRequest member, @Nullable List<Tensor> outputs) {
         awaited--;
         if (outputs != null) {
@@ -72,12 +73,12 @@ public final class MergeCheck {
         return awaited == 0;
     }
 
-    /** As long as the most patient of its members would have waited. */
+    /** The timeout of the merged run, which is the longest of its members'. */
     public long timeoutNanos() {
         return timeoutNanos;
     }
 
-    /** Null if the members that succeeded cannot show anything. */
+    /** Joins the members that succeeded. Returns null if they are too few or too similar to prove anything. */
     public @Nullable InferenceRequest merged(List<String> outputNames) {
         if (requests.size() > 1) {
             varied = IntStream.range(0, requests.get(0).inputs().size())
@@ -96,7 +97,7 @@ public final class MergeCheck {
             difference = firstDifference(outputs, Rows.split(outputs, rows));
         }
         if (difference == null && !inconclusive) {
-            // Or else a model with large outputs would never get past checking its usual batch size.
+            // The planned rows count, or a model with large outputs would never be trusted with its usual batch size.
             long checked = outputsTooLarge ? plannedRows : Arrays.stream(rows).sum();
             verdict.agreed(requests.get(0).inputs(), varied, checked, sample);
         } else if (difference != null) {
@@ -110,7 +111,7 @@ public final class MergeCheck {
             for (int i = 0; i < shares.size(); i++) {
                 String difference = Tolerance.difference(
                         singleOutputs.get(i).get(output), shares.get(i).get(output), scale);
-                // A merged run never answers such a request, so its label says nothing either way.
+                // A request with a near tie is never answered from a merged run, so its label is no evidence.
                 boolean nearTie = difference != null
                         && !outputs.get(output).type().isFloatingPoint()
                         && NearTies.couldChangeLabel(signature, shares.get(i));

@@ -8,9 +8,13 @@ import dev.glasshive.worker.host.ModelFacts;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Whether one loaded copy's requests may be merged: the setting, the graph and the verdict, taken together. */
+/**
+ * Decides whether a loaded model's requests may be merged, from its settings, its graph and the checks so far.
+ *
+ * @param hazard what in the model itself speaks against merging
+ */
 public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, MergeVerdict verdict) {
-    /** Where batching stands, for the operator. */
+    /** The state of batching, as the operator sees it. */
     public enum State {
         /** Requests run singly while merged runs are compared with them. */
         CHECKING,
@@ -30,7 +34,7 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
         return isChecked() && !verdict.isTrusted() ? State.CHECKING : State.ON;
     }
 
-    /** Null unless batching is off. */
+    /** Why batching is off, or null if it is not. */
     public @Nullable String reasonOff() {
         return switch (mode) {
             case ON -> null;

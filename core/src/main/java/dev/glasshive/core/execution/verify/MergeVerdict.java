@@ -13,23 +13,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What checks have shown about merging for one model file. It outlives the file's loaded copies. Thread-safe.
+ * What checks have shown about merging for one model file. It is kept when the file is unloaded. Thread-safe.
  *
- * <p>One difference condemns the whole file, but trust reaches only as far as the evidence: to requests with the same
- * inputs and ranks, in which only those inputs vary that have varied in checks.
+ * <p>One difference switches merging off for the whole file. Trust reaches only as far as the evidence: to requests
+ * with the same inputs and ranks, in which only those inputs vary that have varied in checks.
  */
 public final class MergeVerdict {
     private static final Logger LOG = LoggerFactory.getLogger(MergeVerdict.class);
 
-    /** Checks in which an input varied that must agree before it may vary in a merged run. */
+    /** An input may vary in a merged run once it has varied in this many checks that agreed. */
     private static final int FIRST_CHECKS = 4;
 
-    /** Merged batches between later checks; the gap doubles from the first to the second. */
+    /** The number of merged batches between later checks starts at this, and doubles up to {@link #LONGEST_GAP}. */
     private static final int SHORTEST_GAP = 16;
 
     private static final int LONGEST_GAP = 1024;
 
-    /** Requests of further forms are never merged. */
+    /** Evidence is kept for this many forms of request. Requests of any further form are never merged. */
     private static final int MAX_FORMS = 16;
 
     private static final int MAX_UNEXPLAINED_CRASHES = 3;
@@ -119,7 +119,7 @@ public final class MergeVerdict {
         this.title = title;
     }
 
-    /** Why requests must not be merged; null while nothing speaks against it. */
+    /** Why requests must not be merged, or null while nothing speaks against it. */
     @Nullable
     String disabledReason() {
         return disabledReason.get();
@@ -147,7 +147,7 @@ public final class MergeVerdict {
         return true;
     }
 
-    /** Takes a check that agreed, and in which the inputs at these positions varied. */
+    /** Records a check that agreed, and in which the inputs at the positions {@code varied} varied. */
     synchronized void agreed(List<Tensor> inputs, int[] varied, long rows, boolean sample) {
         if (sample) {
             gap = Math.min(2 * gap, LONGEST_GAP);
@@ -163,7 +163,7 @@ public final class MergeVerdict {
         }
     }
 
-    /** A merged run was under way when its worker died. Crashes that no single request repeats may come of merging. */
+    /** Records that a worker died during a merged run. Crashes that no single request repeats may be due to merging. */
     public void recordLoss(WorkerLoss loss) {
         int crashes;
         synchronized (this) {

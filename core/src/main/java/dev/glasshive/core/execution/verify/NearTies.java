@@ -8,13 +8,13 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * Finds labels that hang on a float's last digits. A forest whose trees vote 50 to 50 picks its label by the order in
+ * Finds labels that depend on a float's last digits. A forest whose trees vote 50 to 50 picks its label by the order in
  * which it adds the votes, and that order depends on the batch.
  */
 public final class NearTies {
     private NearTies() {}
 
-    /** Whether the model gives labels (anything but floats) beside scores, and a row's two best scores all but tie. */
+    /** Whether the model has labels (any output but floats) beside scores, and a row's two best scores nearly tie. */
     public static boolean couldChangeLabel(Signature signature, List<Tensor> outputs) {
         if (!hasLabels(signature)) {
             return false;

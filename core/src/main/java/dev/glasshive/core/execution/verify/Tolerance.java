@@ -11,19 +11,19 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * When two results count as the same. Integers, booleans and strings must be equal. Floats may differ in their last
- * digits, because a runtime sums in another order for another batch size.
+ * Decides whether two results count as the same. Integers, booleans and strings must be equal. Floats may differ in
+ * their last digits, because a runtime sums in another order for another batch size.
  */
 final class Tolerance {
-    /** A huge column must not excuse differences in the small ones beside it. */
+    /** Caps the scale, so that one column of huge values does not hide differences in the small ones beside it. */
     private static final double LARGEST_SCALE = 100;
 
-    /** Inputs must differ by this much of their size to be sure of showing in the outputs. */
+    /** Inputs count as different if they differ by this fraction, which is enough to show in the outputs. */
     private static final double CLEAR_DIFFERENCE = 0.01;
 
     private Tolerance() {}
 
-    /** The part of a value by which it may differ. */
+    /** The fraction by which a value of this type may differ. */
     static double relative(DataType type) {
         return switch (type) {
             case FP64 -> 1e-9;
@@ -44,7 +44,7 @@ final class Tolerance {
         return Math.min(largest, LARGEST_SCALE);
     }
 
-    /** How a request's share of a merged output differs from what it got alone; null if it does not. */
+    /** Returns how a request's share of a merged output differs from its single run's, or null if it does not. */
     static @Nullable String difference(Tensor alone, Tensor merged, double scale) {
         String subject = "output " + Text.quote(alone.name());
         if (!Arrays.equals(alone.shape(), merged.shape())) {
@@ -58,8 +58,8 @@ final class Tolerance {
     }
 
     /**
-     * Whether the requests hold clearly different data in the input at this position. Copies of one request prove nothing: their mean, largest and
-     * first are each one's own.
+     * Whether the requests hold clearly different data in the input at this position. Identical requests prove nothing,
+     * because the batch's mean, maximum and first row are then the same as each request's own.
      */
     static boolean varies(List<InferenceRequest> requests, int input) {
         Tensor first = requests.get(0).inputs().get(input);
@@ -72,7 +72,7 @@ final class Tolerance {
         return false;
     }
 
-    /** Whether the longer tensor is only the shorter one, over and over. */
+    /** Whether the longer tensor only repeats the shorter one. */
     private static boolean repeats(Tensor one, Tensor other, double floor) {
         Tensor shorter = one.dimension(0) <= other.dimension(0) ? one : other;
         Tensor longer = one.dimension(0) <= other.dimension(0) ? other : one;

@@ -17,7 +17,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** The families of worker processes and of the links to them. */
+/** The metric families of worker processes and of the links to them. */
 public final class WorkerMetrics {
     private final EntityKind workers;
     private final QueueMeter queue;
@@ -27,7 +27,7 @@ public final class WorkerMetrics {
     private final RpcMetrics rpc;
     private final Dialects dialects;
 
-    /** Of all workers. */
+    /** The runs that any worker has been given and that have not ended. */
     private final AtomicInteger unansweredRuns = new AtomicInteger();
 
     WorkerMetrics(Registry registry, MetricKinds kinds, Dialects dialects, int count, boolean isNode) {
@@ -44,7 +44,7 @@ public final class WorkerMetrics {
         states = registry.fixedKind(WorkerState.values().length, "state");
         processes = states.gauge("glasshive_worker_processes", "Workers in each state.");
         Stream.of(WorkerState.values()).forEach(this::scopeOf);
-        // A node has two more agents, and the one that serves may also meet strangers.
+        // A cluster's node has two more agents, and the one that listens may also be called by unknown peers.
         rpc = new RpcMetrics(registry, 1 + count + (isNode ? 2 : 0), Math.max(1, 2 * count) + (isNode ? 3 : 0));
     }
 
@@ -65,7 +65,7 @@ public final class WorkerMetrics {
         return states.open(Text.lowerCase(state));
     }
 
-    /** One slot's share of these families. */
+    /** The metrics of one worker id, which outlast its processes. Each {@link #arrived} needs one {@link #left}. */
     public final class Meters {
         private final Scope scope;
 
