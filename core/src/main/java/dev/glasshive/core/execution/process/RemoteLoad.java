@@ -7,7 +7,6 @@ import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.rpc.Message;
-import dev.glasshive.rpc.OutgoingCall;
 import dev.glasshive.rpc.RpcException;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.link.Link;
@@ -24,12 +23,10 @@ final class RemoteLoad extends WorkerTask {
 
     private final CompletableFuture<Replica> result;
 
-    private final RemoteWorker worker;
     private final LoadSpec spec;
 
     RemoteLoad(RemoteWorker worker, LoadSpec spec, CompletableFuture<Replica> result) {
-        super(spec.isolation(), 0, worker.timers.nanoTime());
-        this.worker = worker;
+        super(worker, spec.isolation(), 0);
         this.spec = spec;
         this.result = result;
     }
@@ -38,7 +35,7 @@ final class RemoteLoad extends WorkerTask {
     void send() {
         ModelSource source = spec.source();
         LoadRequest.Builder request = LoadRequest.newBuilder()
-                .setReplica(worker.nextId())
+                .setReplica(id)
                 .setName(source.name())
                 .setVersion(source.versionName())
                 .setRuntime(source.runtime())
@@ -51,13 +48,7 @@ final class RemoteLoad extends WorkerTask {
                 .triton()
                 .ifPresent(triton -> request.setConfig(triton.config())
                         .setConfigFolder(triton.folder().toAbsolutePath().toString()));
-        OutgoingCall call =
-                worker.peer.call(Link.LOAD, Message.of(request.build().toByteArray()), TIMEOUT.toNanos());
-        call.settled().thenAccept(linked -> {
-            if (linked && worker.ended(this)) {
-                finish(request.getReplica(), call.reply());
-            }
-        });
+        finishAfter(worker.peer.call(Link.LOAD, Message.of(request.build().toByteArray()), TIMEOUT.toNanos()));
     }
 
     @Override
@@ -70,7 +61,8 @@ final class RemoteLoad extends WorkerTask {
         result.completeExceptionally(loss);
     }
 
-    private void finish(long id, CompletableFuture<Message> answer) {
+    @Override
+    void finish(CompletableFuture<Message> answer) {
         RemoteReplica replica;
         try {
             LoadReply reply = LoadReply.parseFrom(answer.join().part(0));

@@ -22,10 +22,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A run in a worker process. It keeps its slot until the worker answers, even if it has been cancelled. */
 final class RemoteRun extends WorkerTask {
-    final long id;
+
     final RemoteReplica replica;
 
-    private final RemoteWorker worker;
     private final Batch batch;
     private final Replica.RunListener listener;
     private volatile @Nullable OutgoingCall call;
@@ -38,10 +37,9 @@ final class RemoteRun extends WorkerTask {
     private OptionalLong seenComputing = OptionalLong.empty();
 
     RemoteRun(RemoteReplica replica, Batch batch, Replica.RunListener listener) {
-        super(batch.isolation(), batch.requests(), replica.worker().timers.nanoTime());
+        super(replica.worker(), batch.isolation(), batch.requests());
         this.replica = replica;
-        this.worker = replica.worker();
-        this.id = worker.nextId();
+
         this.batch = batch;
         this.listener = listener;
     }
@@ -65,11 +63,7 @@ final class RemoteRun extends WorkerTask {
         if (cancelled) {
             sent.cancel();
         }
-        sent.settled().thenAccept(linked -> {
-            if (linked && worker.ended(this)) {
-                finish(sent.reply());
-            }
-        });
+        finishAfter(sent);
     }
 
     @Override
@@ -118,7 +112,8 @@ final class RemoteRun extends WorkerTask {
                 >= replica.timeout().plus(worker.grace).toNanos();
     }
 
-    private void finish(CompletableFuture<Message> answer) {
+    @Override
+    void finish(CompletableFuture<Message> answer) {
         RunReply reply;
         List<Tensor> outputs;
         try {

@@ -50,10 +50,13 @@ final class CheckRun extends Run {
     }
 
     @Override
-    void handleLoss(@Nullable WorkerLoss loss) {
-        if (loss != null) {
-            queue.policy.verdict().recordLoss(loss);
-        }
+    void handleLoss(WorkerLoss loss) {
+        queue.policy.verdict().recordLoss(loss);
+        queue.waiting.endCheck();
+    }
+
+    @Override
+    void handleReturn() {
         queue.waiting.endCheck();
     }
 

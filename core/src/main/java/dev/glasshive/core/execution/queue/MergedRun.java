@@ -92,12 +92,8 @@ final class MergedRun extends Run {
     }
 
     @Override
-    void handleLoss(@Nullable WorkerLoss loss) {
-        if (loss == null) {
-            queue.putBack(jobs, false);
-        } else {
-            queue.policy.verdict().recordLoss(loss);
-            queue.crashHandler.onWorkerLoss(jobs, loss);
-        }
+    void handleLoss(WorkerLoss loss) {
+        queue.policy.verdict().recordLoss(loss);
+        queue.crashHandler.onWorkerLoss(jobs, loss);
     }
 }

@@ -42,8 +42,12 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
 
     abstract void handleFailure(Outcome outcome, String reason);
 
-    /** Handles a run whose worker died, or, if {@code loss} is null, one that was returned without having started. */
-    abstract void handleLoss(@Nullable WorkerLoss loss);
+    abstract void handleLoss(WorkerLoss loss);
+
+    /** Handles a run that has come back without having started. */
+    void handleReturn() {
+        queue.putBack(jobs, false);
+    }
 
     /** Fails the jobs because of the server and not the model, most likely for lack of memory. */
     void abandon(Refusal refusal) {
@@ -121,7 +125,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
 
     @Override
     public final void returned() {
-        finish(queue.timers.nanoTime(), false, () -> handleLoss(null));
+        finish(queue.timers.nanoTime(), false, this::handleReturn);
     }
 
     @Override

@@ -58,13 +58,9 @@ final class SingleRun extends Run {
     }
 
     @Override
-    void handleLoss(@Nullable WorkerLoss loss) {
-        if (loss == null) {
-            queue.putBack(jobs, false);
-        } else {
-            queue.waiting.reportToCheck(job, null);
-            queue.crashHandler.onWorkerLoss(jobs, loss);
-        }
+    void handleLoss(WorkerLoss loss) {
+        queue.waiting.reportToCheck(job, null);
+        queue.crashHandler.onWorkerLoss(jobs, loss);
     }
 
     @Override
