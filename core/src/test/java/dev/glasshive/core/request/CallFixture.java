@@ -35,7 +35,7 @@ public final class CallFixture {
                     List.of("model"),
                     20_000,
                     List.of(),
-                    MetricsSettings.readDialects("mlserver"),
+                    List.of(),
                     Duration.ofSeconds(30),
                     Duration.ofMinutes(6),
                     Optional.empty(),
@@ -54,7 +54,7 @@ public final class CallFixture {
     }
 
     public ModelMetrics.Meters meters(ModelSource source) {
-        return telemetry.models().open(source, "", new ModelStats(telemetry.allowance()));
+        return telemetry.models().open(source, "", new ModelStats(telemetry.historyBudget()));
     }
 
     /** The sum of a family's samples in a scrape. */

@@ -39,13 +39,12 @@ class RemoteWorkerTest {
     private final Agent silent = agent("worker").handleAsync(Link.RUN, call -> new CompletableFuture<>());
     private RemoteWorker worker;
     private RemoteReplica replica;
-    private WorkerMetrics.Meters meters;
 
     @BeforeEach
     void connect(@TempDir Path folder) throws IOException {
         Peer peer = server.connect("worker", silent.listen(UnixDomainSocketAddress.of(folder.resolve("w"))))
                 .join();
-        meters = fixture.telemetry.workers().open(0, new Unwatched(), () -> WorkerState.READY);
+        WorkerMetrics.Meters meters = fixture.telemetry.workers().open(0, new Unwatched(), () -> WorkerState.READY);
 
         worker = new RemoteWorker(
                 0, peer, 1, CallFixture.TIMEOUT, Duration.ofSeconds(5), fixture.timers, meters, exit -> {});
@@ -106,9 +105,10 @@ class RemoteWorkerTest {
 
     private void assertUnanswered(int runs) {
         assertThat(List.of(worker.runs(), worker.depth())).containsOnly(runs);
-        double before = fixture.metric("parallel_request_queue_sum");
-        meters.arrived(0);
-        assertThat(fixture.metric("parallel_request_queue_sum") - before).isEqualTo(runs + 1);
+        double arrived = fixture.metric("glasshive_worker_queue_length_count");
+        assertThat(arrived).isPositive();
+        assertThat(arrived - fixture.metric("glasshive_worker_round_trip_seconds_count"))
+                .isEqualTo(runs);
     }
 
     private Agent agent(String name) {
