@@ -3,7 +3,7 @@ package dev.glasshive.benchmarks;
 import dev.glasshive.cluster.etcd.Etcd;
 import dev.glasshive.cluster.etcd.PrefixWatcher;
 import dev.glasshive.cluster.leader.SimulatedCluster;
-import dev.glasshive.cluster.wire.Facts;
+import dev.glasshive.cluster.wire.VersionFacts;
 import dev.glasshive.common.SystemTimers;
 import dev.glasshive.core.config.EtcdSettings;
 import dev.glasshive.metrics.Registry;
@@ -19,13 +19,13 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * The real leader with 1,000 simulated nodes and 1,000,000 models, half of which fit; and what a real etcd spends on taking
- * a leader's records to those who watch.
+ * Measures the real leader with 1,000 simulated nodes and 1,000,000 models, half of which fit. Then measures the CPU
+ * time that a real etcd takes to send the leader's records to its watchers.
  */
 public final class LargeCluster {
     private static final int NODES = 1000;
     private static final int MODELS = 1_000_000;
-    private static final int COPIES_EACH = 500;
+    private static final int REPLICAS_PER_NODE = 500;
     private static final int REQUESTS_A_SECOND = 20_000;
     private static final int SECONDS = 20;
     private static final int WATCHERS = 100;
@@ -53,8 +53,8 @@ public final class LargeCluster {
 
     private void simulate() {
         for (int n = 0; n < NODES; n++) {
-            SimulatedCluster.Node node = cluster.add("node-" + n, COPIES_EACH);
-            IntStream.range(0, COPIES_EACH).forEach(i -> node.load(model(i * NODES + cluster.nodes.size() - 1)));
+            SimulatedCluster.Node node = cluster.add("node-" + n, REPLICAS_PER_NODE);
+            IntStream.range(0, REPLICAS_PER_NODE).forEach(i -> node.load(model(i * NODES + cluster.nodes.size() - 1)));
         }
         cluster.pass(1);
         long before = cluster.leaderNanos;
@@ -62,7 +62,7 @@ public final class LargeCluster {
         cluster.pass(1);
         print(
                 "A new leader takes over %,d copies in %.1f s",
-                cluster.totals().copies(), (cluster.leaderNanos - before) / 1e9);
+                cluster.totals().replicas(), (cluster.leaderNanos - before) / 1e9);
         run(SECONDS / 4);
         before = cluster.leaderNanos;
         long records = cluster.records;
@@ -84,12 +84,12 @@ public final class LargeCluster {
                 (cluster.leaderNanos - before) / 1e6, cluster.records - records);
     }
 
-    /** Gives the number of requests that found no copy. */
+    /** Returns the number of requests that found no replica. */
     private long run(int seconds) {
         long misses = 0;
         for (int second = 0; second < seconds; second++) {
             for (int i = 0; i < REQUESTS_A_SECOND; i++) {
-                Facts model = model((int) Math.pow(MODELS + 1, random.nextDouble()) - 1);
+                VersionFacts model = model((int) Math.pow(MODELS + 1, random.nextDouble()) - 1);
                 SimulatedCluster.Node holder = cluster.lastLoadedOn.get(model.getKey());
                 if (holder != null && holder.held.containsKey(model.getKey())) {
                     holder.use(model.getKey(), 0);
@@ -117,7 +117,7 @@ public final class LargeCluster {
                 Optional.empty());
         try (SystemTimers timers = new SystemTimers();
                 Etcd etcd = Etcd.connect(settings, timers)) {
-            List<PrefixWatcher> mirrors = Stream.generate(() -> new PrefixWatcher(
+            List<PrefixWatcher> watchers = Stream.generate(() -> new PrefixWatcher(
                             etcd, "cluster/", update -> update.changes().forEach(change -> delivered.countDown())))
                     .limit(WATCHERS)
                     .toList();
@@ -143,11 +143,11 @@ public final class LargeCluster {
             print(
                     "With %d in a transaction, etcd takes %.2f us of CPU for each record and watcher",
                     batch, nanos / 1e3 / writes / WATCHERS);
-            mirrors.forEach(PrefixWatcher::close);
+            watchers.forEach(PrefixWatcher::close);
         }
     }
 
-    private static Facts model(int rank) {
+    private static VersionFacts model(int rank) {
         return SimulatedCluster.model("model-" + rank, 1);
     }
 

@@ -2,17 +2,30 @@ package dev.glasshive.cluster;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.protobuf.ByteString;
-import com.google.protobuf.BytesValue;
 import dev.glasshive.cluster.etcd.Etcd;
 import dev.glasshive.cluster.etcd.PrefixWatcher;
-import dev.glasshive.cluster.leader.ClusterTotals;
+import dev.glasshive.cluster.leader.Leadership;
+import dev.glasshive.cluster.membership.Lease;
+import dev.glasshive.cluster.membership.LinkSetup;
+import dev.glasshive.cluster.membership.Member;
+import dev.glasshive.cluster.membership.MemberList;
+import dev.glasshive.cluster.membership.NodeLink;
+import dev.glasshive.cluster.protocol.ClusterKeys;
+import dev.glasshive.cluster.reporting.ClusterMetrics;
+import dev.glasshive.cluster.reporting.LocalReplicas;
+import dev.glasshive.cluster.reporting.NodeReporter;
+import dev.glasshive.cluster.reporting.NoticeExchange;
+import dev.glasshive.cluster.reporting.PeerBroadcaster;
 import dev.glasshive.cluster.reporting.PeerReports;
+import dev.glasshive.cluster.routing.ClusterFrameworkRelay;
+import dev.glasshive.cluster.routing.ClusterPortAdapter;
+import dev.glasshive.cluster.routing.Forwarder;
+import dev.glasshive.cluster.routing.ReplicaLocator;
+import dev.glasshive.cluster.routing.RoutingTable;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.Question;
-import dev.glasshive.cluster.wire.RelayedCall;
 import dev.glasshive.common.SettingsException;
-import dev.glasshive.common.Text;
+import dev.glasshive.common.Threads;
 import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ClusterSettings;
 import dev.glasshive.core.config.ServerSettings;
@@ -20,11 +33,8 @@ import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ClusterPort;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.placement.ScheduledPlacement;
-import dev.glasshive.core.observe.diagnosis.NodeSummary;
-import dev.glasshive.core.observe.diagnosis.PeerQuery.Answers;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.request.Calls;
-import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.FrameworkRelay;
 import dev.glasshive.core.tenant.Frameworks;
 import dev.glasshive.core.tenant.event.EventBus;
@@ -36,46 +46,47 @@ import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.link.Link;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.time.Duration;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A server's part in a cluster, put together, started and stopped in order. */
-public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, AutoCloseable {
+/** Builds the parts that make a server a node of a cluster, and starts and stops them in order. */
+public final class Cluster implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
-    /** Each node's own --max-buffered decides what it takes. */
+    /** In effect there is no limit here, since each node's --max-buffered decides what it accepts. */
     private static final long MAX_MESSAGE_BYTES = 1L << 40;
 
     private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
-    private static final int CHECKS_TO_RESIGN = 30;
-    private static final Duration ASK_TIMEOUT = Duration.ofSeconds(5);
-    private static final Duration RELAY_TIMEOUT = Duration.ofMinutes(30);
 
-    private final Parts parts;
+    private final Etcd etcd;
+    private final Timers timers;
     private final ClusterSettings settings;
-    private final Agent caller;
+    private final Agent client;
     private final Agent listener;
+    /** Sends reports and removes dead members. Its backlog is one report, its receipt and the checks that are due. */
+    private final ExecutorService thread = Threads.pool("node", 1);
+    /** Completes when a leader knows this node, or the node has waited long enough for one. */
+    private final CompletableFuture<Boolean> joined = new CompletableFuture<>();
+
     private final Member self;
-    private final Node node;
+    private final MemberList members;
+    private final Lease lease;
+    private final Leadership leadership;
+    private final NodeReporter reporter;
+    private final NoticeExchange notices;
+    private final NodeService service;
+    private final ClusterPort port;
+    private final PeerReports.Broadcaster broadcaster;
     private final ClusterWatch watch;
-    private final PrefixWatcher mirror;
+    private final PrefixWatcher watcher;
     private volatile Timers.Alarm nextCheck = () -> {};
     private volatile boolean closed;
-    /** The checks in a row at which it has led and heard from no other node. No two checks overlap. */
-    private int checksAlone;
 
-    /** What it needs of the server before the models are registered. */
+    /** The parts of the server that exist before the models are registered. */
     public record Parts(
             ServerSettings settings,
             Transport transport,
@@ -86,9 +97,9 @@ public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, A
             EventBus events) {}
 
     /**
-     * What the other nodes may ask of the server.
+     * The parts of the server that answer the other nodes' calls.
      *
-     * @param impaired whether it should be given no models
+     * @param impaired whether the leader should give this node no models
      */
     public record Services(
             ScheduledPlacement placement,
@@ -98,70 +109,99 @@ public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, A
             BooleanSupplier impaired) {}
 
     /**
-     * Opens the port, and learns what the cluster has. No other node knows of this one before {@link #join}.
+     * Opens the port and reads the cluster's keys. No other node knows of this one before {@link #join}.
      *
-     * @throws SettingsException if the port, the secret or a certificate cannot be used, or differs from the others'
+     * @throws SettingsException if the port, the secret or a certificate cannot be used
      */
     public Cluster(Etcd etcd, Parts parts) {
-        this.parts = parts;
         ServerSettings server = parts.settings;
-        this.settings = server.cluster().orElseThrow();
+        this.etcd = etcd;
+        timers = parts.timers;
+        settings = server.cluster().orElseThrow();
         Credentials credentials = LinkSetup.credentials(server, settings);
         String host = LinkSetup.advertisedHost(server, settings);
-        RpcMetrics metrics = parts.telemetry.workers().rpc();
-        this.caller = Link.agent("node-client", 0, MAX_MESSAGE_BYTES, parts.transport, parts.timers, metrics)
+        RpcMetrics rpc = parts.telemetry.workers().rpc();
+        client = Link.agent("node-client", 0, MAX_MESSAGE_BYTES, parts.transport, timers, rpc)
                 .require(credentials);
-        this.listener = Link.agent("node-server", 0, MAX_MESSAGE_BYTES, parts.transport, parts.timers, metrics)
+        listener = Link.agent("node-server", 0, MAX_MESSAGE_BYTES, parts.transport, timers, rpc)
                 .require(credentials);
-        int port = listen(server.host());
-        String id = settings.nodeId().orElse(host + ":" + port);
+        int rpcPort = listen(server.host());
+        String id = settings.nodeId().orElse(host + ":" + rpcPort);
         boolean tls = LinkSetup.usesTls(server, settings);
-        int loads = ModelHost.loadsAtOnce(server.threads())
-                * Math.max(1, server.workers().count());
-        this.self = new Member(
-                id, host, port, tls, server.residency().memory(), loads, Member.proofOf(id, host, port, credentials));
-        this.node = new Node(new Node.Identity(id, tls, credentials), etcd, caller, parts);
-        this.watch = new ClusterWatch(node);
-        this.mirror = new PrefixWatcher(etcd, Keys.PREFIX, watch);
+        int workers = Math.max(1, server.workers().count());
+        int loads = ModelHost.loadsAtOnce(server.threads()) * workers;
+        String proof = Member.proofOf(id, host, rpcPort, credentials);
+        self = new Member(id, host, rpcPort, tls, server.residency().memory(), loads, proof);
+
+        members = new MemberList(id, client);
+        lease = new Lease(etcd, timers, self, members);
+        leadership = new Leadership(etcd, timers, members, lease);
+        LocalReplicas replicas = new LocalReplicas(parts.catalog, server.threads() * workers);
+        reporter = new NodeReporter(members, replicas, timers, thread);
+        notices = new NoticeExchange(id, etcd, lease, parts.catalog, parts.events);
+        service = new NodeService(parts.catalog, parts.calls, replicas, reporter, leadership);
+        broadcaster = new PeerBroadcaster(self, members, leadership, etcd, replicas);
+
+        RoutingTable routes = new RoutingTable(parts.catalog);
+        ClusterMetrics metrics = new ClusterMetrics(parts.telemetry, leadership, etcd);
+        Forwarder forwarder = new Forwarder(members, routes, replicas, metrics, timers);
+        ReplicaLocator locator = new ReplicaLocator(members, routes, parts.catalog, etcd, joined);
+        boolean polls = !server.residency().pollInterval().isZero();
+        port = new ClusterPortAdapter(members, routes, forwarder, locator, reporter, notices, polls);
+        watch = new ClusterWatch(
+                members,
+                lease,
+                leadership,
+                routes,
+                reporter,
+                notices,
+                member -> member.incompatibility(credentials, tls));
+        watcher = new PrefixWatcher(etcd, ClusterKeys.PREFIX, watch);
     }
 
-    public ClusterPort fleet() {
-        return node;
+    public ClusterPort port() {
+        return port;
     }
 
-    /** Once the server can serve. It returns when a leader knows of this node, or after a few seconds without one. */
+    public PeerReports.Broadcaster broadcaster() {
+        return broadcaster;
+    }
+
+    public FrameworkRelay frameworkRelay() {
+        return new ClusterFrameworkRelay(members, leadership);
+    }
+
+    /** Call this once the server can serve. It returns when a leader knows this node, or after a few seconds without one. */
     public void join(Services services) {
-        watch.objection().ifPresent(why -> {
+        watch.incompatibilityAtStart().ifPresent(why -> {
             throw new SettingsException("this node cannot join the cluster: " + why);
         });
-        node.leadership.prepare(services.placement::newScheduler);
-        NodeService.serve(listener, node, services);
-        Lease lease = new Lease(
-                node.etcd, parts.timers, self, () -> node.roster.leader().isEmpty() && !node.leaving);
-        node.lease = lease;
+        leadership.prepare(services.placement::newScheduler);
+        service.serve(listener, self.id(), services.registrar, services.frameworks, services.answers);
         lease.start();
-        node.reporter.start(() -> new NodeReporter.Health(
+        reporter.start(() -> new NodeReporter.Health(
                 services.impaired.getAsBoolean() || !lease.isFresh(), services.placement.excessBytes()));
-        checkLinks();
-        node.reporter
-                .known
+        checkMembers();
+        reporter.acknowledged
                 .copy()
                 .completeOnTimeout(false, Lease.TIME_TO_LIVE.toSeconds() + 2, TimeUnit.SECONDS)
                 .join();
-        node.joined.complete(true);
+        notices.start();
+        joined.complete(true);
     }
 
-    /** Drops readiness, and goes on serving. Completes when others have loaded its hot models, or the time for that is over. */
+    /**
+     * Drops readiness while the node goes on serving. The future completes when other nodes have loaded this one's hot
+     * models, or after {@code --handover-timeout}.
+     */
     public CompletableFuture<?> handOver() {
-        node.leaving = true;
-        if (node.others().noneMatch(NodeLink::isUsable)
-                || node.roster.leaderLink() == null
-                || !node.etcd.isReachable()) {
+        members.markLeaving();
+        if (members.others().noneMatch(NodeLink::isUsable) || members.leaderLink() == null || !etcd.isReachable()) {
             return CompletableFuture.completedFuture(true);
         }
-        node.reporter.soon();
-        CompletableFuture<String> done = node.reporter.handedOver;
-        Timers.Alarm alarm = parts.timers.after(
+        reporter.reportSoon();
+        CompletableFuture<String> done = reporter.handedOver;
+        Timers.Alarm alarm = timers.after(
                 settings.handoverTimeout().toNanos(),
                 () -> done.complete(
                         "--handover-timeout has passed, so the remaining models load when they are next asked for"));
@@ -172,67 +212,18 @@ public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, A
     }
 
     @Override
-    public String nodeId() {
-        return self.id();
-    }
-
-    @Override
-    public NodeSummary.ClusterRole role() {
-        return new NodeSummary.ClusterRole(
-                self.address(), node.leads(), node.leaving, node.etcd.isReachable(), node.held.loadedCount());
-    }
-
-    @Override
-    public CompletableFuture<Answers<Answer>> ask(Question question) {
-        Map<String, Answer> answers = new ConcurrentSkipListMap<>();
-        Set<String> silent = new ConcurrentSkipListSet<>();
-        node.others().forEach(link -> silent.add(link.id()));
-        return CompletableFuture.allOf(node.others()
-                        .filter(NodeLink::isUsable)
-                        .map(link -> link.ask(NodeMethod.ASK, question, Answer.parser(), ASK_TIMEOUT)
-                                .thenAccept(answer -> {
-                                    answers.put(link.id(), answer);
-                                    silent.remove(link.id());
-                                }))
-                        .toArray(CompletableFuture<?>[]::new))
-                .handle((all, failure) -> new Answers<>(answers, List.copyOf(silent)));
-    }
-
-    @Override
-    public boolean leads() {
-        return node.leads();
-    }
-
-    @Override
-    public boolean isMember(String id) {
-        return node.roster.link(id) != null;
-    }
-
-    @Override
-    public CompletableFuture<byte[]> relay(String id, byte[] json, @Nullable String streamId) {
-        RelayedCall.Builder call = RelayedCall.newBuilder().setJson(ByteString.copyFrom(json));
-        Optional.ofNullable(streamId).ifPresent(call::setStreamId);
-        NodeLink link = node.roster.link(id);
-        Refusal unreachable = Refusal.rejected(
-                "the node " + Text.quote(id) + ", which has the framework's stream, does not answer; subscribe again");
-        if (link == null || !link.isUsable()) {
-            return CompletableFuture.failedFuture(unreachable);
-        }
-        return link.ask(NodeMethod.FRAMEWORK_CALL, call.build(), BytesValue.parser(), RELAY_TIMEOUT)
-                .thenApply(reply -> reply.getValue().toByteArray())
-                .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
-                        failure.getCause() instanceof Refusal refusal ? refusal : unreachable));
-    }
-
-    @Override
     public void close() {
         closed = true;
         nextCheck.cancel();
-        mirror.close();
-        node.close();
+        watcher.close();
+        reporter.close();
+        notices.close();
+        leadership.close();
+        members.links().forEach(NodeLink::close);
+        thread.shutdown();
         listener.close();
-        Optional.ofNullable(node.lease).ifPresent(Lease::close);
-        caller.close();
+        lease.close();
+        client.close();
     }
 
     private int listen(String host) {
@@ -246,24 +237,12 @@ public final class Cluster implements PeerReports.Broadcaster, FrameworkRelay, A
         }
     }
 
-    /** A leader that holds its lease and hears from nobody would keep the cluster without one for good. */
-    private void resignIfCutOff() {
-        ClusterTotals totals = node.leadership.totals();
-        checksAlone = node.leads() && totals.nodes() > 1 && totals.reportingNodes() <= 1 ? checksAlone + 1 : 0;
-        if (checksAlone == CHECKS_TO_RESIGN) {
-            LOG.warn(
-                    "no other node reaches this one at {} (--advertise-host, --rpc-port), so it gives up the leadership",
-                    self.address());
-            requireNonNull(node.lease).resign();
-        }
-    }
-
-    private void checkLinks() {
+    private void checkMembers() {
         if (!closed) {
-            node.roster.links().forEach(NodeLink::check);
-            node.thread.execute(watch::dropLapsed);
-            resignIfCutOff();
-            nextCheck = parts.timers.after(CHECK_NANOS, this::checkLinks);
+            members.links().forEach(NodeLink::pingIfSuspect);
+            thread.execute(watch::removeDeadMembers);
+            leadership.resignIfCutOff(self.address());
+            nextCheck = timers.after(CHECK_NANOS, this::checkMembers);
         }
     }
 }

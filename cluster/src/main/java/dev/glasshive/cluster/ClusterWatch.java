@@ -1,130 +1,192 @@
 package dev.glasshive.cluster;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.cluster.etcd.PrefixWatcher;
+import dev.glasshive.cluster.leader.Leadership;
+import dev.glasshive.cluster.membership.Lease;
+import dev.glasshive.cluster.membership.Member;
+import dev.glasshive.cluster.membership.MemberList;
+import dev.glasshive.cluster.membership.NodeLink;
+import dev.glasshive.cluster.protocol.ClusterKeys;
+import dev.glasshive.cluster.protocol.ReplicaId;
+import dev.glasshive.cluster.reporting.NodeReporter;
+import dev.glasshive.cluster.reporting.NoticeExchange;
+import dev.glasshive.cluster.routing.RoutingTable;
+import dev.glasshive.cluster.wire.ReplicaRecord;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.state.Store;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Passes each change of the cluster's keys to the part that it concerns, in etcd's order, under this object's lock. */
+/**
+ * Passes each change of the cluster's keys to the part that it concerns, in etcd's order. This object's lock is held
+ * meanwhile, so it comes before those of {@link Leadership}, the models and the event bus.
+ */
 final class ClusterWatch implements Consumer<PrefixWatcher.Update> {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterWatch.class);
 
-    private final Node node;
-    private volatile Optional<String> objectionAtStart = Optional.empty();
-    private boolean first = true;
+    private final MemberList members;
+    private final Lease lease;
+    private final Leadership leadership;
+    private final RoutingTable routes;
+    private final NodeReporter reporter;
+    private final NoticeExchange notices;
+    private final Function<Member, Optional<String>> incompatibility;
 
-    ClusterWatch(Node node) {
-        this.node = node;
+    /** The replicas that etcd lists, by node, including this one. */
+    @GuardedBy("this")
+    private final Map<String, Map<VersionKey, ReplicaRecord>> recorded = new HashMap<>();
+
+    @GuardedBy("this")
+    private Optional<String> incompatibilityAtStart = Optional.empty();
+
+    @GuardedBy("this")
+    private boolean firstListing = true;
+
+    /** {@code incompatibility} gives the reason, if any, why this node cannot work with a member. */
+    ClusterWatch(
+            MemberList members,
+            Lease lease,
+            Leadership leadership,
+            RoutingTable routes,
+            NodeReporter reporter,
+            NoticeExchange notices,
+            Function<Member, Optional<String>> incompatibility) {
+        this.members = members;
+        this.lease = lease;
+        this.leadership = leadership;
+        this.routes = routes;
+        this.reporter = reporter;
+        this.notices = notices;
+        this.incompatibility = incompatibility;
     }
 
-    /** Against one of the nodes that were there at first. */
-    Optional<String> objection() {
-        return objectionAtStart;
+    /** Returns why this node cannot work with one of the nodes that were members when it started. */
+    synchronized Optional<String> incompatibilityAtStart() {
+        return incompatibilityAtStart;
     }
 
-    /** Those whose lease has lapsed, and that do not answer either. */
-    synchronized void dropLapsed() {
-        node.roster.links().stream()
-                .filter(link -> link.lapsed && !link.isUsable())
+    synchronized void removeDeadMembers() {
+        members.links().stream()
+                .filter(NodeLink::isDead)
                 .map(NodeLink::id)
                 .toList()
-                .forEach(this::drop);
+                .forEach(this::removeMember);
     }
 
     @Override
     public synchronized void accept(PrefixWatcher.Update update) {
-        if (update.whole()) {
+        if (update.full()) {
             replaceAll(update);
         } else {
-            update.changes().forEach(this::take);
+            update.changes().forEach(this::apply);
         }
     }
 
-    /** The leader comes last, since a new term starts from all the rest. */
-    private void replaceAll(PrefixWatcher.Update update) {
+    /** The leader's key is applied last, since a new term starts from the members and replicas. */
+    private synchronized void replaceAll(PrefixWatcher.Update update) {
         Set<String> gone = new HashSet<>();
-        node.roster.links().forEach(link -> gone.add(Keys.NODES + link.id()));
-        node.routes
-                .recorded()
-                .forEach((id, copies) -> copies.keySet().forEach(key -> gone.add(new Keys.Place(id, key).name())));
-        PrefixWatcher.Change leader = deletion(Keys.LEADER);
+        members.links().forEach(link -> gone.add(ClusterKeys.NODES + link.id()));
+        recorded.forEach((id, replicas) ->
+                replicas.keySet().forEach(key -> gone.add(new ReplicaId(id, key).etcdKey())));
+        PrefixWatcher.Change leader = deletion(ClusterKeys.LEADER);
         for (PrefixWatcher.Change change : update.changes()) {
             gone.remove(change.key());
-            if (change.key().equals(Keys.LEADER)) {
+            if (change.key().equals(ClusterKeys.LEADER)) {
                 leader = change;
-            } else if (!change.key().startsWith(Keys.NOTICES)) {
-                take(change);
+            } else if (!change.key().startsWith(ClusterKeys.NOTICES)) {
+                apply(change);
             }
         }
-        gone.forEach(key -> take(deletion(key)));
-        // What this node has written as the leader may have gone with a restore.
-        node.leadership.follow(Store.ABSENT);
-        take(leader);
-        if (!first) {
-            node.events.gap("etcd has dropped changes before this node read them");
+        gone.forEach(key -> apply(deletion(key)));
+        // A restore of etcd may have undone what this node wrote as the leader, so its term starts again.
+        leadership.endTerm();
+        apply(leader);
+        if (!firstListing) {
+            notices.onHistoryLost();
         }
-        first = false;
+        firstListing = false;
     }
 
-    private void take(PrefixWatcher.Change change) {
+    private synchronized void apply(PrefixWatcher.Change change) {
         String key = change.key();
-        if (key.startsWith(Keys.COPIES)) {
-            Keys.Place.parse(key)
-                    .ifPresent(place -> node.routes.record(
-                            place,
-                            change.value().map(Keys::decode),
-                            place.node().equals(node.id())));
-        } else if (key.startsWith(Keys.NODES)) {
-            takeMember(key.substring(Keys.NODES.length()), change);
-        } else if (key.startsWith(Keys.NOTICES) && !key.equals(Keys.NOTICES + node.id())) {
-            node.notices.hear(key.substring(Keys.NOTICES.length()), change.value());
-        } else if (key.equals(Keys.LEADER)) {
-            node.leadership.follow(node.holdsLease(change.lease()) ? change.revision() : Store.ABSENT);
-            node.roster.setLeader(change.value().orElse(""));
-            node.review(false);
+        if (key.startsWith(ClusterKeys.REPLICAS)) {
+            ReplicaId.parse(key)
+                    .ifPresent(replica -> onReplica(replica, change.value().map(ClusterKeys::decode)));
+        } else if (key.startsWith(ClusterKeys.NODES)) {
+            onMember(key.substring(ClusterKeys.NODES.length()), change);
+        } else if (key.startsWith(ClusterKeys.NOTICES) && !key.equals(ClusterKeys.NOTICES + members.selfId())) {
+            notices.onBatch(key.substring(ClusterKeys.NOTICES.length()), change.value());
+        } else if (key.equals(ClusterKeys.LEADER)) {
+            if (lease.isOwn(change.lease())) {
+                leadership.startTerm(change.revision(), recorded);
+            } else {
+                leadership.endTerm();
+            }
+            members.setLeader(change.value().orElse(""));
+            lease.wake(false);
+            reporter.reportSoon();
         }
     }
 
-    private void takeMember(String id, PrefixWatcher.Change change) {
+    private synchronized void onReplica(ReplicaId replica, Optional<ReplicaRecord> record) {
+        recorded.compute(replica.node(), (node, known) -> {
+            Map<VersionKey, ReplicaRecord> replicas = known == null ? new HashMap<>() : known;
+            replicas.compute(replica.key(), (key, old) -> record.orElse(null));
+            return replicas.isEmpty() ? null : replicas;
+        });
+        if (!replica.node().equals(members.selfId())) {
+            routes.update(replica, record, null);
+        }
+    }
+
+    private synchronized void onMember(String id, PrefixWatcher.Change change) {
         Optional<Member> member =
                 change.value().flatMap(value -> Member.decode(id, value)).filter(this::admits);
-        NodeLink known = node.roster.link(id);
-        if (known != null && (member.isEmpty() || (member.get().equals(known.member) && known.isUsable()))) {
-            known.lapsed = member.isEmpty();
-            known.check();
+        NodeLink known = members.link(id);
+        if (known != null && (member.isEmpty() || (member.get().equals(known.member()) && known.isUsable()))) {
+            known.setLeaseExpired(member.isEmpty());
+            known.pingIfSuspect();
         } else if (member.isPresent()) {
-            drop(id);
-            node.roster.add(member.get());
-            node.leadership
-                    .director()
-                    .ifPresent(director -> director.joined(member.get().size()));
-            node.routes.review(id, false);
+            removeMember(id);
+            members.add(member.get());
+            leadership.controller().ifPresent(controller -> controller.joined(member.get()));
+            notifyVersionsOn(id, false);
         }
-        dropLapsed();
-        if (id.equals(node.id())) {
-            node.review(change.value().isEmpty());
-        }
-    }
-
-    private void drop(String id) {
-        if (node.roster.remove(id)) {
-            node.leadership.director().ifPresent(director -> director.left(id));
-            node.routes.review(id, true);
+        removeDeadMembers();
+        if (id.equals(members.selfId())) {
+            lease.wake(change.value().isEmpty());
+            reporter.reportSoon();
         }
     }
 
-    private boolean admits(Member member) {
-        Optional<String> objection = member.objection(node.credentials, node.usesTls());
-        if (objection.isPresent() && first) {
-            objectionAtStart = objection;
+    private synchronized void removeMember(String id) {
+        if (members.remove(id)) {
+            leadership.controller().ifPresent(controller -> controller.left(id));
+            notifyVersionsOn(id, true);
+        }
+    }
+
+    /** A node's replicas count only while it is a member, so their versions' states change when it joins or leaves. */
+    private synchronized void notifyVersionsOn(String node, boolean lost) {
+        recorded.getOrDefault(node, Map.of()).keySet().forEach(key -> routes.notifyVersion(key, lost));
+    }
+
+    private synchronized boolean admits(Member member) {
+        Optional<String> problem = incompatibility.apply(member);
+        if (problem.isPresent() && firstListing) {
+            incompatibilityAtStart = problem;
         } else {
-            objection.ifPresent(why -> LOG.error("{}, so it is left out", why));
+            problem.ifPresent(why -> LOG.error("{}, so it is left out", why));
         }
-        return objection.isEmpty();
+        return problem.isEmpty();
     }
 
     private static PrefixWatcher.Change deletion(String key) {

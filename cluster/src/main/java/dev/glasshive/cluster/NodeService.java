@@ -8,7 +8,14 @@ import com.google.protobuf.Empty;
 import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
 import dev.glasshive.cluster.leader.LeaderController;
-import dev.glasshive.cluster.wire.CopyCommand;
+import dev.glasshive.cluster.leader.Leadership;
+import dev.glasshive.cluster.protocol.ContractDescriptor;
+import dev.glasshive.cluster.protocol.Envelope;
+import dev.glasshive.cluster.protocol.NodeMethod;
+import dev.glasshive.cluster.reporting.LocalReplicas;
+import dev.glasshive.cluster.reporting.NodeReporter;
+import dev.glasshive.cluster.routing.ForwardedRequest;
+import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.DescribeRequest;
 import dev.glasshive.cluster.wire.Description;
 import dev.glasshive.cluster.wire.Key;
@@ -16,117 +23,130 @@ import dev.glasshive.cluster.wire.NodeReport;
 import dev.glasshive.cluster.wire.PlaceRequest;
 import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.cluster.wire.RelayedCall;
+import dev.glasshive.cluster.wire.ReplicaCommand;
 import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.catalog.Presence;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Refusal;
+import dev.glasshive.core.tenant.Frameworks;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.Message;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** Answers the other nodes' calls. Nothing here blocks. */
-final class NodeService {
+record NodeService(Catalog catalog, Calls calls, LocalReplicas replicas, NodeReporter reporter, Leadership leadership) {
     private static final Empty DONE = Empty.getDefaultInstance();
 
-    private final Node node;
-    private final Agent agent;
-
-    private NodeService(Node node, Agent agent) {
-        this.node = node;
-        this.agent = agent;
-    }
-
-    static void serve(Agent agent, Node node, Cluster.Services services) {
-        NodeService service = new NodeService(node, agent);
+    void serve(
+            Agent agent,
+            String selfId,
+            Registrar registrar,
+            Frameworks frameworks,
+            Function<Question, CompletableFuture<Answer>> answers) {
         agent.handleAsync(
-                NodeMethod.PING.ordinal(),
-                call -> CompletableFuture.completedFuture(Message.of(node.id().getBytes(UTF_8))));
-        agent.handleAsync(NodeMethod.INFER.ordinal(), call -> ForwardedRequest.serve(call, node));
-        service.on(
+                NodeMethod.PING.wireNumber(),
+                call -> CompletableFuture.completedFuture(Message.of(selfId.getBytes(UTF_8))));
+        agent.handleAsync(NodeMethod.INFER.wireNumber(), call -> ForwardedRequest.serve(call, replicas, calls));
+        handle(
+                agent,
                 NodeMethod.DESCRIBE,
                 DescribeRequest.parser(),
-                request -> service.discover(request, services.registrar())
-                        .thenCompose(found -> service.describe(request)));
-        service.on(NodeMethod.COMMAND, CopyCommand.parser(), service::obey);
-        service.on(
+                request -> discover(request, registrar).thenCompose(found -> describe(request)));
+        handle(agent, NodeMethod.COMMAND, ReplicaCommand.parser(), this::execute);
+        handle(
+                agent,
                 NodeMethod.PLACE,
                 PlaceRequest.parser(),
-                request -> service.director().place(request));
-        service.on(
+                request -> controller().place(request));
+        handle(
+                agent,
                 NodeMethod.REPORT,
                 NodeReport.parser(),
-                report -> service.director().report(report));
-        service.on(NodeMethod.ASK, Question.parser(), services.answers());
-        service.on(
+                report -> controller().report(report));
+        handle(agent, NodeMethod.ASK, Question.parser(), answers);
+        handle(
+                agent,
                 NodeMethod.REFRESH,
                 Key.parser(),
-                key -> services.registrar().refresh(key.getName()).thenApply(done -> DONE));
-        service.on(
+                key -> registrar.refresh(key.getName()).thenApply(done -> DONE));
+        handle(
+                agent,
                 NodeMethod.FRAMEWORK_CALL,
                 RelayedCall.parser(),
-                call -> services.frameworks()
+                call -> frameworks
                         .callRelayed(call.getJson().toByteArray(), call.hasStreamId() ? call.getStreamId() : null)
                         .thenApply(json -> BytesValue.of(ByteString.copyFrom(json))));
     }
 
-    private <T> void on(
+    private static <T> void handle(
+            Agent agent,
             NodeMethod method,
             Parser<T> parser,
             Function<T, ? extends CompletableFuture<? extends MessageLite>> handler) {
         agent.handleAsync(
-                method.ordinal(),
+                method.wireNumber(),
                 call -> CompletableFuture.completedFuture(call.request())
                         .thenCompose(request -> handler.apply(Envelope.parse(request, 0, parser))
                                 .thenApply(MessageLite.class::cast))
                         .handle(Envelope::reply));
     }
 
-    private LeaderController director() {
-        return node.leadership.director().orElseThrow(() -> Refusal.rejected("this node is not the leader"));
+    private LeaderController controller() {
+        return leadership.controller().orElseThrow(() -> Refusal.rejected("this node is not the leader"));
     }
 
-    /** Only a holder looks, since its load waits for no other node, which might be waiting for it. */
+    /**
+     * Scans for a new version, but only if this node holds the model. Otherwise its load would wait for another node,
+     * which might be waiting for this one.
+     */
     private CompletableFuture<?> discover(DescribeRequest request, Registrar registrar) {
-        Key key = request.getKey();
-        boolean looks = request.getSuccessor()
-                && node.catalog.has(key.getName())
-                && node.catalog.entry(key.getName()).snapshot().isHeldHere();
-        return looks ? registrar.discover(Keys.read(key)) : CompletableFuture.completedFuture(false);
+        VersionKey key = Envelope.read(request.getKey());
+        boolean scans = request.getSuccessor()
+                && catalog.has(key.name())
+                && catalog.entry(key.name()).snapshot().isHeldHere();
+        return scans ? registrar.discover(key) : CompletableFuture.completedFuture(false);
     }
 
     private CompletableFuture<Description> describe(DescribeRequest request) {
-        ModelVersion version = node.held.find(request.getKey(), request.getMayLoad());
-        if (node.calls.isDraining()) {
+        ModelVersion version = replicas.find(Envelope.read(request.getKey()), request.getMayLoad());
+        if (calls.isDraining()) {
             throw Refusal.rejected("the node is shutting down");
         }
         if (version == null || version.status().state() == ModelState.UNLOADED) {
             throw new Refusal(Outcome.NOT_FOUND, "the node does not hold it");
         }
         return new Presence(version).load().thenApply(loaded -> {
-            ContractDescriptor terms = node.held.termsOf(version);
-            if (terms == null) {
+            ContractDescriptor descriptor = replicas.descriptorOf(version);
+            if (descriptor == null) {
                 throw new Refusal(Outcome.NOT_FOUND, "the node has evicted it again");
             }
-            return terms.description();
+            return descriptor.description();
         });
     }
 
-    private CompletableFuture<Empty> obey(CopyCommand command) {
-        boolean loads = command.getAction() == CopyCommand.Action.LOAD;
-        ModelVersion version = node.held.find(command.getKey(), loads);
+    private CompletableFuture<Empty> execute(ReplicaCommand command) {
+        boolean loads = command.getAction() == ReplicaCommand.Action.LOAD;
+        VersionKey key = Envelope.read(command.getKey());
+        ModelVersion version = replicas.find(key, loads);
         if (version != null) {
             Presence here = new Presence(version);
             switch (command.getAction()) {
                 case LOAD -> here.load();
                 case EVICT -> here.evict(command.getReason(), command.getForModel());
-                default -> here.release(command.getReason());
+                case RELEASE -> here.release(command.getReason());
+                case UNRECOGNIZED -> {
+                    // The action is from a later release. The report below shows the leader that nothing has changed.
+                }
             }
         }
-        node.held.mention(command.getKey());
-        node.reporter.soon();
+        replicas.markDirty(key);
+        reporter.reportSoon();
         return CompletableFuture.completedFuture(DONE);
     }
 }

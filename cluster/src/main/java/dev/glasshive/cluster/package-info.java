@@ -1,4 +1,4 @@
-/** A server as a node: its membership, its links to the others, and the forwarding of requests. Internal. */
+/** Wires a node together, and passes etcd's changes and other nodes' calls to the packages below. Internal. */
 @NullMarked
 package dev.glasshive.cluster;
 

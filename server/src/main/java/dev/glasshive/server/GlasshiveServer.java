@@ -125,15 +125,15 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
         Cluster.Parts parts = new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
-        ClusterPort fleet = cluster.map(Cluster::fleet).orElse(ClusterPort.NONE);
+        ClusterPort fleet = cluster.map(Cluster::port).orElse(ClusterPort.NONE);
         ModelEventPublisher publisher = new ModelEventPublisher(events, fleet);
         LoadedVersion.Limits size =
                 new LoadedVersion.Limits(Math.max(1, processes), settings.threads(), fleet.isCluster());
         ReplicaLoader loader = new ReplicaLoader(placement, dispatcher, size, publisher, timers);
         EffectRunner effects = new EffectRunner(placement, loader, fleet, publisher, timers, codecs);
         ModelEntry.Factory entries = new ModelEntry.Factory(timers, fleet, telemetry, effects, pins);
-        registration = new Registration(
-                settings, catalog, entries, events, state, cluster.isPresent() ? cluster.get() : FrameworkRelay.NONE);
+        FrameworkRelay relay = cluster.map(Cluster::frameworkRelay).orElse(FrameworkRelay.NONE);
+        registration = new Registration(settings, catalog, entries, events, state, relay);
         workers = processes == 0
                 ? new LocalWorker(runtimes, settings, placement, telemetry.merger(), timers)
                 : new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
@@ -162,9 +162,8 @@ public final class GlasshiveServer implements AutoCloseable {
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
         insight = new DiagnosisService(catalog, telemetry, timers, fleet.nodeId(), placement::usedBytes, background);
-        peerReports = cluster.isPresent()
-                ? Optional.of(new PeerReports(cluster.get(), telemetry.historyBudget(), timers, background))
-                : Optional.empty();
+        peerReports =
+                cluster.map(node -> new PeerReports(node.broadcaster(), telemetry.historyBudget(), timers, background));
         PeerQuery peers = peerReports.isPresent() ? peerReports.get() : PeerQuery.NONE;
         ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, peers);
         reports = new Reports(report, insight, registration.frameworks, background);

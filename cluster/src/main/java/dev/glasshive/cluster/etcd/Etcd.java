@@ -2,6 +2,7 @@ package dev.glasshive.cluster.etcd;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
@@ -40,23 +41,23 @@ import javax.net.ssl.SSLException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The connection to etcd, and the cluster's part of its keys. Thread-safe. */
+/** The connection to etcd. Key names are relative to {@code --etcd-prefix}. Thread-safe; its lock is taken last. */
 public final class Etcd implements AutoCloseable {
     static final Duration TIMEOUT = Duration.ofSeconds(3);
-    /** Under etcd's default {@code --max-request-bytes} of 1.5m. */
+    /** This is under etcd's default {@code --max-request-bytes} of 1.5 MiB. */
     static final int MAX_REQUEST_BYTES = 1 << 20;
-    /** Under its default {@code --max-txn-ops} of 128. */
+    /** This is under etcd's default {@code --max-txn-ops} of 128. */
     public static final int MAX_OPERATIONS = 100;
 
     private static final Logger LOG = LoggerFactory.getLogger(Etcd.class);
     private static final String FORMAT_KEY = "format";
     private static final String FORMAT = "1";
     private static final String REFUSES = "etcd (--etcd) refuses: ";
-    private static final long START_NANOS = TimeUnit.SECONDS.toNanos(15);
-    /** After a failure, calls that need not be tried are refused for this long, so that a queue of them does not take its turns at timing out. */
-    private static final long AWAY_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long START_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(15);
+    /** After a failure, changes are refused for this long, so that queued ones do not each wait for a timeout. */
+    private static final long FAIL_FAST_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    private static final long RENEWAL_NANOS = TimeUnit.SECONDS.toNanos(3);
+    private static final long RECONNECT_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(3);
 
     private final EtcdSettings settings;
     private final Timers timers;
@@ -68,8 +69,11 @@ public final class Etcd implements AutoCloseable {
     private volatile boolean reachable;
     private volatile boolean started;
     private volatile long failedNanos;
-    // Guarded by this object's lock.
-    private long renewedNanos;
+
+    @GuardedBy("this")
+    private long reconnectedNanos;
+
+    @GuardedBy("this")
     private boolean closed;
 
     private Etcd(EtcdSettings settings, Timers timers) {
@@ -77,7 +81,7 @@ public final class Etcd implements AutoCloseable {
         this.timers = timers;
         this.builder = configure(settings).executorService(callbacks);
         this.client = builder.build();
-        this.renewedNanos = timers.nanoTime();
+        this.reconnectedNanos = timers.nanoTime();
     }
 
     /** Throws a {@link SettingsException} if etcd does not answer in time, refuses us, or has keys of a newer format. */
@@ -92,7 +96,7 @@ public final class Etcd implements AutoCloseable {
         }
     }
 
-    /** Whether it has answered the last call. */
+    /** Whether etcd has answered the last call. */
     public boolean isReachable() {
         return reachable;
     }
@@ -105,7 +109,7 @@ public final class Etcd implements AutoCloseable {
         return ByteSequence.from(text, UTF_8);
     }
 
-    /** Holds if the key was last changed in this revision, or for {@link Store#ABSENT}, if there is no such key. */
+    /** A condition: the key was last changed in this revision or, for {@link Store#ABSENT}, does not exist. */
     public Cmp isAt(String name, long revision) {
         return new Cmp(key(name), Cmp.Op.EQUAL, CmpTarget.modRevision(revision));
     }
@@ -119,7 +123,7 @@ public final class Etcd implements AutoCloseable {
                 .orElseGet(() -> Op.delete(key(name), DeleteOption.DEFAULT));
     }
 
-    /** False if a condition does not hold. It is never sent twice. This blocks. */
+    /** Blocks, and returns false if a condition does not hold. The transaction is never sent twice. */
     public boolean transact(List<Cmp> conditions, List<Op> changes) {
         return commit(conditions, changes).isSucceeded();
     }
@@ -131,19 +135,19 @@ public final class Etcd implements AutoCloseable {
             T answer = CompletableFuture.completedFuture(used)
                     .thenCompose(request)
                     .get(TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
-            noteAnswer();
+            markReachable();
             return answer;
         } catch (TimeoutException e) {
-            throw away(used, "it has not answered in " + Values.formatDuration(TIMEOUT), e);
+            throw markUnreachable(used, "it has not answered in " + Values.formatDuration(TIMEOUT), e);
         } catch (ExecutionException e) {
             Status.Code code = Status.fromThrowable(e).getCode();
             if (code == Status.Code.UNAVAILABLE
                     || code == Status.Code.CANCELLED
                     || code == Status.Code.DEADLINE_EXCEEDED) {
-                throw away(used, describe(e), e);
+                throw markUnreachable(used, describe(e), e);
             }
             if (code == Status.Code.UNAUTHENTICATED) {
-                renew(used);
+                reconnect(used);
             }
             throw new StoreException(REFUSES + describe(e), e);
         } catch (InterruptedException e) {
@@ -175,7 +179,7 @@ public final class Etcd implements AutoCloseable {
                 .commit());
     }
 
-    /** As of now, by a read that goes through etcd's leader. */
+    /** Returns the key's current value, by a read that goes through etcd's leader. */
     public Optional<KeyValue> read(String name) {
         return call(open -> open.getKVClient().get(key(name))).getKvs().stream().findFirst();
     }
@@ -185,7 +189,7 @@ public final class Etcd implements AutoCloseable {
     }
 
     void refuseIfJustFailed() {
-        if (!reachable && timers.nanoTime() - failedNanos < AWAY_NANOS) {
+        if (!reachable && timers.nanoTime() - failedNanos < FAIL_FAST_NANOS) {
             throw new StoreException("etcd (--etcd) is away", null);
         }
     }
@@ -242,7 +246,8 @@ public final class Etcd implements AutoCloseable {
                 }
                 started = true;
             } catch (StoreException e) {
-                if (String.valueOf(e.getMessage()).startsWith(REFUSES) || timers.nanoTime() - start > START_NANOS) {
+                if (String.valueOf(e.getMessage()).startsWith(REFUSES)
+                        || timers.nanoTime() - start > START_TIMEOUT_NANOS) {
                     throw e;
                 }
                 pause();
@@ -250,7 +255,7 @@ public final class Etcd implements AutoCloseable {
         }
     }
 
-    private void noteAnswer() {
+    private void markReachable() {
         if (!reachable) {
             reachable = true;
             if (started) {
@@ -259,20 +264,20 @@ public final class Etcd implements AutoCloseable {
         }
     }
 
-    private StoreException away(Client used, String why, Throwable cause) {
+    private StoreException markUnreachable(Client used, String why, Throwable cause) {
         if (reachable && started) {
             LOG.warn("etcd is away: {}. Models are served, and changes are refused", why);
         }
         failedNanos = timers.nanoTime();
         reachable = false;
-        renew(used);
+        reconnect(used);
         return new StoreException("etcd (--etcd) is away: " + why, cause);
     }
 
-    /** gRPC's own pauses between attempts grow to two minutes, and a new client also looks the names up anew. */
-    private synchronized void renew(Client failed) {
-        if (!closed && failed == client && timers.nanoTime() - renewedNanos > RENEWAL_NANOS) {
-            renewedNanos = timers.nanoTime();
+    /** Replaces the client, because gRPC's back-off grows to two minutes. A new client also resolves the names again. */
+    private synchronized void reconnect(Client failed) {
+        if (!closed && failed == client && timers.nanoTime() - reconnectedNanos > RECONNECT_INTERVAL_NANOS) {
+            reconnectedNanos = timers.nanoTime();
             client = builder.build();
             failed.close();
         }

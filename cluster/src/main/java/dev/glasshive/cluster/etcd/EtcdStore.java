@@ -2,6 +2,7 @@ package dev.glasshive.cluster.etcd;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.state.Store;
@@ -26,8 +27,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A store that servers share. Each keeps a copy, and reads only that. Every write also sets one key, the head, and goes
- * through only if the writer's copy has the last head: so no server ever decides on a view that another has overtaken.
+ * The store that a cluster's nodes share. Each node reads only its own cache of the keys. Every write also sets one
+ * key, the head, and succeeds only if the writer's cache has the latest head. So no node decides on a stale view.
  */
 public final class EtcdStore implements Store {
     private static final Logger LOG = LoggerFactory.getLogger(EtcdStore.class);
@@ -36,31 +37,36 @@ public final class EtcdStore implements Store {
     private static final int MAX_ATTEMPTS = 100;
 
     private final Etcd etcd;
-    /** Held for every write, and while listeners run. */
+    /** Held for every write, and while listeners run. It is taken before the listeners' locks and that of {@link Etcd}. */
     private final Object lock;
 
     private final Map<String, Entry> entries = new ConcurrentHashMap<>();
-    /** Emptied whenever the lock is free. */
-    private final BlockingQueue<PrefixWatcher.Update> unheard = new LinkedBlockingQueue<>();
+    /** Updates from the watch that are not in the cache yet. They are applied whenever the lock is free. */
+    private final BlockingQueue<PrefixWatcher.Update> pending = new LinkedBlockingQueue<>();
 
     private final ExecutorService thread = Threads.pool("state", 1);
     private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
-    private final PrefixWatcher mirror;
+    private final PrefixWatcher prefixWatcher;
     private volatile boolean following;
 
-    // Guarded by the lock.
+    /** The revision of the head as this node has last seen it. */
+    @GuardedBy("lock")
     private long head;
+
+    @GuardedBy("lock")
     private boolean inStep;
-    /** Whether etcd has turned out to be older than the copy, as after a restore. */
+
+    /** Whether etcd has turned out to be older than the cache, as after a restore. */
+    @GuardedBy("lock")
     private boolean rewound;
 
-    private record Watcher(String prefix, Consumer<Entry> listener, boolean hearsOwn) {}
+    private record Watcher(String prefix, Consumer<Entry> listener, boolean includesOwn) {}
 
     /** Another server has written since the step began. */
-    private static final class Overtaken extends RuntimeException {
+    private static final class WriteConflict extends RuntimeException {
         private static final long serialVersionUID = 1;
 
-        Overtaken() {
+        WriteConflict() {
             super(null, null, false, false);
         }
     }
@@ -69,13 +75,13 @@ public final class EtcdStore implements Store {
     public EtcdStore(Etcd etcd, Object lock) {
         this.etcd = etcd;
         this.lock = lock;
-        this.mirror = new PrefixWatcher(etcd, PREFIX, update -> {
-            unheard.add(update);
+        this.prefixWatcher = new PrefixWatcher(etcd, PREFIX, update -> {
+            pending.add(update);
             if (following) {
-                thread.execute(this::hearAll);
+                thread.execute(this::applyPending);
             }
         });
-        hearAll();
+        applyPending();
     }
 
     @Override
@@ -95,8 +101,10 @@ public final class EtcdStore implements Store {
             if (get(key).map(Entry::revision).orElse(ABSENT) != expected) {
                 return false;
             }
-            head = write(key, value);
-            apply(new Entry(key, value, head), true);
+            synchronized (lock) { // Already held, but Error Prone cannot see that in a lambda.
+                head = write(key, value);
+                apply(new Entry(key, value, head), true);
+            }
             return true;
         });
     }
@@ -112,7 +120,7 @@ public final class EtcdStore implements Store {
                 inStep = true;
                 try {
                     return step.get();
-                } catch (Overtaken e) {
+                } catch (WriteConflict e) {
                     LOG.debug("a change is tried again, since another came first");
                 } finally {
                     inStep = false;
@@ -146,15 +154,16 @@ public final class EtcdStore implements Store {
     @Override
     public void follow() {
         following = true;
-        thread.execute(this::hearAll);
+        thread.execute(this::applyPending);
     }
 
     @Override
     public void close() {
-        mirror.close();
+        prefixWatcher.close();
         thread.shutdown();
     }
 
+    @GuardedBy("lock")
     private long write(String key, Optional<String> value) {
         TxnResponse answer;
         try {
@@ -170,23 +179,24 @@ public final class EtcdStore implements Store {
                     e);
         }
         if (!answer.isSucceeded()) {
-            throw new Overtaken();
+            throw new WriteConflict();
         }
         return answer.getHeader().getRevision();
     }
 
+    @GuardedBy("lock")
     private void catchUp() {
         try {
             etcd.refuseIfJustFailed();
             long latest = readHead();
             rewound = latest < head;
             while (head < latest || rewound) {
-                PrefixWatcher.Update next = unheard.poll(Etcd.TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
+                PrefixWatcher.Update next = pending.poll(Etcd.TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
                 if (next == null) {
-                    mirror.readAnew();
+                    prefixWatcher.relist();
                     throw new StoreException("this node has not heard of etcd's last changes yet; try again", null);
                 }
-                hear(next);
+                applyUpdate(next);
             }
         } catch (StoreException e) {
             throw new StoreException("the change is refused: " + e.getMessage(), e);
@@ -200,31 +210,36 @@ public final class EtcdStore implements Store {
         return etcd.read(PREFIX + HEAD).map(KeyValue::getModRevision).orElse(ABSENT);
     }
 
-    private void hearAll() {
+    private void applyPending() {
         synchronized (lock) {
-            for (PrefixWatcher.Update next = unheard.poll(); next != null; next = unheard.poll()) {
-                hear(next);
+            for (PrefixWatcher.Update next = pending.poll(); next != null; next = pending.poll()) {
+                applyUpdate(next);
             }
         }
     }
 
-    private void hear(PrefixWatcher.Update update) {
-        if (update.whole()) {
+    @GuardedBy("lock")
+    private void applyUpdate(PrefixWatcher.Update update) {
+        if (update.full()) {
             replaceAll(update);
             return;
         }
-        // Own changes have been applied already.
+        // This node's own changes are in the cache already.
         long known = head;
         for (PrefixWatcher.Change change : update.changes()) {
             if (change.revision() > known) {
-                take(change);
+                applyChange(change);
             }
         }
     }
 
-    /** By name, what owns comes before what is owned and referred to; deletions go the other way. */
+    /**
+     * Applies a full listing. In the order of names, owners come before what they own or refer to, so keys are set in
+     * that order and deleted in reverse.
+     */
+    @GuardedBy("lock")
     private void replaceAll(PrefixWatcher.Update update) {
-        if (update.revision() < head && !rewound && !isOlderThanTheCopy()) {
+        if (update.revision() < head && !rewound && !isBehindCache()) {
             return;
         }
         if (update.revision() < head || rewound) {
@@ -240,7 +255,7 @@ public final class EtcdStore implements Store {
         for (PrefixWatcher.Change change : update.changes()) {
             gone.remove(change.key());
             if (!get(change.key()).equals(Optional.of(entryOf(change)))) {
-                take(change);
+                applyChange(change);
             }
         }
         gone.descendingSet().forEach(key -> apply(new Entry(key, Optional.empty(), update.revision()), false));
@@ -254,17 +269,19 @@ public final class EtcdStore implements Store {
         }
     }
 
-    /** Or else an own write has only overtaken the reading. */
-    private boolean isOlderThanTheCopy() {
+    /** Tells a restored etcd from a listing that is only older than one of this node's own writes. */
+    @GuardedBy("lock")
+    private boolean isBehindCache() {
         try {
             return readHead() < head;
         } catch (StoreException e) {
-            mirror.readAnew();
+            prefixWatcher.relist();
             return false;
         }
     }
 
-    private void take(PrefixWatcher.Change change) {
+    @GuardedBy("lock")
+    private void applyChange(PrefixWatcher.Change change) {
         if (change.key().equals(HEAD)) {
             head = change.value().isPresent() ? change.revision() : ABSENT;
         } else {
@@ -276,7 +293,7 @@ public final class EtcdStore implements Store {
         entries.compute(entry.key(), (key, old) -> entry.value().isPresent() ? entry : null);
         for (Watcher watcher : watchers) {
             try {
-                if (entry.key().startsWith(watcher.prefix) && (watcher.hearsOwn || !own)) {
+                if (entry.key().startsWith(watcher.prefix) && (watcher.includesOwn || !own)) {
                     watcher.listener.accept(entry);
                 }
             } catch (RuntimeException e) {

@@ -1,5 +1,6 @@
 package dev.glasshive.cluster.etcd;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.state.StoreException;
 import io.etcd.jetcd.op.Op;
 import java.util.ArrayList;
@@ -10,31 +11,37 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
-/** Writes one leader's keys to etcd, in batches, each on the condition that the term has not ended. Thread-safe. */
+/**
+ * Writes a leader's keys to etcd in batches, each on the condition that the leader's term has not ended. Thread-safe.
+ * Futures complete under this object's lock, so their callbacks must take no other.
+ */
 public final class FencedWriter implements AutoCloseable {
     private final Etcd etcd;
     private final Executor thread;
-    private final String leadersKey;
+    private final String leaderKey;
     private final long fence;
 
-    // Guarded by this object's lock.
-    /** At most one for each key. */
+    /** The latest write of each key. */
+    @GuardedBy("this")
     private final Map<String, Write> pending = new LinkedHashMap<>();
 
+    @GuardedBy("this")
     private boolean flushing;
+
+    @GuardedBy("this")
     private boolean closed;
 
     private record Write(Optional<String> value, CompletableFuture<Boolean> stored) {}
 
     /** {@code fence} is the revision in which the leader's key was made. */
-    public FencedWriter(Etcd etcd, Executor thread, String leadersKey, long fence) {
-        this.leadersKey = leadersKey;
+    public FencedWriter(Etcd etcd, Executor thread, String leaderKey, long fence) {
+        this.leaderKey = leaderKey;
         this.etcd = etcd;
         this.thread = thread;
         this.fence = fence;
     }
 
-    /** An empty value deletes the key. The write is tried again after its result has failed, until the term ends. */
+    /** An empty value deletes the key. Even after the future has failed, the write is retried until the term ends. */
     public synchronized CompletableFuture<?> write(String name, Optional<String> value) {
         Write write = new Write(value, new CompletableFuture<>());
         if (closed) {
@@ -68,8 +75,8 @@ public final class FencedWriter implements AutoCloseable {
             List<Op> changes = new ArrayList<>();
             batch.forEach((name, write) -> changes.add(etcd.set(name, write.value, 0)));
             try {
-                if (etcd.transact(List.of(etcd.isAt(leadersKey, fence)), changes)) {
-                    done(batch);
+                if (etcd.transact(List.of(etcd.isAt(leaderKey, fence)), changes)) {
+                    completeAll(batch);
                 } else {
                     close();
                 }
@@ -80,7 +87,7 @@ public final class FencedWriter implements AutoCloseable {
         }
     }
 
-    /** Names and reasons are short enough for so many to stay under etcd's limit on bytes. */
+    /** Names and reasons are short enough that a full batch stays under etcd's limit on bytes. */
     private synchronized Map<String, Write> next() {
         Map<String, Write> batch = new LinkedHashMap<>();
         pending.entrySet().stream()
@@ -90,7 +97,7 @@ public final class FencedWriter implements AutoCloseable {
         return batch;
     }
 
-    private synchronized void done(Map<String, Write> batch) {
+    private synchronized void completeAll(Map<String, Write> batch) {
         batch.forEach((name, write) -> {
             pending.remove(name, write);
             write.stored.complete(true);

@@ -24,7 +24,10 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Follows the keys with one prefix: reads them in pages, watches them from there, and reads them anew if history is lost. */
+/**
+ * Follows the keys with one prefix: lists them in pages, watches them from there, and lists them again if history is
+ * lost.
+ */
 public final class PrefixWatcher implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PrefixWatcher.class);
     private static final int PAGE = 1000;
@@ -34,17 +37,17 @@ public final class PrefixWatcher implements AutoCloseable {
     private final Consumer<Update> listener;
     private final Thread thread;
     private volatile boolean closed;
-    private volatile boolean wantsList;
-    /** That up to which the listener has been told. */
+    private volatile boolean needsList;
+    /** The last revision that the listener has been given. */
     private long revision;
 
     /** A key, without the prefix, as a change has left it. {@code lease} is 0 for none. */
     public record Change(String key, Optional<String> value, long revision, long lease) {}
 
-    /** Changes in order or, if it is {@code whole}, all keys as of a revision, by name. */
-    public record Update(boolean whole, List<Change> changes, long revision) {}
+    /** Changes in order or, if {@code full}, all keys as of a revision, sorted by name. */
+    public record Update(boolean full, List<Change> changes, long revision) {}
 
-    /** Tells the listener of all that is there before it returns, and of the rest on a thread of its own. */
+    /** Gives the listener all current keys before it returns, and later changes on a thread of its own. */
     public PrefixWatcher(Etcd etcd, String prefix, Consumer<Update> listener) {
         this.etcd = etcd;
         this.prefix = prefix;
@@ -54,9 +57,9 @@ public final class PrefixWatcher implements AutoCloseable {
         thread.start();
     }
 
-    /** For a reader who has found that it lags. */
-    void readAnew() {
-        wantsList = true;
+    /** Lists all keys again, for a listener that has found itself behind etcd. */
+    void relist() {
+        needsList = true;
     }
 
     @Override
@@ -69,7 +72,7 @@ public final class PrefixWatcher implements AutoCloseable {
         while (!closed) {
             try {
                 // A watch from a revision that a restored etcd has not reached would wait for it in silence.
-                if (wantsList || page(etcd.key(prefix), 1, 0).getHeader().getRevision() < revision) {
+                if (needsList || page(etcd.key(prefix), 1, 0).getHeader().getRevision() < revision) {
                     list();
                 }
                 watch();
@@ -81,15 +84,18 @@ public final class PrefixWatcher implements AutoCloseable {
                 if (!closed) {
                     LOG.error("following etcd failed in an unforeseen way", e);
                 }
-                wantsList = true;
+                needsList = true;
                 etcd.pause();
             }
         }
     }
 
-    /** Every page is of the first one's revision. If that is compacted meanwhile, this fails, and is tried again. */
+    /**
+     * All pages are read at the first one's revision. If etcd compacts that meanwhile, the listing fails and is
+     * retried.
+     */
     private void list() {
-        wantsList = true;
+        needsList = true;
         List<Change> all = new ArrayList<>();
         GetResponse page = page(etcd.key(prefix), PAGE, 0);
         long listed = page.getHeader().getRevision();
@@ -98,7 +104,7 @@ public final class PrefixWatcher implements AutoCloseable {
             page = page(page.getKvs().get(page.getKvs().size() - 1).getKey().concat(Etcd.bytes("\0")), PAGE, listed);
             page.getKvs().forEach(entry -> all.add(changeOf(entry, true)));
         }
-        wantsList = false;
+        needsList = false;
         revision = listed;
         listener.accept(new Update(true, all, listed));
     }
@@ -114,9 +120,9 @@ public final class PrefixWatcher implements AutoCloseable {
 
     /** Returns when the watch has ended, for whatever reason. Its queue is emptied as fast as the listener goes. */
     private void watch() throws InterruptedException {
-        BlockingQueue<Object> heard = new LinkedBlockingQueue<>();
+        BlockingQueue<Object> responses = new LinkedBlockingQueue<>();
         Client client = etcd.client();
-        // Without a leader, a member that is cut off would go on saying nothing.
+        // An etcd member that has lost its own leader would otherwise keep the watch open and send nothing.
         WatchOption options = WatchOption.builder()
                 .isPrefix(true)
                 .withRevision(revision + 1)
@@ -124,14 +130,14 @@ public final class PrefixWatcher implements AutoCloseable {
                 .withProgressNotify(true)
                 .build();
         io.etcd.jetcd.Watch.Watcher watcher = client.getWatchClient()
-                .watch(etcd.key(prefix), options, heard::add, heard::add, () -> heard.add("ended"));
+                .watch(etcd.key(prefix), options, responses::add, responses::add, () -> responses.add("ended"));
         try {
-            while (!closed && !wantsList && client == etcd.client()) {
-                Object next = heard.poll(1, TimeUnit.SECONDS);
+            while (!closed && !needsList && client == etcd.client()) {
+                Object next = responses.poll(1, TimeUnit.SECONDS);
                 if (next instanceof WatchResponse response) {
-                    take(response);
+                    deliver(response);
                 } else if (next != null) {
-                    wantsList |= next instanceof CompactedException;
+                    needsList |= next instanceof CompactedException;
                     watcher.close();
                     etcd.pause();
                     return;
@@ -142,7 +148,7 @@ public final class PrefixWatcher implements AutoCloseable {
         }
     }
 
-    private void take(WatchResponse response) {
+    private void deliver(WatchResponse response) {
         List<Change> changes = response.getEvents().stream()
                 .map(event -> changeOf(event.getKeyValue(), event.getEventType() == WatchEvent.EventType.PUT))
                 .filter(change -> change.revision > revision)

@@ -1,4 +1,4 @@
-/** etcd: the connection, a copy of its keys that a watch keeps fresh, and the store on top. Internal. */
+/** The connection to etcd, watches and fenced writes, and the store that the nodes share. Internal. */
 @NullMarked
 package dev.glasshive.cluster.etcd;
 

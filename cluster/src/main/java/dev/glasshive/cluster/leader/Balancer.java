@@ -14,37 +14,37 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
-/** Gives models as many copies as their replicas and their load call for, and evens out the nodes. */
+/** Gives each model as many replicas as its settings and its load call for, and evens out the nodes' memory. */
 final class Balancer {
-    /** A model that has been used this lately is handed over, and may be moved. */
+    /** A model that was used within this time is hot: a leaving node hands it over, and rebalancing may move it. */
     private static final long HOT_NANOS = TimeUnit.MINUTES.toNanos(5);
-    /** After a new copy, the reports take this long to show its effect. */
+    /** The reports take this long to show the effect of a new replica. */
     private static final long SETTLING_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-    private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(30);
-    /** A copy goes if the others would have no more pressure than this. */
-    private static final double CALM_PRESSURE = 0.25;
-    /** Copies move off a node whose share of its memory is this many times another's. */
-    private static final double UNEVEN = 1.25;
+    private static final long SCALE_DOWN_DELAY_NANOS = TimeUnit.SECONDS.toNanos(30);
+    /** A spare replica is released if each of the others would then have no more pressure than this. */
+    private static final double SCALE_DOWN_PRESSURE = 0.25;
+    /** Replicas move off a node whose memory is this many times as full as another's. */
+    private static final double IMBALANCE_RATIO = 1.25;
 
-    private static final int PAIRS_AT_ONCE = 16;
-    private static final int MOVES_OF_A_PAIR = 8;
+    private static final int MAX_PAIRS = 16;
+    private static final int MAX_MOVES_PER_PAIR = 8;
 
-    private final LeaderController director;
-    /** So that a second's work does not grow with the models that are as they should be. */
+    private final LeaderController controller;
+    /** The models that may need a change. Only these are reviewed, so that the work does not grow with all models. */
     private final Set<TrackedModel> watched = new LinkedHashSet<>();
 
     private final List<TrackedModel> moving = new ArrayList<>();
 
-    Balancer(LeaderController director) {
-        this.director = director;
+    Balancer(LeaderController controller) {
+        this.controller = controller;
     }
 
     void watch(TrackedModel model) {
         watched.add(model);
     }
 
-    /** Once a second. */
+    /** Called once a second. */
     void review() {
         for (TrackedModel model : List.copyOf(watched)) {
             if (!adjust(model)) {
@@ -53,102 +53,108 @@ final class Balancer {
         }
         moving.removeIf(model -> !isChanging(model));
         if (moving.isEmpty()) {
-            evenOut();
+            rebalance();
         }
     }
 
-    /** Orders copies of a leaving node's hot models, the last used first, and says how many no other node has yet. */
+    /**
+     * Requests replicas of a leaving node's hot models, the last used first, and counts those that no other node has
+     * yet.
+     */
     ReportReceipt handOver(TrackedNode node) {
-        Map<Boolean, List<TrackedModel>> byHope = node.copies.values().stream()
-                .filter(copy -> isHot(copy) && copy.model.staying().isEmpty())
+        Map<Boolean, List<TrackedModel>> byPlaceable = node.replicas.values().stream()
+                .filter(replica ->
+                        isHot(replica) && replica.model.activeReplicas().isEmpty())
                 .sorted((a, b) -> Long.signum(b.lastUsedNanos() - a.lastUsedNanos()))
-                .map(copy -> copy.model)
-                .collect(Collectors.partitioningBy(model -> director.usableNodes > 0 && !model.isResting()));
-        List<TrackedModel> coming = requireNonNull(byHope.get(true));
+                .map(replica -> replica.model)
+                .collect(Collectors.partitioningBy(model -> controller.usableNodes > 0 && !model.isBackingOff()));
+        List<TrackedModel> coming = requireNonNull(byPlaceable.get(true));
         coming.stream()
                 .filter(model -> !isChanging(model))
                 .forEach(model -> ReplicaDemand.place(model, Demand.Need.REPLICA, null));
         return ReportReceipt.newBuilder()
                 .setHandingOver(coming.size())
-                .setLeftBehind(requireNonNull(byHope.get(false)).size())
+                .setLeftBehind(requireNonNull(byPlaceable.get(false)).size())
                 .build();
     }
 
-    /** False if it needs no further look. */
+    /** Adds or releases a replica if the model needs that. Returns whether the model must be reviewed again. */
     private boolean adjust(TrackedModel model) {
-        List<TrackedReplica> staying = model.staying();
-        if (staying.isEmpty() || isChanging(model)) {
-            return !staying.isEmpty();
+        List<TrackedReplica> active = model.activeReplicas();
+        if (active.isEmpty() || isChanging(model)) {
+            return !active.isEmpty();
         }
-        long now = director.timers.nanoTime();
-        int replicas = model.facts.getReplicas();
-        double pressure = staying.stream().mapToDouble(copy -> copy.pressure).sum();
-        boolean hot = pressure >= staying.size();
-        // A copy that is neither loaded nor on its way is in quarantine, and another would only crash more workers.
-        boolean mayGain = staying.size() < director.usableNodes
-                && !model.isResting()
-                && model.copies.stream().noneMatch(copy -> !copy.isLoaded() && copy.settled.isDone());
-        if (mayGain && staying.size() < replicas) {
+        long now = controller.timers.nanoTime();
+        int wanted = model.facts.getReplicas();
+        double pressure =
+                active.stream().mapToDouble(replica -> replica.pressure).sum();
+        boolean hot = pressure >= active.size();
+        // A replica that is neither loaded nor loading is quarantined, and another would only crash more workers.
+        boolean mayScaleUp = active.size() < controller.usableNodes
+                && !model.isBackingOff()
+                && model.replicas.stream().noneMatch(replica -> !replica.isLoaded() && replica.loadEnded.isDone());
+        if (mayScaleUp && active.size() < wanted) {
             ReplicaDemand.place(model, Demand.Need.REPLICA, null);
-        } else if (mayGain && hot && now - model.calmSinceNanos >= SETTLING_NANOS) {
+        } else if (mayScaleUp && hot && now - model.stableSinceNanos >= SETTLING_NANOS) {
             ReplicaDemand.place(model, Demand.Need.BACKLOG, null);
-        } else if (staying.size() > replicas && !hot) {
-            trim(model, staying, pressure, now);
+        } else if (active.size() > wanted && !hot) {
+            scaleDown(model, active, pressure, now);
         }
-        return hot || staying.size() != replicas;
+        return hot || active.size() != wanted;
     }
 
-    private static void trim(TrackedModel model, List<TrackedReplica> staying, double pressure, long now) {
-        if (pressure > CALM_PRESSURE * (staying.size() - 1)) {
-            model.calmSinceNanos = now - SETTLING_NANOS;
-        } else if (now - model.calmSinceNanos >= CALM_NANOS) {
-            Collections.max(staying, Comparator.comparingDouble(copy -> copy.node.shareWith(0)))
+    private static void scaleDown(TrackedModel model, List<TrackedReplica> active, double pressure, long now) {
+        if (pressure > SCALE_DOWN_PRESSURE * (active.size() - 1)) {
+            model.stableSinceNanos = now - SETTLING_NANOS;
+        } else if (now - model.stableSinceNanos >= SCALE_DOWN_DELAY_NANOS) {
+            Collections.max(active, Comparator.comparingDouble(replica -> replica.node.memoryShareWith(0)))
                     .release("its load no longer needs this copy");
-            // Any further spare goes at the next look.
-            model.calmSinceNanos = now - CALM_NANOS;
+            // Any further spare replica is released at the next review.
+            model.stableSinceNanos = now - SCALE_DOWN_DELAY_NANOS;
         }
     }
 
-    private void evenOut() {
-        List<TrackedNode> emptiestFirst = director.nodes.values().stream()
+    private void rebalance() {
+        List<TrackedNode> emptiestFirst = controller.nodes.values().stream()
                 .filter(TrackedNode::isUsable)
-                .sorted(Comparator.comparingDouble(node -> node.shareWith(0)))
+                .sorted(Comparator.comparingDouble(node -> node.memoryShareWith(0)))
                 .toList();
-        for (int i = 0; i < Math.min(PAIRS_AT_ONCE, emptiestFirst.size() / 2); i++) {
+        for (int i = 0; i < Math.min(MAX_PAIRS, emptiestFirst.size() / 2); i++) {
             move(emptiestFirst.get(emptiestFirst.size() - 1 - i), emptiestFirst.get(i));
         }
     }
 
-    /** A move must leave the giver the fuller of the two, or the copy would come back. */
+    /** The source must remain the fuller of the two nodes, or the replica would be moved back. */
     private void move(TrackedNode from, TrackedNode to) {
         long moved = 0;
         int count = 0;
-        for (TrackedReplica copy : from.copies.values()) {
-            if (count == MOVES_OF_A_PAIR || from.shareWith(-moved) <= UNEVEN * to.shareWith(moved)) {
+        for (TrackedReplica replica : from.replicas.values()) {
+            if (count == MAX_MOVES_PER_PAIR
+                    || from.memoryShareWith(-moved) <= IMBALANCE_RATIO * to.memoryShareWith(moved)) {
                 return;
             }
-            TrackedModel model = copy.model;
-            long with = moved + copy.bytes;
-            if (isHot(copy)
+            TrackedModel model = replica.model;
+            long movedAfter = moved + replica.bytes;
+            if (isHot(replica)
                     && !isChanging(model)
-                    && !model.isResting()
-                    && !to.copies.containsKey(model.facts.getKey())
-                    && from.shareWith(-with) >= to.shareWith(with)) {
-                ReplicaDemand.place(model, Demand.Need.BACKLOG, new ReplicaDemand.Move(copy, to));
+                    && !model.isBackingOff()
+                    && !to.replicas.containsKey(model.facts.getKey())
+                    && from.memoryShareWith(-movedAfter) >= to.memoryShareWith(movedAfter)) {
+                ReplicaDemand.place(model, Demand.Need.BACKLOG, new ReplicaDemand.Move(replica, to));
                 moving.add(model);
-                moved = with;
+                moved = movedAfter;
                 count++;
             }
         }
     }
 
-    private boolean isHot(TrackedReplica copy) {
-        return copy.isLoaded()
-                && (copy.model.isPinned() || director.timers.nanoTime() - copy.lastUsedNanos() < HOT_NANOS);
+    private boolean isHot(TrackedReplica replica) {
+        return replica.isLoaded()
+                && (replica.model.isPinned() || controller.timers.nanoTime() - replica.lastUsedNanos() < HOT_NANOS);
     }
 
     private static boolean isChanging(TrackedModel model) {
-        return model.order != null
-                || model.copies.stream().anyMatch(copy -> !copy.settled.isDone() && copy.node.isUsable());
+        return model.demand != null
+                || model.replicas.stream().anyMatch(replica -> !replica.loadEnded.isDone() && replica.node.isUsable());
     }
 }

@@ -1,6 +1,6 @@
 package dev.glasshive.cluster.leader;
 
-/** The whole cluster, as its leader sees it. {@code nodes} are all members. */
+/** The whole cluster's figures, as its leader sees them. {@code nodes} counts all members. */
 public record ClusterTotals(
         int nodes,
         int reportingNodes,
@@ -8,6 +8,6 @@ public record ClusterTotals(
         long capacityBytes,
         long usedBytes,
         int modelsLoaded,
-        int copies) {
+        int replicas) {
     public static final ClusterTotals NONE = new ClusterTotals(0, 0, 0, 0, 0, 0, 0);
 }

@@ -1,12 +1,13 @@
 package dev.glasshive.cluster.leader;
 
-import dev.glasshive.cluster.wire.CopyRecord;
-import dev.glasshive.cluster.wire.Facts;
+import dev.glasshive.cluster.membership.Member;
 import dev.glasshive.cluster.wire.Key;
 import dev.glasshive.cluster.wire.NodeReport;
 import dev.glasshive.cluster.wire.PlaceReply;
 import dev.glasshive.cluster.wire.PlaceRequest;
+import dev.glasshive.cluster.wire.ReplicaRecord;
 import dev.glasshive.cluster.wire.ReportReceipt;
+import dev.glasshive.cluster.wire.VersionFacts;
 import dev.glasshive.common.Timers;
 import dev.glasshive.scheduler.Scheduler;
 import java.util.HashMap;
@@ -21,20 +22,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One term of a leader. The nodes' reports are the truth, which it passes to a scheduler whose hosts they are, and to
- * etcd. Its state belongs to the scheduler's thread, to which the public methods post.
+ * The leader's state for one term. The nodes' reports are the truth: this passes them to a scheduler whose hosts are
+ * the nodes, and writes them to etcd. Only the scheduler's thread touches the state, and the public methods post to it.
  */
 public final class LeaderController implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LeaderController.class);
     private static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
-    /** Nodes report every second. */
-    private static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(4);
+    /** Nodes report every second. One that has been silent for this long gets no new replicas. */
+    private static final long REPORT_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(4);
 
     final Scheduler scheduler;
     final Timers timers;
     final LeaderEffects effects;
     final Map<String, TrackedNode> nodes = new HashMap<>();
-    /** Those that have a copy or an order. */
+    /** The versions that have a replica or a pending demand for one. */
     final Map<Key, TrackedModel> models = new HashMap<>();
 
     final Balancer balancer = new Balancer(this);
@@ -44,22 +45,19 @@ public final class LeaderController implements AutoCloseable {
 
     private final Executor thread;
     /** What etcd had when the term began, for each node that has not reported yet. */
-    private final Map<String, Map<Key, CopyRecord>> inherited;
+    private final Map<String, Map<Key, ReplicaRecord>> inherited;
 
     private Timers.Alarm nextTick = () -> {};
     private volatile ClusterTotals totals = ClusterTotals.NONE;
 
-    /** A member of the cluster. */
-    public record Node(String id, long capacityBytes, int loadsAtOnce) {}
-
-    /** {@code thread} is the scheduler's, which has no hosts yet. */
+    /** {@code thread} is the scheduler's thread. The scheduler must have no hosts yet. */
     public LeaderController(
             Scheduler scheduler,
             Executor thread,
             Timers timers,
             LeaderEffects effects,
-            List<Node> members,
-            Map<String, Map<Key, CopyRecord>> recorded) {
+            List<Member> members,
+            Map<String, Map<Key, ReplicaRecord>> recorded) {
         this.scheduler = scheduler;
         this.thread = thread;
         this.timers = timers;
@@ -74,7 +72,7 @@ public final class LeaderController implements AutoCloseable {
         });
     }
 
-    public void joined(Node node) {
+    public void joined(Member node) {
         post(() -> nodes.put(node.id(), new TrackedNode(this, node)));
     }
 
@@ -89,16 +87,16 @@ public final class LeaderController implements AutoCloseable {
         return CompletableFuture.supplyAsync(
                 () -> {
                     TrackedNode node = closed ? null : nodes.get(report.getNode());
-                    if (node == null || (node.wantsWhole && !report.getWhole())) {
-                        return ReportReceipt.newBuilder().setWantsWhole(true).build();
+                    if (node == null || (node.wantsFull && !report.getFull())) {
+                        return ReportReceipt.newBuilder().setWantsFull(true).build();
                     }
-                    node.take(report, Objects.requireNonNullElse(inherited.remove(node.id), Map.of()));
+                    node.onReport(report, Objects.requireNonNullElse(inherited.remove(node.id), Map.of()));
                     return node.leaving ? balancer.handOver(node) : ReportReceipt.getDefaultInstance();
                 },
                 thread);
     }
 
-    /** Completes once a node has been chosen, and etcd has that. The load may still be to come. */
+    /** Completes once a node has been chosen and etcd has stored the choice. The load may not have begun yet. */
     public CompletableFuture<PlaceReply> place(PlaceRequest request) {
         CompletableFuture<PlaceReply> reply = new CompletableFuture<>();
         thread.execute(() -> {
@@ -115,18 +113,18 @@ public final class LeaderController implements AutoCloseable {
         return reply;
     }
 
-    /** As of the last second. */
+    /** Returns the totals of the last tick, which is at most a second ago. */
     public ClusterTotals totals() {
         return totals;
     }
 
-    /** The term has ended. Nothing more is written or ordered. */
+    /** Ends the term. Nothing more is written to etcd or sent to a node. */
     @Override
     public void close() {
         post(() -> {
             closed = true;
             nextTick.cancel();
-            giveUpAll();
+            abandonAll();
             nodes.values().forEach(TrackedNode::leave);
         });
     }
@@ -143,25 +141,25 @@ public final class LeaderController implements AutoCloseable {
         });
     }
 
-    TrackedModel model(Facts facts) {
+    TrackedModel model(VersionFacts facts) {
         return models.computeIfAbsent(facts.getKey(), key -> new TrackedModel(this, facts));
     }
 
-    /** Whether a node is usable, or has only just joined. */
-    boolean hasHope() {
+    /** Whether some node is usable, or has just joined and may become usable with its first report. */
+    boolean mayHaveUsableNode() {
         return usableNodes > 0 || nodes.values().stream().anyMatch(node -> !node.hasReported && !node.silent);
     }
 
-    /** Whoever waits for a node loads their model themselves. */
-    void giveUpAll() {
+    /** Tells each node that waits for a placement to load the model itself. */
+    void abandonAll() {
         models.values().stream()
-                .filter(model -> model.askerCount() > 0 || model.order != null)
+                .filter(model -> model.waiterCount() > 0 || model.demand != null)
                 .toList()
-                .forEach(TrackedModel::giveUp);
+                .forEach(TrackedModel::abandon);
     }
 
     private void eraseInherited(String id) {
-        Objects.requireNonNullElse(inherited.remove(id), Map.<Key, CopyRecord>of())
+        Objects.requireNonNullElse(inherited.remove(id), Map.<Key, ReplicaRecord>of())
                 .keySet()
                 .forEach(key -> effects.record(id, key, Optional.empty()));
     }
@@ -171,20 +169,20 @@ public final class LeaderController implements AutoCloseable {
         long now = timers.nanoTime();
         long capacity = 0;
         long used = 0;
-        int copies = 0;
+        int replicas = 0;
         int reporting = 0;
         for (TrackedNode node : nodes.values()) {
-            if (now - node.heardNanos > SILENCE_NANOS) {
+            if (now - node.lastReportNanos > REPORT_TIMEOUT_NANOS) {
                 node.suspect();
             }
             capacity += node.capacityBytes;
             used += node.bytes + node.excessBytes;
-            copies += node.copies.size();
+            replicas += node.replicas.size();
             reporting += node.hasReported && !node.silent ? 1 : 0;
         }
-        totals = new ClusterTotals(nodes.size(), reporting, usableNodes, capacity, used, modelsLoaded, copies);
-        if (!hasHope()) {
-            giveUpAll();
+        totals = new ClusterTotals(nodes.size(), reporting, usableNodes, capacity, used, modelsLoaded, replicas);
+        if (!mayHaveUsableNode()) {
+            abandonAll();
         }
         balancer.review();
     }

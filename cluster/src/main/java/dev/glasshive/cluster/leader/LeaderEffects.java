@@ -1,16 +1,16 @@
 package dev.glasshive.cluster.leader;
 
-import dev.glasshive.cluster.wire.CopyCommand;
-import dev.glasshive.cluster.wire.CopyRecord;
 import dev.glasshive.cluster.wire.Key;
+import dev.glasshive.cluster.wire.ReplicaCommand;
+import dev.glasshive.cluster.wire.ReplicaRecord;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** What a {@link LeaderController} does to the world. No method blocks. */
+/** The writes and commands of a {@link LeaderController}. No method blocks. */
 public interface LeaderEffects {
-    /** Stores or deletes a copy's record, as long as this is the leader. It keeps trying after its result has failed. */
-    CompletableFuture<?> record(String node, Key key, Optional<CopyRecord> record);
+    /** Stores or deletes a replica's record. Even after the future has failed, the write is retried until the term ends. */
+    CompletableFuture<?> record(String node, Key key, Optional<ReplicaRecord> record);
 
-    /** The node's next report tells what has come of it. */
-    CompletableFuture<?> command(String node, CopyCommand command);
+    /** Sends a command to a node, whose next report shows the result. */
+    CompletableFuture<?> command(String node, ReplicaCommand command);
 }

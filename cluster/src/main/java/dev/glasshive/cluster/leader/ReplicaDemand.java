@@ -15,29 +15,29 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
-/** The wish for one copy, while the scheduler has it. */
+/** The demand for one more replica, while it waits in the scheduler. */
 final class ReplicaDemand implements Workload {
     private final TrackedModel model;
-    private final LeaderController director;
+    private final LeaderController controller;
     private final Demand.Need need;
     private final @Nullable Move move;
     private final Ticket ticket;
 
-    /** The new copy is to be on that node, and to take the place of this one. */
+    /** The new replica must be on the node {@code to}, and replaces the replica {@code from}. */
     record Move(TrackedReplica from, TrackedNode to) {}
 
     private ReplicaDemand(TrackedModel model, Demand.Need need, @Nullable Move move) {
         this.model = model;
-        this.director = model.director;
+        this.controller = model.controller;
         this.need = need;
         this.move = move;
-        this.ticket = director.scheduler.ticket(this);
+        this.ticket = controller.scheduler.ticket(this);
     }
 
     static void place(TrackedModel model, Demand.Need need, @Nullable Move move) {
-        ReplicaDemand order = new ReplicaDemand(model, need, move);
-        model.order = order;
-        order.ticket.submit();
+        ReplicaDemand demand = new ReplicaDemand(model, need, move);
+        model.demand = demand;
+        demand.ticket.submit();
     }
 
     void withdraw() {
@@ -61,10 +61,10 @@ final class ReplicaDemand implements Workload {
 
     @Override
     public int waitingRequests() {
-        return model.askerCount();
+        return model.waiterCount();
     }
 
-    /** A node's requests would wait without a word of why. */
+    /** A held demand would keep another node's requests waiting, and that node could not say why. */
     @Override
     public boolean mayBeHeld() {
         return false;
@@ -75,35 +75,36 @@ final class ReplicaDemand implements Workload {
         if (move != null && !(move.to.host.equals(host) && host.memory().shortfall(bytes()) == 0)) {
             return false;
         }
-        TrackedNode node = director.nodes.get(host.id());
+        TrackedNode node = controller.nodes.get(host.id());
         Key key = model.facts.getKey();
-        return equals(model.order)
+        return equals(model.demand)
                 && node != null
                 && !model.failedOn.contains(node.id)
-                && !node.copies.containsKey(key)
-                && !node.going.containsKey(key);
+                && !node.replicas.containsKey(key)
+                && !node.releasing.containsKey(key);
     }
 
     @Override
-    public CompletionStage<Status> load(Reservation room) {
-        TrackedNode node = director.nodes.get(room.host().id());
-        if (!equals(model.order)) {
+    public CompletionStage<Status> load(Reservation reservation) {
+        TrackedNode node = controller.nodes.get(reservation.host().id());
+        if (!equals(model.demand)) {
             return CompletableFuture.completedFuture(Status.unresolvable("it is no longer wanted"));
         }
         if (node == null
-                || !node.host.equals(room.host())
+                || !node.host.equals(reservation.host())
                 || !node.isUsable()
-                || node.copies.containsKey(model.facts.getKey())) {
+                || node.replicas.containsKey(model.facts.getKey())) {
             return CompletableFuture.completedFuture(Status.waiting("the node has changed meanwhile"));
         }
-        model.order = null;
-        TrackedReplica copy = new TrackedReplica(model, node, room, null);
-        copy.load();
-        return copy.settled.thenApply(loaded -> {
-            model.pause =
-                    loaded || need == Demand.Need.FIRST ? null : Backoff.after(model.pause, director.timers.nanoTime());
+        model.demand = null;
+        TrackedReplica replica = new TrackedReplica(model, node, reservation, null);
+        replica.load();
+        return replica.loadEnded.thenApply(loaded -> {
+            model.backoff = loaded || need == Demand.Need.FIRST
+                    ? null
+                    : Backoff.after(model.backoff, controller.timers.nanoTime());
             if (loaded && move != null) {
-                director.post(() -> move.from.release("it has moved to the node " + Text.quote(node.id)));
+                controller.post(() -> move.from.release("it has moved to the node " + Text.quote(node.id)));
             }
             return loaded ? Status.success() : Status.unresolvable("the load failed");
         });
@@ -111,14 +112,14 @@ final class ReplicaDemand implements Workload {
 
     @Override
     public void refused(String reason) {
-        if (!equals(model.order)) {
+        if (!equals(model.demand)) {
             return;
         }
-        model.order = null;
+        model.demand = null;
         if (need == Demand.Need.FIRST) {
             model.answer(PlaceReply.newBuilder().setUnplaceable(reason).build());
         } else if (need == Demand.Need.REPLICA || move != null) {
-            model.pause = Backoff.after(model.pause, director.timers.nanoTime());
+            model.backoff = Backoff.after(model.backoff, controller.timers.nanoTime());
         }
         model.changed();
     }

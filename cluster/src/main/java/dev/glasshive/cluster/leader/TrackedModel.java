@@ -1,7 +1,7 @@
 package dev.glasshive.cluster.leader;
 
-import dev.glasshive.cluster.wire.Facts;
 import dev.glasshive.cluster.wire.PlaceReply;
+import dev.glasshive.cluster.wire.VersionFacts;
 import dev.glasshive.common.Backoff;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
@@ -13,30 +13,30 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A version that has a copy in the cluster, or is to get one. */
+/** The leader's record of a version that has a replica in the cluster, or is about to get one. */
 final class TrackedModel implements Model {
-    final LeaderController director;
-    final List<TrackedReplica> copies = new ArrayList<>(1);
+    final LeaderController controller;
+    final List<TrackedReplica> replicas = new ArrayList<>(1);
 
-    Facts facts;
-    /** Until the scheduler has found it a node, or refused it. */
+    VersionFacts facts;
+    /** The pending demand, until the scheduler has placed or refused it. */
     @Nullable
-    ReplicaDemand order;
-    /** After a further copy has failed. */
+    ReplicaDemand demand;
+    /** Set after an additional replica has failed to load or to find a node. */
     @Nullable
-    Backoff pause;
-    /** Since its copies last changed, or were last needed. */
-    long calmSinceNanos;
+    Backoff backoff;
+    /** When the replicas last changed, or were last all needed. */
+    long stableSinceNanos;
 
-    /** One for each node at most, since a node asks once for all of its requests. */
-    private List<CompletableFuture<PlaceReply>> askers = List.of();
+    /** The pending placement requests. Each node has one at most, since it asks once for all of its callers. */
+    private List<CompletableFuture<PlaceReply>> waiters = List.of();
 
     private boolean loaded;
-    /** The nodes on which, by those who ask now, it has just failed to load. */
+    /** The nodes on which the version has just failed to load, according to the waiters. */
     List<String> failedOn = List.of();
 
-    TrackedModel(LeaderController director, Facts facts) {
-        this.director = director;
+    TrackedModel(LeaderController controller, VersionFacts facts) {
+        this.controller = controller;
         this.facts = facts;
     }
 
@@ -65,92 +65,94 @@ final class TrackedModel implements Model {
         return facts.getPinned();
     }
 
-    /** A copy in quarantine keeps its place, so nobody asks for another. */
+    /** A quarantined replica stays on its node, so the scheduler is never asked for a replacement. */
     @Override
     public Optional<String> quarantine() {
         return Optional.empty();
     }
 
-    int askerCount() {
-        return askers.size();
+    int waiterCount() {
+        return waiters.size();
     }
 
-    /** The loaded copies that count. */
-    List<TrackedReplica> staying() {
-        return copies.stream()
-                .filter(copy -> copy.isLoaded() && copy.node.isUsable())
+    /** Returns the loaded replicas on usable nodes. */
+    List<TrackedReplica> activeReplicas() {
+        return replicas.stream()
+                .filter(replica -> replica.isLoaded() && replica.node.isUsable())
                 .toList();
     }
 
-    boolean isResting() {
-        return pause != null && !pause.isOver(director.timers.nanoTime());
+    boolean isBackingOff() {
+        return backoff != null && !backoff.isOver(controller.timers.nanoTime());
     }
 
-    void await(CompletableFuture<PlaceReply> asker, List<String> failedNodes) {
+    void await(CompletableFuture<PlaceReply> waiter, List<String> failedNodes) {
         failedOn = Stream.concat(failedOn.stream(), failedNodes.stream())
                 .distinct()
                 .toList();
-        askers = Stream.concat(askers.stream(), Stream.of(asker)).toList();
+        waiters = Stream.concat(waiters.stream(), Stream.of(waiter)).toList();
         changed();
     }
 
     void answer(PlaceReply reply) {
-        askers.forEach(asker -> asker.complete(reply));
-        askers = List.of();
+        waiters.forEach(waiter -> waiter.complete(reply));
+        waiters = List.of();
         failedOn = List.of();
     }
 
-    /** Whoever waits loads it where they are. */
-    void giveUp() {
+    /** Tells the waiting nodes to load the version themselves. */
+    void abandon() {
         answer(PlaceReply.getDefaultInstance());
         withdraw();
-        if (copies.isEmpty()) {
-            director.models.remove(facts.getKey(), this);
+        if (replicas.isEmpty()) {
+            controller.models.remove(facts.getKey(), this);
         }
     }
 
-    /** Its copies, their nodes or its order have. */
+    /** Called after a change of the version's replicas, their nodes or its demand. */
     void changed() {
-        if (director.closed) {
+        if (controller.closed) {
             return;
         }
-        boolean now = copies.stream().anyMatch(TrackedReplica::isLoaded);
-        director.modelsLoaded += (now ? 1 : 0) - (loaded ? 1 : 0);
-        loaded = now;
-        calmSinceNanos = director.timers.nanoTime();
-        if (!askers.isEmpty()) {
-            serveAskers();
+        boolean anyLoaded = replicas.stream().anyMatch(TrackedReplica::isLoaded);
+        controller.modelsLoaded += (anyLoaded ? 1 : 0) - (loaded ? 1 : 0);
+        loaded = anyLoaded;
+        stableSinceNanos = controller.timers.nanoTime();
+        if (!waiters.isEmpty()) {
+            answerWaiters();
         }
-        if (copies.isEmpty() && order == null) {
-            director.models.remove(facts.getKey(), this);
-        } else if (copies.size() != facts.getReplicas() || copies.stream().anyMatch(copy -> !copy.node.isUsable())) {
-            director.balancer.watch(this);
+        if (replicas.isEmpty() && demand == null) {
+            controller.models.remove(facts.getKey(), this);
+        } else if (replicas.size() != facts.getReplicas()
+                || replicas.stream().anyMatch(replica -> !replica.node.isUsable())) {
+            controller.balancer.watch(this);
         }
     }
 
-    private void serveAskers() {
-        Optional<TrackedReplica> best = copies.stream()
-                .filter(copy -> copy.takesRequests() && (copy.isLoaded() || !failedOn.contains(copy.node.id)))
+    private void answerWaiters() {
+        Optional<TrackedReplica> best = replicas.stream()
+                .filter(replica ->
+                        replica.takesRequests() && (replica.isLoaded() || !failedOn.contains(replica.node.id)))
                 .max(Comparator.comparing(TrackedReplica::isLoaded));
-        boolean noOther = !failedOn.isEmpty()
-                && director.nodes.values().stream().noneMatch(node -> node.isUsable() && !failedOn.contains(node.id));
-        if (best.isEmpty() && (noOther || !director.hasHope())) {
-            giveUp();
-        } else if (best.isEmpty() && (order == null || order.need() != Demand.Need.FIRST)) {
+        boolean failedEverywhere = !failedOn.isEmpty()
+                && controller.nodes.values().stream().noneMatch(node -> node.isUsable() && !failedOn.contains(node.id));
+        if (best.isEmpty() && (failedEverywhere || !controller.mayHaveUsableNode())) {
+            abandon();
+        } else if (best.isEmpty() && (demand == null || demand.need() != Demand.Need.FIRST)) {
             withdraw();
             ReplicaDemand.place(this, Demand.Need.FIRST, null);
         } else if (best.isPresent() && best.get().isAnnounced()) {
             answer(PlaceReply.newBuilder().setNode(best.get().node.id).build());
-            if (order != null && order.need() == Demand.Need.FIRST) {
+            if (demand != null && demand.need() == Demand.Need.FIRST) {
                 withdraw();
             }
         }
     }
 
     private void withdraw() {
-        if (order != null) {
-            order.withdraw();
-            order = null;
+        if (demand != null) {
+            demand.withdraw();
+            demand = null;
         }
     }
 }

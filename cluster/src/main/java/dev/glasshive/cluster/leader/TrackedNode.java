@@ -1,10 +1,11 @@
 package dev.glasshive.cluster.leader;
 
-import dev.glasshive.cluster.wire.CopyRecord;
-import dev.glasshive.cluster.wire.Holding;
+import dev.glasshive.cluster.membership.Member;
+import dev.glasshive.cluster.wire.HeldReplica;
 import dev.glasshive.cluster.wire.Key;
 import dev.glasshive.cluster.wire.NodeReport;
-import dev.glasshive.cluster.wire.Use;
+import dev.glasshive.cluster.wire.ReplicaRecord;
+import dev.glasshive.cluster.wire.ReplicaUsage;
 import dev.glasshive.scheduler.HostState;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -13,63 +14,66 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** A node, as the leader keeps it. */
+/** The leader's record of a node. */
 final class TrackedNode {
     final String id;
     final long capacityBytes;
     final HostState host;
-    final Map<Key, TrackedReplica> copies = new HashMap<>();
-    /** Those that it has been told to free. */
-    final Map<Key, TrackedReplica> going = new HashMap<>();
+    final Map<Key, TrackedReplica> replicas = new HashMap<>();
+    /** The replicas that the node has been told to free, and has not yet reported as gone. */
+    final Map<Key, TrackedReplica> releasing = new HashMap<>();
 
     long bytes;
     long excessBytes;
-    long heardNanos;
+    long lastReportNanos;
     boolean hasReported;
-    boolean wantsWhole = true;
+    boolean wantsFull = true;
     boolean silent;
     boolean leaving;
 
-    private final LeaderController director;
+    private final LeaderController controller;
     private double load;
     private boolean impaired;
     private boolean usable;
     private boolean gone;
 
-    TrackedNode(LeaderController director, LeaderController.Node node) {
-        this.director = director;
+    TrackedNode(LeaderController controller, Member node) {
+        this.controller = controller;
         this.id = node.id();
         this.capacityBytes = node.capacityBytes();
-        this.heardNanos = director.timers.nanoTime();
-        this.host = director.scheduler.addNode(id, capacityBytes, node.loadsAtOnce(), () -> load);
+        this.lastReportNanos = controller.timers.nanoTime();
+        this.host = controller.scheduler.addNode(id, capacityBytes, node.loadsAtOnce(), () -> load);
     }
 
-    /** Whether it may get new copies, and its copies count. */
+    /** Whether the node may get new replicas, and its replicas count towards a model's number. */
     boolean isUsable() {
         return usable;
     }
 
-    /** Of its memory, if it had so many bytes more. */
-    double shareWith(long moreBytes) {
+    /** Returns the share of the node's memory that would be used with so many bytes more. */
+    double memoryShareWith(long moreBytes) {
         return (double) (bytes + moreBytes) / (double) capacityBytes;
     }
 
-    /** Until its next report. */
+    /** Makes the node unusable until its next report. */
     void suspect() {
         silent = true;
-        review();
+        updateUsable();
     }
 
-    /** {@code recorded} is what etcd has of it, if this is its first report of the term. */
-    void take(NodeReport report, Map<Key, CopyRecord> recorded) {
-        long now = director.timers.nanoTime();
-        heardNanos = now;
+    /**
+     * {@code recorded} holds the node's records in etcd if this is its first report of the term, and is empty
+     * otherwise.
+     */
+    void onReport(NodeReport report, Map<Key, ReplicaRecord> recorded) {
+        long now = controller.timers.nanoTime();
+        lastReportNanos = now;
         hasReported = true;
-        wantsWhole = false;
+        wantsFull = false;
         silent = false;
         if (report.getLeaving() && !leaving) {
-            // Each of its models gets one more try.
-            copies.values().forEach(copy -> copy.model.pause = null);
+            // Each of a leaving node's models gets one more try at a replica elsewhere.
+            replicas.values().forEach(replica -> replica.model.backoff = null);
         }
         leaving = report.getLeaving();
         impaired = report.getImpaired();
@@ -78,61 +82,61 @@ final class TrackedNode {
             excessBytes = report.getExcessBytes();
             host.setExcess(excessBytes);
         }
-        review();
-        (report.getWhole() ? absentFrom(report, recorded) : report.getGoneList())
+        updateUsable();
+        (report.getFull() ? absentFrom(report, recorded) : report.getGoneList())
                 .forEach(key -> erase(key, recorded.containsKey(key)));
-        for (Holding holding : report.getHeldList()) {
-            Key key = holding.getFacts().getKey();
-            Optional.ofNullable(going.remove(key)).ifPresent(TrackedReplica::free);
-            TrackedReplica copy = copies.get(key);
-            if (copy == null) {
-                TrackedModel model = director.model(holding.getFacts());
-                copy = new TrackedReplica(
-                        model, this, host.adopt(model, holding.getFacts().getBytes()), recorded.get(key));
+        for (HeldReplica held : report.getHeldList()) {
+            Key key = held.getFacts().getKey();
+            Optional.ofNullable(releasing.remove(key)).ifPresent(TrackedReplica::free);
+            TrackedReplica replica = replicas.get(key);
+            if (replica == null) {
+                TrackedModel model = controller.model(held.getFacts());
+                replica = new TrackedReplica(
+                        model, this, host.adopt(model, held.getFacts().getBytes()), recorded.get(key));
             }
-            copy.take(holding);
+            replica.update(held);
         }
-        for (Use use : report.getUsesList()) {
-            Optional.ofNullable(copies.get(use.getKey())).ifPresent(copy -> copy.take(use, now));
+        for (ReplicaUsage usage : report.getUsageList()) {
+            Optional.ofNullable(replicas.get(usage.getKey())).ifPresent(replica -> replica.update(usage, now));
         }
-        director.scheduler.noteIdle();
+        controller.scheduler.noteIdle();
     }
 
-    /** It has left the cluster, or the term has ended. */
+    /** Called when the node has left the cluster, or the term has ended. */
     void leave() {
         gone = true;
-        review();
-        List.copyOf(copies.values()).forEach(TrackedReplica::erase);
-        going.values().forEach(TrackedReplica::free);
-        going.clear();
-        director.scheduler.removeNode(host);
+        updateUsable();
+        List.copyOf(replicas.values()).forEach(TrackedReplica::erase);
+        releasing.values().forEach(TrackedReplica::free);
+        releasing.clear();
+        controller.scheduler.removeNode(host);
     }
 
-    private List<Key> absentFrom(NodeReport report, Map<Key, CopyRecord> recorded) {
-        Set<Key> absent = new HashSet<>(copies.keySet());
-        absent.addAll(going.keySet());
+    private List<Key> absentFrom(NodeReport report, Map<Key, ReplicaRecord> recorded) {
+        Set<Key> absent = new HashSet<>(replicas.keySet());
+        absent.addAll(releasing.keySet());
         absent.addAll(recorded.keySet());
-        report.getHeldList().forEach(holding -> absent.remove(holding.getFacts().getKey()));
+        report.getHeldList().forEach(held -> absent.remove(held.getFacts().getKey()));
         return List.copyOf(absent);
     }
 
     private void erase(Key key, boolean isRecorded) {
-        Optional.ofNullable(going.remove(key)).ifPresent(TrackedReplica::free);
-        TrackedReplica copy = copies.get(key);
-        if (copy != null) {
-            copy.erase();
+        Optional.ofNullable(releasing.remove(key)).ifPresent(TrackedReplica::free);
+        TrackedReplica replica = replicas.get(key);
+        if (replica != null) {
+            replica.erase();
         } else if (isRecorded) {
-            director.effects.record(id, key, Optional.empty());
+            controller.effects.record(id, key, Optional.empty());
         }
     }
 
-    private void review() {
-        boolean now = hasReported && !silent && !leaving && !impaired && !gone;
-        if (now != usable) {
-            usable = now;
-            director.usableNodes += now ? 1 : -1;
-            host.setDraining(!now);
-            List.copyOf(copies.values()).forEach(copy -> copy.model.changed());
+    private void updateUsable() {
+        boolean usableNow = hasReported && !silent && !leaving && !impaired && !gone;
+        if (usableNow != usable) {
+            usable = usableNow;
+            controller.usableNodes += usable ? 1 : -1;
+            host.setDraining(!usable);
+            List.copyOf(replicas.values()).forEach(replica -> replica.model.changed());
         }
     }
 }

@@ -1,10 +1,10 @@
 package dev.glasshive.cluster.leader;
 
-import dev.glasshive.cluster.wire.CopyCommand;
-import dev.glasshive.cluster.wire.CopyRecord;
-import dev.glasshive.cluster.wire.Holding;
+import dev.glasshive.cluster.wire.HeldReplica;
 import dev.glasshive.cluster.wire.Key;
-import dev.glasshive.cluster.wire.Use;
+import dev.glasshive.cluster.wire.ReplicaCommand;
+import dev.glasshive.cluster.wire.ReplicaRecord;
+import dev.glasshive.cluster.wire.ReplicaUsage;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.scheduler.Occupant;
 import dev.glasshive.scheduler.Reservation;
@@ -13,106 +13,109 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One node's copy of one version, from the order for it, or the first report of it, until it has gone. */
+/** The leader's record of one replica, from its placement or its first report until it has gone. */
 final class TrackedReplica implements Occupant {
-    private static final CopyRecord LOADING = CopyRecord.getDefaultInstance();
+    private static final ReplicaRecord LOADING = ReplicaRecord.getDefaultInstance();
 
     final TrackedModel model;
     final TrackedNode node;
-    /** Completes when its load has ended: true if well. */
-    final CompletableFuture<Boolean> settled = new CompletableFuture<>();
+    /** Completes when the load has ended, with true if it has succeeded. */
+    final CompletableFuture<Boolean> loadEnded = new CompletableFuture<>();
 
     long bytes;
     float pressure;
 
-    private final LeaderController director;
-    private final Reservation room;
-    /** As etcd has it, or is about to. */
-    private @Nullable CopyRecord record;
+    private final LeaderController controller;
+    private final Reservation reservation;
+    /** The record that etcd has, or is about to get. */
+    private @Nullable ReplicaRecord record;
 
     private long lastUsedNanos;
     private boolean busy;
-    /** Whether callers may be sent to it: etcd has taken the leader's word for it, or its node has it. */
+    /** Whether callers may be sent here: etcd has stored the placement, or the node has reported the replica. */
     private boolean announced;
 
-    TrackedReplica(TrackedModel model, TrackedNode node, Reservation room, @Nullable CopyRecord recorded) {
+    TrackedReplica(TrackedModel model, TrackedNode node, Reservation reservation, @Nullable ReplicaRecord recorded) {
         this.model = model;
         this.node = node;
-        this.director = model.director;
-        this.room = room;
+        this.controller = model.controller;
+        this.reservation = reservation;
         this.record = recorded;
-        this.lastUsedNanos = director.timers.nanoTime();
-        resize(room.bytes());
-        node.copies.put(key(), this);
-        model.copies.add(this);
+        this.lastUsedNanos = controller.timers.nanoTime();
+        resize(reservation.bytes());
+        node.replicas.put(key(), this);
+        model.replicas.add(this);
     }
 
     boolean isLoaded() {
-        return record != null && record.getState() == CopyRecord.State.LOADED;
+        return record != null && record.getState() == ReplicaRecord.State.LOADED;
     }
 
     boolean isAnnounced() {
         return announced;
     }
 
-    /** One on a node that is impaired still serves, if it is loaded. */
+    /** A loaded replica still serves if its node is only impaired. */
     boolean takesRequests() {
         return node.isUsable() || (isLoaded() && !node.silent && !node.leaving);
     }
 
-    /** etcd first, so that a leader that has been replaced starts nothing. */
+    /** Writes to etcd before it commands the node, so that a leader that has been replaced starts no load. */
     void load() {
         record = LOADING;
-        director.effects
+        controller
+                .effects
                 .record(node.id, key(), Optional.of(LOADING))
-                .whenComplete((stored, failure) -> director.post(() -> {
+                .whenComplete((stored, failure) -> controller.post(() -> {
                     if (!isCurrent()) {
                         return;
                     }
                     if (failure != null && !announced) {
-                        director.giveUpAll();
+                        controller.abandonAll();
                         erase();
                         return;
                     }
                     announced = true;
-                    command(CopyCommand.newBuilder().setAction(CopyCommand.Action.LOAD), this::erase);
+                    command(ReplicaCommand.newBuilder().setAction(ReplicaCommand.Action.LOAD), this::erase);
                     model.changed();
                 }));
     }
 
-    void take(Holding holding) {
-        CopyRecord reported = holding.getRecord();
+    void update(HeldReplica held) {
+        ReplicaRecord reported = held.getRecord();
         announced = true;
         if (!reported.equals(record)) {
             record = reported;
-            director.effects.record(node.id, key(), Optional.of(reported));
+            controller.effects.record(node.id, key(), Optional.of(reported));
         }
         if (isLoaded() || model.facts.getBytes() == 0) {
-            model.facts = holding.getFacts();
+            model.facts = held.getFacts();
         }
-        if (reported.getState() != CopyRecord.State.LOADING) {
-            resize(holding.getFacts().getBytes());
-            room.settle(bytes, this);
-            settled.complete(isLoaded());
+        if (reported.getState() != ReplicaRecord.State.LOADING) {
+            resize(held.getFacts().getBytes());
+            reservation.settle(bytes, this);
+            loadEnded.complete(isLoaded());
         }
         model.changed();
     }
 
-    void take(Use use, long now) {
-        lastUsedNanos = now - use.getIdleNanos();
-        busy = use.getBusy();
-        pressure = use.getPressure();
+    void update(ReplicaUsage usage, long now) {
+        lastUsedNanos = now - usage.getIdleNanos();
+        busy = usage.getBusy();
+        pressure = usage.getPressure();
         if (pressure >= 1) {
-            director.balancer.watch(model);
+            controller.balancer.watch(model);
         }
     }
 
-    /** Has its node free it, but not for room. */
+    /** Tells the node to free the replica. This does not count as an eviction. */
     void release(String why) {
-        drop(CopyCommand.newBuilder().setAction(CopyCommand.Action.RELEASE).setReason(why));
+        drop(ReplicaCommand.newBuilder()
+                .setAction(ReplicaCommand.Action.RELEASE)
+                .setReason(why));
     }
 
-    /** Its node does not have it. */
+    /** Forgets a replica that its node does not have. */
     void erase() {
         if (isCurrent()) {
             detach();
@@ -121,8 +124,8 @@ final class TrackedReplica implements Occupant {
     }
 
     void free() {
-        room.freed();
-        settled.complete(false);
+        reservation.freed();
+        loadEnded.complete(false);
     }
 
     @Override
@@ -137,65 +140,66 @@ final class TrackedReplica implements Occupant {
 
     @Override
     public boolean isSpare() {
-        return model.copies.indexOf(this) >= model.facts.getReplicas();
+        return model.replicas.indexOf(this) >= model.facts.getReplicas();
     }
 
     @Override
     public void evict(Optional<Model> forWhom) {
-        drop(CopyCommand.newBuilder()
-                .setAction(CopyCommand.Action.EVICT)
+        drop(ReplicaCommand.newBuilder()
+                .setAction(ReplicaCommand.Action.EVICT)
                 .setReason(PlacementHistory.reasonForEvicting(forWhom))
                 .setForModel(forWhom.map(Model::name).orElse("")));
     }
 
-    private void drop(CopyCommand.Builder command) {
+    private void drop(ReplicaCommand.Builder command) {
         if (!isCurrent()) {
             return;
         }
-        node.going.put(key(), this);
+        node.releasing.put(key(), this);
         Runnable forget = () -> {
-            if (node.going.remove(key(), this)) {
-                node.wantsWhole = true;
+            if (node.releasing.remove(key(), this)) {
+                node.wantsFull = true;
                 free();
             }
         };
-        detach().whenComplete((deleted, failure) -> director.post(() -> {
+        detach().whenComplete((deleted, failure) -> controller.post(() -> {
             if (failure != null) {
                 forget.run();
-            } else if (equals(node.going.get(key()))) {
+            } else if (equals(node.releasing.get(key()))) {
                 command(command, forget);
             }
         }));
     }
 
     private CompletableFuture<?> detach() {
-        node.copies.remove(key());
-        model.copies.remove(this);
+        node.replicas.remove(key());
+        model.replicas.remove(this);
         node.bytes -= bytes;
-        CompletableFuture<?> deleted =
-                director.closed ? new CompletableFuture<>() : director.effects.record(node.id, key(), Optional.empty());
+        CompletableFuture<?> deleted = controller.closed
+                ? new CompletableFuture<>()
+                : controller.effects.record(node.id, key(), Optional.empty());
         model.changed();
         return deleted;
     }
 
-    private void command(CopyCommand.Builder command, Runnable ifLost) {
-        director.effects.command(node.id, command.setKey(key()).build()).exceptionally(failure -> {
-            director.post(() -> {
+    private void command(ReplicaCommand.Builder command, Runnable onFailure) {
+        controller.effects.command(node.id, command.setKey(key()).build()).exceptionally(failure -> {
+            controller.post(() -> {
                 node.suspect();
-                node.wantsWhole = true;
-                ifLost.run();
+                node.wantsFull = true;
+                onFailure.run();
             });
             return null;
         });
     }
 
-    private void resize(long now) {
-        node.bytes += now - bytes;
-        bytes = now;
+    private void resize(long newBytes) {
+        node.bytes += newBytes - bytes;
+        bytes = newBytes;
     }
 
     private boolean isCurrent() {
-        return equals(node.copies.get(key()));
+        return equals(node.replicas.get(key()));
     }
 
     private Key key() {

@@ -1,4 +1,4 @@
-/** What a cluster's leader decides: which node holds which model. It knows no socket. Internal. */
+/** The leader, which decides which node holds which model. Internal. */
 @NullMarked
 package dev.glasshive.cluster.leader;
 

@@ -3,9 +3,9 @@ package dev.glasshive.cluster.leader;
 import static dev.glasshive.cluster.leader.SimulatedCluster.model;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.cluster.wire.Facts;
 import dev.glasshive.cluster.wire.Key;
 import dev.glasshive.cluster.wire.PlaceReply;
+import dev.glasshive.cluster.wire.VersionFacts;
 import dev.glasshive.metrics.Registry;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +29,7 @@ class LeaderControllerTest {
     }
 
     @Test
-    void nodesThatAskAtOnceShareOneCopy() {
+    void nodesThatAskAtOnceShareOneReplica() {
         start(3, 100);
         List<CompletableFuture<PlaceReply>> replies =
                 Stream.generate(() -> cluster.ask(model("m", 10))).limit(3).toList();
@@ -42,7 +42,7 @@ class LeaderControllerTest {
     }
 
     @Test
-    void aNodeThatCannotBeReachedIsPassedOverAndItsSpareCopyGoesLater() {
+    void aNodeThatCannotBeReachedIsPassedOverAndItsSpareReplicaGoesLater() {
         start(2, 100);
         String first = place(model("m", 10));
         CompletableFuture<PlaceReply> second = cluster.ask(model("m", 10), first);
@@ -56,23 +56,23 @@ class LeaderControllerTest {
     }
 
     @Test
-    void copiesFollowPressureUpAndDownToTheReplicas() {
+    void replicasFollowPressureUpAndDownToTheReplicas() {
         start(4, 100);
-        Facts model = model("m", 10).toBuilder().setReplicas(2).build();
+        VersionFacts model = model("m", 10).toBuilder().setReplicas(2).build();
         place(model);
         cluster.pass(2);
         assertThat(holders("m")).hasSize(2);
 
-        press(model, 2.5f, 20);
+        applyPressure(model, 2.5f, 20);
         assertThat(holders("m")).hasSize(3);
-        press(model, 1, 60);
+        applyPressure(model, 1, 60);
         assertThat(holders("m")).hasSize(3);
-        press(model, 0, 35);
+        applyPressure(model, 0, 35);
         assertThat(holders("m")).hasSize(2);
     }
 
     @Test
-    void aPinnedCopyStaysAndWhatCannotFitIsRefusedWithTheReason() {
+    void aPinnedReplicaStaysAndWhatCannotFitIsRefusedWithTheReason() {
         start(1, 100);
         place(model("pinned", 60).toBuilder().setPinned(true).build());
         CompletableFuture<PlaceReply> refused = cluster.ask(model("other", 60));
@@ -114,7 +114,7 @@ class LeaderControllerTest {
         cluster.pass(10);
 
         assertThat(cluster.nodes.get("new").held.size()).isBetween(17, 20);
-        assertThat(cluster.totals().copies()).isEqualTo(60);
+        assertThat(cluster.totals().replicas()).isEqualTo(60);
         assertThat(cluster.records).isEqualTo(records);
     }
 
@@ -131,7 +131,7 @@ class LeaderControllerTest {
     }
 
     @Test
-    void withNoNodeToChooseTheAskerLoadsItItself() {
+    void withNoNodeToChooseTheCallerLoadsItItself() {
         start(1, 100);
         cluster.nodes.get("n0").frozen = true;
         cluster.pass(6);
@@ -141,14 +141,14 @@ class LeaderControllerTest {
 
     @ParameterizedTest
     @MethodSource("seeds")
-    void afterAnyMishapsEveryAskerHasAnAnswerAndEtcdHasWhatTheNodesHave(int seed) {
+    void afterAnyFaultsEveryCallerHasAnAnswerAndEtcdHasWhatTheNodesHave(int seed) {
         Random random = new Random(seed);
         List<CompletableFuture<PlaceReply>> replies = new ArrayList<>();
         start(3, 100);
         cluster.faults = () -> random.nextInt(15) == 0;
         for (int i = 0; i < 300; i++) {
             int number = random.nextInt(30);
-            Facts model = model("m" + number, 5 + number).toBuilder()
+            VersionFacts model = model("m" + number, 5 + number).toBuilder()
                     .setReplicas(number % 10 == 0 ? 2 : 1)
                     .build();
             String id = "n" + random.nextInt(4);
@@ -192,14 +192,14 @@ class LeaderControllerTest {
         cluster.pass(1);
     }
 
-    private String place(Facts model) {
+    private String place(VersionFacts model) {
         CompletableFuture<PlaceReply> reply = cluster.ask(model);
         cluster.settle();
         return reply.getNow(null).getNode();
     }
 
-    /** Shares this much pressure among its copies. */
-    private void press(Facts model, float pressure, int seconds) {
+    /** Spreads this much pressure over the model's replicas. */
+    private void applyPressure(VersionFacts model, float pressure, int seconds) {
         for (int i = 0; i < seconds; i++) {
             List<String> holders = holders(model.getKey().getName());
             holders.forEach(id -> cluster.nodes.get(id).use(model.getKey(), pressure / holders.size()));

@@ -1,13 +1,14 @@
 package dev.glasshive.cluster.leader;
 
-import dev.glasshive.cluster.wire.CopyCommand;
-import dev.glasshive.cluster.wire.CopyRecord;
-import dev.glasshive.cluster.wire.Facts;
+import dev.glasshive.cluster.membership.Member;
 import dev.glasshive.cluster.wire.Key;
 import dev.glasshive.cluster.wire.NodeReport;
 import dev.glasshive.cluster.wire.PlaceReply;
 import dev.glasshive.cluster.wire.PlaceRequest;
-import dev.glasshive.cluster.wire.Use;
+import dev.glasshive.cluster.wire.ReplicaCommand;
+import dev.glasshive.cluster.wire.ReplicaRecord;
+import dev.glasshive.cluster.wire.ReplicaUsage;
+import dev.glasshive.cluster.wire.VersionFacts;
 import dev.glasshive.common.Timers;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.scheduler.Alarms;
@@ -30,11 +31,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** The real director and scheduler, with nodes and an etcd that are only maps, and a thread and a clock that are turned by hand. */
+/** The real leader and scheduler. The nodes and etcd are maps, and the caller runs the tasks and advances the clock. */
 public final class SimulatedCluster implements Timers, LeaderEffects {
     public final Map<String, Node> nodes = new TreeMap<>();
-    /** By node. */
-    public final Map<String, Map<Key, CopyRecord>> etcd = new HashMap<>();
+    /** The replicas' records, by node. */
+    public final Map<String, Map<Key, ReplicaRecord>> etcd = new HashMap<>();
 
     public final Map<Key, Node> lastLoadedOn = new HashMap<>();
 
@@ -48,24 +49,24 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
     private final Queue<Runnable> leadersTasks = new ArrayDeque<>();
     private final Queue<Runnable> network = new ArrayDeque<>();
     private final Map<Runnable, Long> alarms = new LinkedHashMap<>();
-    private final Map<Key, Facts> asked = new HashMap<>();
+    private final Map<Key, VersionFacts> asked = new HashMap<>();
     private final Scheduler scheduler;
     private final Random random = new Random(1);
-    private LeaderController director;
+    private LeaderController controller;
     private long now = Long.MAX_VALUE - 5;
 
     /** A node whose loads take no time. */
     public final class Node {
         public final String id;
-        public final Map<Key, Facts> held = new HashMap<>();
+        public final Map<Key, VersionFacts> held = new HashMap<>();
         final long capacity;
         boolean leaving;
         boolean frozen;
         int handingOver;
 
-        private final Map<Key, Use> uses = new HashMap<>();
+        private final Map<Key, ReplicaUsage> uses = new HashMap<>();
         private final Set<Key> dirty = new HashSet<>();
-        private boolean whole = true;
+        private boolean full = true;
         private boolean reporting;
 
         Node(String id, long capacity) {
@@ -73,15 +74,21 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
             this.capacity = capacity;
         }
 
-        /** As when it is asked for while there is no leader. */
-        public void load(Facts model) {
+        /** Loads a model without a command, as a node does while there is no leader. */
+        public void load(VersionFacts model) {
             held.put(model.getKey(), model);
             lastLoadedOn.put(model.getKey(), this);
             dirty.add(model.getKey());
         }
 
         public void use(Key key, float pressure) {
-            uses.put(key, Use.newBuilder().setKey(key).setPressure(pressure).build());
+            uses.put(
+                    key,
+                    ReplicaUsage.newBuilder().setKey(key).setPressure(pressure).build());
+        }
+
+        Member member() {
+            return new Member(id, "localhost", 1, false, capacity, 4, "");
         }
 
         void drop(Key key) {
@@ -90,7 +97,7 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
         }
 
         long bytes() {
-            return held.values().stream().mapToLong(Facts::getBytes).sum();
+            return held.values().stream().mapToLong(VersionFacts::getBytes).sum();
         }
 
         private void report(boolean periodic) {
@@ -98,29 +105,30 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
                 return;
             }
             NodeReport.Builder report =
-                    NodeReport.newBuilder().setNode(id).setWhole(whole).setLeaving(leaving);
-            for (Key key : whole ? held.keySet() : dirty) {
+                    NodeReport.newBuilder().setNode(id).setFull(full).setLeaving(leaving);
+            for (Key key : full ? held.keySet() : dirty) {
                 if (held.containsKey(key)) {
                     report.addHeldBuilder()
                             .setFacts(held.get(key))
                             .getRecordBuilder()
-                            .setState(CopyRecord.State.LOADED);
+                            .setState(ReplicaRecord.State.LOADED);
                 } else {
                     report.addGone(key);
                 }
             }
             dirty.clear();
             if (periodic) {
-                report.addAllUses(uses.values());
+                report.addAllUsage(uses.values());
                 uses.clear();
             }
             reporting = true;
-            director.report(report.build())
+            controller
+                    .report(report.build())
                     .thenAccept(receipt -> network.add(() -> {
                         reporting = false;
-                        whole = receipt.getWantsWhole();
+                        full = receipt.getWantsFull();
                         handingOver = receipt.getHandingOver();
-                        if (whole ? !report.getWhole() : !dirty.isEmpty()) {
+                        if (full ? !report.getFull() : !dirty.isEmpty()) {
                             report(false);
                         }
                     }));
@@ -142,8 +150,8 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
         elect();
     }
 
-    public static Facts model(String name, long bytes) {
-        return Facts.newBuilder()
+    public static VersionFacts model(String name, long bytes) {
+        return VersionFacts.newBuilder()
                 .setKey(Key.newBuilder().setName(name).setVersion("1"))
                 .setNumber(1)
                 .setType("onnx")
@@ -155,47 +163,45 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
     public Node add(String id, long capacity) {
         Node node = new Node(id, capacity);
         nodes.put(id, node);
-        director.joined(new LeaderController.Node(id, capacity, 4));
+        controller.joined(node.member());
         return node;
     }
 
     public void remove(String id) {
         nodes.remove(id);
-        director.left(id);
+        controller.left(id);
     }
 
     /** Begins a new term. */
     public void elect() {
-        if (director != null) {
-            director.close();
+        if (controller != null) {
+            controller.close();
             settle();
         }
-        Map<String, Map<Key, CopyRecord>> recorded = new HashMap<>();
-        etcd.forEach((node, copies) -> recorded.put(node, new HashMap<>(copies)));
-        director = new LeaderController(
+        Map<String, Map<Key, ReplicaRecord>> recorded = new HashMap<>();
+        etcd.forEach((node, replicas) -> recorded.put(node, new HashMap<>(replicas)));
+        controller = new LeaderController(
                 scheduler,
                 leadersTasks::add,
                 this,
                 this,
-                nodes.values().stream()
-                        .map(node -> new LeaderController.Node(node.id, node.capacity, 4))
-                        .toList(),
+                nodes.values().stream().map(Node::member).toList(),
                 recorded);
     }
 
-    public CompletableFuture<PlaceReply> ask(Facts model, String... unreachable) {
+    public CompletableFuture<PlaceReply> ask(VersionFacts model, String... unreachable) {
         asked.put(model.getKey(), model);
-        return director.place(PlaceRequest.newBuilder()
+        return controller.place(PlaceRequest.newBuilder()
                 .setFacts(model)
                 .addAllUnreachable(List.of(unreachable))
                 .build());
     }
 
     public ClusterTotals totals() {
-        return director.totals();
+        return controller.totals();
     }
 
-    /** Each node reports once in each. */
+    /** Advances the clock. Each node reports once in each second. */
     public void pass(int seconds) {
         for (int i = 0; i < seconds; i++) {
             nodes.values().forEach(node -> node.report(true));
@@ -229,7 +235,7 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
     }
 
     @Override
-    public CompletableFuture<?> record(String node, Key key, Optional<CopyRecord> record) {
+    public CompletableFuture<?> record(String node, Key key, Optional<ReplicaRecord> record) {
         CompletableFuture<Boolean> stored = new CompletableFuture<>();
         network.add(() -> {
             records++;
@@ -240,13 +246,13 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
     }
 
     @Override
-    public CompletableFuture<?> command(String id, CopyCommand command) {
+    public CompletableFuture<?> command(String id, ReplicaCommand command) {
         CompletableFuture<Boolean> taken = new CompletableFuture<>();
         network.add(() -> {
             Node node = nodes.get(id);
             boolean fails = node == null || node.frozen || faults.getAsBoolean();
             if (node != null && !node.frozen && (!fails || random.nextBoolean())) {
-                obey(node, command);
+                execute(node, command);
             }
             end(taken, fails);
         });
@@ -270,8 +276,8 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
         return () -> alarms.remove(distinct);
     }
 
-    private void obey(Node node, CopyCommand command) {
-        if (command.getAction() == CopyCommand.Action.LOAD) {
+    private void execute(Node node, ReplicaCommand command) {
+        if (command.getAction() == ReplicaCommand.Action.LOAD) {
             Key key = command.getKey();
             node.load(
                     asked.containsKey(key)

@@ -1,5 +1,6 @@
 package dev.glasshive.core.state;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.RunFolder;
 import java.io.IOException;
@@ -9,6 +10,7 @@ import org.sqlite.SQLiteJDBCLoader;
 
 /** Loads SQLite's native library without leaving a copy of it behind. */
 final class SqliteLibrary {
+    @GuardedBy("SqliteLibrary.class")
     private static boolean loaded;
 
     private SqliteLibrary() {}

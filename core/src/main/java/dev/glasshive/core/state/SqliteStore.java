@@ -1,5 +1,6 @@
 package dev.glasshive.core.state;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Failures;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -24,7 +25,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A store in one folder, for one server. Its file is made at the first change, so most servers never load SQLite. */
+/** A single server's store, in one folder. The file is created at the first change, so most servers never load SQLite. */
 public final class SqliteStore implements Store {
     public static final long MAX_BYTES = 256 << 20;
 
@@ -36,12 +37,23 @@ public final class SqliteStore implements Store {
     private final Path nativeParent;
     private final long maxBytes;
 
-    // Guarded by this object's lock.
+    // This object's lock is held while listeners run, so it is taken before theirs.
+    @GuardedBy("this")
     private final NavigableMap<String, Entry> entries = new TreeMap<>();
+
+    @GuardedBy("this")
     private final Map<Consumer<Entry>, String> watchers = new LinkedHashMap<>();
-    private @Nullable FileChannel lock;
+
+    @GuardedBy("this")
+    private @Nullable FileChannel lockFile;
+
+    @GuardedBy("this")
     private @Nullable Connection connection;
+
+    @GuardedBy("this")
     private long revision;
+
+    @GuardedBy("this")
     private boolean closed;
 
     private SqliteStore(Path folder, Path nativeParent, long maxBytes) {
@@ -52,10 +64,12 @@ public final class SqliteStore implements Store {
     }
 
     /**
-     * Takes the folder and reads all that is in it.
+     * Locks the folder and reads all entries.
      *
-     * @param unwritable is told why, if the folder holds no store and cannot be written; each change then tries again
-     * @throws StoreException if another server has it, or it is damaged or too new. It is then left as it is
+     * @param unwritable is given the reason if the folder has no store and cannot be written; each change then tries
+     * again
+     * @throws StoreException if another server has the folder, or the file is damaged or too new. The file is left as
+     * it is
      */
     public static SqliteStore open(Path folder, Path nativeParent, long maxBytes, Consumer<String> unwritable) {
         SqliteStore store = new SqliteStore(folder, nativeParent, maxBytes);
@@ -109,13 +123,13 @@ public final class SqliteStore implements Store {
     public synchronized void close() {
         closed = true;
         disconnect();
-        if (lock != null) {
+        if (lockFile != null) {
             try {
-                lock.close();
+                lockFile.close();
             } catch (IOException e) {
                 // The lock ends with the process at the latest.
             }
-            lock = null;
+            lockFile = null;
             LOCKED_HERE.remove(folder);
         }
     }
@@ -126,7 +140,7 @@ public final class SqliteStore implements Store {
 
     private synchronized void start(Consumer<String> unwritable) {
         try {
-            takeLock();
+            lockFolder();
             if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
                 read();
             }
@@ -140,8 +154,8 @@ public final class SqliteStore implements Store {
         }
     }
 
-    private void takeLock() throws IOException {
-        if (lock != null) {
+    private synchronized void lockFolder() throws IOException {
+        if (lockFile != null) {
             return;
         }
         Files.createDirectories(folder);
@@ -154,9 +168,9 @@ public final class SqliteStore implements Store {
             if (channel.tryLock() == null) {
                 throw inUse();
             }
-            lock = channel;
+            lockFile = channel;
         } finally {
-            if (lock == null) {
+            if (lockFile == null) {
                 LOCKED_HERE.remove(folder);
                 if (channel != null) {
                     channel.close();
@@ -165,18 +179,18 @@ public final class SqliteStore implements Store {
         }
     }
 
-    private void read() throws IOException, SQLException {
-        Optional<String> objection = StateFile.objection(file);
-        if (objection.isPresent()) {
-            throw refusal(objection.get(), null);
+    private synchronized void read() throws IOException, SQLException {
+        Optional<String> incompatibility = StateFile.incompatibility(file);
+        if (incompatibility.isPresent()) {
+            throw refusal(incompatibility.get(), null);
         }
         Connection open = connect();
         try (Statement sql = open.createStatement()) {
-            String integrity = first(sql, "PRAGMA integrity_check(1)");
+            String integrity = queryValue(sql, "PRAGMA integrity_check(1)");
             if (!integrity.equals("ok")) {
                 throw new SQLException(integrity);
             }
-            revision = Long.parseLong(first(sql, "SELECT CAST(revision AS INTEGER) FROM store"));
+            revision = Long.parseLong(queryValue(sql, "SELECT CAST(revision AS INTEGER) FROM store"));
             try (ResultSet rows = sql.executeQuery("SELECT key, value, revision, checksum FROM entries")) {
                 while (rows.next()) {
                     if (rows.getLong(4) != StateFile.checksum(rows.getString(1), rows.getString(2), rows.getLong(3))
@@ -192,13 +206,13 @@ public final class SqliteStore implements Store {
         open.rollback();
     }
 
-    private void write(Entry entry) throws IOException, SQLException {
+    private synchronized void write(Entry entry) throws IOException, SQLException {
         if (closed) {
             throw new IOException("the server has stopped");
         }
-        takeLock();
+        lockFolder();
         if (Files.exists(file) != revision > 0
-                && (revision > 0 || StateFile.objection(file).isPresent())) {
+                && (revision > 0 || StateFile.incompatibility(file).isPresent())) {
             throw new IOException(StateFile.NAME + " has been removed or replaced while the server ran");
         }
         Connection open = connect();
@@ -223,7 +237,7 @@ public final class SqliteStore implements Store {
         open.commit();
     }
 
-    private Connection connect() throws IOException, SQLException {
+    private synchronized Connection connect() throws IOException, SQLException {
         if (connection != null) {
             return connection;
         }
@@ -234,24 +248,25 @@ public final class SqliteStore implements Store {
         Connection open = StateFile.connect(file);
         connection = open;
         try (Statement sql = open.createStatement()) {
-            first(sql, "PRAGMA max_page_count = " + maxBytes / Long.parseLong(first(sql, "PRAGMA page_size")));
+            queryValue(
+                    sql, "PRAGMA max_page_count = " + maxBytes / Long.parseLong(queryValue(sql, "PRAGMA page_size")));
         }
         return open;
     }
 
     @SuppressWarnings("EmptyCatch")
-    private void disconnect() {
+    private synchronized void disconnect() {
         try {
             if (connection != null) {
                 connection.close();
             }
         } catch (SQLException e) {
-            // Whatever it has left undone, the journal lets the next connection undo.
+            // The next connection rolls back any unfinished change from the journal.
         }
         connection = null;
     }
 
-    private static String first(Statement sql, String query) throws SQLException {
+    private static String queryValue(Statement sql, String query) throws SQLException {
         try (ResultSet rows = sql.executeQuery(query)) {
             if (!rows.next() || rows.getString(1) == null) {
                 throw new SQLException("a table is empty");

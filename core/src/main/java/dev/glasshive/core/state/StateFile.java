@@ -23,7 +23,7 @@ final class StateFile {
     /** "GHIV". */
     private static final int APPLICATION_ID = 0x47484956;
 
-    // Places in SQLite's file header.
+    // Offsets in SQLite's file header.
     private static final byte[] MAGIC = "SQLite format 3\0".getBytes(UTF_8);
     private static final int HEADER_BYTES = 100;
     private static final int USER_VERSION_AT = 60;
@@ -31,7 +31,7 @@ final class StateFile {
 
     private StateFile() {}
 
-    /** Under another name first, so that a file with the real name is always whole. */
+    /** Writes the file under another name first, so that a file with the real name is always complete. */
     static void create(Path file) throws IOException, SQLException {
         Path fresh = file.resolveSibling(NAME + ".new");
         Files.deleteIfExists(fresh);
@@ -48,8 +48,8 @@ final class StateFile {
         Files.move(fresh, file, StandardCopyOption.ATOMIC_MOVE);
     }
 
-    /** Why this version must not open the file; empty if it may. */
-    static Optional<String> objection(Path file) throws IOException {
+    /** Returns why this release must not open the file, or empty if it may. */
+    static Optional<String> incompatibility(Path file) throws IOException {
         ByteBuffer header;
         try (InputStream in = Files.newInputStream(file)) {
             header = ByteBuffer.wrap(in.readNBytes(HEADER_BYTES));
@@ -66,7 +66,7 @@ final class StateFile {
                         + " Glasshive; this one reads format " + FORMAT);
     }
 
-    /** With a rollback journal, so that at rest the one file is the whole store. */
+    /** Connects with a rollback journal, so that between changes the one file holds the whole store. */
     static Connection connect(Path file) throws SQLException {
         Connection connection = new SQLiteConfig().createConnection("jdbc:sqlite:" + file.toUri());
         try (Statement sql = connection.createStatement()) {
@@ -80,7 +80,7 @@ final class StateFile {
         }
     }
 
-    /** SQLite checks its own structure, but not what a value says. */
+    /** SQLite's integrity check covers its own structure but not the values, so each entry has a checksum. */
     static long checksum(String key, String value, long revision) {
         CRC32 crc = new CRC32();
         crc.update((revision + " " + key.length() + " " + key + value).getBytes(UTF_8));

@@ -1,4 +1,4 @@
-/** What has been acknowledged through an API, kept across restarts. */
+/** The store that keeps vmodels, frameworks and unloads across restarts. */
 @NullMarked
 package dev.glasshive.core.state;
 

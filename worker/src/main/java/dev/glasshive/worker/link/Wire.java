@@ -22,7 +22,22 @@ import java.util.stream.Collectors;
 
 /** Converts tensors and signatures to and from the messages between processes. */
 public final class Wire {
-    private static final List<DataType> TYPES = List.of(DataType.values());
+    /** A type's index is its number on the wire, also between nodes of different releases. New types go at the end. */
+    private static final List<DataType> TYPES = List.of(
+            DataType.BOOL,
+            DataType.UINT8,
+            DataType.UINT16,
+            DataType.UINT32,
+            DataType.UINT64,
+            DataType.INT8,
+            DataType.INT16,
+            DataType.INT32,
+            DataType.INT64,
+            DataType.FP16,
+            DataType.BF16,
+            DataType.FP32,
+            DataType.FP64,
+            DataType.BYTES);
 
     private Wire() {}
 
@@ -35,9 +50,7 @@ public final class Wire {
     }
 
     public static TensorHead headOf(Tensor tensor) {
-        TensorHead.Builder head = TensorHead.newBuilder()
-                .setName(tensor.name())
-                .setType(tensor.type().ordinal());
+        TensorHead.Builder head = TensorHead.newBuilder().setName(tensor.name()).setType(numberOf(tensor.type()));
         for (int axis = 0; axis < tensor.rank(); axis++) {
             head.addShape(tensor.dimension(axis));
         }
@@ -53,6 +66,14 @@ public final class Wire {
                     head.getName(), typeOf(head), shapeOf(head), message.parts().get(1 + tensors.size())));
         }
         return tensors;
+    }
+
+    public static int numberOf(DataType type) {
+        return TYPES.indexOf(type);
+    }
+
+    public static boolean isKnownType(int number) {
+        return number >= 0 && number < TYPES.size();
     }
 
     public static DataType typeOf(TensorHead head) {
@@ -94,7 +115,7 @@ public final class Wire {
     public static Headers.Spec write(TensorSpec spec) {
         Headers.Spec.Builder wire = Headers.Spec.newBuilder()
                 .setName(spec.name())
-                .setType(spec.type().ordinal())
+                .setType(numberOf(spec.type()))
                 .setAnyRank(spec.shape() == null)
                 .addAllShape(Objects.requireNonNullElse(spec.shape(), List.of()))
                 .setIsOptional(spec.optional());

@@ -1,8 +1,7 @@
-package dev.glasshive.cluster;
+package dev.glasshive.cluster.membership;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glasshive.cluster.leader.LeaderController;
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.request.JsonFields;
@@ -13,17 +12,17 @@ import java.util.NoSuchElementException;
 import java.util.Optional;
 
 /**
- * A node, as it has entered itself in etcd.
+ * A node's entry in etcd.
  *
- * @param proof shows that it has the secret, so that one with another is noticed before it is given models
+ * @param proof shows that the node has the cluster's secret, so that a wrong secret is noticed before it gets models
  */
-record Member(String id, String host, int port, boolean tls, long capacityBytes, int loadsAtOnce, String proof) {
-    static String proofOf(String id, String host, int port, Credentials credentials) {
+public record Member(String id, String host, int port, boolean tls, long capacityBytes, int loadsAtOnce, String proof) {
+    public static String proofOf(String id, String host, int port, Credentials credentials) {
         return HexFormat.of().formatHex(credentials.prove("member", (id + " " + host + " " + port).getBytes(UTF_8)));
     }
 
-    /** Empty if it cannot be understood. */
-    static Optional<Member> decode(String id, String value) {
+    /** Returns empty if the entry is malformed. */
+    public static Optional<Member> decode(String id, String value) {
         try {
             JsonFields fields = JsonFields.read(value.getBytes(UTF_8));
             return Optional.of(new Member(
@@ -52,8 +51,8 @@ record Member(String id, String host, int port, boolean tls, long capacityBytes,
         });
     }
 
-    /** Why this node cannot work with it; empty if it can. */
-    Optional<String> objection(Credentials ours, boolean ourTls) {
+    /** Returns why this node cannot work with the member, or empty if it can. */
+    public Optional<String> incompatibility(Credentials ours, boolean ourTls) {
         if (!proof.equals(proofOf(id, host, port, ours))) {
             return Optional.of("the node " + Text.quote(id) + " has another secret (--cluster-secret-file)");
         }
@@ -63,11 +62,7 @@ record Member(String id, String host, int port, boolean tls, long capacityBytes,
                         + " TLS on its link (--cluster-tls-cert), and all must do alike");
     }
 
-    String address() {
+    public String address() {
         return (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
-    }
-
-    LeaderController.Node size() {
-        return new LeaderController.Node(id, capacityBytes, loadsAtOnce);
     }
 }

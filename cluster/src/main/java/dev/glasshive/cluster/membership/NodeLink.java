@@ -1,10 +1,12 @@
-package dev.glasshive.cluster;
+package dev.glasshive.cluster.membership;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
+import dev.glasshive.cluster.protocol.Envelope;
+import dev.glasshive.cluster.protocol.NodeMethod;
 import dev.glasshive.common.Text;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.Message;
@@ -23,64 +25,76 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The way to one node. It connects when it is first needed. Tensors have connections of their own, so that a ping waits
- * behind none. A node that has calls to answer and misses a ping is lost, which ends those calls, until it answers again.
+ * The connections to one node, opened on first use. Tensors have connections of their own, so that they delay no ping.
+ * A node that has open calls and misses a ping counts as unreachable until it answers again, and those calls fail.
  */
-final class NodeLink {
+public final class NodeLink {
     private static final String PEER = "nodes";
     private static final Logger LOG = LoggerFactory.getLogger(NodeLink.class);
     private static final int BULK_CONNECTIONS = 4;
-    private static final long PING_NANOS = TimeUnit.SECONDS.toNanos(3);
+    private static final long PING_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(3);
 
-    final Member member;
+    private final Member member;
     private final Agent agent;
     private final InetSocketAddress address;
-    private final AtomicInteger open = new AtomicInteger();
+    private final AtomicInteger openCalls = new AtomicInteger();
     private final AtomicBoolean pinging = new AtomicBoolean();
     private final AtomicReferenceArray<@Nullable CompletableFuture<Peer>> peers = new AtomicReferenceArray<>(2);
-    /** Whether its lease has lapsed. It stays a member for as long as it answers, since the fault may be etcd's. */
-    volatile boolean lapsed;
 
+    private volatile boolean leaseExpired;
     private volatile boolean answered;
-    private volatile boolean lost;
+    private volatile boolean unreachable;
     private volatile boolean closed;
 
-    /** This may block, to look the host up. */
+    /** Blocks while the host's name is resolved. */
     NodeLink(Member member, Agent agent) {
         this.member = member;
         this.agent = agent;
         this.address = new InetSocketAddress(member.host(), member.port());
     }
 
-    String id() {
+    public String id() {
         return member.id();
     }
 
-    boolean isUsable() {
-        return !lost && !closed;
+    public Member member() {
+        return member;
     }
 
-    int openCalls() {
-        return open.get();
+    public void setLeaseExpired(boolean expired) {
+        leaseExpired = expired;
     }
 
-    /** Fails with the node's {@link Refusal}, or with an {@link RpcException}. */
-    <T> CompletableFuture<T> ask(NodeMethod method, MessageLite request, Parser<T> parser, Duration timeout) {
+    /** A node whose lease has expired stays a member for as long as it answers, since the fault may be etcd's. */
+    public boolean isDead() {
+        return leaseExpired && !isUsable();
+    }
+
+    public boolean isUsable() {
+        return !unreachable && !closed;
+    }
+
+    public int openCalls() {
+        return openCalls.get();
+    }
+
+    /** The future fails with the node's {@link Refusal}, or with an {@link RpcException}. */
+    public <T> CompletableFuture<T> ask(NodeMethod method, MessageLite request, Parser<T> parser, Duration timeout) {
         return call(method, Message.of(request.toByteArray()), timeout.toNanos())
                 .thenApply(reply -> Envelope.open(reply, parser));
     }
 
     /** Cancelling the result cancels the call. */
-    CompletableFuture<Message> call(NodeMethod method, Message request, long timeoutNanos) {
+    public CompletableFuture<Message> call(NodeMethod method, Message request, long timeoutNanos) {
         CompletableFuture<Message> reply = new CompletableFuture<>();
-        open.incrementAndGet();
-        peer(method == NodeMethod.INFER).whenComplete((peer, unreachable) -> {
-            if (unreachable != null) {
-                settle(reply, null, unreachable);
+        openCalls.incrementAndGet();
+        peer(method == NodeMethod.INFER).whenComplete((peer, connectFailure) -> {
+            if (connectFailure != null) {
+                complete(reply, null, connectFailure);
                 return;
             }
-            OutgoingCall call = peer.call(method.ordinal(), request, timeoutNanos);
-            call.reply().whenComplete((message, failure) -> settle(reply, message, failure));
+            OutgoingCall call = peer.call(method.wireNumber(), request, timeoutNanos);
+            call.reply().whenComplete((message, failure) -> complete(reply, message, failure));
             reply.whenComplete((message, failure) -> {
                 if (reply.isCancelled()) {
                     call.cancel();
@@ -90,18 +104,18 @@ final class NodeLink {
         return reply;
     }
 
-    /** Twice a second. */
-    void check() {
-        boolean doubtful = lost || lapsed || (open.get() > 0 && !answered);
+    /** Called twice a second. A node that is idle, or has answered since the last call, is not pinged. */
+    public void pingIfSuspect() {
+        boolean suspect = unreachable || leaseExpired || (openCalls.get() > 0 && !answered);
         answered = false;
-        if (doubtful && !closed && pinging.compareAndSet(false, true)) {
-            call(NodeMethod.PING, Message.EMPTY, PING_NANOS).whenComplete((reply, failure) -> {
+        if (suspect && !closed && pinging.compareAndSet(false, true)) {
+            call(NodeMethod.PING, Message.EMPTY, PING_TIMEOUT_NANOS).whenComplete((reply, failure) -> {
                 if (failure != null) {
-                    lose(RpcException.of(failure));
+                    markUnreachable(RpcException.of(failure));
                 } else if (!UTF_8.decode(reply.part(0)).toString().equals(id())) {
-                    lose(new RpcException(RpcException.Reason.DISCONNECTED, "another node has its address"));
-                } else if (lost) {
-                    lost = false;
+                    markUnreachable(new RpcException(RpcException.Reason.DISCONNECTED, "another node has its address"));
+                } else if (unreachable) {
+                    unreachable = false;
                     LOG.info("the node {} answers again", Text.quote(id()));
                 }
                 pinging.set(false);
@@ -109,14 +123,13 @@ final class NodeLink {
         }
     }
 
-    /** It has left the cluster. */
-    void close() {
+    public void close() {
         closed = true;
         disconnect();
     }
 
-    private void settle(CompletableFuture<Message> reply, @Nullable Message message, @Nullable Throwable failure) {
-        open.decrementAndGet();
+    private void complete(CompletableFuture<Message> reply, @Nullable Message message, @Nullable Throwable failure) {
+        openCalls.decrementAndGet();
         if (failure == null) {
             answered = true;
             reply.complete(requireNonNull(message));
@@ -124,12 +137,12 @@ final class NodeLink {
         }
         RpcException why = RpcException.of(failure);
         if (why.reason() == RpcException.Reason.DISCONNECTED) {
-            lose(why);
+            markUnreachable(why);
         }
         reply.completeExceptionally(why);
     }
 
-    private void lose(RpcException why) {
+    private void markUnreachable(RpcException why) {
         if (isUsable()) {
             LOG.warn(
                     "the node {} at {} does not answer: {}",
@@ -139,7 +152,7 @@ final class NodeLink {
                             ? "it has missed a ping"
                             : why.getMessage().replace(" " + PEER, " it"));
         }
-        lost = true;
+        unreachable = true;
         disconnect();
     }
 

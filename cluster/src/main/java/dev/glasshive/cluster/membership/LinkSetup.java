@@ -1,4 +1,4 @@
-package dev.glasshive.cluster;
+package dev.glasshive.cluster.membership;
 
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.ClusterSettings;
@@ -16,18 +16,18 @@ import java.util.Optional;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLException;
 
-/** Turns the settings of the link between nodes into what it needs. Each method throws a {@link SettingsException}. */
-final class LinkSetup {
-    private static final int LEAST_SECRET = 16;
+/** Derives the credentials and address of the link between nodes. Bad settings throw a {@link SettingsException}. */
+public final class LinkSetup {
+    private static final int MIN_SECRET_LENGTH = 16;
 
     private LinkSetup() {}
 
-    static boolean usesTls(ServerSettings server, ClusterSettings cluster) {
+    public static boolean usesTls(ServerSettings server, ClusterSettings cluster) {
         return cluster.tlsCert().isPresent() || server.access().tlsCert().isPresent();
     }
 
-    static Credentials credentials(ServerSettings server, ClusterSettings cluster) {
-        byte[] secret = SecretFiles.read(cluster.secretFile(), "--cluster-secret-file", LEAST_SECRET);
+    public static Credentials credentials(ServerSettings server, ClusterSettings cluster) {
+        byte[] secret = SecretFiles.read(cluster.secretFile(), "--cluster-secret-file", MIN_SECRET_LENGTH);
         Optional<KeyManagerFactory> identity = cluster.tlsCert()
                 .map(chain -> Tls.identity(chain, cluster.tlsKey().orElseThrow(), "--cluster-tls-"))
                 .or(() -> server.access()
@@ -37,7 +37,7 @@ final class LinkSetup {
         return new Credentials(secret, identity.map(LinkSetup::encryption));
     }
 
-    static String advertisedHost(ServerSettings server, ClusterSettings cluster) {
+    public static String advertisedHost(ServerSettings server, ClusterSettings cluster) {
         InetAddress listening = new InetSocketAddress(server.host(), 0).getAddress();
         if (cluster.advertisedHost().isPresent() || listening == null || !listening.isAnyLocalAddress()) {
             return cluster.advertisedHost().orElse(server.host().replaceAll("[\\[\\]]", ""));

@@ -1,6 +1,7 @@
-package dev.glasshive.cluster;
+package dev.glasshive.cluster.membership;
 
 import dev.glasshive.cluster.etcd.Etcd;
+import dev.glasshive.cluster.protocol.ClusterKeys;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
@@ -13,13 +14,15 @@ import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps this node's entry in etcd alive, makes it anew if it has lapsed, and stands for election when there is no leader. */
-final class Lease implements AutoCloseable {
-    static final Duration TIME_TO_LIVE = Duration.ofSeconds(5);
+/**
+ * Renews this node's lease in etcd every second, registers the node again if the lease has expired, and stands for
+ * election when there is no leader.
+ */
+public final class Lease implements AutoCloseable {
+    public static final Duration TIME_TO_LIVE = Duration.ofSeconds(5);
     private static final Logger LOG = LoggerFactory.getLogger(Lease.class);
 
     private static final int ROUNDS_TO_ABSTAIN = 10;
@@ -27,29 +30,33 @@ final class Lease implements AutoCloseable {
     private final Etcd etcd;
     private final Timers timers;
     private final Member self;
-    private final BooleanSupplier leaderWanted;
-    private final Semaphore wake = new Semaphore(0);
+    private final MemberList members;
+    private final Semaphore wakeups = new Semaphore(0);
     private final Thread thread = Threads.named("lease").newThread(this::run);
 
-    /** 0 while there is none. */
+    /** The lease's id in etcd, or 0 while there is none. */
     private volatile long id;
 
     private volatile long renewedNanos;
-    private volatile boolean entered;
-    /** For so many more rounds, it lets others stand for election. */
+    private volatile boolean registered;
+    /** The number of rounds for which this node still leaves the election to others. */
     private final AtomicInteger abstaining = new AtomicInteger();
 
     private volatile boolean closed;
 
-    Lease(Etcd etcd, Timers timers, Member self, BooleanSupplier leaderWanted) {
+    public Lease(Etcd etcd, Timers timers, Member self, MemberList members) {
         this.etcd = etcd;
         this.timers = timers;
         this.self = self;
-        this.leaderWanted = leaderWanted;
+        this.members = members;
     }
 
-    /** @throws SettingsException if a living node has this one's id. The lease of one that has just died is waited out */
-    void start() {
+    /**
+     * Registers this node. If a node with the same id has just died, this waits for its lease to expire.
+     *
+     * @throws SettingsException if a running node has the same id
+     */
+    public void start() {
         long start = timers.nanoTime();
         while (!renew()) {
             if (timers.nanoTime() - start > TIME_TO_LIVE.plusSeconds(3).toNanos()) {
@@ -60,41 +67,44 @@ final class Lease implements AutoCloseable {
         thread.start();
     }
 
-    boolean isOwn(long lease) {
+    public boolean isOwn(long lease) {
         return lease != 0 && lease == id;
     }
 
-    /** If not, etcd may have given the leadership to another. */
-    boolean isFresh() {
-        return entered && timers.nanoTime() - renewedNanos < TIME_TO_LIVE.toNanos();
+    /** Whether the lease was renewed within its time to live. If not, another node may be the leader. */
+    public boolean isFresh() {
+        return registered && timers.nanoTime() - renewedNanos < TIME_TO_LIVE.toNanos();
     }
 
-    /** The leader, or this node's own entry, has gone. */
-    void review(boolean entryGone) {
-        if (entryGone) {
-            entered = false;
+    /** Starts the next round at once, because the leader or this node's entry has changed. */
+    public void wake(boolean entryDeleted) {
+        if (entryDeleted) {
+            registered = false;
         }
-        wake.release();
+        wakeups.release();
     }
 
-    void resign() {
+    /** Gives up the leadership, and does not stand for election for some rounds. */
+    public void resign() {
         abstaining.set(ROUNDS_TO_ABSTAIN);
-        wake.release();
+        wakeups.release();
     }
 
-    /** Sets a key that goes when this node does. This blocks. */
-    void put(String key, String value) {
-        if (!entered) {
-            throw new StoreException("this node has no lease", null);
+    /** Sets a key that etcd deletes with this lease. Blocks, and returns false if the write may have failed. */
+    public boolean tryToPut(String key, String value) {
+        try {
+            return registered
+                    && etcd.transact(List.of(), List.of(etcd.set(ClusterKeys.PREFIX + key, Optional.of(value), id)));
+        } catch (StoreException e) {
+            return false;
         }
-        etcd.transact(List.of(), List.of(etcd.set(Keys.PREFIX + key, Optional.of(value), id)));
     }
 
-    /** The others learn at once that this node has gone. */
+    /** Revokes the lease, so that the other nodes learn at once that this one has gone. */
     @Override
     public void close() {
         closed = true;
-        wake.release();
+        wakeups.release();
         try {
             long last = id;
             if (last != 0 && etcd.isReachable()) {
@@ -110,16 +120,16 @@ final class Lease implements AutoCloseable {
             try {
                 boolean member = renew();
                 if (abstaining.getAndUpdate(rounds -> Math.max(0, rounds - 1)) > 0) {
-                    giveUp(Keys.PREFIX + Keys.LEADER);
-                } else if (member && leaderWanted.getAsBoolean()) {
-                    claim(Keys.LEADER, self.id());
+                    deleteIfOwn(ClusterKeys.PREFIX + ClusterKeys.LEADER);
+                } else if (member && members.needsLeader()) {
+                    claim(ClusterKeys.LEADER, self.id());
                 }
             } catch (StoreException e) {
                 LOG.debug("the lease has not been renewed", e);
             }
             try {
-                if (wake.tryAcquire(1, TimeUnit.SECONDS)) {
-                    wake.drainPermits();
+                if (wakeups.tryAcquire(1, TimeUnit.SECONDS)) {
+                    wakeups.drainPermits();
                 }
             } catch (InterruptedException e) {
                 return;
@@ -127,23 +137,23 @@ final class Lease implements AutoCloseable {
         }
     }
 
-    /** False while another lease holds this node's id. */
+    /** Returns false while another lease holds this node's id. */
     private boolean renew() {
-        long asked = timers.nanoTime();
+        long requestedNanos = timers.nanoTime();
         if (id != 0 && !keepAlive() && !closed) {
             LOG.warn("this node's lease in etcd has lapsed, so it joins the cluster anew");
             id = 0;
-            entered = false;
+            registered = false;
         }
         if (id == 0) {
             id = etcd.call(client -> client.getLeaseClient().grant(TIME_TO_LIVE.toSeconds()))
                     .getID();
         }
-        renewedNanos = asked;
-        if (!entered && !closed) {
-            entered = claim(Keys.NODES + self.id(), self.encode());
+        renewedNanos = requestedNanos;
+        if (!registered && !closed) {
+            registered = claim(ClusterKeys.NODES + self.id(), self.encode());
         }
-        return entered;
+        return registered;
     }
 
     private boolean keepAlive() {
@@ -159,16 +169,16 @@ final class Lease implements AutoCloseable {
         }
     }
 
-    private void giveUp(String name) {
+    private void deleteIfOwn(String name) {
         etcd.read(name)
                 .filter(entry -> isOwn(entry.getLease()))
                 .ifPresent(own -> etcd.transact(
                         List.of(etcd.isAt(name, own.getModRevision())), List.of(etcd.set(name, Optional.empty(), 0))));
     }
 
-    /** True also if an earlier claim, whose answer was lost, has gone through. */
+    /** Creates the key under this lease. Also returns true if an earlier claim succeeded and its answer was lost. */
     private boolean claim(String key, String value) {
-        String name = Keys.PREFIX + key;
+        String name = ClusterKeys.PREFIX + key;
         return etcd.transact(List.of(etcd.isAt(name, Store.ABSENT)), List.of(etcd.set(name, Optional.of(value), id)))
                 || etcd.read(name).filter(entry -> isOwn(entry.getLease())).isPresent();
     }

@@ -1,4 +1,4 @@
-package dev.glasshive.cluster;
+package dev.glasshive.cluster.protocol;
 
 import dev.glasshive.cluster.wire.Description;
 import dev.glasshive.common.Secrets;
@@ -12,12 +12,12 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What requests to a loaded version are held to, in the forms that the nodes need.
+ * The contract of a loaded version, together with its form on the wire.
  *
- * @param digest the same on every node whose copy has the same contract
+ * @param digest equal on all nodes whose replicas have the same contract
  */
-record ContractDescriptor(Contract contract, Description description, long digest) {
-    static ContractDescriptor of(Contract contract) {
+public record ContractDescriptor(Contract contract, Description description, long digest) {
+    public static ContractDescriptor of(Contract contract) {
         Description.Builder description =
                 Description.newBuilder().setBatched(contract.batched()).setRowLimit(contract.rowLimit());
         contract.signature().inputs().forEach(spec -> description.addInputs(Wire.write(spec)));
@@ -30,7 +30,9 @@ record ContractDescriptor(Contract contract, Description description, long diges
         return of(contract, description.build());
     }
 
-    static ContractDescriptor of(Description description) {
+    public static ContractDescriptor of(Description description) {
+        description.getInputsList().forEach(spec -> Envelope.checkType(spec.getType()));
+        description.getOutputsList().forEach(spec -> Envelope.checkType(spec.getType()));
         Map<String, List<String>> labels = new HashMap<>();
         for (int i = 0; i < description.getLabelsCount(); i++) {
             if (description.getLabels(i).getLabelCount() > 0) {

@@ -1,10 +1,12 @@
-package dev.glasshive.cluster;
+package dev.glasshive.cluster.routing;
 
-import dev.glasshive.cluster.wire.GuestReply;
-import dev.glasshive.cluster.wire.GuestRequest;
+import dev.glasshive.cluster.protocol.ContractDescriptor;
+import dev.glasshive.cluster.protocol.Envelope;
+import dev.glasshive.cluster.protocol.StageTimes;
+import dev.glasshive.cluster.reporting.LocalReplicas;
+import dev.glasshive.cluster.wire.ForwardReply;
+import dev.glasshive.cluster.wire.ForwardRequest;
 import dev.glasshive.core.model.catalog.ModelVersion;
-import dev.glasshive.core.observe.history.Stage;
-import dev.glasshive.core.observe.history.Timeline;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Exchange;
@@ -20,7 +22,6 @@ import dev.glasshive.worker.link.wire.Headers;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -28,34 +29,34 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** A request that another node has received, decoded and forwarded. That node counts it, and encodes its reply. */
-final class ForwardedRequest implements Exchange {
-    private final GuestRequest header;
+public final class ForwardedRequest implements Exchange {
+    private final ForwardRequest header;
     private final Message message;
     private final Calls calls;
     private final Call call;
     private final CompletableFuture<Message> reply = new CompletableFuture<>();
 
-    private ForwardedRequest(GuestRequest header, Message message, Calls calls) {
+    private ForwardedRequest(ForwardRequest header, Message message, Calls calls) {
         this.header = header;
         this.message = message;
         this.calls = calls;
         this.call = calls.begin(this);
     }
 
-    static CompletableFuture<Message> serve(IncomingCall incoming, Node node) {
-        GuestRequest header = Envelope.parse(incoming.request(), 0, GuestRequest.parser());
-        ModelVersion version = node.held.find(header.getKey(), header.getInsists());
+    public static CompletableFuture<Message> serve(IncomingCall incoming, LocalReplicas replicas, Calls calls) {
+        ForwardRequest header = Envelope.parse(incoming.request(), 0, ForwardRequest.parser());
+        ModelVersion version = replicas.find(Envelope.read(header.getKey()), header.getRetry());
         if (version == null) {
-            return CompletableFuture.completedFuture(turnAway(GuestReply.Verdict.NOT_HERE));
+            return CompletableFuture.completedFuture(decline(ForwardReply.Verdict.NOT_HERE));
         }
-        ContractDescriptor terms = node.held.termsOf(version);
-        if (!header.getInsists() && terms != null && terms.digest() != header.getContract()) {
-            return CompletableFuture.completedFuture(turnAway(GuestReply.Verdict.OTHER_CONTRACT));
+        ContractDescriptor descriptor = replicas.descriptorOf(version);
+        if (!header.getRetry() && descriptor != null && descriptor.digest() != header.getContract()) {
+            return CompletableFuture.completedFuture(decline(ForwardReply.Verdict.OTHER_CONTRACT));
         }
-        ForwardedRequest guest = new ForwardedRequest(header, incoming.request(), node.calls);
-        incoming.onCancel(() -> guest.call.fail(Refusal.callerLeft()));
-        guest.call.attempt(() -> guest.submit(version));
-        return guest.reply;
+        ForwardedRequest request = new ForwardedRequest(header, incoming.request(), calls);
+        incoming.onCancel(() -> request.call.fail(Refusal.callerLeft()));
+        request.call.attempt(() -> request.submit(version));
+        return request.reply;
     }
 
     @Override
@@ -73,10 +74,10 @@ final class ForwardedRequest implements Exchange {
         return null;
     }
 
-    /** Only strings have to be looked through. */
+    /** Only string tensors have to be scanned. */
     @Override
     public long decodingWork() {
-        return header.getInputsList().stream().anyMatch(input -> input.getType() == DataType.BYTES.ordinal())
+        return header.getInputsList().stream().anyMatch(input -> input.getType() == Wire.numberOf(DataType.BYTES))
                 ? message.bytes()
                 : 0;
     }
@@ -85,18 +86,19 @@ final class ForwardedRequest implements Exchange {
     public void decode(RequestBuilder request) {
         for (int i = 0; i < header.getInputsCount(); i++) {
             Headers.TensorHead head = header.getInputs(i);
+            Envelope.checkType(head.getType());
             request.input(head.getName(), Wire.typeOf(head).name(), Wire.shapeOf(head))
                     .setRaw(message.part(1 + i));
         }
         header.getOutputsList().forEach(output -> request.output(output, 0));
         request.schedule(SchedulingParameters.PRIORITY, header.getPriority());
-        request.schedule(SchedulingParameters.TIMEOUT, TimeUnit.NANOSECONDS.toMicros(header.getPatienceNanos()));
+        request.schedule(SchedulingParameters.TIMEOUT, TimeUnit.NANOSECONDS.toMicros(header.getQueueTimeoutNanos()));
     }
 
     @Override
     public void answer(List<Tensor> outputs) {
         if (call.succeed(0)) {
-            GuestReply.Builder head = timed();
+            ForwardReply.Builder head = StageTimes.write(call.timeline());
             outputs.forEach(output -> head.addOutputs(Wire.headOf(output)));
             reply.complete(Wire.message(head.build(), outputs));
         }
@@ -104,13 +106,17 @@ final class ForwardedRequest implements Exchange {
 
     @Override
     public void refuse(Refusal refusal) {
-        reply.complete(Wire.message(timed().setRefused(Envelope.write(refusal)).build(), List.of()));
+        reply.complete(Wire.message(
+                StageTimes.write(call.timeline())
+                        .setRefused(Envelope.write(refusal))
+                        .build(),
+                List.of()));
     }
 
     private void submit(ModelVersion version) {
-        // Asked after the call has begun, so that none slips past a drain.
+        // This is checked after the call has begun, so that a drain cannot miss the call.
         if (calls.isDraining()) {
-            reply.complete(turnAway(GuestReply.Verdict.NOT_HERE));
+            reply.complete(decline(ForwardReply.Verdict.NOT_HERE));
             throw Refusal.rejected("the node is shutting down");
         }
         call.startDeadline(Optional.of(Duration.ofNanos(header.getTimeoutNanos())));
@@ -120,19 +126,7 @@ final class ForwardedRequest implements Exchange {
         version.submit(call);
     }
 
-    private GuestReply.Builder timed() {
-        Timeline timeline = call.timeline();
-        GuestReply.Builder head = GuestReply.newBuilder()
-                .setDelayNanos(timeline.delayNanos())
-                .setNeighbourShare(timeline.othersShare())
-                .setNeighbour(Objects.requireNonNullElse(timeline.neighbour(), ""));
-        for (Stage stage : Stage.values()) {
-            head.addStageNanos(timeline.hasEntered(stage) ? timeline.nanosIn(stage) : -1);
-        }
-        return head;
-    }
-
-    private static Message turnAway(GuestReply.Verdict verdict) {
-        return Message.of(GuestReply.newBuilder().setVerdict(verdict).build().toByteArray());
+    private static Message decline(ForwardReply.Verdict verdict) {
+        return Message.of(ForwardReply.newBuilder().setVerdict(verdict).build().toByteArray());
     }
 }

@@ -1,0 +1,207 @@
+package dev.glasshive.cluster.routing;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.cluster.etcd.Etcd;
+import dev.glasshive.cluster.membership.MemberList;
+import dev.glasshive.cluster.membership.NodeLink;
+import dev.glasshive.cluster.protocol.ContractDescriptor;
+import dev.glasshive.cluster.protocol.Envelope;
+import dev.glasshive.cluster.protocol.NodeMethod;
+import dev.glasshive.cluster.protocol.ReplicaId;
+import dev.glasshive.cluster.reporting.LocalReplicas;
+import dev.glasshive.cluster.wire.DescribeRequest;
+import dev.glasshive.cluster.wire.Description;
+import dev.glasshive.cluster.wire.PlaceReply;
+import dev.glasshive.cluster.wire.PlaceRequest;
+import dev.glasshive.cluster.wire.ReplicaRecord;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.model.Unplaceable;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.catalog.Presence;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.Signature;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** Finds a node that holds a version, or has the leader choose one, and learns the version's contract from that node. */
+public final class ReplicaLocator {
+    /** This is far longer than any load. If a node stops answering, its missed ping ends the wait much sooner. */
+    private static final Duration TIMEOUT = Duration.ofMinutes(30);
+
+    private static final int MAX_ATTEMPTS = 8;
+    /** A load that fails is tried on a second node, since the fault may be the first node's. */
+    private static final int MAX_FAILED_NODES = 2;
+
+    private static final CompletableFuture<Optional<Signature>> LOAD_HERE =
+            CompletableFuture.completedFuture(Optional.empty());
+
+    private final MemberList members;
+    private final RoutingTable routes;
+    private final Catalog catalog;
+    private final Etcd etcd;
+    private final CompletableFuture<?> joined;
+
+    /** Searches wait for {@code joined}, so that a starting node does not load what the leader would place elsewhere. */
+    public ReplicaLocator(
+            MemberList members, RoutingTable routes, Catalog catalog, Etcd etcd, CompletableFuture<?> joined) {
+        this.members = members;
+        this.routes = routes;
+        this.catalog = catalog;
+        this.etcd = etcd;
+        this.joined = joined;
+    }
+
+    /** Implements {@link ClusterPort#locate}. If the cluster itself fails, the answer is to load the version here. */
+    CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from, boolean failedHere) {
+        Search search = new Search(version, from, failedHere);
+        return joined.thenCompose(done -> search.attempt());
+    }
+
+    /** The search for one version. Its steps run one after another, so it needs no lock. */
+    private final class Search {
+        private final ModelVersion version;
+        private final ModelSource from;
+        private final VersionKey key;
+        private final PlaceRequest.Builder request = PlaceRequest.newBuilder();
+        private int attempts;
+
+        Search(ModelVersion version, ModelSource from, boolean failedHere) {
+            this.version = version;
+            this.from = from;
+            this.key = new VersionKey(from.name(), from.versionName());
+            if (failedHere) {
+                request.addFailedOn(members.selfId());
+            }
+        }
+
+        private CompletableFuture<Optional<Signature>> attempt() {
+            if (attempts++ == MAX_ATTEMPTS) {
+                return LOAD_HERE;
+            }
+            ReplicaRoute route = routes.find(key);
+            NodeLink holder = route == null ? null : route.pick(members);
+            if (holder != null) {
+                ContractDescriptor known = requireNonNull(route).descriptor;
+                return known != null && route.isLoadedOn(holder.id())
+                        ? CompletableFuture.completedFuture(
+                                Optional.of(known.contract().signature()))
+                        : describe(holder, DescribeRequest.newBuilder());
+            }
+            Optional<NodeLink> predecessor = attempts == 1 ? holderOfAnotherVersion() : Optional.empty();
+            if (predecessor.isPresent()) {
+                return describe(predecessor.get(), DescribeRequest.newBuilder().setSuccessor(true));
+            }
+            if (route != null) {
+                request.addAllUnreachable(route.replicas.keySet());
+            }
+            return askLeader();
+        }
+
+        /** A version that is not in the catalog yet is a new one. A node that holds another version is about to load it too. */
+        private Optional<NodeLink> holderOfAnotherVersion() {
+            if (catalog.lookUp(key).isPresent()) {
+                return Optional.empty();
+            }
+            return new Presence(version)
+                    .siblings().stream()
+                            .map(routes::find)
+                            .filter(Objects::nonNull)
+                            .map(route -> route.pick(members))
+                            .filter(Objects::nonNull)
+                            .findFirst();
+        }
+
+        private CompletableFuture<Optional<Signature>> askLeader() {
+            NodeLink leader = members.leaderLink();
+            if (leader == null || !etcd.isReachable()) {
+                return LOAD_HERE;
+            }
+            // Files that cannot be read here may be whole on another node, which will measure them.
+            return new Presence(version)
+                    .estimate(from)
+                    .exceptionallyCompose(failure -> request.getFailedOnCount() > 0
+                            ? CompletableFuture.completedFuture(0L)
+                            : CompletableFuture.failedFuture(failure))
+                    .thenCompose(bytes -> leader.ask(
+                            NodeMethod.PLACE,
+                            request.setFacts(LocalReplicas.factsOf(version, from, bytes))
+                                    .build(),
+                            PlaceReply.parser(),
+                            TIMEOUT))
+                    .exceptionally(failure -> PlaceReply.getDefaultInstance())
+                    .thenCompose(reply -> {
+                        if (!reply.getUnplaceable().isEmpty()) {
+                            return CompletableFuture.failedFuture(new Unplaceable(reply.getUnplaceable()));
+                        }
+                        NodeLink chosen = members.link(reply.getNode());
+                        if (chosen == null || chosen.id().equals(members.selfId())) {
+                            return LOAD_HERE;
+                        }
+                        return chosen.isUsable()
+                                ? describe(chosen, DescribeRequest.newBuilder().setMayLoad(true))
+                                : retryWithout(chosen);
+                    });
+        }
+
+        private CompletableFuture<Optional<Signature>> describe(NodeLink holder, DescribeRequest.Builder question) {
+            ReplicaId replica = new ReplicaId(holder.id(), key);
+            return holder.ask(
+                            NodeMethod.DESCRIBE,
+                            question.setKey(Envelope.write(key)).build(),
+                            Description.parser(),
+                            TIMEOUT)
+                    .thenApply(description -> {
+                        ContractDescriptor descriptor = ContractDescriptor.of(description);
+                        routes.update(
+                                replica,
+                                Optional.of(ReplicaRecord.newBuilder()
+                                        .setState(ReplicaRecord.State.LOADED)
+                                        .setContract(descriptor.digest())
+                                        .build()),
+                                descriptor);
+                        return Optional.of(descriptor.contract().signature());
+                    })
+                    .exceptionallyCompose(failure -> {
+                        if (!(failure.getCause() instanceof Refusal refusal)) {
+                            return retryWithout(holder);
+                        }
+                        boolean quarantined = refusal.outcome() == Outcome.QUARANTINED;
+                        routes.update(
+                                replica,
+                                Optional.of(ReplicaRecord.newBuilder()
+                                                .setState(ReplicaRecord.State.QUARANTINED)
+                                                .setReason(refusal.getMessage())
+                                                .build())
+                                        .filter(record -> quarantined),
+                                null);
+                        return switch (refusal.outcome()) {
+                            case QUARANTINED -> CompletableFuture.failedFuture(refusal);
+                            case LOAD_FAILED, UNPLACEABLE -> failedOn(holder, refusal);
+                            // A node that has not seen the files yet would be chosen again.
+                            case NOT_FOUND -> question.getMayLoad() ? LOAD_HERE : attempt();
+                            default -> retryWithout(holder);
+                        };
+                    });
+        }
+
+        private CompletableFuture<Optional<Signature>> failedOn(NodeLink link, Refusal refusal) {
+            request.addFailedOn(link.id());
+            return request.getFailedOnCount() < MAX_FAILED_NODES
+                    ? attempt()
+                    : CompletableFuture.failedFuture(new Refusal(
+                            refusal.outcome(), refusal.getMessage() + " (on the node " + Text.quote(link.id()) + ")"));
+        }
+
+        private CompletableFuture<Optional<Signature>> retryWithout(NodeLink link) {
+            request.addUnreachable(link.id());
+            return attempt();
+        }
+    }
+}
