@@ -57,15 +57,23 @@ final class PrepareCommand implements Callable<Integer> {
             recorder.runTogether(
                     archiving(used.byWorker(), unfinished.resolve(PreparedFolder.WORKER_ARCHIVE)),
                     archiving(used.byAll(), unfinished.resolve(SERVER_ARCHIVE)));
-            // Another run of this command may have finished first.
-            if (PreparedFolder.folder().isEmpty()) {
-                Files.move(unfinished, target, StandardCopyOption.ATOMIC_MOVE);
-            }
+            publish(unfinished, target);
         } finally {
             RunFolder.delete(unfinished);
         }
         deleteOthers(all, target);
         return CommandLine.ExitCode.OK;
+    }
+
+    /** If another run has finished first, the move fails and that run's folder stays. */
+    static void publish(Path unfinished, Path target) throws IOException {
+        try {
+            Files.move(unfinished, target, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            if (!Files.isReadable(target.resolve(PreparedFolder.WORKER_ARCHIVE))) {
+                throw e;
+            }
+        }
     }
 
     /** Deletes what was prepared for other builds or JVMs, which would only take disk space. */
