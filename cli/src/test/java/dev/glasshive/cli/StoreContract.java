@@ -12,9 +12,9 @@ import java.util.Optional;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 
-/** What every store promises. */
+/** The tests that every implementation of {@link Store} must pass. */
 public abstract class StoreContract {
-    /** The same store each time, within one test. */
+    /** Opens the store. Within one test, each call opens the same data. */
     protected abstract Store open();
 
     @Test
@@ -22,7 +22,7 @@ public abstract class StoreContract {
         Random random = new Random(1);
         Map<String, Store.Entry> expected = new HashMap<>();
         long last = 0;
-        for (int life = 0; life < 3; life++) {
+        for (int restart = 0; restart < 3; restart++) {
             try (Store store = open()) {
                 Map<String, Store.Entry> watched = new HashMap<>();
                 store.watch(
@@ -57,13 +57,13 @@ public abstract class StoreContract {
     @Test
     void aWatchEndsWhenItIsTold() {
         try (Store store = open()) {
-            List<String> heard = new ArrayList<>();
-            Runnable stop = store.watch("", entry -> heard.add(entry.key()));
+            List<String> seen = new ArrayList<>();
+            Runnable stop = store.watch("", entry -> seen.add(entry.key()));
             store.compareAndSet("early", Store.ABSENT, Optional.of(""));
             stop.run();
             store.compareAndSet("late", Store.ABSENT, Optional.of(""));
 
-            assertThat(heard).containsExactly("early");
+            assertThat(seen).containsExactly("early");
         }
     }
 

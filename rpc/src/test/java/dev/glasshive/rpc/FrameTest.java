@@ -35,6 +35,18 @@ class FrameTest {
                         + "0102");
     }
 
+    /** Nodes of different releases exchange frames, so none of these numbers may change. */
+    @Test
+    void typesAndReasonsKeepTheirCodes() {
+        assertThat(Stream.of(Frame.Type.values())
+                        .map(type -> type + "=" + bytes(new Frame(type, 0, 1, 0, Message.EMPTY))[1]))
+                .containsExactlyInAnyOrder("HELLO=0", "REQUEST=1", "CANCEL=2", "REPLY=3", "ERROR=4", "RECALL=5");
+        assertThat(Stream.of(RpcException.Reason.values())
+                        .map(reason -> reason + "=" + bytes(Frame.error(1, new RpcException(reason, "")))[2]))
+                .containsExactlyInAnyOrder(
+                        "FAILED=0", "TIMEOUT=1", "CANCELLED=2", "OVERLOADED=3", "TOO_LARGE=4", "DISCONNECTED=5");
+    }
+
     @Property(tries = 200, seed = "1")
     void framesSurviveBeingCutAnywhere(@ForAll long seed) throws IOException {
         Random random = new Random(seed);

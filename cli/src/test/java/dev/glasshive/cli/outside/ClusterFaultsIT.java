@@ -15,7 +15,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Three nodes under load, through which no request to a living node may fail. */
+/** Faults in a cluster of three nodes under load. No request to a running node may fail. */
 class ClusterFaultsIT {
     private static final int MODELS = 9;
 

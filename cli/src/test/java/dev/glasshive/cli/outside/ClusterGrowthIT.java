@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Nodes that come and go on purpose, and copies that follow memory and load. */
+/** Nodes that are added and stopped, and replicas that follow memory and load. */
 class ClusterGrowthIT {
     @TempDir
     Path folder;
@@ -60,7 +60,7 @@ class ClusterGrowthIT {
     }
 
     @Test
-    void capacityIsTheSumTheOldestCopyAnywhereGoesAndAHotModelGainsOne() throws IOException {
+    void capacityIsTheSumTheOldestReplicaAnywhereGoesAndAHotModelGainsOne() throws IOException {
         try (Mesh mesh = new Mesh(folder, 5)) {
             for (int i = 1; i <= 5; i++) {
                 Files.writeString(mesh.repository.resolve("m" + i + "/model.yaml"), "memory: 400m");
@@ -112,7 +112,7 @@ class ClusterGrowthIT {
                 assertThat(mesh.node("w1").rest().infer("m" + i, Mesh.row(1)).data())
                         .isEqualTo("[" + i + ".0]");
             }
-            // It may have failed there a moment ago, and not have heard of the other node's copy yet.
+            // The load may have just failed on that node, which may not know of the other node's replica yet.
             Await.value(() -> mesh.node("w2").rest().infer("m4", Mesh.row(1)).data(), "[4.0]");
 
             mesh.node("w1").rest().infer("fragile", Rest.input("INT64", "[1]", "[1]"));
@@ -225,7 +225,7 @@ class ClusterGrowthIT {
             }
             assertThat(mesh.sum("glasshive_node_forwards_total")).isOne();
 
-            // Its tokens do not outlive it.
+            // A restarted etcd has forgotten the tokens that it gave out.
             etcd.close();
             etcd.start();
             Await.value(

@@ -207,7 +207,7 @@ class ClusterIT {
     @Test
     void aVModelIsOneAcrossTheNodes() {
         assertThat(set("a", "{'target':'m5'}").status()).isEqualTo(200);
-        // At once, on nodes that may not have heard of it yet.
+        // These calls come at once, through nodes whose watch may not have delivered the change yet.
         assertThat(mesh.node("b")
                         .rest()
                         .post("/v2/repository/models/m5/unload", "")

@@ -75,7 +75,7 @@ class EtcdStoreIT extends StoreContract {
     void stepsOfDifferentServersNeverDecideOnAnOldView() {
         try (Store a = open();
                 Store b = open()) {
-            // Each takes the next free number, and no key is written twice, so only the head can show the conflict.
+            // Each server takes the next free number. No key is written twice, so only the head can reveal a conflict.
             Stream.of(Map.entry("a", a), Map.entry("b", b))
                     .map(server -> CompletableFuture.runAsync(
                             () -> IntStream.range(0, 40)
@@ -142,7 +142,7 @@ class EtcdStoreIT extends StoreContract {
             assertThatThrownBy(() -> store.compareAndSet("refused", Store.ABSENT, Optional.of("")))
                     .hasMessageContaining("the change is refused: etcd (--etcd) is away");
 
-            // The same data under another port, which the store does not know.
+            // This etcd has the same data on another port, so the store misses what is written to it.
             try (EtcdServer hidden = new EtcdServer(data, "http");
                     Etcd other = connectTo(hidden.url, prefix);
                     Store writer = new EtcdStore(other, new Object())) {

@@ -24,14 +24,15 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** A real etcd, and nodes that are real processes. Model {@code mN} multiplies by N. */
+/** A cluster for tests: a real etcd, and nodes that are real processes. The model {@code mN} multiplies by N. */
 final class Mesh implements AutoCloseable {
-    private static final Map<String, String> WATCHFUL = Map.of("GLASSHIVE_POLL_INTERVAL", "1s");
+    static final String SECRET = "0123456789abcdef";
+    private static final Map<String, String> FAST_POLLING = Map.of("GLASSHIVE_POLL_INTERVAL", "1s");
 
     final Path repository;
     final EtcdServer etcd;
     final Map<String, Glasshive> nodes = new ConcurrentSkipListMap<>();
-    /** Of the nodes that have one of their own. */
+    /** The repositories of the nodes that do not use the shared one, by id. */
     final Map<String, Path> repositories = new HashMap<>();
 
     final List<Object> flags = new ArrayList<>();
@@ -48,11 +49,14 @@ final class Mesh implements AutoCloseable {
             Models.times(i).write(repository.resolve("m" + i + "/model.onnx"));
             Files.writeString(repository.resolve("m" + i + "/model.yaml"), "memory: 1m");
         }
-        Path secret = Files.writeString(folder.resolve("secret"), "0123456789abcdef\n");
+        Path secret = Files.writeString(folder.resolve("secret"), SECRET + "\n");
         flags.addAll(List.of("--etcd", etcd.url, "--cluster-secret-file", secret, "--rpc-port", 0));
     }
 
-    /** Starts nodes side by side, and returns when each knows all. One whose id starts with w has a worker process. */
+    /**
+     * Starts nodes in parallel, and returns when each knows all others. A node whose id starts with w has a worker
+     * process.
+     */
     Mesh start(String... ids) {
         CompletableFuture.allOf(Stream.of(ids)
                         .map(id -> CompletableFuture.runAsync(() -> launch(id), task -> new Thread(task).start()))
@@ -62,7 +66,10 @@ final class Mesh implements AutoCloseable {
         return this;
     }
 
-    /** As {@link #start}, with a large model on every node, beside which the others are too small to be worth moving. */
+    /**
+     * As {@link #start}, with a large pinned model on every node, so that the leader finds the nodes even and moves
+     * nothing.
+     */
     void startLevel(String... ids) throws IOException {
         Models.times(1).write(repository.resolve("ballast/model.onnx"));
         Files.writeString(
@@ -71,7 +78,7 @@ final class Mesh implements AutoCloseable {
         Await.value(() -> holders("ballast").size(), ids.length);
     }
 
-    /** Until an idle leader has heard of all that has happened so far. */
+    /** Waits until every node has reported all that has happened so far. The cluster must be idle. */
     void awaitReports() {
         ToDoubleFunction<Glasshive> reports =
                 node -> node.ops().scrape().sum("glasshive_rpc_calls_total", "agent", "node-client");
@@ -80,7 +87,7 @@ final class Mesh implements AutoCloseable {
         before.forEach((node, count) -> Await.until(() -> reports.applyAsDouble(node), now -> now >= count + 4));
     }
 
-    /** Until the nodes agree on who is there, and a leader can give models to all. */
+    /** Waits until the nodes agree on the members, and a leader can give models to all of them. */
     void awaitWhole() {
         nodes.values()
                 .forEach(node -> Await.value(
@@ -126,7 +133,7 @@ final class Mesh implements AutoCloseable {
                 .sum();
     }
 
-    /** The nodes that say that they have it in memory. */
+    /** Returns the nodes that have the model in memory. */
     List<String> holders(String model) {
         return any().ops()
                 .get("/api/v1/models/" + model)
@@ -137,7 +144,7 @@ final class Mesh implements AutoCloseable {
                 .toList();
     }
 
-    /** Until etcd's records are of the copies that the nodes have, and of no others. */
+    /** Waits until etcd lists exactly the replicas that the nodes hold. */
     void awaitAgreement() {
         Await.until(() -> List.of(recorded(), real()), both -> both.get(0).equals(both.get(1)));
     }
@@ -153,7 +160,7 @@ final class Mesh implements AutoCloseable {
         started.forEach(node -> assertThat(node.program().output()).doesNotContain("unforeseen", "\tat "));
     }
 
-    /** Returns once it serves, whatever the others know of it. */
+    /** Starts a node and returns once it serves, whether or not the others know of it. */
     void launch(String id, Object... ownFlags) {
         List<Object> arguments = new ArrayList<>(List.of(
                 "serve",
@@ -165,7 +172,7 @@ final class Mesh implements AutoCloseable {
         arguments.addAll(flags);
         arguments.addAll(List.of(ownFlags));
         try {
-            Glasshive node = Glasshive.start(WATCHFUL, arguments.toArray());
+            Glasshive node = Glasshive.start(FAST_POLLING, arguments.toArray());
             started.add(node);
             nodes.put(id, node);
         } catch (IOException e) {
@@ -183,11 +190,11 @@ final class Mesh implements AutoCloseable {
     }
 
     private Set<String> real() {
-        Set<String> copies = new TreeSet<>();
+        Set<String> replicas = new TreeSet<>();
         nodes.forEach((id, node) -> node.ops().scrape().select("glasshive_model_memory_bytes").stream()
                 .filter(sample -> sample.value() > 0)
-                .forEach(sample -> copies.add(id + "/" + sample.labels().get("version") + "/"
+                .forEach(sample -> replicas.add(id + "/" + sample.labels().get("version") + "/"
                         + sample.labels().get("model"))));
-        return copies;
+        return replicas;
     }
 }

@@ -58,7 +58,10 @@ final class MeshLoad implements AutoCloseable {
         }
     }
 
-    /** Stops, and checks that no request has failed and that each node has counted exactly its own. */
+    /**
+     * Stops the clients, and checks that no request has failed and that each node has counted exactly those it
+     * received.
+     */
     void finish(Mesh mesh) throws Exception {
         stopping = true;
         for (Future<?> loop : loops) {

@@ -7,6 +7,7 @@ import dev.glasshive.cluster.wire.Description;
 import dev.glasshive.cluster.wire.ForwardReply;
 import dev.glasshive.cluster.wire.Refused;
 import dev.glasshive.cluster.wire.ReplicaRecord;
+import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.Stage;
@@ -89,6 +90,12 @@ class WireFormatTest {
                         .map(detail -> Envelope.write(new Refusal(Outcome.INVALID, "", detail))
                                 .getDetail()))
                 .containsExactlyInAnyOrder("NONE", "TOO_LARGE", "TOO_SLOW", "CONFLICT", "UNAUTHENTICATED", "FORBIDDEN");
+    }
+
+    @Test
+    void theStatesInNoticesAndRecordsKeepTheirNames() {
+        assertThat(Stream.of(ModelState.values()).map(ModelState::name))
+                .contains("LOADING", "LOADED", "QUARANTINED", "LOAD_FAILED", "UNPLACEABLE");
     }
 
     @Test
