@@ -1,7 +1,7 @@
 package dev.glasshive.benchmarks;
 
+import dev.glasshive.common.SystemTimers;
 import dev.glasshive.metrics.Registry;
-import dev.glasshive.scheduler.Alarms;
 import dev.glasshive.scheduler.MemoryPool;
 import dev.glasshive.scheduler.Occupant;
 import dev.glasshive.scheduler.Profile;
@@ -20,10 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** How fast the scheduler places copies on workers that load at once, with every plugin call measured and a full budget. */
@@ -48,11 +45,12 @@ public final class Placements {
     }
 
     private void measure(String title, boolean shared) throws InterruptedException {
-        ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(1);
+
         ExecutorService steps = Executors.newSingleThreadExecutor();
-        thread.setRemoveOnCancelPolicy(true);
-        try (Registry registry = Registry.builder().build()) {
-            Scheduler scheduler = new Scheduler(new Profile(List.of(), Map.of()), registry, steps, alarmsOn(thread));
+
+        try (Registry registry = Registry.builder().build();
+                SystemTimers timers = new SystemTimers()) {
+            Scheduler scheduler = new Scheduler(new Profile(List.of(), Map.of()), registry, steps, timers);
             MemoryPool all = new MemoryPool(WORKERS * COPIES_EACH);
             for (int id = 0; id < WORKERS; id++) {
                 double load = id % 10 / 10.0;
@@ -78,7 +76,6 @@ public final class Placements {
                     refusals.get());
         } finally {
             steps.shutdownNow();
-            thread.shutdownNow();
         }
     }
 
@@ -91,21 +88,6 @@ public final class Placements {
         open.acquire(DEMANDS_AT_ONCE);
         open.release(DEMANDS_AT_ONCE);
         return Math.round(PLACEMENTS * 1e9 / (System.nanoTime() - start));
-    }
-
-    private static Alarms alarmsOn(ScheduledThreadPoolExecutor thread) {
-        return new Alarms() {
-            @Override
-            public long nanoTime() {
-                return System.nanoTime();
-            }
-
-            @Override
-            public Runnable after(long nanos, Runnable task) {
-                Future<?> alarm = thread.schedule(task, nanos, TimeUnit.NANOSECONDS);
-                return () -> alarm.cancel(false);
-            }
-        };
     }
 
     /** A model of one byte that is used once. */

@@ -26,8 +26,9 @@ class ArchitectureTest {
         "dev.glasshive.inference, ''",
         "dev.glasshive.scheduler.plugin, ''",
         "dev.glasshive.scheduler.builtin, dev.glasshive.scheduler.plugin",
-        "dev.glasshive.scheduler.., dev.glasshive.metrics",
-        "dev.glasshive.rpc, dev.glasshive.metrics io.netty.. javax.crypto.. javax.net..",
+        "dev.glasshive.time, dev.glasshive.metrics",
+        "dev.glasshive.scheduler.., dev.glasshive.metrics dev.glasshive.time",
+        "dev.glasshive.rpc, dev.glasshive.time dev.glasshive.metrics io.netty.. javax.crypto.. javax.net..",
         "dev.glasshive.metrics.prometheus, dev.glasshive.metrics io.prometheus..",
         "dev.glasshive.onnx.., dev.glasshive.inference ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
     })

@@ -26,7 +26,6 @@ import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Threads;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ClusterSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.Catalog;
@@ -42,6 +41,7 @@ import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.Credentials;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.link.Link;
 import java.io.IOException;
@@ -83,8 +83,7 @@ public final class Cluster implements AutoCloseable {
     private final PeerReports.Broadcaster broadcaster;
     private final ClusterWatch watch;
     private final PrefixWatcher watcher;
-    private volatile Timers.Alarm nextCheck = () -> {};
-    private volatile boolean closed;
+    private volatile Timers.Alarm memberChecks = () -> {};
 
     /** The parts of the server that exist before the models are registered. */
     public record Parts(
@@ -182,6 +181,7 @@ public final class Cluster implements AutoCloseable {
         reporter.start(() -> new NodeReporter.Health(
                 services.impaired.getAsBoolean() || !lease.isFresh(), services.placement.excessBytes()));
         checkMembers();
+        memberChecks = timers.every(CHECK_NANOS, Runnable::run, this::checkMembers);
         reporter.acknowledged
                 .copy()
                 .completeOnTimeout(false, Lease.TIME_TO_LIVE.toSeconds() + 2, TimeUnit.SECONDS)
@@ -213,8 +213,8 @@ public final class Cluster implements AutoCloseable {
 
     @Override
     public void close() {
-        closed = true;
-        nextCheck.cancel();
+
+        memberChecks.cancel();
         watcher.close();
         reporter.close();
         notices.close();
@@ -238,11 +238,9 @@ public final class Cluster implements AutoCloseable {
     }
 
     private void checkMembers() {
-        if (!closed) {
-            members.links().forEach(NodeLink::pingIfSuspect);
-            thread.execute(watch::removeDeadMembers);
-            leadership.resignIfCutOff(self.address());
-            nextCheck = timers.after(CHECK_NANOS, this::checkMembers);
-        }
+
+        members.links().forEach(NodeLink::pingIfSuspect);
+        thread.execute(watch::removeDeadMembers);
+        leadership.resignIfCutOff(self.address());
     }
 }

@@ -27,8 +27,8 @@ import dev.glasshive.cluster.wire.ReplicaCommand;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ClusterVersionView;
 import dev.glasshive.core.model.catalog.ModelVersion;
-import dev.glasshive.core.model.catalog.Presence;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.request.Calls;
@@ -121,7 +121,7 @@ record NodeService(Catalog catalog, Calls calls, LocalReplicas replicas, NodeRep
         if (version == null || version.status().state() == ModelState.UNLOADED) {
             throw new Refusal(Outcome.NOT_FOUND, "the node does not hold it");
         }
-        return new Presence(version).load().thenApply(loaded -> {
+        return new ClusterVersionView(version).load().thenApply(loaded -> {
             ContractDescriptor descriptor = replicas.descriptorOf(version);
             if (descriptor == null) {
                 throw new Refusal(Outcome.NOT_FOUND, "the node has evicted it again");
@@ -135,7 +135,7 @@ record NodeService(Catalog catalog, Calls calls, LocalReplicas replicas, NodeRep
         VersionKey key = Envelope.read(command.getKey());
         ModelVersion version = replicas.find(key, loads);
         if (version != null) {
-            Presence here = new Presence(version);
+            ClusterVersionView here = new ClusterVersionView(version);
             switch (command.getAction()) {
                 case LOAD -> here.load();
                 case EVICT -> here.evict(command.getReason(), command.getForModel());

@@ -1,5 +1,6 @@
 package dev.glasshive.common;
 
+import dev.glasshive.time.Timers;
 import io.netty.util.HashedWheelTimer;
 import io.netty.util.Timeout;
 import io.netty.util.TimerTask;
@@ -43,7 +44,7 @@ public final class SystemTimers implements Timers, AutoCloseable {
                 due.task = () -> {};
             };
         }
-        Future<?> scheduled = near.schedule(task, nanos, TimeUnit.NANOSECONDS);
+        Future<?> scheduled = near.schedule(() -> runReporting(task), nanos, TimeUnit.NANOSECONDS);
         return () -> scheduled.cancel(false);
     }
 
@@ -51,6 +52,15 @@ public final class SystemTimers implements Timers, AutoCloseable {
     public void close() {
         far.stop();
         near.shutdownNow();
+    }
+
+    /** The scheduler would keep a task's exception in a future that nobody reads. */
+    private static void runReporting(Runnable task) {
+        try {
+            task.run();
+        } catch (RuntimeException | Error e) {
+            Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
+        }
     }
 
     /** The wheel keeps a cancelled alarm until its next tick, and must not keep a whole request with it. */
@@ -63,7 +73,7 @@ public final class SystemTimers implements Timers, AutoCloseable {
 
         @Override
         public void run(Timeout unused) {
-            task.run();
+            runReporting(task);
         }
     }
 }

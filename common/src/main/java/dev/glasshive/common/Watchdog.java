@@ -1,5 +1,6 @@
 package dev.glasshive.common;
 
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

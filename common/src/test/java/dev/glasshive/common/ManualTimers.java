@@ -1,5 +1,6 @@
 package dev.glasshive.common;
 
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;

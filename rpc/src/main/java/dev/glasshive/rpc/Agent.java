@@ -1,5 +1,6 @@
 package dev.glasshive.rpc;
 
+import dev.glasshive.time.Timers;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
@@ -35,7 +36,7 @@ public final class Agent implements AutoCloseable {
     private static final int LARGEST_READ = 1 << 20;
 
     final AgentSettings settings;
-    final AgentClock clock;
+    final Timers clock;
     final AgentStats stats;
     final Map<Integer, Handler> handlers = new ConcurrentHashMap<>();
     final Map<Integer, AsyncHandler> asyncHandlers = new ConcurrentHashMap<>();
@@ -58,7 +59,7 @@ public final class Agent implements AutoCloseable {
         CompletableFuture<Message> handle(IncomingCall call) throws Exception;
     }
 
-    public Agent(AgentSettings settings, Transport transport, AgentClock clock, RpcMetrics metrics) {
+    public Agent(AgentSettings settings, Transport transport, Timers clock, RpcMetrics metrics) {
         this.settings = settings;
         this.transport = transport;
         this.clock = clock;

@@ -1,5 +1,6 @@
 package dev.glasshive.rpc;
 
+import dev.glasshive.time.Timers;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -27,13 +28,13 @@ final class Handshake extends ByteToMessageDecoder {
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final Credentials credentials;
-    private final AgentClock clock;
+    private final Timers clock;
     private final boolean serving;
     private final CompletableFuture<Boolean> done = new CompletableFuture<>();
     private final byte[] own = new byte[BYTES];
     private byte[] other = {};
 
-    private Handshake(Credentials credentials, AgentClock clock, boolean serving) {
+    private Handshake(Credentials credentials, Timers clock, boolean serving) {
         this.credentials = credentials;
         this.clock = clock;
         this.serving = serving;
@@ -41,8 +42,7 @@ final class Handshake extends ByteToMessageDecoder {
     }
 
     /** Handlers that are added after this see the connection only once the handshake has succeeded. */
-    static CompletableFuture<Boolean> addTo(
-            Channel channel, Credentials credentials, AgentClock clock, boolean serving) {
+    static CompletableFuture<Boolean> addTo(Channel channel, Credentials credentials, Timers clock, boolean serving) {
         credentials.encryption.ifPresent(
                 tls -> channel.pipeline().addLast((serving ? tls.server() : tls.client()).newHandler(channel.alloc())));
         Handshake handshake = new Handshake(credentials, clock, serving);
@@ -52,8 +52,8 @@ final class Handshake extends ByteToMessageDecoder {
 
     @Override
     public void channelActive(ChannelHandlerContext context) {
-        Runnable stopAlarm = clock.after(TIMEOUT_NANOS, () -> fail(context, "it has not proved the secret in time"));
-        done.whenComplete((proved, failure) -> stopAlarm.run());
+        Timers.Alarm alarm = clock.after(TIMEOUT_NANOS, () -> fail(context, "it has not proved the secret in time"));
+        done.whenComplete((proved, failure) -> alarm.cancel());
         if (serving) {
             context.writeAndFlush(Unpooled.wrappedBuffer(own));
         }

@@ -2,6 +2,7 @@ package dev.glasshive.rpc;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.time.Timers;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,7 @@ public final class OutgoingCall {
     private final AtomicBoolean ended = new AtomicBoolean();
     private final CompletableFuture<Message> reply = new CompletableFuture<>();
     private final CompletableFuture<Boolean> settled = new CompletableFuture<>();
-    private volatile Runnable stopAlarm = () -> {};
+    private volatile Timers.Alarm alarm = () -> {};
 
     OutgoingCall(Peer peer, ClientConnection connection, long deadline) {
         this.peer = peer;
@@ -59,9 +60,9 @@ public final class OutgoingCall {
     }
 
     void setAlarm() {
-        stopAlarm = connection.agent.clock.after(remainingNanos(), this::cancel);
+        alarm = connection.agent.clock.after(remainingNanos(), this::cancel);
         if (ended.get()) {
-            stopAlarm.run();
+            alarm.cancel();
         }
     }
 
@@ -78,7 +79,7 @@ public final class OutgoingCall {
         if (!ended.compareAndSet(false, true)) {
             return false;
         }
-        stopAlarm.run();
+        alarm.cancel();
         connection.agent.stats.clientCalls(-1);
         if (failure == null) {
             reply.complete(requireNonNull(message));

@@ -1,11 +1,12 @@
 package dev.glasshive.rpc;
 
+import dev.glasshive.time.Timers;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Time that passes only when a test says so. */
-final class ManualClock implements AgentClock {
+final class ManualClock implements Timers {
     private final Map<Runnable, Long> alarms = new ConcurrentHashMap<>();
     private final AtomicLong now = new AtomicLong();
 
@@ -15,7 +16,12 @@ final class ManualClock implements AgentClock {
     }
 
     @Override
-    public Runnable after(long nanos, Runnable task) {
+    public long epochMillis() {
+        return nanoTime() / 1_000_000;
+    }
+
+    @Override
+    public Alarm after(long nanos, Runnable task) {
         Runnable distinct = task::run;
         alarms.put(distinct, now.get() + nanos);
         return () -> alarms.remove(distinct);

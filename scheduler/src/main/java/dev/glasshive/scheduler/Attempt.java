@@ -10,6 +10,7 @@ import dev.glasshive.scheduler.plugin.ReservePlugin;
 import dev.glasshive.scheduler.plugin.Resident;
 import dev.glasshive.scheduler.plugin.ScorePlugin;
 import dev.glasshive.scheduler.plugin.Status;
+import dev.glasshive.time.Timers;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -74,7 +75,7 @@ final class Attempt {
             }
             reserved.push(reserver);
         }
-        long start = scheduler.alarms.nanoTime();
+        long start = scheduler.timers.nanoTime();
         Reservation room = host.reserve(ticket.model(), ticket.bytes(), ticket.sequence);
         plugins.record(BuiltInPlugins.MEMORY_FIT, ExtensionPoint.RESERVE, Status.success(), start);
         ticket.reasons = List.of();
@@ -195,12 +196,12 @@ final class Attempt {
         HostState host = room.host;
         boolean isLoad = index == plugins.binders.size();
         String name = isLoad ? LOAD : plugins.binders.get(index).name();
-        long start = scheduler.alarms.nanoTime();
+        long start = scheduler.timers.nanoTime();
         CompletableFuture<Status> answer = new CompletableFuture<>();
         // The load has a longer limit of its own.
-        Runnable stopAlarm = isLoad
+        Timers.Alarm alarm = isLoad
                 ? () -> {}
-                : scheduler.alarms.after(
+                : scheduler.timers.after(
                         LONGEST_BIND_NANOS, () -> answer.complete(Status.error("it took more than a minute")));
         CompletableFuture.completedFuture(ticket)
                 .thenCompose(demand -> isLoad
@@ -209,11 +210,11 @@ final class Attempt {
                 .thenApply(status -> answer.complete(requireNonNull(status, "it gave no status")))
                 .exceptionally(answer::completeExceptionally);
         answer.whenComplete((given, thrown) -> scheduler.change(() -> {
-            stopAlarm.run();
+            alarm.cancel();
             Status status = thrown == null ? given : plugins.failure(name, thrown);
             plugins.record(name, ExtensionPoint.BIND, status, start);
             if (!status.isSuccess()) {
-                long released = scheduler.alarms.nanoTime();
+                long released = scheduler.timers.nanoTime();
                 host.pool.move(room, Reservation.State.FREED, room.bytes);
                 plugins.record(BuiltInPlugins.MEMORY_FIT, ExtensionPoint.UNRESERVE, Status.success(), released);
                 // The demand backs off, since the event that it would wait for may have passed during the bind.

@@ -11,6 +11,7 @@ import dev.glasshive.scheduler.plugin.QueueSortPlugin;
 import dev.glasshive.scheduler.plugin.ReservePlugin;
 import dev.glasshive.scheduler.plugin.ScorePlugin;
 import dev.glasshive.scheduler.plugin.Status;
+import dev.glasshive.time.Timers;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -31,7 +32,7 @@ final class PluginCaller {
     private final List<Profile.Member<PreEnqueuePlugin>> gates;
     private final List<Profile.Member<QueueSortPlugin>> sorters;
     private final SchedulerMetrics metrics;
-    private final Alarms clock;
+    private final Timers clock;
 
     /** Only a plugin's first failure is logged; the rest show in the metrics and the reasons. */
     private final Set<String> logged = new HashSet<>();
@@ -39,7 +40,7 @@ final class PluginCaller {
     /** The result of the last QueueSort call, which {@link #call} cannot return. */
     private int number;
 
-    PluginCaller(Profile profile, SchedulerMetrics metrics, Alarms clock) {
+    PluginCaller(Profile profile, SchedulerMetrics metrics, Timers clock) {
         this.metrics = metrics;
         this.clock = clock;
         gates = profile.members(PreEnqueuePlugin.class);

@@ -1,6 +1,7 @@
 package dev.glasshive.scheduler;
 
 import dev.glasshive.metrics.Registry;
+import dev.glasshive.time.Timers;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -19,7 +20,7 @@ public final class Scheduler {
     /** After this many attempts a round yields the thread, so that queued events are handled. */
     private static final int ATTEMPTS_IN_A_ROW = 64;
 
-    final Alarms alarms;
+    final Timers timers;
     final SchedulerMetrics metrics;
     final PluginCaller plugins;
     final SchedulingQueue queue;
@@ -39,22 +40,22 @@ public final class Scheduler {
     private volatile boolean overBudget;
 
     /** {@code thread} must run one task at a time, in order. Its backlog is a few tasks for each demand and replica. */
-    public Scheduler(Profile profile, Registry registry, Executor thread, Alarms alarms) {
-        this(profile, new SchedulerMetrics(registry, profile.added), thread, alarms);
+    public Scheduler(Profile profile, Registry registry, Executor thread, Timers timers) {
+        this(profile, new SchedulerMetrics(registry, profile.added), thread, timers);
     }
 
-    private Scheduler(Profile profile, SchedulerMetrics metrics, Executor thread, Alarms alarms) {
-        this.alarms = alarms;
+    private Scheduler(Profile profile, SchedulerMetrics metrics, Executor thread, Timers timers) {
+        this.timers = timers;
         this.thread = thread;
         this.metrics = metrics;
-        this.plugins = new PluginCaller(profile, metrics, alarms);
+        this.plugins = new PluginCaller(profile, metrics, timers);
         this.queue = new SchedulingQueue(this, plugins, metrics);
         profile.plugins.forEach(plugin -> plugin.start(this::retryAll));
     }
 
     /** Makes a scheduler for other hosts that shares this one's metrics. Its plugins must have the same names. */
     public Scheduler sibling(Profile profile, Executor itsThread) {
-        return new Scheduler(profile, metrics, itsThread, alarms);
+        return new Scheduler(profile, metrics, itsThread, timers);
     }
 
     /** Adds a worker. {@code load} is called on the scheduler's thread. */

@@ -2,6 +2,7 @@ package dev.glasshive.scheduler;
 
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Status;
+import dev.glasshive.time.Backoff;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Comparator;
@@ -13,13 +14,13 @@ import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The demands that wait. Each has at most one entry, and leaves a part only on an event or an alarm of its own. */
 final class SchedulingQueue {
     static final Duration LONGEST_WAIT = Duration.ofMinutes(10);
-    static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final Duration FIRST_BACKOFF = Duration.ofMillis(100);
+    private static final Duration LONGEST_BACKOFF = Duration.ofMinutes(5);
     static final int MAX_ERRORS = 8;
 
     private final Scheduler scheduler;
@@ -86,7 +87,10 @@ final class SchedulingQueue {
         } else if (timeLeft <= 0) {
             refuse(ticket, "it has waited for " + LONGEST_WAIT.toMinutes() + " minutes: " + Reason.summarise(reasons));
         } else if (code == Status.Code.ERROR || part == QueuePart.BACKOFF) {
-            park(ticket, QueuePart.BACKOFF, FIRST_PAUSE_NANOS << Math.max(0, ticket.errors - 1));
+            park(
+                    ticket,
+                    QueuePart.BACKOFF,
+                    Backoff.delayNanos(Math.max(1, ticket.errors), FIRST_BACKOFF, LONGEST_BACKOFF));
         } else {
             Duration asked = reasons.stream()
                     .flatMap(reason -> reason.status().retryAfter().stream())
@@ -105,7 +109,7 @@ final class SchedulingQueue {
 
     private void park(Ticket ticket, QueuePart part, long nanos) {
         enter(ticket, part);
-        ticket.stopAlarm = scheduler.alarms.after(
+        ticket.alarm = scheduler.timers.after(
                 nanos,
                 () -> scheduler.post(() -> {
                     if (ticket.part == part) {
@@ -124,7 +128,7 @@ final class SchedulingQueue {
         QueuePart part = ticket.part;
         if (part != null) {
             members(part).remove(ticket);
-            ticket.stopAlarm.run();
+            ticket.alarm.cancel();
             setPart(ticket, null);
         }
     }

@@ -4,6 +4,7 @@ import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Resident;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -19,7 +20,7 @@ public final class Ticket implements Demand {
     int errors;
     String lastGateReason = "";
 
-    Runnable stopAlarm = () -> {};
+    Timers.Alarm alarm = () -> {};
 
     /** Null while it is being attempted. */
     volatile @Nullable QueuePart part;
@@ -34,7 +35,7 @@ public final class Ticket implements Demand {
         this.scheduler = scheduler;
         this.workload = workload;
         this.sequence = sequence;
-        this.madeNanos = scheduler.alarms.nanoTime();
+        this.madeNanos = scheduler.timers.nanoTime();
     }
 
     /** Call this once. */
@@ -92,7 +93,7 @@ public final class Ticket implements Demand {
 
     @Override
     public Duration age() {
-        return Duration.ofNanos(scheduler.alarms.nanoTime() - madeNanos);
+        return Duration.ofNanos(scheduler.timers.nanoTime() - madeNanos);
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.scheduler.plugin.Status;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -20,7 +21,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** A scheduler whose thread and clock a test turns by hand, with models that load at once unless they are held. */
-final class Rig implements Alarms, AutoCloseable {
+final class Rig implements Timers, AutoCloseable {
     final Registry registry = Registry.builder().withoutThread().build();
     final Scheduler scheduler;
     final MemoryPool pool;
@@ -227,7 +228,12 @@ final class Rig implements Alarms, AutoCloseable {
     }
 
     @Override
-    public Runnable after(long nanos, Runnable task) {
+    public long epochMillis() {
+        return nanoTime() / 1_000_000;
+    }
+
+    @Override
+    public Alarm after(long nanos, Runnable task) {
         Runnable distinct = task::run;
         alarms.put(distinct, now + nanos);
         return () -> alarms.remove(distinct);

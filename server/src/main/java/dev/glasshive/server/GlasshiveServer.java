@@ -16,7 +16,6 @@ import dev.glasshive.common.Failures;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.Tls;
@@ -47,6 +46,7 @@ import dev.glasshive.core.tenant.FrameworkRelay;
 import dev.glasshive.core.tenant.event.EventBus;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.Runtimes;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
@@ -68,7 +68,7 @@ public final class GlasshiveServer implements AutoCloseable {
     /** Apart from --max-buffered, so that full buffers keep no operator out. */
     private static final long OPS_BUFFERED = 16 << 20;
 
-    final Registration registration;
+    final ModelServices models;
     final InferenceService service;
 
     private final Transport transport;
@@ -82,12 +82,12 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Dispatcher dispatcher;
     private final Telemetry telemetry;
     private final Calls calls;
-    private final State state;
+    private final ServerState state;
     private final Optional<Cluster> cluster;
     private final Optional<PeerReports> peerReports;
     private final Reports reports;
     private final EventBus events;
-    private final DiagnosisService insight;
+    private final DiagnosisService diagnosis;
     private final ScheduledPlacement placement;
 
     private final HttpPort http;
@@ -103,9 +103,9 @@ public final class GlasshiveServer implements AutoCloseable {
         int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException;
     }
 
-    private GlasshiveServer(ServerSettings settings, Runtimes runtimes, Timers timers, State state) {
-        AccessPolicy guard = new AccessPolicy(settings.access(), settings.host());
-        if (guard.refusesAll()) {
+    private GlasshiveServer(ServerSettings settings, Runtimes runtimes, Timers timers, ServerState state) {
+        AccessPolicy access = new AccessPolicy(settings.access(), settings.host());
+        if (access.refusesAll()) {
             LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
         }
         this.state = state;
@@ -125,15 +125,15 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
         Cluster.Parts parts = new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
-        ClusterPort fleet = cluster.map(Cluster::port).orElse(ClusterPort.NONE);
-        ModelEventPublisher publisher = new ModelEventPublisher(events, fleet);
+        ClusterPort node = cluster.map(Cluster::port).orElse(ClusterPort.NONE);
+        ModelEventPublisher publisher = new ModelEventPublisher(events, node);
         LoadedVersion.Limits size =
-                new LoadedVersion.Limits(Math.max(1, processes), settings.threads(), fleet.isCluster());
+                new LoadedVersion.Limits(Math.max(1, processes), settings.threads(), node.isCluster());
         ReplicaLoader loader = new ReplicaLoader(placement, dispatcher, size, publisher, timers);
-        EffectRunner effects = new EffectRunner(placement, loader, fleet, publisher, timers, codecs);
-        ModelEntry.Factory entries = new ModelEntry.Factory(timers, fleet, telemetry, effects, pins);
+        EffectRunner effects = new EffectRunner(placement, loader, node, publisher, timers, codecs);
+        ModelEntry.Factory entries = new ModelEntry.Factory(timers, node, telemetry, effects, pins);
         FrameworkRelay relay = cluster.map(Cluster::frameworkRelay).orElse(FrameworkRelay.NONE);
-        registration = new Registration(settings, catalog, entries, events, state, relay);
+        models = new ModelServices(settings, catalog, entries, events, state, relay);
         workers = processes == 0
                 ? new LocalWorker(runtimes, settings, placement, telemetry.merger(), timers)
                 : new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
@@ -142,10 +142,10 @@ public final class GlasshiveServer implements AutoCloseable {
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
         service = new InferenceService(
                 catalog,
-                new ModelRouter(catalog, registration.vmodels, calls),
-                registration.registrar,
+                new ModelRouter(catalog, models.vmodels, calls),
+                models.registrar,
                 calls,
-                () -> notReady(fleet),
+                () -> notReady(node),
                 source -> platformOf(source, runtimes),
                 settings,
                 timers,
@@ -156,19 +156,19 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers,
                 limits,
                 calls.budget(),
-                new RestRoutes(service, guard, codecs),
+                new RestRoutes(service, access, codecs),
                 new HttpMetrics(telemetry, timers));
-        grpc = new GrpcPort(service, guard, transport, timers, limits, new GrpcMetrics(telemetry, timers), codecs);
+        grpc = new GrpcPort(service, access, transport, timers, limits, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
-        insight = new DiagnosisService(catalog, telemetry, timers, fleet.nodeId(), placement::usedBytes, background);
-        peerReports =
-                cluster.map(node -> new PeerReports(node.broadcaster(), telemetry.historyBudget(), timers, background));
+        diagnosis = new DiagnosisService(catalog, telemetry, timers, node.nodeId(), placement::usedBytes, background);
+        peerReports = cluster.map(
+                nodes -> new PeerReports(nodes.broadcaster(), telemetry.historyBudget(), timers, background));
         PeerQuery peers = peerReports.isPresent() ? peerReports.get() : PeerQuery.NONE;
-        ServerReport report = new ServerReport(workers, placement, registration.watch, catalog, service, peers);
-        reports = new Reports(report, insight, registration.frameworks, background);
-        OpsRoutes routes = new OpsRoutes(
-                telemetry, registration.holdings(), reports, registration.frameworks, events, guard, background);
+        ServerReport report = new ServerReport(workers, placement, models.watch, catalog, service, peers);
+        reports = new Reports(report, diagnosis, models.frameworks, background);
+        OpsRoutes routes =
+                new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
         ops = new HttpPort(transport, timers, limits, new BufferBudget(OPS_BUFFERED), routes, null);
     }
 
@@ -199,7 +199,7 @@ public final class GlasshiveServer implements AutoCloseable {
             throws ModelException {
         GlasshiveServer server = assemble(settings, runtimes, timers);
         try {
-            server.registration.open();
+            server.models.open();
             server.telemetry.start();
             server.transport.warmUp();
             server.workersStarted.join();
@@ -214,7 +214,7 @@ public final class GlasshiveServer implements AutoCloseable {
             if (e.getCause() instanceof ModelException cannotStart) {
                 throw cannotStart;
             }
-            throw asMistake(e);
+            throw asSettingsException(e);
         }
     }
 
@@ -223,7 +223,7 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     public int modelCount() {
-        return registration.catalog.modelCount();
+        return models.catalog.modelCount();
     }
 
     /**
@@ -246,15 +246,15 @@ public final class GlasshiveServer implements AutoCloseable {
     /** Closes the ports. Call {@link #drain} first to let accepted requests finish. */
     @Override
     public void close() {
-        registration.frameworks.close();
+        models.frameworks.close();
         events.close();
         cluster.ifPresent(Cluster::close);
         http.close(FLUSH_GRACE);
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
-        insight.close();
+        diagnosis.close();
         telemetry.close();
-        registration.close();
+        models.close();
         workers.close();
         placement.close();
         state.close();
@@ -276,21 +276,20 @@ public final class GlasshiveServer implements AutoCloseable {
     private void join(Cluster nodes) {
         nodes.join(new Cluster.Services(
                 placement,
-                registration.registrar,
-                registration.frameworks,
+                models.registrar,
+                models.frameworks,
                 peerReports.orElseThrow().answerWith(reports),
-                () -> workers.outage().isPresent()
-                        || !registration.watch.fault().isEmpty()));
+                () -> workers.outage().isPresent() || !models.watch.fault().isEmpty()));
     }
 
     private static GlasshiveServer assemble(ServerSettings settings, Runtimes runtimes, Timers timers) {
-        State state = null;
+        ServerState state = null;
         try {
-            state = State.open(settings, timers);
+            state = ServerState.open(settings, timers);
             return new GlasshiveServer(settings, runtimes, timers, state);
         } catch (RuntimeException e) {
-            Optional.ofNullable(state).ifPresent(State::close);
-            throw asMistake(e);
+            Optional.ofNullable(state).ifPresent(ServerState::close);
+            throw asSettingsException(e);
         }
     }
 
@@ -302,7 +301,7 @@ public final class GlasshiveServer implements AutoCloseable {
         }
     }
 
-    private static RuntimeException asMistake(RuntimeException failure) {
+    private static RuntimeException asSettingsException(RuntimeException failure) {
         return failure instanceof StoreException
                 ? new SettingsException(String.valueOf(failure.getMessage()), failure)
                 : failure;

@@ -1,6 +1,5 @@
 package dev.glasshive.server;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -8,6 +7,7 @@ import dev.glasshive.core.model.routing.ModelAddress;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.Runtimes;
 import java.util.List;
 import java.util.Optional;
@@ -32,7 +32,7 @@ public final class RepositoryCheck implements AutoCloseable {
     }
 
     public List<String> models() {
-        return server.registration.catalog.entries().stream()
+        return server.models.catalog.entries().stream()
                 .map(ModelEntry::name)
                 .sorted()
                 .toList();
@@ -40,12 +40,12 @@ public final class RepositoryCheck implements AutoCloseable {
 
     /** Of files that are not used. */
     public List<String> notices() {
-        return server.registration.repository.warnings();
+        return server.models.repository.warnings();
     }
 
     /** Waits until each version has loaded or failed, or its timeout has passed. */
     public List<Finding> examine(String model) {
-        ModelEntry entry = server.registration.catalog.entry(model);
+        ModelEntry entry = server.models.catalog.entry(model);
         List<Finding> findings = entry.versions().stream().map(this::examine).toList();
         // A pinned model keeps its room, as it would in a server.
         if (!entry.highest().source().settings().pinned()) {

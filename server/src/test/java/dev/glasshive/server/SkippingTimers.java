@@ -1,7 +1,7 @@
 package dev.glasshive.server;
 
 import dev.glasshive.common.SystemTimers;
-import dev.glasshive.common.Timers;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,13 +1,13 @@
 package dev.glasshive.worker;
 
 import dev.glasshive.common.Threads;
-import dev.glasshive.common.Timers;
 import dev.glasshive.inference.Cancellation;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.rpc.IncomingCall;
 import dev.glasshive.rpc.Message;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.SizeEstimate;
 import dev.glasshive.worker.link.Wire;

@@ -105,7 +105,7 @@ record ModelReport(
                         .filter(node -> !node.isEmpty())
                         .sorted()
                         .toList(),
-                version.unplacedCopies().stream().map(PlacementReport::of).toList(),
+                version.unplacedReplicas().stream().map(PlacementReport::of).toList(),
                 first.map(LoadedVersion::batching).orElse(null));
     }
 

@@ -11,6 +11,7 @@ import dev.glasshive.api.http.RequestHandler;
 import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.common.Threads;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.tenant.FrameworkResources;
 import dev.glasshive.core.tenant.Frameworks;
@@ -20,6 +21,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
@@ -42,6 +44,10 @@ public final class OpsRoutes implements RequestHandler.Factory {
 
     /** Built for the first request, so that the start loads none of the handlers. Building it twice does no harm. */
     private volatile @Nullable RouteTable table;
+
+    private interface Scraper {
+        void scrape(Exposition format, OutputStream out) throws IOException;
+    }
 
     public OpsRoutes(
             Telemetry telemetry,
@@ -71,7 +77,14 @@ public final class OpsRoutes implements RequestHandler.Factory {
     private RouteTable declareRoutes() {
         RouteTable routes = new RouteTable("this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has"
                 + " events, frameworks, models, nodes, status, trend, vmodels and workers");
-        routes.at("/metrics").on(GET, (exchange, body) -> supplyAsync(() -> scrape(exchange), background));
+        routes.at("/metrics")
+                .on(GET, (exchange, body) -> supplyAsync(() -> scrape(exchange, telemetry::scrape), background));
+        routes.at("/metrics/pools")
+                .on(
+                        GET,
+                        (exchange, body) -> supplyAsync(
+                                () -> scrape(exchange, (format, out) -> format.write(Threads.poolMetrics(), out)),
+                                background));
         routes.at("/metrics/snapshot").on(GET, (exchange, body) -> supplyAsync(this::snapshot, background));
         routes.at("/api/v1/workers").on(GET, (exchange, body) -> reports.workers());
         routes.at("/api/v1/nodes").on(GET, (exchange, body) -> reports.nodes());
@@ -102,12 +115,12 @@ public final class OpsRoutes implements RequestHandler.Factory {
                 new FlatSnapshot(frameworks.list(), reports.server.workers().agentFigures()));
     }
 
-    private Reply scrape(HttpExchange exchange) {
+    private static Reply scrape(HttpExchange exchange, Scraper scraper) {
         Exposition exposition = Exposition.negotiate(
                 exchange.header(HttpHeaderNames.ACCEPT), exchange.header(HttpHeaderNames.ACCEPT_ENCODING));
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try {
-            telemetry.scrape(exposition, bytes);
+            scraper.scrape(exposition, bytes);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -13,7 +13,7 @@ import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.Workers;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.RepositoryWatch;
-import dev.glasshive.core.model.placement.Placement;
+import dev.glasshive.core.model.placement.ScheduledPlacement;
 import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.repository.ModelSource;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Makes the reports on the whole server or cluster: its status, its workers and its nodes. */
 public record ServerReport(
         Workers workers,
-        Placement placement,
+        ScheduledPlacement placement,
         RepositoryWatch repository,
         Catalog catalog,
         InferenceService service,

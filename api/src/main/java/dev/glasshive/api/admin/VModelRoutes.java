@@ -10,11 +10,13 @@ import dev.glasshive.api.http.Reply;
 import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.common.Json;
+import dev.glasshive.common.Text;
 import dev.glasshive.core.model.vmodel.Precondition;
 import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.model.vmodel.VModelUpdate;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.request.JsonFields;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
@@ -33,29 +35,24 @@ record VModelRoutes(VModels vmodels, Executor background) {
     }
 
     private Reply list() {
-        return Reply.json(200, Json.object(json -> {
-            json.writeArrayFieldStart("vmodels");
-            for (VModel vmodel : vmodels.list()) {
-                describe(vmodel).writeTo(json);
-            }
-            json.writeEndArray();
-        }));
+        return Reply.json(
+                200,
+                Json.of(Map.of(
+                        "vmodels",
+                        vmodels.list().stream().map(VModelRoutes::describe).toList())));
     }
 
     /** Answers with the vmodel that an action returns, given the name in the path and the body. */
     private SmallRequest.Action answer(BiFunction<String, byte[], CompletableFuture<VModel>> action) {
-        return (exchange, body) ->
-                action.apply(exchange.variable("{name}"), body).thenApply(vmodel -> Reply.json(200, describe(vmodel)));
+        return (exchange, body) -> Reply.encode(
+                action.apply(exchange.variable("{name}"), body).thenApply(VModelRoutes::describe), background);
     }
 
     private static Precondition precondition(byte[] body) {
         return Precondition.read(JsonFields.read(body));
     }
 
-    private static Json.Content describe(VModel vmodel) {
-        return Json.object(json -> {
-            vmodel.writeFields(json);
-            Json.unlessEmpty(json, "framework", vmodel.framework());
-        });
+    private static VModel.View describe(VModel vmodel) {
+        return vmodel.view(Text.emptyToNull(vmodel.framework()), null);
     }
 }

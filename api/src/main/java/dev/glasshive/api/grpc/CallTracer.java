@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.Message;
 import dev.glasshive.api.security.ConnectionLimiter;
-import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
 import dev.glasshive.common.Watchdog;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Refusal;
+import dev.glasshive.time.Timers;
 import io.grpc.Context;
 import io.grpc.ForwardingServerCall;
 import io.grpc.Grpc;

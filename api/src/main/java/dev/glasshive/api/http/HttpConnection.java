@@ -2,10 +2,10 @@ package dev.glasshive.api.http;
 
 import dev.glasshive.api.security.ConnectionLimiter;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.event.EventSink;
+import dev.glasshive.time.Timers;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;

@@ -1,10 +1,10 @@
 package dev.glasshive.api.http;
 
 import dev.glasshive.api.security.ConnectionLimiter;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.time.Timers;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;

@@ -1,8 +1,8 @@
 package dev.glasshive.api.security;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.time.Timers;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelHandlerContext;

@@ -2,7 +2,6 @@ package dev.glasshive.api.service;
 
 import dev.glasshive.api.service.wire.ModelStatisticsResponse;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.ModelStatus;
@@ -16,6 +15,7 @@ import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Signature;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.triton.wire.ModelConfig;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -8,8 +8,8 @@ import dev.glasshive.cluster.wire.PlaceRequest;
 import dev.glasshive.cluster.wire.ReplicaRecord;
 import dev.glasshive.cluster.wire.ReportReceipt;
 import dev.glasshive.cluster.wire.VersionFacts;
-import dev.glasshive.common.Timers;
 import dev.glasshive.scheduler.Scheduler;
+import dev.glasshive.time.Timers;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,7 +47,7 @@ public final class LeaderController implements AutoCloseable {
     /** What etcd had when the term began, for each node that has not reported yet. */
     private final Map<String, Map<Key, ReplicaRecord>> inherited;
 
-    private Timers.Alarm nextTick = () -> {};
+    private Timers.Alarm ticks = () -> {};
     private volatile ClusterTotals totals = ClusterTotals.NONE;
 
     /** {@code thread} is the scheduler's thread. The scheduler must have no hosts yet. */
@@ -68,6 +68,7 @@ public final class LeaderController implements AutoCloseable {
             List.copyOf(inherited.keySet()).stream()
                     .filter(id -> !nodes.containsKey(id))
                     .forEach(this::eraseInherited);
+            ticks = timers.every(TICK_NANOS, this::post, this::tick);
             tick();
         });
     }
@@ -123,7 +124,7 @@ public final class LeaderController implements AutoCloseable {
     public void close() {
         post(() -> {
             closed = true;
-            nextTick.cancel();
+            ticks.cancel();
             abandonAll();
             nodes.values().forEach(TrackedNode::leave);
         });
@@ -165,7 +166,7 @@ public final class LeaderController implements AutoCloseable {
     }
 
     private void tick() {
-        nextTick = timers.after(TICK_NANOS, () -> post(this::tick));
+
         long now = timers.nanoTime();
         long capacity = 0;
         long used = 0;

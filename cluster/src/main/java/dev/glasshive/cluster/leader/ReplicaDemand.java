@@ -2,7 +2,6 @@ package dev.glasshive.cluster.leader;
 
 import dev.glasshive.cluster.wire.Key;
 import dev.glasshive.cluster.wire.PlaceReply;
-import dev.glasshive.common.Backoff;
 import dev.glasshive.common.Text;
 import dev.glasshive.scheduler.Reservation;
 import dev.glasshive.scheduler.Ticket;
@@ -11,6 +10,7 @@ import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Status;
+import dev.glasshive.time.Backoff;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;

@@ -2,9 +2,9 @@ package dev.glasshive.cluster.leader;
 
 import dev.glasshive.cluster.wire.PlaceReply;
 import dev.glasshive.cluster.wire.VersionFacts;
-import dev.glasshive.common.Backoff;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.time.Backoff;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

@@ -12,8 +12,8 @@ import dev.glasshive.cluster.wire.VersionFacts;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ClusterVersionView;
 import dev.glasshive.core.model.catalog.ModelVersion;
-import dev.glasshive.core.model.catalog.Presence;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Contract;
 import dev.glasshive.scheduler.plugin.Model;
@@ -49,7 +49,7 @@ public final class LocalReplicas {
         @Nullable
         HeldReplica reported;
 
-        Presence.@Nullable Activity activity;
+        ClusterVersionView.@Nullable Activity activity;
         boolean wasActive;
 
         LocalReplica(ModelVersion version) {
@@ -63,7 +63,7 @@ public final class LocalReplicas {
     }
 
     public static VersionFacts factsOf(ModelVersion version, ModelSource source, long bytes) {
-        Model model = new Presence(version).model();
+        Model model = new ClusterVersionView(version).model();
         return VersionFacts.newBuilder()
                 .setKey(Envelope.write(new VersionKey(source.name(), source.versionName())))
                 .setNumber(source.version())
@@ -78,7 +78,7 @@ public final class LocalReplicas {
     /** Returns whether the leader needs a new report because of the change. */
     boolean onChange(ModelVersion version) {
         VersionKey key = version.key();
-        boolean holds = new Presence(version).held().isPresent();
+        boolean holds = new ClusterVersionView(version).held().isPresent();
         LocalReplica replica = held.compute(
                 key,
                 (same, known) ->
@@ -94,7 +94,7 @@ public final class LocalReplicas {
     /** Returns the version if this node holds it or, with {@code mayBeCold}, has it in its catalog; otherwise null. */
     public @Nullable ModelVersion find(VersionKey key, boolean mayBeCold) {
         LocalReplica known = held.get(key);
-        if (known != null && new Presence(known.version).held().isPresent()) {
+        if (known != null && new ClusterVersionView(known.version).held().isPresent()) {
             return known.version;
         }
         return mayBeCold ? catalog.lookUp(key).orElse(null) : null;
@@ -103,7 +103,7 @@ public final class LocalReplicas {
     /** Returns null unless the version is in memory on this node. */
     @SuppressWarnings("ReferenceEquality") // a contract lasts as long as its replica, and comparing labels is slow
     public @Nullable ContractDescriptor descriptorOf(ModelVersion version) {
-        Contract contract = new Presence(version).contract();
+        Contract contract = new ClusterVersionView(version).contract();
         if (contract == null) {
             return null;
         }
@@ -121,7 +121,7 @@ public final class LocalReplicas {
 
     int loadedCount() {
         return (int) held.values().stream()
-                .filter(replica -> new Presence(replica.version).contract() != null)
+                .filter(replica -> new ClusterVersionView(replica.version).contract() != null)
                 .count();
     }
 
@@ -134,10 +134,11 @@ public final class LocalReplicas {
             dirty.remove(key);
             LocalReplica known = held.computeIfPresent(
                     key,
-                    (same, replica) -> new Presence(replica.version).held().isPresent()
-                                    && replica.version.key().equals(key)
-                            ? replica
-                            : null);
+                    (same, replica) ->
+                            new ClusterVersionView(replica.version).held().isPresent()
+                                            && replica.version.key().equals(key)
+                                    ? replica
+                                    : null);
             Optional<HeldReplica> holding = Optional.ofNullable(known).flatMap(this::describe);
             if (holding.isEmpty()) {
                 report.addGone(Envelope.write(key));
@@ -157,9 +158,9 @@ public final class LocalReplicas {
             if (isOutdated(replica)) {
                 dirty.add(entry.getKey());
             }
-            Presence.Activity before = replica.activity;
-            Presence.Activity activity =
-                    new Presence(replica.version).activity().orElse(null);
+            ClusterVersionView.Activity before = replica.activity;
+            ClusterVersionView.Activity activity =
+                    new ClusterVersionView(replica.version).activity().orElse(null);
             replica.activity = activity;
             boolean active = activity != null && (activity.busy() || !activity.equals(before));
             if (activity != null && (active || replica.wasActive || report.getFull())) {
@@ -192,7 +193,7 @@ public final class LocalReplicas {
             return false;
         }
         VersionFacts reported = replica.reported.getFacts();
-        Model model = new Presence(replica.version).model();
+        Model model = new ClusterVersionView(replica.version).model();
         return reported.getBytes() != replica.version.meters().memoryBytes()
                 || reported.getPinned() != model.isPinned()
                 || !reported.getFramework().equals(model.framework());
@@ -201,7 +202,7 @@ public final class LocalReplicas {
     private Optional<HeldReplica> describe(LocalReplica replica) {
         ModelVersion version = replica.version;
         ContractDescriptor descriptor = descriptorOf(version);
-        return new Presence(version)
+        return new ClusterVersionView(version)
                 .held()
                 .map(status -> HeldReplica.newBuilder()
                         .setFacts(factsOf(

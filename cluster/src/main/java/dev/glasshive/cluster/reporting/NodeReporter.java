@@ -5,9 +5,9 @@ import dev.glasshive.cluster.membership.NodeLink;
 import dev.glasshive.cluster.protocol.NodeMethod;
 import dev.glasshive.cluster.wire.NodeReport;
 import dev.glasshive.cluster.wire.ReportReceipt;
-import dev.glasshive.common.Timers;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -57,7 +57,8 @@ public final class NodeReporter implements AutoCloseable {
     public void start(Supplier<Health> serverHealth) {
         health = serverHealth;
         running = true;
-        tick();
+        alarm = timers.every(PERIOD_NANOS, Runnable::run, this::reportSoon);
+        reportSoon();
     }
 
     public void onChange(ModelVersion version) {
@@ -76,13 +77,6 @@ public final class NodeReporter implements AutoCloseable {
     public void close() {
         running = false;
         alarm.cancel();
-    }
-
-    private void tick() {
-        if (running) {
-            alarm = timers.after(PERIOD_NANOS, this::tick);
-            reportSoon();
-        }
     }
 
     private void report() {

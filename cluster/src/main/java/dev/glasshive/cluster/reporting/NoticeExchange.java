@@ -14,7 +14,7 @@ import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ReplicaNotice;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
-import dev.glasshive.core.model.catalog.Presence;
+import dev.glasshive.core.model.catalog.ClusterVersionView;
 import dev.glasshive.core.tenant.event.EventBus;
 import java.util.ArrayDeque;
 import java.util.Base64;
@@ -107,7 +107,7 @@ public final class NoticeExchange {
                 events.gap("the node " + Text.quote(from) + " has dropped events while etcd was away");
             } else if (notice.getKind() != Notice.Kind.UNRECOGNIZED) {
                 catalog.lookUp(Envelope.read(notice.getKey()))
-                        .ifPresent(version -> new Presence(version).onNotice(from, read(notice)));
+                        .ifPresent(version -> new ClusterVersionView(version).onNotice(from, read(notice)));
             }
         }
     }

@@ -12,15 +12,15 @@ import dev.glasshive.cluster.reporting.LocalReplicas;
 import dev.glasshive.cluster.wire.ForwardReply;
 import dev.glasshive.cluster.wire.ForwardRequest;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Timers;
+import dev.glasshive.core.model.catalog.ClusterVersionView;
 import dev.glasshive.core.model.catalog.ModelVersion;
-import dev.glasshive.core.model.catalog.Presence;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.request.SchedulingParameters;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.RpcException;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.link.Wire;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -59,7 +59,7 @@ public final class Forwarder {
         if (route == null) {
             return false;
         }
-        Presence here = new Presence(version);
+        ClusterVersionView here = new ClusterVersionView(version);
         boolean loadedHere = here.contract() != null;
         if (loadedHere && !here.isMoreCrowdedThan(route.inFlight.get() / Math.max(1, route.replicas.size()))) {
             return false;

@@ -19,8 +19,8 @@ import dev.glasshive.common.Text;
 import dev.glasshive.core.model.Unplaceable;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ClusterVersionView;
 import dev.glasshive.core.model.catalog.ModelVersion;
-import dev.glasshive.core.model.catalog.Presence;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
@@ -109,7 +109,7 @@ public final class ReplicaLocator {
             if (catalog.lookUp(key).isPresent()) {
                 return Optional.empty();
             }
-            return new Presence(version)
+            return new ClusterVersionView(version)
                     .siblings().stream()
                             .map(routes::find)
                             .filter(Objects::nonNull)
@@ -124,7 +124,7 @@ public final class ReplicaLocator {
                 return LOAD_HERE;
             }
             // Files that cannot be read here may be whole on another node, which will measure them.
-            return new Presence(version)
+            return new ClusterVersionView(version)
                     .estimate(from)
                     .exceptionallyCompose(failure -> request.getFailedOnCount() > 0
                             ? CompletableFuture.completedFuture(0L)

@@ -5,7 +5,7 @@ import dev.glasshive.cluster.protocol.ReplicaId;
 import dev.glasshive.cluster.wire.ReplicaRecord;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
-import dev.glasshive.core.model.catalog.Presence;
+import dev.glasshive.core.model.catalog.ClusterVersionView;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -49,6 +49,6 @@ public final class RoutingTable {
 
     /** Tells the version that its replicas elsewhere have changed; {@code lost} if a node that held one has gone. */
     public void notifyVersion(VersionKey key, boolean lost) {
-        catalog.lookUp(key).ifPresent(version -> new Presence(version).elsewhereChanged(lost));
+        catalog.lookUp(key).ifPresent(version -> new ClusterVersionView(version).elsewhereChanged(lost));
     }
 }

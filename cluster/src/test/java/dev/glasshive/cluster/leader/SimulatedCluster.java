@@ -9,11 +9,10 @@ import dev.glasshive.cluster.wire.ReplicaCommand;
 import dev.glasshive.cluster.wire.ReplicaRecord;
 import dev.glasshive.cluster.wire.ReplicaUsage;
 import dev.glasshive.cluster.wire.VersionFacts;
-import dev.glasshive.common.Timers;
 import dev.glasshive.metrics.Registry;
-import dev.glasshive.scheduler.Alarms;
 import dev.glasshive.scheduler.Profile;
 import dev.glasshive.scheduler.Scheduler;
+import dev.glasshive.time.Timers;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -136,17 +135,7 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
     }
 
     public SimulatedCluster(Registry registry) {
-        scheduler = new Scheduler(new Profile(List.of(), Map.of()), registry, leadersTasks::add, new Alarms() {
-            @Override
-            public long nanoTime() {
-                return now;
-            }
-
-            @Override
-            public Runnable after(long nanos, Runnable task) {
-                return SimulatedCluster.this.after(nanos, task)::cancel;
-            }
-        });
+        scheduler = new Scheduler(new Profile(List.of(), Map.of()), registry, leadersTasks::add, this);
         elect();
     }
 

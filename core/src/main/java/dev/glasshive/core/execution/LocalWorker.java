@@ -2,7 +2,6 @@ package dev.glasshive.core.execution;
 
 import dev.glasshive.common.RunFolder;
 import dev.glasshive.common.Threads;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
@@ -13,6 +12,7 @@ import dev.glasshive.inference.Tensor;
 import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.rpc.CurrentLoop;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelFacts;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.PreparedFolder;
@@ -50,7 +50,7 @@ public final class LocalWorker implements Worker, Workers {
     /** Its queue holds at most one release for each replica, and one heartbeat. */
     private final ExecutorService maintenance = Threads.pool("unload", 1);
 
-    private volatile Timers.Alarm nextHeartbeat = () -> {};
+    private volatile Timers.Alarm heartbeats = () -> {};
 
     public LocalWorker(Runtimes runtimes, ServerSettings settings, WorkerEvents events, Merger merger, Timers timers) {
         this.runtimes = runtimes;
@@ -77,6 +77,7 @@ public final class LocalWorker implements Worker, Workers {
         }
         events.up(this);
         heartbeat();
+        heartbeats = timers.every(HEARTBEAT_NANOS, maintenance, this::heartbeat);
         return CompletableFuture.completedFuture(true);
     }
 
@@ -126,14 +127,13 @@ public final class LocalWorker implements Worker, Workers {
         compute.shutdown();
         loaders.shutdown();
         maintenance.shutdown();
-        nextHeartbeat.cancel();
+        heartbeats.cancel();
     }
 
     /** Reports the runtimes' metrics as a worker process does, so that the series are the same in both modes. */
     private void heartbeat() {
         merger.merge("server", 0, registry.report());
         events.measured(this, host.excessBytes());
-        nextHeartbeat = timers.after(HEARTBEAT_NANOS, () -> maintenance.execute(this::heartbeat));
     }
 
     private final class LocalReplica implements Replica {

@@ -1,6 +1,6 @@
 package dev.glasshive.core.model;
 
-/** Where one version of a model stands. */
+/** The state of one version of a model. */
 public enum ModelState {
     /** Not in memory; it loads on first use. */
     COLD,

@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -51,6 +52,11 @@ public final class Repository {
         this.reader = new VersionReader(source, warnings);
         this.declarations = new MlServerIndex(source, warnings);
         this.boundary = new PathBoundary(root);
+    }
+
+    /** Orders these labels of one model: as numbers if all are numbers, and otherwise as text. The last is the default. */
+    public static Comparator<String> orderOf(List<String> labels) {
+        return VersionReader.orderOf(labels);
     }
 
     /** The number in a version as a folder or a caller spells it. */

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Has the formats read a model's entries, and orders the versions. Those are numbers, but MLServer allows any text. */
@@ -66,16 +67,12 @@ final class VersionReader {
     private List<ModelSource> order(String name, List<VersionCandidate> candidates, @Nullable PathBoundary boundary) {
         boolean unversioned =
                 candidates.stream().allMatch(each -> each.version().isEmpty());
-        boolean numbered = unversioned
-                || candidates.stream()
-                        .allMatch(each ->
-                                RepositoryLayout.parseVersion(each.version()).isPresent());
-        Comparator<String> order = numbered
-                ? Comparator.comparingLong(VersionReader::numberOf)
-                : Comparator.comparing(String::isEmpty).thenComparing(Comparator.naturalOrder());
-        Map<String, List<VersionCandidate>> byVersion = new TreeMap<>(order);
+        Function<VersionCandidate, String> labelOf =
+                each -> each.version().isEmpty() ? unversioned ? "1" : UNVERSIONED : each.version();
+        Map<String, List<VersionCandidate>> byVersion =
+                new TreeMap<>(orderOf(candidates.stream().map(labelOf).toList()));
         candidates.forEach(each -> byVersion
-                .computeIfAbsent(each.version(), unused -> new ArrayList<>(1))
+                .computeIfAbsent(labelOf.apply(each), unused -> new ArrayList<>(1))
                 .add(each));
         List<ModelSource> versions = new ArrayList<>(byVersion.size());
         byVersion.forEach((version, same) -> {
@@ -84,8 +81,8 @@ final class VersionReader {
             VersionCandidate first = same.get(0);
             versions.add(new ModelSource(
                     name,
-                    numbered ? numberOf(version) : versions.size() + 1,
-                    version.isEmpty() ? unversioned ? "1" : UNVERSIONED : version,
+                    RepositoryLayout.parseVersion(version).orElse(versions.size() + 1),
+                    version,
                     first.file(),
                     shown.get(0),
                     ModelFileType.runtimeOf(first.file()),
@@ -97,7 +94,11 @@ final class VersionReader {
         return versions;
     }
 
-    private static long numberOf(String version) {
-        return RepositoryLayout.parseVersion(version).orElse(1);
+    static Comparator<String> orderOf(List<String> labels) {
+        return labels.stream()
+                        .allMatch(label -> RepositoryLayout.parseVersion(label).isPresent())
+                ? Comparator.comparingLong(
+                        label -> RepositoryLayout.parseVersion(label).orElseThrow())
+                : Comparator.<String, Boolean>comparing(UNVERSIONED::equals).thenComparing(Comparator.naturalOrder());
     }
 }

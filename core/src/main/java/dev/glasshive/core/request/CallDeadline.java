@@ -1,7 +1,7 @@
 package dev.glasshive.core.request;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;

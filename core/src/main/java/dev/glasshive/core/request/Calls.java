@@ -1,8 +1,8 @@
 package dev.glasshive.core.request;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.observe.metrics.Attribution;
 import dev.glasshive.core.observe.metrics.RequestMetrics;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;

@@ -1,10 +1,10 @@
 package dev.glasshive.core.tenant;
 
 import dev.glasshive.common.Secrets;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.tenant.event.EventSink;
 import dev.glasshive.core.tenant.event.Owner;
 import dev.glasshive.core.tenant.event.Subscription;
+import dev.glasshive.time.Timers;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;

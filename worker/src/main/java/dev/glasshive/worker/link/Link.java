@@ -1,11 +1,10 @@
 package dev.glasshive.worker.link;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.rpc.Agent;
-import dev.glasshive.rpc.AgentClock;
 import dev.glasshive.rpc.AgentSettings;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.time.Timers;
 
 /** The RPC methods and the sockets of a worker, and the agents at both ends of them. */
 public final class Link {
@@ -37,18 +36,7 @@ public final class Link {
     /** Makes an agent whose messages can hold whatever fits the server's buffers. */
     public static Agent agent(
             String name, int slots, long maxBuffered, Transport transport, Timers timers, RpcMetrics metrics) {
-        AgentClock clock = new AgentClock() {
-            @Override
-            public long nanoTime() {
-                return timers.nanoTime();
-            }
-
-            @Override
-            public Runnable after(long nanos, Runnable task) {
-                return timers.after(nanos, task)::cancel;
-            }
-        };
         return new Agent(
-                new AgentSettings(name, slots, maxBuffered + HEADER_BYTES, MAX_CALLS), transport, clock, metrics);
+                new AgentSettings(name, slots, maxBuffered + HEADER_BYTES, MAX_CALLS), transport, timers, metrics);
     }
 }

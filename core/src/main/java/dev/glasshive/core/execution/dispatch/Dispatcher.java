@@ -1,11 +1,11 @@
 package dev.glasshive.core.execution.dispatch;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.execution.Batch;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.rpc.CurrentLoop;
+import dev.glasshive.time.Timers;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

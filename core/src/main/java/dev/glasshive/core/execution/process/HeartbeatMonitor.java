@@ -6,6 +6,7 @@ import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.Peer;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.wire.Headers.Heartbeat;
 import java.io.IOException;
@@ -62,12 +63,14 @@ final class HeartbeatMonitor {
         return stats;
     }
 
-    /** Checks on the worker, and repeats that once an interval until the process has ended. */
-    void tick() {
-        if (process.exit().isDone()) {
-            return;
-        }
+    /** Checks on the worker now, and then once an interval until the process has ended. */
+    void start() {
+        check();
+        Timers.Alarm series = worker.timers.every(INTERVAL_NANOS, Runnable::run, this::check);
+        process.exit().whenComplete((exit, failure) -> series.cancel());
+    }
 
+    private void check() {
         if (!awaitingReply) {
             awaitingReply = true;
             peer.call(Link.HEARTBEAT, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
@@ -90,7 +93,6 @@ final class HeartbeatMonitor {
                 events.silent(worker, false);
             }
         }
-        worker.timers.after(INTERVAL_NANOS, this::tick);
     }
 
     private void onHeartbeat(Message message) {

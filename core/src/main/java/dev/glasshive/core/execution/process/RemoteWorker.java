@@ -1,7 +1,6 @@
 package dev.glasshive.core.execution.process;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
@@ -12,6 +11,7 @@ import dev.glasshive.core.observe.metrics.WorkerMetrics;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.rpc.Peer;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import java.time.Duration;
 import java.util.LinkedHashSet;

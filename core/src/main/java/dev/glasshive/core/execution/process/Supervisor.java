@@ -2,7 +2,6 @@ package dev.glasshive.core.execution.process;
 
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.RunFolder;
-import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.WorkerStatus;
@@ -13,6 +12,7 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.rpc.Peer;
 import dev.glasshive.rpc.RpcException;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.WorkerArguments;
 import java.io.IOException;
@@ -183,7 +183,7 @@ final class Supervisor implements QueueMeter.Probe {
         failing = false;
         state = WorkerState.READY;
         shared.events.up(started);
-        monitor.tick();
+        monitor.start();
         shared.outageListener.run();
         if (!firstStart.complete(true)) {
             LOG.info("worker {} is ready again, as process {}", id, child.pid());

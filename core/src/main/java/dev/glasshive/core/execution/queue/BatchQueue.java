@@ -1,6 +1,5 @@
 package dev.glasshive.core.execution.queue;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ImportedSettings;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Replica;
@@ -16,6 +15,7 @@ import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.metrics.Watch;
+import dev.glasshive.time.Timers;
 import java.util.List;
 import java.util.OptionalLong;
 

@@ -1,6 +1,5 @@
 package dev.glasshive.core.execution.queue;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.execution.Rows;
 import dev.glasshive.core.execution.crash.CrashSuspectState;
 import dev.glasshive.core.execution.crash.Isolation;
@@ -10,6 +9,7 @@ import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Elements;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
+import dev.glasshive.time.Timers;
 import org.jspecify.annotations.Nullable;
 
 /**

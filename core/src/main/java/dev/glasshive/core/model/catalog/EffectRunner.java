@@ -2,7 +2,6 @@ package dev.glasshive.core.model.catalog;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.ReplicaNotice;
 import dev.glasshive.core.model.lifecycle.Load;
@@ -15,6 +14,7 @@ import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.event.Owner;
+import dev.glasshive.time.Timers;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.queue.QueueBlocker;
 import dev.glasshive.core.model.VersionKey;
@@ -18,6 +17,7 @@ import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.tenant.event.Owner;
+import dev.glasshive.time.Timers;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedList;
@@ -91,7 +91,7 @@ public final class ModelEntry {
         return owner == null ? "" : owner.name();
     }
 
-    public ModelStats tally() {
+    public ModelStats stats() {
         return stats;
     }
 
@@ -133,7 +133,7 @@ public final class ModelEntry {
     }
 
     /** What the loaded version with the longest queue waits for; empty if none is loaded. */
-    public Optional<QueueBlocker> holdUp() {
+    public Optional<QueueBlocker> blocker() {
         return published.stream()
                 .filter(version -> version.queue().isPresent())
                 .max(Comparator.comparingInt(version -> version.meters().depth()))

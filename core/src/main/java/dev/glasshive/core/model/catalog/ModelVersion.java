@@ -44,7 +44,7 @@ public final class ModelVersion {
         this.entry = entry;
         this.key = new VersionKey(source.name(), source.versionName());
         this.warnings = new ModelWarnings(source);
-        this.meters = entry.shared.telemetry().models().open(source, entry.framework(), entry.tally());
+        this.meters = entry.shared.telemetry().models().open(source, entry.framework(), entry.stats());
         meters.watchQueue(waiters);
     }
 
@@ -90,7 +90,7 @@ public final class ModelVersion {
     }
 
     /** The replicas that the scheduler has yet to place, or else the one that it last refused. */
-    public List<Ticket> unplacedCopies() {
+    public List<Ticket> unplacedReplicas() {
         return scheduled.unplaced();
     }
 

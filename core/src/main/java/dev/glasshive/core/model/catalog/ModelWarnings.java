@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.catalog;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.repository.ModelSource;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -14,6 +15,8 @@ final class ModelWarnings implements Consumer<String> {
     private static final int MAX_WARNINGS = 16;
 
     private final ModelSource source;
+
+    @GuardedBy("this")
     private final Set<String> logged = new LinkedHashSet<>();
 
     ModelWarnings(ModelSource source) {

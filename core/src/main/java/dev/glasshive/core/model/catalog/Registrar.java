@@ -259,7 +259,7 @@ public final class Registrar {
             }
             catalog.models.remove(name);
             entry.apply(new ModelEvent.Removed(why));
-            entry.tally().close();
+            entry.stats().close();
         }
         LOG.info("model {} {}", Text.quote(name), why);
         return true;

@@ -1,6 +1,5 @@
 package dev.glasshive.core.model.catalog;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.execution.dispatch.Dispatcher;
@@ -17,6 +16,7 @@ import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.scheduler.plugin.Demand;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -179,7 +179,7 @@ public final class ReplicaLoader {
 
         @Override
         public void lost(int worker, String how) {
-            version.entry.tally().add(ModelOccurrence.LOSS);
+            version.entry.stats().add(ModelOccurrence.LOSS);
             version.addHistory(PlacementHistory.Kind.LOST, worker, how);
         }
 

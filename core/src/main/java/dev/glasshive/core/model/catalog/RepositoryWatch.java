@@ -3,13 +3,13 @@ package dev.glasshive.core.model.catalog;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glasshive.common.Backoff;
 import dev.glasshive.common.Failures;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.repository.ScanResult;
 import dev.glasshive.core.request.Refusal;
+import dev.glasshive.time.Backoff;
+import dev.glasshive.time.Timers;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;

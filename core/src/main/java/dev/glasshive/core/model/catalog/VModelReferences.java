@@ -42,7 +42,7 @@ public final class VModelReferences {
         return store.atomically(step);
     }
 
-    /** With no references, the name is free again. */
+    /** An empty list deletes the vmodel, and frees its name. */
     public synchronized void set(String vmodel, List<Reference> references) {
         byVModel.compute(vmodel, (name, old) -> references.isEmpty() ? null : references);
     }

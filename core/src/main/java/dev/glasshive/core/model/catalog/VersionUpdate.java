@@ -11,7 +11,6 @@ import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.request.Refusal;
 import java.nio.file.Files;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -178,10 +177,7 @@ final class VersionUpdate {
                 }
             }
             labels.addAll(scanned);
-            if (labels.stream().allMatch(label -> Repository.parseVersion(label).isPresent())) {
-                labels.sort(Comparator.comparingLong(
-                        label -> Repository.parseVersion(label).orElseThrow()));
-            }
+            labels.sort(Repository.orderOf(labels));
             commit(labels, orphans);
         }
         if (!labels.equals(labelsBefore)) {

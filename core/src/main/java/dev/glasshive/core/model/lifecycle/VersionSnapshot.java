@@ -1,11 +1,11 @@
 package dev.glasshive.core.model.lifecycle;
 
-import dev.glasshive.common.Backoff;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.time.Backoff;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,5 @@
 package dev.glasshive.core.model.lifecycle;
 
-import dev.glasshive.common.Backoff;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
@@ -10,6 +9,7 @@ import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Signature;
+import dev.glasshive.time.Backoff;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

@@ -2,8 +2,8 @@ package dev.glasshive.core.model.placement;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Threads;
-import dev.glasshive.common.Timers;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -1,8 +1,6 @@
 package dev.glasshive.core.model.placement;
 
-import dev.glasshive.common.Backoff;
 import dev.glasshive.common.FileStamp;
-import dev.glasshive.common.Timers;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Replica;
@@ -15,6 +13,8 @@ import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.Occupant;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
+import dev.glasshive.time.Backoff;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;

@@ -17,7 +17,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** What one version's files are, and what they take in memory, for as long as they do not change. Thread-safe. */
+/** Remembers which files a version has and how much memory they take, until the files change. Thread-safe. */
 public final class MemoryFootprint {
     /** A measurement can be wrong, and one that says "too large" would otherwise never be repeated. */
     private static final long MEASUREMENT_LIFE_NANOS = TimeUnit.MINUTES.toNanos(10);
@@ -32,13 +32,13 @@ public final class MemoryFootprint {
 
     private record Measurement(FileStamp stamp, long bytes, long nanos) {}
 
-    /** As of the last look. */
+    /** The external data files that the last inspection has found. */
     public List<Path> dataFiles() {
         Inspection known = inspection;
         return known == null ? List.of() : known.files.dataFiles();
     }
 
-    /** Of the model's file and its known data files, as a load takes it. This blocks. */
+    /** The stamp of the model's file and its known data files, in the form that a load records. This blocks. */
     public FileStamp stampOf(Path file) {
         return FileStamp.of(List.of(file)).and(FileStamp.of(dataFiles()));
     }
@@ -48,9 +48,9 @@ public final class MemoryFootprint {
         Inspection known = inspection;
         if (known == null || !known.stamp.equals(stampOf(source.file()))) {
             FileStamp before = FileStamp.of(List.of(source.file()));
-            checkFence(source, List.of(source.file()));
+            checkBoundary(source, List.of(source.file()));
             ModelFiles files = runtime.inspect(source.file());
-            checkFence(source, files.dataFiles());
+            checkBoundary(source, files.dataFiles());
             known = new Inspection(before.and(FileStamp.of(files.dataFiles())), files);
             inspection = known;
         }
@@ -72,11 +72,11 @@ public final class MemoryFootprint {
     }
 
     /** A link may have been changed since the model was registered. The stamp then ties the load to what is checked here. */
-    private static void checkFence(ModelSource source, List<Path> files) throws ModelException {
-        PathBoundary fence = source.boundary();
+    private static void checkBoundary(ModelSource source, List<Path> files) throws ModelException {
+        PathBoundary boundary = source.boundary();
         try {
-            for (int i = 0; fence != null && i < files.size(); i++) {
-                fence.check(files.get(i));
+            for (int i = 0; boundary != null && i < files.size(); i++) {
+                boundary.check(files.get(i));
             }
         } catch (IOException e) {
             throw new ModelException("its path " + e.getMessage(), e);

@@ -3,11 +3,9 @@ package dev.glasshive.core.model.placement;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.scheduler.Occupant;
-import dev.glasshive.scheduler.Scheduler;
 import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -17,10 +15,11 @@ import java.util.function.IntSupplier;
 /** Says where a model loads, makes room there, and has it loaded. No method blocks. */
 public interface Placement {
     /**
-     * A wish for one copy.
+     * A request for one replica.
      *
-     * @param waiting the requests that wait for it
-     * @param held is told why it waits at the scheduler's gate
+     * @param waiting counts the requests that wait for it
+     * @param mayBeHeld whether it may wait at the scheduler's gate; if not, it fails there
+     * @param held is told why it waits at that gate
      */
     record Order(
             ModelSource source,
@@ -33,12 +32,12 @@ public interface Placement {
             BooleanSupplier mayBeHeld,
             Consumer<String> held) {}
 
-    /** A copy that has been loaded. It cannot be evicted until it is given its occupant. */
+    /** A replica that has been loaded. It cannot be evicted until {@code occupy} has been called. */
     record Placed(Replica replica, Consumer<Occupant> occupy) {}
 
-    /** An order on its way. */
+    /** An order that is being carried out. */
     interface Placing {
-        /** Fails with a {@link ModelException}, with {@link dev.glasshive.core.model.Unplaceable}, or with the {@link Loss} that the load caused. */
+        /** Fails with a {@link ModelException}, with {@code Unplaceable}, or with the {@code WorkerLoss} that the load caused. */
         CompletableFuture<Placed> result();
 
         /** Empty until the scheduler has it. */
@@ -47,20 +46,12 @@ public interface Placement {
 
     Placing place(Order order);
 
-    /** Looks at a model's files without loading it, and gives the memory that it should take. The future fails with a {@link ModelException}. */
+    /** Examines a model's files without loading it, and gives the memory that it should take. The future fails with a {@link ModelException}. */
     CompletableFuture<Long> inspect(ModelSource source, MemoryFootprint footprint);
 
-    /** What counts against the budget now. */
-    long usedBytes();
-
-    long capacityBytes();
-
-    /** See {@link Scheduler#figures}. */
-    Map<String, Long> figures();
-
-    /** A quarantine or a pin has ended. */
+    /** Tries the waiting orders again, because a quarantine, a pin or a quota has ended. */
     void retryAll();
 
-    /** A model's last request has ended. */
+    /** A model's last request has ended, so it may be evictable. */
     void noteIdle();
 }

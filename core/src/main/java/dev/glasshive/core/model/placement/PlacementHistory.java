@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.placement;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import dev.glasshive.metrics.Clock;
 import dev.glasshive.scheduler.plugin.Model;
@@ -9,13 +10,15 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The last things that happened to one model's copies, whichever version they were of. Thread-safe. */
+/** The last things that happened to one model's replicas, of all its versions. Thread-safe. */
 public final class PlacementHistory {
     public static final int MAX_EVENTS = 32;
 
     private static final int LONGEST_REASON = 400;
 
     private final Clock clock;
+
+    @GuardedBy("this")
     private @Nullable Deque<Event> events;
 
     /** What happened. */
@@ -35,8 +38,8 @@ public final class PlacementHistory {
     /**
      * One entry.
      *
-     * @param worker negative if it is not about one
-     * @param forModel for whom room was made; empty for nobody
+     * @param worker negative if the entry is not about a worker
+     * @param forModel the model that needed the room; empty if none did
      */
     public record Event(long epochMillis, Kind kind, long version, int worker, String reason, String forModel) {}
 

@@ -26,13 +26,13 @@ final class PluginFolder {
 
     private PluginFolder() {}
 
-    /** {@code own} run after the user's. Whatever a plugin throws as it is made or started becomes a mistake in the settings. */
-    static <T> T withProfile(ResidencySettings settings, List<Plugin> own, Function<Profile, T> use) {
+    /** The {@code builtIn} plugins run after the user's. Whatever a plugin throws as it is made or started becomes a {@link SettingsException}. */
+    static <T> T withProfile(ResidencySettings settings, List<Plugin> builtIn, Function<Profile, T> use) {
         try {
             List<Plugin> plugins =
                     settings.plugins().isPresent() ? load(settings.plugins().get()) : List.of();
-            T result = use.apply(
-                    new Profile(Stream.concat(plugins.stream(), own.stream()).toList(), settings.pluginWeights()));
+            T result = use.apply(new Profile(
+                    Stream.concat(plugins.stream(), builtIn.stream()).toList(), settings.pluginWeights()));
             plugins.forEach(plugin -> LOG.info("the scheduler has the plugin {}", plugin.name()));
             return result;
         } catch (IOException | RuntimeException | LinkageError | ServiceConfigurationError e) {

@@ -22,21 +22,21 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** One order's way from its estimate, through the scheduler, to a worker; and again, if that worker dies meanwhile. */
+/** Carries out one order: estimates its memory, gets room from the scheduler, and loads it on a worker. It starts again if that worker dies. */
 final class ReplicaPlacement implements Placement.Placing, Workload {
     private static final int MAX_RESTARTS = 2;
 
     private final ScheduledPlacement placement;
     private final Placement.Order order;
-    private final CrashSuspectState suspicion = new CrashSuspectState();
+    private final CrashSuspectState suspectState = new CrashSuspectState();
     private final CompletableFuture<Placement.Placed> result = new CompletableFuture<>();
     private volatile MemoryFootprint.@Nullable Estimate estimate;
     private final AtomicInteger restarts = new AtomicInteger();
     private volatile @Nullable Ticket ticket;
     /** Whether the ticket is given up because the estimate was of other files. */
     private volatile boolean stale;
-    /** Whether it asks for no room beyond what the model is expected to take. */
-    private volatile boolean modest;
+    /** Whether it asks only for the loaded model's size, without the extra room that loading can need. */
+    private volatile boolean withoutHeadroom;
 
     ReplicaPlacement(ScheduledPlacement placement, Placement.Order order) {
         this.placement = placement;
@@ -44,12 +44,12 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     }
 
     void start() {
-        placement.estimate(order.source(), order.footprint()).whenComplete((made, failure) -> {
+        placement.estimate(order.source(), order.footprint()).whenComplete((estimated, failure) -> {
             if (failure == null) {
-                estimate = made;
-                modest = placement.quotaOf(order.model()).isPresent()
-                        || made.peakBytes() > placement.capacity
-                        || made.peakBytes() == made.size().expected();
+                estimate = estimated;
+                withoutHeadroom = placement.quotaOf(order.model()).isPresent()
+                        || estimated.peakBytes() > placement.capacity
+                        || estimated.peakBytes() == estimated.size().expected();
                 submit();
             } else {
                 result.completeExceptionally(failure);
@@ -79,8 +79,8 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
 
     @Override
     public long bytes() {
-        MemoryFootprint.Estimate made = requireNonNull(estimate);
-        return modest ? made.size().expected() : made.peakBytes();
+        MemoryFootprint.Estimate estimated = requireNonNull(estimate);
+        return withoutHeadroom ? estimated.size().expected() : estimated.peakBytes();
     }
 
     @Override
@@ -103,8 +103,8 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
         if (stale) {
             stale = false;
             start();
-        } else if (!modest && !result.isDone() && isBeyondHelp()) {
-            modest = true;
+        } else if (!withoutHeadroom && !result.isDone() && evictionCannotHelp()) {
+            withoutHeadroom = true;
             submit();
         } else {
             result.completeExceptionally(new Unplaceable(reason));
@@ -112,8 +112,8 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     }
 
     @Override
-    public CompletionStage<Status> load(Reservation room) {
-        int id = Integer.parseInt(room.host().id());
+    public CompletionStage<Status> load(Reservation reservation) {
+        int id = Integer.parseInt(reservation.host().id());
         Worker worker = placement.worker(id).orElse(null);
         if (worker == null) {
             return CompletableFuture.completedFuture(Status.waiting("the worker has died"));
@@ -133,8 +133,8 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                         },
                         "");
         return worker.load(new LoadSpec(
-                        order.source(), requireNonNull(estimate).size(), order.warnings(), suspicion.isolation()))
-                .handle((copy, failure) -> failure == null ? loaded(copy, room) : failed(failure));
+                        order.source(), requireNonNull(estimate).size(), order.warnings(), suspectState.isolation()))
+                .handle((replica, failure) -> failure == null ? loaded(replica, reservation) : failed(failure));
     }
 
     private void submit() {
@@ -143,42 +143,42 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
         fresh.submit();
     }
 
-    private boolean isBeyondHelp() {
+    private boolean evictionCannotHelp() {
         return requireNonNull(ticket).reasons().stream()
                 .anyMatch(reason -> reason.plugin().equals(Profile.PREEMPTION)
                         && reason.status().code() == Status.Code.UNRESOLVABLE);
     }
 
-    private Status loaded(Replica copy, Reservation room) {
-        if (!copy.facts().stamp().includes(requireNonNull(estimate).stamp())) {
-            // It may be part of one file and part of another.
-            copy.release();
+    private Status loaded(Replica replica, Reservation reservation) {
+        if (!replica.facts().stamp().includes(requireNonNull(estimate).stamp())) {
+            // The files changed during the load, so the replica may hold parts of both.
+            replica.release();
             if (restarts.incrementAndGet() > MAX_RESTARTS) {
                 return failed(new ModelException("its files keep changing while it loads"));
             }
             stale = true;
             return Status.unresolvable("the files have changed");
         }
-        long bytes = copy.facts().bytes();
-        order.footprint().measured(copy.facts(), placement.timers.nanoTime());
+        long bytes = replica.facts().bytes();
+        order.footprint().measured(replica.facts(), placement.timers.nanoTime());
         if (bytes > placement.capacity) {
-            copy.release();
+            replica.release();
             return Status.unresolvable(
                     "it took " + bytes + " bytes when it was loaded, and --memory is " + placement.capacity + " bytes");
         }
         long quota = placement.quotaOf(order.model()).orElse(Long.MAX_VALUE);
         if (bytes > quota) {
-            copy.release();
+            replica.release();
             return Status.unresolvable("it took " + bytes
                     + " bytes when it was loaded, and the memory quota of its framework is " + quota + " bytes");
         }
-        copy.gone().thenRun(room::freed);
-        result.complete(new Placement.Placed(copy, occupant -> room.settle(bytes, occupant)));
+        replica.gone().thenRun(reservation::freed);
+        result.complete(new Placement.Placed(replica, occupant -> reservation.settle(bytes, occupant)));
         return Status.success();
     }
 
     private Status failed(Throwable failure) {
-        if (failure instanceof WorkerLoss loss && !suspicion.isProvenBy(loss)) {
+        if (failure instanceof WorkerLoss loss && !suspectState.isProvenBy(loss)) {
             return Status.waiting(String.valueOf(loss.getMessage()));
         }
         result.completeExceptionally(failure);

@@ -1,7 +1,6 @@
 package dev.glasshive.core.model.placement;
 
 import dev.glasshive.common.Threads;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.ServerSettings;
@@ -10,7 +9,6 @@ import dev.glasshive.core.execution.WorkerEvents;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.scheduler.Alarms;
 import dev.glasshive.scheduler.HostState;
 import dev.glasshive.scheduler.MemoryPool;
 import dev.glasshive.scheduler.Profile;
@@ -18,6 +16,7 @@ import dev.glasshive.scheduler.Scheduler;
 import dev.glasshive.scheduler.builtin.FrameworkQuota;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Plugin;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.Runtimes;
 import java.util.List;
@@ -48,7 +47,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     private final FileInspector inspector;
 
-    /** @throws SettingsException if a plugin or a weight is amiss */
+    /** @throws SettingsException if a plugin or a weight cannot be used */
     public ScheduledPlacement(Runtimes runtimes, ServerSettings settings, Telemetry telemetry, Timers timers) {
         this.runtimes = runtimes;
         this.timers = timers;
@@ -57,17 +56,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         this.pool = new MemoryPool(capacity);
         this.quotas = settings.frameworks().quotas();
         this.residency = settings.residency();
-        this.scheduler = withProfile(profile -> new Scheduler(profile, telemetry.registry(), thread, new Alarms() {
-            @Override
-            public long nanoTime() {
-                return timers.nanoTime();
-            }
-
-            @Override
-            public Runnable after(long nanos, Runnable task) {
-                return timers.after(nanos, task)::cancel;
-            }
-        }));
+        this.scheduler = withProfile(profile -> new Scheduler(profile, telemetry.registry(), thread, timers));
         telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
         workers = new AtomicReferenceArray<>(Math.max(1, settings.workers().count()));
         hosts = IntStream.range(0, workers.length())
@@ -79,12 +68,12 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
                 .toList();
     }
 
-    /** For a cluster's leader: one with the same plugins, made anew, and no hosts. */
-    public Scheduler newScheduler(Executor itsThread) {
-        return withProfile(profile -> scheduler.sibling(profile, itsThread));
+    /** Makes the scheduler of a cluster's leader. It has new instances of the same plugins, and no hosts yet. */
+    public Scheduler newScheduler(Executor leaderThread) {
+        return withProfile(profile -> scheduler.sibling(profile, leaderThread));
     }
 
-    /** What the workers take beyond the sum of their copies. */
+    /** The memory that the workers take beyond the sum of their replicas. */
     public long excessBytes() {
         return pool.excessBytes();
     }
@@ -101,17 +90,16 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return estimate(source, footprint).thenApply(estimate -> estimate.size().expected());
     }
 
-    @Override
+    /** The bytes that count against the budget now. */
     public long usedBytes() {
         return pool.usedBytes();
     }
 
-    @Override
     public long capacityBytes() {
         return capacity;
     }
 
-    @Override
+    /** See {@link Scheduler#figures}. */
     public Map<String, Long> figures() {
         return scheduler.figures();
     }
@@ -160,10 +148,10 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     }
 
     private Scheduler withProfile(Function<Profile, Scheduler> make) {
-        List<Plugin> own = quotas.limitMemory()
+        List<Plugin> builtIn = quotas.limitMemory()
                 ? List.of(new FrameworkQuota(name -> quotas.of(name).memory()))
                 : List.of();
-        return PluginFolder.withProfile(residency, own, make);
+        return PluginFolder.withProfile(residency, builtIn, make);
     }
 
     OptionalLong quotaOf(Model model) {

@@ -4,7 +4,7 @@ import dev.glasshive.core.request.Refusal;
 import java.util.List;
 
 /**
- * Whom a caller means.
+ * The model or vmodel, and the version, that a request names.
  *
  * @param version empty for the highest
  */
@@ -14,7 +14,7 @@ public record ModelAddress(String name, String version, Kind kind) {
     /** Ends the name of a header whose value is UTF-8 in base64. */
     public static final String BINARY = "-bin";
 
-    /** What may have the name. */
+    /** Whether the name may be a model's, a vmodel's or either. */
     public enum Kind {
         EITHER,
         MODEL,

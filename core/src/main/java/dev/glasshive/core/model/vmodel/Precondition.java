@@ -9,14 +9,14 @@ import java.util.OptionalLong;
 import java.util.stream.Stream;
 
 /**
- * What a caller takes a vmodel's target to be. A change goes ahead only if that is so.
+ * The target that a caller expects a vmodel to have. The change is made only if it has that target.
  *
  * @param target the empty text for a vmodel that does not exist
  */
 public record Precondition(Optional<String> target, Optional<OptionalLong> version) {
     /** {@code further} are the fields that the caller reads itself. */
-    public static Precondition read(JsonFields body, String... further) {
-        body.allowOnly(Stream.concat(Stream.of(further), Stream.of("expected_target", "expected_version"))
+    public static Precondition read(JsonFields body, String... otherFields) {
+        body.allowOnly(Stream.concat(Stream.of(otherFields), Stream.of("expected_target", "expected_version"))
                 .toList());
         return new Precondition(body.text("expected_target"), body.version("expected_version"));
     }

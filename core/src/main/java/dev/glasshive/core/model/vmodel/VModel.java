@@ -1,13 +1,12 @@
 package dev.glasshive.core.model.vmodel;
 
-import com.fasterxml.jackson.core.JsonGenerator;
-import dev.glasshive.common.Json;
+import dev.glasshive.common.Text;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.event.Owner;
-import java.io.IOException;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -21,16 +20,32 @@ public final class VModel {
     /** Why the last attempt to load the target, or to switch to it, failed; empty if it did not. */
     volatile String failure = "";
 
-    /** What serves until this node has found the files of the active model; null if it had them. */
-    volatile VModelReferences.@Nullable Reference standIn;
+    /** The model that serves until this node has found the files of the active one; null if none is needed. */
+    volatile VModelReferences.@Nullable Reference fallback;
 
     private final String name;
     private final VModelDefinition definition;
     private final Catalog catalog;
     private final AtomicLong requests = new AtomicLong();
 
-    /** Where a vmodel stands. */
-    private enum State {
+    /** A vmodel as replies and events show it. */
+    public record View(
+            String name,
+            String active,
+            @Nullable String activeVersion,
+            String target,
+            @Nullable String targetVersion,
+            @Nullable String previous,
+            @Nullable String previousVersion,
+            State state,
+            @Nullable Integer canaryPercent,
+            @Nullable Boolean splitting,
+            @Nullable String reason,
+            @Nullable Boolean reconciled,
+            @Nullable String framework) {}
+
+    /** How far a vmodel is on its way to its target. */
+    public enum State {
         DEFINED,
         /** The target is loading, or has its share as a canary. */
         TRANSITIONING,
@@ -54,13 +69,6 @@ public final class VModel {
         return definition;
     }
 
-    private State state() {
-        if (definition.isSettled()) {
-            return State.DEFINED;
-        }
-        return problem().isEmpty() ? State.TRANSITIONING : State.TRANSITION_FAILED;
-    }
-
     /** What is wrong with its target, which may be its active model; empty if nothing is. */
     String problem() {
         try {
@@ -71,40 +79,43 @@ public final class VModel {
         }
     }
 
-    /** Whether the target gets its share of the requests now. */
-    private boolean isSplitting() {
-        return targetLoaded && problem().isEmpty();
-    }
-
     public ModelVersion active() {
         return catalog.find(serving());
     }
 
     VModelReferences.Reference serving() {
-        VModelReferences.Reference meanwhile = standIn;
-        if (meanwhile != null && !catalog.has(definition.active())) {
-            return meanwhile;
+        VModelReferences.Reference temporary = fallback;
+        if (temporary != null && !catalog.has(definition.active())) {
+            return temporary;
         }
-        if (meanwhile != null) {
-            standIn = null;
+        if (temporary != null) {
+            fallback = null;
         }
         return definition.active();
     }
 
-    /** As replies and events show it. */
-    public void writeFields(JsonGenerator json) throws IOException {
-        json.writeStringField("name", name);
-        write(json, "active", definition.active());
-        write(json, "target", definition.target());
-        if (definition.previous().isPresent()) {
-            write(json, "previous", definition.previous().get());
-        }
-        json.writeStringField("state", state().name());
-        if (definition.canaryPercent() < VModelDefinition.ALL) {
-            json.writeNumberField("canary_percent", definition.canaryPercent());
-            json.writeBooleanField("splitting", isSplitting());
-        }
-        Json.unlessEmpty(json, "reason", problem());
+    /** {@code framework} and {@code reconciled} are null where they are to be left out. */
+    public View view(@Nullable String framework, @Nullable Boolean reconciled) {
+        Optional<VModelReferences.Reference> previous = definition.previous();
+        boolean canary = definition.canaryPercent() < VModelDefinition.ALL;
+        String problem = problem();
+        return new View(
+                name,
+                definition.active().model(),
+                Text.emptyToNull(definition.active().versionText()),
+                definition.target().model(),
+                Text.emptyToNull(definition.target().versionText()),
+                previous.map(VModelReferences.Reference::model).orElse(null),
+                previous.map(reference -> Text.emptyToNull(reference.versionText()))
+                        .orElse(null),
+                definition.isSettled()
+                        ? State.DEFINED
+                        : problem.isEmpty() ? State.TRANSITIONING : State.TRANSITION_FAILED,
+                canary ? definition.canaryPercent() : null,
+                canary ? targetLoaded && problem.isEmpty() : null,
+                Text.emptyToNull(problem),
+                reconciled,
+                framework);
     }
 
     /** Its owner's name; empty for the operator. */
@@ -112,7 +123,7 @@ public final class VModel {
         return owner == null ? "" : owner.name();
     }
 
-    /** For one request. */
+    /** Chooses between the active model and a canary, for one request. */
     public ModelVersion choose() {
         if (targetLoaded && definition.sendsToTarget(requests.getAndIncrement())) {
             ModelVersion target = catalog.find(definition.target());
@@ -122,11 +133,5 @@ public final class VModel {
             target.retryIfDue();
         }
         return active();
-    }
-
-    private static void write(JsonGenerator json, String role, VModelReferences.Reference reference)
-            throws IOException {
-        json.writeStringField(role, reference.model());
-        Json.unlessEmpty(json, role + "_version", reference.versionText());
     }
 }

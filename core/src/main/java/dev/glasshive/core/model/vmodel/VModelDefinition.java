@@ -27,7 +27,7 @@ record VModelDefinition(
         return active.equals(target);
     }
 
-    VModelDefinition aimedAt(Reference next, int percent) {
+    VModelDefinition withTarget(Reference next, int percent) {
         return new VModelDefinition(active, next, previous, next.equals(active) ? ALL : percent, owner);
     }
 
@@ -37,7 +37,7 @@ record VModelDefinition(
 
     /** Gives up a transition, or else goes back to what was active before the last one. Empty if there is neither. */
     Optional<VModelDefinition> rolledBack() {
-        return (isSettled() ? previous : Optional.of(active)).map(back -> aimedAt(back, ALL));
+        return (isSettled() ? previous : Optional.of(active)).map(back -> withTarget(back, ALL));
     }
 
     /** Whether the request with this number goes to the target. Any hundred in a row hold exactly its share, evenly spread. */

@@ -5,13 +5,13 @@ import dev.glasshive.core.request.JsonFields;
 import java.util.OptionalLong;
 import java.util.stream.Stream;
 
-/** Where a caller wants a vmodel to be. */
+/** A caller's request to point a vmodel at a target. */
 public record VModelUpdate(VModelReferences.Reference target, int canaryPercent, Precondition expected) {
     /** {@code further} are the fields that the caller reads itself. */
-    public static VModelUpdate read(JsonFields body, String... further) {
+    public static VModelUpdate read(JsonFields body, String... otherFields) {
         Precondition expected = Precondition.read(
                 body,
-                Stream.concat(Stream.of(further), Stream.of("target", "version", "canary_percent"))
+                Stream.concat(Stream.of(otherFields), Stream.of("target", "version", "canary_percent"))
                         .toArray(String[]::new));
         return new VModelUpdate(
                 new VModelReferences.Reference(

@@ -2,9 +2,7 @@ package dev.glasshive.core.model.vmodel;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -20,6 +18,7 @@ import dev.glasshive.core.tenant.event.Event;
 import dev.glasshive.core.tenant.event.EventBus;
 import dev.glasshive.core.tenant.event.EventType;
 import dev.glasshive.core.tenant.event.Owner;
+import dev.glasshive.time.Timers;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,7 +34,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * All vmodels, as the store has them. A change is written first, and takes effect when the store tells of it. Changes
+ * All vmodels, as the store has them. A change is written first, and takes effect when the store reports it. Changes
  * run on one thread, and under the lock of the {@link VModelReferences}; look-ups never block.
  */
 public final class VModels {
@@ -48,16 +47,18 @@ public final class VModels {
     private final VModelReferences references;
     private final Store store;
     private final EventBus events;
-    private final Transitions transitions;
+    private final VModelTransitions transitions;
 
     private final boolean inCluster;
     private final Executor thread;
     private final Map<String, VModel> all = new ConcurrentHashMap<>();
     private final Semaphore permits = new Semaphore(MAX_PENDING);
-    /** Deleted by other nodes, with scopes that are yet to be closed. */
+    /** The vmodels that other nodes have deleted, and whose metrics are yet to be closed. */
     private final Set<String> deleted = ConcurrentHashMap.newKeySet();
     /** Null until the start. */
     private volatile @Nullable Registrar registrar;
+
+    private record Deleted(String name, String state) {}
 
     /** @throws StoreException if what is stored cannot be understood */
     public VModels(
@@ -72,7 +73,7 @@ public final class VModels {
         this.catalog = catalog;
         this.references = references;
         this.store = store;
-        this.transitions = new Transitions(this, catalog, references, store, timers, thread);
+        this.transitions = new VModelTransitions(this, catalog, references, store, timers, thread);
 
         this.inCluster = inCluster;
         this.thread = thread;
@@ -103,15 +104,15 @@ public final class VModels {
         return found;
     }
 
-    /** By name. */
+    /** Sorted by name. */
     public List<VModel> list() {
         return List.copyOf(new TreeMap<>(all).values());
     }
 
     /**
-     * Completes once the wish is stored, which is before a target that is cold has loaded.
+     * Completes once the update is stored, without waiting for a cold target to load.
      *
-     * @param caller null for the operator, who may change anybody's and leaves it theirs
+     * @param caller null for the operator, who may change any vmodel without becoming its owner
      */
     public CompletableFuture<VModel> set(@Nullable Owner caller, String name, VModelUpdate update) {
         return change(() -> {
@@ -124,7 +125,7 @@ public final class VModels {
             }
             return retarget(
                     name,
-                    present.map(known -> known.aimedAt(update.target(), update.canaryPercent()))
+                    present.map(known -> known.withTarget(update.target(), update.canaryPercent()))
                             .orElse(VModelDefinition.of(
                                     update.target(), Optional.ofNullable(caller).map(Owner::id))));
         });
@@ -142,7 +143,7 @@ public final class VModels {
         });
     }
 
-    /** Gives the vmodel as it was. */
+    /** The result is the vmodel as it was before its deletion. */
     public CompletableFuture<VModel> delete(@Nullable Owner caller, String name, Precondition expected) {
         return change(() -> {
             VModel last = find(name);
@@ -160,7 +161,7 @@ public final class VModels {
                     List<String> names = List.copyOf(owner.vmodels());
                     for (String name : names) {
                         references.change(store, () -> {
-                            // Another node may be at it too.
+                            // Another node may be deleting the same vmodels.
                             if (owner.vmodels().contains(name)) {
                                 write(name, Optional.empty());
                             }
@@ -172,15 +173,12 @@ public final class VModels {
                 thread);
     }
 
-    /** Its event, if it is still this owner's. */
+    /** An event with the vmodel's state, if it is still this owner's. */
     public List<Event> presentState(String name, Owner owner) {
         VModel vmodel = all.get(name);
         return vmodel == null || !owner.equals(vmodel.owner)
                 ? List.of()
-                : List.of(event(vmodel, json -> {
-                    vmodel.writeFields(json);
-                    json.writeBooleanField("reconciled", true);
-                }));
+                : List.of(event(vmodel, vmodel.view(null, true)));
     }
 
     /** False once a later revision, or its deletion, has replaced it. */
@@ -189,7 +187,7 @@ public final class VModels {
     }
 
     void announce(VModel vmodel) {
-        events.publish(vmodel.owner, event(vmodel, vmodel::writeFields));
+        events.publish(vmodel.owner, event(vmodel, vmodel.view(null, null)));
     }
 
     void write(String name, Optional<VModelDefinition> next) {
@@ -213,7 +211,7 @@ public final class VModels {
         }
     }
 
-    private Event event(VModel vmodel, Json.Content fields) {
+    private Event event(VModel vmodel, Record body) {
         VModelDefinition definition = vmodel.definition();
         return events.event(
                 vmodel.owner,
@@ -222,7 +220,7 @@ public final class VModels {
                         vmodel.name(),
                         definition.active().model(),
                         definition.target().model()),
-                fields);
+                body);
     }
 
     private CompletableFuture<VModel> change(Supplier<VModel> step) {
@@ -273,10 +271,7 @@ public final class VModels {
             if (old != null) {
                 Optional.ofNullable(old.owner)
                         .ifPresent(owner -> owner.vmodels().remove(name));
-                events.publish(old.owner, event(old, json -> {
-                    json.writeStringField("name", name);
-                    json.writeStringField("state", "DELETED");
-                }));
+                events.publish(old.owner, event(old, new Deleted(name, "DELETED")));
             }
             return;
         }
@@ -294,7 +289,7 @@ public final class VModels {
         boolean lags = modelRegistrar != null
                 && inCluster
                 && !(catalog.has(definition.active()) && catalog.has(definition.target()));
-        fresh.standIn = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
+        fresh.fallback = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
         all.put(name, fresh);
         if (lags) {
             transitions.discover(fresh, requireNonNull(modelRegistrar));
@@ -304,7 +299,7 @@ public final class VModels {
         }
     }
 
-    /** Together, since each closing is a pass over all models. */
+    /** Deletions are collected and closed together, since each closing is a pass over all models. */
     private void closeScopesIfDeleted(Store.Entry entry) {
         if (entry.value().isEmpty()) {
             deleted.add(entry.key().substring(KEY.length()));

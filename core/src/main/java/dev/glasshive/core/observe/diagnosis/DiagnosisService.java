@@ -1,6 +1,5 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.history.HistoryBudget;
@@ -8,6 +7,7 @@ import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -37,8 +37,8 @@ public final class DiagnosisService implements AutoCloseable {
     private final Timers timers;
     private final String nodeId;
     private final Executor background;
-    private volatile Timers.Alarm nextStep = () -> {};
-    private volatile boolean closed;
+    private final Timers.Alarm trendSteps;
+    private int stepsTaken;
 
     public DiagnosisService(
             Catalog catalog,
@@ -54,7 +54,7 @@ public final class DiagnosisService implements AutoCloseable {
         this.timers = timers;
         this.nodeId = nodeId;
         this.background = background;
-        scheduleStep(1);
+        trendSteps = timers.every(ServerTrend.STEP.toNanos(), Runnable::run, this::endStep);
     }
 
     public ModelRanking rank(ModelRanking.Query query, Collection<List<PeerQuery.ModelUsage>> peers) {
@@ -72,7 +72,7 @@ public final class DiagnosisService implements AutoCloseable {
         WindowStats stats = new WindowStats();
         List<PeerQuery.ModelUsage> usage = new ArrayList<>();
         catalog.entries().stream().filter(ModelRanking.nameContains(search)).forEach(model -> {
-            if (model.tally().addTo(stats, from) || model.memoryBytes() != 0 || model.queueDepth() != 0) {
+            if (model.stats().addTo(stats, from) || model.memoryBytes() != 0 || model.queueDepth() != 0) {
                 usage.add(new PeerQuery.ModelUsage(
                         model.name(), PackedStats.of(stats), ModelGauges.of(model, timers.nanoTime())));
                 stats.clear();
@@ -92,7 +92,7 @@ public final class DiagnosisService implements AutoCloseable {
     public Diagnosis explain(ModelEntry model, Duration window, ClusterModelStats stats) {
         int from = budget.windowStart(window);
         // If the model runs only on other nodes, its requests did not wait for the compute slots of this one.
-        boolean runsHere = model.holdUp().isPresent() || stats.blocker().isEmpty();
+        boolean runsHere = model.blocker().isPresent() || stats.blocker().isEmpty();
         Supplier<Optional<String>> neighbour =
                 () -> (runsHere ? NeighbourCheck.culprit(model, catalog.entries(), from) : Optional.<String>empty())
                         .or(() -> stats.first(NodeModelStats::neighbour));
@@ -127,24 +127,18 @@ public final class DiagnosisService implements AutoCloseable {
 
     @Override
     public void close() {
-        closed = true;
-        nextStep.cancel();
+        trendSteps.cancel();
     }
 
     private Instant now() {
         return Instant.ofEpochMilli(timers.epochMillis());
     }
 
-    private void scheduleStep(long step) {
-        nextStep = timers.after(ServerTrend.STEP.toNanos(), () -> {
-            trend.endStep(now(), usedBytes.getAsLong());
-            if (step % STEPS_PER_COMPACTION == 0) {
-                background.execute(
-                        () -> catalog.entries().forEach(model -> model.tally().compact()));
-            }
-            if (!closed) {
-                scheduleStep(step + 1);
-            }
-        });
+    private void endStep() {
+        trend.endStep(now(), usedBytes.getAsLong());
+        if (++stepsTaken % STEPS_PER_COMPACTION == 0) {
+            background.execute(
+                    () -> catalog.entries().forEach(model -> model.stats().compact()));
+        }
     }
 }

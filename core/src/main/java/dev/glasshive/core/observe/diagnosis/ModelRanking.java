@@ -68,7 +68,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
         /** Adds every node's window to {@link #stats}. Returns false if no node has any history of the model. */
         private boolean fill(int fromSecond) {
             peers.forEach(peer -> peer.stats().addTo(stats));
-            return model.tally().addTo(stats, fromSecond) || !peers.isEmpty();
+            return model.stats().addTo(stats, fromSecond) || !peers.isEmpty();
         }
     }
 

@@ -16,9 +16,9 @@ final class NeighbourCheck {
 
     /** Returns empty if no single model stands out. This reads the history of every model, so it is costly. */
     static Optional<String> culprit(ModelEntry victim, Collection<ModelEntry> models, int fromSecond) {
-        Optional<String> suspect = victim.tally().suspectedNeighbour();
+        Optional<String> suspect = victim.stats().suspectedNeighbour();
         // A run that has not ended is in no history yet, so a suspect that still holds a slot needs no further proof.
-        if (suspect.isPresent() && suspect.equals(victim.holdUp().flatMap(QueueBlocker::neighbour))) {
+        if (suspect.isPresent() && suspect.equals(victim.blocker().flatMap(QueueBlocker::neighbour))) {
             return suspect;
         }
         WindowStats stats = new WindowStats();
@@ -27,7 +27,7 @@ final class NeighbourCheck {
         double most = 0;
         Optional<String> heaviest = Optional.empty();
         for (ModelEntry model : models) {
-            if (model != victim && model.tally().addTo(stats, fromSecond)) {
+            if (model != victim && model.stats().addTo(stats, fromSecond)) {
                 double seconds = stats.slotSeconds();
                 stats.clear();
                 total += seconds;

@@ -50,7 +50,7 @@ public record NodeModelStats(
 
     /** Reads a model of this node. {@code neighbour} is called only if a version is in memory. */
     static NodeModelStats of(ModelEntry model, int fromSecond, long nowNanos, Supplier<String> neighbour) {
-        ModelStats stats = model.tally();
+        ModelStats stats = model.stats();
         List<ModelVersion> versions = new ArrayList<>(model.versions());
         List<LoadedVersion> replicas =
                 versions.stream().flatMap(version -> loaded(version).stream()).toList();
@@ -63,12 +63,12 @@ public record NodeModelStats(
                 model.history().events(),
                 replicas,
                 Reason.summarise(versions.stream()
-                        .flatMap(version -> version.unplacedCopies().stream())
+                        .flatMap(version -> version.unplacedReplicas().stream())
                         .filter(ticket -> ticket.need() == Demand.Need.FIRST
                                 && ticket.part().isPresent())
                         .flatMap(ticket -> ticket.reasons().stream())
                         .toList()),
-                model.holdUp().orElse(new QueueBlocker(false, Optional.empty())),
+                model.blocker().orElse(new QueueBlocker(false, Optional.empty())),
                 replicas.isEmpty() ? "" : neighbour.get());
     }
 

@@ -1,7 +1,6 @@
 package dev.glasshive.core.observe.metrics;
 
 import dev.glasshive.common.SettingsException;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.metrics.dialect.Dialects;
@@ -14,6 +13,7 @@ import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.prometheus.Exposition;
 import dev.glasshive.metrics.prometheus.RegistryCollector;
+import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.RuntimeFamilies;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
@@ -53,7 +53,7 @@ public final class Telemetry implements AutoCloseable {
 
     private volatile Predicate<String> hidden = Dialects::isHidden;
     private volatile boolean running;
-    private volatile Timers.@Nullable Alarm nextMaintenance;
+    private volatile Timers.Alarm maintenance = () -> {};
     private @Nullable OtlpPush push;
 
     public Telemetry(
@@ -107,7 +107,7 @@ public final class Telemetry implements AutoCloseable {
             throw new SettingsException(shortfall());
         }
         running = true;
-        scheduleMaintenance();
+        maintenance = timers.every(settings.scrapeInterval().toNanos(), background, registry::maintain);
         push = settings.otlpEndpoint()
                 .map(url -> new OtlpPush(this::collect, url, settings.scrapeInterval()))
                 .orElse(null);
@@ -179,7 +179,7 @@ public final class Telemetry implements AutoCloseable {
     @Override
     public void close() {
         running = false;
-        Optional.ofNullable(nextMaintenance).ifPresent(Timers.Alarm::cancel);
+        maintenance.cancel();
         if (push != null) {
             push.close();
         }
@@ -206,20 +206,6 @@ public final class Telemetry implements AutoCloseable {
         return new MetricSnapshots(
                 Stream.concat(own, others(settings.dialects().isEmpty() ? List.of() : registry.snapshot()))
                         .toList());
-    }
-
-    private void scheduleMaintenance() {
-        nextMaintenance = timers.after(settings.scrapeInterval().toNanos(), () -> background.execute(this::maintain));
-    }
-
-    private void maintain() {
-        try {
-            registry.maintain();
-        } finally {
-            if (running) {
-                scheduleMaintenance();
-            }
-        }
     }
 
     /** Silent before {@link #start}, since a budget that is too small stops the start with a message of its own. */

@@ -29,7 +29,7 @@ public final class Event {
     private final long epochMillis;
 
     @GuardedBy("this")
-    private Json.@Nullable Content body;
+    private @Nullable Record body;
 
     @GuardedBy("this")
     private byte @Nullable [] json;
@@ -40,15 +40,11 @@ public final class Event {
     private record Gap(String reason, String after) {}
 
     Event(EventType type, List<String> subjects, long epochMillis, Record body) {
-        this(type, subjects, epochMillis, Json.of(body), JsonSize.estimate(body));
-    }
-
-    Event(EventType type, List<String> subjects, long epochMillis, Json.Content body, int bodyBytes) {
         this.type = type;
         this.subjects = subjects;
         this.epochMillis = epochMillis;
         this.body = body;
-        this.weight = OVERHEAD_BYTES + bodyBytes;
+        this.weight = OVERHEAD_BYTES + JsonSize.estimate(body);
     }
 
     /**
@@ -73,7 +69,7 @@ public final class Event {
 
     synchronized byte[] encode() {
         if (json == null) {
-            Json.Content content = requireNonNull(body);
+            Json.Content content = Json.of(requireNonNull(body));
             json = Json.bytes(Json.object(out -> {
                 out.writeStringField("type", type.name());
                 out.writeStringField("time", Instant.ofEpochMilli(epochMillis).toString());

@@ -1,9 +1,8 @@
 package dev.glasshive.core.tenant.event;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glasshive.common.Json;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.request.Refusal;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -54,17 +53,6 @@ public final class EventBus {
     public Event event(@Nullable Owner owner, EventType type, List<String> names, Record body) {
         return new Event(
                 type, names, timers.epochMillis(), owner == null ? body : new Event.OwnedBody(body, owner.name()));
-    }
-
-    /** Makes an event from fields that are written by hand, and at once. */
-    public Event event(@Nullable Owner owner, EventType type, List<String> names, Json.Content fields) {
-        String body = Json.text(json -> {
-            fields.writeTo(json);
-            if (owner != null) {
-                json.writeStringField("framework", owner.name());
-            }
-        });
-        return new Event(type, names, timers.epochMillis(), json -> json.writeRawValue(body), body.length());
     }
 
     public void publish(@Nullable Owner owner, Event event) {

@@ -1,6 +1,6 @@
 package dev.glasshive.core.tenant.event;
 
-import dev.glasshive.common.Timers;
+import dev.glasshive.time.Timers;
 import java.io.ByteArrayOutputStream;
 import java.time.Duration;
 import java.util.Collections;

@@ -19,7 +19,7 @@ class VModelDefinitionTest {
     @Test
     void anyHundredRequestsInARowHoldTheShare() {
         for (int percent = 0; percent <= 100; percent++) {
-            VModelDefinition canary = VModelDefinition.of(OLD, Optional.empty()).aimedAt(NEW, percent);
+            VModelDefinition canary = VModelDefinition.of(OLD, Optional.empty()).withTarget(NEW, percent);
             assertThat(LongStream.range(percent * 37L, percent * 37L + 100)
                             .filter(canary::sendsToTarget)
                             .count())
@@ -32,9 +32,9 @@ class VModelDefinitionTest {
         String stored = Rest.json(
                 "{'active':{'model':'n\\'\uD83D\uDC1D','version':'7'},'target':{'model':'old'},'previous':{'model':'old'},'canary_percent':5,'owner':'id'}");
         VModelDefinition definition = VModelDefinition.of(OLD, Optional.of("id"))
-                .aimedAt(NEW, 100)
+                .withTarget(NEW, 100)
                 .switched()
-                .aimedAt(OLD, 5);
+                .withTarget(OLD, 5);
 
         assertThat(definition.encode()).isEqualTo(stored);
         assertThat(VModelDefinition.decode(JsonFields.read(stored.getBytes(UTF_8))))

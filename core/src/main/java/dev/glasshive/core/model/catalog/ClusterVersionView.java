@@ -20,7 +20,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** One version as the cluster sees it: what this node holds of it, and what other nodes may ask. No method blocks. */
-public record Presence(ModelVersion version) {
+public record ClusterVersionView(ModelVersion version) {
     /** A request that waits this long in a queue would have been quicker on another node. */
     private static final long CROWDED_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
@@ -98,14 +98,14 @@ public record Presence(ModelVersion version) {
     /** Its replicas on other nodes have changed. One was {@code lost} if its node was. */
     public void elsewhereChanged(boolean lost) {
         if (lost) {
-            version.entry.tally().disturb(ModelOccurrence.LOSS);
+            version.entry.stats().disturb(ModelOccurrence.LOSS);
         }
         version.apply(new VersionEvent.Recheck());
     }
 
     public void onNotice(String node, ReplicaNotice notice) {
         if (notice instanceof ReplicaNotice.Evicted) {
-            version.entry.tally().disturb(ModelOccurrence.EVICTION);
+            version.entry.stats().disturb(ModelOccurrence.EVICTION);
         } else if (notice instanceof ReplicaNotice.Blamed blamed) {
             version.fileRecords.learnBlame(blamed.payloadHash());
         } else if (notice instanceof ReplicaNotice.Failed failed) {

@@ -3,29 +3,29 @@ package dev.glasshive.server;
 import dev.glasshive.cluster.etcd.Etcd;
 import dev.glasshive.cluster.etcd.EtcdStore;
 import dev.glasshive.common.SettingsException;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.state.SqliteStore;
 import dev.glasshive.core.state.Store;
+import dev.glasshive.time.Timers;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Where a server keeps what it has acknowledged: in a file of its own, or in its cluster's etcd. */
-record State(Store store, VModelReferences claims, Optional<Etcd> etcd) implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(State.class);
+record ServerState(Store store, VModelReferences references, Optional<Etcd> etcd) implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(ServerState.class);
 
     /** Throws a {@link StoreException} or a {@link SettingsException} if it is another server's, or cannot be used. */
-    static State open(ServerSettings settings, Timers timers) {
-        VModelReferences claims = new VModelReferences();
+    static ServerState open(ServerSettings settings, Timers timers) {
+        VModelReferences references = new VModelReferences();
         if (settings.cluster().isEmpty()) {
-            return new State(openFile(settings), claims, Optional.empty());
+            return new ServerState(openFile(settings), references, Optional.empty());
         }
         Etcd etcd = Etcd.connect(settings.cluster().get().etcd(), timers);
         try {
-            return new State(new EtcdStore(etcd, claims), claims, Optional.of(etcd));
+            return new ServerState(new EtcdStore(etcd, references), references, Optional.of(etcd));
         } catch (RuntimeException e) {
             etcd.close();
             throw e;

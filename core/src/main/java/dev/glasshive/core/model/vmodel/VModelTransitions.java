@@ -1,12 +1,12 @@
 package dev.glasshive.core.model.vmodel;
 
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.state.Store;
+import dev.glasshive.time.Timers;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -16,9 +16,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes each revision of a vmodel to its target, and tries again until it is there or a later revision has come. */
-final class Transitions {
+final class VModelTransitions {
     private static final Logger LOG = LoggerFactory.getLogger(VModels.class);
-    /** Between looks at a target that has failed, whose own pauses decide when it loads again. */
+    /** The time between checks of a target that has failed. The target's own back-off decides when it loads again. */
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final VModels vmodels;
@@ -28,7 +28,7 @@ final class Transitions {
     private final Timers timers;
     private final Executor thread;
 
-    Transitions(
+    VModelTransitions(
             VModels vmodels,
             Catalog catalog,
             VModelReferences references,
@@ -43,7 +43,7 @@ final class Transitions {
         this.thread = thread;
     }
 
-    /** Looks for the files that another node has seen before this one, and then goes on. */
+    /** Scans for files that another node has seen before this one, and then continues the transition. */
     void discover(VModel vmodel, Registrar modelRegistrar) {
         VModelDefinition definition = vmodel.definition();
         CompletableFuture.allOf(Stream.of(definition.active(), definition.target())

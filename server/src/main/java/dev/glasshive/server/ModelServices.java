@@ -1,7 +1,6 @@
 package dev.glasshive.server;
 
 import dev.glasshive.common.Threads;
-import dev.glasshive.common.Timers;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
@@ -18,18 +17,19 @@ import dev.glasshive.core.tenant.FrameworkRelay;
 import dev.glasshive.core.tenant.FrameworkResources;
 import dev.glasshive.core.tenant.Frameworks;
 import dev.glasshive.core.tenant.event.EventBus;
+import dev.glasshive.time.Timers;
 import java.io.IOException;
 import java.util.concurrent.ExecutorService;
 
 /** The parts of a server that know which models, vmodels and frameworks there are, with the threads and the store that they share. */
-final class Registration implements AutoCloseable {
+final class ModelServices implements AutoCloseable {
 
     final Catalog catalog;
     final Repository repository;
     final Registrar registrar;
     final RepositoryWatch watch;
     final VModels vmodels;
-    final ModelRegistrations enrolments;
+    final ModelRegistrations registrations;
     final Frameworks frameworks;
     private final Store store;
 
@@ -41,16 +41,16 @@ final class Registration implements AutoCloseable {
     /** Its backlog is a step for each open connection. */
     private final ExecutorService frameworkThread = Threads.pool("frameworks", 1);
 
-    Registration(
+    ModelServices(
             ServerSettings settings,
             Catalog catalog,
             ModelEntry.Factory entries,
             EventBus events,
-            State state,
+            ServerState state,
             FrameworkRelay relay) {
         this.catalog = catalog;
         this.store = state.store();
-        VModelReferences references = state.claims();
+        VModelReferences references = state.references();
         Timers timers = entries.timers();
         vmodels = new VModels(
                 catalog, references, store, events, entries.cluster().isCluster(), timers, vmodelThread);
@@ -58,7 +58,7 @@ final class Registration implements AutoCloseable {
         registrar = new Registrar(catalog, repository, entries, references, store, repositoryThreads);
         watch = new RepositoryWatch(
                 registrar, repository, catalog, settings.residency().pollInterval(), timers, repositoryThreads);
-        enrolments = new ModelRegistrations(
+        registrations = new ModelRegistrations(
                 registrar,
                 catalog,
                 repository,
@@ -70,11 +70,11 @@ final class Registration implements AutoCloseable {
         telemetry.models().watchCache(catalog::countFailed, catalog::oldestUseNanos);
         telemetry.models().watchRepository(() -> watch.fault().isEmpty());
         frameworks = new Frameworks(
-                events, holdings(), new FrameworkMetrics(telemetry.registry()), store, relay, timers, frameworkThread);
+                events, resources(), new FrameworkMetrics(telemetry.registry()), store, relay, timers, frameworkThread);
     }
 
-    FrameworkResources holdings() {
-        return new FrameworkResources(catalog, enrolments, vmodels);
+    FrameworkResources resources() {
+        return new FrameworkResources(catalog, registrations, vmodels);
     }
 
     void open() throws IOException {
