@@ -27,6 +27,17 @@ import org.junit.jupiter.api.Test;
 
 class MetricsTest extends ServerTestBase {
     @Test
+    void theThreadPoolsHaveAScrapeOfTheirOwn() {
+        server.with("m", Models.times(2)).start().load("m");
+
+        Scrape pools = Scrape.parse(server.ops.get("/metrics/pools").text());
+
+        assertThat(pools.value("glasshive_pool_queue_delay_seconds_count", "pool", "inspect"))
+                .isPositive();
+        assertThat(server.ops.scrape().text()).doesNotContain("glasshive_pool_");
+    }
+
+    @Test
     void requestsAreCountedByModelOutcomeRouteAndCode() {
         server.with("m", Models.lookup()).withFile("broken.onnx", "").start();
         Scrape before = server.ops.scrape();
