@@ -43,7 +43,12 @@ public final class Values {
         };
     }
 
-    /** Bytes. Every unit is a power of 1,024, however it is spelt. */
+    /** The items between the commas, as they are written. The empty text and {@code none} have no items. */
+    public static List<String> list(String text) {
+        return text.isEmpty() || text.equals("none") ? List.of() : List.of(text.split(",", -1));
+    }
+
+    /** Reads a number of bytes. Every unit is a power of 1,024, however it is spelt. */
     public static long size(String text, long most) {
         Matcher quantity = QUANTITY.matcher(text);
         Matcher unit = SIZE_UNIT.matcher(quantity.matches() ? quantity.group(2).toLowerCase(Locale.ROOT) : "?");
@@ -102,7 +107,7 @@ public final class Values {
         return nanos + "ns";
     }
 
-    /** Reads a value, and has a mistake name where it stood. */
+    /** Reads a value, and starts the message of a mistake with the place where the value stood. */
     public static <T> T named(String place, String text, Function<String, T> reader) {
         try {
             return reader.apply(text);

@@ -6,7 +6,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
  * Who may reach a server, and who may change it.
@@ -31,10 +30,7 @@ public record AccessSettings(
 
     /** Reads a list of origins, and spells each as a browser does in its {@code Origin} header. */
     public static List<String> readOrigins(String text) {
-        if (text.isEmpty() || text.equals("none")) {
-            return List.of();
-        }
-        return Stream.of(text.split(",", -1)).map(AccessSettings::origin).toList();
+        return Values.list(text).stream().map(AccessSettings::origin).toList();
     }
 
     private static String origin(String text) {

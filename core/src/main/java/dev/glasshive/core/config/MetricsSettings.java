@@ -8,7 +8,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
  * What a server exports.
@@ -40,8 +39,6 @@ public record MetricsSettings(
 
     public static final List<String> DIALECTS = List.of("mlserver", "modelmesh", "triton");
 
-    private static final String NONE = "none";
-
     /** Reads a list with commas between its items. */
     public static List<String> readLabels(String text) {
         return choices(text, LABELS);
@@ -65,7 +62,7 @@ public record MetricsSettings(
     }
 
     public static Optional<URI> readEndpoint(String text) {
-        if (text.equals(NONE)) {
+        if (text.equals("none")) {
             return Optional.empty();
         }
         try {
@@ -94,11 +91,8 @@ public record MetricsSettings(
     }
 
     private static List<String> choices(String text, List<String> known) {
-        if (text.isEmpty() || text.equals(NONE)) {
-            return List.of();
-        }
         List<String> chosen =
-                Stream.of(text.split(",", -1)).map(String::strip).distinct().toList();
+                Values.list(text).stream().map(String::strip).distinct().toList();
         if (!known.containsAll(chosen)) {
             throw Values.expected("none, or some of " + String.join(", ", known), text);
         }

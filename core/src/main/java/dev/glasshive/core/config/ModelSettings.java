@@ -33,18 +33,7 @@ public record ModelSettings(
         Metrics metrics,
         ImportedSettings imported) {
     public static final int MAX_COUNT = 1_000_000;
-    public static final ModelSettings DEFAULTS = new ModelSettings(
-            "onnx",
-            Batching.AUTO,
-            64,
-            Duration.ZERO,
-            1024,
-            Optional.empty(),
-            OptionalLong.empty(),
-            false,
-            1,
-            new Metrics(Optional.empty(), false),
-            ImportedSettings.NOTHING);
+    public static final ModelSettings DEFAULTS = defaults(false);
 
     private static final Pattern PINNED = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
     private static final List<String> KEYS = List.of(
@@ -78,19 +67,7 @@ public record ModelSettings(
     /** The default settings, overridden by those from Triton's or MLServer's file. */
     public static ModelSettings imported(
             Batching batching, int maxBatchRows, Duration maxBatchDelay, int maxQueue, ImportedSettings rest) {
-        ModelSettings usual = DEFAULTS;
-        return new ModelSettings(
-                usual.type,
-                batching,
-                maxBatchRows,
-                maxBatchDelay,
-                maxQueue,
-                usual.timeout,
-                usual.memory,
-                usual.pinned,
-                usual.replicas,
-                usual.metrics,
-                rest);
+        return of(batching, maxBatchRows, maxBatchDelay, maxQueue, false, rest);
     }
 
     /** These settings, overridden by the {@code model.yaml} in the folder if there is one. */
@@ -129,19 +106,33 @@ public record ModelSettings(
      * The server then stays unready until the file is fixed, so that a typo stops a rollout.
      */
     public static ModelSettings salvage(Path folder) {
-        ModelSettings usual = DEFAULTS;
+        return defaults(YamlMapping.mentions(folder, "model", PINNED));
+    }
+
+    private static ModelSettings defaults(boolean pinned) {
+        return of(Batching.AUTO, 64, Duration.ZERO, 1024, pinned, ImportedSettings.NOTHING);
+    }
+
+    /** Fills in the defaults of the settings that only a readable {@code model.yaml} can give. */
+    private static ModelSettings of(
+            Batching batching,
+            int maxBatchRows,
+            Duration maxBatchDelay,
+            int maxQueue,
+            boolean pinned,
+            ImportedSettings imported) {
         return new ModelSettings(
-                usual.type,
-                usual.batching,
-                usual.maxBatchRows,
-                usual.maxBatchDelay,
-                usual.maxQueue,
-                usual.timeout,
-                usual.memory,
-                YamlMapping.mentions(folder, "model", PINNED),
-                usual.replicas,
-                usual.metrics,
-                usual.imported);
+                "onnx",
+                batching,
+                maxBatchRows,
+                maxBatchDelay,
+                maxQueue,
+                Optional.empty(),
+                OptionalLong.empty(),
+                pinned,
+                1,
+                new Metrics(Optional.empty(), false),
+                imported);
     }
 
     private static int count(String text) {

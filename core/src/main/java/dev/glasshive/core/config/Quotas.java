@@ -4,6 +4,7 @@ import dev.glasshive.common.Values;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
@@ -20,16 +21,16 @@ public record Quotas(Map<String, Quota> byName) {
     public static Quotas read(YamlMapping file) {
         Map<String, Quota> quotas = new HashMap<>();
         file.sections(KEY, List.of("models", "memory"))
-                .forEach((name, section) -> quotas.put(
-                        name,
-                        new Quota(
-                                section.get(
-                                                "models",
-                                                text -> OptionalInt.of(Values.integer(text, 0, Integer.MAX_VALUE)))
-                                        .orElse(OptionalInt.empty()),
-                                section.get("memory", text -> OptionalLong.of(Values.size(text, 1L << 50)))
-                                        .orElse(OptionalLong.empty()))));
+                .forEach((name, section) -> quotas.put(name, readQuota(section)));
         return new Quotas(Map.copyOf(quotas));
+    }
+
+    private static Quota readQuota(YamlMapping section) {
+        Optional<Integer> models = section.get("models", text -> Values.integer(text, 0, Integer.MAX_VALUE));
+        Optional<Long> memory = section.get("memory", text -> Values.size(text, 1L << 50));
+        return new Quota(
+                models.map(OptionalInt::of).orElse(OptionalInt.empty()),
+                memory.map(OptionalLong::of).orElse(OptionalLong.empty()));
     }
 
     /** The empty name stands for the operator, who has no limits. */

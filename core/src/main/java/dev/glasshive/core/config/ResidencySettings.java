@@ -21,7 +21,7 @@ public record ResidencySettings(
     /** Reads {@code name=weight} pairs with commas between them. */
     public static Map<String, Integer> readWeights(String text) {
         Map<String, Integer> weights = new HashMap<>();
-        for (String pair : text.isEmpty() || text.equals("none") ? new String[0] : text.split(",", -1)) {
+        for (String pair : Values.list(text)) {
             String[] parts = pair.split("=", -1);
             if (parts.length != 2
                     || weights.put(parts[0].strip(), Values.integer(parts[1].strip(), 0, MAX_WEIGHT)) != null) {

@@ -136,11 +136,7 @@ public final class YamlMapping {
     }
 
     private <T> T readValue(String key, Node node, String text, Function<String, T> reader) {
-        try {
-            return reader.apply(text);
-        } catch (SettingsException e) {
-            throw error(node, key + ": " + e.getMessage());
-        }
+        return Values.named(place(fileName, node.getStartMark()) + key, text, reader);
     }
 
     private String text(Node node, String subject) {
