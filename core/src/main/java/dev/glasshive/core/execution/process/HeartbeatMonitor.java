@@ -12,7 +12,6 @@ import dev.glasshive.worker.link.wire.Headers.Heartbeat;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -34,7 +33,6 @@ final class HeartbeatMonitor {
     private final RemoteWorker worker;
     private final ChildProcess process;
     private final Consumer<byte[]> reports;
-    private final Executor background;
     private final WorkerEvents events;
 
     /** A hang is measured in intervals and not in time, so that a server that was itself paused blames no worker. */
@@ -43,20 +41,14 @@ final class HeartbeatMonitor {
     private volatile boolean awaitingReply;
     private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
 
-    /** {@code reports} is given the worker's metrics on {@code background}, because merging can wait for a scrape. */
+    /** {@code reports} is given the worker's metrics on an event loop, so it must not block. */
     HeartbeatMonitor(
-            Peer peer,
-            RemoteWorker worker,
-            ChildProcess process,
-            Consumer<byte[]> reports,
-            Executor background,
-            WorkerEvents events) {
+            Peer peer, RemoteWorker worker, ChildProcess process, Consumer<byte[]> reports, WorkerEvents events) {
         this.events = events;
         this.peer = peer;
         this.worker = worker;
         this.process = process;
         this.reports = reports;
-        this.background = background;
     }
 
     WorkerStatus.ProcessStats stats() {
@@ -114,7 +106,7 @@ final class HeartbeatMonitor {
                 heartbeat.getLocalQueue(),
                 agent);
         events.measured(worker, heartbeat.getExcessBytes());
-        background.execute(() -> reports.accept(message.part(1).array()));
+        reports.accept(message.part(1).array());
         worker.findOverdue(heartbeat.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
     }
 

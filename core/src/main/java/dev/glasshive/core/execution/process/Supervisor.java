@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -169,13 +170,10 @@ final class Supervisor implements QueueMeter.Probe {
                 meters,
                 child::kill);
         long number = incarnation;
-        HeartbeatMonitor monitor = new HeartbeatMonitor(
-                heartbeats,
-                started,
-                child,
-                report -> shared.telemetry.merger().merge(Link.nameOf(id), number, report),
-                shared.background,
-                shared.events);
+        // Merging can wait for a scrape, so it runs in the background.
+        Consumer<byte[]> reports = report ->
+                shared.background.execute(() -> shared.telemetry.merger().merge(Link.nameOf(id), number, report));
+        HeartbeatMonitor monitor = new HeartbeatMonitor(heartbeats, started, child, reports, shared.events);
         CompletableFuture.anyOf(work.closed(), heartbeats.closed()).thenRun(child::kill);
         worker = started;
         heartbeat = monitor;

@@ -4,7 +4,6 @@ import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.execution.dispatch.ReplicaSlot;
 import dev.glasshive.core.execution.verify.MergeCheck;
 import dev.glasshive.core.observe.Outcome;
-import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.util.List;
@@ -27,17 +26,12 @@ final class CheckRun extends Run {
     @Override
     @Nullable
     InferenceRequest prepare() {
-        InferenceRequest merged = check.merged(queue.outputNames);
-        if (merged == null) {
-            queue.waiting.endCheck();
-        }
-        return merged;
+        return check.merged(queue.outputNames);
     }
 
     @Override
     void deliver(List<Tensor> outputs, long now) {
         check.compare(outputs);
-        queue.waiting.endCheck();
     }
 
     @Override
@@ -46,22 +40,15 @@ final class CheckRun extends Run {
         if (outcome == Outcome.RUNTIME_ERROR && !queue.isReleased()) {
             queue.policy.verdict().disable("requests that succeed alone failed in a batch: " + reason);
         }
-        queue.waiting.endCheck();
     }
 
     @Override
     void handleLoss(WorkerLoss loss) {
         queue.policy.verdict().recordLoss(loss);
-        queue.waiting.endCheck();
     }
 
     @Override
-    void handleReturn() {
-        queue.waiting.endCheck();
-    }
-
-    @Override
-    void abandon(Refusal refusal) {
+    void onEnd() {
         queue.waiting.endCheck();
     }
 }

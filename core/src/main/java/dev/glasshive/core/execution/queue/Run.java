@@ -44,10 +44,8 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
 
     abstract void handleLoss(WorkerLoss loss);
 
-    /** Handles a run that has come back without having started. */
-    void handleReturn() {
-        queue.putBack(jobs, false);
-    }
+    /** Runs before the slot is given back, however the run has ended, and also if it did not start. */
+    void onEnd() {}
 
     /** Fails the jobs because of the server and not the model, most likely for lack of memory. */
     void abandon(Refusal refusal) {
@@ -73,6 +71,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
         try {
             InferenceRequest request = prepare();
             if (request == null) {
+                onEnd();
                 return false;
             }
             long now = enter(Stage.WORKER_QUEUE);
@@ -82,6 +81,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
             stop = slot.replica().run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, pace), this);
         } catch (RuntimeException | Error e) {
             abandon(Refusal.of(e));
+            onEnd();
             return false;
         }
         stopIfUnwanted();
@@ -125,7 +125,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
 
     @Override
     public final void returned() {
-        finish(queue.timers.nanoTime(), false, this::handleReturn);
+        finish(queue.timers.nanoTime(), false, () -> queue.putBack(jobs, false));
     }
 
     @Override
@@ -155,6 +155,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
         } catch (RuntimeException | Error e) {
             abandon(Refusal.of(e));
         } finally {
+            onEnd();
             queue.dispatcher.finished(
                     slot, ran ? OptionalLong.of(computed) : OptionalLong.empty(), ran ? elapsed - waited : 0);
         }

@@ -65,35 +65,29 @@ final class Tolerance {
         Tensor first = requests.get(0).inputs().get(input);
         for (InferenceRequest request : requests) {
             Tensor other = request.inputs().get(input);
-            if (!first.equals(other) && !repeats(first, other, CLEAR_DIFFERENCE / 10 * scale(first))) {
+            if (!first.equals(other) && differClearly(first, other)) {
                 return true;
             }
         }
         return false;
     }
 
-    /** Whether the longer tensor only repeats the shorter one. */
-    private static boolean repeats(Tensor one, Tensor other, double floor) {
-        Tensor shorter = one.dimension(0) <= other.dimension(0) ? one : other;
-        Tensor longer = one.dimension(0) <= other.dimension(0) ? other : one;
+    private static boolean differClearly(Tensor first, Tensor other) {
+        double floor = CLEAR_DIFFERENCE / 10 * scale(first);
+        return first.dimension(0) <= other.dimension(0)
+                ? differ(first, other, CLEAR_DIFFERENCE, floor)
+                : differ(other, first, CLEAR_DIFFERENCE, floor);
+    }
+
+    /** Compares the elements in order. The shorter tensor is repeated to the length of the longer one. */
+    private static boolean differ(Tensor shorter, Tensor longer, double relative, double floor) {
         ByteBuffer pattern = shorter.data();
         ByteBuffer data = longer.data();
         while (data.hasRemaining() && shorter.byteSize() > 0) {
             if (!pattern.hasRemaining()) {
                 pattern.rewind();
             }
-            if (nextDiffer(pattern, data, one.type(), CLEAR_DIFFERENCE, floor)) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    private static boolean differ(Tensor one, Tensor other, double relative, double floor) {
-        ByteBuffer a = one.data();
-        ByteBuffer b = other.data();
-        while (a.hasRemaining()) {
-            if (nextDiffer(a, b, one.type(), relative, floor)) {
+            if (nextDiffer(pattern, data, shorter.type(), relative, floor)) {
                 return true;
             }
         }
