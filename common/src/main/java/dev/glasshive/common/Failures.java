@@ -30,7 +30,7 @@ public final class Failures {
             String reason = REASONS.get(failure.getClass());
             return reason == null ? failure.toString() : message + ": " + reason;
         }
-        boolean speaks = failure instanceof FileSystemException || failure.getClass() == IOException.class;
-        return speaks && message != null ? message : failure.toString();
+        boolean messageSuffices = failure instanceof FileSystemException || failure.getClass() == IOException.class;
+        return messageSuffices && message != null ? message : failure.toString();
     }
 }

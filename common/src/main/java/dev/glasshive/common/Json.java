@@ -49,7 +49,7 @@ public final class Json {
         void writeTo(JsonGenerator json) throws IOException;
     }
 
-    /** Apart, so that a server which has written no record yet has not paid for starting Jackson's mapper. */
+    /** Holds Jackson's mapper, which is slow to start, so that it is not started before the first record is written. */
     private static final class Records {
         static final ObjectMapper MAPPER = JsonMapper.builder()
                 .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
@@ -89,7 +89,7 @@ public final class Json {
         return new String(bytes(object(fields)), UTF_8);
     }
 
-    /** An object with the fields that {@code fields} writes. */
+    /** Writes an object with the fields that {@code fields} writes. */
     public static Content object(Content fields) {
         return json -> {
             json.writeStartObject();

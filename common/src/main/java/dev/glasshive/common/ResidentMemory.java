@@ -36,7 +36,7 @@ public final class ResidentMemory {
                         - buffers);
     }
 
-    /** 0 where the system does not say, which is anywhere but on Linux. */
+    /** The size of the resident set, or 0 on any system but Linux. */
     public static long bytes() {
         try {
             Matcher line = RSS.matcher(Files.readString(STATUS, StandardCharsets.ISO_8859_1));

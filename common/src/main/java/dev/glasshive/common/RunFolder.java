@@ -2,6 +2,7 @@ package dev.glasshive.common;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -30,10 +31,13 @@ public final class RunFolder implements AutoCloseable {
     /** Opening and closing a lock file of one's own would release its lock. */
     private static final Set<Path> OWN = ConcurrentHashMap.newKeySet();
 
+    @GuardedBy("this")
     private @Nullable Path path;
+
+    @GuardedBy("this")
     private @Nullable FileChannel lock;
 
-    /** Makes the folder, and makes another if a cleaner of old files has been at it. */
+    /** Makes the folder at first use, and a new one if a cleaner of temporary files has removed its lock file. */
     public synchronized Path path() throws IOException {
         if (path != null && Files.exists(path.resolve(LOCK))) {
             return path;
@@ -54,7 +58,7 @@ public final class RunFolder implements AutoCloseable {
         return fresh;
     }
 
-    /** A folder in it, without whatever an earlier user has left there. */
+    /** Returns an empty subfolder, after deleting whatever an earlier user has left there. */
     public Path emptyPart(String name) throws IOException {
         Path part = path().resolve(name);
         delete(part);

@@ -24,7 +24,7 @@ public final class Secrets {
         return HexFormat.of().formatHex(sha256().digest(text.getBytes(UTF_8)));
     }
 
-    /** In a time that says nothing of the secret, not even its length. */
+    /** Compares in a time that says nothing of the secret, not even its length. */
     public static boolean match(String offered, String hash) {
         return MessageDigest.isEqual(hash(offered).getBytes(UTF_8), hash.getBytes(UTF_8));
     }

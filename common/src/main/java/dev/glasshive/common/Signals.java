@@ -15,7 +15,7 @@ public final class Signals {
 
     private Signals() {}
 
-    /** Opens on the first signal. A Ctrl-C after that ends the process at once. */
+    /** Returns a latch that opens on the first signal. A Ctrl-C after that ends the process at once. */
     public static CountDownLatch stopRequested() {
         CountDownLatch stop = new CountDownLatch(1);
         handle("TERM", stop::countDown);

@@ -5,14 +5,14 @@ import java.util.Locale;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Other people's text, made fit for a message. */
+/** Makes text from callers and files safe to show in a message. */
 public final class Text {
     private static final int LONGEST_QUOTE = 100;
     private static final int LONGEST_LIST = 20;
 
     private Text() {}
 
-    /** In quotes, printable and cut to a readable length. */
+    /** Returns the text in quotes, made printable and cut to a readable length. */
     public static String quote(String text) {
         return "'" + printable(shorten(text, LONGEST_QUOTE)) + "'";
     }
@@ -32,7 +32,7 @@ public final class Text {
                 + "...";
     }
 
-    /** With escapes in the place of whatever could start a line, steer a terminal or reorder what it shows. */
+    /** Escapes every character that could start a line, steer a terminal or reorder what it shows. */
     public static String printable(String text) {
         StringBuilder result = new StringBuilder(text.length());
         text.codePoints().forEach(point -> {

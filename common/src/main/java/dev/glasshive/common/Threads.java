@@ -20,7 +20,7 @@ public final class Threads {
 
     private Threads() {}
 
-    /** Apart from a server's registry, so that the pools take no room from models in its series budget. */
+    /** The pools have their own registry, so that they take no room from models in a server's series budget. */
     private static final class Metrics {
         static final Registry REGISTRY = Registry.builder().withoutThread().build();
         static final EntityKind POOLS = REGISTRY.fixedKind(64, "pool");
@@ -50,7 +50,7 @@ public final class Threads {
                         throw new RejectedExecutionException(MAX_WAITING_TASKS + " tasks wait for the pool " + job);
                     }
                 });
-        // So that a process that has started has all the threads that it will need.
+        // A process that has started then has all the threads that it will need.
         pool.prestartAllCoreThreads();
         return pool;
     }

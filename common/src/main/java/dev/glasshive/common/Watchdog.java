@@ -1,29 +1,32 @@
 package dev.glasshive.common;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.time.Timers;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** An alarm that runs while something is waited for. Thread-safe. */
+/** A timeout that is started when a wait begins, and stopped when it ends. Thread-safe. */
 public final class Watchdog {
     private final Timers timers;
     private final long nanos;
-    private final Runnable lost;
+    private final Runnable onTimeout;
 
-    // Guarded by this object's lock.
+    @GuardedBy("this")
     private Timers.@Nullable Alarm alarm;
-    private boolean over;
 
-    public Watchdog(Timers timers, Duration time, Runnable lost) {
+    @GuardedBy("this")
+    private boolean ended;
+
+    public Watchdog(Timers timers, Duration timeout, Runnable onTimeout) {
         this.timers = timers;
-        this.nanos = time.toNanos();
-        this.lost = lost;
+        this.nanos = timeout.toNanos();
+        this.onTimeout = onTimeout;
     }
 
-    /** Unless it runs already. */
+    /** Starts the timeout, unless it is running already. */
     public synchronized void start() {
-        if (alarm == null && !over) {
-            alarm = timers.after(nanos, lost);
+        if (alarm == null && !ended) {
+            alarm = timers.after(nanos, onTimeout);
         }
     }
 
@@ -34,9 +37,9 @@ public final class Watchdog {
         }
     }
 
-    /** Stops it for good. */
+    /** Stops the timeout, and ignores every later start. */
     public synchronized void end() {
-        over = true;
+        ended = true;
         stop();
     }
 
