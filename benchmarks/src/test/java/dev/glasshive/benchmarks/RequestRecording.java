@@ -56,8 +56,8 @@ public class RequestRecording {
                 Duration.ZERO);
         Telemetry telemetry = new Telemetry(exported, 1, false, List.of(), timers, Runnable::run);
         metrics = telemetry.requests();
-        ModelSource source =
-                new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);
+        ModelSource source = new ModelSource(
+                "m", 1, "1", Path.of("m.onnx"), "m.onnx", "onnx", ModelSettings.DEFAULTS, null, false, null);
         model = telemetry
                 .models()
                 .open(source, "", new ModelStats(telemetry.historyBudget()))

@@ -2,7 +2,6 @@ package dev.glasshive.core.repository;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ModelSettings;
-import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.core.repository.format.RepositoryLayout;
 import dev.glasshive.core.repository.source.PathBoundary;
 import java.nio.file.Path;
@@ -31,29 +30,6 @@ public record ModelSource(
         @Nullable String problem,
         boolean hasBadSettings,
         @Nullable PathBoundary boundary) {
-    /** A source whose problem, if it has one, is not in its settings. */
-    public ModelSource(
-            String name,
-            long version,
-            String versionName,
-            Path file,
-            String shownPath,
-            ModelSettings settings,
-            @Nullable String problem,
-            @Nullable PathBoundary boundary) {
-        this(
-                name,
-                version,
-                versionName,
-                file,
-                shownPath,
-                ModelFileType.runtimeOf(file),
-                settings,
-                problem,
-                false,
-                boundary);
-    }
-
     /**
      * This source, which has bad settings, with those of an earlier source and no problem. If the mistake hides which
      * file is the model, the file is the earlier one too, and so is the version, since a file must keep its label.

@@ -1,11 +1,11 @@
 package dev.glasshive.core.repository;
 
-import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.repository.format.MlServerIndex;
 import dev.glasshive.core.repository.format.MlServerSettings;
 import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.core.repository.format.RepositoryLayout;
 import dev.glasshive.core.repository.format.RepositoryWarnings;
+import dev.glasshive.core.repository.format.VersionCandidate;
 import dev.glasshive.core.repository.source.FolderSource;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.core.repository.source.RepositorySource;
@@ -181,15 +181,8 @@ public final class Repository {
                 return readLinked(result.name(), entry);
             } catch (IOException e) {
                 // The model stays registered, since only a call may remove it.
-                return List.of(new ModelSource(
-                        result.name(),
-                        1,
-                        "1",
-                        entry,
-                        root.relativize(entry).toString(),
-                        ModelSettings.DEFAULTS,
-                        "its path " + e.getMessage(),
-                        boundary));
+                VersionCandidate broken = VersionCandidate.unusable(entry, "its path " + e.getMessage());
+                return reader.order(result.name(), List.of(broken), boundary);
             }
         }
         return result.entries().isEmpty() ? List.of() : reader.read(result.name(), result.entries(), null);

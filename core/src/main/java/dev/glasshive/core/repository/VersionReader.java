@@ -64,7 +64,8 @@ final class VersionReader {
         }
     }
 
-    private List<ModelSource> order(String name, List<VersionCandidate> candidates, @Nullable PathBoundary boundary) {
+    /** Labels the candidates, and returns them as versions in rising order. */
+    List<ModelSource> order(String name, List<VersionCandidate> candidates, @Nullable PathBoundary boundary) {
         boolean unversioned =
                 candidates.stream().allMatch(each -> each.version().isEmpty());
         Function<VersionCandidate, String> labelOf =

@@ -50,7 +50,8 @@ public final class CallFixture {
             new Calls(timers, telemetry.requests(), new BufferBudget(1 << 20), Runnable::run, TIMEOUT);
 
     public static ModelSource source(String name, ModelSettings settings) {
-        return new ModelSource(name, 1, "1", Path.of(name + ".onnx"), name + ".onnx", settings, null, null);
+        return new ModelSource(
+                name, 1, "1", Path.of(name + ".onnx"), name + ".onnx", "onnx", settings, null, false, null);
     }
 
     public ModelMetrics.Meters meters(ModelSource source) {

@@ -88,7 +88,8 @@ class ModelMetricsTest {
     void aModelThatIsAlwaysNamedAndOpensDuringAScrapeTurnsOutToHaveItsName(@TempDir Path folder) throws IOException {
         Files.writeString(folder.resolve("model.yaml"), "metrics: {pinned: true}");
         ModelSettings settings = ModelSettings.DEFAULTS.overriddenIn(folder, folder);
-        ModelSource source = new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", settings, null, null);
+        ModelSource source =
+                new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", "onnx", settings, null, false, null);
 
         whileTheBudgetIsLocked(() -> metrics.open(source, "", new ModelStats(new HistoryBudget(timers)))
                 .attribution("stable"));
@@ -124,7 +125,8 @@ class ModelMetricsTest {
     }
 
     private static ModelSource source(long position, String label) {
-        return new ModelSource("m", position, label, Path.of("m.onnx"), "m.onnx", ModelSettings.DEFAULTS, null, null);
+        return new ModelSource(
+                "m", position, label, Path.of("m.onnx"), "m.onnx", "onnx", ModelSettings.DEFAULTS, null, false, null);
     }
 
     /** The series of {@code calls} that are above 0. */
