@@ -10,78 +10,62 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.UnaryOperator;
 
 /** The settings of a node of a cluster. */
 final class ClusterFlags {
-    private static final Setting<List<URI>> ETCD = new Setting<>(
+    static final Setting.Table NODE = new Setting.Table();
+
+    private static final Setting<List<URI>> ETCD = NODE.add(
             "etcd",
             Setting.LIST,
             Setting.NONE,
             EtcdSettings::readEndpoints,
             "URLs of etcd; with them, the server joins a cluster.");
-    private static final Setting<String> ETCD_PREFIX = new Setting<>(
+    private static final Setting<String> ETCD_PREFIX = NODE.add(
             "etcd-prefix",
             "TEXT",
             "/glasshive/",
             EtcdSettings::readPrefix,
             "Of the cluster's keys; each cluster needs its own.");
     private static final Setting<Optional<String>> ETCD_USER =
-            text("etcd-user", "NAME", Setting.NONE, name -> name, "For etcd's authentication.");
+            NODE.optional("etcd-user", "NAME", Setting.NONE, name -> name, "For etcd's authentication.");
     private static final Setting<Optional<Path>> ETCD_PASSWORD_FILE =
-            Setting.file("etcd-password-file", "Holds that user's password.");
+            NODE.file("etcd-password-file", "Holds that user's password.");
     private static final Setting<Optional<Path>> ETCD_CA =
-            Setting.file("etcd-ca", "The authorities of etcd's certificate, in place of the JVM's.");
+            NODE.file("etcd-ca", "The authorities of etcd's certificate, in place of the JVM's.");
     private static final Setting<Optional<Path>> ETCD_CERT =
-            Setting.file("etcd-cert", "A client certificate for etcd, in PEM.");
-    private static final Setting<Optional<Path>> ETCD_KEY = Setting.file("etcd-key", "Its private key.");
-    private static final Setting<Optional<String>> NODE_ID = text(
+            NODE.file("etcd-cert", "A client certificate for etcd, in PEM.");
+    private static final Setting<Optional<Path>> ETCD_KEY = NODE.file("etcd-key", "Its private key.");
+    private static final Setting<Optional<String>> NODE_ID = NODE.optional(
             "node-id",
             "NAME",
             Setting.AUTO,
             ClusterSettings::readNodeId,
             "Unique in the cluster; auto is the advertised host and the RPC port.");
-    private static final Setting<Optional<String>> ADVERTISE_HOST = text(
+    private static final Setting<Optional<String>> ADVERTISE_HOST = NODE.optional(
             "advertise-host",
             "ADDRESS",
             Setting.AUTO,
             ClusterSettings::readNodeId,
             "Where other nodes reach this one; auto is --host, or the machine's address.");
-    private static final Setting<Integer> RPC_PORT = Setting.port("rpc-port", 8083, "For the other nodes");
+    private static final Setting<Integer> RPC_PORT = NODE.port("rpc-port", 8083, "For the other nodes");
     private static final Setting<Optional<Path>> SECRET_FILE =
-            Setting.file("cluster-secret-file", "Holds the secret that nodes prove to each other; --etcd needs it.");
+            NODE.file("cluster-secret-file", "Holds the secret that nodes prove to each other; --etcd needs it.");
     private static final Setting<Optional<Path>> TLS_CERT =
-            Setting.file("cluster-tls-cert", "Encrypts the link between nodes; without it, --tls-cert does.");
-    private static final Setting<Optional<Path>> TLS_KEY = Setting.file("cluster-tls-key", "Its private key.");
-    private static final Setting<Duration> HANDOVER_TIMEOUT = new Setting<>(
+            NODE.file("cluster-tls-cert", "Encrypts the link between nodes; without it, --tls-cert does.");
+    private static final Setting<Optional<Path>> TLS_KEY = NODE.file("cluster-tls-key", "Its private key.");
+    private static final Setting<Duration> HANDOVER_TIMEOUT = NODE.duration(
             "handover-timeout",
-            "DURATION",
             "30s",
             Values::duration,
             "How long a node that is stopping waits for others to load its hot models.");
-
-    static final List<Setting<?>> ALL = List.of(
-            ETCD,
-            ETCD_PREFIX,
-            ETCD_USER,
-            ETCD_PASSWORD_FILE,
-            ETCD_CA,
-            ETCD_CERT,
-            ETCD_KEY,
-            NODE_ID,
-            ADVERTISE_HOST,
-            RPC_PORT,
-            SECRET_FILE,
-            TLS_CERT,
-            TLS_KEY,
-            HANDOVER_TIMEOUT);
 
     private ClusterFlags() {}
 
     /** Reads the cluster's settings; empty without {@code --etcd}. */
     static Optional<ClusterSettings> read(SettingSources sources, Consumer<String> warnings) {
         if (sources.get(ETCD).isEmpty()) {
-            ALL.stream()
+            NODE.settings.stream()
                     .filter(sources::isChanged)
                     .forEach(setting -> warnings.accept(setting.flag() + " has no effect without --etcd"));
             return Optional.empty();
@@ -108,15 +92,5 @@ final class ClusterFlags {
                 sources.path(TLS_CERT),
                 sources.path(TLS_KEY),
                 sources.get(HANDOVER_TIMEOUT)));
-    }
-
-    private static Setting<Optional<String>> text(
-            String name, String label, String unset, UnaryOperator<String> check, String help) {
-        return new Setting<>(
-                name,
-                label,
-                unset,
-                text -> text.equals(unset) ? Optional.empty() : Optional.of(check.apply(text)),
-                help);
     }
 }

@@ -9,12 +9,11 @@ import dev.glasshive.core.config.ResidencySettings;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
-import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -30,223 +29,205 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     static final String NONE = "none";
     static final String AUTO = "auto";
 
-    static final Setting<String> HOST = new Setting<>(
+    /** The settings of a single server. {@link ClusterFlags} has those of a cluster's node. */
+    private static final Table SERVER = new Table();
+
+    static final Setting<String> HOST = SERVER.add(
             "host", "ADDRESS", "127.0.0.1", Setting::host, "Where all ports listen; 0.0.0.0 for every interface.");
-    static final Setting<Integer> HTTP_PORT = port("http-port", 8080, "Inference over REST");
-    static final Setting<Integer> GRPC_PORT = port("grpc-port", 8081, "Inference over gRPC");
-    static final Setting<Integer> OPS_PORT = port("ops-port", 8082, "Metrics and the operator's API");
-    static final Setting<Integer> WORKERS = new Setting<>(
-            "workers",
+    static final Setting<Integer> HTTP_PORT = SERVER.port("http-port", 8080, "Inference over REST");
+    static final Setting<Integer> GRPC_PORT = SERVER.port("grpc-port", 8081, "Inference over gRPC");
+    static final Setting<Integer> OPS_PORT = SERVER.port("ops-port", 8082, "Metrics and the operator's API");
+    static final Setting<Integer> WORKERS =
+            SERVER.count("workers", 1, 0, 64, "Worker processes; with 0, a model that crashes ends the server.");
+    static final Setting<Optional<Integer>> THREADS = SERVER.optional(
+            "threads",
             "N",
-            "1",
-            text -> Values.integer(text, 0, 64),
-            "Worker processes; with 0, a model that crashes ends the server.");
-    static final Setting<Duration> WORKER_GRACE = new Setting<>(
+            AUTO,
+            text -> Values.integer(text, 1, 1024),
+            "Compute slots of each worker; auto shares the cores among them.");
+    static final Setting<Duration> WORKER_GRACE = SERVER.duration(
             "worker-grace",
-            "DURATION",
             "5s",
-            Setting::atLeastASecond,
+            atLeastSeconds(1),
             "How long a worker may hang, or a run outlast its timeout, before the worker is replaced.");
-    static final Setting<List<String>> WORKER_JAVA_OPTS = new Setting<>(
+    static final Setting<List<String>> WORKER_JAVA_OPTS = SERVER.add(
             "worker-java-opts",
             "OPTIONS",
             NONE,
             Setting::javaOptions,
             "Options for each worker's JVM, with spaces between.");
-    static final Setting<Optional<Path>> NATIVE_DIR = new Setting<>(
+    static final Setting<Optional<Path>> NATIVE_DIR = SERVER.optional(
             "native-dir",
             "DIR",
             NONE,
-            text -> path(text, NONE),
+            Setting::path,
             "Where native libraries are unpacked and kept, in place of a temporary folder.");
-    static final Setting<List<Path>> CUSTOM_OPS = new Setting<>(
+    static final Setting<List<Path>> CUSTOM_OPS = SERVER.add(
             "custom-ops", LIST, NONE, Setting::paths, "Shared libraries with custom operators for ONNX Runtime.");
-    static final Setting<OptionalInt> THREADS = new Setting<>(
-            "threads",
-            "N",
-            AUTO,
-            text -> text.equals(AUTO) ? OptionalInt.empty() : OptionalInt.of(Values.integer(text, 1, 1024)),
-            "Compute slots of each worker; auto shares the cores among them.");
-    static final Setting<OptionalLong> MEMORY = new Setting<>(
+    static final Setting<Optional<Long>> MEMORY = SERVER.optional(
             "memory",
             "SIZE",
             AUTO,
-            text -> text.equals(AUTO) ? OptionalLong.empty() : OptionalLong.of(memory(text)),
+            Setting::memory,
             "For loaded models, all workers together; auto is half of what the machine or container allows.");
-    static final Setting<Duration> POLL_INTERVAL = new Setting<>(
-            "poll-interval",
-            "DURATION",
-            "2s",
-            Setting::pollInterval,
-            "Between looks at the repository for changes; 0 for none.");
-    static final Setting<Optional<Path>> STATE = new Setting<>(
+    static final Setting<Duration> POLL_INTERVAL = SERVER.duration(
+            "poll-interval", "2s", Setting::pollInterval, "Between looks at the repository for changes; 0 for none.");
+    static final Setting<Optional<Path>> STATE = SERVER.optional(
             "state",
             "DIR",
             AUTO,
-            text -> path(text, AUTO),
+            Setting::path,
             "Where vmodels, frameworks and unloads are kept; auto is one folder for each repository under ~/.local/state/glasshive.");
     static final Setting<Optional<Path>> PLUGINS =
-            new Setting<>("plugins", "DIR", NONE, text -> path(text, NONE), "A folder of jars with scheduler plugins.");
-    static final Setting<Map<String, Integer>> PLUGIN_WEIGHTS = new Setting<>(
+            SERVER.optional("plugins", "DIR", NONE, Setting::path, "A folder of jars with scheduler plugins.");
+    static final Setting<Map<String, Integer>> PLUGIN_WEIGHTS = SERVER.add(
             "plugin-weights",
             LIST,
             NONE,
             ResidencySettings::readWeights,
             "Weights of score plugins, as in least_loaded=2; the others have 1.");
-    static final Setting<Duration> HEARTBEAT_INTERVAL = new Setting<>(
-            "heartbeat-interval", "DURATION", "15s", FrameworkSettings::readInterval, "On streams of events.");
+    static final Setting<Duration> HEARTBEAT_INTERVAL =
+            SERVER.duration("heartbeat-interval", "15s", FrameworkSettings::readInterval, "On streams of events.");
     static final Setting<Optional<Path>> ADMIN_TOKEN_FILE =
-            file("admin-token-file", "Holds the bearer token that every call needs that changes something.");
-    static final Setting<List<String>> CORS_ORIGINS = new Setting<>(
+            SERVER.file("admin-token-file", "Holds the bearer token that every call needs that changes something.");
+    static final Setting<List<String>> CORS_ORIGINS = SERVER.add(
             "cors-origins",
             LIST,
             NONE,
             AccessSettings::readOrigins,
             "Origins whose web pages may call the inference routes, or *.");
     static final Setting<Optional<Path>> TLS_CERT =
-            file("tls-cert", "A certificate chain in PEM; with it, all three ports speak TLS.");
-    static final Setting<Optional<Path>> TLS_KEY = file("tls-key", "Its private key in PEM, without a password.");
+            SERVER.file("tls-cert", "A certificate chain in PEM; with it, all three ports speak TLS.");
+    static final Setting<Optional<Path>> TLS_KEY =
+            SERVER.file("tls-key", "Its private key in PEM, without a password.");
     static final Setting<Optional<Path>> TLS_CLIENT_CA =
-            file("tls-client-ca", "Admits only clients with a certificate from these authorities.");
-    static final Setting<Optional<Path>> ACCESS_LOG =
-            file("access-log", "Gets a JSON line for each inference request; - is the standard output.");
-    static final Setting<Duration> ACCESS_LOG_SLOWER_THAN = new Setting<>(
-            "access-log-slower-than",
-            "DURATION",
-            "0",
-            Values::duration,
-            "Logs only the requests that take this long, or do not succeed.");
-    static final Setting<Long> MAX_REQUEST_SIZE = new Setting<>(
+            SERVER.file("tls-client-ca", "Admits only clients with a certificate from these authorities.");
+    static final Setting<Long> MAX_REQUEST_SIZE = SERVER.add(
             "max-request-size",
             "SIZE",
             "64m",
             text -> Values.size(text, 1L << 30),
             "The largest body, after inflating.");
-    static final Setting<Long> MAX_BUFFERED = new Setting<>(
+    static final Setting<Long> MAX_BUFFERED = SERVER.add(
             "max-buffered",
             "SIZE",
             "256m",
             text -> Values.size(text, 1L << 40),
             "Bodies and replies held at once; past it, requests are refused.");
-    static final Setting<Duration> TIMEOUT = new Setting<>(
-            "timeout", "DURATION", "60s", Values::positiveDuration, "A request's deadline, queues included.");
-
-    static final Setting<Integer> MAX_CONNECTIONS = new Setting<>(
-            "max-connections",
-            "N",
-            "10000",
-            text -> Values.integer(text, 1, 1_000_000),
-            "Open connections on each port.");
+    static final Setting<Duration> TIMEOUT =
+            SERVER.duration("timeout", "60s", Values::positiveDuration, "A request's deadline, queues included.");
+    static final Setting<Integer> MAX_CONNECTIONS =
+            SERVER.count("max-connections", 10_000, 1, 1_000_000, "Open connections on each port.");
     static final Setting<Long> MAX_HEADER_SIZE =
-            new Setting<>("max-header-size", "SIZE", "32k", Setting::headerSize, "All the headers of one request.");
+            SERVER.add("max-header-size", "SIZE", "32k", Setting::headerSize, "All the headers of one request.");
     // Longer than the usual load balancers wait, so that they close first and never write to a closed socket.
-    static final Setting<Duration> IDLE_TIMEOUT = new Setting<>(
-            "idle-timeout", "DURATION", "620s", Setting::atLeastASecond, "How long an unused connection stays open.");
-    static final Setting<Duration> CLIENT_TIMEOUT = new Setting<>(
+    static final Setting<Duration> IDLE_TIMEOUT =
+            SERVER.duration("idle-timeout", "620s", atLeastSeconds(1), "How long an unused connection stays open.");
+    static final Setting<Duration> CLIENT_TIMEOUT = SERVER.duration(
             "client-timeout",
-            "DURATION",
             "60s",
-            Setting::atLeastASecond,
+            atLeastSeconds(1),
             "How long a client may take to send a request's head, or to read a reply.");
-    static final Setting<Duration> GRPC_KEEPALIVE = new Setting<>(
-            "grpc-keepalive",
-            "DURATION",
-            "60s",
-            Setting::keepalive,
-            "The silence after which a gRPC client is pinged.");
-    static final Setting<Optional<Duration>> GRPC_MAX_CONNECTION_AGE = new Setting<>(
+    // gRPC would silently raise a keepalive of less than 10 seconds.
+    static final Setting<Duration> GRPC_KEEPALIVE = SERVER.duration(
+            "grpc-keepalive", "60s", atLeastSeconds(10), "The silence after which a gRPC client is pinged.");
+    static final Setting<Optional<Duration>> GRPC_MAX_CONNECTION_AGE = SERVER.optional(
             "grpc-max-connection-age",
             "DURATION",
             NONE,
-            text -> text.equals(NONE) ? Optional.empty() : Optional.of(atLeastASecond(text)),
+            atLeastSeconds(1),
             "After this, a gRPC client is asked to connect anew, which spreads the load behind a balancer.");
-    static final Setting<List<String>> METRICS_LABELS = new Setting<>(
+    static final Setting<List<String>> METRICS_LABELS = SERVER.add(
             "metrics-labels",
             LIST,
             "model,version,vmodel",
             MetricsSettings::readLabels,
             "The labels on a model's series: any of " + String.join(", ", MetricsSettings.LABELS) + "; or none.");
-    static final Setting<Integer> METRICS_BUDGET = new Setting<>(
+    static final Setting<Integer> METRICS_BUDGET = SERVER.count(
             "metrics-budget",
-            "N",
-            "20000",
-            text -> Values.integer(text, 1, Integer.MAX_VALUE),
+            20_000,
+            1,
+            Integer.MAX_VALUE,
             "The most samples in a scrape; models that find no room count under __other__.");
-    static final Setting<List<String>> METRICS_PER_MODEL = new Setting<>(
+    static final Setting<List<String>> METRICS_PER_MODEL = SERVER.add(
             "metrics-per-model",
             LIST,
             NONE,
             MetricsSettings::readFamilies,
             "Further families that get a model's labels, such as queue_delay_seconds.");
-    static final Setting<List<String>> METRICS_DIALECT = new Setting<>(
+    static final Setting<List<String>> METRICS_DIALECT = SERVER.add(
             "metrics-dialect",
             LIST,
             NONE,
             MetricsSettings::readDialects,
             "Adds the metric names of " + String.join(", ", MetricsSettings.DIALECTS) + ".");
-    static final Setting<Duration> METRICS_SCRAPE_INTERVAL = new Setting<>(
+    static final Setting<Duration> METRICS_SCRAPE_INTERVAL = SERVER.duration(
             "metrics-scrape-interval",
-            "DURATION",
             "30s",
             MetricsSettings::readInterval,
             "How often your slowest scraper comes; names are given out as often.");
-    static final Setting<Duration> METRICS_LINGER = new Setting<>(
-            "metrics-linger",
-            "DURATION",
-            "6m",
-            Values::duration,
-            "How long a model's counters stay after it loses its name.");
-    static final Setting<Optional<URI>> METRICS_OTLP_ENDPOINT = new Setting<>(
+    static final Setting<Duration> METRICS_LINGER = SERVER.duration(
+            "metrics-linger", "6m", Values::duration, "How long a model's counters stay after it loses its name.");
+    static final Setting<Optional<URI>> METRICS_OTLP_ENDPOINT = SERVER.add(
             "metrics-otlp-endpoint",
             "URL",
             NONE,
             MetricsSettings::readEndpoint,
             "Also pushes the metrics there, by OTLP over HTTP.");
+    static final Setting<Optional<Path>> ACCESS_LOG =
+            SERVER.file("access-log", "Gets a JSON line for each inference request; - is the standard output.");
+    static final Setting<Duration> ACCESS_LOG_SLOWER_THAN = SERVER.duration(
+            "access-log-slower-than",
+            "0",
+            Values::duration,
+            "Logs only the requests that take this long, or do not succeed.");
 
-    /** The settings of a single server. {@link ClusterFlags} has those of a cluster's node. */
-    static final List<Setting<?>> OF_A_SERVER = List.of(
-            HOST,
-            HTTP_PORT,
-            GRPC_PORT,
-            OPS_PORT,
-            WORKERS,
-            THREADS,
-            WORKER_GRACE,
-            WORKER_JAVA_OPTS,
-            NATIVE_DIR,
-            CUSTOM_OPS,
-            MEMORY,
-            POLL_INTERVAL,
-            STATE,
-            PLUGINS,
-            PLUGIN_WEIGHTS,
-            HEARTBEAT_INTERVAL,
-            ADMIN_TOKEN_FILE,
-            CORS_ORIGINS,
-            TLS_CERT,
-            TLS_KEY,
-            TLS_CLIENT_CA,
-            MAX_REQUEST_SIZE,
-            MAX_BUFFERED,
-            TIMEOUT,
-            MAX_CONNECTIONS,
-            MAX_HEADER_SIZE,
-            IDLE_TIMEOUT,
-            CLIENT_TIMEOUT,
-            GRPC_KEEPALIVE,
-            GRPC_MAX_CONNECTION_AGE,
-            METRICS_LABELS,
-            METRICS_BUDGET,
-            METRICS_PER_MODEL,
-            METRICS_DIALECT,
-            METRICS_SCRAPE_INTERVAL,
-            METRICS_LINGER,
-            METRICS_OTLP_ENDPOINT,
-            ACCESS_LOG,
-            ACCESS_LOG_SLOWER_THAN);
+    /** Declares settings, and lists them in that order, which is the order of the help. */
+    static final class Table {
+        final List<Setting<?>> settings = new ArrayList<>();
+
+        <T> Setting<T> add(String name, String valueLabel, String fallback, Function<String, T> reader, String help) {
+            Setting<T> setting = new Setting<>(name, valueLabel, fallback, reader, help);
+            settings.add(setting);
+            return setting;
+        }
+
+        /** Declares a setting that is empty while it has the value {@code unset}, which is its default. */
+        <T> Setting<Optional<T>> optional(
+                String name, String valueLabel, String unset, Function<String, T> reader, String help) {
+            return add(
+                    name,
+                    valueLabel,
+                    unset,
+                    text -> text.equals(unset) ? Optional.empty() : Optional.of(reader.apply(text)),
+                    help);
+        }
+
+        Setting<Optional<Path>> file(String name, String help) {
+            return optional(name, "FILE", NONE, Setting::path, help);
+        }
+
+        Setting<Duration> duration(String name, String fallback, Function<String, Duration> reader, String help) {
+            return add(name, "DURATION", fallback, reader, help);
+        }
+
+        Setting<Integer> count(String name, int fallback, int least, int most, String help) {
+            return add(name, "N", Integer.toString(fallback), text -> Values.integer(text, least, most), help);
+        }
+
+        Setting<Integer> port(String name, int fallback, String purpose) {
+            return add(
+                    name,
+                    "PORT",
+                    Integer.toString(fallback),
+                    text -> Values.integer(text, 0, 65_535),
+                    purpose + "; 0 picks a free port.");
+        }
+    }
 
     static List<Setting<?>> all() {
-        return Stream.concat(OF_A_SERVER.stream(), ClusterFlags.ALL.stream()).toList();
+        return Stream.concat(SERVER.settings.stream(), ClusterFlags.NODE.settings.stream())
+                .toList();
     }
 
     boolean isList() {
@@ -261,19 +242,6 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return VARIABLE_PREFIX + name.toUpperCase(Locale.ROOT).replace('-', '_');
     }
 
-    static Setting<Integer> port(String name, int fallback, String purpose) {
-        return new Setting<>(
-                name,
-                "PORT",
-                Integer.toString(fallback),
-                text -> Values.integer(text, 0, 65_535),
-                purpose + "; 0 picks a free port.");
-    }
-
-    static Setting<Optional<Path>> file(String name, String help) {
-        return new Setting<>(name, "FILE", NONE, text -> path(text, NONE), help);
-    }
-
     private static String host(String text) {
         if (text.isEmpty()) {
             throw new SettingsException("expected an address, found nothing");
@@ -281,21 +249,14 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return text;
     }
 
-    private static Duration atLeastASecond(String text) {
-        Duration time = Values.duration(text);
-        if (time.toSeconds() < 1) {
-            throw Values.expected("a duration of at least 1s", text);
-        }
-        return time;
-    }
-
-    /** Refuses a short keepalive, which gRPC would silently raise. */
-    private static Duration keepalive(String text) {
-        Duration time = Values.duration(text);
-        if (time.toSeconds() < 10) {
-            throw Values.expected("a duration of at least 10s", text);
-        }
-        return time;
+    private static Function<String, Duration> atLeastSeconds(int least) {
+        return text -> {
+            Duration time = Values.duration(text);
+            if (time.toSeconds() < least) {
+                throw Values.expected("a duration of at least " + least + "s", text);
+            }
+            return time;
+        };
     }
 
     private static List<String> javaOptions(String text) {
@@ -336,15 +297,16 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
         return text.isEmpty()
                 ? List.of()
                 : Stream.of(text.split(",", -1))
-                        .flatMap(item -> path(item.strip(), NONE).stream())
+                        .map(String::strip)
+                        .filter(item -> !item.equals(NONE))
+                        .map(Setting::path)
                         .toList();
     }
 
-    /** Reads a path; empty if the text equals {@code unset}. */
-    private static Optional<Path> path(String text, String unset) {
+    private static Path path(String text) {
         if (text.isEmpty() || text.indexOf(0) >= 0 || text.startsWith("~")) {
             throw Values.expected("a path without ~", text);
         }
-        return text.equals(unset) ? Optional.empty() : Optional.of(Path.of(text));
+        return Path.of(text);
     }
 }

@@ -24,22 +24,12 @@ import java.util.stream.Stream;
 /**
  * Takes each setting from the first that has it: its flag, its variable, our file, MLServer's file. All are checked.
  */
-final class SettingSources {
-    private final Map<String, String> flags;
-    private final Map<String, String> variables;
-    private final YamlMapping file;
-    private final MlServerSettings mlServer;
-    private final Path repository;
-
-    private SettingSources(
-            Map<String, String> flags, Map<String, String> variables, YamlMapping file, Path repository) {
-        this.repository = repository;
-        this.flags = flags;
-        this.variables = variables;
-        this.file = file;
-        this.mlServer = MlServerSettings.read(repository);
-    }
-
+record SettingSources(
+        Path repository,
+        Map<String, String> flags,
+        Map<String, String> variables,
+        YamlMapping file,
+        MlServerSettings mlServer) {
     /** {@code warnings} gets a warning for each setting that is ignored or unwise. */
     static ServerSettings resolve(
             Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
@@ -51,7 +41,8 @@ final class SettingSources {
         List<String> keys = Stream.concat(Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY))
                 .toList();
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
-        SettingSources sources = new SettingSources(flags, Variables.own(environment, warnings), file, repository);
+        SettingSources sources = new SettingSources(
+                repository, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
         sources.mlServer.ignored().forEach(warnings);
         WorkerSettings workers = sources.workers(warnings);
         int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
