@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.glasshive.common.Json;
 import dev.glasshive.common.Threads;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -22,19 +23,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The demo's team, which registers its models as any framework would, and stays subscribed. */
-final class DemoFramework {
+record DemoFramework(HttpClient client, String opsUrl, Optional<String> token) {
     private static final Logger LOG = LoggerFactory.getLogger(DemoFramework.class);
-    private static final ObjectMapper JSON = new ObjectMapper();
 
-    private final HttpClient client;
-    private final URI url;
-    private final Optional<String> token;
-
-    DemoFramework(HttpClient client, String opsUrl, Optional<String> token) {
-        this.client = client;
-        this.url = URI.create(opsUrl + "/api/v1/frameworks");
-        this.token = token;
-    }
+    private record Subscribe(String name, int failoverTimeoutSeconds) {}
 
     /**
      * If the server refuses changes, the demo goes on without the team's models: the list is emptied, so they get no
@@ -45,15 +37,10 @@ final class DemoFramework {
             return;
         }
         // With a failover timeout of 0, the framework leaves nothing behind in a --state that outlasts the demo.
-        HttpResponse<InputStream> stream = post(
-                Map.of(
-                        "type",
-                        "SUBSCRIBE",
-                        "subscribe",
-                        Map.of("name", DemoRepository.TEAM, "failover_timeout_seconds", 0)),
-                "none");
+        HttpResponse<InputStream> stream =
+                post(Map.of("type", "SUBSCRIBE", "subscribe", new Subscribe(DemoRepository.TEAM, 0)), "none");
         BufferedReader events = new BufferedReader(new InputStreamReader(stream.body(), UTF_8));
-        JsonNode first = JSON.readTree(Objects.requireNonNullElse(events.readLine(), "{}"));
+        JsonNode first = new ObjectMapper().readTree(Objects.requireNonNullElse(events.readLine(), "{}"));
         if (stream.statusCode() != 200) {
             LOG.warn(
                     "the demo goes without the {} models of its framework: {}",
@@ -92,9 +79,9 @@ final class DemoFramework {
 
     private HttpResponse<InputStream> post(Map<String, Object> call, String streamId)
             throws IOException, InterruptedException {
-        HttpRequest.Builder request = HttpRequest.newBuilder(url)
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(opsUrl + "/api/v1/frameworks"))
                 .header("Glasshive-Stream-Id", streamId)
-                .POST(HttpRequest.BodyPublishers.ofString(JSON.writeValueAsString(call)));
+                .POST(HttpRequest.BodyPublishers.ofByteArray(Json.bytes(Json.of(call))));
         token.ifPresent(secret -> request.header("Authorization", "Bearer " + secret));
         return client.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
     }

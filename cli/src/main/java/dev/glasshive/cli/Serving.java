@@ -18,22 +18,8 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Model.CommandSpec;
 
 /** The server of this process, with the real clock and ONNX Runtime. */
-final class Serving implements AutoCloseable {
+record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings settings) implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Serving.class);
-
-    private final GlasshiveServer server;
-    private final SystemTimers timers;
-    private final ServerSettings settings;
-    private final String host;
-    private final String scheme;
-
-    private Serving(GlasshiveServer server, SystemTimers timers, ServerSettings settings) {
-        this.server = server;
-        this.timers = timers;
-        this.settings = settings;
-        this.host = settings.host();
-        this.scheme = settings.access().tlsCert().isPresent() ? "https://" : "http://";
-    }
 
     static Serving start(Path repository, CommandSpec command, Map<String, String> environment) throws ModelException {
         ServerSettings settings = SettingSources.resolve(
@@ -51,11 +37,11 @@ final class Serving implements AutoCloseable {
     }
 
     String restUrl() {
-        return scheme + address(server.ports().http());
+        return url(server.ports().http());
     }
 
     String opsUrl() {
-        return scheme + address(server.ports().ops());
+        return url(server.ports().ops());
     }
 
     /** Returns when the accepted requests have ended. */
@@ -92,12 +78,16 @@ final class Serving implements AutoCloseable {
                 "  metrics  " + opsUrl() + "/metrics\n"));
     }
 
+    private String url(int port) {
+        return (settings.access().tlsCert().isPresent() ? "https://" : "http://") + address(port);
+    }
+
     /** The address of a port, as a client on this machine would write it. */
     private String address(int port) {
-        String reachable = switch (host) {
+        String reachable = switch (settings.host()) {
             case "0.0.0.0" -> "127.0.0.1";
             case "::", "[::]" -> "::1";
-            default -> host;
+            default -> settings.host();
         };
         return (reachable.contains(":") && !reachable.startsWith("[") ? "[" + reachable + "]" : reachable) + ":" + port;
     }

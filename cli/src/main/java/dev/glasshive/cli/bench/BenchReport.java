@@ -1,12 +1,12 @@
 package dev.glasshive.cli.bench;
 
-import com.fasterxml.jackson.core.JsonGenerator;
-import dev.glasshive.common.Json;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.HdrHistogram.Histogram;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a run has shown. The outcomes include the warm-up, as the server's do; the time and the latencies do not.
@@ -41,27 +42,23 @@ public record BenchReport(
     }
 
     public String json() {
-        return Text.printable(Json.text(json -> {
-                    json.writeNumberField("models", models);
-                    json.writeNumberField("seconds", seconds);
-                    json.writeNumberField("requests", answered);
-                    json.writeNumberField("requests_per_second", rate());
-                    json.writeNumberField("unsent", unsent);
-                    json.writeObjectFieldStart("latency_seconds");
-                    for (String percentile : PERCENTILES) {
-                        json.writeObjectField(
-                                nameOf(percentile), latencies.getTotalCount() == 0 ? null : latency(percentile));
-                    }
-                    json.writeEndObject();
-                    writeMap(json, "outcomes", outcomes);
-                    writeMap(json, "first_errors", firstErrors);
-                    if (serverCounts.isPresent()) {
-                        writeMap(json, "server_outcomes", serverCounts.get());
-                    }
-                    json.writeObjectField(
-                            "counts_agree", serverCounts.map(this::agreesWith).orElse(null));
-                }))
-                + "\n";
+        Map<String, @Nullable Double> latencySeconds = new LinkedHashMap<>();
+        for (String percentile : PERCENTILES) {
+            latencySeconds.put(nameOf(percentile), latencies.getTotalCount() == 0 ? null : latency(percentile));
+        }
+        ObjectNode json = new ObjectMapper()
+                .createObjectNode()
+                .put("models", models)
+                .put("seconds", seconds)
+                .put("requests", answered)
+                .put("requests_per_second", rate())
+                .put("unsent", unsent)
+                .putPOJO("latency_seconds", latencySeconds)
+                .putPOJO("outcomes", outcomes)
+                .putPOJO("first_errors", firstErrors);
+        serverCounts.ifPresent(counts -> json.putPOJO("server_outcomes", counts));
+        json.put("counts_agree", serverCounts.map(this::agreesWith).orElse(null));
+        return Text.printable(json.toString()) + "\n";
     }
 
     public String text() {
@@ -125,13 +122,5 @@ public record BenchReport(
                 : counts.entrySet().stream()
                         .map(count -> count.getKey() + " " + Units.count(count.getValue()))
                         .collect(Collectors.joining(", "));
-    }
-
-    private static void writeMap(JsonGenerator json, String name, Map<String, ?> fields) throws IOException {
-        json.writeObjectFieldStart(name);
-        for (Map.Entry<String, ?> field : fields.entrySet()) {
-            json.writeObjectField(field.getKey(), field.getValue());
-        }
-        json.writeEndObject();
     }
 }
