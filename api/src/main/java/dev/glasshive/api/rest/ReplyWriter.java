@@ -1,22 +1,13 @@
 package dev.glasshive.api.rest;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.io.SerializedString;
 import dev.glasshive.api.service.ModelMetadata;
 import dev.glasshive.common.Json;
-import dev.glasshive.common.Text;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Contract;
-import dev.glasshive.core.request.Elements;
-import dev.glasshive.core.request.Refusal;
-import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.List;
 
 /** Writes the JSON of an inference reply. Binary outputs are named in it, and their bytes follow it. */
@@ -76,11 +67,7 @@ record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, L
         }
         if (!binary) {
             json.writeFieldName(DATA);
-            json.writeStartArray();
-            for (ByteBuffer data = output.data(); data.hasRemaining(); ) {
-                writeValue(json, output, data);
-            }
-            json.writeEndArray();
+            JsonTensorWriter.write(json, output);
         }
         json.writeEndObject();
     }
@@ -88,27 +75,5 @@ record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, L
     private static void writeField(JsonGenerator json, SerializedString name, String value) throws IOException {
         json.writeFieldName(name);
         json.writeString(value);
-    }
-
-    private static void writeValue(JsonGenerator json, Tensor output, ByteBuffer data) throws IOException {
-        DataType type = output.type();
-        switch (type) {
-            case BOOL -> json.writeBoolean(data.get() != 0);
-            case FP16, BF16, FP32 -> json.writeNumber((float) Elements.nextFloat(data, type));
-            case FP64 -> json.writeNumber(data.getDouble());
-            case UINT64 -> json.writeNumber(Long.toUnsignedString(data.getLong()));
-            case BYTES -> writeString(json, output, Elements.nextBytes(data));
-            default -> json.writeNumber(Elements.nextInteger(data, type));
-        }
-    }
-
-    private static void writeString(JsonGenerator json, Tensor output, ByteBuffer value) throws IOException {
-        try {
-            CharBuffer text = UTF_8.newDecoder().decode(value);
-            json.writeString(text.array(), 0, text.limit());
-        } catch (CharacterCodingException e) {
-            throw Refusal.invalid("output " + Text.quote(output.name())
-                    + " holds bytes that are not UTF-8, which JSON cannot carry; ask for it with binary_data");
-        }
     }
 }

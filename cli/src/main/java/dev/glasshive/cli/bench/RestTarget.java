@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.glasshive.api.rest.JsonTensorWriter;
 import dev.glasshive.common.Json;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.rpc.Transport;
@@ -13,7 +14,6 @@ import java.io.IOException;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -74,13 +74,8 @@ public final class RestTarget implements Target {
                 json.writeStartObject();
                 json.writeStringField("name", tensor.name());
                 json.writeStringField("datatype", tensor.type().name());
-                Json.field(
-                        json,
-                        "shape",
-                        Json.array(Arrays.stream(tensor.shape()).boxed().toList()));
-                json.writeArrayFieldStart("data");
-                SyntheticInputs.writeElements(json, tensor);
-                json.writeEndArray();
+                Json.field(json, "shape", out -> out.writeArray(tensor.shape(), 0, tensor.rank()));
+                Json.field(json, "data", out -> JsonTensorWriter.write(out, tensor));
                 json.writeEndObject();
             }
             json.writeEndArray();

@@ -1,8 +1,5 @@
 package dev.glasshive.cli.bench;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.core.JsonGenerator;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
 import dev.glasshive.inference.DataType;
@@ -43,28 +40,6 @@ final class SyntheticInputs {
             putElement(data, type, random);
         }
         return new Tensor(input.name(), type, shape, data.flip());
-    }
-
-    /** Writes the elements of a tensor that {@link #make} has made. */
-    static void writeElements(JsonGenerator json, Tensor tensor) throws IOException {
-        ByteBuffer data = tensor.data();
-        while (data.hasRemaining()) {
-            switch (tensor.type()) {
-                case FP32 -> json.writeNumber(data.getFloat());
-                case FP64 -> json.writeNumber(data.getDouble());
-                case FP16, BF16 -> json.writeNumber(data.getShort() == 0 ? 0.0 : 1.0);
-                case BOOL -> json.writeBoolean(data.get() == 1);
-                case BYTES -> {
-                    byte[] text = new byte[data.getInt()];
-                    data.get(text);
-                    json.writeString(new String(text, UTF_8));
-                }
-                default -> {
-                    json.writeNumber(data.get(data.position()));
-                    data.position(data.position() + tensor.type().width());
-                }
-            }
-        }
     }
 
     private static void putElement(ByteBuffer data, DataType type, Random random) {
