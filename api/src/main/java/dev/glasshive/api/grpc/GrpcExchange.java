@@ -2,8 +2,12 @@ package dev.glasshive.api.grpc;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.core.io.SerializedString;
+import com.google.protobuf.UnsafeByteOperations;
+import dev.glasshive.api.grpc.wire.InferParameter;
 import dev.glasshive.api.grpc.wire.ModelInferResponse;
 import dev.glasshive.api.service.InferenceService;
+import dev.glasshive.api.service.ModelMetadata;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.routing.ModelAddress;
 import dev.glasshive.core.observe.metrics.RequestIds;
@@ -57,7 +61,7 @@ abstract class GrpcExchange implements Exchange {
     private @Nullable InferRequestReader request;
     private ModelInferResponse.@Nullable Builder reply;
     private @Nullable Contract contract;
-    private boolean raw;
+    private boolean askedRaw;
 
     GrpcExchange(InferenceService service, CallTracer tracer) {
         this.service = service;
@@ -123,12 +127,39 @@ abstract class GrpcExchange implements Exchange {
         InferRequestReader reader = requireNonNull(request);
         request = null;
         contract = builder.contract();
-        raw = reader.readTensors(builder);
+        askedRaw = reader.readTensors(builder);
     }
 
     @Override
     public final void answer(List<Tensor> outputs) {
-        deliver(InferReplies.build(requireNonNull(reply), requireNonNull(contract), outputs, raw));
+        ModelInferResponse.Builder message = requireNonNull(reply);
+        // A message is raw or typed throughout, so one output without a typed list makes it all raw.
+        boolean raw = askedRaw
+                || outputs.stream()
+                        .anyMatch(output -> TypedContents.of(output.type()).isEmpty());
+        for (Tensor output : outputs) {
+            ModelInferResponse.InferOutputTensor.Builder tensor = ModelInferResponse.InferOutputTensor.newBuilder()
+                    .setName(output.name())
+                    .setDatatype(output.type().name());
+            for (int axis = 0; axis < output.rank(); axis++) {
+                tensor.addShape(output.dimension(axis));
+            }
+            SerializedString labels = requireNonNull(contract).classLabelsOf(output);
+            if (labels != null) {
+                tensor.putParameters(
+                        ModelMetadata.CLASS_LABELS,
+                        InferParameter.newBuilder()
+                                .setStringParam(labels.getValue())
+                                .build());
+            }
+            if (raw) {
+                message.addRawOutputContents(UnsafeByteOperations.unsafeWrap(output.data()));
+            } else {
+                tensor.setContents(TypedContents.write(output));
+            }
+            message.addOutputs(tensor);
+        }
+        deliver(message);
     }
 
     private Payload read(InputStream message) {

@@ -1,5 +1,6 @@
 package dev.glasshive.api.http;
 
+import dev.glasshive.api.http.ClientLimitHandler.Awaited;
 import dev.glasshive.api.security.ConnectionLimiter;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
@@ -155,7 +156,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         write(exchange, reply).addListener(write -> {
             done.run();
             exchange.written = true;
-            clientLimits.await(ClientLimitHandler.Awaited.NOTHING);
+            clientLimits.await(Awaited.NOTHING);
             advance();
             updateLimits();
         });
@@ -213,7 +214,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         exchange.startNanos =
                 port.metrics == null ? 0 : port.metrics.began(head.method().name());
         current = exchange;
-        clientLimits.await(ClientLimitHandler.Awaited.NOTHING);
+        clientLimits.await(Awaited.NOTHING);
         return exchange;
     }
 
@@ -237,25 +238,21 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private ClientLimitHandler.Awaited awaited() {
+    private Awaited awaited() {
         if (current == null) {
-            return clientLimits.hasPartialHead() ? ClientLimitHandler.Awaited.HEAD : ClientLimitHandler.Awaited.NOTHING;
+            return clientLimits.hasPartialHead() ? Awaited.HEAD : Awaited.NOTHING;
         }
         if (current.responded) {
-            return current.written || current.streamed
-                    ? ClientLimitHandler.Awaited.NOTHING
-                    : ClientLimitHandler.Awaited.READING;
+            return current.written || current.streamed ? Awaited.NOTHING : Awaited.READING;
         }
         // The body of an inference is timed by its request's deadline instead.
-        return handler instanceof SmallRequest && !current.received
-                ? ClientLimitHandler.Awaited.BODY
-                : ClientLimitHandler.Awaited.NOTHING;
+        return handler instanceof SmallRequest && !current.received ? Awaited.BODY : Awaited.NOTHING;
     }
 
-    private void onClientTimeout(ClientLimitHandler.Awaited awaited) {
-        if (awaited == ClientLimitHandler.Awaited.READING) {
+    private void onClientTimeout(Awaited awaited) {
+        if (awaited == Awaited.READING) {
             ConnectionLimiter.drop(channel);
-        } else if (awaited != ClientLimitHandler.Awaited.NOTHING) {
+        } else if (awaited != Awaited.NOTHING) {
             abort(Refusal.tooSlow("the request did not arrive within " + port.limits.describeClientTimeout()));
         }
     }

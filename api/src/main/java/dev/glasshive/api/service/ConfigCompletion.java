@@ -1,5 +1,8 @@
 package dev.glasshive.api.service;
 
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.worker.triton.TritonSetup;
@@ -7,13 +10,40 @@ import dev.glasshive.worker.triton.wire.ModelConfig;
 import dev.glasshive.worker.triton.wire.ModelInput;
 import dev.glasshive.worker.triton.wire.ModelOutput;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 
 /** Completes a Triton configuration from the served model's signature, for the ModelConfig call. */
 final class ConfigCompletion {
     private ConfigCompletion() {}
 
+    /** Returns the model's {@code config.pbtxt}, if it has one, completed with the settings in force. */
+    static ModelConfig of(ModelSource source, Signature signature) {
+        ModelSettings settings = source.settings();
+        Optional<TritonSetup> triton = settings.imported().triton();
+        Contract contract = Contract.of(signature, Map.of(), triton);
+        int rows = contract.rowLimit() > 0 || !contract.batched() ? contract.rowLimit() : settings.maxBatchRows();
+        ModelConfig.Builder config = withTensors(
+                        triton.map(TritonSetup::config).orElse(ModelConfig.getDefaultInstance()), signature, rows)
+                .setName(source.name())
+                .setDefaultModelFilename(String.valueOf(source.file().getFileName()));
+        if (triton.isEmpty()) {
+            config.getVersionPolicyBuilder().getAllBuilder();
+        } else if (!config.hasVersionPolicy()) {
+            config.getVersionPolicyBuilder().getLatestBuilder().setNumVersions(1);
+        }
+        if (rows > 0 && settings.batching() != ModelSettings.Batching.OFF) {
+            config.getDynamicBatchingBuilder()
+                    .setMaxQueueDelayMicroseconds(TimeUnit.MICROSECONDS.convert(settings.maxBatchDelay()));
+        } else {
+            config.clearDynamicBatching();
+        }
+        return config.build();
+    }
+
     /** {@code maxBatchSize} is 0 unless the first axis counts rows. */
-    static ModelConfig.Builder complete(ModelConfig written, Signature served, int maxBatchSize) {
+    private static ModelConfig.Builder withTensors(ModelConfig written, Signature served, int maxBatchSize) {
         ModelConfig.Builder config = written.toBuilder()
                 .setPlatform("onnxruntime_onnx")
                 .setBackend("onnxruntime")

@@ -28,10 +28,24 @@ import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** What both protocols offer. No method blocks; each throws, or fails its future with, a {@link Refusal}. */
-public final class InferenceService {
+/**
+ * What both protocols offer. No method blocks; each throws, or fails its future with, a {@link Refusal}.
+ *
+ * @param whyNotReady says why the server is not ready
+ * @param platforms gives the name that the metadata has for a model's runtime
+ */
+public record InferenceService(
+        Catalog catalog,
+        ModelRouter router,
+        Registrar registrar,
+        Calls calls,
+        Supplier<Optional<String>> whyNotReady,
+        Function<ModelSource, String> platforms,
+        ServerSettings settings,
+        Timers timers,
+        Executor background) {
     public static final String SERVER_NAME = "glasshive";
-    /** On a refused inference request, since several outcomes share a status. */
+    /** The header that names a refused inference request's outcome, since several outcomes share a status. */
     public static final String OUTCOME_HEADER = "glasshive-outcome";
 
     public static final List<String> EXTENSIONS = List.of(
@@ -42,70 +56,30 @@ public final class InferenceService {
             "schedule_policy",
             "statistics");
 
-    private final Catalog catalog;
-    private final ModelRouter router;
-    private final Registrar registrar;
-    private final Calls calls;
-    private final Supplier<Optional<String>> notReady;
-    private final Function<ModelSource, String> platforms;
-    private final ServerSettings settings;
-    private final Timers timers;
-    private final Executor background;
-
-    /** {@code notReady} says why the server is not ready, and {@code platforms} what the metadata calls a model's runtime. */
-    public InferenceService(
-            Catalog catalog,
-            ModelRouter router,
-            Registrar registrar,
-            Calls calls,
-            Supplier<Optional<String>> notReady,
-            Function<ModelSource, String> platforms,
-            ServerSettings settings,
-            Timers timers,
-            Executor background) {
-        this.catalog = catalog;
-        this.router = router;
-        this.registrar = registrar;
-        this.calls = calls;
-        this.notReady = notReady;
-        this.platforms = platforms;
-        this.settings = settings;
-        this.timers = timers;
-        this.background = background;
-    }
-
     public static String serverVersion() {
         return Objects.requireNonNullElse(
                 InferenceService.class.getPackage().getImplementationVersion(), "development");
-    }
-
-    public Calls calls() {
-        return calls;
     }
 
     public int maxRequestSize() {
         return settings.maxRequestSize();
     }
 
-    /** Why the server is not ready; empty if it is. */
+    /** Returns why the server is not ready, or empty if it is. */
     public Optional<String> notReady() {
-        return notReady.get();
+        return whyNotReady.get();
     }
 
-    /** Why a request to the model would be refused; empty if it would not. */
+    /** Returns why a request to the model would be refused, or empty if it would not. */
     public Optional<String> modelNotReady(ModelAddress address) {
         ModelVersion model = router.find(address);
         if (calls.isDraining()) {
             return notReady();
         }
         ModelStatus status = model.status();
-        // A client that asks this before each request would otherwise wait for ever.
+        // A failed load is retried here too, or a client that asks this before each request would wait for ever.
         model.retryIfDue();
         return status.state().isReady() ? Optional.empty() : Optional.of(status.reason());
-    }
-
-    public ModelRouter router() {
-        return router;
     }
 
     /** Loads the model if it is cold. */
@@ -127,15 +101,18 @@ public final class InferenceService {
     /** Loads the model if it is cold. */
     public CompletableFuture<ModelConfig> config(ModelAddress address) {
         ModelVersion model = router.find(address);
-        return signatureOf(model).thenApply(signature -> TritonReplies.config(model.source(), signature));
+        return signatureOf(model).thenApply(signature -> ConfigCompletion.of(model.source(), signature));
     }
 
-    /** Of every version, unless one is named; of every model, if the name is empty. A vmodel has those of its active model. */
+    /**
+     * Returns the statistics of every version unless one is named, and of every model if the name is empty. A vmodel
+     * has those of its active model.
+     */
     public CompletableFuture<ModelStatisticsResponse> statistics(ModelAddress address) {
         if (address.name().isEmpty()) {
-            return CompletableFuture.supplyAsync(() -> TritonReplies.statistics(catalog.all(), timers), background);
+            return CompletableFuture.supplyAsync(() -> TritonStatistics.of(catalog.all(), timers), background);
         }
-        return CompletableFuture.completedFuture(TritonReplies.statistics(router.findAll(address), timers));
+        return CompletableFuture.completedFuture(TritonStatistics.of(router.findAll(address), timers));
     }
 
     public CompletableFuture<List<IndexEntry>> index(boolean readyOnly) {
@@ -153,7 +130,7 @@ public final class InferenceService {
                 background);
     }
 
-    /** {@code parameters} are the names of those that the caller sent. */
+    /** Loads a model. {@code parameters} holds the names of the parameters that the caller sent. */
     public CompletableFuture<?> load(String name, Collection<String> parameters) {
         if (calls.isDraining()) {
             throw Refusal.rejected("the server is shutting down");

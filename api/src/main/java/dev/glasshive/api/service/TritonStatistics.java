@@ -1,19 +1,33 @@
 package dev.glasshive.api.service;
 
 import dev.glasshive.api.service.wire.ModelStatistics;
+import dev.glasshive.api.service.wire.ModelStatisticsResponse;
+import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.observe.history.TritonPhase;
 import dev.glasshive.core.observe.history.VersionStats;
 import dev.glasshive.metrics.Clock;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** Converts a version's statistics to the reply of the ModelStatistics call. */
+/** Converts the versions' statistics to the reply of the ModelStatistics call. */
 final class TritonStatistics {
     private TritonStatistics() {}
 
-    static ModelStatistics.Builder of(VersionStats.Totals totals, long memoryBytes, Clock clock) {
+    static ModelStatisticsResponse of(List<ModelVersion> versions, Clock clock) {
+        ModelStatisticsResponse.Builder reply = ModelStatisticsResponse.newBuilder();
+        versions.forEach(version -> reply.addModelStats(of(version, clock)));
+        return reply.build();
+    }
+
+    private static ModelStatistics.Builder of(ModelVersion version, Clock clock) {
+        VersionStats.Totals totals =
+                version.meters().attribution().versionStats().read();
+        long memoryBytes = version.meters().memoryBytes();
         long successNanos =
                 totals.stageNanos().values().stream().mapToLong(Long::longValue).sum();
         ModelStatistics.Builder statistics = ModelStatistics.newBuilder()
+                .setName(version.source().name())
+                .setVersion(version.source().versionName())
                 .setInferenceCount(totals.rows())
                 .setExecutionCount(totals.runs())
                 .setInferenceStats(ModelStatistics.Requests.newBuilder()
