@@ -86,6 +86,11 @@ public final class Framework {
                 .thenRun(meters::close);
     }
 
+    /** Ends the framework's stream with an ERROR, if it has one. */
+    void failStream(String message) {
+        openConnection().ifPresent(open -> open.subscription.fail(message));
+    }
+
     Optional<Connection> openConnection() {
         return Optional.ofNullable(connection).filter(Connection::isOpen);
     }

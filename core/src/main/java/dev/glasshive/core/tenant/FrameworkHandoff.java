@@ -68,12 +68,8 @@ final class FrameworkHandoff {
             if (frameworks.isOnThisNode(framework)) {
                 teardowns.awaitFailover(framework);
             } else {
-                framework
-                        .openConnection()
-                        .ifPresent(connection -> connection
-                                .subscription()
-                                .fail("the framework is on the node " + Text.quote(framework.node())
-                                        + " now: it has subscribed there, or this node was cut off"));
+                framework.failStream("the framework is on the node " + Text.quote(framework.node())
+                        + " now: it has subscribed there, or this node was cut off");
             }
         });
     }

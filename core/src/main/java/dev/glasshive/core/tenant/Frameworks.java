@@ -173,9 +173,7 @@ public final class Frameworks {
     public void close() {
         closed = true;
         all.values().forEach(framework -> {
-            framework
-                    .openConnection()
-                    .ifPresent(connection -> connection.subscription().fail("the server is stopping"));
+            framework.failStream("the server is stopping");
             thread.execute(() -> framework.failover.cancel());
         });
     }
@@ -257,9 +255,7 @@ public final class Frameworks {
     private void connect(
             Framework framework, String secret, Optional<String> after, Function<String, EventSink> reply) {
         framework.failover.cancel();
-        framework
-                .openConnection()
-                .ifPresent(old -> old.subscription().fail("the framework has subscribed again, on another stream"));
+        framework.failStream("the framework has subscribed again, on another stream");
         framework.meters().called(CallType.SUBSCRIBE);
         String streamId = Secrets.make();
         EventSink sink = reply.apply(streamId);

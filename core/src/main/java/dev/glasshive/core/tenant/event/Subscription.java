@@ -164,7 +164,7 @@ public final class Subscription {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         urgent.values().forEach(event -> send(event, "", out));
         urgent.clear();
-        boolean caughtUp = sendFromFeed(out);
+        boolean caughtUp = sendFromLog(out);
         for (int i = 0; caughtUp && i < MAX_EVENTS_PER_WRITE && states.hasNext(); i++) {
             states.next().get().forEach(event -> send(event, "", out));
             statesLeft = Math.max(0, statesLeft - 1);
@@ -182,7 +182,7 @@ public final class Subscription {
     }
 
     /** Sends the next page of the log, and returns whether the stream has caught up. */
-    private boolean sendFromFeed(ByteArrayOutputStream out) {
+    private boolean sendFromLog(ByteArrayOutputStream out) {
         if (position >= limit) {
             return true;
         }
