@@ -74,7 +74,14 @@ final class ClassListRecorder implements AutoCloseable {
         }
         call(rest + "/v2/health/ready", "");
         call(metrics, "");
-        finish(start("client", List.of(launcher.toString(), "top", "--url=" + metrics.replace("/metrics", ""))));
+        // The first of these replies starts Jackson's mapper, and each loads classes of its own.
+        String ops = metrics.replace("/metrics", "");
+        String name = repository.copies().get(0).name();
+        call(ops + "/api/v1/status", "");
+        call(ops + "/api/v1/models/" + name, "");
+        call(rest + "/v2/models/" + name, "");
+        // The client fetches a ranking.
+        finish(start("client", List.of(launcher.toString(), "top", "--url=" + ops)));
         server.toHandle().destroy();
         finish(server);
         return new Classes(classesOf("worker"), classesOf("server", "worker", "client"));
