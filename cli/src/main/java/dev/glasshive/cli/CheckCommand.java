@@ -11,15 +11,12 @@ import dev.glasshive.common.SystemTimers;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.inference.ModelException;
-import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.RepositoryCheck;
 import dev.glasshive.server.RepositoryCheck.Finding;
-import dev.glasshive.worker.host.Runtimes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -81,9 +78,7 @@ final class CheckCommand implements Callable<Integer> {
         try (RunFolder state = new RunFolder();
                 SystemTimers timers = new SystemTimers();
                 RepositoryCheck check = new RepositoryCheck(
-                        given.forCheck(state.path().resolve("state")),
-                        Runtimes.of(Map.of(Runtimes.ONNX, new OnnxModelRuntime())),
-                        timers)) {
+                        given.forCheck(state.path().resolve("state")), Serving.runtimes(), timers)) {
             List<String> models = check.models();
             for (int i = 0; i < models.size(); i++) {
                 for (Finding finding : check.examine(models.get(i))) {

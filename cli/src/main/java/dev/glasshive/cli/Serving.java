@@ -31,9 +31,13 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
                     heap >> 20);
         }
         SystemTimers timers = new SystemTimers();
-        GlasshiveServer server =
-                GlasshiveServer.start(settings, Runtimes.of(Map.of(Runtimes.ONNX, new OnnxModelRuntime())), timers);
+        GlasshiveServer server = GlasshiveServer.start(settings, runtimes(), timers);
         return new Serving(server, timers, settings);
+    }
+
+    /** Every runtime that a model can have, under the name that {@link ModelFileType} gives it. */
+    static Runtimes runtimes() {
+        return Runtimes.of(Map.of(Runtimes.ONNX, new OnnxModelRuntime()));
     }
 
     String restUrl() {

@@ -4,6 +4,8 @@ import static dev.glasshive.server.TestServer.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.testing.Models;
+import java.io.IOException;
+import java.nio.file.Files;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -45,6 +47,36 @@ class BadSettingsTest extends ServerTestBase {
 
         server.withFile("m/" + file, good);
         server.lookUntil(() -> server.report("m").has("update_error"), false);
+    }
+
+    @Test
+    void aMistakeIsNotRetriedSoABrokenVersionStaysFailed() {
+        server.watching = true;
+        Models.times(2).write(repository.resolve("m/2/model.onnx"));
+        server.withFile("m/1/model.onnx", "junk").start().withFile("m/model.yaml", "tpye: a");
+        server.lookUntil(() -> server.report("m").has("update_error"), true);
+
+        server.look(20);
+
+        assertThat(server.log)
+                .filteredOn(line -> line.contains("not an ONNX model"))
+                .hasSize(1);
+    }
+
+    @Test
+    void aVersionThatReplacesTheOnlyOneGetsTheLastGoodSettings() throws IOException {
+        Models.times(1).write(repository.resolve("m/1/model.onnx"));
+        server.withFile("m/model.yaml", "type: good").start();
+        Files.move(repository.resolve("m/1"), repository.resolve("m/2"));
+
+        assertRefused(server.withFile("m/model.yaml", "tpye: a").load("m"), 503, "keeps its last good settings");
+
+        assertThat(server.rest
+                        .get("/v2/models/m/versions/2")
+                        .json()
+                        .at("/properties/type")
+                        .asText())
+                .isEqualTo("good");
     }
 
     @Test

@@ -6,6 +6,7 @@ import static dev.glasshive.testing.Tensors.floats;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.common.RunFolder;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
@@ -165,6 +166,22 @@ class RepositoryTest extends ServerTestBase {
 
             assertThat(connection.send(row(1)).readReply()).contains(json("'model_version':'2'"), "[2.0]");
         }
+    }
+
+    @Test
+    void aRequestWhoseVersionGoesWhileItLoadsGetsTheSuccessor() {
+        Models.times(1).write(repository.resolve("m/1/model.onnx"));
+        Models.times(2).write(repository.resolve("m/2/model.onnx"));
+        Gate slow = server.runtime.holdLoads("m");
+        CompletableFuture<Reply> waiting = server.start().rest.inferLater("m", row(1));
+        slow.awaitArrivals(1);
+        server.runtime.holdLoads("m").open();
+
+        RunFolder.delete(repository.resolve("m/2"));
+        server.load("m");
+
+        assertThat(waiting.join().data()).isEqualTo("[1.0]");
+        slow.open();
     }
 
     @Test

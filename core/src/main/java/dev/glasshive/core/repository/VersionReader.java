@@ -96,8 +96,10 @@ final class VersionReader {
     }
 
     static Comparator<String> orderOf(List<String> labels) {
-        return labels.stream()
-                        .allMatch(label -> RepositoryLayout.parseVersion(label).isPresent())
+        return labels.size() > 1
+                        && labels.stream()
+                                .allMatch(label ->
+                                        RepositoryLayout.parseVersion(label).isPresent())
                 ? Comparator.comparingLong(
                         label -> RepositoryLayout.parseVersion(label).orElseThrow())
                 : Comparator.<String, Boolean>comparing(UNVERSIONED::equals).thenComparing(Comparator.naturalOrder());

@@ -123,14 +123,23 @@ public final class EffectRunner {
             forEachWaiter(
                     waiter -> {
                         waiter.call().enter(Stage.DECODE, timers.nanoTime());
-                        waiter.call().attempt(() -> version.submit(waiter.call(), waiter.job()));
+                        waiter.call().attempt(() -> resubmit(waiter));
                     },
                     fresh == null ? () -> {} : fresh::activate);
         }
 
         @Override
         public void refuseWaiters(Refusal refusal) {
-            forEachWaiter(waiter -> waiter.call().fail(refusal), () -> {});
+            forEachWaiter(
+                    waiter -> waiter.call().attempt(() -> waiter.onRefusal().accept(refusal)), () -> {});
+        }
+
+        private void resubmit(LoadWaiters.Waiter waiter) {
+            try {
+                version.submit(waiter.call(), waiter.job(), waiter.onRefusal());
+            } catch (Refusal refusal) {
+                waiter.onRefusal().accept(refusal);
+            }
         }
 
         /** A load ends on an event loop, which has time for one request and not for a queue of them. */

@@ -4,11 +4,13 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.queue.Job;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.Refusal;
 import dev.glasshive.metrics.QueueMeter;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that wait for a version to load, in order. A call's own lock is taken inside this one. */
@@ -17,14 +19,15 @@ final class LoadWaiters implements QueueMeter.Probe {
     private final Map<Call, Waiter> waiting = new LinkedHashMap<>(0);
 
     /** {@code job} is null unless the call has been in a batch queue already. */
-    record Waiter(Call call, @Nullable Job job, long arrivalNanos) {}
+    record Waiter(Call call, @Nullable Job job, Consumer<Refusal> onRefusal, long arrivalNanos) {}
 
     /** Adds the call unless {@code limit} others wait. Returns how many others do. */
-    synchronized int add(Call call, @Nullable Job job, long now, int limit) {
+    synchronized int add(Waiter waiter, int limit) {
+        Call call = waiter.call;
         int ahead = waiting.size();
         if (ahead < limit && call.whenEnded(() -> remove(call))) {
-            call.enter(Stage.LOAD_WAIT, now);
-            waiting.put(call, new Waiter(call, job, now));
+            call.enter(Stage.LOAD_WAIT, waiter.arrivalNanos);
+            waiting.put(call, waiter);
         }
         return ahead;
     }

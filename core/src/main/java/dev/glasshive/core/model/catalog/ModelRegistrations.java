@@ -69,7 +69,7 @@ public final class ModelRegistrations {
                 (name, stored) -> storeChanged(name, stored.map(Stored::read).orElse(null)));
         table.watchOthers((name, stored) -> {
             if (stored.isPresent() && !catalog.has(name)) {
-                registrar.registerLater(name);
+                registrar.registerLater(name, Stored.read(stored.get()).path);
             }
         });
     }

@@ -15,12 +15,14 @@ import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.metrics.ModelMetrics;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.Ticket;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -116,11 +118,17 @@ public final class ModelVersion {
 
     /** Takes a call whose body has arrived, or throws its refusal and leaves the call untouched. */
     public void submit(Call call) {
-        submit(call, null);
+        submit(call, call::fail);
+    }
+
+    /** As {@link #submit(Call)}. If the call waits for a load and is then refused, {@code onRefusal} gets it back,
+     * and may throw the refusal to end the call. */
+    public void submit(Call call, Consumer<Refusal> onRefusal) {
+        submit(call, null, onRefusal);
     }
 
     /** {@code job} is null unless the call has been in a batch queue already. */
-    void submit(Call call, @Nullable Job job) {
+    void submit(Call call, @Nullable Job job, Consumer<Refusal> onRefusal) {
         // A job stays on this node, since only this node knows of its part in a crash.
         boolean here = job != null || call.isForwarded();
         if (!here && entry.shared.cluster().forward(this, call)) {
@@ -137,7 +145,7 @@ public final class ModelVersion {
         checkReady();
         ModelSource source = source();
         int maxQueue = job == null ? source.settings().maxQueue() : Integer.MAX_VALUE;
-        int ahead = waiters.add(call, job, nanoTime(), maxQueue);
+        int ahead = waiters.add(new LoadWaiters.Waiter(call, job, onRefusal, nanoTime()), maxQueue);
         if (ahead >= maxQueue) {
             meters.arrived(ahead);
             throw BatchQueue.full(source.title(), source.settings());

@@ -187,8 +187,9 @@ public final class Registrar {
             if (sources.isEmpty()) {
                 return completedFuture(removeDeleted(name));
             }
+            // A mistake in the settings is no reason to try again: only a change of the files can mend it.
             return update(scan, sources, false)
-                    .thenAccept(obstacle -> obstacle.ifPresent(conflict -> {
+                    .thenAccept(obstacle -> obstacle.filter(Refusal::isConflict).ifPresent(conflict -> {
                         throw conflict;
                     }));
         });
@@ -231,8 +232,19 @@ public final class Registrar {
     }
 
     /** Another node has registered a model. The store's listeners hold a lock, so its files are read afterwards. */
-    void registerLater(String name) {
-        catalog.expect(name, changes.append(name, () -> reread(name, false)));
+    void registerLater(String name, String path) {
+        catalog.expect(name, changes.append(name, () -> {
+            ScanResult scan = repository.findLinked(name, path);
+            List<ModelSource> sources = repository.read(scan);
+            // The files are not inspected: if this node's copy lags, the model stays cold here, and another node serves
+            // it.
+            synchronized (references) {
+                if (!catalog.has(name) && repository.linkOf(name).equals(Optional.of(path))) {
+                    register(scan, sources, true).applyToEach(new VersionEvent.Recheck());
+                }
+            }
+            return completedFuture(true);
+        }));
     }
 
     /** Records whose a registered model is; null for the operator's, or for one that is gone. */

@@ -67,7 +67,7 @@ public final class ReplicaLoader {
         return new BatchQueue(dispatcher, source, first, file, version.meters(), new BatchQueue.Owner() {
             @Override
             public void retry(Job job) {
-                version.submit(job.call(), job);
+                version.submit(job.call(), job, job.call()::fail);
             }
 
             @Override

@@ -1,11 +1,13 @@
 package dev.glasshive.core.model.catalog;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.lifecycle.ModelEvent;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
+import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.request.Refusal;
@@ -60,16 +62,21 @@ final class VersionUpdate {
     }
 
     /**
-     * This blocks while it reads files. The result is what has kept a vanished version from going, if anything has.
+     * This blocks while it reads files. The future fails if the default version does not load, or if a load was forced and
+     * the settings have a mistake. Its result is whatever else keeps the model from matching its files: a conflict with a
+     * vmodel, or a mistake in the settings.
      *
      * @param scanned in rising order
      * @param forceLoad whether the default version loads even if it is cold or has not changed
      */
     CompletableFuture<Optional<Refusal>> run(List<ModelSource> scanned, boolean forceLoad) {
-        List<ModelSource> sources = scanned.stream().map(this::reconcile).toList();
+        ModelSource newest = scanned.get(scanned.size() - 1);
+        List<ModelSource> sources = scanned.stream()
+                .map(source -> number(keepGoodSettings(source, source.equals(newest))))
+                .toList();
         ModelSource top = sources.get(sources.size() - 1);
-        if (top.hasBadSettings() && hasGoodSettings() && !versions.containsKey(top.versionName())) {
-            throw report(ModelStatus.broken(top));
+        if (top.hasBadSettings() && lastGood().isPresent() && !versions.containsKey(top.versionName())) {
+            return completedFuture(report(ModelStatus.broken(top), forceLoad));
         }
         VersionEvent.Reload reload =
                 top.versionName().equals(entry.highest().key().version())
@@ -84,26 +91,46 @@ final class VersionUpdate {
                             }
                         },
                         threads)
-                .thenCompose(done -> finish(sources, scanned.stream().anyMatch(ModelSource::hasBadSettings)));
+                .thenCompose(done -> finish(sources, scanned.stream().anyMatch(ModelSource::hasBadSettings)))
+                .thenApply(conflict -> Optional.ofNullable(settingsError)
+                        .flatMap(mistake -> report(mistake, forceLoad))
+                        .filter(mistake -> conflict.isEmpty())
+                        .or(() -> conflict));
     }
 
-    /** Carries over what must outlast a scan: a version's number, and good settings in the place of bad ones. */
-    private ModelSource reconcile(ModelSource scanned) {
-        ModelVersion version = versions.get(scanned.versionName());
-        if (version == null) {
-            boolean isNumber = Repository.parseVersion(scanned.versionName()).isPresent();
-            return isNumber ? scanned : scanned.withVersion(++lastNumber);
+    /** A version that is not a number keeps the number that it got when it appeared. */
+    private ModelSource number(ModelSource scanned) {
+        ModelVersion known = versions.get(scanned.versionName());
+        if (known != null) {
+            return scanned.withVersion(known.source().version());
         }
-        ModelSource known = version.source();
-        if (scanned.hasBadSettings() && !known.hasBadSettings()) {
-            settingsError = ModelStatus.broken(scanned);
-            return scanned.withSettingsOf(known).withVersion(known.version());
-        }
-        return scanned.withVersion(known.version());
+        return Repository.parseVersion(scanned.versionName()).isPresent() ? scanned : scanned.withVersion(++lastNumber);
     }
 
-    private boolean hasGoodSettings() {
-        return versions.values().stream().anyMatch(version -> !version.source().hasBadSettings());
+    /**
+     * Puts the last good settings in the place of bad ones. A new default version may depend on the new settings, so it
+     * gets the old ones only if the present default could not go on serving.
+     */
+    private ModelSource keepGoodSettings(ModelSource scanned, boolean isDefault) {
+        if (!scanned.hasBadSettings()) {
+            return scanned;
+        }
+        ModelVersion known = versions.get(scanned.versionName());
+        Optional<ModelSource> good = known == null
+                ? lastGood().filter(source -> !isDefault || !Files.exists(source.file()))
+                : Optional.of(known.source()).filter(source -> !source.hasBadSettings());
+        Optional<ModelSource> mended = good.map(scanned::withSettingsOf)
+                .filter(source -> source.versionName().equals(scanned.versionName()));
+        mended.ifPresent(source -> settingsError = ModelStatus.broken(scanned));
+        return mended.orElse(scanned);
+    }
+
+    /** The source of the highest version that has good settings. */
+    private Optional<ModelSource> lastGood() {
+        return entry.versions().stream()
+                .map(ModelVersion::source)
+                .filter(source -> !source.hasBadSettings())
+                .reduce((lower, higher) -> higher);
     }
 
     private CompletableFuture<Optional<Refusal>> finish(List<ModelSource> sources, boolean anyBadSettings) {
@@ -117,12 +144,7 @@ final class VersionUpdate {
         return CompletableFuture.allOf(older.stream()
                         .map(source -> follow(source, VersionEvent.Reload.IF_LOADED))
                         .toArray(CompletableFuture<?>[]::new))
-                .handle((all, failure) -> {
-                    if (settingsError != null) {
-                        throw report(settingsError);
-                    }
-                    return obstacle;
-                });
+                .handle((all, failure) -> obstacle);
     }
 
     private void stageNew(List<ModelSource> sources) {
@@ -194,12 +216,16 @@ final class VersionUpdate {
                         : new ModelEvent.Removed(ModelRegistrations.UNREGISTERED));
     }
 
-    /** The update is tried again and again, so a mistake is logged and published only when it is new. */
-    private Refusal report(ModelStatus mistake) {
-        Refusal refusal = mistake.refusal();
+    /** A mistake is logged and published only when it is new. A load call fails with it. */
+    private Optional<Refusal> report(ModelStatus mistake, boolean fail) {
+        Refusal refusal =
+                new Refusal(Outcome.LOAD_FAILED, mistake.reason() + "; the model keeps its last good settings");
         if (!entry.updateError().equals(refusal.getMessage())) {
-            entry.shared.effects().publisher.broken(entry.highest(), mistake.reason());
+            entry.shared.effects().publisher.broken(entry.highest(), refusal.getMessage());
         }
-        return refusal;
+        if (fail) {
+            throw refusal;
+        }
+        return Optional.of(refusal);
     }
 }

@@ -50,16 +50,19 @@ public final class ModelRouter {
     }
 
     /**
-     * Hands a call whose body has arrived to the version that was chosen for it, or to its successor if that has gone.
+     * Hands a call whose body has arrived to the version that was chosen for it, or to its successor if that goes
+     * before the call has reached its queue.
      *
      * @param answering is told which version that is, before the call can end
      */
     public void submit(Call call, ModelAddress address, ModelVersion routed, Consumer<ModelVersion> answering) {
         answering.accept(routed);
+        Consumer<Refusal> trySuccessor =
+                refusal -> submit(call, address, reroute(call, address, routed, refusal), answering);
         try {
-            routed.submit(call);
+            routed.submit(call, trySuccessor);
         } catch (Refusal refusal) {
-            submit(call, address, reroute(call, address, routed, refusal), answering);
+            trySuccessor.accept(refusal);
         }
     }
 

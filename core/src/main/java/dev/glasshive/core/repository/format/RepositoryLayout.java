@@ -3,6 +3,7 @@ package dev.glasshive.core.repository.format;
 import dev.glasshive.common.FileFacts;
 import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.worker.triton.TritonSetup;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -85,8 +86,10 @@ public final class RepositoryLayout {
                 .orElse(name);
     }
 
+    /** A scan asks this several times for each file. A path keeps its text, while {@code getFileName} decodes it anew. */
     public static String fileName(Path path) {
-        return String.valueOf(path.getFileName());
+        String text = path.toString();
+        return text.substring(text.lastIndexOf(File.separatorChar) + 1);
     }
 
     /**

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.common.RunFolder;
 import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.request.CallFixture;
 import java.io.IOException;
@@ -94,6 +95,14 @@ class RegistrarTest {
 
         assertThat(unload).isCompleted();
         assertThat(answer("team")).isEqualTo(Outcome.REJECTED);
+    }
+
+    @Test
+    void aModelThatAnotherNodeRegistersStaysColdIfThisNodeLacksItsFiles() {
+        node.store.writeFromOtherNode("model/team", "{\"path\":\"absent\"}");
+        node.settle();
+
+        assertThat(node.catalog.find("team", "").status()).isEqualTo(ModelStatus.COLD);
     }
 
     @Test
