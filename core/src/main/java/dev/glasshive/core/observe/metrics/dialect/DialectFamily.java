@@ -58,7 +58,7 @@ record DialectFamily(String name, Shape shape, LabelScope place, Source source, 
     record Ratio(String family, String whole) implements Source {}
 
     /** {@code bounds} are in the family's unit, and empty unless it is a histogram. */
-    record Cells(DialectInstrument measure, List<Double> bounds, boolean byCode) implements Source {}
+    record Cells(DialectInstrument measure, List<Double> bounds) implements Source {}
 
     static View view(String family, List<? extends Enum<?>> parts) {
         return new View(
@@ -69,11 +69,37 @@ record DialectFamily(String name, Shape shape, LabelScope place, Source source, 
         return view(family, List.of());
     }
 
-    static Cells cells(DialectInstrument measure, double... bounds) {
-        return new Cells(measure, Arrays.stream(bounds).boxed().toList(), false);
+    static Cells cells(DialectInstrument measure) {
+        return new Cells(measure, List.of());
     }
 
-    static Cells cellsByCode(DialectInstrument measure, double... bounds) {
-        return new Cells(measure, cells(measure, bounds).bounds, true);
+    static DialectFamily counter(String name, LabelScope place, Source source) {
+        return new DialectFamily(name, Shape.COUNTER, place, source, 1, Optional::of);
+    }
+
+    static DialectFamily gauge(String name, LabelScope place, Source source) {
+        return new DialectFamily(name, Shape.GAUGE, place, source, 1, Optional::of);
+    }
+
+    static DialectFamily summary(String name, LabelScope place, Source source) {
+        return new DialectFamily(name, Shape.SUMMARY, place, source, 1, Optional::of);
+    }
+
+    static DialectFamily histogram(String name, LabelScope place, DialectInstrument measure, double[] bounds) {
+        Cells cells = new Cells(measure, Arrays.stream(bounds).boxed().toList());
+        return new DialectFamily(name, Shape.HISTOGRAM, place, cells, 1, Optional::of);
+    }
+
+    DialectFamily times(double factor) {
+        return new DialectFamily(name, shape, place, source, factor, relabel);
+    }
+
+    DialectFamily labelled(Relabel labels) {
+        return new DialectFamily(name, shape, place, source, scale, labels);
+    }
+
+    /** Adds a constant label. */
+    DialectFamily with(String label, String value) {
+        return labelled(relabel.with(label, value));
     }
 }

@@ -4,6 +4,7 @@ import dev.glasshive.common.Text;
 
 /** The measurements that a dialect needs and our own families lack. Each is recorded only if its dialect is on. */
 public enum DialectInstrument {
+    /** This is the only measurement that is split by the gRPC code with which the request ended. */
     REQUEST_SECONDS,
     COMPUTE_SECONDS,
     QUEUE_SECONDS,

@@ -114,7 +114,7 @@ public final class Dialects {
         }
         Buckets buckets = Buckets.of(
                 cells.bounds().stream().mapToDouble(Double::doubleValue).toArray());
-        if (cells.byCode()) {
+        if (cells.measure() == DialectInstrument.REQUEST_SECONDS) {
             EnumHistogram<GrpcCode> byCode = place.enumHistogram(name, "", "code", GrpcCode.class, buckets);
             return (scope, code, value) -> byCode.observe(scope, code, value * row.scale());
         }

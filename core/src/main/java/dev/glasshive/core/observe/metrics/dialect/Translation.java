@@ -21,7 +21,6 @@ import io.prometheus.metrics.model.snapshots.SummarySnapshot.SummaryDataPointSna
 import io.prometheus.metrics.model.snapshots.UnknownSnapshot;
 import io.prometheus.metrics.model.snapshots.UnknownSnapshot.UnknownDataPointSnapshot;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -54,9 +53,8 @@ final class Translation {
 
     List<MetricSnapshot> of(List<DialectFamily> rows) {
         List<MetricSnapshot> translated = new ArrayList<>();
-        for (List<DialectFamily> parts : rows.stream()
-                .collect(Collectors.groupingBy(DialectFamily::name))
-                .values()) {
+        Map<String, List<DialectFamily>> byName = rows.stream().collect(Collectors.groupingBy(DialectFamily::name));
+        for (List<DialectFamily> parts : byName.values()) {
             List<Point> points =
                     parts.stream().flatMap(row -> pointsOf(row).stream()).toList();
             if (!points.isEmpty()) {
@@ -69,27 +67,21 @@ final class Translation {
     private List<Point> pointsOf(DialectFamily row) {
         List<Point> points = new ArrayList<>();
         if (row.source() instanceof DialectFamily.Cells cells) {
-            for (Series series :
-                    seriesOf(cells.measure().family() + (row.shape() == DialectFamily.Shape.COUNTER ? TOTAL : ""))) {
+            String suffix = row.shape() == DialectFamily.Shape.COUNTER ? TOTAL : "";
+            for (Series series : seriesOf(cells.measure().family() + suffix)) {
+                DialectFamily part = cells.measure() == DialectInstrument.REQUEST_SECONDS
+                        ? row.with("code", series.ownLabels().get("code").toUpperCase(Locale.ROOT))
+                        : row;
                 // A dialect's own cells are recorded in the family's unit, so they are not scaled.
-                add(
-                        points,
-                        cells.byCode()
-                                ? row.relabel()
-                                        .with(
-                                                "code",
-                                                series.ownLabels().get("code").toUpperCase(Locale.ROOT))
-                                : row.relabel(),
-                        series,
-                        series.value());
+                add(points, part, series, series.value());
             }
         } else if (row.source() instanceof DialectFamily.Count count) {
-            seriesOf(count.family()).forEach(series -> add(points, row.relabel(), series, (double) series.count()));
+            seriesOf(count.family()).forEach(series -> add(points, row, series, (double) series.count()));
         } else if (row.source() instanceof DialectFamily.Ratio ratio) {
             double whole = seriesOf(ratio.whole()).get(0).value();
-            seriesOf(ratio.family())
-                    .forEach(series ->
-                            add(points, row.relabel(), series, Math.rint(series.value() / whole * row.scale())));
+            for (Series series : seriesOf(ratio.family())) {
+                add(points, row, series, Math.rint(series.value() / whole * row.scale()));
+            }
         } else if (row.source() instanceof DialectFamily.View view) {
             Map<Labels, List<Series>> byEntity = seriesOf(view.family()).stream()
                     .filter(series ->
@@ -97,11 +89,8 @@ final class Translation {
                     .collect(Collectors.groupingBy(Series::entityLabels));
             for (List<Series> parts : byEntity.values()) {
                 // Plain addition, since a compensated sum could fall while its parts rise.
-                add(
-                        points,
-                        row.relabel(),
-                        parts.get(0),
-                        parts.stream().mapToDouble(Series::value).reduce(0, Double::sum) * row.scale());
+                double sum = parts.stream().mapToDouble(Series::value).reduce(0, Double::sum);
+                add(points, row, parts.get(0), sum * row.scale());
             }
         }
         return points;
@@ -111,12 +100,10 @@ final class Translation {
         return requireNonNull(families.get(family), family).series();
     }
 
-    private static void add(List<Point> points, DialectFamily.Relabel relabel, Series series, double value) {
-        Map<String, String> ours = new HashMap<>();
-        series.entityLabels()
-                .names()
-                .forEach(name -> ours.put(name, series.entityLabels().get(name)));
-        relabel.apply(ours).ifPresent(theirs -> points.add(new Point(theirs, value, series)));
+    private static void add(List<Point> points, DialectFamily row, Series series, double value) {
+        Labels entity = series.entityLabels();
+        Map<String, String> ours = entity.names().stream().collect(Collectors.toMap(name -> name, entity::get));
+        row.relabel().apply(ours).ifPresent(theirs -> points.add(new Point(theirs, value, series)));
     }
 
     private static MetricSnapshot snapshotOf(DialectFamily row, Stream<Point> points) {
