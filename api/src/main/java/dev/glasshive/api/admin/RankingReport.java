@@ -87,9 +87,9 @@ record RankingReport(String by, String since, int matching, Map<String, Integer>
                 row.model().framework(),
                 Quantiles.of(row.stats()),
                 (float) row.queueSeconds(),
-                row.queueDepth(),
+                row.gauges().waiting(),
                 row.stats().count(ModelOccurrence.LOAD),
                 (float) row.stats().slotSeconds(),
-                row.memoryBytes());
+                row.gauges().memoryBytes());
     }
 }

@@ -39,7 +39,7 @@ record StatsCodec(int second, long epochMillis) {
             .sorted(Comparator.comparingInt(Stage::wireNumber))
             .toList();
     private static final List<Outcome> OUTCOMES = Stream.of(Outcome.values())
-            .sorted(Comparator.comparingInt(PackedStats::wireNumber))
+            .sorted(Comparator.comparingInt(Outcome::wireNumber))
             .toList();
 
     static NodeStatus encode(NodeSummary node) {
@@ -182,7 +182,7 @@ record StatsCodec(int second, long epochMillis) {
                 OUTCOMES.stream()
                         .limit(message.getRequestsCount())
                         .collect(Collectors.toMap(
-                                outcome -> outcome, outcome -> message.getRequests(PackedStats.wireNumber(outcome)))),
+                                outcome -> outcome, outcome -> message.getRequests(outcome.wireNumber()))),
                 byStage(message.getStageSecondsList()),
                 message.getHistoryList().stream().flatMap(this::event).toList(),
                 message.getCopiesList().stream().map(StatsCodec::replica).toList(),

@@ -29,7 +29,7 @@ public record Diagnosis(Verdict verdict, String summary, Optional<WindowStats.Sl
     static Diagnosis of(Evidence evidence, Duration window) {
         WindowStats now = evidence.now();
         Optional<WindowStats.Slice> slow =
-                SlownessCauses.slowRequests(now, evidence.recent().before());
+                SlownessCauses.slowRequests(now, evidence.stats().recent().before());
         List<Cause> failures = FailureCauses.find(evidence);
         List<Cause> causes = Stream.concat(failures.stream(), SlownessCauses.find(evidence, slow).stream())
                 .sorted(Comparator.comparingDouble(Cause::weight).reversed())

@@ -56,7 +56,7 @@ final class FailureCauses {
                     Kind.UNPLACEABLE,
                     UNAVAILABLE_WEIGHT,
                     "Its load waits, because the scheduler has no place for it now.",
-                    Units.count(evidence.waiting(), "request") + " waiting. The plugins say: "
+                    Units.count(evidence.stats().gauges().waiting(), "request") + " waiting. The plugins say: "
                             + evidence.schedulerObjection(),
                     "If this lasts, raise --memory or its framework's quota, or unpin other models."));
         }
@@ -91,29 +91,25 @@ final class FailureCauses {
         Optional<String> quarantine = reasonFor(ModelState.QUARANTINED);
         String died = "Its worker died " + Units.count(losses, "time") + ".";
         if (quarantine.isPresent() || refused > 0) {
+            double share = Math.max(0.1, evidence.shareOf(refused));
+            String why = quarantine.map(reason -> " " + reason).orElse(evidence.lastError(Outcome.WORKER_LOST));
             causes.add(
                     new Cause(
                             Kind.WORKER_CRASHES,
-                            evidence.state() == ModelState.QUARANTINED
-                                    ? UNAVAILABLE_WEIGHT
-                                    : FAILURE_WEIGHT * Math.max(0.1, evidence.shareOf(refused)),
+                            evidence.state() == ModelState.QUARANTINED ? UNAVAILABLE_WEIGHT : FAILURE_WEIGHT * share,
                             quarantine.isPresent()
                                     ? "It is quarantined, because it keeps crashing its worker."
                                     : "Some of its inputs crash its worker.",
-                            died + " " + evidence.outOf(refused) + " failed for that."
-                                    + quarantine
-                                            .map(reason -> " " + reason)
-                                            .orElse(evidence.lastError(Outcome.WORKER_LOST)),
+                            died + " " + evidence.outOf(refused) + " failed for that." + why,
                             "Find the inputs by their ids, and refuse them in the caller or mend the graph. More --workers shield the other models."));
         } else if (losses > 0 && now.slices().get(0).secondsIn(Stage.LOAD_WAIT) > 0) {
+            String lastLoss = evidence.lastLoss().orElse("the cause was not kept");
             causes.add(
                     new Cause(
                             Kind.WORKER_CRASHES,
                             Math.max(0.5, evidence.shareOf(now.count(ModelOccurrence.COLD_REQUEST))),
                             "Its worker died, and its requests had to wait for another.",
-                            died + " None of its own inputs was blamed. The last time, "
-                                    + evidence.lastLoss().orElse("the cause was not kept")
-                                    + ".",
+                            died + " None of its own inputs was blamed. The last time, " + lastLoss + ".",
                             "`glasshive top --by errors` shows a model whose inputs crash workers. With --workers 2 and replicas: 2 it would go on serving."));
         }
     }
@@ -165,7 +161,7 @@ final class FailureCauses {
     }
 
     private Optional<String> reasonFor(ModelState state) {
-        return evidence.notReady().stream()
+        return evidence.statuses().stream()
                 .filter(status -> status.state() == state)
                 .findFirst()
                 .map(ModelStatus::reason);

@@ -43,26 +43,15 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
 
     /** One model, with the sum of all nodes' statistics for the window. */
     public record Row(ModelEntry model, WindowStats stats, List<PeerQuery.ModelUsage> peers, long nowNanos) {
+        public ModelGauges gauges() {
+            return peers.stream()
+                    .map(PeerQuery.ModelUsage::gauges)
+                    .reduce(ModelGauges.of(model, nowNanos), ModelGauges::plus);
+        }
+
         public double queueSeconds() {
-            long oldest = peers.stream()
-                    .mapToLong(peer -> peer.gauges().oldestWaitNanos())
-                    .reduce(model.oldestWaitNanos(nowNanos), Math::max);
-            return Math.max(
-                    oldest / 1e9,
-                    (stats.secondsIn(Stage.BATCH_QUEUE) + stats.secondsIn(Stage.WORKER_QUEUE))
-                            / (double) Math.max(1, stats.requests()));
-        }
-
-        public int queueDepth() {
-            return model.queueDepth()
-                    + peers.stream().mapToInt(peer -> peer.gauges().waiting()).sum();
-        }
-
-        public long memoryBytes() {
-            return model.memoryBytes()
-                    + peers.stream()
-                            .mapToLong(peer -> peer.gauges().memoryBytes())
-                            .sum();
+            double queued = stats.secondsIn(Stage.BATCH_QUEUE) + stats.secondsIn(Stage.WORKER_QUEUE);
+            return Math.max(gauges().oldestWaitNanos() / 1e9, queued / (double) Math.max(1, stats.requests()));
         }
 
         /** Adds every node's window to {@link #stats}. Returns false if no node has any history of the model. */
@@ -72,7 +61,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
         }
     }
 
-    private record Candidate(ModelEntry model, double key, long requests) {}
+    private record Candidate(ModelEntry model, List<PeerQuery.ModelUsage> peers, double key, long requests) {}
 
     static Predicate<ModelEntry> nameContains(String search) {
         String part = search.toLowerCase(Locale.ROOT);
@@ -102,7 +91,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
             matching++;
             Row row = new Row(model, stats, peers.getOrDefault(model.name(), List.of()), nowNanos);
             boolean used = query.order != Order.NAME && row.fill(fromSecond);
-            Candidate candidate = new Candidate(model, keyOf(query.order, row), stats.requests());
+            Candidate candidate = new Candidate(model, row.peers, keyOf(query.order, row), stats.requests());
             if (used) {
                 stats.clear();
             }
@@ -116,11 +105,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
         List<Row> rows = kept.stream()
                 .sorted(worstFirst)
                 .skip(query.offset)
-                .map(candidate -> new Row(
-                        candidate.model,
-                        new WindowStats(),
-                        peers.getOrDefault(candidate.model.name(), List.of()),
-                        nowNanos))
+                .map(candidate -> new Row(candidate.model, new WindowStats(), candidate.peers, nowNanos))
                 .toList();
         rows.forEach(row -> row.fill(fromSecond));
         return new ModelRanking(rows, matching, states);
@@ -135,7 +120,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
             case QUEUE -> row.queueSeconds();
             case COLD -> (double) stats.count(ModelOccurrence.LOAD);
             case COMPUTE -> stats.slotSeconds();
-            case MEMORY -> (double) row.memoryBytes();
+            case MEMORY -> (double) row.gauges().memoryBytes();
             case NAME -> 0;
         };
     }

@@ -15,6 +15,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 
 /** Finds out whether a model is slow, and attributes its slow requests' time to causes. */
 final class SlownessCauses {
@@ -26,7 +27,7 @@ final class SlownessCauses {
     private static final double MIN_SHARE = 0.25;
 
     private static final long LARGE_BYTES = 32 * 1024;
-    private static final double STUCK_SECONDS = 1;
+    private static final long STUCK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final Evidence evidence;
     private final WindowStats now;
@@ -71,7 +72,7 @@ final class SlownessCauses {
                 && evidence.shareOf(cold) >= 0.05) {
             finder.addEvictionCause(evidence.shareOf(cold), "");
         }
-        if (evidence.schedulerObjection().isEmpty() && evidence.oldestWaitSeconds() >= STUCK_SECONDS) {
+        if (evidence.schedulerObjection().isEmpty() && evidence.stats().gauges().oldestWaitNanos() >= STUCK_NANOS) {
             finder.addStuckQueueCause();
         }
         return finder.causes;
@@ -111,12 +112,10 @@ final class SlownessCauses {
             case BATCH_DELAY -> causes.add(delay(share, measured + "waiting for company."));
             case NEIGHBOUR -> {
                 Optional<String> name = evidence.neighbour().get();
+                String mostly =
+                        name.map(model -> ", mostly " + Text.quote(model)).orElse("");
                 causes.add(neighbour(
-                        name,
-                        share,
-                        measured + "waiting while other models had the compute slots"
-                                + name.map(model -> ", mostly " + Text.quote(model))
-                                        .orElse("") + "."));
+                        name, share, measured + "waiting while other models had the compute slots" + mostly + "."));
             }
             case BACKLOG -> causes.add(backlog(share, measured + "waiting for its own earlier runs."));
             case SLOW_LOAD -> addLoadCause(share, measured + "waiting for a load. ");
@@ -130,7 +129,7 @@ final class SlownessCauses {
                 share,
                 "Its requests wait for the batch delay.",
                 measured + " Its max_batch_delay is "
-                        + Values.formatDuration(evidence.settings().maxBatchDelay()) + ".",
+                        + Values.formatDuration(evidence.highest().settings().maxBatchDelay()) + ".",
                 "Lower max_batch_delay. At 0, requests still merge whenever they meet in the queue.");
     }
 
@@ -165,7 +164,8 @@ final class SlownessCauses {
             addEvictionCause(share, measured);
         } else if (now.count(ModelOccurrence.LOSS) == 0
                 && evidence.schedulerObjection().isEmpty()
-                && evidence.notReady().isEmpty()) {
+                && evidence.statuses().stream()
+                        .allMatch(status -> status.state().isReady())) {
             causes.add(new Cause(
                     Kind.SLOW_LOAD,
                     share,
@@ -176,8 +176,7 @@ final class SlownessCauses {
     }
 
     private void addEvictionCause(double share, String measured) {
-        List<String> others =
-                evidence.evictors().stream().filter(name -> !name.isEmpty()).toList();
+        List<String> others = evidence.evictors();
         String forWhom = others.isEmpty()
                 ? "because the models take more memory than expected"
                 : "to make room for " + Text.quoteAll(others.subList(0, Math.min(3, others.size())))
@@ -218,9 +217,10 @@ final class SlownessCauses {
 
     /** Explains the requests that are waiting now, which are in no history until they end. */
     private void addStuckQueueCause() {
-        String waiting = Units.count(evidence.waiting(), "request") + " waiting now, the oldest for "
-                + Units.seconds(evidence.oldestWaitSeconds()) + ".";
-        QueueBlocker blocker = evidence.blocker().orElse(null);
+        ModelGauges gauges = evidence.stats().gauges();
+        String waiting = Units.count(gauges.waiting(), "request") + " waiting now, the oldest for "
+                + Units.seconds(gauges.oldestWaitNanos() / 1e9) + ".";
+        QueueBlocker blocker = evidence.stats().blocker().orElse(null);
         Cause cause;
         if (blocker == null) {
             cause = new Cause(
@@ -232,11 +232,8 @@ final class SlownessCauses {
         } else if (blocker.delayed()) {
             cause = delay(1, waiting);
         } else if (blocker.neighbour().isPresent()) {
-            cause = neighbour(
-                    blocker.neighbour(),
-                    1,
-                    waiting + " The last to get a compute slot was "
-                            + Text.quote(blocker.neighbour().get()) + ".");
+            String last = Text.quote(blocker.neighbour().get());
+            cause = neighbour(blocker.neighbour(), 1, waiting + " The last to get a compute slot was " + last + ".");
         } else {
             cause = backlog(1, waiting);
         }

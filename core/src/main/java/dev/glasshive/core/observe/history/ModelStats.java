@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * the last hour. Nothing is allocated until the model is used, because most models of a large repository never are.
  */
 public final class ModelStats {
-    private static final List<Stage> STAGES = List.of(Stage.values());
+
     private static final long[] NO_REQUESTS = {};
     private static final double[] NO_SECONDS = {};
 
@@ -69,11 +69,11 @@ public final class ModelStats {
     public synchronized void add(CompletedRequest request) {
         if (requests.length == 0) {
             requests = new long[Outcome.values().length];
-            stageSeconds = new double[STAGES.size()];
+            stageSeconds = new double[Stage.ALL.size()];
         }
         requests[request.outcome().ordinal()]++;
         for (int i = 0; i < stageSeconds.length; i++) {
-            stageSeconds[i] += request.timeline().nanosIn(STAGES.get(i)) * 1e-9;
+            stageSeconds[i] += request.timeline().nanosIn(Stage.ALL.get(i)) * 1e-9;
         }
         recent().add(budget.secondOf(request.timeline().endNanos()), request, lastDisruption == null, budget);
     }

@@ -35,23 +35,6 @@ public record PackedStats(ByteBuffer bytes) {
                 ByteBuffer.allocate(out.position()).put(out.flip()).flip());
     }
 
-    /** The outcome's index in the lists that nodes exchange. It never changes, and a new outcome takes the next number. */
-    public static int wireNumber(Outcome outcome) {
-        return switch (outcome) {
-            case OK -> 0;
-            case INVALID -> 1;
-            case NOT_FOUND -> 2;
-            case REJECTED -> 3;
-            case DEADLINE -> 4;
-            case CANCELLED -> 5;
-            case LOAD_FAILED -> 6;
-            case UNPLACEABLE -> 7;
-            case QUARANTINED -> 8;
-            case WORKER_LOST -> 9;
-            case RUNTIME_ERROR -> 10;
-        };
-    }
-
     @Override
     public ByteBuffer bytes() {
         return bytes.duplicate();
@@ -80,7 +63,7 @@ public record PackedStats(ByteBuffer bytes) {
             numbers[bucket] = bucket;
         }
         for (Outcome outcome : Outcome.values()) {
-            int n = wireNumber(outcome);
+            int n = outcome.wireNumber();
             numbers[StatFields.of(outcome)] = n < 11 ? 193 + n : 1000 + n;
         }
         for (ModelOccurrence occurrence : ModelOccurrence.values()) {

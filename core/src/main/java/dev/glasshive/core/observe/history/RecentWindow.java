@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * is then flushed to a {@link SlotSeries}. The lock of the owning {@link ModelStats} guards all of it.
  */
 final class RecentWindow {
-    private static final List<Stage> STAGES = List.of(Stage.values());
+
     /** After this much waiting the votes are halved, so that a new busy neighbour soon replaces an earlier one. */
     private static final long MAX_VOTES_NANOS = TimeUnit.SECONDS.toNanos(10);
 
@@ -42,8 +42,8 @@ final class RecentWindow {
         if (cold) {
             counts[StatFields.of(ModelOccurrence.COLD_REQUEST)]++;
         }
-        for (int stage = 0; stage < STAGES.size(); stage++) {
-            addNanos(StatFields.seconds(band, stage), timeline.nanosIn(STAGES.get(stage)));
+        for (int stage = 0; stage < Stage.ALL.size(); stage++) {
+            addNanos(StatFields.seconds(band, stage), timeline.nanosIn(Stage.ALL.get(stage)));
         }
         addNanos(StatFields.seconds(band, StatFields.DELAY_PART), timeline.delayNanos());
         addNanos(StatFields.seconds(band, StatFields.NEIGHBOUR_PART), timeline.neighbourNanos());

@@ -18,13 +18,11 @@ public final class RequestSamples {
     /** Any request may replace a slow sample that is older than this, so that the samples stay recent. */
     private static final int SLOW_EXPIRY_SECONDS = 240;
 
-    private static final List<Stage> STAGES = List.of(Stage.values());
-
     // These are parallel arrays, so that keeping a slow request allocates nothing.
     private final @Nullable String[] slowIds = new String[KEPT];
     private final int[] slowSeconds = new int[KEPT];
     private final float[] slowTotals = new float[KEPT];
-    private final float[] slowStages = new float[KEPT * STAGES.size()];
+    private final float[] slowStages = new float[KEPT * Stage.ALL.size()];
     private Failed @Nullable [] failed;
 
     /** A slow request. Its {@code id} is empty if the caller gave none. */
@@ -43,8 +41,8 @@ public final class RequestSamples {
             slowIds[fastest] = shorten(id);
             slowSeconds[fastest] = second;
             slowTotals[fastest] = total;
-            for (int stage = 0; stage < STAGES.size(); stage++) {
-                slowStages[fastest * STAGES.size() + stage] = timeline.nanosIn(STAGES.get(stage)) / 1e9f;
+            for (int stage = 0; stage < Stage.ALL.size(); stage++) {
+                slowStages[fastest * Stage.ALL.size() + stage] = timeline.nanosIn(Stage.ALL.get(stage)) / 1e9f;
             }
         }
     }
@@ -80,7 +78,7 @@ public final class RequestSamples {
         List<Slow> slow = new ArrayList<>();
         for (int i = 0; i < KEPT; i++) {
             if (slowTotals[i] > 0 && slowSeconds[i] >= from) {
-                int offset = i * STAGES.size();
+                int offset = i * Stage.ALL.size();
                 Map<Stage, Double> stages = Stage.mapOf(stage -> slowStages[offset + stage.ordinal()]);
                 slow.add(new Slow(slowSeconds[i], shorten(slowIds[i]), slowTotals[i], stages));
             }

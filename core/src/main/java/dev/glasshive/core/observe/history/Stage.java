@@ -1,6 +1,7 @@
 package dev.glasshive.core.observe.history;
 
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
 
@@ -13,6 +14,9 @@ public enum Stage {
     TRANSPORT(4),
     COMPUTE(5),
     ENCODE(6);
+
+    /** Unlike {@link #values}, reading this allocates nothing. */
+    public static final List<Stage> ALL = List.of(values());
 
     private final int wireNumber;
 

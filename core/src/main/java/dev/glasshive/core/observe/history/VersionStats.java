@@ -4,7 +4,6 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.observe.Outcome;
 import java.util.Arrays;
 import java.util.EnumMap;
-import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.SortedMap;
@@ -18,7 +17,6 @@ public final class VersionStats {
     /** Only this many batch sizes are kept apart. Runs of other sizes count only in the totals. */
     private static final int MAX_SIZES = 128;
 
-    private static final List<Stage> STAGES = List.of(Stage.values());
     private static final long[] NOTHING = {};
 
     /** For each batch size, {@link #sizes} holds the size, the number of runs and their nanoseconds. */
@@ -75,10 +73,10 @@ public final class VersionStats {
             return;
         }
         if (successes++ == 0) {
-            successNanosByStage = new long[STAGES.size()];
+            successNanosByStage = new long[Stage.ALL.size()];
         }
         for (int i = 0; i < successNanosByStage.length; i++) {
-            successNanosByStage[i] += timeline.nanosIn(STAGES.get(i));
+            successNanosByStage[i] += timeline.nanosIn(Stage.ALL.get(i));
         }
     }
 
@@ -100,7 +98,7 @@ public final class VersionStats {
     public synchronized Totals read() {
         Map<Stage, Long> stages = new EnumMap<>(Stage.class);
         for (int i = 0; i < successNanosByStage.length; i++) {
-            stages.put(STAGES.get(i), successNanosByStage[i]);
+            stages.put(Stage.ALL.get(i), successNanosByStage[i]);
         }
         SortedMap<Long, Spent> bySize = new TreeMap<>();
         for (int at = 0; at < sizes.length; at += CELLS_PER_SIZE) {

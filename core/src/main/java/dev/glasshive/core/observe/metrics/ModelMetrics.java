@@ -67,6 +67,7 @@ public final class ModelMetrics {
         this.dialects = dialects;
         this.clock = clock;
         this.models = kinds.models();
+        this.whole = kinds.whole();
         this.shownLabels = kinds.settings().labels();
         this.onUnnamed = onUnnamed;
         Instruments versions = kinds.versions();
@@ -81,8 +82,8 @@ public final class ModelMetrics {
         loadFailures = versions.counter("glasshive_model_load_failures_total", "Times that the model failed to load.");
         loadDuration = kinds.optional(
                 "load_duration_seconds", "Time that loads took, failed ones included.", Buckets.seconds());
-        registered = kinds.whole().gauge("glasshive_models_registered", "Model versions that the server knows.");
-        loaded = kinds.whole().gauge("glasshive_models_loaded", "Model versions in memory.");
+        registered = whole.gauge("glasshive_models_registered", "Model versions that the server knows.");
+        loaded = whole.gauge("glasshive_models_loaded", "Model versions in memory.");
         evictions =
                 versions.counter("glasshive_model_evictions_total", "Copies of the model that were evicted for room.");
         ageAtEviction = kinds.optional(
@@ -90,11 +91,10 @@ public final class ModelMetrics {
                 "How long evicted copies had been unused.",
                 Buckets.of(1, 10, 60, 300, 900, 3600, 14_400, 86_400, 604_800));
         memory = versions.gauge("glasshive_model_memory_bytes", "Memory that the model's copies take.");
-        memoryUsed = kinds.whole().gauge("glasshive_memory_used_bytes", "What counts against --memory.");
-        memoryCapacity = kinds.whole().gauge("glasshive_memory_capacity_bytes", "The value of --memory.");
-        repositoryReadable = kinds.whole()
-                .gauge("glasshive_repository_readable", "0 while the repository is gone or cannot be read.");
-        whole = kinds.whole();
+        memoryUsed = whole.gauge("glasshive_memory_used_bytes", "What counts against --memory.");
+        memoryCapacity = whole.gauge("glasshive_memory_capacity_bytes", "The value of --memory.");
+        repositoryReadable =
+                whole.gauge("glasshive_repository_readable", "0 while the repository is gone or cannot be read.");
     }
 
     void countLoadedBy(DoubleSupplier clusterCount) {
@@ -161,7 +161,7 @@ public final class ModelMetrics {
         private Meters(ModelSource source, String framework, ModelStats stats) {
             this.framework = framework;
             labelledBy = source;
-            attribution = openOwn(source, stats);
+            attribution = openOwn(stats);
             checkNamed(scope());
         }
 
@@ -201,7 +201,7 @@ public final class ModelMetrics {
                 labelledBy = source;
                 framework = owner;
                 closeScopes();
-                attribution = openOwn(source, attribution.stats());
+                attribution = openOwn(attribution.stats());
                 checkNamed(scope());
                 memory.set(scope(), (double) bytes);
             }
@@ -302,19 +302,11 @@ public final class ModelMetrics {
 
         private synchronized Attribution openAlias(String vmodel) {
             if (!closed && !aliased.containsKey(vmodel)) {
-                Scope scope = openScope(labelledBy, vmodel);
+                Attribution alias = openScope(vmodel, attribution.stats());
                 Map<String, Attribution> more = new HashMap<>(aliased);
-                more.put(
-                        vmodel,
-                        new Attribution(
-                                scope,
-                                attribution.stats(),
-                                versionStats,
-                                labelledBy.name(),
-                                labelledBy.versionName(),
-                                vmodel));
+                more.put(vmodel, alias);
                 aliased = more;
-                checkNamed(scope);
+                checkNamed(alias.scope());
             }
             return aliased.getOrDefault(vmodel, attribution);
         }
@@ -324,24 +316,24 @@ public final class ModelMetrics {
         }
 
         @GuardedBy("this")
-        private Attribution openOwn(ModelSource source, ModelStats stats) {
-            Scope scope = openScope(source, "");
-            queue.watch(scope, this);
-            return new Attribution(scope, stats, versionStats, source.name(), source.versionName(), "");
+        private Attribution openOwn(ModelStats stats) {
+            Attribution own = openScope("", stats);
+            queue.watch(own.scope(), this);
+            return own;
         }
 
         @GuardedBy("this")
-        private Scope openScope(ModelSource source, String vmodel) {
-            ModelSettings.Metrics wanted = source.settings().metrics();
-            Exposure exposure =
-                    wanted.labels().map(Exposure.usual()::withLabels).orElse(Exposure.usual());
-            return models.open(
-                    wanted.alwaysNamed() ? exposure.pinned() : exposure,
-                    source.name(),
-                    source.versionName(),
-                    vmodel,
-                    source.settings().type(),
-                    framework);
+        private Attribution openScope(String vmodel, ModelStats stats) {
+            String name = labelledBy.name();
+            String version = labelledBy.versionName();
+            ModelSettings settings = labelledBy.settings();
+            Exposure labels = settings.metrics()
+                    .labels()
+                    .map(Exposure.usual()::withLabels)
+                    .orElse(Exposure.usual());
+            Exposure exposure = settings.metrics().alwaysNamed() ? labels.pinned() : labels;
+            Scope scope = models.open(exposure, name, version, vmodel, settings.type(), framework);
+            return new Attribution(scope, stats, versionStats, name, version, vmodel);
         }
 
         /** Call this only once the scope is stored, since another thread may run {@link #isOpen} at once. */

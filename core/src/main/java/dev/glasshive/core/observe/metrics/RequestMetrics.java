@@ -17,7 +17,6 @@ import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Timestamp;
 import java.util.EnumSet;
-import java.util.List;
 import java.util.function.DoubleSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -25,7 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The families of inference requests. */
 public final class RequestMetrics {
-    private static final List<Stage> STAGES = List.of(Stage.values());
 
     private final MetricKinds kinds;
     private final Dialects dialects;
@@ -109,8 +107,8 @@ public final class RequestMetrics {
             accessLog.add(target, request);
         }
         ids.observe(duration, scope, timeline.totalNanos() / 1e9);
-        for (int i = 0; i < STAGES.size(); i++) {
-            Stage stage = STAGES.get(i);
+        for (int i = 0; i < Stage.ALL.size(); i++) {
+            Stage stage = Stage.ALL.get(i);
             if (timeline.hasEntered(stage)) {
                 stageSeconds.addNanos(scope, stage, timeline.nanosIn(stage));
                 stageDuration.observeNanos(scope, stage, timeline.nanosIn(stage));

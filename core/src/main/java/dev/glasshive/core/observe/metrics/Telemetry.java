@@ -7,7 +7,6 @@ import dev.glasshive.core.observe.metrics.dialect.Dialects;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.RuntimeMetric;
 import dev.glasshive.metrics.Counter;
-import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Family;
 import dev.glasshive.metrics.Merger;
 import dev.glasshive.metrics.Registry;
@@ -47,7 +46,7 @@ public final class Telemetry implements AutoCloseable {
     private final HistoryBudget historyBudget;
     private final ModelMetrics models;
     private final WorkerMetrics workers;
-    private final EntityKind modelKind;
+
     private final Dialects dialects;
     private final MetricKinds kinds;
 
@@ -90,7 +89,7 @@ public final class Telemetry implements AutoCloseable {
         requests = new RequestMetrics(kinds, dialects, accessLog);
         historyBudget = new HistoryBudget(timers);
         models = new ModelMetrics(kinds, dialects, timers, this::warnIfUnnamed);
-        modelKind = kinds.models();
+
         // The process that holds a model records these. They are declared here so that its reports can be merged.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
         workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses, isNode);
@@ -152,11 +151,10 @@ public final class Telemetry implements AutoCloseable {
      * Sets how a runtime's metrics find their scope, given the model's name and the version that the worker reports.
      */
     public void routeRuntimeMetrics(BiFunction<String, String, Optional<Attribution>> models) {
-        merger().route(
-                        modelKind,
-                        labels -> models.apply(labels.get("model"), labels.get("version"))
-                                .map(Attribution::scope)
-                                .orElse(null));
+        registry.merger().route(kinds.models(), labels -> {
+            Optional<Attribution> target = models.apply(labels.get("model"), labels.get("version"));
+            return target.map(Attribution::scope).orElse(null);
+        });
     }
 
     /** The ports declare their families on these kinds, before {@link #start}. */
@@ -195,14 +193,16 @@ public final class Telemetry implements AutoCloseable {
     private Stream<MetricSnapshot> others(List<Family> snapshot) {
         return Stream.concat(
                 JvmFamilies.read().stream(),
-                dialects.translate(snapshot).stream()
-                        .filter(family -> !hidden.test(family.getMetadata().getName())));
+                dialects.translate(snapshot).stream().filter(this::isShown));
+    }
+
+    private boolean isShown(MetricSnapshot family) {
+        return !hidden.test(family.getMetadata().getName());
     }
 
     private MetricSnapshots collect() {
-        Stream<MetricSnapshot> own = new RegistryCollector(registry)
-                .collect().stream()
-                        .filter(family -> !hidden.test(family.getMetadata().getName()));
+        Stream<MetricSnapshot> own =
+                new RegistryCollector(registry).collect().stream().filter(this::isShown);
         return new MetricSnapshots(
                 Stream.concat(own, others(settings.dialects().isEmpty() ? List.of() : registry.snapshot()))
                         .toList());

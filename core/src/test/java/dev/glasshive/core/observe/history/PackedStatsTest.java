@@ -29,7 +29,7 @@ class PackedStatsTest {
         "RUNTIME_ERROR, 10, 203"
     })
     void anOutcomeKeepsItsNumbers(Outcome outcome, int inLists, int packed) {
-        assertThat(PackedStats.wireNumber(outcome)).isEqualTo(inLists);
+        assertThat(outcome.wireNumber()).isEqualTo(inLists);
         assertThat(numberOf(StatFields.of(outcome))).isEqualTo(packed);
     }
 
@@ -80,7 +80,7 @@ class PackedStatsTest {
                         .toArray())
                 .isEqualTo(IntStream.range(0, Stage.values().length).toArray());
         assertThat(Stream.of(Outcome.values())
-                        .mapToInt(PackedStats::wireNumber)
+                        .mapToInt(Outcome::wireNumber)
                         .sorted()
                         .toArray())
                 .isEqualTo(IntStream.range(0, Outcome.values().length).toArray());
