@@ -138,7 +138,7 @@ public final class Cluster implements AutoCloseable {
         LocalReplicas replicas = new LocalReplicas(parts.catalog, server.threads() * workers);
         reporter = new NodeReporter(members, replicas, timers, thread);
         notices = new NoticeExchange(id, etcd, lease, parts.catalog, parts.events);
-        service = new NodeService(parts.catalog, parts.calls, replicas, reporter, leadership);
+        service = new NodeService(listener, parts.catalog, parts.calls, replicas, reporter, leadership);
         broadcaster = new PeerBroadcaster(self, members, leadership, etcd, replicas);
 
         RoutingTable routes = new RoutingTable(parts.catalog);
@@ -176,7 +176,7 @@ public final class Cluster implements AutoCloseable {
             throw new SettingsException("this node cannot join the cluster: " + why);
         });
         leadership.prepare(services.placement::newScheduler);
-        service.serve(listener, self.id(), services.registrar, services.frameworks, services.answers);
+        service.serve(self.id(), services.registrar, services.frameworks, services.answers);
         lease.start();
         reporter.start(() -> new NodeReporter.Health(
                 services.impaired.getAsBoolean() || !lease.isFresh(), services.placement.excessBytes()));

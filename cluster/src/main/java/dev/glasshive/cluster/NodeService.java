@@ -40,11 +40,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** Answers the other nodes' calls. Nothing here blocks. */
-record NodeService(Catalog catalog, Calls calls, LocalReplicas replicas, NodeReporter reporter, Leadership leadership) {
+record NodeService(
+        Agent agent,
+        Catalog catalog,
+        Calls calls,
+        LocalReplicas replicas,
+        NodeReporter reporter,
+        Leadership leadership) {
     private static final Empty DONE = Empty.getDefaultInstance();
 
     void serve(
-            Agent agent,
             String selfId,
             Registrar registrar,
             Frameworks frameworks,
@@ -54,29 +59,18 @@ record NodeService(Catalog catalog, Calls calls, LocalReplicas replicas, NodeRep
                 call -> CompletableFuture.completedFuture(Message.of(selfId.getBytes(UTF_8))));
         agent.handleAsync(NodeMethod.INFER.wireNumber(), call -> ForwardedRequest.serve(call, replicas, calls));
         handle(
-                agent,
                 NodeMethod.DESCRIBE,
                 DescribeRequest.parser(),
                 request -> discover(request, registrar).thenCompose(found -> describe(request)));
-        handle(agent, NodeMethod.COMMAND, ReplicaCommand.parser(), this::execute);
+        handle(NodeMethod.COMMAND, ReplicaCommand.parser(), this::execute);
+        handle(NodeMethod.PLACE, PlaceRequest.parser(), request -> controller().place(request));
+        handle(NodeMethod.REPORT, NodeReport.parser(), report -> controller().report(report));
+        handle(NodeMethod.ASK, Question.parser(), answers);
         handle(
-                agent,
-                NodeMethod.PLACE,
-                PlaceRequest.parser(),
-                request -> controller().place(request));
-        handle(
-                agent,
-                NodeMethod.REPORT,
-                NodeReport.parser(),
-                report -> controller().report(report));
-        handle(agent, NodeMethod.ASK, Question.parser(), answers);
-        handle(
-                agent,
                 NodeMethod.REFRESH,
                 Key.parser(),
                 key -> registrar.refresh(key.getName()).thenApply(done -> DONE));
         handle(
-                agent,
                 NodeMethod.FRAMEWORK_CALL,
                 RelayedCall.parser(),
                 call -> frameworks
@@ -84,8 +78,7 @@ record NodeService(Catalog catalog, Calls calls, LocalReplicas replicas, NodeRep
                         .thenApply(json -> BytesValue.of(ByteString.copyFrom(json))));
     }
 
-    private static <T> void handle(
-            Agent agent,
+    private <T> void handle(
             NodeMethod method,
             Parser<T> parser,
             Function<T, ? extends CompletableFuture<? extends MessageLite>> handler) {

@@ -12,6 +12,7 @@ import dev.glasshive.rpc.Message;
 import dev.glasshive.worker.link.Wire;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Encodes and decodes messages between nodes. A reply has two parts: a refusal, which is empty on success, and a body. */
@@ -54,9 +55,9 @@ public final class Envelope {
     /** An outcome that only a later release knows counts as rejected, and such a detail as none. */
     public static Refusal read(Refused refused) {
         return new Refusal(
-                byName(refused.getOutcome(), Outcome.REJECTED),
+                byName(Outcome.class, refused.getOutcome()).orElse(Outcome.REJECTED),
                 refused.getMessage(),
-                byName(refused.getDetail(), Refusal.Detail.NONE));
+                byName(Refusal.Detail.class, refused.getDetail()).orElse(Refusal.Detail.NONE));
     }
 
     public static Key write(VersionKey key) {
@@ -74,15 +75,16 @@ public final class Envelope {
         }
     }
 
-    private static Refusal unreadable() {
-        return Refusal.rejected("another node has sent what this one cannot read; are their releases far apart?");
+    /** Returns the constant with that name, or empty if this release does not have it. */
+    public static <E extends Enum<E>> Optional<E> byName(Class<E> type, String name) {
+        try {
+            return Optional.of(Enum.valueOf(type, name));
+        } catch (IllegalArgumentException unknown) {
+            return Optional.empty();
+        }
     }
 
-    private static <E extends Enum<E>> E byName(String name, E fallback) {
-        try {
-            return Enum.valueOf(fallback.getDeclaringClass(), name);
-        } catch (IllegalArgumentException unknown) {
-            return fallback;
-        }
+    private static Refusal unreadable() {
+        return Refusal.rejected("another node has sent what this one cannot read; are their releases far apart?");
     }
 }

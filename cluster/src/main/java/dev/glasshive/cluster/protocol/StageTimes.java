@@ -1,6 +1,7 @@
 package dev.glasshive.cluster.protocol;
 
 import dev.glasshive.cluster.wire.ForwardReply;
+import dev.glasshive.common.Text;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.Timeline;
 import java.util.Comparator;
@@ -10,7 +11,7 @@ import java.util.stream.Stream;
 
 /** Carries the time that a forwarded request spent in each stage back to the node that received it. */
 public final class StageTimes {
-    private static final List<Stage> BY_WIRE_NUMBER = Stream.of(Stage.values())
+    public static final List<Stage> BY_WIRE_NUMBER = Stream.of(Stage.values())
             .sorted(Comparator.comparingInt(Stage::wireNumber))
             .toList();
     /** The holder's time in any other stage counts as transport. */
@@ -38,8 +39,6 @@ public final class StageTimes {
             }
         }
         timeline.explainQueueing(
-                reply.getDelayNanos(),
-                reply.getNeighbourShare(),
-                reply.getNeighbour().isEmpty() ? null : reply.getNeighbour());
+                reply.getDelayNanos(), reply.getNeighbourShare(), Text.emptyToNull(reply.getNeighbour()));
     }
 }

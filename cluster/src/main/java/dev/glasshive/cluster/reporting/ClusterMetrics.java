@@ -9,16 +9,26 @@ import dev.glasshive.metrics.EnumCounter;
 import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Scope;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
-import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
 
 /** The metric families of a node. Only the leader exports those that describe the whole cluster. */
 public final class ClusterMetrics {
     private static final String CLUSTER_PREFIX = "glasshive_cluster_";
+    private static final List<Total> TOTALS = List.of(
+            new Total("nodes", "Nodes that are members.", ClusterTotals::nodes),
+            new Total("nodes_ready", "Nodes that can be given models.", ClusterTotals::readyNodes),
+            new Total("memory_capacity_bytes", "The nodes' --memory, added up.", ClusterTotals::capacityBytes),
+            new Total("memory_used_bytes", "What counts against that.", ClusterTotals::usedBytes),
+            new Total("models_loaded", "Model versions that some node has in memory.", ClusterTotals::modelsLoaded),
+            new Total("copies", "Pairs of a model version and a node that holds it.", ClusterTotals::replicas));
 
     private final EnumCounter<ForwardResult> forwards;
     private final Scope scope;
+
+    private record Total(String name, String help, ToDoubleFunction<ClusterTotals> value) {}
 
     public enum ForwardResult {
         ANSWERED,
@@ -38,27 +48,15 @@ public final class ClusterMetrics {
         levels.put(
                 process.gauge("glasshive_node_etcd_reachable", "0 while etcd does not answer this node."),
                 () -> etcd.isReachable() ? 1 : 0);
-        Supplier<ClusterTotals> totals = leadership::totals;
-        levels.put(
-                process.gauge(CLUSTER_PREFIX + "nodes", "Nodes that are members."),
-                () -> totals.get().nodes());
-        levels.put(
-                process.gauge(CLUSTER_PREFIX + "nodes_ready", "Nodes that can be given models."),
-                () -> totals.get().readyNodes());
-        levels.put(process.gauge(CLUSTER_PREFIX + "memory_capacity_bytes", "The nodes' --memory, added up."), () ->
-                (double) totals.get().capacityBytes());
-        levels.put(process.gauge(CLUSTER_PREFIX + "memory_used_bytes", "What counts against that."), () ->
-                (double) totals.get().usedBytes());
-        levels.put(
-                process.gauge(CLUSTER_PREFIX + "models_loaded", "Model versions that some node has in memory."),
-                () -> totals.get().modelsLoaded());
-        levels.put(
-                process.gauge(CLUSTER_PREFIX + "copies", "Pairs of a model version and a node that holds it."),
-                () -> totals.get().replicas());
+        for (Total total : TOTALS) {
+            levels.put(
+                    process.gauge(CLUSTER_PREFIX + total.name, total.help),
+                    () -> total.value.applyAsDouble(leadership.totals()));
+        }
         scope = process.open();
         levels.forEach((gauge, level) -> gauge.watch(scope, level));
         telemetry.joinCluster(
-                CLUSTER_PREFIX, leadership::leads, () -> totals.get().modelsLoaded());
+                CLUSTER_PREFIX, leadership::leads, () -> leadership.totals().modelsLoaded());
     }
 
     public void forwarded(ForwardResult result) {

@@ -44,6 +44,7 @@ public final class LocalReplicas {
         /** This version may not be in the catalog yet. */
         final ModelVersion version;
 
+        final ClusterVersionView view;
         volatile @Nullable ContractDescriptor descriptor;
 
         @Nullable
@@ -54,6 +55,11 @@ public final class LocalReplicas {
 
         LocalReplica(ModelVersion version) {
             this.version = version;
+            this.view = new ClusterVersionView(version);
+        }
+
+        boolean isHeldAs(VersionKey key) {
+            return view.held().isPresent() && version.key().equals(key);
         }
     }
 
@@ -94,7 +100,7 @@ public final class LocalReplicas {
     /** Returns the version if this node holds it or, with {@code mayBeCold}, has it in its catalog; otherwise null. */
     public @Nullable ModelVersion find(VersionKey key, boolean mayBeCold) {
         LocalReplica known = held.get(key);
-        if (known != null && new ClusterVersionView(known.version).held().isPresent()) {
+        if (known != null && known.view.held().isPresent()) {
             return known.version;
         }
         return mayBeCold ? catalog.lookUp(key).orElse(null) : null;
@@ -121,7 +127,7 @@ public final class LocalReplicas {
 
     int loadedCount() {
         return (int) held.values().stream()
-                .filter(replica -> new ClusterVersionView(replica.version).contract() != null)
+                .filter(replica -> replica.view.contract() != null)
                 .count();
     }
 
@@ -132,13 +138,7 @@ public final class LocalReplicas {
         }
         for (VersionKey key : List.copyOf(dirty)) {
             dirty.remove(key);
-            LocalReplica known = held.computeIfPresent(
-                    key,
-                    (same, replica) ->
-                            new ClusterVersionView(replica.version).held().isPresent()
-                                            && replica.version.key().equals(key)
-                                    ? replica
-                                    : null);
+            LocalReplica known = held.computeIfPresent(key, (same, replica) -> replica.isHeldAs(key) ? replica : null);
             Optional<HeldReplica> holding = Optional.ofNullable(known).flatMap(this::describe);
             if (holding.isEmpty()) {
                 report.addGone(Envelope.write(key));
@@ -159,18 +159,14 @@ public final class LocalReplicas {
                 dirty.add(entry.getKey());
             }
             ClusterVersionView.Activity before = replica.activity;
-            ClusterVersionView.Activity activity =
-                    new ClusterVersionView(replica.version).activity().orElse(null);
+            ClusterVersionView.Activity activity = replica.view.activity().orElse(null);
             replica.activity = activity;
             boolean active = activity != null && (activity.busy() || !activity.equals(before));
             if (activity != null && (active || replica.wasActive || report.getFull())) {
-                double share = before == null
-                        ? 0
-                        : Math.max(0, activity.computedNanos() - before.computedNanos())
-                                / ((double) slots * (double) periodNanos);
-                double rate = before == null
-                        ? 0
-                        : Math.max(0, activity.requests() - before.requests()) * 1e9 / (double) periodNanos;
+                ClusterVersionView.Activity start = before == null ? activity : before;
+                double share = Math.max(0, activity.computedNanos() - start.computedNanos())
+                        / ((double) slots * (double) periodNanos);
+                double rate = Math.max(0, activity.requests() - start.requests()) * 1e9 / (double) periodNanos;
                 boolean waits = before != null
                         && activity.busy()
                         && Math.min(before.waitNanos(), activity.waitNanos()) > HOT_WAIT_NANOS;
@@ -193,7 +189,7 @@ public final class LocalReplicas {
             return false;
         }
         VersionFacts reported = replica.reported.getFacts();
-        Model model = new ClusterVersionView(replica.version).model();
+        Model model = replica.view.model();
         return reported.getBytes() != replica.version.meters().memoryBytes()
                 || reported.getPinned() != model.isPinned()
                 || !reported.getFramework().equals(model.framework());
@@ -202,7 +198,7 @@ public final class LocalReplicas {
     private Optional<HeldReplica> describe(LocalReplica replica) {
         ModelVersion version = replica.version;
         ContractDescriptor descriptor = descriptorOf(version);
-        return new ClusterVersionView(version)
+        return replica.view
                 .held()
                 .map(status -> HeldReplica.newBuilder()
                         .setFacts(factsOf(

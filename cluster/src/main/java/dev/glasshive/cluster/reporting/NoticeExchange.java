@@ -25,7 +25,6 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.stream.Stream;
 
 /**
  * Carries evictions and failures to the other nodes' event streams. Each node has one key in etcd, which each of its
@@ -143,11 +142,7 @@ public final class NoticeExchange {
             case EVICTED -> new ReplicaNotice.Evicted(notice.getWorker(), notice.getReason(), notice.getForModel());
             case BLAMED -> new ReplicaNotice.Blamed(notice.getReason());
             default ->
-                new ReplicaNotice.Failed(
-                        notice.getReason(),
-                        Stream.of(ModelState.values())
-                                .filter(state -> state.name().equals(notice.getState()))
-                                .findAny());
+                new ReplicaNotice.Failed(notice.getReason(), Envelope.byName(ModelState.class, notice.getState()));
         };
     }
 

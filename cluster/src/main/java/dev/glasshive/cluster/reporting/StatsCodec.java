@@ -1,10 +1,13 @@
 package dev.glasshive.cluster.reporting;
 
 import com.google.protobuf.ByteString;
+import dev.glasshive.cluster.protocol.Envelope;
+import dev.glasshive.cluster.protocol.StageTimes;
 import dev.glasshive.cluster.wire.NodeStatus;
 import dev.glasshive.cluster.wire.Tally;
 import dev.glasshive.cluster.wire.Testimony;
 import dev.glasshive.cluster.wire.TrendStep;
+import dev.glasshive.common.Text;
 import dev.glasshive.core.execution.queue.QueueBlocker;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
@@ -35,9 +38,6 @@ import java.util.stream.Stream;
  * @param epochMillis the current time on this node
  */
 record StatsCodec(int second, long epochMillis) {
-    private static final List<Stage> STAGES = Stream.of(Stage.values())
-            .sorted(Comparator.comparingInt(Stage::wireNumber))
-            .toList();
     private static final List<Outcome> OUTCOMES = Stream.of(Outcome.values())
             .sorted(Comparator.comparingInt(Outcome::wireNumber))
             .toList();
@@ -127,7 +127,8 @@ record StatsCodec(int second, long epochMillis) {
                 .setSlotHolder(stats.blocker().neighbour().orElse(""))
                 .setNeighbour(stats.neighbour());
         OUTCOMES.forEach(outcome -> message.addRequests(stats.requests().getOrDefault(outcome, 0L)));
-        STAGES.forEach(stage -> message.addStageSeconds(stats.stageSeconds().getOrDefault(stage, 0.0)));
+        StageTimes.BY_WIRE_NUMBER.forEach(
+                stage -> message.addStageSeconds(stats.stageSeconds().getOrDefault(stage, 0.0)));
         for (ModelStats.Span span : recent.spans()) {
             message.addSpansBuilder()
                     .setAgeSeconds(second - span.lastSecond())
@@ -139,7 +140,7 @@ record StatsCodec(int second, long epochMillis) {
                     .setAgeSeconds(second - slow.second())
                     .setId(slow.id())
                     .setSeconds((float) slow.seconds());
-            STAGES.forEach(stage -> sample.addStageSeconds(
+            StageTimes.BY_WIRE_NUMBER.forEach(stage -> sample.addStageSeconds(
                     slow.stageSeconds().getOrDefault(stage, 0.0).floatValue()));
         }
         for (RequestSamples.Failed failed : recent.failed()) {
@@ -187,9 +188,7 @@ record StatsCodec(int second, long epochMillis) {
                 message.getHistoryList().stream().flatMap(this::event).toList(),
                 message.getCopiesList().stream().map(StatsCodec::replica).toList(),
                 message.getHeld(),
-                new QueueBlocker(
-                        message.getDelayed(),
-                        Optional.of(message.getSlotHolder()).filter(name -> !name.isEmpty())),
+                new QueueBlocker(message.getDelayed(), Optional.ofNullable(Text.emptyToNull(message.getSlotHolder()))),
                 message.getNeighbour());
     }
 
@@ -202,7 +201,7 @@ record StatsCodec(int second, long epochMillis) {
     }
 
     private Stream<RequestSamples.Failed> failed(Testimony.Example sample) {
-        return named(Outcome.values(), sample.getOutcome())
+        return Envelope.byName(Outcome.class, sample.getOutcome()).stream()
                 .map(outcome -> new RequestSamples.Failed(
                         second - sample.getAgeSeconds(), sample.getId(), outcome, sample.getError()));
     }
@@ -214,7 +213,7 @@ record StatsCodec(int second, long epochMillis) {
     }
 
     private Stream<PlacementHistory.Event> event(Testimony.Happened event) {
-        return named(PlacementHistory.Kind.values(), event.getKind())
+        return Envelope.byName(PlacementHistory.Kind.class, event.getKind()).stream()
                 .map(kind -> new PlacementHistory.Event(
                         epochMillis - event.getAgeMillis(),
                         kind,
@@ -236,11 +235,6 @@ record StatsCodec(int second, long epochMillis) {
         return Stage.mapOf(stage -> stage.wireNumber() < seconds.size()
                 ? seconds.get(stage.wireNumber()).doubleValue()
                 : 0);
-    }
-
-    /** Returns the constant with that name, or nothing if this release does not have it. */
-    private static <E extends Enum<E>> Stream<E> named(E[] constants, String name) {
-        return Stream.of(constants).filter(constant -> constant.name().equals(name));
     }
 
     private static ByteString bytes(PackedStats stats) {

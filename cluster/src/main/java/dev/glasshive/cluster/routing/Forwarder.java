@@ -27,28 +27,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** Sends requests to the nodes that hold their models, and submits them again if such a node fails. */
-public final class Forwarder {
+public record Forwarder(
+        MemberList members, RoutingTable routes, LocalReplicas replicas, ClusterMetrics metrics, Timers timers) {
     private static final int MAX_FORWARDS = 5;
     /**
      * The holder's deadline is earlier by this much, or by a tenth of the time left if that is less, so that its reply
      * with the stage times arrives before the deadline here.
      */
     private static final long HEAD_START_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
-
-    private final MemberList members;
-    private final RoutingTable routes;
-    private final LocalReplicas replicas;
-    private final ClusterMetrics metrics;
-    private final Timers timers;
-
-    public Forwarder(
-            MemberList members, RoutingTable routes, LocalReplicas replicas, ClusterMetrics metrics, Timers timers) {
-        this.members = members;
-        this.routes = routes;
-        this.replicas = replicas;
-        this.metrics = metrics;
-        this.timers = timers;
-    }
 
     /**
      * Implements {@link ClusterPort#forward}. A version that is loaded here is forwarded only while its queue is

@@ -30,8 +30,13 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** Finds a node that holds a version, or has the leader choose one, and learns the version's contract from that node. */
-public final class ReplicaLocator {
+/**
+ * Finds a node that holds a version, or has the leader choose one, and learns the version's contract from that node.
+ *
+ * @param joined searches wait for this, so that a starting node does not load what the leader would place elsewhere
+ */
+public record ReplicaLocator(
+        MemberList members, RoutingTable routes, Catalog catalog, Etcd etcd, CompletableFuture<?> joined) {
     /** This is far longer than any load. If a node stops answering, its missed ping ends the wait much sooner. */
     private static final Duration TIMEOUT = Duration.ofMinutes(30);
 
@@ -41,22 +46,6 @@ public final class ReplicaLocator {
 
     private static final CompletableFuture<Optional<Signature>> LOAD_HERE =
             CompletableFuture.completedFuture(Optional.empty());
-
-    private final MemberList members;
-    private final RoutingTable routes;
-    private final Catalog catalog;
-    private final Etcd etcd;
-    private final CompletableFuture<?> joined;
-
-    /** Searches wait for {@code joined}, so that a starting node does not load what the leader would place elsewhere. */
-    public ReplicaLocator(
-            MemberList members, RoutingTable routes, Catalog catalog, Etcd etcd, CompletableFuture<?> joined) {
-        this.members = members;
-        this.routes = routes;
-        this.catalog = catalog;
-        this.etcd = etcd;
-        this.joined = joined;
-    }
 
     /** Implements {@link ClusterPort#locate}. If the cluster itself fails, the answer is to load the version here. */
     CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from, boolean failedHere) {
@@ -129,12 +118,10 @@ public final class ReplicaLocator {
                     .exceptionallyCompose(failure -> request.getFailedOnCount() > 0
                             ? CompletableFuture.completedFuture(0L)
                             : CompletableFuture.failedFuture(failure))
-                    .thenCompose(bytes -> leader.ask(
-                            NodeMethod.PLACE,
-                            request.setFacts(LocalReplicas.factsOf(version, from, bytes))
-                                    .build(),
-                            PlaceReply.parser(),
-                            TIMEOUT))
+                    .thenCompose(bytes -> {
+                        request.setFacts(LocalReplicas.factsOf(version, from, bytes));
+                        return leader.ask(NodeMethod.PLACE, request.build(), PlaceReply.parser(), TIMEOUT);
+                    })
                     .exceptionally(failure -> PlaceReply.getDefaultInstance())
                     .thenCompose(reply -> {
                         if (!reply.getUnplaceable().isEmpty()) {
@@ -151,44 +138,38 @@ public final class ReplicaLocator {
         }
 
         private CompletableFuture<Optional<Signature>> describe(NodeLink holder, DescribeRequest.Builder question) {
-            ReplicaId replica = new ReplicaId(holder.id(), key);
-            return holder.ask(
-                            NodeMethod.DESCRIBE,
-                            question.setKey(Envelope.write(key)).build(),
-                            Description.parser(),
-                            TIMEOUT)
-                    .thenApply(description -> {
-                        ContractDescriptor descriptor = ContractDescriptor.of(description);
-                        routes.update(
-                                replica,
-                                Optional.of(ReplicaRecord.newBuilder()
-                                        .setState(ReplicaRecord.State.LOADED)
-                                        .setContract(descriptor.digest())
-                                        .build()),
-                                descriptor);
-                        return Optional.of(descriptor.contract().signature());
-                    })
-                    .exceptionallyCompose(failure -> {
-                        if (!(failure.getCause() instanceof Refusal refusal)) {
-                            return retryWithout(holder);
-                        }
-                        boolean quarantined = refusal.outcome() == Outcome.QUARANTINED;
-                        routes.update(
-                                replica,
-                                Optional.of(ReplicaRecord.newBuilder()
-                                                .setState(ReplicaRecord.State.QUARANTINED)
-                                                .setReason(refusal.getMessage())
-                                                .build())
-                                        .filter(record -> quarantined),
-                                null);
-                        return switch (refusal.outcome()) {
-                            case QUARANTINED -> CompletableFuture.failedFuture(refusal);
-                            case LOAD_FAILED, UNPLACEABLE -> failedOn(holder, refusal);
-                            // A node that has not seen the files yet would be chosen again.
-                            case NOT_FOUND -> question.getMayLoad() ? LOAD_HERE : attempt();
-                            default -> retryWithout(holder);
-                        };
-                    });
+
+            DescribeRequest asked = question.setKey(Envelope.write(key)).build();
+            return holder.ask(NodeMethod.DESCRIBE, asked, Description.parser(), TIMEOUT)
+                    .thenApply(description -> onDescription(holder, ContractDescriptor.of(description)))
+                    .exceptionallyCompose(failure -> failure.getCause() instanceof Refusal refusal
+                            ? onRefusal(holder, refusal, asked.getMayLoad())
+                            : retryWithout(holder));
+        }
+
+        private Optional<Signature> onDescription(NodeLink holder, ContractDescriptor descriptor) {
+            ReplicaRecord loaded = ReplicaRecord.newBuilder()
+                    .setState(ReplicaRecord.State.LOADED)
+                    .setContract(descriptor.digest())
+                    .build();
+            routes.update(new ReplicaId(holder.id(), key), Optional.of(loaded), descriptor);
+            return Optional.of(descriptor.contract().signature());
+        }
+
+        private CompletableFuture<Optional<Signature>> onRefusal(NodeLink holder, Refusal refusal, boolean mayLoad) {
+            ReplicaRecord quarantined = ReplicaRecord.newBuilder()
+                    .setState(ReplicaRecord.State.QUARANTINED)
+                    .setReason(refusal.getMessage())
+                    .build();
+            boolean holds = refusal.outcome() == Outcome.QUARANTINED;
+            routes.update(new ReplicaId(holder.id(), key), holds ? Optional.of(quarantined) : Optional.empty(), null);
+            return switch (refusal.outcome()) {
+                case QUARANTINED -> CompletableFuture.failedFuture(refusal);
+                case LOAD_FAILED, UNPLACEABLE -> failedOn(holder, refusal);
+                // A node that has not seen the files yet would be chosen again.
+                case NOT_FOUND -> mayLoad ? LOAD_HERE : attempt();
+                default -> retryWithout(holder);
+            };
         }
 
         private CompletableFuture<Optional<Signature>> failedOn(NodeLink link, Refusal refusal) {
