@@ -15,15 +15,12 @@ import dev.glasshive.cluster.reporting.ClusterMetrics;
 import dev.glasshive.cluster.reporting.LocalReplicas;
 import dev.glasshive.cluster.reporting.NodeReporter;
 import dev.glasshive.cluster.reporting.NoticeExchange;
-import dev.glasshive.cluster.reporting.PeerBroadcaster;
 import dev.glasshive.cluster.reporting.PeerReports;
 import dev.glasshive.cluster.routing.ClusterFrameworkRelay;
 import dev.glasshive.cluster.routing.ClusterPortAdapter;
 import dev.glasshive.cluster.routing.Forwarder;
 import dev.glasshive.cluster.routing.ReplicaLocator;
 import dev.glasshive.cluster.routing.RoutingTable;
-import dev.glasshive.cluster.wire.Answer;
-import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ClusterSettings;
@@ -32,6 +29,8 @@ import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ClusterPort;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.placement.ScheduledPlacement;
+import dev.glasshive.core.observe.diagnosis.NodeSummary.ClusterRole;
+import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.tenant.FrameworkRelay;
@@ -47,10 +46,11 @@ import dev.glasshive.worker.link.Link;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import java.util.function.Function;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -80,7 +80,7 @@ public final class Cluster implements AutoCloseable {
     private final NoticeExchange notices;
     private final NodeService service;
     private final ClusterPort port;
-    private final PeerReports.Broadcaster broadcaster;
+    private final PeerReports peers;
     private final ClusterWatch watch;
     private final PrefixWatcher watcher;
     private volatile Timers.Alarm memberChecks = () -> {};
@@ -93,7 +93,8 @@ public final class Cluster implements AutoCloseable {
             Telemetry telemetry,
             Catalog catalog,
             Calls calls,
-            EventBus events) {}
+            EventBus events,
+            Executor background) {}
 
     /**
      * The parts of the server that answer the other nodes' calls.
@@ -104,7 +105,7 @@ public final class Cluster implements AutoCloseable {
             ScheduledPlacement placement,
             Registrar registrar,
             Frameworks frameworks,
-            Function<Question, CompletableFuture<Answer>> answers,
+            PeerQuery.Responder responder,
             BooleanSupplier impaired) {}
 
     /**
@@ -139,7 +140,9 @@ public final class Cluster implements AutoCloseable {
         reporter = new NodeReporter(members, replicas, timers, thread);
         notices = new NoticeExchange(id, etcd, lease, parts.catalog, parts.events);
         service = new NodeService(listener, parts.catalog, parts.calls, replicas, reporter, leadership);
-        broadcaster = new PeerBroadcaster(self, members, leadership, etcd, replicas);
+        Supplier<ClusterRole> role = () -> new ClusterRole(
+                self.address(), leadership.leads(), members.isLeaving(), etcd.isReachable(), replicas.loadedCount());
+        peers = new PeerReports(members, role, parts.telemetry.historyBudget(), timers, parts.background);
 
         RoutingTable routes = new RoutingTable(parts.catalog);
         ClusterMetrics metrics = new ClusterMetrics(parts.telemetry, leadership, etcd);
@@ -162,8 +165,8 @@ public final class Cluster implements AutoCloseable {
         return port;
     }
 
-    public PeerReports.Broadcaster broadcaster() {
-        return broadcaster;
+    public PeerQuery peers() {
+        return peers;
     }
 
     public FrameworkRelay frameworkRelay() {
@@ -176,7 +179,7 @@ public final class Cluster implements AutoCloseable {
             throw new SettingsException("this node cannot join the cluster: " + why);
         });
         leadership.prepare(services.placement::newScheduler);
-        service.serve(self.id(), services.registrar, services.frameworks, services.answers);
+        service.serve(self.id(), services.registrar, services.frameworks, peers.answerWith(services.responder));
         lease.start();
         reporter.start(() -> new NodeReporter.Health(
                 services.impaired.getAsBoolean() || !lease.isFresh(), services.placement.excessBytes()));

@@ -11,7 +11,6 @@ import dev.glasshive.api.rest.RestRoutes;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.cluster.Cluster;
-import dev.glasshive.cluster.reporting.PeerReports;
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
@@ -84,7 +83,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Calls calls;
     private final ServerState state;
     private final Optional<Cluster> cluster;
-    private final Optional<PeerReports> peerReports;
+
     private final Reports reports;
     private final EventBus events;
     private final DiagnosisService diagnosis;
@@ -123,7 +122,8 @@ public final class GlasshiveServer implements AutoCloseable {
         codecs = Threads.pool("codec", cores);
         calls = new Calls(
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
-        Cluster.Parts parts = new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events);
+        Cluster.Parts parts =
+                new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, background);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
         ClusterPort node = cluster.map(Cluster::port).orElse(ClusterPort.NONE);
         ModelEventPublisher publisher = new ModelEventPublisher(events, node);
@@ -162,9 +162,7 @@ public final class GlasshiveServer implements AutoCloseable {
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
         diagnosis = new DiagnosisService(catalog, telemetry, timers, node.nodeId(), placement::usedBytes, background);
-        peerReports = cluster.map(
-                nodes -> new PeerReports(nodes.broadcaster(), telemetry.historyBudget(), timers, background));
-        PeerQuery peers = peerReports.isPresent() ? peerReports.get() : PeerQuery.NONE;
+        PeerQuery peers = cluster.map(Cluster::peers).orElse(PeerQuery.NONE);
         ServerReport report = new ServerReport(workers, placement, models.watch, catalog, service, peers);
         reports = new Reports(report, diagnosis, models.frameworks, background);
         OpsRoutes routes =
@@ -278,7 +276,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 placement,
                 models.registrar,
                 models.frameworks,
-                peerReports.orElseThrow().answerWith(reports),
+                reports.responder(),
                 () -> workers.outage().isPresent() || !models.watch.fault().isEmpty()));
     }
 

@@ -27,7 +27,7 @@ record FrameworkRoutes(Frameworks frameworks, EventBus events, Reports reports, 
     void addTo(RouteTable routes) {
         routes.at("/api/v1/events").on(GET, this::streamEvents);
         routes.at("/api/v1/frameworks")
-                .on(GET, (exchange, body) -> reports.frameworks())
+                .on(GET, (exchange, body) -> reports.frameworkList())
                 .on(POST, this::call);
         routes.at("/api/v1/frameworks/{id}")
                 .on(DELETE, (exchange, body) -> Reply.emptyAfter(frameworks.remove(exchange.variable("{id}"))));

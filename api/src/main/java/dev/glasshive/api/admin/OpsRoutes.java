@@ -112,7 +112,7 @@ public final class OpsRoutes implements RequestHandler.Factory {
     private Reply snapshot() {
         return Reply.json(
                 200,
-                new FlatSnapshot(frameworks.list(), reports.server.workers().agentFigures()));
+                new FlatSnapshot(frameworks.list(), reports.server().workers().agentFigures()));
     }
 
     private static Reply scrape(HttpExchange exchange, Scraper scraper) {

@@ -6,14 +6,11 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.glasshive.api.http.Reply;
 import dev.glasshive.common.Json;
-import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.diagnosis.ClusterModelStats;
 import dev.glasshive.core.observe.diagnosis.Diagnosis;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.diagnosis.ModelRanking;
-import dev.glasshive.core.observe.diagnosis.NodeModelStats;
-import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.tenant.Framework;
@@ -22,24 +19,15 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The reports that cover the whole cluster. Each asks the peers, and adds their answers to this node's statistics. This
- * class also gives this node's answers when a peer makes a report.
+ * The reports that cover the whole cluster. Each asks the peers, and adds their answers to this node's statistics.
  */
-public final class Reports implements PeerQuery.Responder {
-    final ServerReport server;
-    private final DiagnosisService diagnoses;
-    private final Catalog catalog;
-    private final Frameworks frameworks;
-    private final PeerQuery peers;
-    private final Executor background;
-
+public record Reports(ServerReport server, DiagnosisService diagnoses, Frameworks frameworks, Executor background) {
     /** In a cluster, every report ends with the nodes that it lacks. */
     private record Body(
             @JsonUnwrapped Record report, @Nullable List<String> unansweredNodes) {}
@@ -59,30 +47,26 @@ public final class Reports implements PeerQuery.Responder {
             long eventBacklog,
             @JsonInclude(NON_EMPTY) String node) {}
 
-    public Reports(ServerReport server, DiagnosisService diagnoses, Frameworks frameworks, Executor background) {
-        this.server = server;
-        this.diagnoses = diagnoses;
-        this.catalog = server.catalog();
-        this.frameworks = frameworks;
-        this.peers = server.peers();
-        this.background = background;
+    /** Returns what this node needs to answer when a peer makes a report. */
+    public PeerQuery.Responder responder() {
+        return new PeerQuery.Responder(server::localSummary, diagnoses, this::localBacklogs);
     }
 
     CompletableFuture<Reply> status() {
-        return reply(peers.summaries(), server::status);
+        return reply(server.peers().summaries(), server::status);
     }
 
     CompletableFuture<Reply> workers() {
-        return reply(peers.summaries(), server::workerList);
+        return reply(server.peers().summaries(), server::workerList);
     }
 
     CompletableFuture<Reply> nodes() {
-        return reply(peers.summaries(), server::nodeList);
+        return reply(server.peers().summaries(), server::nodeList);
     }
 
     CompletableFuture<Reply> trend(Duration window) {
         return reply(
-                peers.trends(window),
+                server.peers().trends(window),
                 answers -> new Trend(
                         ServerTrend.STEP.toSeconds(),
                         diagnoses.trend(window, answers.byNode().values()).stream()
@@ -95,14 +79,14 @@ public final class Reports implements PeerQuery.Responder {
 
     CompletableFuture<Reply> ranking(ModelRanking.Query query) {
         return reply(
-                peers.usage(query.window(), query.search()),
+                server.peers().usage(query.window(), query.search()),
                 answers -> RankingReport.of(
                         query, diagnoses.rank(query, answers.byNode().values())));
     }
 
     CompletableFuture<Reply> model(String name, Duration window) {
-        ModelEntry model = catalog.entry(name);
-        return reply(peers.modelStats(name, window), answers -> {
+        ModelEntry model = server.catalog().entry(name);
+        return reply(server.peers().modelStats(name, window), answers -> {
             ClusterModelStats stats = diagnoses.merge(model, window, answers.byNode());
             Diagnosis diagnosis = diagnoses.explain(model, window, stats);
             return ModelReport.of(
@@ -110,8 +94,8 @@ public final class Reports implements PeerQuery.Responder {
         });
     }
 
-    CompletableFuture<Reply> frameworks() {
-        return reply(peers.backlogs(), answers -> {
+    CompletableFuture<Reply> frameworkList() {
+        return reply(server.peers().backlogs(), answers -> {
             Map<String, Long> backlogs = localBacklogs();
             answers.byNode().values().forEach(backlogs::putAll);
             return new FrameworkList(frameworks.list().stream()
@@ -127,28 +111,7 @@ public final class Reports implements PeerQuery.Responder {
         });
     }
 
-    @Override
-    public NodeSummary localSummary() {
-        return server.localSummary();
-    }
-
-    @Override
-    public List<ServerTrend.Point> localTrend(Duration window) {
-        return diagnoses.trend(window, List.of());
-    }
-
-    @Override
-    public List<PeerQuery.ModelUsage> localUsage(Duration window, String search) {
-        return diagnoses.usage(window, search);
-    }
-
-    @Override
-    public Optional<NodeModelStats> localModelStats(String name, Duration window) {
-        return catalog.has(name) ? Optional.of(diagnoses.modelStats(catalog.entry(name), window)) : Optional.empty();
-    }
-
-    @Override
-    public Map<String, Long> localBacklogs() {
+    private Map<String, Long> localBacklogs() {
         Map<String, Long> backlogs = new HashMap<>();
         frameworks.list().stream()
                 .filter(Framework::isSubscribed)
@@ -162,7 +125,8 @@ public final class Reports implements PeerQuery.Responder {
                 answers -> Reply.json(
                         200,
                         Json.of(new Body(
-                                report.apply(answers), peers.nodeId().isEmpty() ? null : answers.unanswered()))),
+                                report.apply(answers),
+                                server.peers().nodeId().isEmpty() ? null : answers.unanswered()))),
                 background);
     }
 }

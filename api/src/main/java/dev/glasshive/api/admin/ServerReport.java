@@ -2,7 +2,6 @@ package dev.glasshive.api.admin;
 
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.util.RawValue;
@@ -98,7 +97,7 @@ public record ServerReport(
                 placement.capacityBytes(),
                 placement.figures(),
                 workers.statuses().stream()
-                        .map(worker -> new String(Json.bytes(Json.of(workerRow(worker))), UTF_8))
+                        .map(worker -> Json.text(workerRow(worker)))
                         .toList());
     }
 

@@ -125,7 +125,7 @@ public final class LocalReplicas {
         return descriptor;
     }
 
-    int loadedCount() {
+    public int loadedCount() {
         return (int) held.values().stream()
                 .filter(replica -> replica.view.contract() != null)
                 .count();

@@ -1,11 +1,15 @@
 package dev.glasshive.cluster.reporting;
 
+import dev.glasshive.cluster.membership.MemberList;
+import dev.glasshive.cluster.membership.NodeLink;
+import dev.glasshive.cluster.protocol.NodeMethod;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.cluster.wire.Question.Subject;
 import dev.glasshive.core.observe.diagnosis.NodeModelStats;
 import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
+import dev.glasshive.core.observe.diagnosis.PeerQuery.Answers;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.request.Refusal;
@@ -14,45 +18,37 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * Carries the questions of a {@link PeerQuery} to the other nodes, and answers theirs. An answer may list 100,000 models,
  * so answers are made and converted on the background executor.
+ *
+ * @param roles gives this node's present role in the cluster
  */
-public final class PeerReports implements PeerQuery {
-    private final Broadcaster cluster;
-    private final HistoryBudget budget;
-    private final Clock clock;
-    private final Executor background;
-
-    /** This node's connection to the rest of the cluster. */
-    public interface Broadcaster {
-        String nodeId();
-
-        NodeSummary.ClusterRole role();
-
-        /** Sends the question to every other node. The future never fails. */
-        CompletableFuture<Answers<Answer>> ask(Question question);
-    }
-
-    public PeerReports(Broadcaster cluster, HistoryBudget budget, Clock clock, Executor background) {
-        this.cluster = cluster;
-        this.budget = budget;
-        this.clock = clock;
-        this.background = background;
-    }
+public record PeerReports(
+        MemberList members,
+        Supplier<NodeSummary.ClusterRole> roles,
+        HistoryBudget budget,
+        Clock clock,
+        Executor background)
+        implements PeerQuery {
+    private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
     @Override
     public String nodeId() {
-        return cluster.nodeId();
+        return members.selfId();
     }
 
     @Override
     public NodeSummary.ClusterRole role() {
-        return cluster.role();
+        return roles.get();
     }
 
     @Override
@@ -95,14 +91,16 @@ public final class PeerReports implements PeerQuery {
         String name = question.getName();
         Answer.Builder answer = Answer.newBuilder();
         switch (question.getSubject()) {
-            case STATUS -> answer.setStatus(StatsCodec.encode(local.localSummary()));
-            case TREND -> answer.addAllTrend(StatsCodec.encodeTrend(local.localTrend(window)));
+            case STATUS -> answer.setStatus(StatsCodec.encode(local.summary().get()));
+            case TREND ->
+                answer.addAllTrend(StatsCodec.encodeTrend(local.diagnoses().trend(window, List.of())));
             case RANKING ->
-                local.localUsage(window, name).forEach(usage -> answer.addTallies(StatsCodec.encode(usage)));
+                local.diagnoses().usage(window, name).forEach(usage -> answer.addTallies(StatsCodec.encode(usage)));
             case MODEL ->
-                local.localModelStats(name, window)
+                local.diagnoses()
+                        .modelStats(name, window)
                         .ifPresent(stats -> answer.setTestimony(codec().encode(name, stats)));
-            case FRAMEWORKS -> answer.putAllBacklogs(local.localBacklogs());
+            case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
             // An empty answer would pass for zeros. After a refusal, the asking node lists this one as unanswered.
             default -> throw Refusal.invalid("this node does not know the question");
         }
@@ -116,12 +114,23 @@ public final class PeerReports implements PeerQuery {
                 .setWindowSeconds(window.toSeconds())
                 .setName(name)
                 .build();
-        return cluster.ask(question)
-                .thenApplyAsync(
-                        answers -> {
+        Map<String, Answer> answers = new ConcurrentSkipListMap<>();
+        Set<String> unanswered = new ConcurrentSkipListSet<>();
+        members.others().forEach(link -> unanswered.add(link.id()));
+        CompletableFuture<?>[] calls = members.others()
+                .filter(NodeLink::isUsable)
+                .map(link -> link.ask(NodeMethod.ASK, question, Answer.parser(), TIMEOUT)
+                        .thenAccept(answer -> {
+                            answers.put(link.id(), answer);
+                            unanswered.remove(link.id());
+                        }))
+                .toArray(CompletableFuture<?>[]::new);
+        return CompletableFuture.allOf(calls)
+                .handleAsync(
+                        (all, failure) -> {
                             Map<String, T> byNode = new LinkedHashMap<>();
-                            answers.byNode().forEach((node, answer) -> byNode.put(node, decode.apply(answer)));
-                            return new Answers<>(byNode, answers.unanswered());
+                            answers.forEach((node, answer) -> byNode.put(node, decode.apply(answer)));
+                            return new Answers<>(byNode, List.copyOf(unanswered));
                         },
                         background);
     }

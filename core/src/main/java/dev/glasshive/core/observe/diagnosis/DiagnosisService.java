@@ -99,14 +99,16 @@ public final class DiagnosisService implements AutoCloseable {
         return Diagnosis.of(Evidence.gather(model, stats, neighbour, timeOf(from)), window);
     }
 
-    /** Returns this node's part of a peer's explanation. */
-    public NodeModelStats modelStats(ModelEntry model, Duration window) {
+    /** Returns this node's part of a peer's explanation, or empty if this node does not know the model. */
+    public Optional<NodeModelStats> modelStats(String name, Duration window) {
+        if (!catalog.has(name)) {
+            return Optional.empty();
+        }
+        ModelEntry model = catalog.entry(name);
         int from = budget.windowStart(window);
-        return NodeModelStats.of(
-                model,
-                from,
-                timers.nanoTime(),
-                () -> NeighbourCheck.culprit(model, catalog.entries(), from).orElse(""));
+        Supplier<String> neighbour =
+                () -> NeighbourCheck.culprit(model, catalog.entries(), from).orElse("");
+        return Optional.of(NodeModelStats.of(model, from, timers.nanoTime(), neighbour));
     }
 
     /** Adds the peers' steps to this node's. The nodes' clocks differ, so steps are matched from the newest backwards. */

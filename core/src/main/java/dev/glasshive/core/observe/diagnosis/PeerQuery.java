@@ -5,8 +5,8 @@ import dev.glasshive.core.observe.history.ServerTrend;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /**
  * Asks the other nodes for their parts of a report. A node that fails to answer is listed, and does not fail the future.
@@ -21,19 +21,8 @@ public interface PeerQuery {
     /** One model's row of a ranking, on one node. It is packed, because a node may report 100,000 models at once. */
     record ModelUsage(String name, PackedStats stats, ModelGauges gauges) {}
 
-    /** Gives this node's answers to the same questions from its peers. The methods may take long. */
-    interface Responder {
-        NodeSummary localSummary();
-
-        List<ServerTrend.Point> localTrend(Duration window);
-
-        List<ModelUsage> localUsage(Duration window, String search);
-
-        /** Returns empty if this node does not know the model. */
-        Optional<NodeModelStats> localModelStats(String name, Duration window);
-
-        Map<String, Long> localBacklogs();
-    }
+    /** The sources of this node's answers to the same questions from its peers. Reading them may take long. */
+    record Responder(Supplier<NodeSummary> summary, DiagnosisService diagnoses, Supplier<Map<String, Long>> backlogs) {}
 
     /** Returns this node's id, which is empty outside a cluster. */
     default String nodeId() {
