@@ -58,6 +58,27 @@ class ArchitectureTest {
                 .check(CODE);
     }
 
+    /** Maven enforces this too, but only until someone adds a dependency. */
+    @ParameterizedTest
+    @CsvSource({
+        "common, worker core api cluster server inference",
+        "worker, core api cluster server",
+        "core, api cluster server",
+        "api, cluster server",
+        "cluster, api server"
+    })
+    void aModuleKnowsNothingAboveOrBesideIt(String module, String others) {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.glasshive." + module + "..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(Stream.of(others.split(" "))
+                        .map(other -> "dev.glasshive." + other + "..")
+                        .toArray(String[]::new))
+                .check(CODE);
+    }
+
     /** Maven keeps the modules apart, but Netty reaches these through {@code rpc}. */
     @Test
     void onlyTheApiModuleKnowsHttpAndGrpc() {

@@ -53,6 +53,8 @@ class VersionLabelTest extends ServerTestBase {
         declare("v1.0.5", 1).withFile("m/v1.0.5/model.onnx", "junk").load("m");
 
         assertThat(index()).containsExactly("v1.0.5 UNAVAILABLE", "v1.1.0 READY", "v1.2.0 READY");
+        assertThat(server.report("m").path("history").findValuesAsText("version"))
+                .containsOnly("v1.1.0", "v1.2.0");
         assertThat(server.rest.infer("m/versions/v1.1.0", row(1)).data()).isEqualTo("[2.0]");
     }
 

@@ -114,7 +114,7 @@ record ModelReport(
         return new HistoryRow(
                 Instant.ofEpochMilli(event.epochMillis()).toString(),
                 Text.lowerCase(event.kind()),
-                Long.toString(event.version()),
+                event.version(),
                 entry.node(),
                 event.worker() < 0 ? null : event.worker(),
                 event.reason(),

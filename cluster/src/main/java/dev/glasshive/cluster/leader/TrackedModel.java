@@ -51,6 +51,11 @@ final class TrackedModel implements Model {
     }
 
     @Override
+    public String versionLabel() {
+        return facts.getKey().getVersion();
+    }
+
+    @Override
     public String type() {
         return facts.getType();
     }

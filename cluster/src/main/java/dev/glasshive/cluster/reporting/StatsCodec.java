@@ -21,6 +21,7 @@ import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
+import dev.glasshive.core.repository.Repository;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -151,10 +152,12 @@ record StatsCodec(int second, long epochMillis) {
                     .setError(failed.error());
         }
         for (PlacementHistory.Event event : stats.history()) {
+            long number = Repository.parseVersion(event.version()).orElse(0);
             message.addHistoryBuilder()
                     .setAgeMillis(epochMillis - event.epochMillis())
                     .setKind(event.kind().name())
-                    .setVersion(event.version())
+                    .setVersion(number)
+                    .setLabel(event.version().equals(Long.toString(number)) ? "" : event.version())
                     .setWorker(event.worker())
                     .setReason(event.reason())
                     .setForModel(event.forModel());
@@ -217,7 +220,7 @@ record StatsCodec(int second, long epochMillis) {
                 .map(kind -> new PlacementHistory.Event(
                         epochMillis - event.getAgeMillis(),
                         kind,
-                        event.getVersion(),
+                        event.getLabel().isEmpty() ? Long.toString(event.getVersion()) : event.getLabel(),
                         event.getWorker(),
                         event.getReason(),
                         event.getForModel()));

@@ -6,7 +6,13 @@ import java.util.Optional;
 public interface Model {
     String name();
 
+    /** For a version whose label is not a number, such as {@code v1.2.0}, this is arbitrary and differs between nodes. */
     long version();
+
+    /** The version as callers spell it, which identifies it within its model. */
+    default String versionLabel() {
+        return Long.toString(version());
+    }
 
     /** The {@code type} in its settings. */
     String type();

@@ -186,7 +186,7 @@ public final class ModelVersion {
 
     /** {@code worker} is negative if the entry is not about one. */
     void addHistory(PlacementHistory.Kind kind, int worker, String reason) {
-        entry.history().add(kind, source().version(), worker, reason, "");
+        entry.history().add(kind, key.version(), worker, reason, "");
     }
 
     long nanoTime() {

@@ -174,7 +174,7 @@ public final class ReplicaLoader {
             publisher.happenedHere(version, new ReplicaNotice.Evicted(worker, reason, forModel));
             version.entry
                     .history()
-                    .add(PlacementHistory.Kind.EVICTED, version.source().version(), worker, reason, forModel);
+                    .add(PlacementHistory.Kind.EVICTED, version.key().version(), worker, reason, forModel);
         }
 
         @Override

@@ -41,6 +41,11 @@ final class SchedulerModel implements Model {
     }
 
     @Override
+    public String versionLabel() {
+        return version.key().version();
+    }
+
+    @Override
     public String framework() {
         return version.entry.framework();
     }

@@ -41,7 +41,7 @@ public final class PlacementHistory {
      * @param worker negative if the entry is not about a worker
      * @param forModel the model that needed the room; empty if none did
      */
-    public record Event(long epochMillis, Kind kind, long version, int worker, String reason, String forModel) {}
+    public record Event(long epochMillis, Kind kind, String version, int worker, String reason, String forModel) {}
 
     public PlacementHistory(Clock clock) {
         this.clock = clock;
@@ -49,12 +49,12 @@ public final class PlacementHistory {
 
     /** {@code forWhom} is as for {@link Occupant#evict}. */
     public static String reasonForEvicting(Optional<Model> forWhom) {
-        return forWhom.map(
-                        other -> "room was needed for version " + other.version() + " of " + Text.quote(other.name()))
+        return forWhom.map(other ->
+                        "room was needed for version " + other.versionLabel() + " of " + Text.quote(other.name()))
                 .orElse("the models took more memory than expected");
     }
 
-    public synchronized void add(Kind kind, long version, int worker, String reason, String forModel) {
+    public synchronized void add(Kind kind, String version, int worker, String reason, String forModel) {
         if (events == null) {
             events = new ArrayDeque<>(2);
         } else if (events.size() == MAX_EVENTS) {

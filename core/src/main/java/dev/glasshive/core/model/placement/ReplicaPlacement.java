@@ -121,7 +121,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
         order.history()
                 .add(
                         PlacementHistory.Kind.PLACED,
-                        order.source().version(),
+                        order.source().versionName(),
                         id,
                         switch (order.need()) {
                             case FIRST ->
