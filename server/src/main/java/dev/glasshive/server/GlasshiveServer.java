@@ -64,7 +64,7 @@ public final class GlasshiveServer implements AutoCloseable {
     /** How long finished replies get to reach slow readers at shutdown. */
     private static final Duration FLUSH_GRACE = Duration.ofSeconds(5);
 
-    /** Apart from --max-buffered, so that full buffers keep no operator out. */
+    /** The operations port has buffers of its own, so that it answers while --max-buffered is used up. */
     private static final long OPS_BUFFERED = 16 << 20;
 
     final ModelServices models;
@@ -95,7 +95,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final StartupPins pins = new StartupPins();
     private Ports ports = new Ports(0, 0, 0);
 
-    /** The numbers on which a server listens. */
+    /** The port numbers on which a server listens. */
     public record Ports(int http, int grpc, int ops) {}
 
     private interface Listener {

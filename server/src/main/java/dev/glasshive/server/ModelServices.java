@@ -33,9 +33,9 @@ final class ModelServices implements AutoCloseable {
     final Frameworks frameworks;
     private final Store store;
 
-    /** Its backlog is a look, and a step for each change that has its turn. */
+    /** Reads the repository. Its backlog is one scan, and one step for each model that is being changed. */
     private final ExecutorService repositoryThreads = Threads.pool("repository", 2);
-    /** Apart from those, so that vmodels can be changed while the repository hangs. Its backlog is a step for each. */
+    /** A thread of its own, so that vmodels can be changed while the repository hangs. Its backlog is one step for each vmodel. */
     private final ExecutorService vmodelThread = Threads.pool("vmodels", 1);
 
     /** Its backlog is a step for each open connection. */

@@ -38,7 +38,7 @@ public final class RepositoryCheck implements AutoCloseable {
                 .toList();
     }
 
-    /** Of files that are not used. */
+    /** The warnings about files in the repository that are not used. */
     public List<String> notices() {
         return server.models.repository.warnings();
     }

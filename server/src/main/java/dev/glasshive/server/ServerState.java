@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 record ServerState(Store store, VModelReferences references, Optional<Etcd> etcd) implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ServerState.class);
 
-    /** Throws a {@link StoreException} or a {@link SettingsException} if it is another server's, or cannot be used. */
+    /** Throws a {@link StoreException} or a {@link SettingsException} if another server has the state, or it cannot be used. */
     static ServerState open(ServerSettings settings, Timers timers) {
         VModelReferences references = new VModelReferences();
         if (settings.cluster().isEmpty()) {

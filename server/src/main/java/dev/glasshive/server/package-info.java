@@ -1,4 +1,4 @@
-/** The model server. Internal, as is every package below: no promise is made of their API. */
+/** Puts a server together from the other modules. Like theirs, its Java API is internal and not promised. */
 @NullMarked
 package dev.glasshive.server;
 

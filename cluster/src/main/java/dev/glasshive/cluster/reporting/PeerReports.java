@@ -67,13 +67,14 @@ public record PeerReports(
                 Subject.RANKING,
                 window,
                 search,
-                answer ->
-                        answer.getTalliesList().stream().map(StatsCodec::decode).toList());
+                answer -> answer.getSummariesList().stream()
+                        .map(StatsCodec::decode)
+                        .toList());
     }
 
     @Override
     public CompletableFuture<Answers<NodeModelStats>> modelStats(String name, Duration window) {
-        return ask(Subject.MODEL, window, name, answer -> codec().decode(answer.getTestimony()));
+        return ask(Subject.MODEL, window, name, answer -> codec().decode(answer.getDetail()));
     }
 
     @Override
@@ -95,11 +96,11 @@ public record PeerReports(
             case TREND ->
                 answer.addAllTrend(StatsCodec.encodeTrend(local.diagnoses().trend(window, List.of())));
             case RANKING ->
-                local.diagnoses().usage(window, name).forEach(usage -> answer.addTallies(StatsCodec.encode(usage)));
+                local.diagnoses().usage(window, name).forEach(usage -> answer.addSummaries(StatsCodec.encode(usage)));
             case MODEL ->
                 local.diagnoses()
                         .modelStats(name, window)
-                        .ifPresent(stats -> answer.setTestimony(codec().encode(name, stats)));
+                        .ifPresent(stats -> answer.setDetail(codec().encode(name, stats)));
             case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
             // An empty answer would pass for zeros. After a refusal, the asking node lists this one as unanswered.
             default -> throw Refusal.invalid("this node does not know the question");

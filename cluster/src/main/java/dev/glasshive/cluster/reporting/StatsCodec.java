@@ -3,9 +3,9 @@ package dev.glasshive.cluster.reporting;
 import com.google.protobuf.ByteString;
 import dev.glasshive.cluster.protocol.Envelope;
 import dev.glasshive.cluster.protocol.StageTimes;
+import dev.glasshive.cluster.wire.ModelDetail;
+import dev.glasshive.cluster.wire.ModelSummary;
 import dev.glasshive.cluster.wire.NodeStatus;
-import dev.glasshive.cluster.wire.Tally;
-import dev.glasshive.cluster.wire.Testimony;
 import dev.glasshive.cluster.wire.TrendStep;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.execution.queue.QueueBlocker;
@@ -101,8 +101,8 @@ record StatsCodec(int second, long epochMillis) {
         return points;
     }
 
-    static Tally encode(ModelUsage usage) {
-        return Tally.newBuilder()
+    static ModelSummary encode(ModelUsage usage) {
+        return ModelSummary.newBuilder()
                 .setName(usage.name())
                 .setFigures(bytes(usage.stats()))
                 .setWaiting(usage.gauges().waiting())
@@ -111,16 +111,16 @@ record StatsCodec(int second, long epochMillis) {
                 .build();
     }
 
-    static ModelUsage decode(Tally usage) {
+    static ModelUsage decode(ModelSummary usage) {
         return new ModelUsage(
                 usage.getName(),
                 packed(usage.getFigures()),
                 new ModelGauges(usage.getWaiting(), usage.getOldestWaitNanos(), usage.getMemoryBytes()));
     }
 
-    Testimony encode(String name, NodeModelStats stats) {
+    ModelDetail encode(String name, NodeModelStats stats) {
         ModelStats.Snapshot recent = stats.recent();
-        Testimony.Builder message = Testimony.newBuilder()
+        ModelDetail.Builder message = ModelDetail.newBuilder()
                 .setNow(encode(new ModelUsage(name, PackedStats.of(recent.now()), stats.gauges())))
                 .setBefore(bytes(PackedStats.of(recent.before())))
                 .setHeld(stats.schedulerObjection())
@@ -137,7 +137,7 @@ record StatsCodec(int second, long epochMillis) {
                     .setFigures(bytes(PackedStats.of(span.stats())));
         }
         for (RequestSamples.Slow slow : recent.slow()) {
-            Testimony.Example.Builder sample = message.addSlowBuilder()
+            ModelDetail.Example.Builder sample = message.addSlowBuilder()
                     .setAgeSeconds(second - slow.second())
                     .setId(slow.id())
                     .setSeconds((float) slow.seconds());
@@ -163,7 +163,7 @@ record StatsCodec(int second, long epochMillis) {
                     .setForModel(event.forModel());
         }
         for (NodeModelStats.LoadedVersion replica : stats.replicas()) {
-            message.addCopiesBuilder()
+            message.addReplicasBuilder()
                     .setVersion(replica.version())
                     .addAllWorkers(replica.workers())
                     .setMemoryBytes(replica.memoryBytes())
@@ -173,7 +173,7 @@ record StatsCodec(int second, long epochMillis) {
         return message.build();
     }
 
-    NodeModelStats decode(Testimony message) {
+    NodeModelStats decode(ModelDetail message) {
         ModelUsage now = decode(message.getNow());
         return new NodeModelStats(
                 new ModelStats.Snapshot(
@@ -189,13 +189,13 @@ record StatsCodec(int second, long epochMillis) {
                                 outcome -> outcome, outcome -> message.getRequests(outcome.wireNumber()))),
                 byStage(message.getStageSecondsList()),
                 message.getHistoryList().stream().flatMap(this::event).toList(),
-                message.getCopiesList().stream().map(StatsCodec::replica).toList(),
+                message.getReplicasList().stream().map(StatsCodec::replica).toList(),
                 message.getHeld(),
                 new QueueBlocker(message.getDelayed(), Optional.ofNullable(Text.emptyToNull(message.getSlotHolder()))),
                 message.getNeighbour());
     }
 
-    private RequestSamples.Slow slow(Testimony.Example sample) {
+    private RequestSamples.Slow slow(ModelDetail.Example sample) {
         return new RequestSamples.Slow(
                 second - sample.getAgeSeconds(),
                 sample.getId(),
@@ -203,19 +203,19 @@ record StatsCodec(int second, long epochMillis) {
                 byStage(sample.getStageSecondsList()));
     }
 
-    private Stream<RequestSamples.Failed> failed(Testimony.Example sample) {
+    private Stream<RequestSamples.Failed> failed(ModelDetail.Example sample) {
         return Envelope.byName(Outcome.class, sample.getOutcome()).stream()
                 .map(outcome -> new RequestSamples.Failed(
                         second - sample.getAgeSeconds(), sample.getId(), outcome, sample.getError()));
     }
 
-    private ModelStats.Span span(Testimony.Span span) {
+    private ModelStats.Span span(ModelDetail.Span span) {
         int last = second - span.getAgeSeconds();
         WindowStats stats = packed(span.getFigures()).unpack();
         return new ModelStats.Span(last - span.getSeconds() + 1, last, stats);
     }
 
-    private Stream<PlacementHistory.Event> event(Testimony.Happened event) {
+    private Stream<PlacementHistory.Event> event(ModelDetail.HistoryEvent event) {
         return Envelope.byName(PlacementHistory.Kind.class, event.getKind()).stream()
                 .map(kind -> new PlacementHistory.Event(
                         epochMillis - event.getAgeMillis(),
@@ -226,7 +226,7 @@ record StatsCodec(int second, long epochMillis) {
                         event.getForModel()));
     }
 
-    private static NodeModelStats.LoadedVersion replica(Testimony.Held replica) {
+    private static NodeModelStats.LoadedVersion replica(ModelDetail.Replica replica) {
         return new NodeModelStats.LoadedVersion(
                 replica.getVersion(),
                 replica.getWorkersList(),

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.glasshive.cluster.wire.Answer;
+import dev.glasshive.cluster.wire.ModelDetail;
 import dev.glasshive.cluster.wire.NodeStatus;
-import dev.glasshive.cluster.wire.Testimony;
 import dev.glasshive.cluster.wire.TrendStep;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
@@ -59,7 +59,7 @@ class StatsCodecTest {
     @Test
     void theSameStatisticsAreWrittenAsTheSameBytes() throws InvalidProtocolBufferException {
         Answer answer = Answer.newBuilder()
-                .setTestimony(codec.encode("one", codec.decode(released())))
+                .setDetail(codec.encode("one", codec.decode(released())))
                 .build();
 
         assertThat(HexFormat.of().formatHex(answer.toByteArray())).isEqualTo(RELEASED_ANSWER);
@@ -67,13 +67,13 @@ class StatsCodecTest {
 
     @Test
     void replicasAndQueuesSurviveARoundTrip() throws InvalidProtocolBufferException {
-        Testimony.Builder message = released().toBuilder()
+        ModelDetail.Builder message = released().toBuilder()
                 .setHeld("full")
                 .setDelayed(true)
                 .setSlotHolder("a")
                 .setNeighbour("b");
         message.getNowBuilder().setWaiting(1).setOldestWaitNanos(2).setMemoryBytes(3);
-        message.addCopiesBuilder()
+        message.addReplicasBuilder()
                 .setVersion("v1")
                 .addWorkers(4)
                 .setMemoryBytes(5)
@@ -85,7 +85,7 @@ class StatsCodecTest {
 
     @Test
     void whatALaterReleaseAddsIsSkipped() throws InvalidProtocolBufferException {
-        Testimony.Builder later = released().toBuilder().addRequests(7).addStageSeconds(7);
+        ModelDetail.Builder later = released().toBuilder().addRequests(7).addStageSeconds(7);
         later.getSlowBuilder(0).addStageSeconds(7);
         later.addFailedBuilder().setOutcome("NOT_YET_INVENTED");
         later.addHistoryBuilder().setKind("NOT_YET_INVENTED");
@@ -95,7 +95,7 @@ class StatsCodecTest {
 
     @Test
     void aNodeThatDoesNotKnowTheModelAddsNothing() {
-        NodeModelStats stats = codec.decode(Testimony.getDefaultInstance());
+        NodeModelStats stats = codec.decode(ModelDetail.getDefaultInstance());
 
         assertThat(stats.requests()).isEmpty();
         assertThat(stats.stageSeconds().values()).containsOnly(0.0);
@@ -132,7 +132,7 @@ class StatsCodecTest {
         assertThat(StatsCodec.encode(StatsCodec.decode(message))).isEqualTo(message);
     }
 
-    private static Testimony released() throws InvalidProtocolBufferException {
-        return Answer.parseFrom(HexFormat.of().parseHex(RELEASED_ANSWER)).getTestimony();
+    private static ModelDetail released() throws InvalidProtocolBufferException {
+        return Answer.parseFrom(HexFormat.of().parseHex(RELEASED_ANSWER)).getDetail();
     }
 }
