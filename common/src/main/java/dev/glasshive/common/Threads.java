@@ -36,7 +36,7 @@ public final class Threads {
         return measured(job, unmeasuredPool(job, threads));
     }
 
-    /** For a caller that changes the pool's core size. It hands tasks to the pool through {@link #measured}. */
+    /** For a worker process, whose pools nobody scrapes, or for a caller that resizes the pool and wraps it in {@link #measured}. */
     public static ThreadPoolExecutor unmeasuredPool(String job, int threads) {
         ThreadPoolExecutor pool = new ThreadPoolExecutor(
                 threads,

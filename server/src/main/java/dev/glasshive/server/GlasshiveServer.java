@@ -125,6 +125,11 @@ public final class GlasshiveServer implements AutoCloseable {
         Cluster.Parts parts =
                 new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, background);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
+        workers = processes == 0
+                ? new LocalWorker(runtimes, settings, placement, telemetry.merger(), timers)
+                : new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
+        // They start while the rest is put together.
+        workersStarted = workers.start();
         ClusterPort node = cluster.map(Cluster::port).orElse(ClusterPort.NONE);
         ModelEventPublisher publisher = new ModelEventPublisher(events, node);
         LoadedVersion.Limits size =
@@ -134,11 +139,6 @@ public final class GlasshiveServer implements AutoCloseable {
         ModelEntry.Factory entries = new ModelEntry.Factory(timers, node, telemetry, effects, pins);
         FrameworkRelay relay = cluster.map(Cluster::frameworkRelay).orElse(FrameworkRelay.NONE);
         models = new ModelServices(settings, catalog, entries, events, state, relay);
-        workers = processes == 0
-                ? new LocalWorker(runtimes, settings, placement, telemetry.merger(), timers)
-                : new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
-        // They start while the rest is put together.
-        workersStarted = workers.start();
         telemetry.routeRuntimeMetrics(catalog::attributionOf);
         service = new InferenceService(
                 catalog,

@@ -45,7 +45,7 @@ final class ModelService {
     /** The server sends no more loads at once than this pool has threads. */
     private final ExecutorService loaders;
 
-    private final ExecutorService closer = Threads.pool("unload", 1);
+    private final ExecutorService closer = Threads.unmeasuredPool("unload", 1);
 
     /** A loaded model, and the warnings that will go out with its next reply. */
     private record LoadedReplica(ModelHost.Hosted hosted, Queue<String> warnings) {}
@@ -54,7 +54,7 @@ final class ModelService {
         this.host = host;
         this.maxOutputBytes = arguments.maxBuffered();
         this.timers = timers;
-        this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(arguments.slots()));
+        this.loaders = Threads.unmeasuredPool("load", ModelHost.loadsAtOnce(arguments.slots()));
     }
 
     long excessBytes() {
