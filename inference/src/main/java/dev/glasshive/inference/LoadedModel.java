@@ -3,6 +3,7 @@ package dev.glasshive.inference;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** A model in memory. Several threads may run it at once. */
 public interface LoadedModel extends AutoCloseable {
@@ -14,6 +15,19 @@ public interface LoadedModel extends AutoCloseable {
 
     /** The files besides the model's own from which it was loaded, such as external weights. */
     List<Path> dataFiles();
+
+    /** The memory that it takes, if the runtime knows that exactly. Otherwise the process's growth is measured. */
+    default OptionalLong memoryBytes() {
+        return OptionalLong.empty();
+    }
+
+    /**
+     * The longest that a run of this request should take on a usual core, if that is known beforehand. A short run in the
+     * server then takes place on the thread that has read the request.
+     */
+    default OptionalLong boundNanos(InferenceRequest request) {
+        return OptionalLong.empty();
+    }
 
     /**
      * Runs the model on the calling thread.

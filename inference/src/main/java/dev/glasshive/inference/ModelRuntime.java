@@ -2,17 +2,23 @@ package dev.glasshive.inference;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Loads models of one format. Called from several threads at once.
  *
  * <p>Each worker process makes its own through the class's public constructor without arguments. The server's is
- * started only if it has no workers, so {@link #platform}, {@link #metrics} and {@link #inspect} must work without
- * {@link #start}.
+ * started only if it has no workers or the runtime {@link #runsInServer}, so {@link #platform}, {@link #metrics} and
+ * {@link #inspect} must work without {@link #start}.
  */
 public interface ModelRuntime {
     /** The {@code platform} in model metadata. */
     String platform();
+
+    /** Whether no model and no input can crash or hang a process. Such models run in the server, and never in a worker. */
+    default boolean runsInServer() {
+        return false;
+    }
 
     /** What it records for each model, through {@link ModelContext#record}. */
     default List<RuntimeMetric> metrics() {
@@ -42,6 +48,16 @@ public interface ModelRuntime {
     default ModelFiles inspect(Path file) throws ModelException {
         long bytes = file.toFile().length();
         return new ModelFiles(List.of(), bytes, 2 * bytes, 2 * bytes);
+    }
+
+    /**
+     * As {@link #inspect}, for a file that another runtime loads if this one declines it.
+     *
+     * @return empty to leave the file to the other runtime
+     * @throws ModelException if no runtime should load the file
+     */
+    default Optional<ModelFiles> inspectIfSupported(Path file) throws ModelException {
+        return Optional.of(inspect(file));
     }
 
     /** Gives the memory of closed models back to the system. */

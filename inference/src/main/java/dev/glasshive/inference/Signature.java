@@ -3,11 +3,21 @@ package dev.glasshive.inference;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a model takes and gives. */
-public record Signature(List<TensorSpec> inputs, List<TensorSpec> outputs) {
+/**
+ * What a model takes and gives.
+ *
+ * @param columns what the columns of the model's one input are, if that is a matrix and the model knows their names
+ */
+public record Signature(List<TensorSpec> inputs, List<TensorSpec> outputs, List<Column> columns) {
     public Signature {
         inputs = List.copyOf(inputs);
         outputs = List.copyOf(outputs);
+        columns = List.copyOf(columns);
+    }
+
+    /** A signature without named columns. */
+    public Signature(List<TensorSpec> inputs, List<TensorSpec> outputs) {
+        this(inputs, outputs, List.of());
     }
 
     /** Null if there is no input of that name. */

@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
  * An input or output as a model declares it.
  *
  * @param shape the dimensions, {@link #FREE} where any size will do; null if even the rank is left open
- * @param optional whether this is an input for which the model has a default
+ * @param optional whether this is an input for which the model has a default, or an output that a reply has only if
+ *     the request names it
  * @param classLabels what the columns of a classifier's output stand for, as strings or longs; usually empty
  */
 public record TensorSpec(
