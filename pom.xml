@@ -8,7 +8,7 @@
   <version>0.1.0-SNAPSHOT</version>
   <packaging>pom</packaging>
   <name>Glasshive</name>
-  <description>A server for many ONNX models that measures every queue.</description>
+  <description>A server for many models that measures every queue.</description>
 
   <licenses>
     <license>
@@ -23,6 +23,7 @@
     <module>inference</module>
     <module>testing</module>
     <module>onnx</module>
+    <module>forest</module>
     <module>rpc</module>
     <module>scheduler</module>
     <module>common</module>

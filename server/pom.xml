@@ -25,6 +25,12 @@
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-forest</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.glasshive</groupId>
       <artifactId>glasshive-onnx</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

@@ -30,6 +30,8 @@ class ArchitectureTest {
         "dev.glasshive.scheduler.., dev.glasshive.metrics dev.glasshive.time",
         "dev.glasshive.rpc, dev.glasshive.time dev.glasshive.metrics io.netty.. javax.crypto.. javax.net..",
         "dev.glasshive.metrics.prometheus, dev.glasshive.metrics io.prometheus..",
+        "dev.glasshive.forest.engine, dev.glasshive.inference javax.management..",
+        "dev.glasshive.forest.., dev.glasshive.inference javax.management.. com.fasterxml.jackson.core.. com.google.protobuf..",
         "dev.glasshive.onnx.., dev.glasshive.inference ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
     })
     void aLibraryUsesOnlyTheJdkAndWhatIsListed(String library, String allowed) {
@@ -54,7 +56,8 @@ class ArchitectureTest {
                 .resideInAnyPackage(SERVER)
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("dev.glasshive.onnx..", "ai.onnxruntime..", "dev.glasshive.cli..")
+                .resideInAnyPackage(
+                        "dev.glasshive.forest..", "dev.glasshive.onnx..", "ai.onnxruntime..", "dev.glasshive.cli..")
                 .check(CODE);
     }
 
