@@ -3,6 +3,7 @@ package dev.glasshive.core.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glasshive.common.Values;
+import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -15,6 +16,8 @@ import java.util.stream.Stream;
 /**
  * The settings in {@code model.yaml}, which apply to all versions of one model.
  *
+ * @param runtime replaces the choice of a runtime by the model's file
+ * @param strictInputs whether a request must have the model's own datatypes, shapes and names
  * @param timeout replaces the server's request timeout
  * @param memory replaces the estimate of a replica's size
  * @param pinned whether the highest version loads at start and is never evicted
@@ -22,6 +25,8 @@ import java.util.stream.Stream;
  */
 public record ModelSettings(
         String type,
+        Optional<String> runtime,
+        boolean strictInputs,
         Batching batching,
         int maxBatchRows,
         Duration maxBatchDelay,
@@ -38,6 +43,8 @@ public record ModelSettings(
     private static final Pattern PINNED = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
     private static final List<String> KEYS = List.of(
             "type",
+            "runtime",
+            "inputs",
             "batching",
             "max_batch_rows",
             "max_batch_delay",
@@ -76,6 +83,8 @@ public record ModelSettings(
         YamlMapping shown = file.section("metrics", List.of("labels", "pinned"));
         return new ModelSettings(
                 file.get("type", ModelSettings::type).orElse(type),
+                file.get("runtime", ModelSettings::runtime).or(() -> runtime),
+                file.get("inputs", ModelSettings::isStrict).orElse(strictInputs),
                 file.get("batching", ModelSettings::batching).orElse(batching),
                 file.get("max_batch_rows", ModelSettings::count).orElse(maxBatchRows),
                 file.get("max_batch_delay", Values::duration).orElse(maxBatchDelay),
@@ -123,6 +132,8 @@ public record ModelSettings(
             ImportedSettings imported) {
         return new ModelSettings(
                 "onnx",
+                Optional.empty(),
+                false,
                 batching,
                 maxBatchRows,
                 maxBatchDelay,
@@ -147,6 +158,22 @@ public record ModelSettings(
             throw Values.expected("a word of 1 to 100 characters, other than __other__", text);
         }
         return text;
+    }
+
+    private static String runtime(String text) {
+        String name = text.toLowerCase(Locale.ROOT);
+        if (!Runtimes.NAMES.contains(name)) {
+            throw Values.expected(String.join(" or ", Runtimes.NAMES), text);
+        }
+        return name;
+    }
+
+    private static boolean isStrict(String text) {
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "strict" -> true;
+            case "convert" -> false;
+            default -> throw Values.expected("convert or strict", text);
+        };
     }
 
     private static Batching batching(String text) {

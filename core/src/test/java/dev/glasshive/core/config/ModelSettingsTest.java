@@ -29,6 +29,8 @@ class ModelSettingsTest {
     void readsEveryKey() throws IOException {
         ModelSettings settings = read("""
                 type: fraud
+                runtime: onnx
+                inputs: strict
                 batching: on
                 max_batch_rows: 8
                 max_batch_delay: 250us
@@ -43,6 +45,8 @@ class ModelSettingsTest {
         assertThat(settings)
                 .isEqualTo(new ModelSettings(
                         "fraud",
+                        Optional.of("onnx"),
+                        true,
                         ModelSettings.Batching.ON,
                         8,
                         Duration.ofNanos(250_000),

@@ -19,6 +19,12 @@ public final class Runtimes {
     /** The name of ONNX Runtime, for which the libraries of {@code --custom-ops} are built. */
     public static final String ONNX = "onnx";
 
+    /** The name of the runtime for tree ensembles and linear models. */
+    public static final String FOREST = "forest";
+
+    /** What {@code runtime} in a model's settings may be. */
+    public static final List<String> NAMES = List.of(FOREST, ONNX);
+
     private final SortedMap<String, ModelRuntime> byName;
 
     private Runtimes(Map<String, ModelRuntime> byName) {

@@ -135,6 +135,8 @@ final class MlServerModel {
                         Integer.MAX_VALUE,
                         QueueRules.USUAL,
                         Optional.empty(),
+                        Map.of(),
+                        "",
                         "",
                         List.copyOf(ignored)));
     }

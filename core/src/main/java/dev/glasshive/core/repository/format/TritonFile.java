@@ -89,6 +89,8 @@ final class TritonFile {
                                 .orElse(Integer.MAX_VALUE),
                         rules,
                         Optional.of(setup),
+                        Map.of(),
+                        "",
                         stamp,
                         TritonChecks.ignored(config, name, present, batches)));
     }
