@@ -149,7 +149,11 @@ public final class RequestBuilder {
             }
         }
         if (outputs.isEmpty()) {
-            signature.outputs().forEach(spec -> outputs.add(spec.name()));
+            for (TensorSpec output : signature.outputs()) {
+                if (!output.optional()) {
+                    outputs.add(output.name());
+                }
+            }
         }
         return new InferenceRequest(given, outputs);
     }
