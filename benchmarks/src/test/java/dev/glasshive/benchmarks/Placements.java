@@ -55,7 +55,7 @@ public final class Placements {
             for (int id = 0; id < WORKERS; id++) {
                 double load = id % 10 / 10.0;
                 scheduler
-                        .addHost("worker-" + id, shared ? all : new MemoryPool(COPIES_EACH), 4, () -> load)
+                        .addHost("worker-" + id, "", shared ? all : new MemoryPool(COPIES_EACH), 4, () -> load)
                         .setDraining(false);
             }
             List<Long> rates = new ArrayList<>();

@@ -41,6 +41,7 @@ final class Attempt {
     private final Scheduler scheduler;
     private final PluginCaller plugins;
     private final Ticket ticket;
+    private final List<HostState> hosts;
     private final List<Reason> reasons = new ArrayList<>(0);
     private final List<Host> needingEviction = new ArrayList<>(0);
     private final Deque<Profile.Member<ReservePlugin>> reserved = new ArrayDeque<>(2);
@@ -51,6 +52,7 @@ final class Attempt {
         this.scheduler = scheduler;
         this.plugins = scheduler.plugins;
         this.ticket = ticket;
+        this.hosts = scheduler.hostsIn(ticket.workload.hostGroup());
     }
 
     void run() {
@@ -86,7 +88,7 @@ final class Attempt {
         reasons.clear();
         needingEviction.clear();
         waitingMayHelp = false;
-        List<HostState> hosts = scheduler.hosts;
+
         List<HostState> feasible = new ArrayList<>();
         int first = hosts.size() > ENOUGH_HOSTS ? (int) (ticket.sequence * ENOUGH_HOSTS % hosts.size()) : 0;
         for (int i = 0; i < hosts.size() && feasible.size() < ENOUGH_HOSTS; i++) {
@@ -111,7 +113,7 @@ final class Attempt {
 
     /** A draining worker comes back. A draining node may not, so it is waited for only if all nodes are draining. */
     private boolean isWorthWaitingFor(HostState host) {
-        return !(host.isNode() && host.isDraining()) || scheduler.hosts.stream().allMatch(HostState::isDraining);
+        return !(host.isNode() && host.isDraining()) || hosts.stream().allMatch(HostState::isDraining);
     }
 
     /** Runs the remaining filters even after one asks for an eviction, since a later one may rule the host out. */

@@ -3,6 +3,7 @@ package dev.glasshive.scheduler;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.time.Timers;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +28,7 @@ public final class Scheduler {
     /** The number of demands that have not ended, without those that a PreEnqueue plugin holds. */
     final AtomicInteger open = new AtomicInteger();
 
-    final List<HostState> hosts = new ArrayList<>();
+    private final Map<String, List<HostState>> hostsByGroup = new HashMap<>();
     final Set<MemoryPool> pools = new LinkedHashSet<>();
 
     private final Executor thread;
@@ -58,20 +59,20 @@ public final class Scheduler {
         return new Scheduler(profile, metrics, itsThread, timers);
     }
 
-    /** Adds a worker. {@code load} is called on the scheduler's thread. */
-    public HostState addHost(String id, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
-        return add(new HostState(this, id, false, pool, loadsAtOnce, load));
+    /** Adds a worker to a {@linkplain Workload#hostGroup group}. {@code load} is called on the scheduler's thread. */
+    public HostState addHost(String id, String group, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
+        return add(group, new HostState(this, id, false, pool, loadsAtOnce, load));
     }
 
     /** As {@link #addHost}, for a node, whose memory is its own. */
     public HostState addNode(String id, long capacityBytes, int loadsAtOnce, DoubleSupplier load) {
-        return add(new HostState(this, id, true, new MemoryPool(capacityBytes), loadsAtOnce, load));
+        return add("", new HostState(this, id, true, new MemoryPool(capacityBytes), loadsAtOnce, load));
     }
 
     /** Removes a node. The owners of its replicas must still free them. */
     public void removeNode(HostState node) {
         change(() -> {
-            hosts.remove(node);
+            hostsIn("").remove(node);
             pools.remove(node.pool);
             node.pool.abandonWaiting();
         });
@@ -131,9 +132,13 @@ public final class Scheduler {
         });
     }
 
-    private HostState add(HostState host) {
+    List<HostState> hostsIn(String group) {
+        return hostsByGroup.computeIfAbsent(group, unused -> new ArrayList<>());
+    }
+
+    private HostState add(String group, HostState host) {
         change(() -> {
-            hosts.add(host);
+            hostsIn(group).add(host);
             pools.add(host.pool);
         });
         return host;
@@ -152,21 +157,19 @@ public final class Scheduler {
             overBudget = over;
             queue.wake(QueuePart.UNSCHEDULABLE);
         }
-        for (int i = 0; isWorthAttempting(); i++) {
-            if (i == ATTEMPTS_IN_A_ROW) {
-                post(() -> {});
-                return;
-            }
-            Ticket next = queue.poll();
+        for (int i = 0; i < ATTEMPTS_IN_A_ROW; i++) {
+            Ticket next = queue.poll(this::isWorthAttempting);
             if (next == null) {
                 return;
             }
             new Attempt(this, next).run();
         }
+        post(() -> {});
     }
 
-    /** Demands stay in the sorted queue until a host can start a load, unless every host is draining. */
-    private boolean isWorthAttempting() {
+    /** Demands stay in the sorted queue until a host of their group can start a load, unless all of it is draining. */
+    private boolean isWorthAttempting(String group) {
+        List<HostState> hosts = hostsIn(group);
         return hosts.stream().anyMatch(host -> host.canLoad() && !host.isDraining())
                 || hosts.stream().allMatch(HostState::isDraining);
     }

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +15,7 @@ import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The demands that wait. Each has at most one entry, and leaves a part only on an event or an alarm of its own. */
@@ -26,14 +28,15 @@ final class SchedulingQueue {
     private final Scheduler scheduler;
     private final PluginCaller plugins;
     private final SchedulerMetrics metrics;
-    private final Queue<Ticket> active;
+    /** By host group, so that a group that is busy with loads holds up no other. */
+    private final Map<String, Queue<Ticket>> active = new HashMap<>();
+
     private final Map<QueuePart, Set<Ticket>> parked = new EnumMap<>(QueuePart.class);
 
     SchedulingQueue(Scheduler scheduler, PluginCaller plugins, SchedulerMetrics metrics) {
         this.scheduler = scheduler;
         this.plugins = plugins;
         this.metrics = metrics;
-        this.active = new PriorityQueue<>(plugins::compare);
     }
 
     /** Runs the PreEnqueue plugins for a demand that is not in the queue, and queues or refuses it. */
@@ -65,13 +68,23 @@ final class SchedulingQueue {
     }
 
     void wake(QueuePart part) {
-        List.copyOf(members(part)).forEach(this::readmit);
+        List.copyOf(parkedIn(part)).forEach(this::readmit);
     }
 
+    /** Takes the first of the active demands whose host group passes the test. */
     @Nullable
-    Ticket poll() {
-        Ticket next = active.poll();
+    Ticket poll(Predicate<String> isGroupReady) {
+        Ticket next = null;
+        for (Map.Entry<String, Queue<Ticket>> group : active.entrySet()) {
+            Ticket head = group.getValue().peek();
+            if (head != null
+                    && isGroupReady.test(group.getKey())
+                    && (next == null || plugins.compare(head, next) < 0)) {
+                next = head;
+            }
+        }
         if (next != null) {
+            activeWith(next).remove();
             setPart(next, null);
         }
         return next;
@@ -120,21 +133,29 @@ final class SchedulingQueue {
     }
 
     private void enter(Ticket ticket, QueuePart part) {
-        members(part).add(ticket);
+        members(part, ticket).add(ticket);
         setPart(ticket, part);
     }
 
     private void leave(Ticket ticket) {
         QueuePart part = ticket.part;
         if (part != null) {
-            members(part).remove(ticket);
+            members(part, ticket).remove(ticket);
             ticket.alarm.cancel();
             setPart(ticket, null);
         }
     }
 
-    private Collection<Ticket> members(QueuePart part) {
-        return part == QueuePart.ACTIVE ? active : parked.computeIfAbsent(part, unused -> new LinkedHashSet<>());
+    private Collection<Ticket> members(QueuePart part, Ticket ticket) {
+        return part == QueuePart.ACTIVE ? activeWith(ticket) : parkedIn(part);
+    }
+
+    private Queue<Ticket> activeWith(Ticket ticket) {
+        return active.computeIfAbsent(ticket.workload.hostGroup(), unused -> new PriorityQueue<>(plugins::compare));
+    }
+
+    private Set<Ticket> parkedIn(QueuePart part) {
+        return parked.computeIfAbsent(part, unused -> new LinkedHashSet<>());
     }
 
     private void setPart(Ticket ticket, @Nullable QueuePart next) {

@@ -21,6 +21,11 @@ public interface Workload {
      */
     CompletionStage<Status> load(Reservation replica);
 
+    /** The group of the hosts that can run the model. Plugins are shown no other host for this demand. It must not change. */
+    default String hostGroup() {
+        return "";
+    }
+
     /** See {@link Demand#accepts}. */
     default boolean accepts(Host host) {
         return true;

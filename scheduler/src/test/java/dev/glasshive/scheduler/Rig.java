@@ -38,7 +38,8 @@ final class Rig implements Timers, AutoCloseable {
         scheduler = new Scheduler(new Profile(List.of(plugins), weights), registry, tasks::add, this);
         pool = new MemoryPool(capacity);
         loads = new double[hostCount];
-        IntStream.range(0, hostCount).forEach(id -> hosts.add(scheduler.addHost("h" + id, pool, 1, () -> loads[id])));
+        IntStream.range(0, hostCount)
+                .forEach(id -> hosts.add(scheduler.addHost("h" + id, "", pool, 1, () -> loads[id])));
         hosts.forEach(host -> host.setDraining(false));
         settle();
     }
@@ -58,6 +59,7 @@ final class Rig implements Timers, AutoCloseable {
 
         String quarantine;
         String framework = "";
+        String group = "";
         int waiting;
         long measured;
         long lastUsed = now;
@@ -114,6 +116,11 @@ final class Rig implements Timers, AutoCloseable {
         @Override
         public Model model() {
             return this;
+        }
+
+        @Override
+        public String hostGroup() {
+            return group;
         }
 
         @Override

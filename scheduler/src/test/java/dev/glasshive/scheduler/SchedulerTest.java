@@ -57,6 +57,26 @@ class SchedulerTest {
     }
 
     @Test
+    void aGroupThatIsBusyWithLoadsNeitherHoldsUpAnotherNorIsAttempted() {
+        rig = new Rig(100, 1, Map.of());
+        rig.scheduler.addHost("own", "server", rig.pool, 1, () -> 0).setDraining(false);
+        Rig.Thing slow = rig.thing("slow", 1);
+        slow.loading = new CompletableFuture<>();
+        slow.place();
+        Ticket behind = rig.thing("behind", 1).place();
+        Rig.Thing forest = rig.thing("forest", 1);
+        forest.group = "server";
+        forest.place();
+
+        assertThat(rig.takeEvents()).containsExactly("slow on h0", "forest on own");
+        assertThat(behind.part()).contains(QueuePart.ACTIVE);
+
+        slow.loading.complete(Status.success());
+        rig.settle();
+        assertThat(rig.takeEvents()).containsExactly("behind on h0");
+    }
+
+    @Test
     void weightsDecideBetweenScorers() {
         rig = new Rig(100, 2, Map.of("least_loaded", 0));
         rig.loads[0] = 1;

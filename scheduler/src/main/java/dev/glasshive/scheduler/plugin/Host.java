@@ -2,7 +2,7 @@ package dev.glasshive.scheduler.plugin;
 
 /** A place for replicas: a worker or, for the scheduler of a cluster's leader, a node. */
 public interface Host {
-    /** A worker's number, which its replacement keeps, or a node's id. */
+    /** A worker's number, which its replacement keeps; -1 for a server that runs models beside its workers; or a node's id. */
     String id();
 
     /** False for a worker. */
