@@ -16,7 +16,7 @@ public interface LoadedModel extends AutoCloseable {
     /** The files besides the model's own from which it was loaded, such as external weights. */
     List<Path> dataFiles();
 
-    /** The memory that it takes, if the runtime knows that exactly. Otherwise the process's growth is measured. */
+    /** The memory that it takes, for a runtime that {@linkplain ModelRuntime#runsInServer runs in the server}. If it is empty, the estimate stands. */
     default OptionalLong memoryBytes() {
         return OptionalLong.empty();
     }

@@ -34,6 +34,10 @@ public final class CurrentLoop {
         return false;
     }
 
+    public static boolean isEventLoop() {
+        return find() != null;
+    }
+
     static void register(EventExecutor loop) {
         loop.execute(() -> OWN.set(loop));
     }

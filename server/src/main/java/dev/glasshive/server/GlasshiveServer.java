@@ -77,6 +77,10 @@ public final class GlasshiveServer implements AutoCloseable {
     private final ExecutorService background = Threads.pool("background", 2);
 
     private final Workers workers;
+
+    /** Runs the forests, and without worker processes every model. */
+    private final LocalWorker localWorker;
+
     private final CompletableFuture<?> workersStarted;
     private final Dispatcher dispatcher;
     private final Telemetry telemetry;
@@ -125,11 +129,15 @@ public final class GlasshiveServer implements AutoCloseable {
         Cluster.Parts parts =
                 new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, background);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
+        localWorker = new LocalWorker(
+                processes == 0 ? runtimes : runtimes.inServer(), settings, placement, telemetry.merger(), timers);
         workers = processes == 0
-                ? new LocalWorker(runtimes, settings, placement, telemetry.merger(), timers)
-                : new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
+                ? localWorker
+                : new WorkerProcesses(
+                        runtimes.inWorkers(), settings, placement, telemetry, transport, timers, background);
         // They start while the rest is put together.
-        workersStarted = workers.start();
+        workersStarted =
+                processes == 0 ? workers.start() : CompletableFuture.allOf(workers.start(), localWorker.start());
         ClusterPort node = cluster.map(Cluster::port).orElse(ClusterPort.NONE);
         ModelEventPublisher publisher = new ModelEventPublisher(events, node);
         LoadedVersion.Limits size =
@@ -254,6 +262,7 @@ public final class GlasshiveServer implements AutoCloseable {
         telemetry.close();
         models.close();
         workers.close();
+        localWorker.close();
         placement.close();
         state.close();
         transport.close();

@@ -130,6 +130,7 @@ final class ModelService {
                     request.hasConfig()
                             ? Optional.of(new TritonSetup(request.getConfig(), Path.of(request.getConfigFolder())))
                             : Optional.empty(),
+                    request.getParametersMap(),
                     new SizeEstimate(request.getLeastBytes(), request.getExpectedBytes(), request.getMostBytes()),
                     warnings::offer);
             replicas.put(request.getReplica(), new LoadedReplica(hosted, warnings));

@@ -134,7 +134,15 @@ class WorkerMainTest {
     }
 
     private static LoadedModel load(ModelHost host, String runtime) throws ModelException {
-        return host.load(runtime, "m", "1", Path.of("m"), Optional.empty(), new SizeEstimate(0, 0, 0), warning -> {})
+        return host.load(
+                        runtime,
+                        "m",
+                        "1",
+                        Path.of("m"),
+                        Optional.empty(),
+                        Map.of(),
+                        new SizeEstimate(0, 0, 0),
+                        warning -> {})
                 .model();
     }
 

@@ -45,6 +45,7 @@ record ModelReport(
             String state,
             @JsonInclude(NON_EMPTY) String reason,
             @JsonInclude(NON_EMPTY) List<String> ignoredSettings,
+            String runtime,
             boolean named,
             List<Integer> workers,
             long memoryBytes,
@@ -94,6 +95,7 @@ record ModelReport(
                 Text.lowerCase(status.state()),
                 status.reason(),
                 version.source().settings().ignored(),
+                first.map(LoadedVersion::runtime).orElseGet(version::runtime),
                 version.meters().attribution().scope().isNamed(),
                 first.map(LoadedVersion::workers).orElse(List.of()),
                 replicas.isEmpty()

@@ -22,6 +22,7 @@ import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.Repository;
+import dev.glasshive.worker.host.Runtimes;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -165,6 +166,7 @@ record StatsCodec(int second, long epochMillis) {
         for (NodeModelStats.LoadedVersion replica : stats.replicas()) {
             message.addReplicasBuilder()
                     .setVersion(replica.version())
+                    .setRuntime(replica.runtime())
                     .addAllWorkers(replica.workers())
                     .setMemoryBytes(replica.memoryBytes())
                     .setBatching(replica.batching().state())
@@ -229,6 +231,7 @@ record StatsCodec(int second, long epochMillis) {
     private static NodeModelStats.LoadedVersion replica(ModelDetail.Replica replica) {
         return new NodeModelStats.LoadedVersion(
                 replica.getVersion(),
+                replica.getRuntime().isEmpty() ? Runtimes.ONNX : replica.getRuntime(),
                 replica.getWorkersList(),
                 replica.getMemoryBytes(),
                 new NodeModelStats.BatchingStatus(replica.getBatching(), replica.getBatchingOff()));

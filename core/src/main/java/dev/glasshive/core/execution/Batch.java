@@ -16,6 +16,8 @@ public record Batch(InferenceRequest request, int requests, long deadlineNanos, 
         /** The model's last run was short. */
         QUICK,
         /** The run is quick and is sent before a slot is free. The worker returns it if it gets none soon. */
-        AHEAD
+        AHEAD,
+        /** The calling thread has started many runs in a row, so this one must take place on another however short it is. */
+        OFFLOADED
     }
 }

@@ -8,6 +8,8 @@ import java.util.function.Consumer;
 /**
  * What a worker is asked to load.
  *
+ * @param runtime the name of the runtime that has accepted the file
  * @param size what the model is expected to take
  */
-public record LoadSpec(ModelSource source, SizeEstimate size, Consumer<String> warnings, Isolation isolation) {}
+public record LoadSpec(
+        ModelSource source, String runtime, SizeEstimate size, Consumer<String> warnings, Isolation isolation) {}

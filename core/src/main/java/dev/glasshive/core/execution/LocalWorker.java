@@ -27,9 +27,12 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Runs models in the server's own process. */
+/** Runs models in the server's own process: all of them, or beside worker processes those whose runtime is safe there. */
 public final class LocalWorker implements Worker, Workers {
     private static final long HEARTBEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A model's bound is for a cold cache, so such a run usually takes a fifth of this. */
+    private static final long INLINE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     private final Runtimes runtimes;
     private final ServerSettings settings;
@@ -76,8 +79,10 @@ public final class LocalWorker implements Worker, Workers {
             return CompletableFuture.failedFuture(new ModelException(ModelHost.describe(e), e));
         }
         events.up(this);
-        heartbeat();
-        heartbeats = timers.every(HEARTBEAT_NANOS, maintenance, this::heartbeat);
+        if (isAlone() || !runtimes.metrics().isEmpty()) {
+            heartbeat();
+            heartbeats = timers.every(HEARTBEAT_NANOS, maintenance, this::heartbeat);
+        }
         return CompletableFuture.completedFuture(true);
     }
 
@@ -93,7 +98,7 @@ public final class LocalWorker implements Worker, Workers {
 
     @Override
     public int id() {
-        return 0;
+        return isAlone() ? 0 : SERVER;
     }
 
     @Override
@@ -108,11 +113,12 @@ public final class LocalWorker implements Worker, Workers {
         loaders.execute(() -> {
             try {
                 loaded.complete(new LocalReplica(host.load(
-                        source.runtime(),
+                        spec.runtime(),
                         source.name(),
                         source.versionName(),
                         source.file(),
                         source.settings().imported().triton(),
+                        source.settings().imported().parameters(),
                         spec.size(),
                         spec.warnings())));
             } catch (ModelException | RuntimeException | Error e) {
@@ -133,7 +139,11 @@ public final class LocalWorker implements Worker, Workers {
     /** Reports the runtimes' metrics as a worker process does, so that the series are the same in both modes. */
     private void heartbeat() {
         merger.merge("server", 0, registry.report());
-        events.measured(this, host.excessBytes());
+        events.measured(this, isAlone() ? host.excessBytes() : 0);
+    }
+
+    private boolean isAlone() {
+        return settings.workers().count() == 0;
     }
 
     private final class LocalReplica implements Replica {
@@ -159,6 +169,10 @@ public final class LocalWorker implements Worker, Workers {
             Cancellation cancellation = new Cancellation();
             Runnable run = () -> runNow(batch.request(), cancellation, listener);
             runs.incrementAndGet();
+            if (batch.pace() != Batch.Pace.OFFLOADED && runsInline(batch.request())) {
+                run.run();
+                return () -> {};
+            }
             try {
                 if (batch.pace() != Batch.Pace.QUICK || !CurrentLoop.lend(run)) {
                     compute.execute(run);
@@ -168,6 +182,12 @@ public final class LocalWorker implements Worker, Workers {
                 throw e;
             }
             return cancellation::cancel;
+        }
+
+        @Override
+        public boolean runsInline(InferenceRequest request) {
+            return hosted.model().boundNanos(request).orElse(Long.MAX_VALUE) <= INLINE_NANOS
+                    && CurrentLoop.isEventLoop();
         }
 
         @Override

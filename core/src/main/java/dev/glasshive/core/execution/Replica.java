@@ -2,6 +2,7 @@ package dev.glasshive.core.execution;
 
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.worker.host.ModelFacts;
 import java.util.List;
@@ -33,8 +34,14 @@ public interface Replica {
 
     /**
      * Starts a run, and returns an action that asks it to stop. A stopped run still reports its end to the listener.
+     * A run that takes place {@linkplain #runsInline inline} has ended when this returns.
      */
     Runnable run(Batch batch, RunListener listener);
+
+    /** Whether this request is known to take less time than a hand-over is worth, so that an event loop runs it itself. */
+    default boolean runsInline(InferenceRequest request) {
+        return false;
+    }
 
     /** Completes with the cause if the worker dies while it holds this replica, before any run reports the loss. */
     CompletableFuture<String> lost();

@@ -5,6 +5,9 @@ import java.util.concurrent.CompletableFuture;
 
 /** A process that loads and runs models: one worker process until it dies, or the server's own. No method blocks. */
 public interface Worker {
+    /** The id of the server's own process, where it runs models beside worker processes. Without any, its id is 0. */
+    int SERVER = -1;
+
     /** The worker's number, which the process that replaces it keeps. */
     int id();
 

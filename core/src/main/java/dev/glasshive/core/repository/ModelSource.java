@@ -4,7 +4,9 @@ import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.repository.format.RepositoryLayout;
 import dev.glasshive.core.repository.source.PathBoundary;
+import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *     come and go
  * @param versionName the label that identifies the version, as callers spell it
  * @param shownPath the file as messages name it: relative to the repository
- * @param runtime the name of the runtime that loads the file
+ * @param runtime the name of the runtime whose format the file has; see {@link #runtimeChoices}
  * @param problem why it cannot be loaded, if that is plain without trying
  * @param hasBadSettings whether the problem is a settings file that cannot be read or has a mistake
  * @param boundary null for a model that a scan has found, since the operator has made its links
@@ -54,6 +56,14 @@ public record ModelSource(
     public ModelSource withVersion(long number) {
         return new ModelSource(
                 name, number, versionName, file, shownPath, runtime, settings, problem, hasBadSettings, boundary);
+    }
+
+    /** The runtimes that may load the file. Each but the last may decline it. */
+    public List<String> runtimeChoices() {
+        if (settings.runtime().isPresent()) {
+            return List.of(settings.runtime().get());
+        }
+        return runtime.equals(Runtimes.ONNX) ? List.of(Runtimes.FOREST, runtime) : List.of(runtime);
     }
 
     /** Names the model and the version in a message. */

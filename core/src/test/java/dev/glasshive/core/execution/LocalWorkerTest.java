@@ -60,7 +60,8 @@ class LocalWorkerTest {
                 null, "", 0, 0, 0, null, 1, 0, 1 << 20, null, null, null, null, null, null, null, Optional.empty());
         worker = new LocalWorker(Runtimes.of(Map.of(Runtimes.ONNX, runtime)), settings, null, null, fixture.timers);
         ModelSource source = CallFixture.source("m", ModelSettings.DEFAULTS);
-        replica = worker.load(new LoadSpec(source, new SizeEstimate(0, 0, 0), warning -> {}, Isolation.NONE))
+        replica = worker.load(
+                        new LoadSpec(source, Runtimes.ONNX, new SizeEstimate(0, 0, 0), warning -> {}, Isolation.NONE))
                 .join();
     }
 

@@ -6,6 +6,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.management.JMException;
 import javax.management.ObjectName;
@@ -30,6 +31,8 @@ public final class DirectMemory {
         }
     }
 
+    private static final AtomicBoolean FREED_SINCE_TRIM = new AtomicBoolean();
+
     private final ByteBuffer buffer;
 
     /** The runs under way, and one for the owner until it closes. */
@@ -41,6 +44,9 @@ public final class DirectMemory {
 
     /** Asks the C library to give freed blocks back to the system. */
     public static void trim() {
+        if (!FREED_SINCE_TRIM.getAndSet(false)) {
+            return;
+        }
         try {
             ManagementFactory.getPlatformMBeanServer()
                     .invoke(
@@ -75,6 +81,7 @@ public final class DirectMemory {
         if (users.decrementAndGet() == 0) {
             try {
                 FREE.invoke(UNSAFE, buffer);
+                FREED_SINCE_TRIM.set(true);
             } catch (ReflectiveOperationException e) {
                 throw new LinkageError("a forest's memory cannot be freed", e);
             }

@@ -78,16 +78,7 @@ final class MemoryLedger {
 
         /** Removes the charge when the model has been closed. */
         void release() {
-            boolean due;
-            synchronized (MemoryLedger.this) {
-                changes++;
-                freedSinceTrim += bytes;
-                due = freedSinceTrim >= LARGE_BYTES;
-                freedSinceTrim = due ? 0 : freedSinceTrim;
-            }
-            if (due) {
-                trim.run();
-            }
+            freed(bytes);
             synchronized (MemoryLedger.this) {
                 changes++;
                 charged -= bytes;
@@ -103,6 +94,20 @@ final class MemoryLedger {
 
     Charge begin(SizeEstimate size) {
         return new Charge(size);
+    }
+
+    /** Notes that a model has been closed, and gives memory back to the system if enough has come together. */
+    void freed(long bytes) {
+        boolean due;
+        synchronized (this) {
+            changes++;
+            freedSinceTrim += bytes;
+            due = freedSinceTrim >= LARGE_BYTES;
+            freedSinceTrim = due ? 0 : freedSinceTrim;
+        }
+        if (due) {
+            trim.run();
+        }
     }
 
     /** Returns the lower of this reading of the excess and the last, so that a passing peak evicts nothing. */

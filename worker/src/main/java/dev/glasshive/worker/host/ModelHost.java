@@ -5,6 +5,7 @@ import dev.glasshive.common.ResidentMemory;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.RuntimeMetric;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Registry;
@@ -15,11 +16,15 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** Loads models into this process, each with the runtime that it names, and gives each a scope for its metrics. */
 public final class ModelHost {
+    /** The heap that the server's queue and records of a loaded model take, which matters beside a forest's few kilobytes. */
+    public static final long BOOKKEEPING_BYTES = 3000;
+
     private final Runtimes runtimes;
     private final EntityKind replicas;
     private final RuntimeFamilies families;
@@ -28,6 +33,20 @@ public final class ModelHost {
 
     /** A model in this process. */
     public record Hosted(LoadedModel model, ModelFacts facts, Runnable close) {}
+
+    private record Context(
+            Map<String, String> parameters, Consumer<String> warnings, RuntimeFamilies families, Optional<Scope> scope)
+            implements ModelContext {
+        @Override
+        public void warn(String warning) {
+            warnings.accept(warning);
+        }
+
+        @Override
+        public void record(RuntimeMetric metric, double value) {
+            families.record(metric, scope.orElseThrow(() -> RuntimeFamilies.undeclared(metric)), value);
+        }
+    }
 
     /** The runtimes' metrics are recorded in {@code registry}, whose reports the server merges. */
     public ModelHost(Runtimes runtimes, Registry registry) {
@@ -47,52 +66,58 @@ public final class ModelHost {
         return ledger.excessBytes();
     }
 
-    /** Loads on the calling thread. */
+    /**
+     * Loads on the calling thread.
+     *
+     * @param parameters see {@link ModelContext#parameters}
+     */
     public Hosted load(
             String runtime,
             String name,
             String version,
             Path file,
             Optional<TritonSetup> triton,
+            Map<String, String> parameters,
             SizeEstimate size,
             Consumer<String> warnings)
             throws ModelException {
-
-        Scope scope = replicas.open(name, version, Long.toString(nextReplica.incrementAndGet()));
-        MemoryLedger.Charge charge = ledger.begin(size);
+        ModelRuntime loader = runtimes.get(runtime);
+        Optional<Scope> scope = loader.metrics().isEmpty()
+                ? Optional.empty()
+                : Optional.of(replicas.open(name, version, Long.toString(nextReplica.incrementAndGet())));
+        // The server's resident set changes with its traffic, so it says nothing of one model.
+        Optional<MemoryLedger.Charge> charge =
+                loader.runsInServer() ? Optional.empty() : Optional.of(ledger.begin(size));
         try {
-            LoadedModel plain = runtimes.get(runtime).load(file, new ModelContext() {
-                @Override
-                public void warn(String warning) {
-                    warnings.accept(warning);
-                }
-
-                @Override
-                public void record(RuntimeMetric metric, double value) {
-                    families.record(metric, scope, value);
-                }
-            });
+            LoadedModel plain = loader.load(file, new Context(parameters, warnings, families, scope));
             LoadedModel model = triton.isPresent() ? ConfiguredModel.of(plain, triton.get()) : plain;
             Map<String, List<String>> labels =
                     model instanceof ConfiguredModel configured ? configured.labels() : Map.of();
             FileStamp stamp = FileStamp.of(List.of(file)).and(FileStamp.of(model.dataFiles()));
+            long bytes = charge.isPresent() ? charge.get().settle() : declaredBytes(plain, size);
             return new Hosted(
-                    model,
-                    new ModelFacts(model.signature(), labels, model.mergeHazard(), stamp, charge.settle()),
-                    () -> {
+                    model, new ModelFacts(model.signature(), labels, model.mergeHazard(), stamp, bytes), () -> {
                         try {
                             model.close();
                         } finally {
-                            scope.close();
-                            charge.release();
+                            scope.ifPresent(Scope::close);
+                            charge.ifPresentOrElse(MemoryLedger.Charge::release, () -> ledger.freed(bytes));
                         }
                     });
         } catch (ModelException | RuntimeException | Error e) {
-            scope.close();
-            charge.settle();
-            charge.release();
+            scope.ifPresent(Scope::close);
+            charge.ifPresent(failed -> {
+                failed.settle();
+                failed.release();
+            });
             throw new ModelException(describe(e), e);
         }
+    }
+
+    /** The model's own figure, unless its settings have fixed the size. */
+    private static long declaredBytes(LoadedModel model, SizeEstimate size) {
+        OptionalLong own = model.memoryBytes();
+        return own.isEmpty() || size.least() == size.most() ? size.expected() : own.getAsLong() + BOOKKEEPING_BYTES;
     }
 
     /** Returns the message for a caller about whatever a load or a run threw. */

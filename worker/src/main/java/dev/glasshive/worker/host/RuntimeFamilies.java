@@ -22,9 +22,13 @@ public final class RuntimeFamilies {
     public void record(RuntimeMetric metric, Scope scope, double value) {
         ObjDoubleConsumer<Scope> instrument = instruments.get(metric);
         if (instrument == null) {
-            throw new IllegalArgumentException(metric.name() + " is not one of the runtime's metrics");
+            throw undeclared(metric);
         }
         instrument.accept(scope, value);
+    }
+
+    static IllegalArgumentException undeclared(RuntimeMetric metric) {
+        return new IllegalArgumentException(metric.name() + " is not one of the runtime's metrics");
     }
 
     public static ObjDoubleConsumer<Scope> declare(Instruments kind, RuntimeMetric metric) {

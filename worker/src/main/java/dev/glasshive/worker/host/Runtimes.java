@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /** The model runtimes of one process, by the names that models' sources give. Immutable. */
 public final class Runtimes {
@@ -65,6 +66,19 @@ public final class Runtimes {
         return runtime;
     }
 
+    public boolean has(String name) {
+        return byName.containsKey(name);
+    }
+
+    /** Those that {@linkplain ModelRuntime#runsInServer run in the server} though it has workers. */
+    public Runtimes inServer() {
+        return filter(ModelRuntime::runsInServer);
+    }
+
+    public Runtimes inWorkers() {
+        return filter(runtime -> !runtime.runsInServer());
+    }
+
     /** The metrics of all runtimes. One that several declare alike is listed once. */
     public List<RuntimeMetric> metrics() {
         Set<RuntimeMetric> all = new LinkedHashSet<>();
@@ -84,5 +98,11 @@ public final class Runtimes {
 
     void trim() {
         byName.values().forEach(ModelRuntime::trim);
+    }
+
+    private Runtimes filter(Predicate<ModelRuntime> kept) {
+        Runtimes some = new Runtimes(byName);
+        some.byName.values().removeIf(kept.negate());
+        return some;
     }
 }

@@ -72,7 +72,8 @@ function explain(report) {
   ];
 }
 
-function summarise({ recent: { now, before }, memory_bytes: memory, workers, nodes }) {
+function summarise({ recent: { now, before }, memory_bytes: memory, runtime, workers, nodes }) {
+  const place = nodes ? `on ${nodes.join(", ")}` : workers.length > 0 ? `on worker ${workers.join(", ")}` : "in the server";
   const earlier = key => (before.requests ? `before: ${seconds(before[key])} of ${count(before.requests)}` : "none before");
   return [
     ["Requests", count(now.requests), `${count(before.requests)} before, in the hour`],
@@ -80,7 +81,7 @@ function summarise({ recent: { now, before }, memory_bytes: memory, workers, nod
     ["p50", seconds(now.p50_seconds), `of ${count(now.requests)}; ${earlier("p50_seconds")}`],
     ["p99", seconds(now.p99_seconds), `of ${count(now.requests)}; ${earlier("p99_seconds")}`],
     ["Loads", count(now.cold_loads), `${count(now.evictions)} evictions`],
-    ["Memory", bytes(memory), nodes ? `on ${nodes.join(", ")}` : workers.length > 0 ? `on worker ${workers.join(", ")}` : "not in memory"],
+    ["Memory", bytes(memory), nodes || memory > 0 ? `${place}, as ${runtime}` : "not in memory"],
   ];
 }
 

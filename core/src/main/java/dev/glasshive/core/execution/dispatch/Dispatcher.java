@@ -3,6 +3,7 @@ package dev.glasshive.core.execution.dispatch;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.Batch;
 import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.rpc.CurrentLoop;
 import dev.glasshive.time.Timers;
@@ -23,13 +24,17 @@ import org.jspecify.annotations.Nullable;
  * suspect's state, the timers and the metrics. It is never held around a call to a replica or to a queue's model.
  */
 public final class Dispatcher {
+    /** A thread that works off a backlog of inline runs would neglect its connections, so it hands over after this many. */
+    private static final int INLINE_RUNS_IN_A_ROW = 8;
+
     private final Timers timers;
+    private final int workerProcesses;
     private final AtomicBoolean dispatchScheduled = new AtomicBoolean();
 
     /** Allocated in advance, so that an OutOfMemoryError cannot leave {@link #dispatchScheduled} set for good. */
     private final Runnable scheduledDispatch = this::runScheduledDispatch;
 
-    /** Indexed by worker id, as is {@link #occupancies}. */
+    /** Indexed by worker id, as is {@link #occupancies}. The last is that of the server's own process. */
     @GuardedBy("this")
     private final List<FairShare<ReplicaSlot>> shares = new ArrayList<>();
 
@@ -51,14 +56,14 @@ public final class Dispatcher {
     /** The end of a queue's wait for {@code max_batch_delay}. */
     private record Delay(long dueNanos, Timers.Alarm alarm) {}
 
-    /** With no worker processes, the slots are the server's own. */
+    /** The server's own process has as many slots as each worker process. */
     public Dispatcher(int workerProcesses, int slotsEach, Timers timers) {
         this.timers = timers;
+        this.workerProcesses = workerProcesses;
         // Sending a run ahead hides the trip to a worker, and the server's own process has no such trip.
-        Predicate<ReplicaSlot> maySendAhead =
-                slot -> workerProcesses > 0 && (slot.share.isCrowded() || slot.set.queue.gainsNothingByWaiting());
-        for (int i = 0; i < Math.max(1, workerProcesses); i++) {
-            shares.add(new FairShare<>(slotsEach, maySendAhead));
+        Predicate<ReplicaSlot> maySendAhead = slot -> slot.share.isCrowded() || slot.set.queue.gainsNothingByWaiting();
+        for (int i = 0; i <= workerProcesses; i++) {
+            shares.add(new FairShare<>(slotsEach, i < workerProcesses ? maySendAhead : slot -> false));
             occupancies.add(new SlotOccupancy());
         }
     }
@@ -103,14 +108,26 @@ public final class Dispatcher {
     }
 
     /**
-     * Frees the slot of a run that has ended, and gives it to the next run.
+     * Frees the slot of a run that has ended. A {@link #dispatch} must follow.
      *
      * @param runNanos the compute time, or empty if the run did not take place
      * @param heldNanos the compute time plus the trip to the worker
      */
-    public void finished(ReplicaSlot slot, OptionalLong runNanos, long heldNanos) {
-        free(slot, runNanos, heldNanos);
-        dispatch();
+    public void free(ReplicaSlot slot, OptionalLong runNanos, long heldNanos) {
+
+        boolean release;
+        synchronized (this) {
+            long now = timers.nanoTime();
+            slot.share.finish(slot.account, runNanos, now);
+            slot.set.computedNanos += runNanos.orElse(0);
+            slot.heldNanos += heldNanos;
+            slot.occupancy.finished(slot.set.model, heldNanos);
+            update(slot.set, now);
+            release = slot.claimRelease();
+        }
+        if (release) {
+            slot.replica.release();
+        }
     }
 
     /** Dispatches once this event loop has read all that is ready, so that requests that arrive together can merge. */
@@ -122,7 +139,7 @@ public final class Dispatcher {
 
     /** Starts runs until no slot is free or no queue is ready. The caller must hold no lock. */
     public void dispatch() {
-        while (true) {
+        for (int startedHere = 0; ; ) {
             ReplicaSlot slot;
             RunSource.PendingRun run;
             Batch.Pace pace;
@@ -135,7 +152,10 @@ public final class Dispatcher {
                     return;
                 }
                 expired = new ArrayList<>(0);
-                pace = slot.share.paceOf(slot.account);
+                boolean here = slot.share == shares.get(workerProcesses);
+                pace = here && ++startedHere > INLINE_RUNS_IN_A_ROW
+                        ? Batch.Pace.OFFLOADED
+                        : slot.share.paceOf(slot.account);
                 run = slot.set.queue.take(slot, now, expired);
                 if (run != null) {
                     slot.share.start(slot.account, now);
@@ -151,7 +171,9 @@ public final class Dispatcher {
     }
 
     synchronized ReplicaSlot newSlot(ReplicaSet set, Replica replica) {
-        int worker = replica.worker().id();
+        int worker = replica.worker().id() == Worker.SERVER
+                ? workerProcesses
+                : replica.worker().id();
         return new ReplicaSlot(set, replica, shares.get(worker), occupancies.get(worker));
     }
 
@@ -175,7 +197,7 @@ public final class Dispatcher {
     /** A backlog is answered with a replica on another worker, so with one worker there is nothing to scan for. */
     @GuardedBy("this")
     private void scheduleBacklogScan() {
-        if (shares.size() > 1 && !scanScheduled && shares.stream().anyMatch(FairShare::hasWaiting)) {
+        if (workerProcesses > 1 && !scanScheduled && shares.stream().anyMatch(FairShare::hasWaiting)) {
             scanScheduled = true;
             timers.after(BacklogDetector.INTERVAL_NANOS, this::scanBacklogs);
         }
@@ -189,22 +211,6 @@ public final class Dispatcher {
             scheduleBacklogScan();
         }
         found.forEach(RunSource::backlogged);
-    }
-
-    private void free(ReplicaSlot slot, OptionalLong runNanos, long heldNanos) {
-        boolean release;
-        synchronized (this) {
-            long now = timers.nanoTime();
-            slot.share.finish(slot.account, runNanos, now);
-            slot.set.computedNanos += runNanos.orElse(0);
-            slot.heldNanos += heldNanos;
-            slot.occupancy.finished(slot.set.model, heldNanos);
-            update(slot.set, now);
-            release = slot.claimRelease();
-        }
-        if (release) {
-            slot.replica.release();
-        }
     }
 
     private void endDelay(ReplicaSet set) {

@@ -2,6 +2,7 @@ package dev.glasshive.core.execution.dispatch;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.Replica;
+import dev.glasshive.inference.InferenceRequest;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -81,6 +82,12 @@ public final class ReplicaSet {
 
     public int count() {
         return slots.size();
+    }
+
+    /** See {@link Replica#runsInline}. */
+    public boolean runsInline(InferenceRequest request) {
+        List<ReplicaSlot> present = slots;
+        return !present.isEmpty() && present.get(0).replica.runsInline(request);
     }
 
     /** The compute time of all runs so far. */

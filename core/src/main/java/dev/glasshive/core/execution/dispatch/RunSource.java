@@ -16,7 +16,7 @@ public interface RunSource {
         /**
          * Hands the run to its worker. It is called without the dispatcher's lock.
          *
-         * @return true if the run will call {@link Dispatcher#finished}, false if it did not start
+         * @return true if the run will call {@link Dispatcher#free}, false if it did not start
          */
         boolean start(Batch.Pace pace);
     }

@@ -38,8 +38,9 @@ final class RemoteLoad extends WorkerTask {
                 .setReplica(id)
                 .setName(source.name())
                 .setVersion(source.versionName())
-                .setRuntime(source.runtime())
+                .setRuntime(spec.runtime())
                 .setFile(source.file().toAbsolutePath().toString())
+                .putAllParameters(source.settings().imported().parameters())
                 .setExpectedBytes(spec.size().expected())
                 .setLeastBytes(spec.size().least())
                 .setMostBytes(spec.size().most());

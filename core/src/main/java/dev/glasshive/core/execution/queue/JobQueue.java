@@ -91,8 +91,9 @@ final class JobQueue implements RunSource {
             append(job, limited);
             filled = jobs.size() >= settings.maxQueue() || queue.queuePolicy.isFull(jobs, job.level);
         }
-        if (filled) {
-            // Waiting for the end of the event loop's turn could refuse the next request though a slot is free.
+        if (filled || replicas.runsInline(job.request)) {
+            // Waiting for the end of the event loop's turn could refuse the next request though a slot is free. And an
+            // inline run gains less from merging than from staying on the thread that has read it.
             dispatcher.dispatch();
         } else {
             dispatcher.dispatchAfterTurn();

@@ -29,6 +29,9 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
     private OptionalLong computeNanos = OptionalLong.empty();
     private long countedNanos;
 
+    /** The thread that is inside {@link #start}. Each thread compares it only with itself, so it need not be volatile. */
+    private @Nullable Thread starter;
+
     Run(BatchQueue queue, ReplicaSlot slot, List<Job> jobs) {
         this.slot = slot;
         this.queue = queue;
@@ -78,11 +81,14 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
             startNanos = now;
             jobs.forEach(job -> job.run = this);
             Isolation isolation = jobs.size() == 1 ? jobs.get(0).isolation() : Isolation.NONE;
+            starter = Thread.currentThread();
             stop = slot.replica().run(new Batch(request, jobs.size(), deadlineNanos(now), isolation, pace), this);
         } catch (RuntimeException | Error e) {
             abandon(Refusal.of(e));
             onEnd();
             return false;
+        } finally {
+            starter = null;
         }
         stopIfUnwanted();
         return true;
@@ -156,8 +162,13 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
             abandon(Refusal.of(e));
         } finally {
             onEnd();
-            queue.dispatcher.finished(
+            queue.dispatcher.free(
                     slot, ran ? OptionalLong.of(computed) : OptionalLong.empty(), ran ? elapsed - waited : 0);
+            // A run that has ended inside the dispatcher's loop must not start another loop, or the stack would grow
+            // with the backlog.
+            if (starter != Thread.currentThread()) {
+                queue.dispatcher.dispatch();
+            }
         }
     }
 

@@ -38,7 +38,7 @@ public final class ModelEventPublisher {
     private record Eviction(
             String name,
             String version,
-            int worker,
+            @Nullable Integer worker,
             String reason,
             @Nullable String forModel,
             @Nullable String node) {}
@@ -102,7 +102,7 @@ public final class ModelEventPublisher {
                     new Eviction(
                             key.name(),
                             key.version(),
-                            evicted.worker(),
+                            evicted.worker() < 0 ? null : evicted.worker(),
                             evicted.reason(),
                             Text.emptyToNull(evicted.forModel()),
                             Text.emptyToNull(node)));

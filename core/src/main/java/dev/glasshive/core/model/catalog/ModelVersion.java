@@ -81,7 +81,13 @@ public final class ModelVersion {
         return queue().map(BatchQueue::policy);
     }
 
-    /** The ids of the workers that hold a replica. */
+    /** The name of its runtime. An ONNX file counts as ONNX Runtime's until it has been inspected for a load. */
+    public String runtime() {
+        LoadedVersion loaded = snapshot().loaded();
+        return loaded != null ? loaded.runtime() : scheduled.footprint.runtimeOf(source());
+    }
+
+    /** The ids of the workers that hold a replica, which may be {@link dev.glasshive.core.execution.Worker#SERVER}. */
     public Set<Integer> holders() {
         return queue().map(queue -> queue.replicas().holders()).orElse(Set.of());
     }

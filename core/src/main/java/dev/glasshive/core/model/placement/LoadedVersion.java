@@ -4,6 +4,7 @@ import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.verify.MergePolicy;
 import dev.glasshive.core.model.ModelState;
@@ -39,6 +40,7 @@ public final class LoadedVersion {
     private final Timers timers;
     private final Listener listener;
     private final int minReplicas;
+    private final int maxReplicas;
 
     /** Set while a further replica is on its way, and during the back-off after one has failed. */
     private final AtomicBoolean scaleUpBlocked = new AtomicBoolean();
@@ -80,12 +82,17 @@ public final class LoadedVersion {
         this.limits = limits;
         this.timers = timers;
         this.listener = listener;
-        this.minReplicas = limits.inCluster ? 1 : Math.min(source.settings().replicas(), limits.workers);
+        this.maxReplicas = isInServer() ? 1 : limits.workers;
+        this.minReplicas = limits.inCluster ? 1 : Math.min(source.settings().replicas(), maxReplicas);
         this.queue = newQueue.apply(() -> scaleUp(Demand.Need.BACKLOG));
     }
 
     public BatchQueue queue() {
         return queue;
+    }
+
+    public String runtime() {
+        return first.runtime();
     }
 
     public Signature signature() {
@@ -100,7 +107,10 @@ public final class LoadedVersion {
     /** Lets the scheduler evict it. Call this once the requests that waited for the load are in the queue. */
     public void activate() {
         if (source.settings().replicas() > minReplicas && !limits.inCluster) {
-            listener.warn("replicas is " + source.settings().replicas() + ", but --workers allows only " + minReplicas);
+            listener.warn("replicas is " + source.settings().replicas()
+                    + (isInServer()
+                            ? ", but it runs in the server, where one copy serves all threads"
+                            : ", but --workers allows only " + minReplicas));
         }
         MergePolicy policy = queue.policy();
         if (policy.mode() == ModelSettings.Batching.AUTO
@@ -129,6 +139,10 @@ public final class LoadedVersion {
     public void evictAll(String why, String forModel) {
         recordEviction(queue.replicas().holders(), why, forModel);
         listener.vacated(this);
+    }
+
+    private boolean isInServer() {
+        return first.replica().worker().id() == Worker.SERVER;
     }
 
     private void watch(Placement.Placed placed) {
@@ -195,7 +209,7 @@ public final class LoadedVersion {
     }
 
     private void scaleUp(Demand.Need need) {
-        if (retired || queue.replicas().count() >= limits.workers || !scaleUpBlocked.compareAndSet(false, true)) {
+        if (retired || queue.replicas().count() >= maxReplicas || !scaleUpBlocked.compareAndSet(false, true)) {
             return;
         }
         Placement.Placing placing = listener.addReplica(source, need);

@@ -7,17 +7,19 @@ import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
-import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.worker.host.ModelFacts;
+import dev.glasshive.worker.host.ModelHost;
+import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.host.SizeEstimate;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Remembers which files a version has and how much memory they take, until the files change. Thread-safe. */
+/** Remembers which files a version has, which runtime takes them and how much memory they take, until the files change. Thread-safe. */
 public final class MemoryFootprint {
     /** A measurement can be wrong, and one that says "too large" would otherwise never be repeated. */
     private static final long MEASUREMENT_LIFE_NANOS = TimeUnit.MINUTES.toNanos(10);
@@ -25,12 +27,12 @@ public final class MemoryFootprint {
     private volatile @Nullable Inspection inspection;
     private volatile @Nullable Measurement measurement;
 
-    /** What the files with this stamp are expected to take. */
-    record Estimate(FileStamp stamp, SizeEstimate size, long peakBytes) {}
+    /** Which runtime loads the files with this stamp, whether it runs in the server, and what they are expected to take. */
+    record Estimate(FileStamp stamp, String runtime, boolean inServer, SizeEstimate size, long peakBytes) {}
 
-    private record Inspection(FileStamp stamp, ModelFiles files) {}
+    private record Inspection(FileStamp stamp, List<String> choices, String runtime, ModelFiles files) {}
 
-    private record Measurement(FileStamp stamp, long bytes, long nanos) {}
+    private record Measurement(FileStamp stamp, String runtime, long bytes, long nanos) {}
 
     /** The external data files that the last inspection has found. */
     public List<Path> dataFiles() {
@@ -43,32 +45,62 @@ public final class MemoryFootprint {
         return FileStamp.of(List.of(file)).and(FileStamp.of(dataFiles()));
     }
 
-    /** This blocks. */
-    Estimate estimate(ModelSource source, ModelRuntime runtime, long now) throws ModelException {
+    /** The runtime that has last accepted the source's file, or else the one that takes it if all others decline. */
+    public String runtimeOf(ModelSource source) {
         Inspection known = inspection;
-        if (known == null || !known.stamp.equals(stampOf(source.file()))) {
-            FileStamp before = FileStamp.of(List.of(source.file()));
-            checkBoundary(source, List.of(source.file()));
-            ModelFiles files = runtime.inspect(source.file());
-            checkBoundary(source, files.dataFiles());
-            known = new Inspection(before.and(FileStamp.of(files.dataFiles())), files);
+        List<String> choices = source.runtimeChoices();
+        return known != null && known.choices.equals(choices) ? known.runtime : choices.get(choices.size() - 1);
+    }
+
+    /** This blocks. */
+    Estimate estimate(ModelSource source, Runtimes runtimes, long now) throws ModelException {
+        Inspection known = inspection;
+        if (known == null
+                || !known.choices.equals(source.runtimeChoices())
+                || !known.stamp.equals(stampOf(source.file()))) {
+            known = inspect(source, runtimes);
             inspection = known;
         }
+        boolean inServer = runtimes.get(known.runtime).runsInServer();
         OptionalLong given = source.settings().memory();
         if (given.isPresent()) {
-            return new Estimate(
-                    known.stamp,
-                    new SizeEstimate(given.getAsLong(), given.getAsLong(), given.getAsLong()),
-                    given.getAsLong());
+            long bytes = given.getAsLong();
+            return new Estimate(known.stamp, known.runtime, inServer, new SizeEstimate(bytes, bytes, bytes), bytes);
         }
         Measurement last = measurement;
-        boolean valid = last != null && last.stamp.equals(known.stamp) && now - last.nanos < MEASUREMENT_LIFE_NANOS;
+        boolean valid = last != null
+                && last.stamp.equals(known.stamp)
+                && last.runtime.equals(known.runtime)
+                && now - last.nanos < MEASUREMENT_LIFE_NANOS;
         // A load needs more room than the loaded model, so a low measurement does not lower the next reservation.
-        long expected = Math.max(known.files.memoryBytes(), valid ? requireNonNull(last).bytes : 0);
+        long expected = Math.max(
+                known.files.memoryBytes() + (inServer ? ModelHost.BOOKKEEPING_BYTES : 0),
+                valid ? requireNonNull(last).bytes : 0);
         return new Estimate(
                 known.stamp,
+                known.runtime,
+                inServer,
                 new SizeEstimate(known.files.fileBytes(), expected, Long.MAX_VALUE),
                 Math.max(expected, known.files.peakBytes()));
+    }
+
+    private static Inspection inspect(ModelSource source, Runtimes runtimes) throws ModelException {
+        FileStamp before = FileStamp.of(List.of(source.file()));
+        checkBoundary(source, List.of(source.file()));
+        List<String> choices = source.runtimeChoices();
+        for (int i = 0; ; i++) {
+            String name = choices.get(i);
+            Optional<ModelFiles> files = Optional.empty();
+            if (i == choices.size() - 1) {
+                files = Optional.of(runtimes.get(name).inspect(source.file()));
+            } else if (runtimes.has(name)) {
+                files = runtimes.get(name).inspectIfSupported(source.file());
+            }
+            if (files.isPresent()) {
+                checkBoundary(source, files.get().dataFiles());
+                return new Inspection(before.and(FileStamp.of(files.get().dataFiles())), choices, name, files.get());
+            }
+        }
     }
 
     /** A link may have been changed since the model was registered. The stamp then ties the load to what is checked here. */
@@ -83,7 +115,7 @@ public final class MemoryFootprint {
         }
     }
 
-    void measured(ModelFacts facts, long now) {
-        measurement = new Measurement(facts.stamp(), facts.bytes(), now);
+    void measured(String runtime, ModelFacts facts, long now) {
+        measurement = new Measurement(facts.stamp(), runtime, facts.bytes(), now);
     }
 }

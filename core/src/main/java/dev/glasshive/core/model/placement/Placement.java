@@ -33,7 +33,7 @@ public interface Placement {
             Consumer<String> held) {}
 
     /** A replica that has been loaded. It cannot be evicted until {@code occupy} has been called. */
-    record Placed(Replica replica, Consumer<Occupant> occupy) {}
+    record Placed(Replica replica, String runtime, Consumer<Occupant> occupy) {}
 
     /** An order that is being carried out. */
     interface Placing {

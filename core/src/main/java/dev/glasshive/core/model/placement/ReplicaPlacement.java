@@ -78,6 +78,11 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     }
 
     @Override
+    public String hostGroup() {
+        return placement.hostGroupOf(requireNonNull(estimate));
+    }
+
+    @Override
     public long bytes() {
         MemoryFootprint.Estimate estimated = requireNonNull(estimate);
         return withoutHeadroom ? estimated.size().expected() : estimated.peakBytes();
@@ -133,8 +138,16 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                         },
                         "");
         return worker.load(new LoadSpec(
-                        order.source(), requireNonNull(estimate).size(), order.warnings(), suspectState.isolation()))
+                        order.source(),
+                        runtime(),
+                        requireNonNull(estimate).size(),
+                        order.warnings(),
+                        suspectState.isolation()))
                 .handle((replica, failure) -> failure == null ? loaded(replica, reservation) : failed(failure));
+    }
+
+    private String runtime() {
+        return requireNonNull(estimate).runtime();
     }
 
     private void submit() {
@@ -160,7 +173,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
             return Status.unresolvable("the files have changed");
         }
         long bytes = replica.facts().bytes();
-        order.footprint().measured(replica.facts(), placement.timers.nanoTime());
+        order.footprint().measured(runtime(), replica.facts(), placement.timers.nanoTime());
         if (bytes > placement.capacity) {
             replica.release();
             return Status.unresolvable(
@@ -173,7 +186,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                     + " bytes when it was loaded, and the memory quota of its framework is " + quota + " bytes");
         }
         replica.gone().thenRun(reservation::freed);
-        result.complete(new Placement.Placed(replica, occupant -> reservation.settle(bytes, occupant)));
+        result.complete(new Placement.Placed(replica, runtime(), occupant -> reservation.settle(bytes, occupant)));
         return Status.success();
     }
 

@@ -1,5 +1,7 @@
 package dev.glasshive.core.model.placement;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
@@ -19,20 +21,21 @@ import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.Runtimes;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Function;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
-/** Places models through the scheduler, whose hosts are this server's workers. They share one budget. */
+/** Places models through the scheduler, whose hosts are this server's workers and its own process. They share one budget. */
 public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCloseable {
+    private static final String SERVER_GROUP = "server";
+
     private final Runtimes runtimes;
     final Timers timers;
     final Scheduler scheduler;
@@ -41,8 +44,10 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     private final MemoryPool pool;
     private final Quotas quotas;
     private final ResidencySettings residency;
-    private final List<HostState> hosts;
-    private final AtomicReferenceArray<@Nullable Worker> workers;
+    /** By the worker's id, as are the {@link #workers} that are up. */
+    private final Map<Integer, HostState> hosts = new HashMap<>();
+
+    private final Map<Integer, Worker> workers = new ConcurrentHashMap<>();
     private final ExecutorService thread = Threads.pool("scheduler", 1);
 
     private final FileInspector inspector;
@@ -58,14 +63,10 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         this.residency = settings.residency();
         this.scheduler = withProfile(profile -> new Scheduler(profile, telemetry.registry(), thread, timers));
         telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
-        workers = new AtomicReferenceArray<>(Math.max(1, settings.workers().count()));
-        hosts = IntStream.range(0, workers.length())
-                .mapToObj(id -> scheduler.addHost(
-                        Integer.toString(id),
-                        pool,
-                        ModelHost.loadsAtOnce(settings.threads()),
-                        () -> worker(id).map(Worker::runs).orElse(0) / (double) settings.threads()))
-                .toList();
+        int processes = settings.workers().count();
+        for (int id = processes == 0 ? 0 : Worker.SERVER; id < Math.max(1, processes); id++) {
+            hosts.put(id, addHost(id, settings.threads()));
+        }
     }
 
     /** Makes the scheduler of a cluster's leader. It has new instances of the same plugins, and no hosts yet. */
@@ -116,28 +117,28 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     @Override
     public void up(Worker worker) {
-        workers.set(worker.id(), worker);
-        hosts.get(worker.id()).setDraining(false);
+        workers.put(worker.id(), worker);
+        hostOf(worker).setDraining(false);
     }
 
     @Override
     public synchronized void down(Worker worker) {
-        workers.set(worker.id(), null);
-        hosts.get(worker.id()).setDraining(true);
-        hosts.get(worker.id()).setExcess(0);
+        workers.remove(worker.id());
+        hostOf(worker).setDraining(true);
+        hostOf(worker).setExcess(0);
     }
 
     @Override
     public synchronized void silent(Worker worker, boolean silent) {
         if (worker.equals(workers.get(worker.id()))) {
-            hosts.get(worker.id()).setDraining(silent);
+            hostOf(worker).setDraining(silent);
         }
     }
 
     @Override
     public synchronized void measured(Worker worker, long excessBytes) {
         if (worker.equals(workers.get(worker.id()))) {
-            hosts.get(worker.id()).setExcess(excessBytes);
+            hostOf(worker).setExcess(excessBytes);
         }
     }
 
@@ -154,6 +155,23 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return PluginFolder.withProfile(residency, builtIn, make);
     }
 
+    private HostState addHost(int id, int slots) {
+        return scheduler.addHost(
+                Integer.toString(id),
+                id == Worker.SERVER ? SERVER_GROUP : "",
+                pool,
+                ModelHost.loadsAtOnce(slots),
+                () -> worker(id).map(Worker::runs).orElse(0) / (double) slots);
+    }
+
+    private HostState hostOf(Worker worker) {
+        return requireNonNull(hosts.get(worker.id()));
+    }
+
+    String hostGroupOf(MemoryFootprint.Estimate estimate) {
+        return estimate.inServer() && hosts.containsKey(Worker.SERVER) ? SERVER_GROUP : "";
+    }
+
     OptionalLong quotaOf(Model model) {
         return quotas.of(model.framework()).memory();
     }
@@ -166,7 +184,6 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         if (source.problem() != null) {
             return CompletableFuture.failedFuture(new ModelException(source.problem()));
         }
-        return inspector.inspect(
-                source.file(), () -> footprint.estimate(source, runtimes.get(source.runtime()), timers.nanoTime()));
+        return inspector.inspect(source.file(), () -> footprint.estimate(source, runtimes, timers.nanoTime()));
     }
 }

@@ -2,6 +2,7 @@ package dev.glasshive.core.observe.diagnosis;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.execution.queue.QueueBlocker;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -40,8 +41,9 @@ public record NodeModelStats(
         QueueBlocker blocker,
         String neighbour) {
 
-    /** A version that the node has in memory. */
-    public record LoadedVersion(String version, List<Integer> workers, long memoryBytes, BatchingStatus batching) {}
+    /** A version that the node has in memory. It has no workers if it runs in the server beside them. */
+    public record LoadedVersion(
+            String version, String runtime, List<Integer> workers, long memoryBytes, BatchingStatus batching) {}
 
     /** Whether a version's requests are merged, and if not, why. The model's report shows this record as JSON. */
     public record BatchingStatus(
@@ -76,7 +78,10 @@ public record NodeModelStats(
         return version.mergePolicy()
                 .map(policy -> new LoadedVersion(
                         version.source().versionName(),
-                        List.copyOf(version.holders()),
+                        version.runtime(),
+                        version.holders().stream()
+                                .filter(id -> id != Worker.SERVER)
+                                .toList(),
                         version.meters().memoryBytes(),
                         new BatchingStatus(
                                 Text.lowerCase(policy.state()), Objects.requireNonNullElse(policy.reasonOff(), ""))));

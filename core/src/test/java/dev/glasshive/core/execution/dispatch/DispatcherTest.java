@@ -147,6 +147,7 @@ class DispatcherTest {
 
     private void finishOldest(long millis) {
         long nanos = Duration.ofMillis(millis).toNanos();
-        dispatcher.finished(started.remove(0).slot, OptionalLong.of(nanos), nanos);
+        dispatcher.free(started.remove(0).slot, OptionalLong.of(nanos), nanos);
+        dispatcher.dispatch();
     }
 }

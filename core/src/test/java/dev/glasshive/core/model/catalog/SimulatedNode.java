@@ -198,7 +198,7 @@ final class SimulatedNode {
                     passGate(order)
                             .thenCompose(passed -> later(() -> new FileReplica(order.source())))
                             .thenCompose(replica ->
-                                    later(() -> new Placed(replica, occupant -> replica.occupant = occupant))),
+                                    later(() -> new Placed(replica, "onnx", occupant -> replica.occupant = occupant))),
                     Optional.empty());
         }
 
