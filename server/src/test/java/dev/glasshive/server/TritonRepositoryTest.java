@@ -186,7 +186,7 @@ class TritonRepositoryTest extends ServerTestBase {
                 .start();
         assertRefused(server.rest.infer("fixed", row(1)), 503, "set max_batch_size to 0");
         assertRefused(server.rest.infer("needy", row(1)), 503, "remove optional");
-        assertRefused(server.rest.infer("script", row(1)), 503, "only ONNX files are served");
+        assertRefused(server.rest.infer("script", row(1)), 503, "only ONNX, XGBoost and LightGBM files");
     }
 
     @Test

@@ -40,6 +40,7 @@ public record ModelSettings(
     public static final int MAX_COUNT = 1_000_000;
     public static final ModelSettings DEFAULTS = defaults(false);
 
+    private static final ModelSettings FOREST_DEFAULTS = DEFAULTS.withType(Runtimes.FOREST);
     private static final Pattern PINNED = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
     private static final List<String> KEYS = List.of(
             "type",
@@ -75,6 +76,28 @@ public record ModelSettings(
     public static ModelSettings imported(
             Batching batching, int maxBatchRows, Duration maxBatchDelay, int maxQueue, ImportedSettings rest) {
         return of(batching, maxBatchRows, maxBatchDelay, maxQueue, false, rest);
+    }
+
+    /** The settings of a model that has no settings file. Its {@code type} is the name of its file's runtime. */
+    public static ModelSettings defaultsFor(String runtime) {
+        return runtime.equals(Runtimes.FOREST) ? FOREST_DEFAULTS : DEFAULTS;
+    }
+
+    public ModelSettings withType(String word) {
+        return new ModelSettings(
+                word,
+                runtime,
+                strictInputs,
+                batching,
+                maxBatchRows,
+                maxBatchDelay,
+                maxQueue,
+                timeout,
+                memory,
+                pinned,
+                replicas,
+                metrics,
+                imported);
     }
 
     /** These settings, overridden by the {@code model.yaml} in the folder if there is one. */

@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository;
 
+import dev.glasshive.core.repository.format.ContentCache;
 import dev.glasshive.core.repository.format.MlServerIndex;
 import dev.glasshive.core.repository.format.MlServerSettings;
 import dev.glasshive.core.repository.format.ModelFileType;
@@ -34,6 +35,7 @@ public final class Repository {
     private final RepositorySource source;
     private final Path root;
     private final RepositoryWarnings warnings;
+    private final ContentCache contents;
     private final VersionReader reader;
     private final MlServerIndex declarations;
     private final PathBoundary boundary;
@@ -49,7 +51,8 @@ public final class Repository {
         this.source = source;
         this.root = source.root();
         this.warnings = new RepositoryWarnings(root);
-        this.reader = new VersionReader(source, warnings);
+        this.contents = new ContentCache(source);
+        this.reader = new VersionReader(source, contents, warnings);
         this.declarations = new MlServerIndex(source, warnings);
         this.boundary = new PathBoundary(root);
     }
@@ -85,7 +88,7 @@ public final class Repository {
                     .add(entry);
         }
         byName.forEach((name, candidates) -> {
-            ScanResult result = ScanResult.of(source, name, candidates, dataFiles.apply(name));
+            ScanResult result = ScanResult.of(source, contents, name, candidates, dataFiles.apply(name));
             declared.addAll(result.declarations());
             if (!result.entries().isEmpty()) {
                 results.add(result);
@@ -105,6 +108,7 @@ public final class Repository {
             }
         });
         addDeclared(results, declared, dataFiles);
+        contents.endScan(known);
         Map<String, String> linked = Map.copyOf(links);
         results.removeIf(found -> {
             if (linked.containsKey(found.name())) {
@@ -131,7 +135,7 @@ public final class Repository {
                 .filter(entry -> RepositoryLayout.fileName(entry).equals(name)
                         || RepositoryLayout.stem(entry).equals(name))
                 .toList();
-        ScanResult result = ScanResult.of(source, name, candidates, List.of());
+        ScanResult result = ScanResult.of(source, contents, name, candidates, List.of());
         if (result.entries().isEmpty() || !declarations.isEmpty()) {
             // A model-settings.json anywhere may have the name.
             result = scan(any -> false, any -> List.of()).stream()
@@ -166,7 +170,7 @@ public final class Repository {
                     .map(extension -> root.resolve(seen.name() + extension))
                     .toList();
         }
-        return ScanResult.of(source, seen.name(), entries, dataFiles).fingerprint() == seen.fingerprint();
+        return ScanResult.of(source, contents, seen.name(), entries, dataFiles).fingerprint() == seen.fingerprint();
     }
 
     /** Reads a model's versions, in rising order. There are none if the entries are no model. */
@@ -223,8 +227,8 @@ public final class Repository {
         }
         List<ModelSource> versions = reader.read(name, List.of(entry), boundary);
         if (versions.isEmpty()) {
-            String file = ModelFileType.DEFAULT.fileName();
-            throw new IOException("is a folder with no " + file + " and no VERSION/" + file);
+            throw new IOException(
+                    "is a folder with no " + ModelFileType.FILE_NAMES + ", nor a VERSION folder with one");
         }
         for (ModelSource version : versions) {
             boundary.check(version.file());
@@ -241,7 +245,8 @@ public final class Repository {
                 warnings.ifSettings(entry);
             }
         } else if (!RepositoryLayout.isSetAside(entry)) {
-            ScanResult result = ScanResult.of(source, RepositoryLayout.fileName(entry), List.of(entry), List.of());
+            ScanResult result =
+                    ScanResult.of(source, contents, RepositoryLayout.fileName(entry), List.of(entry), List.of());
             declared.addAll(result.declarations());
             if (!result.entries().isEmpty()) {
                 results.add(result);
@@ -268,6 +273,6 @@ public final class Repository {
             return namesakes != null;
         });
         declared.filesByModel()
-                .forEach((name, all) -> results.add(ScanResult.of(source, name, all, dataFiles.apply(name))));
+                .forEach((name, all) -> results.add(ScanResult.of(source, contents, name, all, dataFiles.apply(name))));
     }
 }

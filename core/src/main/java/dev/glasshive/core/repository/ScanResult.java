@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.FileFacts;
+import dev.glasshive.core.repository.format.ContentCache;
 import dev.glasshive.core.repository.format.RepositoryLayout;
 import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a scan has found for one name in the repository's top folder.
@@ -44,18 +46,25 @@ public record ScanResult(
     }
 
     /** Candidates that turn out not to be the model's are left out. {@code dataFiles} may lie anywhere. */
-    static ScanResult of(RepositorySource source, String name, List<Path> candidates, List<Path> dataFiles) {
-        return of(source, name, candidates, dataFiles, false);
+    static ScanResult of(
+            RepositorySource source, ContentCache contents, String name, List<Path> candidates, List<Path> dataFiles) {
+        return of(source, name, candidates, dataFiles, contents);
     }
 
     static ScanResult ofLinked(RepositorySource source, String name, Path entry, List<Path> dataFiles) {
         List<Path> others = Stream.concat(RepositoryLayout.settingsOf(source, entry).stream(), dataFiles.stream())
                 .toList();
-        return of(source, name, List.of(entry), others, true);
+        return of(source, name, List.of(entry), others, null);
     }
 
+    /** {@code contents} is null for a linked entry, which is the model's whatever it is. */
     private static ScanResult of(
-            RepositorySource source, String name, List<Path> candidates, List<Path> dataFiles, boolean linked) {
+            RepositorySource source,
+            String name,
+            List<Path> candidates,
+            List<Path> dataFiles,
+            @Nullable ContentCache contents) {
+        boolean linked = contents == null;
         List<Path> declarations = new ArrayList<>(0);
         List<Path> entries = new ArrayList<>(1);
         long fingerprint = linked ? -OF_NO_FILES : OF_NO_FILES;
@@ -66,7 +75,8 @@ public record ScanResult(
                     entries.add(entry);
                     fingerprint = RepositoryLayout.fingerprint(
                             source, fingerprint, homeOf(entry), new FileFacts(true, 0), 2, new ArrayList<>());
-                } else if (facts != null && (linked || RepositoryLayout.isEntryOf(name, entry, facts.isFolder()))) {
+                } else if (facts != null
+                        && (contents == null || RepositoryLayout.isEntryOf(name, entry, facts, contents))) {
                     List<Path> found = new ArrayList<>(0);
                     long with = RepositoryLayout.fingerprint(
                             source, fingerprint, entry, facts, RepositoryLayout.DEPTH, found);

@@ -1,6 +1,8 @@
 package dev.glasshive.core.repository;
 
 import dev.glasshive.common.Failures;
+import dev.glasshive.core.repository.format.ContentCache;
+import dev.glasshive.core.repository.format.FilePrecedence;
 import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.core.repository.format.ModelFormat;
 import dev.glasshive.core.repository.format.RepositoryLayout;
@@ -27,11 +29,13 @@ final class VersionReader {
     private final RepositorySource source;
     private final RepositoryWarnings warnings;
     private final List<ModelFormat> formats;
+    private final FilePrecedence precedence;
 
-    VersionReader(RepositorySource source, RepositoryWarnings warnings) {
+    VersionReader(RepositorySource source, ContentCache contents, RepositoryWarnings warnings) {
         this.source = source;
         this.warnings = warnings;
         this.formats = ModelFormat.all(source, warnings);
+        this.precedence = new FilePrecedence(contents, warnings);
     }
 
     /** Returns the versions in rising order, so the last is the default. */
@@ -40,10 +44,11 @@ final class VersionReader {
         entries.forEach(
                 path -> candidates.addAll(read(new ModelFormat.Entry(name, path, source.isFolder(path), boundary))));
         if (candidates.isEmpty()) {
-            String file = ModelFileType.DEFAULT.fileName();
-            warnings.about(entries.get(0), "is not served: it has no " + file + " and no VERSION/" + file);
+            warnings.about(
+                    entries.get(0),
+                    "is not served: it has no " + ModelFileType.FILE_NAMES + ", nor a VERSION folder with one");
         }
-        List<ModelSource> versions = order(name, candidates, boundary);
+        List<ModelSource> versions = order(name, precedence.choose(candidates), boundary);
         versions.forEach(
                 version -> warnings.aboutSettings(name, version.settings().ignored()));
         return versions;
@@ -86,7 +91,7 @@ final class VersionReader {
                     version,
                     first.file(),
                     shown.get(0),
-                    ModelFileType.runtimeOf(first.file()),
+                    first.runtime(),
                     first.settings(),
                     same.size() > 1 ? String.join(" and ", shown) + " are the same version; keep one" : first.problem(),
                     same.size() == 1 && first.hasBadSettings(),

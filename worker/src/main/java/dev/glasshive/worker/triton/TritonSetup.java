@@ -18,7 +18,14 @@ import org.jspecify.annotations.Nullable;
 public record TritonSetup(ModelConfig config, Path folder) {
     public static final String FILE = "config.pbtxt";
 
+    /** The name of Triton's backend for forests. */
+    public static final String FIL = "fil";
+
     static final String WARM_UP_FOLDER = "warmup";
+
+    public boolean isFil() {
+        return config.getBackend().equals(FIL);
+    }
 
     /** Whether the file omits its inputs or its outputs. Only then does Triton complete it from the model. */
     public boolean isPartial() {

@@ -3,8 +3,8 @@ package dev.glasshive.core.repository.format;
 import dev.glasshive.core.config.ModelSettings;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 /** Our own layout: {@link ModelFileType#LAYOUTS}, with the settings in {@code NAME/model.yaml}. */
@@ -13,20 +13,28 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
     private static final List<String> UNSUPPORTED_FILES =
             List.of("model.py", "model.pt", "model.plan", "model.savedmodel", "model.graphdef", "model.xml");
 
+    /** Python code that stands for the model, so that the forest beside it may be only a part. */
+    private static final List<String> PYTHON_FILES = List.of("model.py", "MLmodel");
+
     @Override
     public Optional<List<VersionCandidate>> read(Entry entry) throws IOException {
         Path path = entry.path();
         if (!entry.isFolder()) {
             Path home = entry.boundary() == null ? null : RepositoryLayout.homeOf(path);
-            return Optional.of(List.of(
-                    home == null
-                            ? new VersionCandidate("1", path, ModelSettings.DEFAULTS, null, false)
-                            : folders.withYaml(home, "1", path, () -> ModelSettings.DEFAULTS)));
+            List<VersionCandidate> only = List.of(VersionCandidate.named("1", path));
+            return Optional.of(home == null ? only : folders.withYaml(home, only, () -> ModelSettings.DEFAULTS));
         }
-        Map<Long, List<Path>> files =
-                folders.findVersions(path, ModelFileType.fileNames(), RepositoryLayout.YAML_FILES);
+        List<VersionCandidate> found = new ArrayList<>();
+        folders.findVersions(path, ModelFileType.fileNames(), RepositoryLayout.YAML_FILES)
+                .forEach((version, files) -> files.stream()
+                        .filter(file -> RepositoryLayout.isOnnxFile(file) || !isBesidePython(file))
+                        .forEach(file -> found.add(VersionCandidate.named(version.toString(), file))));
         return Optional.of(
-                files.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, files, () -> ModelSettings.DEFAULTS));
+                found.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, found, () -> ModelSettings.DEFAULTS));
+    }
+
+    private boolean isBesidePython(Path file) {
+        return PYTHON_FILES.stream().map(file::resolveSibling).anyMatch(folders.source()::exists);
     }
 
     private List<VersionCandidate> unsupportedIn(Path folder) throws IOException {
@@ -37,8 +45,8 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
                 .limit(1)
                 .map(file -> VersionCandidate.unusable(
                         file,
-                        "only ONNX files are served: export the model to VERSION/" + ModelFileType.DEFAULT.fileName()
-                                + "; Python code has to move into the graph or the client"))
+                        "only ONNX, XGBoost and LightGBM files are served: export the model to VERSION/model.onnx;"
+                                + " Python code has to move into the graph or the client"))
                 .toList();
     }
 }

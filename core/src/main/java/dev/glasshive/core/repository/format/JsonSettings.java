@@ -77,6 +77,17 @@ final class JsonSettings {
         return textOf(unread.getOrDefault(key, ""));
     }
 
+    /** The keys that have a single value, without taking them. */
+    Map<String, String> scalars() {
+        Map<String, String> found = new LinkedHashMap<>();
+        unread.forEach((key, value) -> {
+            if (value instanceof String text) {
+                found.put(key, text);
+            }
+        });
+        return found;
+    }
+
     boolean isNull(String key) {
         return nulls.contains(key);
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.FileFacts;
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.worker.host.Runtimes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -44,9 +45,11 @@ record MlServerFormat(ModelFolders folders) implements ModelFormat {
             MlServerModel model =
                     new MlServerModel(folders.source(), file, folders.warnings().shown(file));
             version = model.version();
-            return folders.withYaml(folder, version, model.modelFile(), model::settings);
+            MlServerTarget target = model.target();
+            List<VersionCandidate> only = List.of(VersionCandidate.declared(version, target.file(), target.runtime()));
+            return folders.withYaml(folder, only, () -> model.settings(target)).get(0);
         } catch (SettingsException | ModelFileException e) {
-            return VersionCandidate.refused(version, file, folder, e);
+            return VersionCandidate.declared(version, file, Runtimes.ONNX).refused(folder, e);
         }
     }
 }

@@ -88,7 +88,7 @@ public final class MlServerIndex {
             return;
         }
         if (!source.isFolder(path)) {
-            if (RepositoryLayout.isModelFile(path)) {
+            if (RepositoryLayout.isOnnxFile(path)) {
                 warnings.about(
                         path, "is not served: in a folder with a " + MlServerModel.FILE + ", each model needs one");
             }
@@ -114,7 +114,7 @@ public final class MlServerIndex {
         try {
             MlServerModel model = new MlServerModel(source, file, "");
             name = model.name().orElse(RepositoryLayout.fileName(folder));
-            return new Known(stamp, name, Optional.of(model.modelFile()));
+            return new Known(stamp, name, Optional.of(model.target().file()));
         } catch (SettingsException | ModelFileException e) {
             return new Known(stamp, name, Optional.empty());
         }

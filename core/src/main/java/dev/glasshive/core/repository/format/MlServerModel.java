@@ -2,7 +2,6 @@ package dev.glasshive.core.repository.format;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.common.Failures;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
@@ -10,11 +9,12 @@ import dev.glasshive.core.config.ImportedSettings;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.QueueRules;
 import dev.glasshive.core.repository.source.RepositorySource;
-import java.io.IOException;
+import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,9 +26,10 @@ final class MlServerModel {
     private static final int MAX_NAME_LENGTH = 255;
     private static final Map<String, String> WHY_IGNORED = Map.of(
             "implementation", "no Python runs here, so callers get the ONNX file's own inputs and outputs",
-            "inputs", "the ONNX file's are served",
-            "outputs", "the ONNX file's are served",
-            "parameters.content_type", "tensors go to the model as they are");
+            "inputs", "the model file's own are served",
+            "outputs", "the model file's own are served",
+            "parameters.content_type", "only np and pd are applied");
+    private static final List<String> CONTENT_TYPES = List.of("np", "pd");
 
     private final RepositorySource source;
     private final Path folder;
@@ -60,7 +61,7 @@ final class MlServerModel {
     }
 
     /** Finds the model's file that {@code parameters.uri} points to. Call this once, before {@link #settings}. */
-    Path modelFile() {
+    MlServerTarget target() {
         String uri = parameters.take("uri").orElse("").replaceFirst("^file://", "");
         boolean saysOnnx = parameters.take("format").orElse("").equalsIgnoreCase("onnx");
         if (uri.matches("\\w+://.*")) {
@@ -74,35 +75,17 @@ final class MlServerModel {
         } catch (InvalidPathException e) {
             throw new SettingsException(parameters.placeOf("uri") + " is no path: " + e.getReason(), e);
         }
-        boolean isFolder = source.isFolder(target);
-        List<Path> found =
-                isFolder ? modelFilesIn(target) : saysOnnx || isModelFile(target) ? List.of(target) : List.of();
-        String code = file.peek("implementation");
-        if (isFolder && !found.isEmpty() && !saysOnnx && !code.isEmpty() && !code.matches("(?is).*onnx.*")) {
-            throw new SettingsException(
-                    shown + " is for " + Text.quote(code)
-                            + ", and no Python runs here. If the ONNX file beside it is the whole model, name it in parameters.uri");
-        }
-        if (found.size() > 1) {
-            throw new SettingsException(
-                    shown + " leaves the choice among " + found.size() + " ONNX files; name one in parameters.uri");
-        }
-        if (found.isEmpty()) {
-            throw new ModelFileException(shown + " points to "
-                    + (isFolder ? "a folder with no ONNX file" : Text.quote(uri))
-                    + (code.isEmpty() ? "" : ", for " + Text.quote(code))
-                    + ". Only ONNX files are served, not Python or pickles: convert the model, as with skl2onnx,"
-                    + " onnxmltools or torch.onnx.export, and name the result in parameters.uri");
-        }
-        if (!source.exists(found.get(0))) {
+        MlServerTarget found =
+                new MlServerTarget.Search(source, shown, file.peek("implementation"), saysOnnx).at(target, uri);
+        if (!source.exists(found.file())) {
             throw new ModelFileException(
                     parameters.placeOf("uri") + " is " + Text.quote(uri) + ", which does not exist");
         }
-        return found.get(0);
+        return found;
     }
 
     /** MLServer counts requests and seconds, and batches only if it is given both. */
-    ModelSettings settings() {
+    ModelSettings settings(MlServerTarget target) {
         Optional<Integer> size = file.take(
                 "max_batch_size", text -> Values.integer(text.replaceFirst("\\.0$", ""), 0, ModelSettings.MAX_COUNT));
         Optional<Duration> time = file.take("max_batch_time", MlServerModel::seconds);
@@ -116,7 +99,10 @@ final class MlServerModel {
         }
         file.takeIfOneOf("implementation", "mlserver_onnx.OnnxModel");
         file.takeIfOneOf("cache_enabled", "false", "False");
-        parameters.takeIfOneOf("content_type", "np");
+        Map<String, String> forRuntime = target.runtime().equals(Runtimes.FOREST) ? forestParameters() : Map.of();
+        String contentType = CONTENT_TYPES.contains(parameters.peek("content_type"))
+                ? parameters.take("content_type").orElseThrow()
+                : "";
         for (String key : file.untaken()) {
             ignored.add(FILE + ": " + Text.quote(key) + " is ignored"
                     + (WHY_IGNORED.containsKey(key) ? ": " + WHY_IGNORED.get(key) : ""));
@@ -135,30 +121,17 @@ final class MlServerModel {
                         Integer.MAX_VALUE,
                         QueueRules.USUAL,
                         Optional.empty(),
-                        Map.of(),
-                        "",
+                        forRuntime,
+                        contentType,
                         "",
                         List.copyOf(ignored)));
     }
 
-    private List<Path> modelFilesIn(Path place) {
-        try {
-            List<Path> all = source.list(place).stream()
-                    .filter(MlServerModel::isModelFile)
-                    .toList();
-            return ModelFileType.fileNames().stream()
-                    .map(place::resolve)
-                    .filter(all::contains)
-                    .findFirst()
-                    .map(List::of)
-                    .orElse(all);
-        } catch (IOException e) {
-            throw new ModelFileException(shown + " points to a folder that cannot be read: " + Failures.describe(e), e);
-        }
-    }
-
-    private static boolean isModelFile(Path path) {
-        return !RepositoryLayout.fileName(path).startsWith(".") && RepositoryLayout.isModelFile(path);
+    /** The keys of {@code parameters.extra} stay untaken, and so are reported: MLServer's forests read none. */
+    private Map<String, String> forestParameters() {
+        Map<String, String> all = new HashMap<>(parameters.section("extra").scalars());
+        file.take("implementation").ifPresent(code -> all.put("implementation", code));
+        return Map.copyOf(all);
     }
 
     /** Checks a name or a version, which becomes a label's value and a part of a URL. */

@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository.format;
 
+import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -9,24 +10,32 @@ import java.util.Optional;
  * wins. Names are matched without regard to case.
  */
 public enum ModelFileType {
-    ONNX("model.onnx", ".onnx", "onnx");
+    ONNX(".onnx", Runtimes.ONNX, false),
+    JSON(".json", Runtimes.FOREST, true),
+    UBJSON(".ubj", Runtimes.FOREST, false),
+    BOOSTER(".bst", Runtimes.FOREST, false),
+    TEXT(".txt", Runtimes.FOREST, true);
 
     /** The table as help texts give it. */
-    public static final String LAYOUTS = "NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx";
+    public static final String LAYOUTS = "NAME.EXT, NAME/model.EXT or NAME/VERSION/model.EXT, where EXT is onnx, or"
+            + " json, ubj, bst or txt for XGBoost and LightGBM";
 
-    /** The type that messages suggest, and that of a file whose name does not tell. */
-    public static final ModelFileType DEFAULT = ONNX;
+    /** What a folder without a model lacks, as messages give it. */
+    public static final String FILE_NAMES = "model.onnx, model.json, model.ubj, model.bst or model.txt";
 
     public static final List<ModelFileType> ALL = List.of(values());
 
-    private final String fileName;
+    private static final List<String> NAMES =
+            ALL.stream().map(ModelFileType::fileName).toList();
+
     private final String extension;
     private final String runtime;
+    private final boolean isGeneric;
 
-    ModelFileType(String fileName, String extension, String runtime) {
-        this.fileName = fileName;
+    ModelFileType(String extension, String runtime, boolean isGeneric) {
         this.extension = extension;
         this.runtime = runtime;
+        this.isGeneric = isGeneric;
     }
 
     /** The type of a file such as {@code NAME.onnx}; empty if its extension is no model's. */
@@ -43,19 +52,27 @@ public enum ModelFileType {
 
     /** The names that a model's file may have inside its folder, in order of preference. */
     static List<String> fileNames() {
-        return ALL.stream().map(ModelFileType::fileName).toList();
+        return NAMES;
     }
 
-    public static String runtimeOf(Path file) {
-        return byExtension(file).orElse(DEFAULT).runtime;
+    /** The runtime for a file that no settings describe. A caller may register a file of any name. */
+    static String runtimeOf(Path file) {
+        return byExtension(file)
+                .map(type -> type.runtime)
+                .orElseGet(() -> FileContent.of(file) == FileContent.FOREST ? Runtimes.FOREST : Runtimes.ONNX);
     }
 
     /** The name of such a file inside a model's or a version's folder. */
-    public String fileName() {
-        return fileName;
+    String fileName() {
+        return "model" + extension;
     }
 
     public String extension() {
         return extension;
+    }
+
+    /** Whether files that are no models have this extension too, so that only the content tells. */
+    boolean isGeneric() {
+        return isGeneric;
     }
 }

@@ -7,6 +7,7 @@ import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -16,22 +17,22 @@ import java.util.function.Supplier;
 
 /** What the formats share: numbered version folders, and a {@code model.yaml} that overrides any other settings. */
 record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
-    /** A version whose settings are {@code base}, overridden by the {@code model.yaml} in {@code home}. */
-    VersionCandidate withYaml(Path home, String version, Path file, Supplier<ModelSettings> base) {
+    /** Gives versions the settings in {@code base}, overridden by the {@code model.yaml} in {@code home}. */
+    List<VersionCandidate> withYaml(Path home, List<VersionCandidate> versions, Supplier<ModelSettings> base) {
         RepositoryLayout.YAML_FILES.forEach(yaml -> source.fetch(home.resolve(yaml)));
-        try {
-            return new VersionCandidate(version, file, base.get().overriddenIn(source.root(), home), null, false);
-        } catch (SettingsException e) {
-            return VersionCandidate.refused(version, file, home, e);
+        // The versions share their settings, except that the default type depends on the runtime.
+        Map<String, VersionCandidate> byRuntime = new HashMap<>();
+        List<VersionCandidate> candidates = new ArrayList<>(versions.size());
+        for (VersionCandidate version : versions) {
+            VersionCandidate shared = byRuntime.computeIfAbsent(version.runtime(), runtime -> {
+                try {
+                    return version.with(base.get().withType(runtime).overriddenIn(source.root(), home), null, false);
+                } catch (SettingsException e) {
+                    return version.refused(home, e);
+                }
+            });
+            candidates.add(version.with(shared.settings(), shared.problem(), shared.hasBadSettings()));
         }
-    }
-
-    /** The same for several versions, which share their settings. */
-    List<VersionCandidate> withYaml(Path home, Map<Long, List<Path>> files, Supplier<ModelSettings> base) {
-        VersionCandidate shared = withYaml(home, "", home, base);
-        List<VersionCandidate> candidates = new ArrayList<>(files.size());
-        files.forEach((version, paths) -> paths.forEach(file -> candidates.add(new VersionCandidate(
-                version.toString(), file, shared.settings(), shared.problem(), shared.hasBadSettings()))));
         return candidates;
     }
 
@@ -39,20 +40,19 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
      * Finds the model's files by version, and warns of those that are passed over. One outside a version's folder is
      * version 1.
      *
-     * @param fileNames the names that the model's file may have, in order of preference
+     * @param fileNames the names that the model's file may have
      * @param settingsRead the settings files that the format reads
      */
     NavigableMap<Long, List<Path>> findVersions(Path folder, List<String> fileNames, List<String> settingsRead)
             throws IOException {
         NavigableMap<Long, List<Path>> files = new TreeMap<>();
         List<Path> entries = source.list(folder);
-        String fileName = preferredName(entries, fileNames);
         for (Path entry : entries) {
             String name = RepositoryLayout.fileName(entry);
             OptionalLong version = RepositoryLayout.parseVersion(name);
-            if (!source.isFolder(entry) || name.equalsIgnoreCase(fileName)) {
+            if (!source.isFolder(entry) || isOneOf(entry, fileNames)) {
                 if (!settingsRead.contains(name)) {
-                    addIfModel(files, 1, entry, fileName);
+                    addIfModel(files, 1, entry, fileNames);
                 }
             } else if (version.isPresent()) {
                 addVersion(files, version.getAsLong(), entry, fileNames);
@@ -77,40 +77,35 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
 
     private void addVersion(Map<Long, List<Path>> files, long version, Path folder, List<String> fileNames)
             throws IOException {
-        List<Path> entries = source.list(folder);
-        String fileName = preferredName(entries, fileNames);
-        if (fileName.contains("/") && source.exists(folder.resolve(fileName))) {
-            files.computeIfAbsent(version, unused -> new ArrayList<>()).add(folder.resolve(fileName));
+        for (String fileName : fileNames) {
+            if (fileName.contains("/") && source.exists(folder.resolve(fileName))) {
+                files.computeIfAbsent(version, unused -> new ArrayList<>()).add(folder.resolve(fileName));
+            }
         }
-        for (Path file : entries) {
-            addIfModel(files, version, file, fileName);
+        for (Path file : source.list(folder)) {
+            addIfModel(files, version, file, fileNames);
         }
         if (!files.containsKey(version)) {
-            warnings.about(folder, "is not served: it has no " + fileName);
+            warnings.about(folder, "is not served: it has no " + String.join(" or ", fileNames));
         }
     }
 
-    private void addIfModel(Map<Long, List<Path>> files, long version, Path file, String fileName) {
-        if (RepositoryLayout.fileName(file).equalsIgnoreCase(fileName)) {
-            // Triton keeps a model with external data in a folder of the file's name.
-            files.computeIfAbsent(version, unused -> new ArrayList<>())
-                    .add(source.isFolder(file) ? file.resolve(ModelFileType.DEFAULT.fileName()) : file);
-        } else if (RepositoryLayout.isModelFile(file)) {
-            warnings.about(file, "is not served: inside this model's folder the file is named " + fileName);
+    private void addIfModel(Map<Long, List<Path>> files, long version, Path file, List<String> fileNames) {
+        if (isOneOf(file, fileNames)) {
+            // Triton keeps an ONNX model with external data in a folder of the file's name.
+            boolean isFolder = source.isFolder(file);
+            if (!isFolder || fileNames.size() == 1 || RepositoryLayout.isOnnxFile(file)) {
+                files.computeIfAbsent(version, unused -> new ArrayList<>())
+                        .add(isFolder ? file.resolve(ModelFileType.ONNX.fileName()) : file);
+            }
+        } else if (RepositoryLayout.isOnnxFile(file)) {
+            warnings.about(file, "is not served: inside this model's folder the file is named " + fileNames.get(0));
         } else {
             warnings.ifSettings(file);
         }
     }
 
-    /** The first of the names that an entry has, or else the first of all. */
-    private static String preferredName(List<Path> entries, List<String> fileNames) {
-        for (String name : fileNames) {
-            for (Path entry : entries) {
-                if (RepositoryLayout.fileName(entry).equalsIgnoreCase(name)) {
-                    return name;
-                }
-            }
-        }
-        return fileNames.get(0);
+    private static boolean isOneOf(Path file, List<String> fileNames) {
+        return fileNames.stream().anyMatch(RepositoryLayout.fileName(file)::equalsIgnoreCase);
     }
 }

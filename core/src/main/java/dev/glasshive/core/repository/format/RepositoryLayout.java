@@ -7,6 +7,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -37,10 +38,10 @@ public final class RepositoryLayout {
     }
 
     /** Whether an entry of the top folder is the file or the folder of the model with this name. */
-    public static boolean isEntryOf(String model, Path entry, boolean isFolder) {
-        return isFolder
+    public static boolean isEntryOf(String model, Path entry, FileFacts facts, ContentCache contents) {
+        return facts.isFolder()
                 ? !isSetAside(entry) && fileName(entry).equals(model)
-                : isModelFile(entry) && stem(entry).equals(model);
+                : stem(entry).equals(model) && contents.isModel(entry, facts);
     }
 
     /** Whether this is MLServer's {@code model-settings.json}, which declares one version of one model. */
@@ -74,14 +75,15 @@ public final class RepositoryLayout {
         return ModelFileType.fileNames().stream().anyMatch(fileName(file)::equalsIgnoreCase) ? file.getParent() : null;
     }
 
-    static boolean isModelFile(Path file) {
-        return ModelFileType.byExtension(file).isPresent();
+    static boolean isOnnxFile(Path file) {
+        return ModelFileType.byExtension(file).equals(Optional.of(ModelFileType.ONNX));
     }
 
     /** The entry's name, without the extension of a model's file. */
     public static String stem(Path entry) {
         String name = fileName(entry);
         return ModelFileType.byExtension(entry)
+                .filter(type -> !name.equals(MlServerModel.FILE))
                 .map(type -> name.substring(0, name.length() - type.extension().length()))
                 .orElse(name);
     }

@@ -14,6 +14,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /**
@@ -29,13 +30,19 @@ final class TritonChecks {
     /** Why the model cannot be served, with the remedy. */
     static Optional<String> problemWith(TritonSetup setup) {
         ModelConfig config = setup.config();
-        return Stream.of(otherMeanings(config), badScheduling(config), badTensors(config), badNames(setup))
+        return Stream.of(
+                        otherBackends(setup),
+                        otherMeanings(config),
+                        badScheduling(config),
+                        badTensors(config),
+                        badNames(setup))
                 .flatMap(List::stream)
                 .findFirst();
     }
 
     /** A sentence for each setting that has no effect. */
-    static List<String> ignored(ModelConfig config, String name, Set<Long> versions, boolean batches) {
+    static List<String> ignored(TritonSetup setup, String name, Set<Long> versions, boolean batches) {
+        ModelConfig config = setup.config();
         List<String> ignored = new ArrayList<>();
         DynamicBatching batching = config.getDynamicBatching();
         add(
@@ -46,12 +53,15 @@ final class TritonChecks {
                 ignored,
                 config.getInstanceGroupCount() > 0,
                 "instance_group is ignored: models run on the CPU, in the slots of --threads and --workers");
-        add(ignored, config.hasOptimization(), "optimization is ignored: ONNX Runtime's defaults for the CPU apply");
+        add(ignored, config.hasOptimization(), "optimization is ignored: the runtime's defaults for the CPU apply");
+        Set<String> parameters = new TreeSet<>(config.getParametersMap().keySet());
+        if (setup.isFil()) {
+            parameters.removeAll(FilConfig.APPLIED);
+        }
         add(
                 ignored,
-                config.getParametersCount() > 0,
-                "parameters is ignored: "
-                        + Text.quoteAll(config.getParametersMap().keySet()));
+                !parameters.isEmpty(),
+                "parameters is ignored" + (setup.isFil() ? " for " : ": ") + Text.quoteAll(parameters));
         add(ignored, config.getResponseCache().getEnable(), "response_cache is ignored: every request is run");
         add(ignored, config.getMetricTagsCount() > 0, "metric_tags is ignored: the type in model.yaml is a label");
         add(ignored, config.hasModelMetrics(), "model_metrics is ignored");
@@ -77,7 +87,8 @@ final class TritonChecks {
         return ignored.stream().map(text -> TritonSetup.FILE + ": " + text).toList();
     }
 
-    private static List<String> otherMeanings(ModelConfig config) {
+    private static List<String> otherBackends(TritonSetup setup) {
+        ModelConfig config = setup.config();
         List<String> problems = new ArrayList<>();
         add(
                 problems,
@@ -85,16 +96,25 @@ final class TritonChecks {
                 "ensembles are not supported; call the steps from the client, or merge them into one ONNX graph"
                         + " with onnx.compose");
         String convert =
-                " is not supported: only ONNX files are served. Export the model to VERSION/model.onnx, and set"
+                " is not supported: only \"onnxruntime\" and \"fil\" are. Export the model to VERSION/model.onnx, and set"
                         + " backend to \"onnxruntime\"; Python code has to move into the graph or the client";
         add(
                 problems,
-                !List.of("", "onnxruntime").contains(config.getBackend()),
+                !List.of("", "onnxruntime", TritonSetup.FIL).contains(config.getBackend()),
                 "the backend " + Text.quote(config.getBackend()) + convert);
         add(
                 problems,
-                !List.of("", "onnxruntime_onnx").contains(config.getPlatform()),
+                !List.of("", setup.isFil() ? TritonSetup.FIL : "onnxruntime_onnx")
+                        .contains(config.getPlatform()),
                 "the platform " + Text.quote(config.getPlatform()) + convert);
+        if (setup.isFil()) {
+            problems.addAll(new FilConfig(config).problems());
+        }
+        return problems;
+    }
+
+    private static List<String> otherMeanings(ModelConfig config) {
+        List<String> problems = new ArrayList<>();
         add(
                 problems,
                 config.hasSequenceBatching(),

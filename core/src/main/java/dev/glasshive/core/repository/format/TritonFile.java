@@ -7,6 +7,7 @@ import dev.glasshive.common.TextFiles;
 import dev.glasshive.core.config.ImportedSettings;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.QueueRules;
+import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.triton.TritonSetup;
 import dev.glasshive.worker.triton.wire.DynamicBatching;
 import dev.glasshive.worker.triton.wire.ModelConfig;
@@ -43,9 +44,16 @@ final class TritonFile {
         });
     }
 
-    /** The {@code default_model_filename}; empty if there is none. */
+    /** The model's file in each version's folder. */
     String modelFileName() {
-        return config.getDefaultModelFilename();
+        if (!config.getDefaultModelFilename().isEmpty()) {
+            return config.getDefaultModelFilename();
+        }
+        return setup.isFil() ? new FilConfig(config).fileName() : ModelFileType.ONNX.fileName();
+    }
+
+    String runtime() {
+        return setup.isFil() ? Runtimes.FOREST : Runtimes.ONNX;
     }
 
     /** The files that the configuration names: labels and warm-up data. */
@@ -89,10 +97,10 @@ final class TritonFile {
                                 .orElse(Integer.MAX_VALUE),
                         rules,
                         Optional.of(setup),
-                        Map.of(),
+                        setup.isFil() ? new FilConfig(config).parameters() : Map.of(),
                         "",
                         stamp,
-                        TritonChecks.ignored(config, name, present, batches)));
+                        TritonChecks.ignored(setup, name, present, batches)));
     }
 
     private static ModelConfig parse(Path file, String shown) {

@@ -2,9 +2,11 @@ package dev.glasshive.core.repository.format;
 
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.triton.TritonSetup;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
@@ -27,7 +29,8 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
                     .flatMapToLong(inner -> RepositoryLayout.versionOf(inner).stream())
                     .max()
                     .orElse(1);
-            return Optional.of(List.of(VersionCandidate.refused(Long.toString(highest), config, folder, e)));
+            return Optional.of(List.of(VersionCandidate.declared(Long.toString(highest), config, Runtimes.ONNX)
+                    .refused(folder, e)));
         }
     }
 
@@ -36,7 +39,7 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
         List<Path> named =
                 config.namedFiles().stream().map(folders.source()::fetch).toList();
         named.forEach(file -> folders.checkBoundary(entry, file));
-        String fileName = config.modelFileName().isEmpty() ? ModelFileType.DEFAULT.fileName() : config.modelFileName();
+        String fileName = config.modelFileName();
         NavigableMap<Long, List<Path>> files =
                 folders.findVersions(entry.path(), List.of(fileName), RepositoryLayout.SETTINGS_FILES);
         Set<Long> present = Set.copyOf(files.keySet());
@@ -45,10 +48,13 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
             throw new ModelFileException(
                     present.isEmpty()
                             ? "there is no VERSION/" + fileName + " beside " + shown
-                                    + ". Only ONNX files are served: export the model to one, or name it in default_model_filename"
+                                    + "; save the model as that, or name its file in default_model_filename"
                             : shown + ": version_policy takes none of the versions " + new TreeSet<>(present));
         }
         String stamp = FileStamp.of(named).facts();
-        return folders.withYaml(entry.path(), files, () -> config.settings(entry.model(), present, stamp));
+        List<VersionCandidate> versions = new ArrayList<>();
+        files.forEach((version, paths) -> paths.forEach(
+                file -> versions.add(VersionCandidate.declared(version.toString(), file, config.runtime()))));
+        return folders.withYaml(entry.path(), versions, () -> config.settings(entry.model(), present, stamp));
     }
 }

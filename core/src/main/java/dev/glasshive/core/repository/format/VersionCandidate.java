@@ -2,6 +2,7 @@ package dev.glasshive.core.repository.format;
 
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -10,21 +11,39 @@ import org.jspecify.annotations.Nullable;
  *
  * @param version as callers spell it; empty if it has none
  * @param file the model's file; or the file or folder at fault, if the problem hides which that is
+ * @param isDeclared whether Triton's or MLServer's settings have chosen the file, and not its name alone
  * @param problem why it cannot be loaded, if that is plain without trying
  * @param hasBadSettings whether the problem is a mistake in a settings file
  */
 public record VersionCandidate(
         String version,
         Path file,
+        String runtime,
+        boolean isDeclared,
         ModelSettings settings,
         @Nullable String problem,
         boolean hasBadSettings) {
     public static VersionCandidate unusable(Path file, String problem) {
-        return new VersionCandidate("1", file, ModelSettings.DEFAULTS, problem, false);
+        return new VersionCandidate("1", file, Runtimes.ONNX, false, ModelSettings.DEFAULTS, problem, false);
     }
 
-    static VersionCandidate refused(String version, Path file, Path folder, RuntimeException why) {
-        return new VersionCandidate(
-                version, file, ModelSettings.salvage(folder), why.getMessage(), why instanceof SettingsException);
+    /** A file of our own layout, with the default settings. */
+    static VersionCandidate named(String version, Path file) {
+        String runtime = ModelFileType.runtimeOf(file);
+        return new VersionCandidate(version, file, runtime, false, ModelSettings.defaultsFor(runtime), null, false);
+    }
+
+    static VersionCandidate declared(String version, Path file, String runtime) {
+        return new VersionCandidate(version, file, runtime, true, ModelSettings.defaultsFor(runtime), null, false);
+    }
+
+    /** This candidate, failed by a settings file in {@code folder}. */
+    VersionCandidate refused(Path folder, RuntimeException why) {
+        return with(
+                ModelSettings.salvage(folder).withType(runtime), why.getMessage(), why instanceof SettingsException);
+    }
+
+    VersionCandidate with(ModelSettings read, @Nullable String why, boolean isMistake) {
+        return new VersionCandidate(version, file, runtime, isDeclared, read, why, isMistake);
     }
 }

@@ -1,0 +1,65 @@
+package dev.glasshive.core.repository.format;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.worker.host.Runtimes;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * Decides among the files that a model's name matches in our own layout. People keep an export's source, or notes named
+ * {@code model.txt}, beside the model, and those must neither replace it nor count as a second copy of its version.
+ */
+public record FilePrecedence(ContentCache contents, RepositoryWarnings warnings) {
+    /** Returns the candidates that stand. Two of one version that remain are a mistake, which the caller reports. */
+    public List<VersionCandidate> choose(List<VersionCandidate> candidates) {
+        if (candidates.size() < 2) {
+            return candidates;
+        }
+        return candidates.stream().filter(each -> stands(each, candidates)).toList();
+    }
+
+    private boolean stands(VersionCandidate candidate, List<VersionCandidate> all) {
+        if (candidate.isDeclared() || candidate.runtime().equals(Runtimes.ONNX)) {
+            return true;
+        }
+        Optional<VersionCandidate> winner = all.stream()
+                .filter(other -> !other.file().equals(candidate.file()) && outranks(other, candidate))
+                .findFirst();
+        if (winner.isPresent() && contents.isModel(candidate.file())) {
+            warnings.about(
+                    candidate.file(),
+                    "is not used: " + warnings.shown(winner.get().file()) + " comes first");
+        }
+        return winner.isEmpty();
+    }
+
+    private boolean outranks(VersionCandidate other, VersionCandidate forest) {
+        Path file = forest.file();
+        boolean isRival = other.version().equals(forest.version()) || !isInVersionFolder(forest);
+        if (other.runtime().equals(Runtimes.ONNX)) {
+            return isRival || !contents.isModel(file);
+        }
+        if (!isRival) {
+            return false;
+        }
+        boolean isModel = contents.isModel(file);
+        if (isModel != (other.isDeclared() || contents.isModel(other.file()))) {
+            return !isModel;
+        }
+        return Objects.equals(file.getParent(), other.file().getParent()) && rankOf(other.file()) < rankOf(file);
+    }
+
+    private boolean isInVersionFolder(VersionCandidate candidate) {
+        // A model may itself be named by a number, so the folder must lie inside another.
+        Path shown = Path.of(warnings.shown(candidate.file()));
+        return shown.getNameCount() > 2
+                && RepositoryLayout.versionOf(requireNonNull(shown.getParent())).isPresent();
+    }
+
+    private static int rankOf(Path file) {
+        return ModelFileType.byExtension(file).map(ModelFileType.ALL::indexOf).orElse(0);
+    }
+}
