@@ -1,0 +1,27 @@
+package dev.glasshive.forest.boosted;
+
+import dev.glasshive.forest.engine.ForestBuilder;
+import dev.glasshive.inference.Column;
+import dev.glasshive.inference.DataType;
+import java.util.List;
+
+/**
+ * What a reader makes of a file. It holds no memory outside the heap.
+ *
+ * @param inputType the type in which the library compares features
+ * @param columns empty if the features have no names
+ * @param missing a value that stands for a missing one, as NaN does; usually NaN itself
+ * @param baseMargins the value from which each sum starts
+ * @param link gives the scores, which for a classifier are probabilities
+ * @param multiclass whether several scores are those of classes, and not of separate targets
+ * @param outputs as MLServer's runtime for the library has them
+ */
+public record Ensemble(
+        ForestBuilder trees,
+        DataType inputType,
+        List<Column> columns,
+        float missing,
+        List<Double> baseMargins,
+        Link link,
+        boolean multiclass,
+        List<Output> outputs) {}

@@ -1,0 +1,5 @@
+/** Reads LightGBM's text files. */
+@NullMarked
+package dev.glasshive.forest.lightgbm;
+
+import org.jspecify.annotations.NullMarked;
