@@ -5,6 +5,7 @@ import dev.glasshive.common.SystemTimers;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.repository.format.ModelFileType;
+import dev.glasshive.forest.ForestRuntime;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.server.GlasshiveServer;
@@ -17,7 +18,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Model.CommandSpec;
 
-/** The server of this process, with the real clock and ONNX Runtime. */
+/** The server of this process, with the real clock and runtimes. */
 record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings settings) implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Serving.class);
 
@@ -37,7 +38,7 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
 
     /** Every runtime that a model can have, under the name that {@link ModelFileType} gives it. */
     static Runtimes runtimes() {
-        return Runtimes.of(Map.of(Runtimes.ONNX, new OnnxModelRuntime()));
+        return Runtimes.of(Map.of(Runtimes.ONNX, new OnnxModelRuntime(), Runtimes.FOREST, new ForestRuntime()));
     }
 
     String restUrl() {
