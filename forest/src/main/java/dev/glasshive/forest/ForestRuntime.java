@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Runs the files of XGBoost and LightGBM in the server's own process. It needs no {@link #start}. */
 public final class ForestRuntime implements ModelRuntime {
@@ -42,6 +43,11 @@ public final class ForestRuntime implements ModelRuntime {
         } catch (IOException e) {
             throw unreadable(e);
         }
+    }
+
+    @Override
+    public Optional<ModelFiles> inspectIfSupported(Path file) throws ModelException {
+        return Optional.empty();
     }
 
     @Override
