@@ -112,7 +112,7 @@ def check_stream():
 
 def check_refusals():
     refused("not_found", "no model 'absent'", "absent", np.ones((1, 1), "f4"))
-    refused("invalid", "expected datatype FP32", "double", np.ones((1, 1), "f8"))
+    refused("invalid", "expected datatype FP32", "strict", np.ones((1, 1), "f8"))
     refused("invalid", "--max-request-size", "double", np.ones((1, 3 << 20), "f4"))
 
 

@@ -146,7 +146,7 @@ class GrpcTest extends ServerTestBase {
     @Test
     void eachOutcomeHasItsStatusAndIsCountedBeforeTheReply() {
         server.maxRequestSize = 1024;
-        var grpc = server.with("m", Models.lookup())
+        var grpc = server.with("m", Models.lookup(), "inputs: strict")
                 .withFile("broken.onnx", "no")
                 .start()
                 .grpc();

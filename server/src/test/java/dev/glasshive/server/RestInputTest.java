@@ -42,10 +42,9 @@ class RestInputTest {
     void start(@TempDir Path repository, @TempDir Path state) {
         server = new TestServer(repository, state);
         Arrays.stream(DataType.values()).forEach(type -> server.with(type.name(), Models.identity(type)));
-        server.with(
-                "m",
-                new OnnxGraph().input("x", FP32, ANY, 2).node("Neg", "x", "y").output("y", FP32, ANY, 2));
-        server.start();
+        OnnxGraph negating =
+                new OnnxGraph().input("x", FP32, ANY, 2).node("Neg", "x", "y").output("y", FP32, ANY, 2);
+        server.with("m", negating).with("strict", negating, "inputs: strict").start();
     }
 
     @AfterAll
@@ -132,9 +131,9 @@ class RestInputTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            INT64 | [1,2]          | [1,2]         | expected datatype FP32, found 'INT64'
+            BYTES | [1,2]          | ['1','2']     | expected datatype FP32, found 'BYTES'
             fp32  | [1,2]          | [1,2]         | expected datatype FP32
-            FP32  | [2]            | [1,2]         | expected shape [-1, 2]
+            FP32  | [3]            | [1,2,3]       | expected shape [-1, 2]
             FP32  | [1,3]          | [1,2,3]       | expected shape [-1, 2]
             FP32  | [-1,2]         | [1,2]         | a dimension outside 0 to
             FP32  | [1.5,2]        | [1,2]         | expected a whole number
@@ -151,7 +150,22 @@ class RestInputTest {
             FP32  | [1,2]          | null          | it has no data
             """)
     void aWrongTensorIsNamedWithWhatWasExpected(String type, String shape, String data, String message) {
-        ServerTestBase.assertRefused(server.rest.infer("m", input(type, shape, data)), 400, "input 'x'", message);
+        for (String model : List.of("m", "strict")) {
+            ServerTestBase.assertRefused(server.rest.infer(model, input(type, shape, data)), 400, "input 'x'", message);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            x | INT64 | [1,2] | input 'x': expected datatype FP32, found 'INT64'
+            x | FP32  | [2]   | input 'x': expected shape [-1, 2]
+            z | FP32  | [1,2] | no input 'z'; its inputs are 'x'
+            """)
+    void aStrictModelRefusesWhatOthersConvert(String name, String type, String shape, String message) {
+        String body = input(type, shape, "[1,2]").replace("\"x\"", '"' + name + '"');
+
+        assertThat(server.rest.infer("m", body).data()).isEqualTo("[-1.0,-2.0]");
+        ServerTestBase.assertRefused(server.rest.infer("strict", body), 400, message);
     }
 
     @ParameterizedTest
@@ -165,7 +179,7 @@ class RestInputTest {
             {'inputs':[]}                                             | input 'x': it is missing; expected FP32
             {'inputs':{}}                                             | inputs: expected a list of objects
             {'inputs':[X,X]}                                          | input 'x': it is given twice
-            {'inputs':[{'name':'z','datatype':'FP32','shape':[1,2]}]} | no input 'z'; its inputs are 'x'
+            {'inputs':[X,{'name':'z','datatype':'FP32','shape':[0]}]} | no input 'z'; its inputs are 'x'
             {'inputs':[{'name':'x','shape':[1,2],'data':[1,2]}]}      | input 'x': it has no datatype
             {'inputs':[X],'outputs':[{'name':'z'}]}                   | no output 'z'; its outputs are 'y'
             {'inputs':[X],'id':7}                                     | id: expected a string
@@ -174,7 +188,9 @@ class RestInputTest {
     void aWrongRequestIsToldWhy(String body, String message) {
         String x = "{'name':'x','datatype':'FP32','shape':[1,2],'data':[1,2]}";
 
-        ServerTestBase.assertRefused(server.rest.infer("m", json(body.replace("X", x))), 400, message);
+        for (String model : List.of("m", "strict")) {
+            ServerTestBase.assertRefused(server.rest.infer(model, json(body.replace("X", x))), 400, message);
+        }
     }
 
     @Test

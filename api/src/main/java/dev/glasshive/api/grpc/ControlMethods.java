@@ -1,6 +1,7 @@
 package dev.glasshive.api.grpc;
 
 import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.InferParameter;
 import dev.glasshive.api.grpc.wire.ModelConfigRequest;
 import dev.glasshive.api.grpc.wire.ModelConfigResponse;
 import dev.glasshive.api.grpc.wire.ModelMetadataRequest;
@@ -30,7 +31,9 @@ import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.TensorSpec;
 import io.grpc.Metadata;
 import io.grpc.stub.StreamObserver;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
@@ -89,8 +92,8 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
                                 .setName(model.name())
                                 .addAllVersions(model.versions())
                                 .setPlatform(model.platform())
-                                .addAllInputs(tensors(model.inputs(false)))
-                                .addAllOutputs(tensors(model.signature().outputs()))
+                                .addAllInputs(tensors(model.inputs(false), model.columnParameters()))
+                                .addAllOutputs(tensors(model.signature().outputs(), Map.of()))
                                 .build()));
     }
 
@@ -154,12 +157,17 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
         return CallTracer.current().addressing.address(name, version);
     }
 
-    private static List<ModelMetadataResponse.TensorMetadata> tensors(List<TensorSpec> specs) {
+    private static List<ModelMetadataResponse.TensorMetadata> tensors(
+            List<TensorSpec> specs, Map<String, String> texts) {
+        Map<String, InferParameter> parameters = new LinkedHashMap<>();
+        texts.forEach((name, text) -> parameters.put(
+                name, InferParameter.newBuilder().setStringParam(text).build()));
         return specs.stream()
                 .map(spec -> ModelMetadataResponse.TensorMetadata.newBuilder()
                         .setName(spec.name())
                         .setDatatype(spec.type().name())
                         .addAllShape(ModelMetadata.shapeOf(spec))
+                        .putAllParameters(parameters)
                         .build())
                 .toList();
     }

@@ -10,9 +10,11 @@ import dev.glasshive.api.grpc.wire.ModelInferRequest.InferInputTensor;
 import dev.glasshive.api.grpc.wire.ModelInferRequest.InferRequestedOutputTensor;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Classification;
+import dev.glasshive.core.request.ContentTypes;
 import dev.glasshive.core.request.Payload;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.request.RequestBuilder;
+import dev.glasshive.core.request.RequestInput;
 import dev.glasshive.core.request.SchedulingParameters;
 import dev.glasshive.core.request.TensorWriter;
 import dev.glasshive.inference.DataType;
@@ -21,6 +23,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
@@ -28,8 +31,8 @@ import java.util.function.Consumer;
 
 /**
  * Reads a ModelInferRequest from its bytes. The generated parser would build every list before anything could be
- * checked, at up to a hundred times the message's size. Here a tensor gets memory only once its name, type and shape
- * have been checked.
+ * checked, at up to a hundred times the message's size. Here a tensor gets memory from the call's lease, and only
+ * once its shape has been checked against the message's size.
  */
 final class InferRequestReader {
     private static final int MAP_KEY = 1;
@@ -88,15 +91,15 @@ final class InferRequestReader {
             throw Refusal.invalid("raw_input_contents has " + rawCount + " entries for " + inputCount
                     + " inputs; expected one for each");
         }
-        Queue<RequestBuilder.Input> awaitingRaw = new ArrayDeque<>();
-        forEach(
-                body.view(),
-                ModelInferRequest.INPUTS_FIELD_NUMBER,
-                input -> awaitingRaw.add(readInput(input, request)));
+        Queue<RequestInput> inputs = new ArrayDeque<>();
+        forEach(body.view(), ModelInferRequest.INPUTS_FIELD_NUMBER, input -> inputs.add(readInput(input, request)));
+        if (request.needsConversion()) {
+            readContentTypes(request, inputs.iterator());
+        }
         forEach(
                 body.view(),
                 ModelInferRequest.RAW_INPUT_CONTENTS_FIELD_NUMBER,
-                data -> awaitingRaw.remove().setRaw(data));
+                data -> inputs.remove().setRaw(data));
         forEach(body.view(), ModelInferRequest.OUTPUTS_FIELD_NUMBER, output -> readOutput(output, request));
         if (hasParameters) {
             forEach(body.view(), ModelInferRequest.PARAMETERS_FIELD_NUMBER, entry -> {
@@ -112,8 +115,8 @@ final class InferRequestReader {
         return rawCount > 0 || inputCount == 0;
     }
 
-    private RequestBuilder.Input readInput(ByteBuffer message, RequestBuilder request) {
-        RequestBuilder.Input input = request.input(
+    private RequestInput readInput(ByteBuffer message, RequestBuilder request) {
+        RequestInput input = request.input(
                 text(message, InferInputTensor.NAME_FIELD_NUMBER),
                 text(message, InferInputTensor.DATATYPE_FIELD_NUMBER),
                 readShape(message));
@@ -147,6 +150,25 @@ final class InferRequestReader {
                 }));
         values.finish();
         return input;
+    }
+
+    private void readContentTypes(RequestBuilder request, Iterator<RequestInput> inputs) {
+        request.setContentType(contentType(body.view(), ModelInferRequest.PARAMETERS_FIELD_NUMBER));
+        forEach(
+                body.view(),
+                ModelInferRequest.INPUTS_FIELD_NUMBER,
+                input -> inputs.next().setContentType(contentType(input, InferInputTensor.PARAMETERS_FIELD_NUMBER)));
+    }
+
+    /** Returns the content type among a message's parameters, or an empty string. */
+    private static String contentType(ByteBuffer message, int parametersField) {
+        String[] last = {""};
+        forEach(message, parametersField, entry -> {
+            if (text(entry, MAP_KEY).equals(ContentTypes.PARAMETER)) {
+                forEach(entry, MAP_VALUE, value -> last[0] = text(value, InferParameter.STRING_PARAM_FIELD_NUMBER));
+            }
+        });
+        return last[0];
     }
 
     private static long[] readShape(ByteBuffer message) {

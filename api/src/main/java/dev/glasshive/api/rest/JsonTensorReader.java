@@ -8,7 +8,7 @@ import com.fasterxml.jackson.core.io.NumberInput;
 import dev.glasshive.common.Json;
 import dev.glasshive.core.request.JsonCursor;
 import dev.glasshive.core.request.Refusal;
-import dev.glasshive.core.request.RequestBuilder;
+import dev.glasshive.core.request.RequestInput;
 import dev.glasshive.core.request.TensorWriter;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
@@ -30,14 +30,14 @@ final class JsonTensorReader {
 
     private final JsonCursor json;
     private final JsonParser parser;
-    private final RequestBuilder.Input input;
+    private final RequestInput input;
     private final DataType type;
     private final TensorWriter values;
 
     /** Null unless the tensor is FP32, and long enough for the fast parser to pay off. */
     private final @Nullable FloatListParser fastParser;
 
-    private JsonTensorReader(JsonCursor json, RequestBuilder.Input input, byte[] body, int jsonLength) {
+    private JsonTensorReader(JsonCursor json, RequestInput input, byte[] body, int jsonLength) {
         this.json = json;
         this.parser = json.parser;
         this.input = input;
@@ -50,7 +50,7 @@ final class JsonTensorReader {
     }
 
     /** Reads the data into the input. It may overwrite the values in {@code body}, which {@code json} is reading. */
-    static void read(JsonCursor json, RequestBuilder.Input input, byte[] body, int jsonLength) {
+    static void read(JsonCursor json, RequestInput input, byte[] body, int jsonLength) {
         try {
             new JsonTensorReader(json, input, body, jsonLength).readData();
         } catch (IOException e) {
@@ -111,6 +111,8 @@ final class JsonTensorReader {
     private void readValue() throws IOException {
         if (type.isFloatingPoint()) {
             values.putFloat(readFloat());
+        } else if (parser.hasToken(JsonToken.VALUE_NULL)) {
+            values.putNull();
         } else if (type == DataType.BYTES) {
             readString();
         } else if (type == DataType.BOOL && parser.currentToken().isBoolean()) {

@@ -7,6 +7,7 @@ import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.TensorSpec;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** The JSON of a model's metadata. */
 record MetadataReply(
@@ -28,21 +29,23 @@ record MetadataReply(
                 model.name(),
                 model.versions(),
                 model.platform(),
-                describe(model.inputs(false)),
-                describe(model.inputs(true)),
-                describe(model.signature().outputs()),
+                describe(model.inputs(false), spec -> model.columnParameters()),
+                describe(model.inputs(true), spec -> Map.of()),
+                describe(model.signature().outputs(), MetadataReply::classLabels),
                 Map.of("type", model.type()));
     }
 
-    private static List<TensorEntry> describe(List<TensorSpec> specs) {
+    private static List<TensorEntry> describe(
+            List<TensorSpec> specs, Function<TensorSpec, Map<String, String>> parameters) {
         return specs.stream()
                 .map(spec -> new TensorEntry(
-                        spec.name(),
-                        spec.type().name(),
-                        ModelMetadata.shapeOf(spec),
-                        spec.classLabels().isEmpty()
-                                ? Map.of()
-                                : Map.of(ModelMetadata.CLASS_LABELS, Contract.classLabelsOf(spec))))
+                        spec.name(), spec.type().name(), ModelMetadata.shapeOf(spec), parameters.apply(spec)))
                 .toList();
+    }
+
+    private static Map<String, String> classLabels(TensorSpec output) {
+        return output.classLabels().isEmpty()
+                ? Map.of()
+                : Map.of(ModelMetadata.CLASS_LABELS, Contract.classLabelsOf(output));
     }
 }

@@ -4,10 +4,12 @@ import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.api.service.ModelMetadata;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.request.Classification;
+import dev.glasshive.core.request.ContentTypes;
 import dev.glasshive.core.request.JsonCursor;
 import dev.glasshive.core.request.Payload;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.request.RequestBuilder;
+import dev.glasshive.core.request.RequestInput;
 import dev.glasshive.core.request.SchedulingParameters;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
@@ -39,7 +41,7 @@ final class RequestReader {
     /**
      * One entry for each input, in the body's order: the input if its data awaits the second pass, and otherwise null.
      */
-    private final List<RequestBuilder.@Nullable Input> deferred = new ArrayList<>();
+    private final List<@Nullable RequestInput> deferred = new ArrayList<>();
 
     private int binaryPosition;
     private boolean hasInputs;
@@ -56,7 +58,10 @@ final class RequestReader {
         long @Nullable [] shape;
         long binarySize = -1;
         boolean hasData;
-        RequestBuilder.@Nullable Input read;
+        String contentType = "";
+
+        @Nullable
+        RequestInput read;
 
         String subject(String field) {
             return name == null ? "an input's " + field : "input " + Text.quote(name) + ", " + field;
@@ -111,6 +116,8 @@ final class RequestReader {
                             options.binaryByDefault = json.flag(name);
                         } else if (SchedulingParameters.isParameter(name)) {
                             request.schedule(name, json.wholeNumber(name));
+                        } else if (isContentType(json, name)) {
+                            request.setContentType(json.text(name));
                         }
                     });
                 case "inputs" -> {
@@ -137,7 +144,8 @@ final class RequestReader {
         for (String field = json.nextField(); field != null; field = json.nextField()) {
             readInputField(json, field, fields);
         }
-        RequestBuilder.Input input = fields.read == null ? declare(fields) : fields.read;
+        RequestInput input = fields.read == null ? declare(fields) : fields.read;
+        input.setContentType(fields.contentType);
         boolean later = fields.hasData && fields.read == null;
         deferred.add(later ? input : null);
         needsSecondPass |= later;
@@ -179,6 +187,8 @@ final class RequestReader {
                             throw Refusal.invalid(
                                     fields.subject(name) + ": expected 0 or more, found " + fields.binarySize);
                         }
+                    } else if (isContentType(json, name)) {
+                        fields.contentType = json.text(name);
                     }
                 });
             case "data" -> {
@@ -195,7 +205,7 @@ final class RequestReader {
         }
     }
 
-    private RequestBuilder.Input declare(InputFields fields) {
+    private RequestInput declare(InputFields fields) {
         if (fields.name == null) {
             throw Refusal.invalid("an input has no name; the model's inputs are " + request.inputNames());
         }
@@ -240,7 +250,7 @@ final class RequestReader {
                 continue;
             }
             for (int index = 0; json.nextObject(field); index++) {
-                RequestBuilder.Input input = deferred.get(index);
+                RequestInput input = deferred.get(index);
                 for (String inner = json.nextField(); inner != null; inner = json.nextField()) {
                     if (input != null && inner.equals("data")) {
                         JsonTensorReader.read(json, input, body.array(), jsonLength);
@@ -309,6 +319,11 @@ final class RequestReader {
             parameter.read(name);
             json.skip();
         }
+    }
+
+    /** A content type that is not a string is ignored, like one that is unknown. */
+    private static boolean isContentType(JsonCursor json, String parameter) {
+        return parameter.equals(ContentTypes.PARAMETER) && json.parser.hasToken(JsonToken.VALUE_STRING);
     }
 
     private static void refuseRepeat(boolean seen, String field) {

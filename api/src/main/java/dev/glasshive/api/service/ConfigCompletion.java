@@ -22,7 +22,7 @@ final class ConfigCompletion {
     static ModelConfig of(ModelSource source, Signature signature) {
         ModelSettings settings = source.settings();
         Optional<TritonSetup> triton = settings.imported().triton();
-        Contract contract = Contract.of(signature, Map.of(), triton);
+        Contract contract = Contract.of(signature, Map.of(), settings);
         int rows = contract.rowLimit() > 0 || !contract.batched() ? contract.rowLimit() : settings.maxBatchRows();
         ModelConfig.Builder config = withTensors(
                         triton.map(TritonSetup::config).orElse(ModelConfig.getDefaultInstance()), signature, rows)

@@ -41,6 +41,8 @@ class ClientsIT {
             Models.identity(type).write(folder.resolve(type + ".onnx"));
         }
         Models.times(2).write(folder.resolve("double.onnx"));
+        Models.times(2).write(folder.resolve("strict/model.onnx"));
+        Files.writeString(folder.resolve("strict/model.yaml"), "inputs: strict");
         Models.times(2).write(folder.resolve("pets/1/model.onnx"));
         Files.writeString(folder.resolve("pets/labels.txt"), "cat\ndog\nowl\n");
         Files.writeString(folder.resolve("pets/config.pbtxt"), """

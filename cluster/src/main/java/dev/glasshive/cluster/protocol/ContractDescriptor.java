@@ -3,6 +3,7 @@ package dev.glasshive.cluster.protocol;
 import dev.glasshive.cluster.wire.Description;
 import dev.glasshive.common.Secrets;
 import dev.glasshive.core.request.Contract;
+import dev.glasshive.core.request.InputRules;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.worker.link.Wire;
@@ -15,11 +16,16 @@ import java.util.Map;
  * The contract of a loaded version, together with its form on the wire.
  *
  * @param digest equal on all nodes whose replicas have the same contract
+ * @param columnsDigest the same for its columns and their categories alone; 0 if it has none
  */
-public record ContractDescriptor(Contract contract, Description description, long digest) {
+public record ContractDescriptor(Contract contract, Description description, long digest, long columnsDigest) {
     public static ContractDescriptor of(Contract contract) {
-        Description.Builder description =
-                Description.newBuilder().setBatched(contract.batched()).setRowLimit(contract.rowLimit());
+        Description.Builder description = Description.newBuilder()
+                .setBatched(contract.batched())
+                .setRowLimit(contract.rowLimit())
+                .setStrictInputs(contract.rules() == InputRules.STRICT)
+                .setDataFrames(contract.rules() == InputRules.CONVERT_DATA_FRAMES);
+        contract.signature().columns().forEach(column -> description.addColumns(Wire.write(column)));
         contract.signature().inputs().forEach(spec -> description.addInputs(Wire.write(spec)));
         for (TensorSpec output : contract.signature().outputs()) {
             description
@@ -43,17 +49,30 @@ public record ContractDescriptor(Contract contract, Description description, lon
         }
         Signature signature = new Signature(
                 description.getInputsList().stream().map(Wire::read).toList(),
-                description.getOutputsList().stream().map(Wire::read).toList());
+                description.getOutputsList().stream().map(Wire::read).toList(),
+                description.getColumnsList().stream().map(Wire::read).toList());
+        InputRules converting = description.getDataFrames() ? InputRules.CONVERT_DATA_FRAMES : InputRules.CONVERT;
         return of(
-                new Contract(signature, Map.copyOf(labels), description.getBatched(), description.getRowLimit()),
+                new Contract(
+                        signature,
+                        Map.copyOf(labels),
+                        description.getBatched(),
+                        description.getRowLimit(),
+                        description.getStrictInputs() ? InputRules.STRICT : converting),
                 description);
     }
 
     private static ContractDescriptor of(Contract contract, Description description) {
-        return new ContractDescriptor(
-                contract,
-                description,
-                ByteBuffer.wrap(Secrets.sha256().digest(description.toByteArray()))
-                        .getLong());
+        long columnsDigest = description.getColumnsCount() == 0
+                ? 0
+                : digestOf(Description.newBuilder()
+                        .addAllColumns(description.getColumnsList())
+                        .build());
+        return new ContractDescriptor(contract, description, digestOf(description), columnsDigest);
+    }
+
+    private static long digestOf(Description description) {
+        return ByteBuffer.wrap(Secrets.sha256().digest(description.toByteArray()))
+                .getLong();
     }
 }

@@ -9,6 +9,7 @@ import dev.glasshive.cluster.wire.ForwardRequest;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Calls;
+import dev.glasshive.core.request.Contract;
 import dev.glasshive.core.request.Exchange;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.request.RequestBuilder;
@@ -32,11 +33,16 @@ import org.jspecify.annotations.Nullable;
 public final class ForwardedRequest implements Exchange {
     private final ForwardRequest header;
     private final Message message;
+
+    /** The contract that the version had on this node when the request came, if it was loaded. */
+    private final @Nullable ContractDescriptor known;
+
     private final Calls calls;
     private final Call call;
     private final CompletableFuture<Message> reply = new CompletableFuture<>();
 
-    private ForwardedRequest(ForwardRequest header, Message message, Calls calls) {
+    private ForwardedRequest(ForwardRequest header, Message message, @Nullable ContractDescriptor known, Calls calls) {
+        this.known = known;
         this.header = header;
         this.message = message;
         this.calls = calls;
@@ -53,7 +59,7 @@ public final class ForwardedRequest implements Exchange {
         if (!header.getRetry() && descriptor != null && descriptor.digest() != header.getContract()) {
             return CompletableFuture.completedFuture(decline(ForwardReply.Verdict.OTHER_CONTRACT));
         }
-        ForwardedRequest request = new ForwardedRequest(header, incoming.request(), calls);
+        ForwardedRequest request = new ForwardedRequest(header, incoming.request(), descriptor, calls);
         incoming.onCancel(() -> request.call.fail(Refusal.callerLeft()));
         request.call.attempt(() -> request.submit(version));
         return request.reply;
@@ -84,6 +90,11 @@ public final class ForwardedRequest implements Exchange {
 
     @Override
     public void decode(RequestBuilder request) {
+        // A matrix that was filled by other columns or categories would fit the model, and get a wrong answer.
+        if (header.getColumns() != 0 && header.getColumns() != columnsDigestOf(request.contract())) {
+            throw Refusal.rejected(
+                    "the model changed its columns or categories while the request waited; send it again");
+        }
         for (int i = 0; i < header.getInputsCount(); i++) {
             Headers.TensorHead head = header.getInputs(i);
             Envelope.checkType(head.getType());
@@ -111,6 +122,12 @@ public final class ForwardedRequest implements Exchange {
                         .setRefused(Envelope.write(refusal))
                         .build(),
                 List.of()));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // a contract lasts as long as its replica
+    private long columnsDigestOf(Contract contract) {
+        return (known != null && known.contract() == contract ? known : ContractDescriptor.of(contract))
+                .columnsDigest();
     }
 
     private void submit(ModelVersion version) {

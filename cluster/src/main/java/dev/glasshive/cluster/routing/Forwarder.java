@@ -87,6 +87,7 @@ public record Forwarder(
             ForwardRequest.Builder header = ForwardRequest.newBuilder()
                     .setKey(route.wireKey)
                     .setContract(descriptor.digest())
+                    .setColumns(descriptor.columnsDigest())
                     .setRetry(call.forwards() > 0)
                     .setTimeoutNanos(remainingNanos - Math.min(HEAD_START_NANOS, remainingNanos / 10))
                     .setPriority(scheduling.priority())

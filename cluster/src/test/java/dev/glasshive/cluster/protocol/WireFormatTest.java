@@ -12,13 +12,22 @@ import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.Timeline;
+import dev.glasshive.core.request.Contract;
+import dev.glasshive.core.request.InputRules;
 import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.worker.link.Wire;
 import dev.glasshive.worker.link.wire.Headers;
+import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** The literals here are what released nodes send and expect. One may be added, but none may change. */
 class WireFormatTest {
@@ -57,6 +66,36 @@ class WireFormatTest {
                         "BYTES=13");
         assertThat(Wire.typeOf(Headers.TensorHead.newBuilder().setType(11).build()))
                 .isEqualTo(DataType.FP32);
+    }
+
+    @Test
+    void aContractWithoutColumnsOrRulesHasOnlyTheReleasedFields() {
+        assertThat(describe(InputRules.CONVERT).description().getAllFields().keySet())
+                .allMatch(field -> field.getNumber() <= 5);
+        assertThat(describe(InputRules.CONVERT).columnsDigest()).isZero();
+    }
+
+    @ParameterizedTest
+    @EnumSource(InputRules.class)
+    void aContractArrivesWithItsColumnsAndRules(InputRules rules) throws IOException {
+        ContractDescriptor sent =
+                describe(rules, new Column("a", List.of()), new Column("b", List.of("", "ü", 0L, 0.0, 2.5, false)));
+
+        ContractDescriptor read =
+                ContractDescriptor.of(Description.parseFrom(sent.description().toByteArray()));
+
+        assertThat(read.contract().signature()).isEqualTo(sent.contract().signature());
+        assertThat(read.contract().rules()).isEqualTo(rules);
+        assertThat(List.of(read.digest(), read.columnsDigest())).containsExactly(sent.digest(), sent.columnsDigest());
+    }
+
+    @Test
+    void theOrderOfCategoriesChangesBothDigests() {
+        ContractDescriptor one = describe(InputRules.CONVERT, new Column("a", List.of("x", "y")));
+        ContractDescriptor other = describe(InputRules.CONVERT, new Column("a", List.of("y", "x")));
+
+        assertThat(one.digest()).isNotEqualTo(other.digest());
+        assertThat(one.columnsDigest()).isNotEqualTo(other.columnsDigest());
     }
 
     @Test
@@ -133,6 +172,14 @@ class WireFormatTest {
             assertThat(ClusterKeys.encode(ClusterKeys.decode(value))).isEqualTo(value);
         }
         assertThat(ClusterKeys.decode("UNKNOWN 1").getState()).isEqualTo(ReplicaRecord.State.LOADING);
+    }
+
+    private static ContractDescriptor describe(InputRules rules, Column... columns) {
+        Signature signature = new Signature(
+                List.of(new TensorSpec("x", DataType.FP32, null, false, List.of())),
+                List.of(new TensorSpec("y", DataType.FP32, null, true, List.of())),
+                List.of(columns));
+        return ContractDescriptor.of(new Contract(signature, Map.of(), true, 0, rules));
     }
 
     private static List<Object> read(String outcome, String detail) {

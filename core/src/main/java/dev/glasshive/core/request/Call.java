@@ -275,10 +275,14 @@ public final class Call implements CompletedRequest {
             return;
         }
         attempt(() -> attempt(exchange.decodingWork(), () -> {
-            RequestBuilder request = new RequestBuilder(contract, lease);
+            RequestBuilder request = new RequestBuilder(contract, lease, exchange.isForwarded());
             exchange.decode(request);
             classification = request.classification();
-            next.accept(request.build(), request.scheduling());
+            if (request.needsConversion()) {
+                attempt(request.conversionWork(), () -> next.accept(request.build(), request.scheduling()));
+            } else {
+                next.accept(request.build(), request.scheduling());
+            }
         }));
     }
 

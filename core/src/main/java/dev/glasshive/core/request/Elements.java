@@ -1,5 +1,8 @@
 package dev.glasshive.core.request;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glasshive.common.Text;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
 import java.nio.ByteBuffer;
@@ -7,6 +10,9 @@ import java.util.List;
 
 /** Reads the next element of a tensor's data, whatever its width. */
 public final class Elements {
+    /** More than a quotation shows, even if each character takes four bytes. */
+    private static final int MAX_DESCRIBED_BYTES = 1024;
+
     private Elements() {}
 
     /** Reads an integer or a boolean. A UINT64 is returned as its bits, and so may be negative. */
@@ -38,6 +44,17 @@ public final class Elements {
         ByteBuffer value = data.slice(data.position(), length);
         data.position(data.position() + length);
         return value;
+    }
+
+    /** Whether a long holds exactly this value. */
+    static boolean isLong(double value) {
+        return value >= -0x1p63 && value < 0x1p63 && value == Math.rint(value);
+    }
+
+    /** Describes a BYTES element for an error message. */
+    static String describe(ByteBuffer value) {
+        ByteBuffer start = value.slice(value.position(), Math.min(value.remaining(), MAX_DESCRIBED_BYTES));
+        return "the string " + Text.quote(UTF_8.decode(start).toString());
     }
 
     public static long totalBytes(List<Tensor> tensors) {

@@ -1,41 +1,42 @@
 package dev.glasshive.core.request;
 
 import dev.glasshive.common.Text;
-import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
-import dev.glasshive.worker.triton.TritonSetup;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Checks what a protocol reads against a model's signature, each tensor's header before its data. */
+/** Makes a request for a model from what a protocol reads: it checks the inputs, and converts those that do not fit. */
 public final class RequestBuilder {
     public static final int MAX_RANK = 32;
     public static final int MAX_ID_LENGTH = 4096;
 
-    /** An empty tensor costs its sender nothing, but a model may allocate by its other dimensions. */
-    private static final long MAX_EMPTY_EXTENT = 1 << 24;
-
     private final Contract contract;
     private final Signature signature;
     private final BufferBudget.Lease lease;
-    private final @Nullable Tensor[] inputs;
-    private final boolean[] declared;
+    private final boolean strict;
+
+    /** The inputs that fit the model as they are, in the signature's order. */
+    private final @Nullable RequestInput[] inputs;
+
     private final List<String> outputs = new ArrayList<>();
     private SchedulingParameters scheduling = SchedulingParameters.NONE;
     private @Nullable Classification classification;
+    private String contentType = "";
 
-    RequestBuilder(Contract contract, BufferBudget.Lease lease) {
+    /** Null until an input does not fit. From then on it takes all inputs. */
+    private @Nullable InputConversion conversion;
+
+    /** A {@code forwarded} request has been converted by the node that received it, and is not converted again. */
+    RequestBuilder(Contract contract, BufferBudget.Lease lease, boolean forwarded) {
         this.contract = contract;
         this.signature = contract.signature();
         this.lease = lease;
-        this.inputs = new Tensor[signature.inputs().size()];
-        this.declared = new boolean[inputs.length];
+        this.strict = forwarded || contract.rules() == InputRules.STRICT;
+        this.inputs = new RequestInput[signature.inputs().size()];
     }
 
     public Contract contract() {
@@ -48,57 +49,45 @@ public final class RequestBuilder {
 
     /** The names of the model's inputs, quoted for a message. */
     public String inputNames() {
-        return names(signature.inputs());
+        return InputChecks.names(signature.inputs());
     }
 
-    /** Checks an input's header. The caller goes on to give it its data. */
-    public Input input(String name, String datatype, long[] shape) {
-        TensorSpec spec = signature.input(name);
-        if (spec == null) {
-            throw Refusal.invalid("the model has no input " + Text.quote(name) + "; its inputs are " + inputNames());
-        }
-        int index = signature.inputs().indexOf(spec);
-        if (declared[index]) {
-            throw Refusal.invalidInput(name, "it is given twice");
-        }
-        declared[index] = true;
-        if (!spec.type().name().equals(datatype)) {
-            throw Refusal.invalidInput(name, "expected datatype " + spec.type() + ", found " + Text.quote(datatype));
-        }
-        for (long dimension : shape) {
-            if (dimension < 0 || dimension > Integer.MAX_VALUE) {
-                throw Refusal.invalidInput(
-                        name, "shape " + Arrays.toString(shape) + " has a dimension outside 0 to " + Integer.MAX_VALUE);
+    /** Declares an input. The caller goes on to give it its data. */
+    public RequestInput input(String name, String datatype, long[] shape) {
+        if (conversion == null) {
+            int position = contract.positionOf(name);
+            TensorSpec spec = position < 0 ? null : signature.inputs().get(position);
+            if (spec != null && inputs[position] == null && spec.type().name().equals(datatype) && spec.admits(shape)) {
+                InputChecks.checkDimensions(name, shape);
+                InputChecks.checkRows(contract, name, shape);
+                RequestInput input = new RequestInput(spec.name(), spec.type(), shape, lease, false);
+                inputs[position] = input;
+                return input;
             }
+            if (strict) {
+                throw mismatch(position, name, datatype, shape);
+            }
+            conversion = new InputConversion(contract, lease, inputs);
         }
-        if (Tensor.elementCount(shape) == 0
-                && Tensor.elementCount(
-                                Arrays.stream(shape).filter(size -> size > 0).toArray())
-                        > MAX_EMPTY_EXTENT) {
-            throw Refusal.invalidInput(
-                    name,
-                    "shape " + Arrays.toString(shape) + " is empty, so its other dimensions may multiply to at most "
-                            + MAX_EMPTY_EXTENT);
-        }
-        if (!spec.admits(shape)) {
-            throw Refusal.invalidInput(
-                    name, "expected shape " + spec.shape() + " (-1 is any size), found " + Arrays.toString(shape));
-        }
-        if (contract.rowLimit() > 0 && shape.length > 0 && shape[0] > contract.rowLimit()) {
-            throw Refusal.invalidInput(
-                    name,
-                    "it has " + shape[0] + " rows, and max_batch_size in " + TritonSetup.FILE + " is "
-                            + contract.rowLimit());
-        }
-        return new Input(index, spec, shape);
+        return conversion.add(name, datatype, shape);
+    }
+
+    /** Whether an input so far differs from the model's own. Content types count only then. */
+    public boolean needsConversion() {
+        return conversion != null;
+    }
+
+    /** Sets the value of the request's parameter {@link ContentTypes#PARAMETER}. */
+    public void setContentType(String value) {
+        contentType = value;
     }
 
     /** Requests an output. {@code classes} is the value of its classification parameter, or 0. */
     public void output(String name, long classes) {
         TensorSpec spec = signature.output(name);
         if (spec == null) {
-            throw Refusal.invalid(
-                    "the model has no output " + Text.quote(name) + "; its outputs are " + names(signature.outputs()));
+            throw Refusal.invalid("the model has no output " + Text.quote(name) + "; its outputs are "
+                    + InputChecks.names(signature.outputs()));
         }
         if (outputs.contains(name)) {
             throw Refusal.invalid("output " + Text.quote(name) + " is requested twice");
@@ -136,10 +125,17 @@ public final class RequestBuilder {
         return classification;
     }
 
+    /** The bytes that {@link #build} has to convert, at most. */
+    long conversionWork() {
+        return conversion == null ? 0 : conversion.bytes();
+    }
+
     InferenceRequest build() {
+        @Nullable Tensor[] converted = conversion == null ? null : conversion.convert(contentType);
         List<Tensor> given = new ArrayList<>(inputs.length);
         for (int i = 0; i < inputs.length; i++) {
-            Tensor input = inputs[i];
+            RequestInput own = inputs[i];
+            Tensor input = converted != null ? converted[i] : own == null ? null : own.tensor();
             TensorSpec spec = signature.inputs().get(i);
             if (input != null) {
                 given.add(input);
@@ -158,62 +154,18 @@ public final class RequestBuilder {
         return new InferenceRequest(given, outputs);
     }
 
-    private static String names(List<TensorSpec> specs) {
-        return specs.isEmpty()
-                ? "none"
-                : Text.quoteAll(specs.stream().map(TensorSpec::name).toList());
-    }
-
-    /** An input whose header has been checked, and whose data is still to come. */
-    public final class Input {
-        private final int index;
-        private final TensorSpec spec;
-        private final long[] shape;
-
-        private Input(int index, TensorSpec spec, long[] shape) {
-            this.index = index;
-            this.spec = spec;
-            this.shape = shape;
+    private Refusal mismatch(int position, String name, String datatype, long[] shape) {
+        if (position < 0) {
+            return Refusal.invalid(InputChecks.noSuchInput(signature, name));
         }
-
-        public DataType type() {
-            return spec.type();
+        TensorSpec spec = signature.inputs().get(position);
+        if (inputs[position] != null) {
+            return InputChecks.givenTwice(name);
         }
-
-        public long[] shape() {
-            return shape;
+        if (!spec.type().name().equals(datatype)) {
+            return InputChecks.wrongDatatype(spec, name, datatype);
         }
-
-        /** Takes data in the protocol's binary form, without a copy. */
-        public void setRaw(ByteBuffer data) {
-            try {
-                inputs[index] = new Tensor(spec.name(), spec.type(), shape, data);
-            } catch (IllegalArgumentException e) {
-                throw invalid(String.valueOf(e.getMessage()));
-            }
-        }
-
-        /**
-         * Starts data that comes value by value.
-         *
-         * @param mostValues how many values the body could hold. A shape that needs more is refused before any
-         *     allocation
-         */
-        public TensorWriter startValues(long mostValues) {
-            long count = Tensor.elementCount(shape);
-            if (count > mostValues) {
-                String needs = count == Long.MAX_VALUE ? "too many" : Long.toString(count);
-                throw invalid(
-                        "shape " + Arrays.toString(shape) + " needs " + needs + " values, more than the body holds");
-            }
-            if (count * spec.type().width() > Payload.UNLIMITED) {
-                throw Refusal.tooLarge("input " + Text.quote(spec.name()) + " is larger than 2g");
-            }
-            return new TensorWriter(this, (int) count, lease);
-        }
-
-        public Refusal invalid(String problem) {
-            return Refusal.invalidInput(spec.name(), problem);
-        }
+        InputChecks.checkDimensions(name, shape);
+        return Refusal.invalidInput(name, InputChecks.wrongShape(spec, shape));
     }
 }

@@ -3,10 +3,11 @@ package dev.glasshive.core.request;
 import dev.glasshive.inference.DataType;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 
 /** Collects an input's values one by one, and refuses any that its type cannot hold. */
 public final class TensorWriter {
-    private final RequestBuilder.Input input;
+    private final RequestInput input;
     private final DataType type;
     private final int expected;
     private final Payload payload;
@@ -14,9 +15,12 @@ public final class TensorWriter {
     /** The room for all values of a fixed width. It is empty for BYTES, whose values extend the payload one by one. */
     private final ByteBuffer fixed;
 
+    /** The inputs from which a conversion takes the values in turn. Empty if they come from the body. */
+    private List<RequestInput> origins = List.of();
+
     private int count;
 
-    TensorWriter(RequestBuilder.Input input, int expected, BufferBudget.Lease lease) {
+    TensorWriter(RequestInput input, int expected, BufferBudget.Lease lease) {
         this.input = input;
         this.type = input.type();
         this.expected = expected;
@@ -75,9 +79,21 @@ public final class TensorWriter {
                 .put(value);
     }
 
+    /** Takes a null in a datatype without NaN. Only an input that will be converted may have one. */
+    public void putNull() {
+        if (!input.markNull(count)) {
+            throw unfit("null");
+        }
+        if (type == DataType.BYTES) {
+            putBytes(ByteBuffer.allocate(0));
+        } else {
+            putBits(0);
+        }
+    }
+
     /** Returns the refusal for a next value that the type cannot hold. */
     public Refusal unfit(String value) {
-        return input.invalid("the value at index " + count + " is " + value + ", which " + type + " cannot hold");
+        return invalidValue(value + ", which " + type + " cannot hold");
     }
 
     public void finish() {
@@ -85,6 +101,20 @@ public final class TensorWriter {
             throw wrongCount(Integer.toString(count));
         }
         input.setRaw(payload.view());
+    }
+
+    /** Makes refusals name the inputs that the values come from: the first value from the first, and so on in turn. */
+    void setOrigins(List<RequestInput> inputs) {
+        origins = inputs;
+    }
+
+    Refusal invalidValue(String description) {
+        RequestInput origin = origins.isEmpty() ? input : origins.get(count % origins.size());
+        return origin.invalid("the value at index " + count / Math.max(1, origins.size()) + " is " + description);
+    }
+
+    void discard() {
+        payload.discard();
     }
 
     private void next() {

@@ -2,6 +2,7 @@ package dev.glasshive.worker.link;
 
 import com.google.protobuf.MessageLite;
 import dev.glasshive.common.FileStamp;
+import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
@@ -91,6 +92,7 @@ public final class Wire {
                 LoadReply.newBuilder().setStamp(facts.stamp().facts()).setBytes(facts.bytes());
         facts.signature().inputs().forEach(spec -> reply.addInputs(write(spec)));
         facts.signature().outputs().forEach(spec -> reply.addOutputs(write(spec)));
+        facts.signature().columns().forEach(column -> reply.addColumns(write(column)));
         facts.labels()
                 .forEach((output, labels) -> reply.putLabels(
                         output, Headers.Labels.newBuilder().addAllLabel(labels).build()));
@@ -102,7 +104,8 @@ public final class Wire {
         return new ModelFacts(
                 new Signature(
                         reply.getInputsList().stream().map(Wire::read).toList(),
-                        reply.getOutputsList().stream().map(Wire::read).toList()),
+                        reply.getOutputsList().stream().map(Wire::read).toList(),
+                        reply.getColumnsList().stream().map(Wire::read).toList()),
                 reply.getLabelsMap().entrySet().stream()
                         .collect(Collectors.toUnmodifiableMap(
                                 Map.Entry::getKey,
@@ -136,5 +139,38 @@ public final class Wire {
                 wire.getAnyRank() ? null : wire.getShapeList(),
                 wire.getIsOptional(),
                 wire.getTextLabelsCount() > 0 ? wire.getTextLabelsList() : wire.getNumberLabelsList());
+    }
+
+    public static Headers.Column write(Column column) {
+        Headers.Column.Builder wire = Headers.Column.newBuilder().setName(column.name());
+        for (Object category : column.categories()) {
+            Headers.Column.Category.Builder value = Headers.Column.Category.newBuilder();
+            if (category instanceof Long integer) {
+                value.setInteger(integer);
+            } else if (category instanceof Double real) {
+                value.setReal(real);
+            } else if (category instanceof Boolean flag) {
+                value.setFlag(flag);
+            } else {
+                value.setText(category.toString());
+            }
+            wire.addCategories(value);
+        }
+        return wire.build();
+    }
+
+    public static Column read(Headers.Column wire) {
+        return new Column(
+                wire.getName(),
+                wire.getCategoriesList().stream().map(Wire::valueOf).toList());
+    }
+
+    private static Object valueOf(Headers.Column.Category category) {
+        return switch (category.getValueCase()) {
+            case INTEGER -> category.getInteger();
+            case REAL -> category.getReal();
+            case FLAG -> category.getFlag();
+            case TEXT, VALUE_NOT_SET -> category.getText();
+        };
     }
 }

@@ -74,7 +74,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.meters = meters;
         this.title = source.title();
         this.crashHandler = new CrashRetryHandler(this, file.blamed());
-        this.contract = Contract.of(first.facts().signature(), first.facts().labels(), imported.triton());
+        this.contract = Contract.of(first.facts().signature(), first.facts().labels(), source.settings());
         this.countsRequestsAsRows = imported.triton().isPresent() && !contract.batched();
         this.policy = MergePolicy.of(source.settings(), first.facts(), file.verdict());
         this.queuePolicy = new QueuePolicy(imported.queue(), title);

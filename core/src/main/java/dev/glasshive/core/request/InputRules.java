@@ -1,0 +1,13 @@
+package dev.glasshive.core.request;
+
+/** How freely a model takes requests that do not have its own names, datatypes and shapes. */
+public enum InputRules {
+    /** They are refused. */
+    STRICT,
+
+    /** They are converted. */
+    CONVERT,
+
+    /** They are converted, and one without a content type counts as a data frame. */
+    CONVERT_DATA_FRAMES
+}

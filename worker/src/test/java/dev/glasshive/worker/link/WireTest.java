@@ -1,0 +1,31 @@
+package dev.glasshive.worker.link;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.common.FileStamp;
+import dev.glasshive.inference.Column;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.worker.host.ModelFacts;
+import dev.glasshive.worker.link.wire.Headers.LoadReply;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+
+class WireTest {
+    @Test
+    void aSignatureKeepsItsColumnsAndOptionalOutputs() throws IOException {
+        Signature signature = new Signature(
+                List.of(new TensorSpec("x", DataType.FP32, List.of(-1L, 2L), false, List.of())),
+                List.of(new TensorSpec("y", DataType.FP32, null, true, List.of())),
+                List.of(new Column("a", List.of()), new Column("b", List.of("", "1", 1L, 1.0, true))));
+        ModelFacts facts = new ModelFacts(signature, Map.of(), Optional.empty(), new FileStamp("s"), 1);
+
+        LoadReply reply = LoadReply.parseFrom(Wire.replyOf(facts).build().toByteArray());
+
+        assertThat(Wire.factsOf(reply).signature()).isEqualTo(signature);
+    }
+}
