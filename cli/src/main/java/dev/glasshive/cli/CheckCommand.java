@@ -10,6 +10,7 @@ import dev.glasshive.common.RunFolder;
 import dev.glasshive.common.SystemTimers;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.server.RepositoryCheck;
 import dev.glasshive.server.RepositoryCheck.Finding;
@@ -33,7 +34,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "check",
         description =
-                "Loads each model as serve would, and says what is served, ignored or unsupported. Exits with 1 if a model is unsupported.",
+                "Loads each model as serve would, and says what is served, ignored or unsupported. Exits with 1 if a model is unsupported, or there is none.",
         footer = SettingFlags.FOOTER,
         sortOptions = false,
         abbreviateSynopsis = true,
@@ -80,16 +81,19 @@ final class CheckCommand implements Callable<Integer> {
                 RepositoryCheck check = new RepositoryCheck(
                         given.forCheck(state.path().resolve("state")), Serving.runtimes(), timers)) {
             List<String> models = check.models();
-            for (int i = 0; i < models.size(); i++) {
-                for (Finding finding : check.examine(models.get(i))) {
+            List<Finding> unlisted = check.unlisted();
+            int count = models.size() + unlisted.size();
+            for (int i = 0; i < count; i++) {
+                for (Finding finding :
+                        i < models.size() ? check.examine(models.get(i)) : List.of(unlisted.get(i - models.size()))) {
                     findings.add(finding);
-                    print("[" + (i + 1) + "/" + models.size() + "] ", finding);
+                    print("[" + (i + 1) + "/" + count + "] ", finding);
                 }
             }
             notices.addAll(check.notices());
         }
         if (findings.isEmpty()) {
-            notices.add(repository + " holds no model");
+            notices.add(repository + " holds no model: it has no " + ModelFileType.LAYOUTS);
         }
         if (json) {
             System.out.println(Json.text(out -> write(out, findings, notices)));
@@ -101,7 +105,9 @@ final class CheckCommand implements Callable<Integer> {
                                     .count() + " " + verdict.words())
                     .collect(Collectors.joining(", ")));
         }
-        return findings.stream().anyMatch(finding -> finding.problem().isPresent())
+        return findings.isEmpty()
+                        || findings.stream()
+                                .anyMatch(finding -> finding.problem().isPresent())
                 ? CommandLine.ExitCode.SOFTWARE
                 : CommandLine.ExitCode.OK;
     }
@@ -111,7 +117,12 @@ final class CheckCommand implements Callable<Integer> {
                 .println(progress + Text.printable(finding.model() + " version " + finding.version()) + ": "
                         + Verdict.of(finding).words());
         if (!json) {
-            Stream.of(finding.problem().stream().toList(), finding.ignored(), finding.warnings())
+            Stream.of(
+                            finding.runtime().map(name -> "runtime: " + name).stream()
+                                    .toList(),
+                            finding.problem().stream().toList(),
+                            finding.ignored(),
+                            finding.warnings())
                     .flatMap(List::stream)
                     .forEach(line -> System.out.println("    " + Text.printable(line)));
         }
@@ -124,6 +135,7 @@ final class CheckCommand implements Callable<Integer> {
             json.writeStringField("name", finding.model());
             json.writeStringField("version", finding.version());
             json.writeStringField("status", Text.lowerCase(Verdict.of(finding)));
+            json.writeStringField("runtime", finding.runtime().orElse(null));
             json.writeStringField("problem", finding.problem().orElse(null));
             Json.field(json, "ignored", Json.array(finding.ignored()));
             Json.field(json, "warnings", Json.array(finding.warnings()));

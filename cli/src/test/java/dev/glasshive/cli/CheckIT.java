@@ -32,7 +32,7 @@ class CheckIT {
         Files.writeString(repository.resolve("gpu/config.pbtxt"), "instance_group { kind: KIND_GPU }");
         assertThat(Glasshive.outputOf(0, "check", repository, "--workers", "0"))
                 .contains(
-                        "[1/3] good version 1: served\n",
+                        "[1/3] good version 1: served\n    runtime: onnx\n",
                         "instance_group is ignored",
                         "2 served, 1 served with ignored settings, 0 unsupported");
 
@@ -44,6 +44,16 @@ class CheckIT {
                         .valueStream()
                         .map(model -> model.path("status").asText()))
                 .containsExactly("served", "served_with_ignored_settings", "unsupported");
+    }
+
+    @Test
+    void aFolderWithNothingToServeFailsTheCommand() throws IOException {
+        assertThat(Glasshive.outputOf(1, "check", repository, "--workers", "0")).contains("holds no model");
+
+        Files.writeString(repository.resolve("churn.pkl"), "");
+        assertThat(Glasshive.outputOf(1, "check", repository, "--workers", "0"))
+                .contains(
+                        "[1/1] churn version 1: unsupported\n    churn.pkl is not served", "skl2onnx", "1 unsupported");
     }
 
     @Test

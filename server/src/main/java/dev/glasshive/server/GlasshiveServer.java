@@ -47,6 +47,7 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.rpc.Transport;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.Runtimes;
+import dev.glasshive.worker.triton.TritonSetup;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -301,6 +302,9 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     private static String platformOf(ModelSource source, Runtimes runtimes) {
+        if (source.settings().imported().triton().filter(TritonSetup::isFil).isPresent()) {
+            return TritonSetup.FIL;
+        }
         try {
             return runtimes.get(source.runtime()).platform();
         } catch (ModelException e) {

@@ -19,12 +19,18 @@ public final class RepositoryCheck implements AutoCloseable {
     /**
      * What has become of one version.
      *
+     * @param runtime the one that has loaded it; empty if it is not served
      * @param problem why it is not served, with the remedy
      * @param ignored a sentence for each setting that has no effect
      * @param warnings the runtime's
      */
     public record Finding(
-            String model, String version, Optional<String> problem, List<String> ignored, List<String> warnings) {}
+            String model,
+            String version,
+            Optional<String> runtime,
+            Optional<String> problem,
+            List<String> ignored,
+            List<String> warnings) {}
 
     /** The state in the settings should be an empty one, to be thrown away. */
     public RepositoryCheck(ServerSettings settings, Runtimes runtimes, Timers timers) throws ModelException {
@@ -41,6 +47,19 @@ public final class RepositoryCheck implements AutoCloseable {
     /** The warnings about files in the repository that are not used. */
     public List<String> notices() {
         return server.models.repository.warnings();
+    }
+
+    /** The model files in the repository that a server would not even list. */
+    public List<Finding> unlisted() {
+        return server.models.repository.unserved().stream()
+                .map(file -> new Finding(
+                        file.model(),
+                        file.version(),
+                        Optional.empty(),
+                        Optional.of(file.problem()),
+                        List.of(),
+                        List.of()))
+                .toList();
     }
 
     /** Waits until each version has loaded or failed, or its timeout has passed. */
@@ -67,6 +86,11 @@ public final class RepositoryCheck implements AutoCloseable {
                         .map(cause -> Refusal.of(cause).getMessage()))
                 .join();
         return new Finding(
-                source.name(), source.versionName(), problem, source.settings().ignored(), version.warnings());
+                source.name(),
+                source.versionName(),
+                problem.isEmpty() ? Optional.of(version.runtime()) : Optional.empty(),
+                problem,
+                source.settings().ignored(),
+                version.warnings());
     }
 }

@@ -5,6 +5,7 @@ import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.triton.TritonSetup;
 import dev.glasshive.worker.triton.wire.ModelConfig;
 import dev.glasshive.worker.triton.wire.ModelInput;
@@ -28,6 +29,11 @@ final class ConfigCompletion {
                         triton.map(TritonSetup::config).orElse(ModelConfig.getDefaultInstance()), signature, rows)
                 .setName(source.name())
                 .setDefaultModelFilename(String.valueOf(source.file().getFileName()));
+        if (source.runtime().equals(Runtimes.ONNX)) {
+            config.setPlatform("onnxruntime_onnx").setBackend("onnxruntime");
+        } else if (triton.isEmpty()) {
+            config.setBackend(source.runtime());
+        }
         if (triton.isEmpty()) {
             config.getVersionPolicyBuilder().getAllBuilder();
         } else if (!config.hasVersionPolicy()) {
@@ -44,12 +50,8 @@ final class ConfigCompletion {
 
     /** {@code maxBatchSize} is 0 unless the first axis counts rows. */
     private static ModelConfig.Builder withTensors(ModelConfig written, Signature served, int maxBatchSize) {
-        ModelConfig.Builder config = written.toBuilder()
-                .setPlatform("onnxruntime_onnx")
-                .setBackend("onnxruntime")
-                .setMaxBatchSize(maxBatchSize)
-                .clearInput()
-                .clearOutput();
+        ModelConfig.Builder config =
+                written.toBuilder().setMaxBatchSize(maxBatchSize).clearInput().clearOutput();
         for (TensorSpec spec : served.inputs()) {
             config.addInput(written.getInputList().stream()
                     .filter(input -> input.getName().equals(spec.name()))

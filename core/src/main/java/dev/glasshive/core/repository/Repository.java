@@ -6,6 +6,8 @@ import dev.glasshive.core.repository.format.MlServerSettings;
 import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.core.repository.format.RepositoryLayout;
 import dev.glasshive.core.repository.format.RepositoryWarnings;
+import dev.glasshive.core.repository.format.UnservedFile;
+import dev.glasshive.core.repository.format.UnservedFinder;
 import dev.glasshive.core.repository.format.VersionCandidate;
 import dev.glasshive.core.repository.source.FolderSource;
 import dev.glasshive.core.repository.source.PathBoundary;
@@ -21,9 +23,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The models in one source, in any mix of formats. Thread-safe. Its methods read files, so call them off the event loops. */
@@ -36,6 +40,7 @@ public final class Repository {
     private final Path root;
     private final RepositoryWarnings warnings;
     private final ContentCache contents;
+    private final UnservedFinder unserved;
     private final VersionReader reader;
     private final MlServerIndex declarations;
     private final PathBoundary boundary;
@@ -52,8 +57,9 @@ public final class Repository {
         this.root = source.root();
         this.warnings = new RepositoryWarnings(root);
         this.contents = new ContentCache(source);
-        this.reader = new VersionReader(source, contents, warnings);
-        this.declarations = new MlServerIndex(source, warnings);
+        this.unserved = new UnservedFinder(source, contents, warnings, this::isTaken);
+        this.reader = new VersionReader(source, contents, unserved, warnings);
+        this.declarations = new MlServerIndex(source, unserved);
         this.boundary = new PathBoundary(root);
     }
 
@@ -78,6 +84,7 @@ public final class Repository {
             throws IOException {
         List<ScanResult> results = new ArrayList<>();
         List<Path> declared = new ArrayList<>();
+        List<Path> strays = new ArrayList<>();
         Map<String, List<Path>> byName = new LinkedHashMap<>();
         for (Path entry : source.list(root)) {
             if (RepositoryLayout.isDeclaration(entry)) {
@@ -103,11 +110,16 @@ public final class Repository {
             for (Path other : candidates) {
                 if (!result.entries().contains(other)
                         && !(RepositoryLayout.fileName(other).equals(name) && source.isFolder(other))) {
-                    scanOther(other, results, declared);
+                    scanOther(other, results, declared, strays);
                 }
             }
         });
         addDeclared(results, declared, dataFiles);
+        // With a model-settings.json of its own, the top folder is one model's, and so are the files in it.
+        if (!strays.isEmpty() && declared.stream().map(Path::getParent).noneMatch(root::equals)) {
+            Set<String> names = results.stream().map(ScanResult::name).collect(Collectors.toSet());
+            strays.forEach(file -> unserved.atTop(file, names::contains));
+        }
         contents.endScan(known);
         Map<String, String> linked = Map.copyOf(links);
         results.removeIf(found -> {
@@ -204,6 +216,11 @@ public final class Repository {
         return warnings.aboutFiles();
     }
 
+    /** The model files found so far that are no version of any model. */
+    public List<UnservedFile> unserved() {
+        return warnings.unserved();
+    }
+
     /** From now on the name means this path, and not what a scan finds. */
     public void link(String name, String path) {
         links.put(name, path);
@@ -237,8 +254,9 @@ public final class Repository {
     }
 
     /** Handles an entry that is not the model which its name suggests: a stray file, or a folder named like a model's file. */
-    private void scanOther(Path entry, List<ScanResult> results, List<Path> declared) {
+    private void scanOther(Path entry, List<ScanResult> results, List<Path> declared, List<Path> strays) {
         if (!source.isFolder(entry)) {
+            strays.add(entry);
             if (RepositoryLayout.isTritonFile(entry)) {
                 warnings.about(entry, "is not read: this looks like one model's folder, so serve the folder above it");
             } else if (!SERVER_SETTINGS.contains(RepositoryLayout.fileName(entry))) {
@@ -252,6 +270,10 @@ public final class Repository {
                 results.add(result);
             }
         }
+    }
+
+    private boolean isTaken(Path relative) {
+        return declarations.pointsTo(root.resolve(relative)) || links.containsValue(relative.toString());
     }
 
     private Path entryAt(String link) {

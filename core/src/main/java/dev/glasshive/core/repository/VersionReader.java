@@ -7,6 +7,7 @@ import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.core.repository.format.ModelFormat;
 import dev.glasshive.core.repository.format.RepositoryLayout;
 import dev.glasshive.core.repository.format.RepositoryWarnings;
+import dev.glasshive.core.repository.format.UnservedFinder;
 import dev.glasshive.core.repository.format.VersionCandidate;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.core.repository.source.RepositorySource;
@@ -30,25 +31,34 @@ final class VersionReader {
     private final RepositoryWarnings warnings;
     private final List<ModelFormat> formats;
     private final FilePrecedence precedence;
+    private final UnservedFinder unserved;
 
-    VersionReader(RepositorySource source, ContentCache contents, RepositoryWarnings warnings) {
+    VersionReader(
+            RepositorySource source, ContentCache contents, UnservedFinder unserved, RepositoryWarnings warnings) {
         this.source = source;
         this.warnings = warnings;
         this.formats = ModelFormat.all(source, warnings);
+        this.unserved = unserved;
         this.precedence = new FilePrecedence(contents, warnings);
     }
 
     /** Returns the versions in rising order, so the last is the default. */
     List<ModelSource> read(String name, List<Path> entries, @Nullable PathBoundary boundary) {
-        List<VersionCandidate> candidates = new ArrayList<>();
-        entries.forEach(
-                path -> candidates.addAll(read(new ModelFormat.Entry(name, path, source.isFolder(path), boundary))));
-        if (candidates.isEmpty()) {
+        List<ModelFormat.Entry> found = entries.stream()
+                .map(path -> new ModelFormat.Entry(name, path, source.isFolder(path), boundary))
+                .toList();
+        List<VersionCandidate> candidates = precedence.choose(
+                found.stream().flatMap(entry -> read(entry).stream()).toList());
+        boolean isExplained = false;
+        for (ModelFormat.Entry entry : found) {
+            isExplained |= entry.isFolder() && boundary == null && unserved.inFolder(entry.path(), candidates);
+        }
+        if (candidates.isEmpty() && !isExplained) {
             warnings.about(
                     entries.get(0),
                     "is not served: it has no " + ModelFileType.FILE_NAMES + ", nor a VERSION folder with one");
         }
-        List<ModelSource> versions = order(name, precedence.choose(candidates), boundary);
+        List<ModelSource> versions = order(name, candidates, boundary);
         versions.forEach(
                 version -> warnings.aboutSettings(name, version.settings().ignored()));
         return versions;

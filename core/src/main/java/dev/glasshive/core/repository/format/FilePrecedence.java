@@ -32,13 +32,15 @@ public record FilePrecedence(ContentCache contents, RepositoryWarnings warnings)
             warnings.about(
                     candidate.file(),
                     "is not used: " + warnings.shown(winner.get().file()) + " comes first");
+        } else if (winner.isPresent() && !isRival(winner.get(), candidate)) {
+            warnings.about(candidate.file(), "is not served: it holds no XGBoost or LightGBM model");
         }
         return winner.isEmpty();
     }
 
     private boolean outranks(VersionCandidate other, VersionCandidate forest) {
         Path file = forest.file();
-        boolean isRival = other.version().equals(forest.version()) || !isInVersionFolder(forest);
+        boolean isRival = isRival(other, forest);
         if (other.runtime().equals(Runtimes.ONNX)) {
             return isRival || !contents.isModel(file);
         }
@@ -52,11 +54,16 @@ public record FilePrecedence(ContentCache contents, RepositoryWarnings warnings)
         return Objects.equals(file.getParent(), other.file().getParent()) && rankOf(other.file()) < rankOf(file);
     }
 
-    private boolean isInVersionFolder(VersionCandidate candidate) {
-        // A model may itself be named by a number, so the folder must lie inside another.
-        Path shown = Path.of(warnings.shown(candidate.file()));
-        return shown.getNameCount() > 2
-                && RepositoryLayout.versionOf(requireNonNull(shown.getParent())).isPresent();
+    /** Whether the forest has the other's version, or is version 1 only for want of a version's folder. */
+    private boolean isRival(VersionCandidate other, VersionCandidate forest) {
+        if (!forest.version().equals("1")) {
+            return other.version().equals(forest.version());
+        }
+        // NAME/VERSION/model.json has three parts.
+        return other.version().equals("1")
+                || Path.of(warnings.shown(forest.file())).getNameCount() < 3
+                || RepositoryLayout.versionOf(requireNonNull(forest.file().getParent()))
+                        .isEmpty();
     }
 
     private static int rankOf(Path file) {

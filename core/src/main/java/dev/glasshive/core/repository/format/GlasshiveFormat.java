@@ -14,7 +14,7 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
             List.of("model.py", "model.pt", "model.plan", "model.savedmodel", "model.graphdef", "model.xml");
 
     /** Python code that stands for the model, so that the forest beside it may be only a part. */
-    private static final List<String> PYTHON_FILES = List.of("model.py", "MLmodel");
+    static final List<String> PYTHON_FILES = List.of("model.py", "MLmodel");
 
     @Override
     public Optional<List<VersionCandidate>> read(Entry entry) throws IOException {

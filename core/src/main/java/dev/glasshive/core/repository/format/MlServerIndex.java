@@ -2,32 +2,36 @@ package dev.glasshive.core.repository.format;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.common.Failures;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.repository.source.RepositorySource;
-import java.io.IOException;
+import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out which model each {@code model-settings.json} declares, since that need not be the folder's name. Thread-safe. */
 public final class MlServerIndex {
     private final RepositorySource source;
     private final Path root;
-    private final RepositoryWarnings warnings;
+    private final UnservedFinder unserved;
 
     /** The declarations that the last scan found. */
     private volatile Map<Path, Known> known = Map.of();
 
+    /** The files that they point to, which may lie in any folder. */
+    private volatile Set<Path> targets = Set.of();
+
     /** {@code target} is the model's file; empty if the declaration is broken. */
-    private record Known(FileStamp stamp, String name, Optional<Path> target) {}
+    private record Known(FileStamp stamp, String name, Optional<MlServerTarget> target) {}
 
     /**
      * What the declarations of one scan say.
@@ -37,10 +41,10 @@ public final class MlServerIndex {
      */
     public record Declared(Map<String, List<Path>> filesByModel, Optional<Path> topLevelFile) {}
 
-    public MlServerIndex(RepositorySource source, RepositoryWarnings warnings) {
+    public MlServerIndex(RepositorySource source, UnservedFinder unserved) {
         this.source = source;
         this.root = source.root();
-        this.warnings = warnings;
+        this.unserved = unserved;
     }
 
     /** Takes all the declarations that a scan has found, and reads those that are new, changed or broken. */
@@ -53,6 +57,10 @@ public final class MlServerIndex {
             now.put(file, holds ? requireNonNull(before) : read(file, stamp, before));
         }
         if (!now.equals(known)) {
+            targets = now.values().stream()
+                    .flatMap(what -> what.target.stream())
+                    .map(MlServerTarget::file)
+                    .collect(Collectors.toUnmodifiableSet());
             reportUnclaimed(now);
         }
         known = now;
@@ -61,7 +69,14 @@ public final class MlServerIndex {
                 byModel.computeIfAbsent(what.name, unused -> new ArrayList<>()).add(file));
         return new Declared(
                 byModel,
-                Optional.ofNullable(now.get(root.resolve(MlServerModel.FILE))).flatMap(Known::target));
+                Optional.ofNullable(now.get(root.resolve(MlServerModel.FILE)))
+                        .flatMap(Known::target)
+                        .map(MlServerTarget::file));
+    }
+
+    /** Whether a declaration of the last scan points to this file. */
+    public boolean pointsTo(Path file) {
+        return targets.contains(file.normalize());
     }
 
     /** Whether the last scan found no declaration. */
@@ -74,31 +89,19 @@ public final class MlServerIndex {
      * would be ignored silently.
      */
     private void reportUnclaimed(Map<Path, Known> declared) {
-        Set<Path> claimed = new HashSet<>();
+        Map<Path, List<VersionCandidate>> byFolder = new HashMap<>();
         Set<Path> tops = new HashSet<>();
         declared.forEach((file, what) -> {
-            claimed.add(what.target.orElse(requireNonNull(file.getParent())).normalize());
+            MlServerTarget target = what.target.orElse(new MlServerTarget(file, Runtimes.ONNX));
+            VersionCandidate version = VersionCandidate.declared("", target.file(), target.runtime());
+            // The model's file may lie outside the declaration's folder.
+            for (Path own : List.of(file, target.file())) {
+                byFolder.computeIfAbsent(own.resolveSibling("").normalize(), unused -> new ArrayList<>(1))
+                        .add(version);
+            }
             tops.add(root.resolve(root.relativize(file).getName(0)));
         });
-        tops.forEach(top -> reportUnclaimed(top, claimed, RepositoryLayout.DEPTH));
-    }
-
-    private void reportUnclaimed(Path path, Set<Path> claimed, int depth) {
-        if (claimed.contains(path.normalize())) {
-            return;
-        }
-        if (!source.isFolder(path)) {
-            if (RepositoryLayout.isOnnxFile(path)) {
-                warnings.about(
-                        path, "is not served: in a folder with a " + MlServerModel.FILE + ", each model needs one");
-            }
-        } else if (depth > 0 && !RepositoryLayout.isSetAside(path)) {
-            try {
-                source.list(path).forEach(inner -> reportUnclaimed(inner, claimed, depth - 1));
-            } catch (IOException e) {
-                warnings.about(path, "cannot be listed: " + Failures.describe(e));
-            }
-        }
+        tops.stream().filter(source::isFolder).forEach(top -> unserved.amongDeclarations(top, byFolder));
     }
 
     /** A file with a mistake keeps the name that it had, or else a typo would delete its model. */
@@ -114,7 +117,7 @@ public final class MlServerIndex {
         try {
             MlServerModel model = new MlServerModel(source, file, "");
             name = model.name().orElse(RepositoryLayout.fileName(folder));
-            return new Known(stamp, name, Optional.of(model.target().file()));
+            return new Known(stamp, name, Optional.of(model.target()));
         } catch (SettingsException | ModelFileException e) {
             return new Known(stamp, name, Optional.empty());
         }

@@ -37,7 +37,7 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
     }
 
     /**
-     * Finds the model's files by version, and warns of those that are passed over. One outside a version's folder is
+     * Finds the model's files by version, and warns of settings that are not read. One outside a version's folder is
      * version 1.
      *
      * @param fileNames the names that the model's file may have
@@ -56,9 +56,6 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
                 }
             } else if (version.isPresent()) {
                 addVersion(files, version.getAsLong(), entry, fileNames);
-            } else if (!name.startsWith("_")
-                    && fileNames.stream().map(entry::resolve).anyMatch(source::exists)) {
-                warnings.about(entry, "is not served: a version's folder is named by a number");
             }
         }
         return files;
@@ -98,8 +95,6 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
                 files.computeIfAbsent(version, unused -> new ArrayList<>())
                         .add(isFolder ? file.resolve(ModelFileType.ONNX.fileName()) : file);
             }
-        } else if (RepositoryLayout.isOnnxFile(file)) {
-            warnings.about(file, "is not served: inside this model's folder the file is named " + fileNames.get(0));
         } else {
             warnings.ifSettings(file);
         }
