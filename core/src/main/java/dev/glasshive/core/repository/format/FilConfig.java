@@ -51,6 +51,11 @@ record FilConfig(ModelConfig config) {
     Map<String, String> parameters() {
         Map<String, String> all = new HashMap<>();
         config.getParametersMap().forEach((key, value) -> all.put(key, value.getStringValue()));
+        // A binary classifier gives one probability or both, as the output's last dimension asks.
+        config.getOutputList().stream()
+                .filter(output -> output.getDimsCount() > 0)
+                .forEach(output ->
+                        all.put(output.getName() + ".dims", Long.toString(output.getDims(output.getDimsCount() - 1))));
         all.put("backend", TritonSetup.FIL);
         return Map.copyOf(all);
     }

@@ -16,7 +16,7 @@ enum FileContent {
      */
     FOREST("\\{\\s*(\"version\"\\s*:\\s*\\[[\\d\\s,]*]\\s*,\\s*)?\"learner\"\\s*:\\s*\\{\\s*\"(attributes|feature_names"
             + "|feature_types|gradient_booster|learner_model_param|objective)\"\\s*:\\s*[\\[{]"
-            + "|\\{[LlIiU]\\x00*\\x07learner\\{"
+            + "|\\{[LlIiU]\\x00*\\x07(learner\\{|version\\[[\\x00-\\xFF]{0,48}learner\\{)"
             + "|tree\\s+(version|num_class)="),
     /** The output of either library's {@code dump_model}, which the library itself cannot load. */
     FOREST_DUMP("\\[\\s*\\{\\s*\"nodeid\"|booster\\[0]:|\\{\\s*\"name\"\\s*:\\s*\"tree\"\\s*,\\s*\"version\""),
