@@ -107,8 +107,13 @@ def train_xgboost_class(recipe: Recipe, x: Any, y: Any, file: Path) -> Predictor
         fit["eval_set"] = [(x[200:], y[200:])]
         x, y = x[:200], y[:200]
     model = (xgb.XGBClassifier if classifies else xgb.XGBRegressor)(**parameters).fit(x, y, **fit)
+    if RELEASE[0] == 2:
+        # XGBoost 2 expects this of scikit-learn, which has since dropped it.
+        model._estimator_type = "classifier" if classifies else "regressor"
     model.save_model(str(file))
-    methods = ["predict", "predict_proba"] if classifies else ["predict"]
+    # Before 1.6, predict_proba does not give probabilities for multi:softmax.
+    has_probabilities = classifies and (RELEASE >= (1, 6) or recipe.objective != "multi:softmax")
+    methods = ["predict", "predict_proba"] if has_probabilities else ["predict"]
     return lambda rows: {method: getattr(model, method)(rows) for method in methods}
 
 
@@ -139,7 +144,7 @@ def train_lightgbm(recipe: Recipe, x: Any, y: Any, file: Path) -> Predictor:
     def squared_error(scores: Any, data: Any) -> tuple[Any, Any]:
         return scores - data.get_label(), np.ones_like(scores)
 
-    parameters = dict(recipe.parameters, objective=recipe.objective, num_threads=1, verbose=-1, min_data_per_group=3)
+    parameters = dict(recipe.parameters, objective=recipe.objective, n_jobs=1, verbose=-1, min_data_per_group=3)
     more: dict[str, Any] = {}
     if recipe.objective == "custom":
         parameters["metric"] = "l2"
@@ -149,7 +154,7 @@ def train_lightgbm(recipe: Recipe, x: Any, y: Any, file: Path) -> Predictor:
             parameters["objective"] = squared_error
     if "class" in recipe.options and recipe.objective != "custom":
         kind = lgb.LGBMClassifier if recipe.objective.startswith(("binary", "multi")) else lgb.LGBMRegressor
-        booster = kind(n_estimators=recipe.rounds, n_jobs=1, **parameters).fit(x, y).booster_
+        booster = kind(n_estimators=recipe.rounds, **parameters).fit(x, y).booster_
     else:
         codes = [2, 3] if "categories" in recipe.options and "frame" not in recipe.options else "auto"
         groups = [[20] * 10, [20] * 5] if recipe.target == "ranks" else [None, None]

@@ -45,7 +45,7 @@ record Estimator(@Nullable Fields state) {
     }
 
     /** The outputs of XGBClassifier for a classifier, and otherwise those of XGBRegressor and Booster. */
-    List<Output> outputs(String objective, FloatLink link, int classes, int scores) throws ModelException {
+    List<Output> outputs(String objective, FloatLink link, int classes, int scores, Release release) throws ModelException {
         boolean givesIndex = objective.equals("multi:softmax");
         if (!isClassifier()) {
             return List.of(
@@ -56,7 +56,7 @@ record Estimator(@Nullable Fields state) {
         Output predict;
         if (givesIndex) {
             predict = labels(DataType.INT32, FloatLink.IDENTITY, Form.HIGHEST, scores);
-        } else if (classes > 2) {
+        } else if (classes > 2 || (classes == 2 && !release.hasMultilabel())) {
             predict = labels(DataType.INT64, link, Form.HIGHEST, scores);
         } else if (scores == 1) {
             predict = labels(DataType.INT64, link, Form.ABOVE_THRESHOLD, 2);

@@ -21,6 +21,11 @@ record Release(int major, int minor, int patch) {
         return isAtLeast(3, 3, 0);
     }
 
+    /** Whether a classifier can give several labels for a row. */
+    boolean hasMultilabel() {
+        return isAtLeast(1, 6, 0);
+    }
+
     boolean limitsBaseProbability() {
         return isAtLeast(3, 2, 0);
     }

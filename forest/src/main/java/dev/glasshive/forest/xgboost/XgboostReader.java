@@ -98,7 +98,7 @@ public final class XgboostReader {
                 baseMargins(parameters, logit ? FloatLink.SIGMOID : link, scores),
                 link,
                 classes > 1,
-                estimator.outputs(objective, link, classes, scores));
+                estimator.outputs(objective, link, classes, scores, release));
     }
 
     /** The base score is one number, or from 3.1 a list in brackets. */
