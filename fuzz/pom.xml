@@ -24,6 +24,18 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-forest</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-testing</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.code-intelligence</groupId>
       <artifactId>jazzer-junit</artifactId>
       <version>0.30.0</version>

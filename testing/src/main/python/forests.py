@@ -227,7 +227,7 @@ def write(recipe: Recipe, folder: Path, name: str, random: np.random.Generator) 
         "recipe": f"{recipe.objective} {sorted(recipe.options)} {recipe.parameters}",
         "matrix": {"inputs": tensors({"input-0": rows}), "outputs": tensors(predict(rows))},
     }
-    if "frame" in recipe.options and ("categories" not in recipe.options or recipe.suffix == "txt" or RELEASE >= (3, 1)):
+    if "frame" in recipe.options and ("categories" not in recipe.options or recipe.suffix == "txt" or RELEASE >= (3, 4)):
         frame = as_frame(usual_rows(recipe.rows // 3, random), recipe)
         frame.loc[0, "age"] = np.nan
         if "categories" in recipe.options:
@@ -277,6 +277,7 @@ def vary_xgboost(recipe: Recipe, chance: Callable[[float], bool]) -> None:
     vectors = ("targets" in options or recipe.target == "classes") and RELEASE >= (2, 0) and chance(0.5)
     if vectors and ("categories" not in options or RELEASE >= (3, 4)):
         parameters.update(multi_strategy="multi_output_tree", tree_method="hist")
+        parameters.update({"booster": "dart", "rate_drop": 0.4} if RELEASE >= (3, 4) and chance(0.3) else {})
     elif chance(0.2):
         parameters.update(booster="dart", rate_drop=0.4)
     elif chance(0.25) and recipe.objective not in ("reg:absoluteerror", "reg:quantileerror"):
@@ -322,6 +323,8 @@ def samples() -> dict[str, Recipe]:
     if RELEASE < (3, 0):
         vectors = dict(small, multi_strategy="multi_output_tree")
         return {"xgboost-2-vectors": Recipe("ubj", "reg:squarederror", {"targets"}, vectors, 2)}
+    if RELEASE < (3, 4):
+        return {"xgboost-3-2-categories": Recipe("ubj", "reg:squarederror", {"frame", "categories"}, small, 2)}
     linear = {"linear_tree": True, "sigmoid": 0.7, "num_leaves": 4}
     return {
         "xgboost-classifier": Recipe("json", "binary:logistic", {"class", "nan"}, small),

@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 
 /** The formats of the training libraries, which are told apart by their first bytes. */
 enum FileFormat {
-    XGBOOST_JSON("\\{\\s*\"(learner\"|version\"\\s*:\\s*\\[[\\d\\s,]*]\\s*,\\s*\"learner\")", 0.2),
+    XGBOOST_JSON("\\{\\s*\"(learner\"|version\"\\s*:\\s*\\[[\\d\\s,]*]\\s*,\\s*\"learner\")", 0.15),
     XGBOOST_UBJSON("\\{[LlIiU]\\x00{0,7}\\x07(learner|version)", 0.25),
     LIGHTGBM("tree[ \\t\\r]*\\n", 0.3);
 
@@ -21,7 +21,7 @@ enum FileFormat {
 
     private final Pattern start;
 
-    /** A loaded forest's bytes for each byte of its file. Few models have more. */
+    /** A loaded forest's bytes for each byte of its file. Models of 20 to 500 trees have three quarters to five sixths of this. */
     private final double memoryRatio;
 
     FileFormat(String start, double memoryRatio) {

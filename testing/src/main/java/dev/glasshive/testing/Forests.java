@@ -24,6 +24,8 @@ public enum Forests {
     XGBOOST_CATEGORIES("json"),
     /** A Booster that stopped early. */
     XGBOOST_EARLY_BOOSTER("json"),
+    /** The names of its cities are cut wrongly. */
+    XGBOOST_3_2_CATEGORIES("ubj"),
     XGBOOST_2_VECTORS("ubj"),
     /** Pruned, and with -1 for a missing value. */
     XGBOOST_1_DART("json"),

@@ -1,7 +1,6 @@
 package dev.glasshive.forest.document;
 
 import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
@@ -16,6 +15,7 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Parses JSON, with the bare NaN and Infinity that XGBoost and Python write, into the values of {@link Fields}. */
 public final class Json {
@@ -34,28 +34,30 @@ public final class Json {
     private final Set<String> skipped;
     private final HeapBudget budget;
     private final NumberList numbers;
-    private final boolean packs;
+    /** Null for JSON from a string. */
+    private final @Nullable BracketedInput file;
 
-    private Json(JsonParser parser, Set<String> skipped, HeapBudget budget, boolean packs) {
+    private Json(JsonParser parser, Set<String> skipped, HeapBudget budget, @Nullable BracketedInput file) {
         this.parser = parser;
         this.skipped = skipped;
         this.budget = budget;
         this.numbers = new NumberList(budget);
-        this.packs = packs;
+        this.file = file;
     }
 
     /** Packs arrays of numbers and booleans, and leaves out the fields with the skipped names. */
     public static Object parse(InputStream in, Set<String> skipped, HeapBudget budget)
             throws IOException, ModelException {
-        try (JsonParser parser = FACTORY.createParser(in)) {
-            return new Json(parser, skipped, budget, true).document("its JSON");
+        BracketedInput file = new BracketedInput(in);
+        try (JsonParser parser = FACTORY.createParser(file)) {
+            return new Json(parser, skipped, budget, file).document("its JSON");
         }
     }
 
     /** Parses JSON that a file holds as a string under this name. Every array becomes a list. */
     public static Object parse(String text, String name, HeapBudget budget) throws IOException, ModelException {
         try (JsonParser parser = FACTORY.createParser(text)) {
-            return new Json(parser, Set.of(), budget, false).document("the JSON of " + Quote.of(name));
+            return new Json(parser, Set.of(), budget, null).document("the JSON of " + Quote.of(name));
         }
     }
 
@@ -72,10 +74,9 @@ public final class Json {
         } catch (JsonEOFException e) {
             throw new ModelException(subject + " is cut short", e);
         } catch (JsonProcessingException e) {
-            JsonLocation at = parser.currentLocation();
+            String path = parser.getParsingContext().pathAsPointer().toString();
             throw new ModelException(
-                    subject + " is damaged or cut short at line " + at.getLineNr() + ", column " + at.getColumnNr()
-                            + ": " + Quote.of(e.getOriginalMessage()),
+                    subject + " is damaged or cut short at " + Quote.of(path) + ": " + Quote.of(e.getOriginalMessage()),
                     e);
         }
     }
@@ -102,7 +103,10 @@ public final class Json {
         for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
             parser.nextToken();
             budget.take(key.length());
-            if (skipped.contains(key)) {
+            if (file != null && skipped.contains(key)) {
+                if (parser.isExpectedStartArrayToken()) {
+                    file.dropNumbers();
+                }
                 parser.skipChildren();
             } else {
                 fields.put(key, value(key));
@@ -112,8 +116,9 @@ public final class Json {
     }
 
     private Object array(String name) throws IOException, ModelException {
+        boolean begun = file != null && file.takeIntegers(numbers);
         JsonToken token = parser.nextToken();
-        if (packs && (token.isNumeric() || token.isBoolean())) {
+        if (begun || (file != null && (token.isNumeric() || token.isBoolean()))) {
             return packed(name);
         }
         List<Object> items = new ArrayList<>();

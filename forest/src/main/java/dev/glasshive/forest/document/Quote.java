@@ -2,7 +2,7 @@ package dev.glasshive.forest.document;
 
 /** Makes text from a file safe to show in a message. */
 public final class Quote {
-    private static final int LONGEST = 60;
+    private static final int LONGEST = 100;
 
     private Quote() {}
 

@@ -17,6 +17,8 @@ public final class ForestBuilder {
     public static final int MAX_VALUES =
             (int) Math.min(1 << 25, Runtime.getRuntime().maxMemory() / 512);
 
+    private static final int RECENT = 509;
+
     final Precision precision;
     final int features;
     final int outputs;
@@ -26,6 +28,11 @@ public final class ForestBuilder {
 
     /** Slot 0 is that of the leaves, and has no entry. */
     private final Map<Integer, Integer> slotsByEntry = new HashMap<>();
+
+    /** A cache in front of that map, which would box a key for each split. */
+    private final int[] recentEntries = new int[RECENT];
+
+    private final int[] recentSlots = new int[RECENT];
 
     private int[] slots = new int[0];
     private int[] jumps = new int[0];
@@ -103,7 +110,13 @@ public final class ForestBuilder {
     }
 
     int slotOf(int feature, Encoding encoding) {
-        return slotsByEntry.computeIfAbsent(encoding.slotEntry(feature), entry -> slotsByEntry.size() + 1);
+        int entry = encoding.slotEntry(feature);
+        int at = entry % RECENT;
+        if (recentSlots[at] == 0 || recentEntries[at] != entry) {
+            recentEntries[at] = entry;
+            recentSlots[at] = slotsByEntry.computeIfAbsent(entry, absent -> slotsByEntry.size() + 1);
+        }
+        return recentSlots[at];
     }
 
     void startTree(TreeBuilder.LeafForm form, int output, int depth, int splits) {

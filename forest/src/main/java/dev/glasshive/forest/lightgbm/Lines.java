@@ -55,7 +55,7 @@ final class Lines {
 
     /** As {@link #next}, where the file must go on to this line. */
     void nextBefore(String last) throws IOException, ModelException {
-        if (!next()) {
+        if (!next() || (nextLine > filled && !key.equals(last))) {
             throw new ModelException("it is cut short: the line '" + last + "' is missing");
         }
     }
@@ -131,9 +131,7 @@ final class Lines {
 
     /** For a line that a later release may have added to change the answers. */
     ModelException unknown() {
-        return nextLine > filled
-                ? new ModelException("it is cut short at line " + number)
-                : problem("is unknown, and may change the answers; export the model to ONNX");
+        return problem("is unknown, and may change the answers; export the model to ONNX");
     }
 
     private double parseDigits(int length) throws ModelException {

@@ -45,7 +45,8 @@ record Estimator(@Nullable Fields state) {
     }
 
     /** The outputs of XGBClassifier for a classifier, and otherwise those of XGBRegressor and Booster. */
-    List<Output> outputs(String objective, FloatLink link, int classes, int scores, Release release) throws ModelException {
+    List<Output> outputs(String objective, FloatLink link, int classes, int scores, Release release)
+            throws ModelException {
         boolean givesIndex = objective.equals("multi:softmax");
         if (!isClassifier()) {
             return List.of(

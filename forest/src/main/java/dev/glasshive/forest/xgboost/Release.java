@@ -18,7 +18,12 @@ record Release(int major, int minor, int patch) {
     }
 
     boolean sortsQuantiles() {
-        return isAtLeast(3, 3, 0);
+        return isAtLeast(3, 4, 0);
+    }
+
+    /** Earlier releases count a name's characters where they should count its bytes, and so cut the names wrongly. */
+    boolean savesCategoriesBeyondAscii() {
+        return isAtLeast(3, 4, 0);
     }
 
     /** Whether a classifier can give several labels for a row. */
