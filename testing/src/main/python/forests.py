@@ -227,7 +227,9 @@ def write(recipe: Recipe, folder: Path, name: str, random: np.random.Generator) 
         "recipe": f"{recipe.objective} {sorted(recipe.options)} {recipe.parameters}",
         "matrix": {"inputs": tensors({"input-0": rows}), "outputs": tensors(predict(rows))},
     }
-    if "frame" in recipe.options and ("categories" not in recipe.options or recipe.suffix == "txt" or RELEASE >= (3, 4)):
+    if "frame" in recipe.options and (
+        "categories" not in recipe.options or recipe.suffix == "txt" or RELEASE >= (3, 4)
+    ):
         frame = as_frame(usual_rows(recipe.rows // 3, random), recipe)
         frame.loc[0, "age"] = np.nan
         if "categories" in recipe.options:

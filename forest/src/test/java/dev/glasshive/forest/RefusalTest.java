@@ -93,7 +93,10 @@ class RefusalTest {
     void aFileThatIsCutShortSaysSo(Forests sample) {
         byte[] whole = sample.bytes();
         for (int length = 20; length < whole.length - 1; length += 13) {
-            assertRefused(Arrays.copyOf(whole, length), "cut short");
+            // LightGBM's command ends a file there.
+            if (!new String(whole, 0, length, UTF_8).strip().endsWith("end of parameters")) {
+                assertRefused(Arrays.copyOf(whole, length), "cut short");
+            }
         }
     }
 

@@ -64,7 +64,7 @@ public final class Json {
     private Object document(String subject) throws IOException, ModelException {
         try {
             if (parser.nextToken() == null) {
-                throw new ModelException(subject + " is empty");
+                throw new ModelException(subject + " is cut short");
             }
             Object value = value("");
             if (parser.nextToken() != null) {

@@ -32,6 +32,7 @@ public final class LightgbmReader {
     private static final String END_OF_TREES = "end of trees";
     private static final String END_OF_PARAMETERS = "end of parameters";
     private static final String CATEGORIES = "pandas_categorical";
+    private static final Set<String> LAST_LINES = Set.of(END_OF_PARAMETERS, "end of parser", CATEGORIES);
     private static final Set<String> VERSIONS = Set.of("v2", "v3", "v4");
     private static final Pattern INDEX = Pattern.compile("(?<=[ ,])\\d{1,9}(?=[,\\]])");
 
@@ -124,10 +125,14 @@ public final class LightgbmReader {
     }
 
     private void readTrailer() throws IOException, ModelException {
+        // Python's save_model ends a file with the categories, and other callers of LightGBM with the parameters.
+        boolean whole = false;
         while (lines.next()) {
             if (lines.key().equals("parameters")) {
                 readParameters();
-            } else if (lines.key().equals(CATEGORIES)
+            }
+            whole = LAST_LINES.contains(lines.key());
+            if (lines.key().equals(CATEGORIES)
                     && Json.parse(lines.text(), CATEGORIES, budget) instanceof List<?> lists) {
                 categories.clear();
                 for (Object list : lists) {
@@ -137,6 +142,10 @@ public final class LightgbmReader {
                     categories.add(values);
                 }
             }
+        }
+        if (!whole) {
+            throw new ModelException(
+                    "it is cut short: its last line is not '" + END_OF_PARAMETERS + "' or " + CATEGORIES);
         }
     }
 

@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** Reads the names of the features, and those of their categories, which XGBoost saves from 3.1. */
 final class FeatureColumns {
@@ -24,7 +23,7 @@ final class FeatureColumns {
         if (names.isEmpty()) {
             return List.of();
         }
-        if (names.size() != features || Set.copyOf(names).size() != features) {
+        if (names.size() != features || names.stream().distinct().count() != features) {
             throw learner.problem("feature_names", "does not have " + features + " different names");
         }
         List<Fields> encodings = model.has("cats") ? model.object("cats").list("enc", Fields.class) : List.of();

@@ -53,7 +53,7 @@ final class TreeReader {
         checkLength("split_conditions", conditions.length, nodes);
     }
 
-    /** Whether the leaves' values are in base_weights, as they are for vector leaves before 3.2. */
+    /** Whether the leaves' values are in base_weights, as they are for the vector leaves of earlier releases. */
     static boolean needsBaseWeights(Fields tree) throws ModelException {
         return leafSize(tree) > 1 && !tree.has("leaf_weights");
     }

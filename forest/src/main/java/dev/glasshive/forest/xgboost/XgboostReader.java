@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Reads what XGBoost's save_model writes. */
@@ -61,12 +62,17 @@ public final class XgboostReader {
     /** Reads UBJSON if the file is binary, and otherwise JSON. */
     public static Ensemble read(Path file, boolean binary, Trees trees, ModelContext context)
             throws IOException, ModelException, CycleException {
-        XgboostReader reader = new XgboostReader(file, binary, USUALLY_UNUSED);
+
         // A tree says only after base_weights whether it needs them. Few do, so those files are parsed twice.
-        if (reader.booster.needsBaseWeights()) {
-            reader = new XgboostReader(file, binary, STATISTICS);
-        }
-        return reader.ensemble(trees, context);
+        XgboostReader reader = withoutBaseWeights(file, binary).orElse(null);
+        return (reader == null ? new XgboostReader(file, binary, STATISTICS) : reader).ensemble(trees, context);
+    }
+
+    /** Empty if the trees need them. What was parsed is then garbage before the second parse begins. */
+    private static Optional<XgboostReader> withoutBaseWeights(Path file, boolean binary)
+            throws IOException, ModelException {
+        XgboostReader reader = new XgboostReader(file, binary, USUALLY_UNUSED);
+        return reader.booster.needsBaseWeights() ? Optional.empty() : Optional.of(reader);
     }
 
     private Ensemble ensemble(Trees trees, ModelContext context) throws IOException, ModelException, CycleException {
