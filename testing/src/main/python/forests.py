@@ -12,9 +12,10 @@ from __future__ import annotations
 import json
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,9 @@ LIGHTGBM_OBJECTIVES = {
     "ranks": "lambdarank rank_xendcg",
 }
 
-Predictor = Callable[[Any], "dict[str, Any]"]
+if TYPE_CHECKING:
+    # XGBoost 1.2 runs on Python 3.7, which cannot evaluate this.
+    Predictor = Callable[[Any], dict[str, Any]]
 
 
 @dataclass
@@ -156,7 +159,7 @@ def train_lightgbm(recipe: Recipe, x: Any, y: Any, file: Path) -> Predictor:
         kind = lgb.LGBMClassifier if recipe.objective.startswith(("binary", "multi")) else lgb.LGBMRegressor
         booster = kind(n_estimators=recipe.rounds, **parameters).fit(x, y).booster_
     else:
-        codes = [2, 3] if "categories" in recipe.options and "frame" not in recipe.options else "auto"
+        codes: Any = [2, 3] if "categories" in recipe.options and "frame" not in recipe.options else "auto"
         groups = [[20] * 10, [20] * 5] if recipe.target == "ranks" else [None, None]
         data = lgb.Dataset(x[:200], y[:200], group=groups[0], categorical_feature=codes)
         if "early" in recipe.options:
