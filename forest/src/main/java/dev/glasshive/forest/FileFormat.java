@@ -10,11 +10,13 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** The formats of the training libraries, which are told apart by their first bytes. */
+/** The formats of the training libraries, and ONNX, which are told apart by their first bytes. */
 enum FileFormat {
     XGBOOST_JSON("\\{\\s*\"(learner\"|version\"\\s*:\\s*\\[[\\d\\s,]*]\\s*,\\s*\"learner\")", 0.15),
     XGBOOST_UBJSON("\\{[LlIiU]\\x00{0,7}\\x07(learner|version)", 0.25),
-    LIGHTGBM("tree[ \\t\\r]*\\n", 0.3);
+    LIGHTGBM("tree[ \\t\\r]*\\n", 0.3),
+    /** Its size in memory comes from its reader. */
+    ONNX("\\x08", 0);
 
     private static final int HEAD_BYTES = 512;
     private static final String SAVE = "save the model with save_model, as JSON or UBJSON (XGBoost) or text (LightGBM)";

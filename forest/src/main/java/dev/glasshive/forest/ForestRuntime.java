@@ -6,6 +6,7 @@ import dev.glasshive.forest.boosted.FilParameters;
 import dev.glasshive.forest.engine.CycleException;
 import dev.glasshive.forest.engine.DirectMemory;
 import dev.glasshive.forest.lightgbm.LightgbmReader;
+import dev.glasshive.forest.onnx.OnnxMlReader;
 import dev.glasshive.forest.xgboost.XgboostReader;
 import dev.glasshive.forest.xgboost.XgboostReader.Trees;
 import dev.glasshive.inference.LoadedModel;
@@ -20,7 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Runs the files of XGBoost and LightGBM in the server's own process. It needs no {@link #start}. */
+/** Runs the files of XGBoost and LightGBM, and ONNX-ML models, in the server's own process. It needs no {@link #start}. */
 public final class ForestRuntime implements ModelRuntime {
     public ForestRuntime() {}
 
@@ -37,7 +38,11 @@ public final class ForestRuntime implements ModelRuntime {
     @Override
     public ModelFiles inspect(Path file) throws ModelException {
         try {
-            long estimate = FileFormat.of(file).memoryBytes(Files.size(file));
+            FileFormat format = FileFormat.of(file);
+            if (format == FileFormat.ONNX) {
+                return OnnxMlReader.inspect(file);
+            }
+            long estimate = format.memoryBytes(Files.size(file));
             // A file is mostly statistics and digits, so its size is no lower limit on the forest's.
             return new ModelFiles(List.of(), estimate / 4, estimate, estimate);
         } catch (IOException e) {
@@ -47,7 +52,7 @@ public final class ForestRuntime implements ModelRuntime {
 
     @Override
     public Optional<ModelFiles> inspectIfSupported(Path file) throws ModelException {
-        return Optional.empty();
+        return OnnxMlReader.inspectIfSupported(file);
     }
 
     @Override
@@ -57,23 +62,32 @@ public final class ForestRuntime implements ModelRuntime {
 
     @Override
     public LoadedModel load(Path file, ModelContext context) throws ModelException {
+        FileFormat format;
+        try {
+            format = FileFormat.of(file);
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
+        if (format == FileFormat.ONNX) {
+            return OnnxMlReader.load(file);
+        }
         Map<String, String> parameters = context.parameters();
         if ("fil".equals(parameters.get("backend"))) {
             FilParameters fil = FilParameters.of(parameters);
-            return BoostedModel.of(read(file, Trees.ALL, context), fil);
+            return BoostedModel.of(read(file, format, Trees.ALL, context), fil);
         }
         // MLServer opens every file with a scikit-learn class, even one that a Booster saved.
         boolean mlServer = parameters.getOrDefault("implementation", "").startsWith("mlserver_xgboost.");
-        return BoostedModel.of(read(file, mlServer ? Trees.UP_TO_BEST_ITERATION : Trees.AS_THE_SAVING_CLASS, context));
+        return BoostedModel.of(
+                read(file, format, mlServer ? Trees.UP_TO_BEST_ITERATION : Trees.AS_THE_SAVING_CLASS, context));
     }
 
-    private static Ensemble read(Path file, Trees trees, ModelContext context) throws ModelException {
+    private static Ensemble read(Path file, FileFormat format, Trees trees, ModelContext context)
+            throws ModelException {
         try {
-            return switch (FileFormat.of(file)) {
-                case XGBOOST_JSON -> XgboostReader.read(file, false, trees, context);
-                case XGBOOST_UBJSON -> XgboostReader.read(file, true, trees, context);
-                case LIGHTGBM -> LightgbmReader.read(file, context);
-            };
+            return format == FileFormat.LIGHTGBM
+                    ? LightgbmReader.read(file, context)
+                    : XgboostReader.read(file, format == FileFormat.XGBOOST_UBJSON, trees, context);
         } catch (CycleException e) {
             throw new ModelException(String.valueOf(e.getMessage()), e);
         } catch (IOException e) {

@@ -86,7 +86,7 @@ public final class OnnxGraph {
      *
      * @param inputs names, with spaces between
      * @param outputs the same
-     * @param attributes names, each followed by an integer, a string, a list of longs or strings, a type or a graph
+     * @param attributes names, each followed by an integer, a string, a list of longs, floats or strings, a type or a graph
      */
     public OnnxGraph node(String operator, String inputs, String outputs, Object... attributes) {
         int dot = operator.lastIndexOf('.');
@@ -143,11 +143,13 @@ public final class OnnxGraph {
         for (Object item : items) {
             if (item instanceof Long number) {
                 attribute.number(8, number);
+            } else if (item instanceof Float number) {
+                attribute.real(7, number);
             } else {
                 attribute.text(9, item.toString());
             }
         }
-        return attribute.number(20, items.get(0) instanceof Long ? 7 : 8);
+        return attribute.number(20, items.get(0) instanceof Long ? 7 : items.get(0) instanceof Float ? 6 : 8);
     }
 
     private static ProtoMessage header(Tensor tensor) {

@@ -13,6 +13,15 @@ final class ProtoMessage {
         return this;
     }
 
+    ProtoMessage real(int field, float value) {
+        fields.mergeField(
+                field,
+                UnknownFieldSet.Field.newBuilder()
+                        .addFixed32(Float.floatToRawIntBits(value))
+                        .build());
+        return this;
+    }
+
     ProtoMessage bytes(int field, ByteString value) {
         fields.mergeLengthDelimitedField(field, value);
         return this;

@@ -4,7 +4,7 @@ package dev.glasshive.forest.engine;
 public final class CycleException extends Exception {
     private static final long serialVersionUID = 1;
 
-    CycleException(String message) {
+    public CycleException(String message) {
         super(message);
     }
 }

@@ -59,7 +59,7 @@ public final class DirectMemory {
         }
     }
 
-    static DirectMemory allocate(int bytes) throws ModelException {
+    public static DirectMemory allocate(int bytes) throws ModelException {
         try {
             return new DirectMemory(ByteBuffer.allocateDirect(bytes).order(ByteOrder.LITTLE_ENDIAN));
         } catch (OutOfMemoryError e) {
@@ -68,7 +68,7 @@ public final class DirectMemory {
     }
 
     /** Only a user may read it. */
-    ByteBuffer buffer() {
+    public ByteBuffer buffer() {
         return buffer;
     }
 
@@ -77,7 +77,7 @@ public final class DirectMemory {
         return users.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
     }
 
-    void release() {
+    public void release() {
         if (users.decrementAndGet() == 0) {
             try {
                 FREE.invoke(UNSAFE, buffer);

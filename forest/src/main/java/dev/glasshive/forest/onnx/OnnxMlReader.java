@@ -1,0 +1,89 @@
+package dev.glasshive.forest.onnx;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.glasshive.forest.engine.CycleException;
+import dev.glasshive.forest.engine.ForestBuilder;
+import dev.glasshive.inference.LoadedModel;
+import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** Reads an ONNX file into a model that runs in the JVM, if its answers and its signature will be ONNX Runtime's. */
+public final class OnnxMlReader {
+    /** A tree's node takes some 32 bytes of the file, which a load holds on the heap. */
+    private static final long MAX_FILE_BYTES = 32L * ForestBuilder.MAX_VALUES;
+
+    /** What a load takes on the heap for each byte of the file. */
+    private static final int PEAK_BYTES_PER_FILE_BYTE = 4;
+
+    private OnnxMlReader() {}
+
+    /**
+     * Returns empty for a file that is to be left to ONNX Runtime, which is any that {@link #load} would refuse.
+     *
+     * @throws ModelException only if a tree has a cycle
+     */
+    public static Optional<ModelFiles> inspectIfSupported(Path file) throws ModelException {
+        try {
+            return OperatorScan.findsTreesOrLinear(file) ? Optional.of(measure(file)) : Optional.empty();
+        } catch (ModelException | IOException e) {
+            return Optional.empty();
+        } catch (CycleException e) {
+            throw refusal(e);
+        }
+    }
+
+    /** As {@link #inspectIfSupported}, but says what is unsupported. */
+    public static ModelFiles inspect(Path file) throws ModelException {
+        try {
+            requireTreesOrLinear(file);
+            return measure(file);
+        } catch (IOException | CycleException e) {
+            throw refusal(e);
+        }
+    }
+
+    public static LoadedModel load(Path file) throws ModelException {
+        try {
+            requireTreesOrLinear(file);
+            return GraphCompiler.compile(read(file)).build();
+        } catch (IOException | CycleException e) {
+            throw refusal(e);
+        }
+    }
+
+    private static void requireTreesOrLinear(Path file) throws IOException, ModelException {
+        if (!OperatorScan.findsTreesOrLinear(file)) {
+            throw new ModelException("the forest runtime needs a graph with an ONNX-ML tree ensemble or linear model");
+        }
+    }
+
+    private static ModelFiles measure(Path file) throws IOException, ModelException, CycleException {
+        Message model = read(file);
+        long bytes = GraphCompiler.compile(model).memoryBytes();
+        return new ModelFiles(
+                List.of(), model.length(), bytes, bytes + (long) PEAK_BYTES_PER_FILE_BYTE * model.length());
+    }
+
+    private static Message read(Path file) throws IOException, ModelException {
+        if (Files.size(file) > MAX_FILE_BYTES) {
+            throw new ModelException("the file has more than " + MAX_FILE_BYTES
+                    + " bytes, the most that the forest runtime reads with this heap; raise -Xmx in JAVA_OPTS");
+        }
+        byte[] bytes = Files.readAllBytes(file);
+        return new Message(bytes, 0, bytes.length);
+    }
+
+    private static ModelException refusal(Exception cause) {
+        if (cause instanceof InvalidProtocolBufferException) {
+            return new ModelException("not an ONNX model, or one that is cut short", cause);
+        }
+        return new ModelException(
+                cause instanceof IOException ? "cannot read the file: " + cause : String.valueOf(cause.getMessage()),
+                cause);
+    }
+}

@@ -1,0 +1,62 @@
+package dev.glasshive.forest.onnx;
+
+import dev.glasshive.forest.document.Quote;
+import dev.glasshive.inference.ModelException;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What the names in a graph stand for, as far as it has been compiled. */
+final class Scope {
+    private final Map<String, Value> values = new HashMap<>();
+    private final Map<String, Message> initializers = new HashMap<>();
+
+    /** The labels of the values that come from a ZipMap. Each is served as the matrix that went into that. */
+    private final Map<String, List<?>> mapKeys = new HashMap<>();
+
+    void define(String name, Value value) throws ModelException {
+        checkNew(name);
+        values.put(name, value);
+    }
+
+    void defineInitializer(String name, Message tensor) throws ModelException {
+        checkNew(name);
+        initializers.put(name, tensor);
+    }
+
+    boolean isInitializer(String name) {
+        return initializers.containsKey(name);
+    }
+
+    Value value(String name) throws ModelException {
+        Value value = values.get(name);
+        if (value == null) {
+            throw new ModelException("expected " + Quote.of(name) + " to be an input, or to come from an earlier node");
+        }
+        return value;
+    }
+
+    Constant constant(String name) throws IOException, ModelException {
+        Message tensor = initializers.get(name);
+        if (tensor == null) {
+            throw new ModelException("expected " + Quote.of(name) + " to be an initializer");
+        }
+        return Constant.read(tensor);
+    }
+
+    /** Empty unless the value comes from a ZipMap. */
+    List<?> mapKeys(String name) {
+        return mapKeys.getOrDefault(name, List.of());
+    }
+
+    void setMapKeys(String name, List<?> keys) {
+        mapKeys.put(name, keys);
+    }
+
+    private void checkNew(String name) throws ModelException {
+        if (name.isEmpty() || values.containsKey(name) || initializers.containsKey(name)) {
+            throw new ModelException("the name " + Quote.of(name) + " is empty, or is defined twice");
+        }
+    }
+}
