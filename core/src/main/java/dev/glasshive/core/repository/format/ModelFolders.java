@@ -83,7 +83,10 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
             addIfModel(files, version, file, fileNames);
         }
         if (!files.containsKey(version)) {
-            warnings.about(folder, "is not served: it has no " + String.join(" or ", fileNames));
+            warnings.about(
+                    folder,
+                    "is not served: it has no "
+                            + (fileNames.size() == 1 ? fileNames.get(0) : ModelFileType.FILE_NAMES));
         }
     }
 

@@ -1,0 +1,97 @@
+package dev.glasshive.cli.outside;
+
+import static dev.glasshive.testing.Rest.json;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.glasshive.cli.Glasshive;
+import dev.glasshive.cli.Program;
+import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Rest;
+import dev.glasshive.testing.Rest.Reply;
+import java.io.IOException;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.assertj.core.api.SoftAssertions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** One repository of XGBoost and LightGBM models, served by the real MLServer and by us. */
+class MlServerIT {
+    /** MLServer's own command. It knows the content type pd only once that codec has been imported. */
+    private static final String MLSERVER = "import mlserver.codecs.pandas; from mlserver.cli import main; main()";
+
+    @Test
+    void theSameRequestsGetTheSameAnswers(@TempDir Path repository, @TempDir Path work) throws IOException {
+        Path file = work.resolve("requests.json");
+        Program.outputOf("python", "src/test/python/mlserver_repository.py", repository, file);
+        JsonNode requests = Rest.parse(Files.readString(file));
+        int port = EtcdServer.freePort();
+        Files.writeString(
+                repository.resolve("settings.json"), json("""
+                        {'host': '127.0.0.1', 'http_port': %d, 'grpc_port': %d, 'metrics_endpoint': null,
+                         'parallel_workers': 0, 'metrics_dir': '%s', 'environments_dir': '%s'}""").formatted(port, EtcdServer.freePort(), work, work));
+
+        try (Program mlServer =
+                        new Program(Map.of("OMP_NUM_THREADS", "1"), "python", "-c", MLSERVER, "start", repository);
+                Glasshive server = Glasshive.start(Map.of(), "serve", repository)) {
+            mlServer.awaitOutput("Uvicorn running");
+            Rest theirs = new Rest(port);
+            Rest ours = server.rest();
+            SoftAssertions softly = new SoftAssertions();
+            for (int i = 0; i < requests.size(); i++) {
+                String model = requests.get(i).path("model").asText();
+                String body = requests.get(i).path("body").toString();
+                Await.value(() -> send(theirs, "GET", model + "/ready", "").status(), 200);
+                Reply expected = send(theirs, "POST", model + "/infer", body);
+                assertThat(expected.status()).as(expected::text).isEqualTo(200);
+                Reply actual = ours.infer(model, body);
+                String title = "request " + i + " to " + model;
+                softly.check(() -> assertSame(title, expected.json(), actual));
+            }
+            softly.assertAll();
+            assertThat(requests.size()).isGreaterThan(60);
+        }
+    }
+
+    /** MLServer's HTTP server drops the body of a request that offers an upgrade to HTTP/2. */
+    private static Reply send(Rest server, String method, String path, String body) {
+        return server.send(server.request("/v2/models/" + path, "Content-Type", "application/json")
+                        .version(HttpClient.Version.HTTP_1_1)
+                        .method(method, HttpRequest.BodyPublishers.ofString(body)))
+                .join();
+    }
+
+    private static void assertSame(String title, JsonNode expected, Reply reply) {
+        assertThat(reply.status()).as("%s: %s", title, reply.error()).isEqualTo(200);
+        JsonNode actual = reply.json();
+        assertThat(describe(actual)).as(title).isEqualTo(describe(expected));
+        if (expected.hasNonNull("model_version")) {
+            assertThat(actual.path("model_version")).as(title).isEqualTo(expected.path("model_version"));
+        }
+        for (int output = 0; output < expected.path("outputs").size(); output++) {
+            JsonNode wanted = expected.path("outputs").get(output);
+            JsonNode found = actual.path("outputs").get(output).path("data");
+            double rounding = wanted.path("datatype").asText().equals("FP32") ? 2e-6 : 1e-14;
+            assertThat(found).as(title).hasSameSizeAs(wanted.path("data"));
+            for (int i = 0; i < found.size(); i++) {
+                double value = wanted.path("data").get(i).asDouble();
+                assertThat(found.get(i).asDouble())
+                        .as("%s, output %d, element %d", title, output, i)
+                        .isCloseTo(value, within(rounding * Math.max(1, Math.abs(value))));
+            }
+        }
+    }
+
+    private static List<String> describe(JsonNode reply) {
+        return reply.path("outputs")
+                .valueStream()
+                .map(output -> output.path("name") + " " + output.path("datatype") + " " + output.path("shape"))
+                .toList();
+    }
+}
