@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.cli.Glasshive;
 import dev.glasshive.cli.Program;
 import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
 import io.netty.pkitesting.CertificateBuilder;
 import io.netty.pkitesting.X509Bundle;
@@ -73,8 +74,8 @@ class ManifestsIT {
             taken.findValue("env")
                     .forEach(variable -> variables.put(variable.path("name").asText(), "10.0.0.1"));
             Files.writeString(folder.resolve("token"), TOKEN);
-            try (Program check = Glasshive.run(
-                    variables, "check", Files.createDirectory(folder.resolve("models")), "--workers", 0)) {
+            Models.times(1).write(folder.resolve("models/m.onnx"));
+            try (Program check = Glasshive.run(variables, "check", folder.resolve("models"), "--workers", 0)) {
                 assertThat(check.awaitExit()).as(check::output).isZero();
             }
         }

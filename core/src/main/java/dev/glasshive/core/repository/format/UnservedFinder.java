@@ -93,7 +93,8 @@ public record UnservedFinder(
             for (Path entry : entries) {
                 if (served.contains(entry.normalize())) {
                     continue;
-                } else if (!finder.source.isFolder(entry)) {
+                }
+                if (!finder.source.isFolder(entry)) {
                     found |= visitFile(entry, versions);
                 } else if (depth > 1 && !RepositoryLayout.isSetAside(entry)) {
                     found |= visitInner(entry, versions, depth - 1);
