@@ -16,8 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Another runtime, whose models get columns by the name of their folder. Their output {@code extra} is optional. */
-record ColumnsRuntime(ModelRuntime real, Map<String, List<Column>> columns) implements ModelRuntime {
+/** Another runtime, whose models get columns by their names. Their output {@code extra} is optional. */
+record ColumnsRuntime(ModelRuntime real, Path repository, Map<String, List<Column>> columns) implements ModelRuntime {
     @Override
     public String platform() {
         return real.platform();
@@ -40,7 +40,8 @@ record ColumnsRuntime(ModelRuntime real, Map<String, List<Column>> columns) impl
                 .map(spec -> new TensorSpec(
                         spec.name(), spec.type(), spec.shape(), spec.name().equals("extra"), List.of()))
                 .toList();
-        List<Column> named = columns.getOrDefault(file.getParent().getFileName().toString(), List.of());
+        String name = repository.relativize(file).getName(0).toString();
+        List<Column> named = columns.getOrDefault(name, List.of());
         return new WithColumns(model, new Signature(model.signature().inputs(), outputs, named));
     }
 

@@ -70,6 +70,8 @@ class ConversionTest {
                 .with("table", table)
                 .with("strict", table, "inputs: strict")
                 .with("merging", table, "batching: on")
+                .with("triton/1", table)
+                .withFile("triton/config.pbtxt", "max_batch_size: 2")
                 .with("frame", frame)
                 .with("pair", echo(FP32, ANY, 2))
                 .with("pd", echo(FP32, ANY, 2))
@@ -82,7 +84,10 @@ class ConversionTest {
                 .with("texts", echo(BYTES, ANY))
                 .with("words", echo(BYTES, ANY, 2));
         server.start(
-                new ColumnsRuntime(server.runtime, Map.of("table", COLUMNS, "strict", COLUMNS, "merging", COLUMNS)),
+                new ColumnsRuntime(
+                        server.runtime,
+                        repository,
+                        Map.of("triton", COLUMNS, "table", COLUMNS, "strict", COLUMNS, "merging", COLUMNS)),
                 server.timers);
     }
 
@@ -112,6 +117,7 @@ class ConversionTest {
             texts   |    | x BYTES [1,1] ['2020-01-31T00:00:00'] datetime      | [1] ['2020-01-31T00:00:00']
             texts   |    | x BYTES [3,1] ['aGk=','aGk','a!k='] base64          | [3] ['hi','aGk','a!k=']
             texts   |    | x BYTES [1] ['aGk='] base64                         | [1] ['aGk=']
+            triton  |    | plan INT8 [1] [30]; city BYTES [1] ['Köln']; net_pay INT8 [1] [7] | [1,3] [7.0,1.0,0.0]
             table   |    | any INT64 [3] [5,1,2]                               | [1,3] [5.0,1.0,2.0]
             table   |    | plan FP64 [2] [0.5,31]; city BYTES [2] ['',null]; net~pay INT64 [2] [null,1] | [2,3] ['NaN',2.0,1.0,1.0,'NaN','NaN']
             table   | pd | plan BOOL [1] [true]; city FP64 [1] [null]; net_pay BYTES [1] [null]         | [1,3] ['NaN','NaN',2.0]

@@ -79,6 +79,15 @@ class ClientsIT {
         assertThat(outcomes()).isEqualTo(expected).isNotEqualTo(before);
     }
 
+    @Test
+    void mlServersCodecsWriteRequestsAndReadReplies(@TempDir Path models) throws IOException {
+        try (Glasshive own = Glasshive.start(Map.of(), "serve", models)) {
+            assertThat(Program.outputOf(
+                            "python", "src/test/python/mlserver_client.py", models, own.port("REST"), own.port("gRPC")))
+                    .contains("all replies are as expected");
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"--http1.1", "--http1.0", "--http2", "--compressed", "-HTransfer-Encoding:chunked"})
     void curlWorks(String option) throws IOException {

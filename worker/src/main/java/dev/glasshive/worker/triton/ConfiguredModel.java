@@ -62,7 +62,7 @@ public final class ConfiguredModel implements LoadedModel {
         if (setup.isPartial()) {
             own.outputs().forEach(spec -> outputs.putIfAbsent(spec.name(), TensorBinding.plain(spec)));
         }
-        signature = new Signature(specs(inputs), specs(outputs));
+        signature = new Signature(specs(inputs), specs(outputs), own.columns());
     }
 
     /** Wraps the model and warms it up. If that fails, the model is closed. */
