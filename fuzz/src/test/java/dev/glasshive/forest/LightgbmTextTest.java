@@ -17,8 +17,8 @@ class LightgbmTextTest {
         return LibraryFiles.samples("model.txt");
     }
 
-    @FuzzTest
     @MethodSource("samples")
+    @FuzzTest
     void runsOrIsRefusedWithAMessage(byte[] bytes) throws IOException, ModelException {
         LibraryFiles.check(folder, bytes);
     }

@@ -17,8 +17,8 @@ class XgboostJsonTest {
         return LibraryFiles.samples("model.json");
     }
 
-    @FuzzTest
     @MethodSource("samples")
+    @FuzzTest
     void runsOrIsRefusedWithAMessage(byte[] bytes) throws IOException, ModelException {
         LibraryFiles.check(folder, bytes);
     }

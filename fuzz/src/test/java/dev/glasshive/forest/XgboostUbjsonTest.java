@@ -17,8 +17,8 @@ class XgboostUbjsonTest {
         return LibraryFiles.samples("model.ubj");
     }
 
-    @FuzzTest
     @MethodSource("samples")
+    @FuzzTest
     void runsOrIsRefusedWithAMessage(byte[] bytes) throws IOException, ModelException {
         LibraryFiles.check(folder, bytes);
     }
