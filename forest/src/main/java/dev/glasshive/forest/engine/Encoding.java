@@ -26,6 +26,11 @@ enum Encoding {
         return ALL[slotEntry & ((1 << BITS) - 1)];
     }
 
+    /** Whether a slot gives each number its own key, so that only NaN needs {@link #keyOf}. */
+    static boolean keepsEveryNumber(int slotEntry) {
+        return (slotEntry & ((1 << BITS) - 1)) <= NAN_AS_ZERO.ordinal();
+    }
+
     /** A slot as the table of slots has it. */
     int slotEntry(int feature) {
         return feature << BITS | ordinal();

@@ -91,16 +91,17 @@ public final class ForestBuilder {
                 out.putLong(payloads[i]);
             }
         }
-        for (Tree tree : trees) {
-            out.putInt(tree.root * precision.nodeBytes).putInt(tree.depth);
-            out.putInt(tree.output << Layout.FORM_BITS | tree.form.ordinal());
+        for (int first = 0; first < trees.size(); first += Layout.LANES) {
+            writeGroup(first, layout, out);
         }
+        out.position(layout.slotAt(0));
         int[] entries = new int[layout.slots()];
         slotsByEntry.forEach((entry, slot) -> entries[slot] = entry);
         for (int entry : entries) {
             out.putInt(entry);
         }
         extras.writeTo(out);
+        out.rewind();
         return new Forest(layout, memory);
     }
 
@@ -135,6 +136,25 @@ public final class ForestBuilder {
         jumps[nodes] = jump;
         payloads[nodes++] = payload;
         longestJump = Math.max(longestJump, jump);
+    }
+
+    private void writeGroup(int first, Layout layout, ByteBuffer out) {
+        int[] deepestFirst = new int[Math.min(Layout.LANES, trees.size() - first)];
+        Arrays.setAll(deepestFirst, i -> -trees.get(first + i).depth << Layout.LANE_BITS | i);
+        Arrays.sort(deepestFirst);
+        long levelCounts = 0;
+        for (int lane = 0; lane < deepestFirst.length; lane++) {
+            int number = first + (deepestFirst[lane] & (Layout.LANES - 1));
+            Tree tree = trees.get(number);
+            out.putInt(layout.rootAt(first + lane), tree.root);
+            out.putInt(
+                    layout.treeAt(number),
+                    (tree.output << Layout.FORM_BITS | tree.form.ordinal()) << Layout.LANE_BITS | lane);
+            for (int level = 0; level < Math.min(tree.depth, Layout.COUNTED_LEVELS); level++) {
+                levelCounts += 1L << (level * Byte.SIZE);
+            }
+        }
+        out.putLong(layout.levelCountsAt(first / Layout.LANES), levelCounts);
     }
 
     private Layout layout() throws ModelException {

@@ -1,14 +1,17 @@
 package dev.glasshive.forest.engine;
 
 /**
- * Where things are in a forest's block of memory. It has four parts:
+ * Where things are in a forest's block of memory. Its trees are walked in groups of {@link #LANES}, and within a group the
+ * deepest has the first lane. The block has these parts:
  *
  * <ul>
  *   <li>The nodes. A node's link has its slot in the low {@code slotBits}, and above them how many nodes further on its
  *       left child is. The right child follows the left. A row goes right if the slot's key is above the node's payload.
  *       A leaf has slot 0, whose key is the lowest, and a distance of 0, so a step from it stays there.
- *   <li>For each tree the root's offset, the depth, and the output with the form of the leaves.
- *   <li>For each slot its feature and {@link Encoding}.
+ *   <li>For each group and each of the first {@link #COUNTED_LEVELS}, a byte that says how many trees go deeper.
+ *   <li>For each lane, its tree's root.
+ *   <li>For each tree, in the order of summing: its output, the form of its leaves and its lane.
+ *   <li>For each slot, its feature and {@link Encoding}.
  *   <li>The {@link Extras}.
  * </ul>
  *
@@ -26,14 +29,24 @@ record Layout(
         boolean hasSets,
         boolean hasOnlyScalarLeaves,
         long stepsPerRow) {
-    /** How many trees are walked side by side. Their steps are independent, so the processor overlaps the cache misses. */
-    static final int LANES = 32;
+    static final int LANE_BITS = 6;
 
+    /** How many trees are walked side by side. Their steps are independent, so the processor overlaps the cache misses. */
+    static final int LANES = 1 << LANE_BITS;
+
+    static final int COUNTED_LEVELS = Long.BYTES;
     static final int FORM_BITS = 2;
-    static final int TREE_BYTES = 3 * Integer.BYTES;
+
+    int levelCountsAt(int group) {
+        return nodes * precision.nodeBytes + group * Long.BYTES;
+    }
+
+    int rootAt(int lane) {
+        return levelCountsAt((trees + LANES - 1) / LANES) + lane * Integer.BYTES;
+    }
 
     int treeAt(int tree) {
-        return nodes * precision.nodeBytes + tree * TREE_BYTES;
+        return rootAt(trees) + tree * Integer.BYTES;
     }
 
     int slotAt(int slot) {
