@@ -23,7 +23,7 @@ import java.util.function.Consumer;
 /** Loads models into this process, each with the runtime that it names, and gives each a scope for its metrics. */
 public final class ModelHost {
     /** The heap that the server's queue and records of a loaded model take, which matters beside a forest's few kilobytes. */
-    public static final long BOOKKEEPING_BYTES = 3000;
+    public static final long BOOKKEEPING_BYTES = 2000;
 
     private final Runtimes runtimes;
     private final EntityKind replicas;

@@ -8,28 +8,26 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.security.MessageDigest;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
 import java.util.HexFormat;
-import java.util.LinkedHashSet;
-import java.util.Set;
+import java.util.List;
 
 /** The hashes of the inputs that have crashed a worker with one model file. Thread-safe. */
 public final class BlamedPayloads {
     public static final int TO_QUARANTINE = 3;
     public static final Duration WINDOW = Duration.ofMinutes(5);
 
-    /** Beyond this many hashes, the oldest is forgotten. */
+    /** Beyond this many hashes, the oldest is forgotten. Lists hold them, since an empty list takes a third of the memory of an empty set. */
     private static final int MAX_HASHES = 256;
 
     @GuardedBy("this")
-    private final Set<String> hashes = new LinkedHashSet<>(0);
+    private final List<String> hashes = new ArrayList<>();
 
     @GuardedBy("this")
-    private final Deque<Long> recent = new ArrayDeque<>(0);
+    private final List<Long> recent = new ArrayList<>();
 
     @GuardedBy("this")
-    private final Set<String> killedOnce = new LinkedHashSet<>(0);
+    private final List<String> killedOnce = new ArrayList<>();
 
     /** Whether any input is blamed. Until one is, requests are not hashed. */
     private volatile boolean any;
@@ -66,11 +64,7 @@ public final class BlamedPayloads {
      */
     public synchronized boolean learn(String hash) {
         any = true;
-        boolean added = hashes.add(hash);
-        if (hashes.size() > MAX_HASHES) {
-            hashes.remove(hashes.iterator().next());
-        }
-        return added;
+        return remember(hash, hashes);
     }
 
     /**
@@ -80,11 +74,19 @@ public final class BlamedPayloads {
     public boolean recordFirstKill(InferenceRequest request) {
         String hash = hashOf(request);
         synchronized (this) {
-            if (killedOnce.size() == MAX_HASHES) {
-                killedOnce.remove(killedOnce.iterator().next());
-            }
-            return killedOnce.add(hash);
+            return remember(hash, killedOnce);
         }
+    }
+
+    /** Returns whether the hash is new. */
+    private static boolean remember(String hash, List<String> known) {
+        if (known.contains(hash)) {
+            return false;
+        }
+        if (known.size() == MAX_HASHES) {
+            known.remove(0);
+        }
+        return known.add(hash);
     }
 
     public static String hashOf(InferenceRequest request) {

@@ -44,7 +44,7 @@ final class JobQueue implements RunSource {
     private volatile long lastExpiryNanos;
 
     @GuardedBy("dispatcher")
-    private final Deque<Job> jobs = new ArrayDeque<>();
+    private final Deque<Job> jobs = new ArrayDeque<>(1);
 
     @GuardedBy("dispatcher")
     private boolean closed;

@@ -6,6 +6,7 @@ import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.metrics.QueueMeter;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,8 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The calls that wait for a version to load, in order. A call's own lock is taken inside this one. */
 final class LoadWaiters implements QueueMeter.Probe {
+    /** Made when a call has to wait, since a server may have 100,000 versions for which none does. */
     @GuardedBy("this")
-    private final Map<Call, Waiter> waiting = new LinkedHashMap<>(0);
+    private Map<Call, Waiter> waiting = Collections.emptyMap();
 
     /** {@code job} is null unless the call has been in a batch queue already. */
     record Waiter(Call call, @Nullable Job job, Consumer<Refusal> onRefusal, long arrivalNanos) {}
@@ -27,6 +29,7 @@ final class LoadWaiters implements QueueMeter.Probe {
         int ahead = waiting.size();
         if (ahead < limit && call.whenEnded(() -> remove(call))) {
             call.enter(Stage.LOAD_WAIT, waiter.arrivalNanos);
+            waiting = ahead == 0 ? new LinkedHashMap<>() : waiting;
             waiting.put(call, waiter);
         }
         return ahead;
@@ -34,7 +37,7 @@ final class LoadWaiters implements QueueMeter.Probe {
 
     synchronized List<Waiter> takeAll() {
         List<Waiter> all = List.copyOf(waiting.values());
-        waiting.clear();
+        waiting = Collections.emptyMap();
         return all;
     }
 

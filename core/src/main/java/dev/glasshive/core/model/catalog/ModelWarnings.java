@@ -2,10 +2,9 @@ package dev.glasshive.core.model.catalog;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.repository.ModelSource;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -17,19 +16,20 @@ final class ModelWarnings implements Consumer<String> {
     private final ModelSource source;
 
     @GuardedBy("this")
-    private final Set<String> logged = new LinkedHashSet<>();
+    private List<String> logged = List.of();
 
     ModelWarnings(ModelSource source) {
         this.source = source;
     }
 
     synchronized List<String> all() {
-        return List.copyOf(logged);
+        return logged;
     }
 
     @Override
     public synchronized void accept(String warning) {
-        if (logged.size() < MAX_WARNINGS && logged.add(warning)) {
+        if (logged.size() < MAX_WARNINGS && !logged.contains(warning)) {
+            logged = Stream.concat(logged.stream(), Stream.of(warning)).toList();
             LOG.warn("{}: {}", source.title(), warning);
         }
     }
