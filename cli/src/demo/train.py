@@ -2,11 +2,12 @@
 
 Two more, for a large demo, are made up and untrained.
 
-Needs scikit-learn, skl2onnx and onnxruntime. Both data sets come with scikit-learn and are
+Needs scikit-learn, skl2onnx, onnxruntime, pandas and XGBoost. The data sets come with scikit-learn and are
 from the UCI Machine Learning Repository:
 
 - Iris: R. A. Fisher, 1936.
 - Optical Recognition of Handwritten Digits: E. Alpaydin and C. Kaynak, 1998.
+- Wine: S. Aeberhard and M. Forina, 1991.
 """
 
 import json
@@ -18,10 +19,11 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import FloatTensorType
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
+from xgboost import XGBClassifier
 
 FOLDER = Path(__file__).resolve().parents[1] / "main/resources/dev/glasshive/cli/demo"
 REQUESTS = 32
@@ -86,9 +88,22 @@ def export(name, classifier, features, labels):
     print(f"{name}: {np.sum(predicted == test_labels)} of {len(test)} held-out rows right")
 
 
+def wine():
+    """As XGBoost saves it, with the names of its columns."""
+    features, labels = load_wine(return_X_y=True, as_frame=True)
+    train, test, train_labels, test_labels = train_test_split(
+        features, labels, test_size=0.25, random_state=0, stratify=labels
+    )
+    classifier = XGBClassifier(n_estimators=20, max_depth=3).fit(train, train_labels)
+    classifier.save_model(FOLDER / "wine.ubj")
+    write_requests("wine", "FP32", test.to_numpy()[:REQUESTS])
+    print(f"wine: {np.sum(classifier.predict(test) == test_labels)} of {len(test)} held-out rows right")
+
+
 if __name__ == "__main__":
     iris, digits = load_iris(), load_digits()
     export("iris", LogisticRegression(max_iter=1000), iris.data, iris.target_names[iris.target])
     export("digits", MLPClassifier((32,), max_iter=1000, random_state=0), digits.data, digits.target)
+    wine()
     forecast(np.random.default_rng(0))
     recommender(np.random.default_rng(0))

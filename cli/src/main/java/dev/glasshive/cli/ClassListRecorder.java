@@ -45,7 +45,7 @@ final class ClassListRecorder implements AutoCloseable {
 
     ClassListRecorder(Path launcher) throws IOException {
         this.launcher = launcher;
-        this.repository = DemoRepository.create(2);
+        this.repository = DemoRepository.create(DemoRepository.TRAINED.size());
     }
 
     /**

@@ -35,8 +35,8 @@ final class DemoCommand implements Callable<Integer> {
     @Option(
             names = "--models",
             paramLabel = "N",
-            description = "How many; past 2 they are copies, and from 100 on, three are in trouble. Default: 2")
-    private int models = 2;
+            description = "How many; past 3 they are copies, and from 100 on, three are in trouble. Default: 3")
+    private int models = DemoRepository.TRAINED.size();
 
     @Override
     public Integer call() throws IOException, ModelException, InterruptedException {

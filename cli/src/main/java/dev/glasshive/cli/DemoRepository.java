@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
  * that computes for long, one whose callers ask for items that it lacks, and a team whose quota holds only one of its
  * models, so that each call of a candidate evicts the team's main model.
  *
- * @param copies the two trained models, and copies of them named like {@code iris-3}
+ * @param copies the trained models, and copies of them named like {@code iris-4}
  * @param regulars the slow model and the failing one, which are called on a fixed schedule
  * @param teams the models that the team registers: its main one, and then its candidates
  */
@@ -27,8 +27,10 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
     static final String TEAM = "search";
     static final String TEAMS_FILE = "_search/ranker.onnx";
 
-    private static final List<String> TRAINED = List.of("iris", "digits");
-    private static final List<String> REGULARS = List.of("forecast", "recommender");
+    /** Their files: a linear model and a forest, which run in the server, and a network, which runs in a worker. */
+    static final List<String> TRAINED = List.of("iris.onnx", "digits.onnx", "wine.ubj");
+
+    private static final List<String> REGULARS = List.of("forecast.onnx", "recommender.onnx");
     private static final int CANDIDATES = 40;
 
     /** A model, and bodies of requests that it takes. */
@@ -80,8 +82,8 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
     }
 
     private void addTrouble() throws IOException {
-        for (String name : REGULARS) {
-            regulars.add(unpack(name));
+        for (String file : REGULARS) {
+            regulars.add(unpack(file));
         }
         Files.createDirectory(folder().resolve("_" + TEAM));
         Files.write(folder().resolve(TEAMS_FILE), resource("digits.onnx"));
@@ -91,20 +93,18 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
         IntStream.rangeClosed(1, CANDIDATES).forEach(number -> teams.add(new Model("candidate-" + number, requests)));
     }
 
-    private Model unpack(String name) throws IOException {
-        Files.write(file(name), resource(name + ".onnx"));
+    private Model unpack(String file) throws IOException {
+        Files.write(folder().resolve(file), resource(file));
+        String name = file.substring(0, file.indexOf('.'));
         return new Model(name, requests(name));
     }
 
     private Model copy(int index) throws IOException {
         Model original = copies.get(index % TRAINED.size());
         String name = original.name() + "-" + (index + 1);
-        Files.copy(file(original.name()), file(name));
+        String file = TRAINED.get(index % TRAINED.size());
+        Files.copy(folder().resolve(file), folder().resolve(file.replace(original.name(), name)));
         return new Model(name, original.requests());
-    }
-
-    private Path file(String model) {
-        return folder().resolve(model + ".onnx");
     }
 
     private static List<String> requests(String model) throws IOException {

@@ -43,7 +43,7 @@ final class DemoTraffic {
             if (second >= WARM_UP_SECONDS) {
                 sendMany(second, (int) (tick % TICKS_IN_A_SECOND));
             } else if (permits.availablePermits() == MOST_UNDER_WAY) {
-                send(copies.get(random.nextInt(Math.min(2, copies.size()))));
+                send(copies.get(random.nextInt(Math.min(DemoRepository.TRAINED.size(), copies.size()))));
             }
             tick++;
         } while (!stop.await(TICK_MILLIS, TimeUnit.MILLISECONDS));

@@ -30,7 +30,7 @@ class CommandIT {
     @Test
     void theDemoServesItsModelsSendsThemTrafficAndLeavesNothingBehind(@TempDir Path temporary) throws IOException {
         try (Glasshive demo =
-                Glasshive.start(Map.of("JAVA_OPTS", "-Djava.io.tmpdir=" + temporary), "demo", "--models", "3")) {
+                Glasshive.start(Map.of("JAVA_OPTS", "-Djava.io.tmpdir=" + temporary), "demo", "--models", "6")) {
             demo.program().awaitOutput("Ctrl-C");
 
             assertThat(demo.rest()
@@ -42,7 +42,7 @@ class CommandIT {
                             .scrape()
                             .tally("glasshive_model_requests_total", "model", "outcome", "ok")
                             .keySet(),
-                    Set.of("iris", "digits", "iris-3"));
+                    Set.of("iris", "digits", "wine", "iris-4", "digits-5", "wine-6"));
             assertThat(demo.ops().scrape().tally("glasshive_requests_total", "outcome"))
                     .containsOnlyKeys("ok");
 
