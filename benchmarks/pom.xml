@@ -29,6 +29,12 @@
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-forest</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.glasshive</groupId>
       <artifactId>glasshive-server</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

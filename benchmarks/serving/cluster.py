@@ -134,8 +134,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="glasshive-benchmark-") as name:
         folder = Path(name)
         (folder / ".secret").write_text(secrets.token_hex(32))
-        for file in models.DEMO.glob("iris.*"):
-            shutil.copy(file, folder)
+        models.write_iris(folder)
         for number in range(MODELS):
             shutil.copy(folder / "iris.onnx", folder / f"m{number}.onnx")
         if "forwarding" in options.parts:

@@ -113,6 +113,8 @@ def main() -> None:
                 peaks[model] = compare(all_four, requests, BUSY, options)
                 compare(all_four, requests, 1, options)
             print()
+            if json.load(servers.HTTP.open(f"http://127.0.0.1:{ops_port}/api/v1/models/iris"))["runtime"] != "onnx":
+                raise SystemExit("iris did not run in a worker, so these figures are not those of ONNX Runtime")
             loads.grpc(ours, grpc_port, ops_port, folder, options)
             loads.image(ours, ops_port, folder, options)
             loads.fixed_rate({"Glasshive": ours, "the ceiling": iris_ceiling}, peaks["iris"] / 2)

@@ -14,9 +14,21 @@ WIDTHS = [784, 1024, 1024, 10]
 IMAGE = [1, 3, 224, 224]
 
 
+def iris() -> onnx.ModelProto:
+    """The demo's, behind an Abs that changes no row. The forest runtime lacks that operator, so a worker runs it."""
+    model = onnx.load(DEMO / "iris.onnx")
+    model.graph.node[0].input[0] = "magnitudes"
+    model.graph.node.insert(0, helper.make_node("Abs", ["x"], ["magnitudes"]))
+    return model
+
+
+def write_iris(folder: Path) -> None:
+    onnx.save(iris(), folder / "iris.onnx")
+    shutil.copy(DEMO / "iris.jsonl", folder)
+
+
 def write_all(folder: Path) -> None:
-    for file in DEMO.glob("iris.*"):
-        shutil.copy(file, folder)
+    write_iris(folder)
     random = np.random.default_rng(0)
     onnx.save(mlp(WIDTHS, random), folder / "wide-mlp.onnx")
     with open(folder / "wide-mlp.jsonl", "w") as requests:
@@ -27,7 +39,7 @@ def write_all(folder: Path) -> None:
 
 def write_plain_iris(file: Path) -> None:
     """Without its ZipMap, which Glasshive removes too, and which would slow the ceiling."""
-    model = onnx.load(DEMO / "iris.onnx")
+    model = iris()
     zip_map = model.graph.node.pop()
     model.graph.output.pop()
     model.graph.output.append(helper.make_tensor_value_info(zip_map.input[0], TensorProto.FLOAT, [None, 3]))

@@ -34,7 +34,7 @@ def small_models(folder: Path, count: int) -> Path:
     repository = folder / f"small-{count}"
     if not repository.exists():
         repository.mkdir()
-        iris = (models.DEMO / "iris.onnx").read_bytes()
+        iris = models.iris().SerializeToString()
         for number in range(count):
             (repository / f"m{number}.onnx").write_bytes(iris)
     return repository

@@ -27,7 +27,7 @@ CLIENTS = 8
 CHANGES_A_SECOND = 2
 KILL_EVERY_SECONDS = 45
 PARTS = 5
-IRIS = (models.DEMO / "iris.onnx").read_bytes()
+IRIS = models.iris().SerializeToString()
 
 
 class Soak:
