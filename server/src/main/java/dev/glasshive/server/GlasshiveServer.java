@@ -160,13 +160,8 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers,
                 background);
         ConnectionSettings limits = settings.connections();
-        http = new HttpPort(
-                transport,
-                timers,
-                limits,
-                calls.budget(),
-                new RestRoutes(service, access, codecs),
-                new HttpMetrics(telemetry, timers));
+        RestRoutes rest = new RestRoutes(service, access, codecs);
+        http = new HttpPort(transport, timers, limits, calls.budget(), rest, new HttpMetrics(telemetry, timers));
         grpc = new GrpcPort(service, access, transport, timers, limits, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);

@@ -1,7 +1,5 @@
 package dev.glasshive.server;
 
-import java.nio.file.Path;
-import dev.glasshive.inference.ModelContext;
 import static dev.glasshive.inference.DataType.FP32;
 import static dev.glasshive.server.TestServer.row;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -9,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.forest.ForestRuntime;
 import dev.glasshive.inference.LoadedModel;
+import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Forests;
@@ -16,6 +15,7 @@ import dev.glasshive.testing.Rest;
 import dev.glasshive.worker.host.Runtimes;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -84,10 +84,11 @@ class ForestServingTest extends WorkersTestBase {
         server.rest.infer("f", rows(10_000));
         server.rest.infer("f", rows(1));
 
-        assertThat(threads).satisfiesExactly(
-                first -> assertThat(first).contains("io"),
-                second -> assertThat(second).contains("compute"),
-                third -> assertThat(third).contains("io"));
+        assertThat(threads)
+                .satisfiesExactly(
+                        first -> assertThat(first).contains("io"),
+                        second -> assertThat(second).contains("compute"),
+                        third -> assertThat(third).contains("io"));
     }
 
     @Test
@@ -99,7 +100,8 @@ class ForestServingTest extends WorkersTestBase {
                 .toList();
         Await.value(() -> server.depth("f"), 100.0);
         loads.open();
-        assertThat(backlog).allSatisfy(reply -> assertThat(reply.join().status()).isEqualTo(200));
+        assertThat(backlog)
+                .allSatisfy(reply -> assertThat(reply.join().status()).isEqualTo(200));
 
         try (RawHttp connection = server.connect()) {
             connection.send(RawHttp.request("f", rows(1)).repeat(100));
