@@ -63,9 +63,7 @@ final class GraphCompiler {
         }
         graph.allowing("the graph", NODE, 2, INITIALIZER, 10, INPUT, OUTPUT, VALUE_INFO, 16);
         for (Message tensor : graph.all(INITIALIZER)) {
-            // Even one that no node uses must be sound, or ONNX Runtime would refuse the file.
-            Constant.read(tensor);
-            scope.defineInitializer(tensor.one(Constant.NAME).text(), tensor);
+            scope.defineInitializer(tensor.one(Constant.NAME).text(), Constant.read(tensor));
         }
         for (Message input : graph.all(INPUT)) {
             addInput(ValueInfo.read(input), version);

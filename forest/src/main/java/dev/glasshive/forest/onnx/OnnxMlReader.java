@@ -7,10 +7,14 @@ import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** Reads an ONNX file into a model that runs in the JVM, if its answers and its signature will be ONNX Runtime's. */
 public final class OnnxMlReader {
@@ -18,7 +22,12 @@ public final class OnnxMlReader {
     private static final long MAX_FILE_BYTES = 32L * ForestBuilder.MAX_VALUES;
 
     /** What a load takes on the heap for each byte of the file. */
-    private static final int PEAK_BYTES_PER_FILE_BYTE = 4;
+    private static final int PEAK_BYTES_PER_FILE_BYTE = 6;
+
+    /** A load usually follows its inspection at once. It takes that one's plan, if the file still has the same bytes. */
+    private static final AtomicReference<@Nullable WeakReference<Compiled>> LAST_INSPECTED = new AtomicReference<>();
+
+    private record Compiled(ByteBuffer file, Plan plan) {}
 
     private OnnxMlReader() {}
 
@@ -50,7 +59,10 @@ public final class OnnxMlReader {
     public static LoadedModel load(Path file) throws ModelException {
         try {
             requireTreesOrLinear(file);
-            return GraphCompiler.compile(read(file)).build();
+            Message model = read(file);
+            WeakReference<Compiled> reference = LAST_INSPECTED.getAndSet(null);
+            Compiled last = reference == null ? null : reference.get();
+            return (last != null && last.file.equals(model.bytes()) ? last.plan : GraphCompiler.compile(model)).build();
         } catch (IOException | CycleException e) {
             throw refusal(e);
         }
@@ -64,7 +76,9 @@ public final class OnnxMlReader {
 
     private static ModelFiles measure(Path file) throws IOException, ModelException, CycleException {
         Message model = read(file);
-        long bytes = GraphCompiler.compile(model).memoryBytes();
+        Plan plan = GraphCompiler.compile(model);
+        long bytes = plan.memoryBytes();
+        LAST_INSPECTED.set(new WeakReference<>(new Compiled(model.bytes(), plan)));
         return new ModelFiles(
                 List.of(), model.length(), bytes, bytes + (long) PEAK_BYTES_PER_FILE_BYTE * model.length());
     }

@@ -110,7 +110,7 @@ final class Operators {
         return Elementwise.map(plan, in, function);
     }
 
-    private Value arithmetic(Node node, DoubleBinaryOperator operator) throws IOException, ModelException {
+    private Value arithmetic(Node node, DoubleBinaryOperator operator) throws ModelException {
         node.require(node.inputs.size() == 2, "has the wrong number of inputs");
         String left = node.inputs.get(0);
         String right = node.inputs.get(1);

@@ -17,20 +17,9 @@ enum PostTransform {
     PROBIT;
 
     // The coefficients of the rational function in approximateLogistic, highest power first.
-    private static final float[] ODD = {
-        4.37031012579801e-11f,
-        1.15627324459942e-07f,
-        6.08574864600143e-05f,
-        8.51377133304701e-03f,
-        2.48287947061529e-01f
-    };
+    private static final float[] ODD = {4.37031e-11f, 1.1562732e-7f, 6.085749e-5f, 8.513771e-3f, 0.24828795f};
     private static final float[] EVEN = {
-        6.10247389755681e-13f,
-        5.76102136993427e-09f,
-        6.29106785017040e-06f,
-        1.70198817374094e-03f,
-        1.16817656904453e-01f,
-        9.93151921023180e-01f
+        6.1024737e-13f, 5.7610214e-9f, 6.291068e-6f, 1.7019882e-3f, 0.11681765f, 0.9931519f
     };
 
     static PostTransform of(Node node) throws IOException, ModelException {

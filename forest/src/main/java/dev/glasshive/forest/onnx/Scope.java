@@ -1,8 +1,8 @@
 package dev.glasshive.forest.onnx;
 
 import dev.glasshive.forest.document.Quote;
+import dev.glasshive.forest.engine.ForestBuilder;
 import dev.glasshive.inference.ModelException;
-import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,18 +10,22 @@ import java.util.Map;
 /** What the names in a graph stand for, as far as it has been compiled. */
 final class Scope {
     private final Map<String, Value> values = new HashMap<>();
-    private final Map<String, Message> initializers = new HashMap<>();
+    private final Map<String, Constant> initializers = new HashMap<>();
 
     /** The labels of the values that come from a ZipMap. Each is served as the matrix that went into that. */
     private final Map<String, List<?>> mapKeys = new HashMap<>();
+
+    private long initializerValues;
 
     void define(String name, Value value) throws ModelException {
         checkNew(name);
         values.put(name, value);
     }
 
-    void defineInitializer(String name, Message tensor) throws ModelException {
+    void defineInitializer(String name, Constant tensor) throws ModelException {
         checkNew(name);
+        initializerValues += tensor.values().length;
+        ForestBuilder.checkSize(initializerValues);
         initializers.put(name, tensor);
     }
 
@@ -37,12 +41,12 @@ final class Scope {
         return value;
     }
 
-    Constant constant(String name) throws IOException, ModelException {
-        Message tensor = initializers.get(name);
+    Constant constant(String name) throws ModelException {
+        Constant tensor = initializers.get(name);
         if (tensor == null) {
             throw new ModelException("expected " + Quote.of(name) + " to be an initializer");
         }
-        return Constant.read(tensor);
+        return tensor;
     }
 
     /** Empty unless the value comes from a ZipMap. */

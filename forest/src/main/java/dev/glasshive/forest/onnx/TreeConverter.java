@@ -100,7 +100,11 @@ final class TreeConverter {
     private void convert(TreeBuilder tree, int size) throws ModelException, CycleException {
         int output = sharedOutput(size);
         BitSet scored = new BitSet();
-        scored.set(Math.max(output, 0), output == Leaves.NONE ? outputs : output + 1);
+        if (output == Leaves.NONE) {
+            scored.set(0, outputs);
+        } else {
+            alwaysScored.set(output);
+        }
         for (int i = 0; i < size; i++) {
             int at = reached[i];
             if (links.modes[at] != TreeLinks.LEAF) {

@@ -51,6 +51,15 @@ class OnnxMlReaderTest {
     }
 
     @Test
+    void aFileThatChangesAfterItsInspectionIsLoadedAsItIsNow() throws ModelException {
+        OnnxMlReader.inspect(MlModels.stump().write(folder.resolve("model.onnx")));
+
+        try (LoadedModel model = load(stumpWith("base_values", List.of(20f)))) {
+            assertThat(run(model, ROWS, "y")).containsExactly(floats("y", shape(3, 1), 21, 22, 21));
+        }
+    }
+
+    @Test
     void aClassifierKeepsItsDeclaredShapesAndItsZipMapBecomesAMatrix() throws ModelException {
         try (LoadedModel model = load(MlModels.classifier())) {
             assertThat(model.signature().outputs())
