@@ -1,7 +1,6 @@
 """Seeded ONNX-ML graphs with what the converters do not write: opset 5, rare modes and transforms, and odd files."""
 
 import numpy as np
-
 from onnx import TensorProto, helper, numpy_helper
 
 ML = "ai.onnx.ml"

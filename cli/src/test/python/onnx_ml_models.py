@@ -10,6 +10,7 @@ from pathlib import Path
 
 import lightgbm
 import numpy as np
+import onnx
 import onnxmltools
 import pandas as pd
 import xgboost
@@ -21,8 +22,6 @@ from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-
-import onnx
 
 ROWS = 100
 FEATURES = 5
