@@ -27,13 +27,12 @@ from mlserver.codecs import (
 from mlserver.codecs.string import StringRequestCodec
 from mlserver.grpc import converters, dataplane_pb2, dataplane_pb2_grpc
 from mlserver.types import InferenceRequest, InferenceResponse, MetadataModelResponse
+from onnx import TensorProto, helper
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-
-from onnx import TensorProto, helper
 
 REPOSITORY = Path(sys.argv[1])
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
