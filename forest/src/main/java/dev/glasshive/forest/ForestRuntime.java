@@ -5,6 +5,7 @@ import dev.glasshive.forest.boosted.Ensemble;
 import dev.glasshive.forest.boosted.FilParameters;
 import dev.glasshive.forest.engine.CycleException;
 import dev.glasshive.forest.engine.DirectMemory;
+import dev.glasshive.forest.engine.LargeFiles;
 import dev.glasshive.forest.lightgbm.LightgbmReader;
 import dev.glasshive.forest.onnx.OnnxMlReader;
 import dev.glasshive.forest.xgboost.XgboostReader;
@@ -62,6 +63,12 @@ public final class ForestRuntime implements ModelRuntime {
 
     @Override
     public LoadedModel load(Path file, ModelContext context) throws ModelException {
+        synchronized (LargeFiles.lockFor(file)) {
+            return open(file, context);
+        }
+    }
+
+    private static LoadedModel open(Path file, ModelContext context) throws ModelException {
         FileFormat format;
         try {
             format = FileFormat.of(file);

@@ -3,6 +3,7 @@ package dev.glasshive.forest.onnx;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.glasshive.forest.engine.CycleException;
 import dev.glasshive.forest.engine.ForestBuilder;
+import dev.glasshive.forest.engine.LargeFiles;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
@@ -20,9 +21,6 @@ import org.jspecify.annotations.Nullable;
 public final class OnnxMlReader {
     /** A tree's node takes some 32 bytes of the file, which a load holds on the heap. */
     private static final long MAX_FILE_BYTES = 32L * ForestBuilder.MAX_VALUES;
-
-    /** What a load takes on the heap for each byte of the file. */
-    private static final int PEAK_BYTES_PER_FILE_BYTE = 6;
 
     /** A load usually follows its inspection at once. It takes that one's plan, if the file still has the same bytes. */
     private static final AtomicReference<@Nullable WeakReference<Compiled>> LAST_INSPECTED = new AtomicReference<>();
@@ -75,12 +73,13 @@ public final class OnnxMlReader {
     }
 
     private static ModelFiles measure(Path file) throws IOException, ModelException, CycleException {
-        Message model = read(file);
-        Plan plan = GraphCompiler.compile(model);
-        long bytes = plan.memoryBytes();
-        LAST_INSPECTED.set(new WeakReference<>(new Compiled(model.bytes(), plan)));
-        return new ModelFiles(
-                List.of(), model.length(), bytes, bytes + (long) PEAK_BYTES_PER_FILE_BYTE * model.length());
+        synchronized (LargeFiles.lockFor(file)) {
+            Message model = read(file);
+            Plan plan = GraphCompiler.compile(model);
+            long bytes = plan.memoryBytes();
+            LAST_INSPECTED.set(new WeakReference<>(new Compiled(model.bytes(), plan)));
+            return new ModelFiles(List.of(), bytes, bytes, bytes);
+        }
     }
 
     private static Message read(Path file) throws IOException, ModelException {
