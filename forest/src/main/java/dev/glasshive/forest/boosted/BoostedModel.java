@@ -3,7 +3,6 @@ package dev.glasshive.forest.boosted;
 import dev.glasshive.forest.document.Quote;
 import dev.glasshive.forest.engine.Forest;
 import dev.glasshive.inference.Cancellation;
-import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.LoadedModel;
@@ -18,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.stream.Stream;
 
 /** A loaded XGBoost or LightGBM model. Models with the same inputs and outputs share their description. */
 public final class BoostedModel implements LoadedModel {
@@ -27,9 +25,6 @@ public final class BoostedModel implements LoadedModel {
 
     /** Allows for an exponential. */
     private static final long NANOS_PER_SCORE = 40;
-
-    /** A string, and its entry in the table by which requests find it. */
-    private static final long BYTES_PER_NAME = 100;
 
     private static final Interner<Signature> SIGNATURES = new Interner<>();
     private static final Interner<List<Output>> OUTPUTS = new Interner<>();
@@ -40,10 +35,6 @@ public final class BoostedModel implements LoadedModel {
     private final double[] baseMargins;
     private final float missing;
 
-    /** The heap that its names take, or 0 if an earlier model has the same. */
-    private final long nameBytes;
-
-    @SuppressWarnings("ReferenceEquality") // The interner gives another instance if it knew the value.
     private BoostedModel(Ensemble ensemble, String input, DataType type, List<Output> outputs, float missing)
             throws ModelException {
         this.baseMargins =
@@ -51,13 +42,11 @@ public final class BoostedModel implements LoadedModel {
         this.outputs = OUTPUTS.intern(outputs);
         this.missing = missing;
         this.forest = ensemble.trees().build();
-        Signature own = new Signature(
+        this.signature = SIGNATURES.intern(new Signature(
                 List.of(new TensorSpec(
                         input, type, List.of(TensorSpec.FREE, (long) forest.features()), false, List.of())),
                 outputs.stream().map(output -> output.spec(baseMargins.length)).toList(),
-                ensemble.columns());
-        this.signature = SIGNATURES.intern(own);
-        this.nameBytes = signature == own ? heapBytesOf(own.columns()) : 0;
+                ensemble.columns()));
     }
 
     /** The model with the inputs and outputs of MLServer's runtimes. */
@@ -87,7 +76,7 @@ public final class BoostedModel implements LoadedModel {
 
     @Override
     public OptionalLong memoryBytes() {
-        return OptionalLong.of(forest.bytes() + nameBytes);
+        return OptionalLong.of(forest.bytes());
     }
 
     @Override
@@ -138,13 +127,6 @@ public final class BoostedModel implements LoadedModel {
     @Override
     public void close() {
         forest.close();
-    }
-
-    private static long heapBytesOf(List<Column> columns) {
-        return columns.stream()
-                .flatMap(column -> Stream.concat(Stream.of(column.name()), column.categories().stream()))
-                .mapToLong(name -> BYTES_PER_NAME + name.toString().length())
-                .sum();
     }
 
     private Output output(String name) throws ModelException {

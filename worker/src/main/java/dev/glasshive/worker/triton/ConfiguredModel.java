@@ -22,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** A model with the inputs, outputs and labels that its {@code config.pbtxt} gives it. */
 public final class ConfiguredModel implements LoadedModel {
@@ -98,14 +99,21 @@ public final class ConfiguredModel implements LoadedModel {
     }
 
     @Override
+    public OptionalLong boundNanos(InferenceRequest request) {
+        try {
+            return model.boundNanos(inward(request));
+        } catch (ModelException misfit) {
+            // The run will report it.
+            return OptionalLong.empty();
+        }
+    }
+
+    @Override
     public List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
             throws ModelException {
-        List<Tensor> given = new ArrayList<>(request.inputs().size());
-        for (Tensor input : request.inputs()) {
-            given.add(requireNonNull(inputs.get(input.name())).inward(input));
-        }
+
         List<Tensor> results = new ArrayList<>(request.outputs().size());
-        for (Tensor output : model.run(new InferenceRequest(given, request.outputs()), maxOutputBytes, cancellation)) {
+        for (Tensor output : model.run(inward(request), maxOutputBytes, cancellation)) {
             results.add(requireNonNull(outputs.get(output.name())).outward(output));
         }
         return results;
@@ -114,6 +122,14 @@ public final class ConfiguredModel implements LoadedModel {
     @Override
     public void close() {
         model.close();
+    }
+
+    private InferenceRequest inward(InferenceRequest request) throws ModelException {
+        List<Tensor> given = new ArrayList<>(request.inputs().size());
+        for (Tensor input : request.inputs()) {
+            given.add(requireNonNull(inputs.get(input.name())).inward(input));
+        }
+        return new InferenceRequest(given, request.outputs());
     }
 
     private static TensorSpec find(TensorBinding.Entry entry, String name, List<TensorSpec> specs)
