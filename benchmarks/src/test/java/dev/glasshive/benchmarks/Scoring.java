@@ -63,7 +63,11 @@ public final class Scoring {
             ByteBuffer direct = ByteBuffer.allocateDirect(bytes.length).put(bytes);
             ByteBuffer heap = ByteBuffer.wrap(bytes);
             checkSameAnswers(ours.score(0, slice(heap, 0, 64), 64), theirs.score(0, slice(direct, 0, 64), 64));
-            double kilobytes = forests.stream().mapToLong(forest -> forest.memoryBytes().orElseThrow()).average().orElseThrow() / 1e3;
+            double kilobytes = forests.stream()
+                            .mapToLong(forest -> forest.memoryBytes().orElseThrow())
+                            .average()
+                            .orElseThrow()
+                    / 1e3;
             for (int count : new int[] {1, 64}) {
                 for (int models : new int[] {1, forests.size()}) {
                     double[][] rounds = new double[3][ROUNDS];
@@ -77,8 +81,15 @@ public final class Scoring {
                     Arrays.stream(rounds).forEach(Arrays::sort);
                     System.out.printf(
                             "| %s | %.0f | %d | %d | %.2f | %.2f | %.1f (%.1f to %.1f) |%n",
-                            folder.getFileName(), kilobytes, count, models, rounds[0][ROUNDS / 2], rounds[1][ROUNDS / 2],
-                            rounds[2][ROUNDS / 2], rounds[2][0], rounds[2][ROUNDS - 1]);
+                            folder.getFileName(),
+                            kilobytes,
+                            count,
+                            models,
+                            rounds[0][ROUNDS / 2],
+                            rounds[1][ROUNDS / 2],
+                            rounds[2][ROUNDS / 2],
+                            rounds[2][0],
+                            rounds[2][ROUNDS - 1]);
                 }
             }
         }
@@ -102,12 +113,14 @@ public final class Scoring {
         try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
             options.setIntraOpNumThreads(1);
             for (int i = 0; i < models; i++) {
-                sessions.add(environment.createSession(folder.resolve(i + ".onnx").toString(), options));
+                sessions.add(
+                        environment.createSession(folder.resolve(i + ".onnx").toString(), options));
             }
         }
         Set<String> outputs = Set.of("probabilities");
         return (model, rows, count) -> {
-            try (OnnxTensor input = OnnxTensor.createTensor(environment, rows.asFloatBuffer(), new long[] {count, FEATURES});
+            try (OnnxTensor input =
+                            OnnxTensor.createTensor(environment, rows.asFloatBuffer(), new long[] {count, FEATURES});
                     OrtSession.Result result = sessions.get(model).run(Map.of(INPUT, input), outputs)) {
                 return ((OnnxTensor) result.get(0)).getByteBuffer();
             }
