@@ -74,15 +74,40 @@ class ForestServingTest extends WorkersTestBase {
     }
 
     @Test
+    void namesCountOnceWhileTheyAreLoadedAndMoreWhereTheHeapIsSmallBesideTheBudget() {
+        for (String name : List.of("first", "twin")) {
+            Forests.XGBOOST_CATEGORIES.write(repository.resolve(name).resolve("model.json"));
+        }
+        server.memory = 25 * Runtime.getRuntime().maxMemory();
+        loads.open();
+        startBeside(0);
+
+        long first = loadedBytes("first");
+        long twin = loadedBytes("twin");
+        // 49 names at about 185 bytes, 100 times.
+        assertThat(first - twin).isBetween(880_000L, 930_000L);
+
+        server.unload("first");
+        server.unload("twin");
+        Await.value(() -> server.ops.scrape().sum("glasshive_model_memory_bytes"), 0.0);
+        assertThat(loadedBytes("twin")).isEqualTo(first);
+    }
+
+    @Test
     void aShortRunStaysOnTheEventLoopAndALongOneLeavesIt() {
         forest("f");
+        Forests.XGBOOST_CLASSIFIER.write(repository.resolve("fil/1/xgboost.json"));
+        server.withFile(
+                "fil/config.pbtxt",
+                "backend: \"fil\" parameters { key: \"model_type\" value { string_value: \"xgboost_json\" } }");
         loads.open();
         startBeside(1);
         server.load("f");
+        server.load("fil");
 
         server.rest.infer("f", rows(1));
         server.rest.infer("f", rows(10_000));
-        server.rest.infer("f", rows(1));
+        server.rest.infer("fil", rows(1));
 
         assertThat(threads)
                 .satisfiesExactly(
@@ -131,6 +156,11 @@ class ForestServingTest extends WorkersTestBase {
         assertThat(server.rest.infer("f", rows(1)).status()).isEqualTo(200);
     }
 
+    private long loadedBytes(String model) {
+        assertThat(server.load(model).status()).isEqualTo(200);
+        return server.report(model).path("memory_bytes").asLong();
+    }
+
     private TestServer forest(String name) {
         Forests.XGBOOST_CLASSIFIER.write(repository.resolve(name).resolve("model.json"));
         return server;
@@ -138,7 +168,7 @@ class ForestServingTest extends WorkersTestBase {
 
     private static String rows(int count) {
         String data = String.join(",", Collections.nCopies(count, "1,2,3,4"));
-        return Rest.input(FP32, "[" + count + ",4]", "[" + data + "]").replace("\"x\"", "\"input-0\"");
+        return Rest.input(FP32, "[" + count + ",4]", "[" + data + "]");
     }
 
     /** Starts a server whose forests load once {@link #loads} is open, and note the threads that run them. */

@@ -61,7 +61,7 @@ public final class LocalWorker implements Worker, Workers {
         this.events = events;
         this.merger = merger;
         this.timers = timers;
-        this.host = new ModelHost(runtimes, registry);
+        this.host = new ModelHost(runtimes, registry, settings.residency().memory());
         this.compute = Threads.pool("compute", settings.threads());
         this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(settings.threads()));
     }

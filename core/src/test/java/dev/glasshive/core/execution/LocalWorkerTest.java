@@ -3,6 +3,7 @@ package dev.glasshive.core.execution;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.repository.ModelSource;
@@ -55,9 +56,26 @@ class LocalWorkerTest {
     @BeforeEach
     void load() {
         ModelRuntime runtime = new Unclosable("test", new Signature(List.of(), List.of()), Optional.empty(), List.of());
-        // Until it is started, the worker reads only the threads and the buffer limit, and reports no event.
+        // Until it is started, the worker reads only the threads and the limits on memory, and reports no event.
+        ResidencySettings residency = new ResidencySettings(1 << 20, Duration.ZERO, Optional.empty(), Map.of());
         ServerSettings settings = new ServerSettings(
-                null, "", 0, 0, 0, null, 1, 0, 1 << 20, null, null, null, null, null, null, null, Optional.empty());
+                null,
+                "",
+                0,
+                0,
+                0,
+                null,
+                1,
+                0,
+                1 << 20,
+                null,
+                null,
+                null,
+                residency,
+                null,
+                null,
+                null,
+                Optional.empty());
         worker = new LocalWorker(Runtimes.of(Map.of(Runtimes.ONNX, runtime)), settings, null, null, fixture.timers);
         ModelSource source = CallFixture.source("m", ModelSettings.DEFAULTS);
         replica = worker.load(

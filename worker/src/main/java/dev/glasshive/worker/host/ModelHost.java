@@ -16,19 +16,17 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** Loads models into this process, each with the runtime that it names, and gives each a scope for its metrics. */
 public final class ModelHost {
-    /** The heap that the server's queue and records of a loaded model take, which matters beside a forest's few kilobytes. */
-    public static final long BOOKKEEPING_BYTES = 2000;
 
     private final Runtimes runtimes;
     private final EntityKind replicas;
     private final RuntimeFamilies families;
     private final MemoryLedger ledger;
+    private final DeclaredMemory declared;
     private final AtomicLong nextReplica = new AtomicLong();
 
     /** A model in this process. */
@@ -50,6 +48,12 @@ public final class ModelHost {
 
     /** The runtimes' metrics are recorded in {@code registry}, whose reports the server merges. */
     public ModelHost(Runtimes runtimes, Registry registry) {
+        this(runtimes, registry, 0);
+    }
+
+    /** A host in the server, where models may run whose size counts against a budget of this many bytes. */
+    public ModelHost(Runtimes runtimes, Registry registry, long budgetBytes) {
+        this.declared = new DeclaredMemory(budgetBytes, Runtime.getRuntime().maxMemory());
         this.runtimes = runtimes;
         this.ledger = new MemoryLedger(runtimes::trim, ResidentMemory::nativeBytes);
         this.replicas = registry.kind("model", "version", "replica");
@@ -85,7 +89,7 @@ public final class ModelHost {
         Optional<Scope> scope = loader.metrics().isEmpty()
                 ? Optional.empty()
                 : Optional.of(replicas.open(name, version, Long.toString(nextReplica.incrementAndGet())));
-        // The server's resident set changes with its traffic, so it says nothing of one model.
+
         Optional<MemoryLedger.Charge> charge =
                 loader.runsInServer() ? Optional.empty() : Optional.of(ledger.begin(size));
         try {
@@ -94,14 +98,17 @@ public final class ModelHost {
             Map<String, List<String>> labels =
                     model instanceof ConfiguredModel configured ? configured.labels() : Map.of();
             FileStamp stamp = FileStamp.of(List.of(file)).and(FileStamp.of(model.dataFiles()));
-            long bytes = charge.isPresent() ? charge.get().settle() : declaredBytes(plain, size);
+            long bytes = charge.isPresent() ? charge.get().settle() : declared.add(plain, size);
             return new Hosted(
                     model, new ModelFacts(model.signature(), labels, model.mergeHazard(), stamp, bytes), () -> {
                         try {
                             model.close();
                         } finally {
                             scope.ifPresent(Scope::close);
-                            charge.ifPresentOrElse(MemoryLedger.Charge::release, () -> ledger.freed(bytes));
+                            charge.ifPresentOrElse(MemoryLedger.Charge::release, () -> {
+                                declared.remove(plain);
+                                ledger.freed(bytes);
+                            });
                         }
                     });
         } catch (ModelException | RuntimeException | Error e) {
@@ -112,12 +119,6 @@ public final class ModelHost {
             });
             throw new ModelException(describe(e), e);
         }
-    }
-
-    /** The model's own figure, unless its settings have fixed the size. */
-    private static long declaredBytes(LoadedModel model, SizeEstimate size) {
-        OptionalLong own = model.memoryBytes();
-        return own.isEmpty() || size.least() == size.most() ? size.expected() : own.getAsLong() + BOOKKEEPING_BYTES;
     }
 
     /** Returns the message for a caller about whatever a load or a run threw. */

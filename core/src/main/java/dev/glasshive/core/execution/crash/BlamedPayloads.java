@@ -17,9 +17,10 @@ public final class BlamedPayloads {
     public static final int TO_QUARANTINE = 3;
     public static final Duration WINDOW = Duration.ofMinutes(5);
 
-    /** Beyond this many hashes, the oldest is forgotten. Lists hold them, since an empty list takes a third of the memory of an empty set. */
+    /** Beyond this many hashes, the oldest is forgotten. */
     private static final int MAX_HASHES = 256;
 
+    // These are lists because nearly all stay empty, and an empty set takes three times the memory.
     @GuardedBy("this")
     private final List<String> hashes = new ArrayList<>();
 

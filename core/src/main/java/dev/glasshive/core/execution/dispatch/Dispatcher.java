@@ -114,7 +114,6 @@ public final class Dispatcher {
      * @param heldNanos the compute time plus the trip to the worker
      */
     public void free(ReplicaSlot slot, OptionalLong runNanos, long heldNanos) {
-
         boolean release;
         synchronized (this) {
             long now = timers.nanoTime();

@@ -7,8 +7,8 @@ import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
+import dev.glasshive.worker.host.DeclaredMemory;
 import dev.glasshive.worker.host.ModelFacts;
-import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.host.SizeEstimate;
 import java.io.IOException;
@@ -74,7 +74,7 @@ public final class MemoryFootprint {
                 && now - last.nanos < MEASUREMENT_LIFE_NANOS;
         // A load needs more room than the loaded model, so a low measurement does not lower the next reservation.
         long expected = Math.max(
-                known.files.memoryBytes() + (inServer ? ModelHost.BOOKKEEPING_BYTES : 0),
+                known.files.memoryBytes() + (inServer ? DeclaredMemory.BOOKKEEPING_BYTES : 0),
                 valid ? requireNonNull(last).bytes : 0);
         return new Estimate(
                 known.stamp,
