@@ -5,7 +5,6 @@ import dev.glasshive.inference.Column;
 import dev.glasshive.inference.LoadedModel;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.OptionalLong;
 
 /**
@@ -24,7 +23,7 @@ public final class DeclaredMemory {
 
     /** How many loaded models share each list of columns. */
     @GuardedBy("this")
-    private final Map<List<Column>, Integer> holders = new IdentityHashMap<>();
+    private final IdentityHashMap<List<Column>, Integer> holders = new IdentityHashMap<>();
 
     public DeclaredMemory(long budgetBytes, long heapBytes) {
         this.nameWeight = Math.max(1, 4.0 * (double) budgetBytes / (double) heapBytes);
