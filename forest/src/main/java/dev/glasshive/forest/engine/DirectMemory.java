@@ -34,12 +34,14 @@ public final class DirectMemory {
     private static final AtomicBoolean FREED_SINCE_TRIM = new AtomicBoolean();
 
     private final ByteBuffer buffer;
+    private final Runnable onFree;
 
     /** The runs under way, and one for the owner until it closes. */
     private final AtomicInteger users = new AtomicInteger(1);
 
-    private DirectMemory(ByteBuffer buffer) {
+    private DirectMemory(ByteBuffer buffer, Runnable onFree) {
         this.buffer = buffer;
+        this.onFree = onFree;
     }
 
     /** Asks the C library to give freed blocks back to the system. */
@@ -60,8 +62,13 @@ public final class DirectMemory {
     }
 
     public static DirectMemory allocate(int bytes) throws ModelException {
+        return allocate(bytes, () -> {});
+    }
+
+    /** As {@link #allocate(int)}, with an action that frees whatever else the block's users read. */
+    public static DirectMemory allocate(int bytes, Runnable onFree) throws ModelException {
         try {
-            return new DirectMemory(ByteBuffer.allocateDirect(bytes).order(ByteOrder.LITTLE_ENDIAN));
+            return new DirectMemory(ByteBuffer.allocateDirect(bytes).order(ByteOrder.LITTLE_ENDIAN), onFree);
         } catch (OutOfMemoryError e) {
             throw new ModelException("its " + bytes + " bytes cannot be allocated: " + e.getMessage(), e);
         }
@@ -73,12 +80,13 @@ public final class DirectMemory {
     }
 
     /** Adds a user. Returns false if the block has been freed. */
-    boolean retain() {
+    public boolean retain() {
         return users.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
     }
 
     public void release() {
         if (users.decrementAndGet() == 0) {
+            onFree.run();
             try {
                 FREE.invoke(UNSAFE, buffer);
                 FREED_SINCE_TRIM.set(true);

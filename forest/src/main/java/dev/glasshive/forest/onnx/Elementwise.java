@@ -101,8 +101,30 @@ final class Elementwise {
         double[] offsets = node.get("offset").floats();
         double[] scales = node.get("scale").floats();
         node.require(offsets.length == scales.length, "does not have an offset for each scale");
-        Value centred = byColumn(plan, node, floating(plan, in), offsets, (x, offset) -> x - offset);
+        Value values = floating(plan, in);
+        if (values.type() == DataType.FP32 && offsets.length == in.columns()) {
+            return scaleFloats(plan, values, offsets, scales);
+        }
+        Value centred = byColumn(plan, node, values, offsets, (x, offset) -> x - offset);
         return cast(plan, byColumn(plan, node, centred, scales, (x, scale) -> x * scale), DataType.FP32);
+    }
+
+    /** The usual case in one pass, since two general ones take longer than a small model after them. */
+    private static Value scaleFloats(Plan plan, Value in, double[] offsets, double[] scales) throws ModelException {
+        int offsetsAt = plan.store(DataType.FP32, offsets);
+        int scalesAt = plan.store(DataType.FP32, scales);
+        int rowBytes = in.columns() * Float.BYTES;
+        return plan.add(DataType.FP32, in.columns(), Plan.ELEMENT_NANOS * in.columns(), List.of(in), run -> {
+            ByteBuffer data = run.data(in);
+            ByteBuffer out = run.allocate(DataType.FP32, in.columns());
+            for (int rowAt = 0; rowAt < out.limit(); rowAt += rowBytes) {
+                for (int at = 0; at < rowBytes; at += Float.BYTES) {
+                    float centred = data.getFloat(rowAt + at) - run.constants.getFloat(offsetsAt + at);
+                    out.putFloat(rowAt + at, centred * run.constants.getFloat(scalesAt + at));
+                }
+            }
+            return out;
+        });
     }
 
     static Value impute(Plan plan, Node node, Value in) throws IOException, ModelException {

@@ -51,13 +51,14 @@ final class Labels {
         }
         int table = plan.store(starts.putInt(end));
         DataType type = labels.get(0) instanceof String ? DataType.BYTES : DataType.INT64;
+        plan.countForEachRow(longest);
         long nanos = Plan.ELEMENT_NANOS * (scores.columns() + 1) + longest;
         Value value = plan.add(type, 1, nanos, List.of(scores), run -> gather(run, table, choice));
         return new Value(value.step(), type, 1, false);
     }
 
-    private static ByteBuffer gather(Run run, int table, Choice choice) throws ModelException {
-        long bytes = 0;
+    private static ByteBuffer gather(Run run, int table, Choice choice) {
+        int bytes = 0;
         for (int row = 0; row < run.rows; row++) {
             int entry = table + choice.classOf(run, row) * Integer.BYTES;
             bytes += run.constants.getInt(entry + Integer.BYTES) - run.constants.getInt(entry);

@@ -10,7 +10,14 @@ import java.util.List;
 /** The operators LinearRegressor and LinearClassifier, which compute in FP32. */
 final class Linear {
     private static final long TERM_NANOS = 8;
-    private static final int ROWS_BETWEEN_CHECKS = 64;
+
+    /** Turning a score into a probability takes about as long as this many multiplications. */
+    private static final long WORK_PER_SCORE = 32;
+
+    /** Each addition to a sum waits for the one before, so the processor is given this many sums at a time. */
+    private static final int LANES = 4;
+
+    private static final int SUMS_BETWEEN_CHECKS = 64 * LANES;
 
     private Linear() {}
 
@@ -60,29 +67,49 @@ final class Linear {
         int coefficientsAt = plan.store(DataType.FP32, coefficients);
         int interceptsAt = plan.store(DataType.FP32, intercepts);
         long nanos = TERM_NANOS * coefficients.length + Plan.ELEMENT_NANOS * targets;
+        plan.countLinearWork(coefficients.length + WORK_PER_SCORE * targets);
         return plan.add(DataType.FP32, targets, nanos, List.of(in), run -> {
             ByteBuffer out = run.allocate(DataType.FP32, targets);
             int rowBytes = features * Float.BYTES;
-            for (int row = 0; row < run.rows; row++) {
-                if (row % ROWS_BETWEEN_CHECKS == ROWS_BETWEEN_CHECKS - 1) {
+            int count = run.rows * targets;
+            int[] rowAt = new int[LANES];
+            int[] weightsAt = new int[LANES];
+            float[] sums = new float[LANES];
+            for (int first = 0; first < count; first += LANES) {
+                if (first % SUMS_BETWEEN_CHECKS == 0) {
                     run.checkCancellation();
                 }
-                for (int target = 0; target < targets; target++) {
-                    float sum = dot(
-                            run.data(in), row * rowBytes, run.constants, coefficientsAt + target * rowBytes, rowBytes);
-                    out.putFloat(sum + run.constants.getFloat(interceptsAt + target * Float.BYTES));
+                for (int lane = 0; lane < LANES; lane++) {
+                    // Lanes past the end repeat the last sum.
+                    int index = Math.min(first + lane, count - 1);
+                    rowAt[lane] = index / targets * rowBytes;
+                    weightsAt[lane] = coefficientsAt + index % targets * rowBytes;
+                }
+                dots(run.data(in), rowAt, run.constants, weightsAt, rowBytes, sums);
+                for (int index = first; index < Math.min(first + LANES, count); index++) {
+                    out.putFloat(
+                            sums[index - first] + run.constants.getFloat(interceptsAt + index % targets * Float.BYTES));
                 }
             }
             return out;
         });
     }
 
-    /** In the order in which ONNX Runtime adds for a batch. For one row its order depends on the processor. */
-    private static float dot(ByteBuffer a, int aAt, ByteBuffer b, int bAt, int bytes) {
-        float sum = 0;
+    /** Each in the order in which ONNX Runtime adds for a batch. For one row its order depends on the processor. */
+    private static void dots(ByteBuffer a, int[] aAt, ByteBuffer b, int[] bAt, int bytes, float[] sums) {
+        float sum0 = 0;
+        float sum1 = 0;
+        float sum2 = 0;
+        float sum3 = 0;
         for (int i = 0; i < bytes; i += Float.BYTES) {
-            sum = multiplyAdd(a.getFloat(aAt + i), b.getFloat(bAt + i), sum);
+            sum0 = multiplyAdd(a.getFloat(aAt[0] + i), b.getFloat(bAt[0] + i), sum0);
+            sum1 = multiplyAdd(a.getFloat(aAt[1] + i), b.getFloat(bAt[1] + i), sum1);
+            sum2 = multiplyAdd(a.getFloat(aAt[2] + i), b.getFloat(bAt[2] + i), sum2);
+            sum3 = multiplyAdd(a.getFloat(aAt[3] + i), b.getFloat(bAt[3] + i), sum3);
         }
-        return sum;
+        sums[0] = sum0;
+        sums[1] = sum1;
+        sums[2] = sum2;
+        sums[3] = sum3;
     }
 }

@@ -10,15 +10,16 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Path;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 
-/** A loaded {@link Plan}. A run takes only the steps that lead to the outputs that it is asked for. */
+/** A loaded {@link Plan}. A run takes only the steps that lead to the outputs that it is asked for, on a block of rows at a time. */
 final class OnnxMlModel implements LoadedModel {
     /** A bound on the time to start a step, whatever its rows. */
     private static final long STEP_NANOS = 200;
@@ -27,12 +28,13 @@ final class OnnxMlModel implements LoadedModel {
     private final List<Step> steps;
     private final List<Value> outputs;
     private final List<Forest> forests;
+
+    /** Freeing it also closes the forests, so a run that has retained it can use each of them in turn. */
     private final DirectMemory constants;
+
+    private final int blockRows;
     private final long memoryBytes;
     private final AtomicBoolean closed = new AtomicBoolean();
-
-    /** The runs under way, and one for the owner until it closes. A run may need each of several forests in turn. */
-    private final AtomicInteger users = new AtomicInteger(1);
 
     OnnxMlModel(
             Signature signature,
@@ -40,12 +42,14 @@ final class OnnxMlModel implements LoadedModel {
             List<Value> outputs,
             List<Forest> forests,
             DirectMemory constants,
+            int blockRows,
             long memoryBytes) {
         this.signature = signature;
         this.steps = steps;
         this.outputs = outputs;
         this.forests = forests;
         this.constants = constants;
+        this.blockRows = blockRows;
         this.memoryBytes = memoryBytes;
     }
 
@@ -87,66 +91,59 @@ final class OnnxMlModel implements LoadedModel {
     public List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
             throws ModelException {
         int rows = rowsOf(request.inputs());
-        if (closed.get() || !retain()) {
+        if (closed.get() || !constants.retain()) {
             throw new ModelException("the model has been unloaded");
         }
         try {
-            int values = request.inputs().size() + steps.size();
-            return compute(request, new Run(rows, values, constants.buffer(), forests, maxOutputBytes, cancellation));
+            return compute(request, rows, maxOutputBytes, cancellation);
         } finally {
-            release();
+            constants.release();
         }
     }
 
     @Override
     public void close() {
         if (closed.compareAndSet(false, true)) {
-            release();
-        }
-    }
-
-    private boolean retain() {
-        return users.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
-    }
-
-    private void release() {
-        if (users.decrementAndGet() == 0) {
-            forests.forEach(Forest::close);
             constants.release();
         }
     }
 
-    private List<Tensor> compute(InferenceRequest request, Run run) throws ModelException {
+    private List<Tensor> compute(InferenceRequest request, int rows, long maxOutputBytes, Cancellation cancellation)
+            throws ModelException {
         int inputs = request.inputs().size();
         boolean[] needed = new boolean[inputs + steps.size()];
-        Value[] wanted = new Value[request.outputs().size()];
-        for (int i = 0; i < wanted.length; i++) {
-            wanted[i] = output(request.outputs().get(i));
-            needed[wanted[i].step()] = true;
+        List<Value> wanted = new ArrayList<>(request.outputs().size());
+        for (String name : request.outputs()) {
+            Value value = output(name);
+            wanted.add(value);
+            needed[value.step()] = true;
         }
         for (int i = steps.size() - 1; i >= 0; i--) {
             for (int operand : steps.get(i).operands()) {
                 needed[operand] |= needed[inputs + i];
             }
         }
-        for (int i = 0; i < inputs; i++) {
-            run.setResult(i, request.inputs().get(i).data());
-        }
-        for (int i = 0; i < steps.size(); i++) {
-            if (needed[inputs + i]) {
-                run.checkCancellation();
-                run.setResult(inputs + i, steps.get(i).kernel().compute(run));
+        Results results = new Results(wanted, rows, maxOutputBytes);
+        int first = 0;
+        do {
+            Run run = new Run(
+                    Math.min(rows - first, blockRows), needed.length, constants.buffer(), forests, cancellation);
+            for (int i = 0; i < inputs; i++) {
+                ByteBuffer data = request.inputs().get(i).data();
+                int rowBytes = data.remaining() / Math.max(1, rows);
+                run.setResult(
+                        i, data.slice(first * rowBytes, run.rows * rowBytes).order(ByteOrder.LITTLE_ENDIAN));
             }
-        }
-        Tensor[] results = new Tensor[wanted.length];
-        long bytes = 0;
-        for (int i = 0; i < wanted.length; i++) {
-            results[i] = run.tensor(request.outputs().get(i), wanted[i]);
-            bytes += results[i].byteSize();
-        }
-        // An output may share its data with an input or another output, and so count for more than was allocated.
-        run.checkLimit(bytes);
-        return Arrays.asList(results);
+            for (int i = 0; i < steps.size(); i++) {
+                if (needed[inputs + i]) {
+                    run.checkCancellation();
+                    run.setResult(inputs + i, steps.get(i).kernel().compute(run));
+                }
+            }
+            results.append(run);
+            first += run.rows;
+        } while (first < rows);
+        return results.tensors(request.outputs());
     }
 
     private Value output(String name) throws ModelException {

@@ -22,6 +22,9 @@ public final class OnnxMlReader {
     /** A tree's node takes some 32 bytes of the file, which a load holds on the heap. */
     private static final long MAX_FILE_BYTES = 32L * ForestBuilder.MAX_VALUES;
 
+    /** Above this {@link Plan#linearWork}, ONNX Runtime's vector instructions make it much faster for large batches. */
+    private static final long MAX_LINEAR_WORK = 256;
+
     /** A load usually follows its inspection at once. It takes that one's plan, if the file still has the same bytes. */
     private static final AtomicReference<@Nullable WeakReference<Compiled>> LAST_INSPECTED = new AtomicReference<>();
 
@@ -30,13 +33,18 @@ public final class OnnxMlReader {
     private OnnxMlReader() {}
 
     /**
-     * Returns empty for a file that is to be left to ONNX Runtime, which is any that {@link #load} would refuse.
+     * Returns empty for a file that is to be left to ONNX Runtime, which is any that {@link #load} would refuse,
+     * and any whose linear models are so large that it runs them faster.
      *
      * @throws ModelException only if a tree has a cycle
      */
     public static Optional<ModelFiles> inspectIfSupported(Path file) throws ModelException {
         try {
-            return OperatorScan.findsTreesOrLinear(file) ? Optional.of(measure(file)) : Optional.empty();
+            if (!OperatorScan.findsTreesOrLinear(file)) {
+                return Optional.empty();
+            }
+            Plan plan = compile(file);
+            return plan.linearWork() > MAX_LINEAR_WORK ? Optional.empty() : Optional.of(measure(plan));
         } catch (ModelException | IOException e) {
             return Optional.empty();
         } catch (CycleException e) {
@@ -44,11 +52,11 @@ public final class OnnxMlReader {
         }
     }
 
-    /** As {@link #inspectIfSupported}, but says what is unsupported. */
+    /** As {@link #inspectIfSupported}, but says what is unsupported, and takes linear models of any size. */
     public static ModelFiles inspect(Path file) throws ModelException {
         try {
             requireTreesOrLinear(file);
-            return measure(file);
+            return measure(compile(file));
         } catch (IOException | CycleException e) {
             throw refusal(e);
         }
@@ -72,13 +80,17 @@ public final class OnnxMlReader {
         }
     }
 
-    private static ModelFiles measure(Path file) throws IOException, ModelException, CycleException {
+    private static ModelFiles measure(Plan plan) {
+        long bytes = plan.memoryBytes();
+        return new ModelFiles(List.of(), bytes, bytes, bytes);
+    }
+
+    private static Plan compile(Path file) throws IOException, ModelException, CycleException {
         synchronized (LargeFiles.lockFor(file)) {
             Message model = read(file);
             Plan plan = GraphCompiler.compile(model);
-            long bytes = plan.memoryBytes();
             LAST_INSPECTED.set(new WeakReference<>(new Compiled(model.bytes(), plan)));
-            return new ModelFiles(List.of(), bytes, bytes, bytes);
+            return plan;
         }
     }
 

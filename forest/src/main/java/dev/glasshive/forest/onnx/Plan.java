@@ -23,6 +23,12 @@ final class Plan {
 
     private static final long MAX_BYTES = 16L * ForestBuilder.MAX_VALUES;
 
+    /** A run computes as many rows at a time as have values of about this size in all. */
+    private static final int BLOCK_BYTES = 1 << 20;
+
+    /** A block has at least one row, so this bounds what a run holds besides its inputs and outputs. */
+    private static final int MAX_ROW_BYTES = 1 << 25;
+
     /** What a step, an input, an output or a ZipMap's label takes on the heap, apart from its text. */
     private static final int ITEM_BYTES = 96;
 
@@ -38,6 +44,8 @@ final class Plan {
 
     private int constantBytes;
     private long bytes;
+    private long rowBytes;
+    private long linearWork;
 
     /** Changes one row into another. */
     interface RowFunction {
@@ -68,6 +76,7 @@ final class Plan {
             throw new ModelException("it has a value of more than " + ForestBuilder.MAX_FEATURES + " columns");
         }
         count(ITEM_BYTES + (long) Integer.BYTES * operands.size());
+        countForEachRow(type == DataType.BYTES ? 0 : columns * type.width());
         steps.add(new Step(operands.stream().mapToInt(Value::step).toArray(), nanosPerRow, kernel));
         rowSources.add(rowSource(operands.get(0).step()));
         return new Value(
@@ -78,8 +87,8 @@ final class Plan {
     Value addRowwise(Value in, DataType type, int columns, RowFunction function) throws ModelException {
         return add(type, columns, EXP_NANOS * Math.max(columns, in.columns()), List.of(in), run -> {
             ByteBuffer out = run.allocate(type, columns);
-            double[] before = run.doubles(run.rows == 0 ? 0 : in.columns());
-            double[] after = run.doubles(run.rows == 0 ? 0 : columns);
+            double[] before = new double[in.columns()];
+            double[] after = new double[columns];
             for (int row = 0; row < run.rows; row++) {
                 for (int i = 0; i < before.length; i++) {
                     before[i] = run.get(in, row * before.length + i);
@@ -96,10 +105,11 @@ final class Plan {
     /** Adds a step that gives the sums of the trees' leaves, in the type of its input. */
     Value addForest(Value in, ForestBuilder forest, int columns) throws ModelException {
         count(forest.bytes());
+        countForEachRow((long) columns * Double.BYTES);
         int number = forests.size();
         Value sums = add(in.type(), columns, ELEMENT_NANOS * columns, List.of(in), run -> {
             ByteBuffer out = run.allocate(in.type(), columns);
-            double[] values = run.doubles((long) run.rows * columns);
+            double[] values = new double[run.rows * columns];
             run.forest(number).addScores(run.tensor("features", in), values, run.cancellation);
             for (double value : values) {
                 Constant.put(out, in.type(), value);
@@ -147,20 +157,37 @@ final class Plan {
         }
     }
 
+    /** Notes bytes that a step allocates for each row. {@link #add} does so for a result of numbers. */
+    void countForEachRow(long more) throws ModelException {
+        rowBytes += more;
+        if (rowBytes > MAX_ROW_BYTES) {
+            throw new ModelException(
+                    "the values that it computes for one row take more than " + MAX_ROW_BYTES + " bytes");
+        }
+    }
+
+    void countLinearWork(long more) {
+        linearWork += more;
+    }
+
+    /** What its linear models take for one row, counted in multiplications. */
+    long linearWork() {
+        return linearWork;
+    }
+
     long memoryBytes() {
         return bytes;
     }
 
     LoadedModel build() throws ModelException {
-        DirectMemory memory = DirectMemory.allocate(constantBytes);
+        List<Forest> built = new ArrayList<>(forests.size());
+        DirectMemory memory = DirectMemory.allocate(constantBytes, () -> built.forEach(Forest::close));
         constants.forEach(memory.buffer()::put);
-        List<Forest> built = new ArrayList<>();
         try {
             for (ForestBuilder forest : forests) {
                 built.add(forest.build());
             }
         } catch (ModelException e) {
-            built.forEach(Forest::close);
             memory.release();
             throw e;
         }
@@ -168,8 +195,9 @@ final class Plan {
                 new Signature(inputSpecs, outputSpecs),
                 List.copyOf(steps),
                 List.copyOf(outputs),
-                List.copyOf(built),
+                built,
                 memory,
+                (int) Math.max(1, BLOCK_BYTES / Math.max(1, rowBytes)),
                 bytes);
     }
 

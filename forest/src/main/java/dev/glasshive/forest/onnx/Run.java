@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
 
-/** The state of one run: the data of the steps so far, and how much more they may allocate. */
+/** The state of one block of rows: the data of the steps so far. {@link Plan} bounds its size. */
 final class Run {
     final int rows;
     final Cancellation cancellation;
@@ -19,15 +19,12 @@ final class Run {
 
     private final List<Forest> forests;
     private final ByteBuffer[] results;
-    private final long maxBytes;
-    private long bytes;
 
-    Run(int rows, int steps, ByteBuffer constants, List<Forest> forests, long maxBytes, Cancellation cancellation) {
+    Run(int rows, int steps, ByteBuffer constants, List<Forest> forests, Cancellation cancellation) {
         this.rows = rows;
         this.results = new ByteBuffer[steps];
         this.constants = constants;
         this.forests = forests;
-        this.maxBytes = Math.min(maxBytes, Integer.MAX_VALUE - 8);
         this.cancellation = cancellation;
     }
 
@@ -52,30 +49,12 @@ final class Run {
         return new Tensor(name, value.type(), value.shape(rows), data(value));
     }
 
-    ByteBuffer allocate(DataType type, int columns) throws ModelException {
-        return allocate((long) rows * columns * type.width());
+    ByteBuffer allocate(DataType type, int columns) {
+        return allocate(rows * columns * type.width());
     }
 
-    ByteBuffer allocate(long size) throws ModelException {
-        reserve(size);
-        return ByteBuffer.allocate((int) size).order(ByteOrder.LITTLE_ENDIAN);
-    }
-
-    double[] doubles(long count) throws ModelException {
-        reserve(count * Double.BYTES);
-        return new double[(int) count];
-    }
-
-    private void reserve(long size) throws ModelException {
-        bytes += size;
-        checkLimit(bytes);
-    }
-
-    void checkLimit(long total) throws ModelException {
-        if (total > maxBytes) {
-            throw new ModelException("the outputs and intermediate values of " + rows + " rows need at least " + total
-                    + " bytes, over the limit of " + maxBytes + " (--max-buffered)");
-        }
+    ByteBuffer allocate(int size) {
+        return ByteBuffer.allocate(size).order(ByteOrder.LITTLE_ENDIAN);
     }
 
     void checkCancellation() throws ModelException {

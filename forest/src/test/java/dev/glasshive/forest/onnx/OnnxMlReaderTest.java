@@ -28,6 +28,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -92,18 +93,71 @@ class OnnxMlReaderTest {
     }
 
     @Test
-    void theLimitCountsIntermediateValuesButNotOutputsThatAreNotAskedFor() throws ModelException {
+    void theLimitCountsOnlyTheOutputsThatAreAskedFor() throws ModelException {
         try (LoadedModel model = load(MlModels.classifier())) {
-            InferenceRequest scores = new InferenceRequest(List.of(ROWS), List.of("scores"));
-            InferenceRequest both = new InferenceRequest(List.of(ROWS), List.of("scores", "label"));
-            // The offset, the scale and the product each give a matrix.
-            long enough = 3L * ROWS.byteSize();
+            for (int rows : new int[] {3, 200_000}) {
+                Tensor x = floats("x", shape(rows, 2), new float[2 * rows]);
+                for (List<String> names : List.of(List.of("scores"), List.of("label"), List.of("scores", "label"))) {
+                    InferenceRequest request = new InferenceRequest(List.of(x), names);
+                    List<Tensor> outputs = model.run(request, Long.MAX_VALUE, new Cancellation());
+                    long enough = outputs.stream().mapToLong(Tensor::byteSize).sum();
 
-            assertThat(model.run(scores, enough, new Cancellation())).hasSize(1);
-            assertThatThrownBy(() -> model.run(scores, enough - 1, new Cancellation()))
-                    .hasMessageContaining("--max-buffered");
-            assertThatThrownBy(() -> model.run(both, enough, new Cancellation()))
-                    .hasMessageContaining("--max-buffered");
+                    assertThat(model.run(request, enough, new Cancellation())).isEqualTo(outputs);
+                    assertThatThrownBy(() -> model.run(request, enough - 1, new Cancellation()))
+                            .hasMessageContaining("--max-buffered");
+                }
+            }
+        }
+    }
+
+    @Test
+    void aBatchOfManyBlocksHasEachRowsAnswerInItsPlace() throws ModelException {
+        int rows = 200_001;
+        Random random = new Random(1);
+        float[] values = new float[2 * rows];
+        float[] doubled = new float[2 * rows];
+        float[] leaves = new float[rows];
+        String[] labels = new String[rows];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = random.nextInt(4);
+            doubled[i] = 2 * values[i];
+        }
+        for (int row = 0; row < rows; row++) {
+            leaves[row] = values[2 * row + 1] > 0.5f ? 12 : 11;
+            labels[row] = values[2 * row + 1] > values[2 * row] ? "right" : "left";
+        }
+        Tensor x = floats("x", shape(rows, 2), values);
+
+        try (LoadedModel linear = load(MlModels.classifier());
+                LoadedModel tree = load(MlModels.stump())) {
+            assertThat(run(linear, x, "scores", "label"))
+                    .containsExactly(floats("scores", shape(rows, 2), doubled), strings("label", labels));
+            assertThat(run(tree, x, "y")).containsExactly(floats("y", shape(rows, 1), leaves));
+        }
+    }
+
+    @Test
+    void linearModelsThatAreLargeTogetherRunHereOnlyIfAskedTo() throws ModelException {
+        int features = 224;
+        List<Float> ones = Collections.nCopies(features, 1f);
+        OnnxGraph graph = new OnnxGraph()
+                .input("x", FP32, ANY, features)
+                .node("ai.onnx.ml.LinearRegressor", "x", "y", "coefficients", ones)
+                .output("y", FP32, ANY, 1);
+        Path file = folder.resolve("model.onnx");
+        assertThat(OnnxMlReader.inspectIfSupported(graph.write(file))).isPresent();
+
+        graph.node("ai.onnx.ml.LinearRegressor", "y", "z", "coefficients", List.of(2f))
+                .output("z", FP32, ANY, 1)
+                .write(file);
+        float[] row = new float[features];
+        Arrays.fill(row, 1);
+
+        assertThat(OnnxMlReader.inspectIfSupported(file)).isEmpty();
+        assertThat(OnnxMlReader.inspect(file).memoryBytes()).isPositive();
+        try (LoadedModel model = OnnxMlReader.load(file)) {
+            assertThat(run(model, floats("x", shape(1, features), row), "z"))
+                    .containsExactly(floats("z", shape(1, 1), 2f * features));
         }
     }
 
@@ -128,7 +182,7 @@ class OnnxMlReaderTest {
                 .node("ai.onnx.ml.LinearRegressor", "x", "y", "coefficients", Collections.nCopies(features, 1f))
                 .output("y", FP32, ANY, 1)
                 .write(folder.resolve("wide.onnx"));
-        long expected = OnnxMlReader.inspectIfSupported(file).orElseThrow().memoryBytes();
+        long expected = OnnxMlReader.inspect(file).memoryBytes();
         Tensor rows = floats("x", shape(3, features), new float[3 * features]);
 
         try (LoadedModel model = OnnxMlReader.load(file)) {
@@ -142,7 +196,12 @@ class OnnxMlReaderTest {
 
     static Stream<Arguments> unsupported() {
         Tensor one = floats("one", shape(1), 1);
+        OnnxGraph wide = new OnnxGraph().input("x", FP32, ANY, 20_000);
+        for (int i = 0; i < 500; i++) {
+            wide.node("Exp", "x", "e" + i);
+        }
         return Stream.of(
+                arguments(withTree(wide, "x").output("y", FP32, ANY, 1), "for one row take more than"),
                 arguments(Models.times(2), "needs a graph with an ONNX-ML tree ensemble or linear model"),
                 arguments(MlModels.stump().node("Relu", "y", "z"), "'Relu'"),
                 arguments(MlModels.stump().node("custom.Identity", "y", "z"), "'custom'"),
