@@ -4,7 +4,8 @@
     forests.py FOLDER LIBRARY COUNT   random models of xgboost or lightgbm, from the seeds 0 to COUNT - 1
 
 Beside each model NAME.json, NAME.ubj or NAME.txt it writes NAME.answers. That is JSON with the recipe, rows, the
-library's outputs for them, and for a model that was trained on a data frame the same for a frame.
+library's outputs for them, and for a model that was trained on a data frame the same for a frame. If the
+file does not tell the categories, the frame is recorded as one that the server must refuse.
 """
 
 from __future__ import annotations
@@ -230,9 +231,7 @@ def write(recipe: Recipe, folder: Path, name: str, random: np.random.Generator) 
         "recipe": f"{recipe.objective} {sorted(recipe.options)} {recipe.parameters}",
         "matrix": {"inputs": tensors({"input-0": rows}), "outputs": tensors(predict(rows))},
     }
-    if "frame" in recipe.options and (
-        "categories" not in recipe.options or recipe.suffix == "txt" or RELEASE >= (3, 4)
-    ):
+    if "frame" in recipe.options:
         frame = as_frame(usual_rows(recipe.rows // 3, random), recipe)
         frame.loc[0, "age"] = np.nan
         if "categories" in recipe.options:
@@ -240,7 +239,10 @@ def write(recipe: Recipe, folder: Path, name: str, random: np.random.Generator) 
             cities = list(frame["city"])[:-1] + ["Atlantis" if recipe.suffix == "txt" else "Köln"]
             frame["city"] = pd.Categorical(cities)
         columns = {column: np.array(list(frame[column])) for column in reversed(NAMES)}
-        answers["frame"] = {"inputs": tensors(columns), "outputs": tensors(predict(frame))}
+        if "categories" not in recipe.options or recipe.suffix == "txt" or RELEASE >= (3, 4):
+            answers["frame"] = {"inputs": tensors(columns), "outputs": tensors(predict(frame))}
+        else:
+            answers["refused"] = {"inputs": tensors(columns), "outputs": []}
     file.with_suffix(".answers").write_text(json.dumps(answers, separators=(",", ":")) + "\n")
 
 

@@ -51,21 +51,40 @@ class ColumnsTest {
     }
 
     @Test
-    void areLeftOutWhereXgboostHasCutTheNamesWrongly() throws ModelException {
-        assertThat(columns(Forests.XGBOOST_3_2_CATEGORIES.bytes())).isEmpty();
-        assertThat(loader.warnings).singleElement().asString().contains("'city'", "3.4");
+    void haveUnknownCategoriesWhereXgboostHasCutTheNamesWrongly() throws ModelException {
+        assertThat(sizes(Forests.XGBOOST_3_2_CATEGORIES.bytes())).isEqualTo("0 0 ? 40");
+        assertThat(loader.warnings).singleElement().asString().contains("'city'", "ASCII", "3.4");
     }
 
-    /** The last column has the number of categories that each feature gets, or is empty if that is not certain. */
+    /** The third row is an old model that was saved again, and the fourth one that was trained on codes. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        2,1,4 | "float","int","c","c"   | 0 0 ? ?
+        3,0,5 | "q","q","q","c"         | 0 0 0 ?
+        3,4,2 | "float","float","c","c" | 0 0 ? ?
+        3,1,0 | "q","q","c","c"         | 0 0 0 0
+        2,1,4 | "float","int","i","int" | 0 0 0 0
+        """)
+    void haveUnknownCategoriesWhereXgboostMayHaveLostThem(String version, String types, String sizes)
+            throws ModelException {
+        String file = new String(Forests.XGBOOST_CLASSIFIER.bytes(), UTF_8)
+                .replace("\"feature_names\":[]", "\"feature_names\":[\"a\",\"b\",\"c\",\"d\"]")
+                .replace("\"feature_types\":[]", "\"feature_types\":[" + types + "]")
+                .replaceFirst("\"version\":\\[.*?]", "\"version\":[" + version + "]");
+
+        assertThat(sizes(file.getBytes(UTF_8))).isEqualTo(sizes);
+        assertThat(loader.warnings).hasSize(sizes.contains("?") ? 1 : 0);
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
         [0:1] -1:0:1 -1:2:0   | 1,2 | [[7,8],[7,8,9]] | 0 2 3
         none none [0.5:1]     | 1   | [[7]]           | 0 1 0
         -1:0:1 [0:1] [0:9]    | 0   | [[7,8],[7,8]]   | 2 2 0
-        [0:1] -1:0:1 [0:1]    | 1   | [[7,8],[7,8]]   |
+        [0:1] -1:0:1 [0:1]    | 1   | [[7,8],[7,8]]   | ? ? ?
         -1:0:50 -1:0:1 [0:1]  | 0,1 | [[7,8]]         | 0 2 0
-        -1:0:1 -1:0:1 [0:1]   | 0,1 | [[7,8]]         |
-        -1:0:50 [0:1] [0:1]   | 0   | [[7,8]]         |
+        -1:0:1 -1:0:1 [0:1]   | 0,1 | [[7,8]]         | ? ? 0
+        -1:0:50 [0:1] [0:1]   | 0   | [[7,8]]         | ? ? ?
         -1:0:50 [0:1] [0:1]   | 0   | null            | 0 0 0
         """)
     void getLightgbmsCategoriesOnlyIfTheyFitInOneWay(String infos, String declared, String lists, String sizes)
@@ -82,12 +101,8 @@ class ColumnsTest {
             pandas_categorical:%s
             """.formatted(infos, declared, lists);
 
-        String found = columns(file.getBytes(UTF_8)).stream()
-                .map(column -> String.valueOf(column.categories().size()))
-                .collect(Collectors.joining(" "));
-
-        assertThat(found).isEqualTo(sizes == null ? "" : sizes);
-        assertThat(loader.warnings).hasSize(sizes == null ? 1 : 0);
+        assertThat(sizes(file.getBytes(UTF_8))).isEqualTo(sizes);
+        assertThat(loader.warnings).hasSize(sizes.contains("?") ? 1 : 0);
     }
 
     @Test
@@ -97,6 +112,15 @@ class ColumnsTest {
                 LoadedModel second = loader.load(file)) {
             assertThat(second.signature()).isSameAs(first.signature());
         }
+    }
+
+    /** The number of each column's categories, or ? if they are unknown. */
+    private String sizes(byte[] file) throws ModelException {
+        return columns(file).stream()
+                .map(column -> column.hasUnknownCategories()
+                        ? "?"
+                        : String.valueOf(column.categories().size()))
+                .collect(Collectors.joining(" "));
     }
 
     private List<Column> columns(byte[] file) throws ModelException {

@@ -7,8 +7,10 @@ import java.util.List;
  *
  * @param categories empty for a column of numbers. Otherwise the categories as the training data had them, which are
  *     strings, longs, doubles or booleans; the matrix holds a category's position in this list
+ * @param whyCategoriesUnknown usually empty. If the matrix may hold codes of categories that the model's file does not
+ *     tell, a sentence for the user with the cause and its remedy. The model then takes only a whole matrix
  */
-public record Column(String name, List<?> categories) {
+public record Column(String name, List<?> categories, String whyCategoriesUnknown) {
     /**
      * Copies the list.
      *
@@ -25,5 +27,15 @@ public record Column(String name, List<?> categories) {
                         "the categories of '" + name + "' must be strings, longs, doubles or booleans");
             }
         }
+    }
+
+    /** A column of numbers, or one whose categories are known. */
+    public Column(String name, List<?> categories) {
+        this(name, categories, "");
+    }
+
+    /** Whether the column's values cannot be turned into the codes that the matrix holds. */
+    public boolean hasUnknownCategories() {
+        return !whyCategoriesUnknown.isEmpty();
     }
 }

@@ -49,6 +49,8 @@ class ConversionTest {
             new Column("net_pay", List.of()),
             new Column("city", List.of("Oslo", "Köln", "")),
             new Column("plan", List.of(30L, 0.5, true)));
+    private static final List<Column> CODES =
+            List.of(new Column("a", List.of()), new Column("tier", List.of(), "Lost"));
     private static final List<Tensor> FRAME = List.of(
             longs("plan", shape(2, 1), 1, 30), strings("city", "Köln", "Rome"), longs("net_pay", shape(2), 7, 8));
     private static final Tensor MATRIX = floats("y", shape(2, 3), 7, 1, 2, 8, Float.NaN, 0);
@@ -74,6 +76,7 @@ class ConversionTest {
                 .withFile("triton/config.pbtxt", "max_batch_size: 2")
                 .with("frame", frame)
                 .with("pair", echo(FP32, ANY, 2))
+                .with("codes", echo(FP32, ANY, 2))
                 .with("pd", echo(FP32, ANY, 2))
                 .withFile("pd/model-settings.json", json("{'name':'pd','parameters':{'content_type':'pd'}}"))
                 .with("limited/1", echo(FP32, ANY, 1))
@@ -87,7 +90,9 @@ class ConversionTest {
                 new ColumnsRuntime(
                         server.runtime,
                         repository,
-                        Map.of("triton", COLUMNS, "table", COLUMNS, "strict", COLUMNS, "merging", COLUMNS)),
+                        Map.of(
+                                "codes", CODES, "triton", COLUMNS, "table", COLUMNS, "strict", COLUMNS, "merging",
+                                COLUMNS)),
                 server.timers);
     }
 
@@ -118,6 +123,7 @@ class ConversionTest {
             texts   |    | x BYTES [3,1] ['aGk=','aGk','a!k='] base64          | [3] ['hi','aGk','a!k=']
             texts   |    | x BYTES [1] ['aGk='] base64                         | [1] ['aGk=']
             triton  |    | plan INT8 [1] [30]; city BYTES [1] ['Köln']; net_pay INT8 [1] [7] | [1,3] [7.0,1.0,0.0]
+            codes   | pd | any INT64 [1,2] [5,1]                               | [1,2] [5.0,1.0]
             table   |    | any INT64 [3] [5,1,2]                               | [1,3] [5.0,1.0,2.0]
             table   |    | plan FP64 [2] [0.5,31]; city BYTES [2] ['',null]; net~pay INT64 [2] [null,1] | [2,3] ['NaN',2.0,1.0,1.0,'NaN','NaN']
             table   | pd | plan BOOL [1] [true]; city FP64 [1] [null]; net_pay BYTES [1] [null]         | [1,3] ['NaN','NaN',2.0]
@@ -161,6 +167,9 @@ class ConversionTest {
             table   |    | REST; city BYTES [2] ['a','b']   | input 'city': its length is 2, and that of 'net_pay' is 1
             table   |    | REST; city BYTES [1,2] ['a','b'] | input 'city': expected shape [N] or [N, 1] for a column
             table   |    | REST; city INT64 [1] [1]         | input 'city': the value at index 0 is 1, and the column's categories are strings
+            codes   |    | a FP32 [1] [1]; tier INT8 [1] [1] | categories of the column 'tier', so send one matrix with each category's code instead of columns. Lost
+            codes   | pd | tier INT8 [1] [1]; a FP32 [1] [1] | does not tell the categories of the column 'tier'
+            codes   | pd | a FP32 [1] [1]; tier BYTES [1] ['b'] | does not tell the categories of the column 'tier'
             strict  | pd | REST; city BYTES [1] ['Oslo']    | the model has no input 'net_pay'; its inputs are 'x'
             table   |    | city BYTES [1] ['']; net_pay INT8 [1] [1]; plan BYTES [1] ['30']       | 'plan': the value at index 0 is the string '30', and the column's categories are numbers
             table   |    | city BYTES [2] ['','']; net_pay BYTES [2] [null,'7']; plan INT8 [2] [1,1] | 'net_pay': the value at index 1 is the string '7', which FP32 cannot hold
@@ -261,6 +270,12 @@ class ConversionTest {
                         .getInputs(0)
                         .getParametersMap())
                 .isEqualTo(Map.of("columns", text(columns), "categories", text(categories)));
+        assertThat(server.rest
+                        .get("/v2/models/codes")
+                        .json()
+                        .at("/inputs/0/parameters/categories")
+                        .asText())
+                .isEqualTo(json("{'tier':null}"));
         assertThat(server.rest.get("/v2/models/pair").text()).doesNotContain("parameters");
     }
 

@@ -18,8 +18,9 @@ import java.util.Optional;
  * @param recipe how the model was trained
  * @param matrix rows with NaN, infinities, bad categories and values on thresholds, as one input
  * @param frame rows as one input for each column, with categories by name, if the file has those names
+ * @param refused the same rows, with no outputs, if the file does not have them
  */
-public record LibraryAnswers(String recipe, Exchange matrix, Optional<Exchange> frame) {
+public record LibraryAnswers(String recipe, Exchange matrix, Optional<Exchange> frame, Optional<Exchange> refused) {
     private static final JsonMapper JSON = JsonMapper.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
             .build();
@@ -56,7 +57,8 @@ public record LibraryAnswers(String recipe, Exchange matrix, Optional<Exchange> 
             return new LibraryAnswers(
                     answers.path("recipe").asText(),
                     exchange(answers.path("matrix")),
-                    answers.optional("frame").map(LibraryAnswers::exchange));
+                    answers.optional("frame").map(LibraryAnswers::exchange),
+                    answers.optional("refused").map(LibraryAnswers::exchange));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -41,7 +41,7 @@ public record ModelMetadata(String name, List<String> versions, String platform,
         Map<String, String> parameters = new LinkedHashMap<>();
         List<Column> columns = signature.columns();
         List<Column> categorical = columns.stream()
-                .filter(column -> !column.categories().isEmpty())
+                .filter(column -> !column.categories().isEmpty() || column.hasUnknownCategories())
                 .toList();
         if (!columns.isEmpty()) {
             putUnlessLong(
@@ -52,7 +52,11 @@ public record ModelMetadata(String name, List<String> versions, String platform,
         if (!categorical.isEmpty()) {
             putUnlessLong(parameters, "categories", Json.object(json -> {
                 for (Column column : categorical) {
-                    Json.field(json, column.name(), Json.array(column.categories()));
+                    if (column.hasUnknownCategories()) {
+                        json.writeNullField(column.name());
+                    } else {
+                        Json.field(json, column.name(), Json.array(column.categories()));
+                    }
                 }
             }));
         }

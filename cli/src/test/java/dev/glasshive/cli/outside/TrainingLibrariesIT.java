@@ -62,6 +62,12 @@ class TrainingLibrariesIT {
             for (Path file : files) {
                 String model = file.getFileName().toString().replace(".answers", "");
                 LibraryAnswers answers = LibraryAnswers.parse(Files.readAllBytes(file));
+                answers.refused()
+                        .map(frame -> send(server.rest(), model, frame))
+                        .ifPresent(reply -> {
+                            assertThat(reply.status()).as(model).isEqualTo(400);
+                            assertThat(reply.text()).contains("does not tell the categories of the column 'city'");
+                        });
                 for (Exchange expected : Stream.concat(Stream.of(answers.matrix()), answers.frame().stream())
                         .toList()) {
                     Rest.Reply reply = send(server.rest(), model, expected);

@@ -78,8 +78,11 @@ class WireFormatTest {
     @ParameterizedTest
     @EnumSource(InputRules.class)
     void aContractArrivesWithItsColumnsAndRules(InputRules rules) throws IOException {
-        ContractDescriptor sent =
-                describe(rules, new Column("a", List.of()), new Column("b", List.of("", "ü", 0L, 0.0, 2.5, false)));
+        ContractDescriptor sent = describe(
+                rules,
+                new Column("a", List.of()),
+                new Column("c", List.of(), "Lost"),
+                new Column("b", List.of("", "ü", 0L, 0.0, 2.5, false)));
 
         ContractDescriptor read =
                 ContractDescriptor.of(Description.parseFrom(sent.description().toByteArray()));

@@ -22,6 +22,7 @@ final class ColumnMatching {
     /** Returns the inputs in the order of the model's columns, each of which must be there once. */
     static List<RequestInput> byName(Contract contract, List<RequestInput> inputs) {
         List<Column> columns = contract.signature().columns();
+        checkCategoriesKnown(columns);
         @Nullable RequestInput[] ordered = new RequestInput[columns.size()];
         List<String> unknown = new ArrayList<>();
         for (RequestInput input : inputs) {
@@ -82,6 +83,18 @@ final class ColumnMatching {
             }
         }
         return new long[] {first.shape()[0], columns.size()};
+    }
+
+    /** A category that is a number would otherwise be taken for a code, and get another category's answer. */
+    private static void checkCategoriesKnown(List<Column> columns) {
+        for (Column column : columns) {
+            if (column.hasUnknownCategories()) {
+                throw Refusal.invalid("the model's file does not tell the categories of the column "
+                        + Text.quote(column.name())
+                        + ", so send one matrix with each category's code instead of columns. "
+                        + column.whyCategoriesUnknown());
+            }
+        }
     }
 
     private static Refusal givenTwice(String column) {

@@ -1,8 +1,10 @@
 package dev.glasshive.forest.boosted;
 
+import dev.glasshive.forest.document.Quote;
 import dev.glasshive.forest.engine.ForestBuilder;
 import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.ModelContext;
 import java.util.List;
 
 /**
@@ -24,4 +26,14 @@ public record Ensemble(
         List<Double> baseMargins,
         Link link,
         boolean multiclass,
-        List<Output> outputs) {}
+        List<Output> outputs) {
+    /** Gives one warning, however many columns have unknown categories. */
+    public void warnOfUnknownCategories(ModelContext context) {
+        columns.stream()
+                .filter(Column::hasUnknownCategories)
+                .findFirst()
+                .ifPresent(column -> context.warn("the file does not tell the categories of " + Quote.of(column.name())
+                        + ", so the model takes only a matrix, with each category's code. "
+                        + column.whyCategoriesUnknown()));
+    }
+}

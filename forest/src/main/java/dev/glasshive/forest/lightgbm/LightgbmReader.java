@@ -21,7 +21,6 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -76,15 +75,17 @@ public final class LightgbmReader {
         }
         readTrailer();
         Objective link = averages ? objective.averagedOver(trees / scores) : objective;
-        return new Ensemble(
+        Ensemble ensemble = new Ensemble(
                 forest,
                 DataType.FP64,
-                columns(context),
+                columns(),
                 Float.NaN,
                 Collections.nCopies(scores, 0.0),
                 link,
                 scores > 1,
                 List.of(new Output(Output.PREDICT, DataType.FP64, link, Output.Form.SCORES)));
+        ensemble.warnOfUnknownCategories(context);
+        return ensemble;
     }
 
     /** Moves to the next line, and returns false if that ends the header or a tree. */
@@ -166,17 +167,11 @@ public final class LightgbmReader {
         return value instanceof String || value instanceof Number || value instanceof Boolean;
     }
 
-    private List<Column> columns(ModelContext context) {
-        if (IntStream.range(0, names.length).allMatch(i -> names[i].equals("Column_" + i))
+    private List<Column> columns() {
+        if ((categories.isEmpty() && IntStream.range(0, names.length).allMatch(i -> names[i].equals("Column_" + i)))
                 || Arrays.stream(names).distinct().count() < names.length) {
             return List.of();
         }
-        Optional<List<Column>> columns = PandasCategories.columns(names, infos, categorical, categories);
-        if (columns.isEmpty()) {
-            context.warn("the file does not show which columns the lists in pandas_categorical belong to, so the model"
-                    + " takes only a matrix, with each category's code; to send columns by name, train it with the"
-                    + " columns of type category, and no others, as categorical_feature");
-        }
-        return columns.orElse(List.of());
+        return PandasCategories.columns(names, infos, categorical, categories);
     }
 }

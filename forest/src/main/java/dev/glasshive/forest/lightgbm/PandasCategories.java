@@ -4,7 +4,6 @@ import dev.glasshive.inference.Column;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +16,10 @@ final class PandasCategories {
     /** The most pairs of feature and list that are tried. */
     private static final long MAX_PAIRS = 1 << 20;
 
+    private static final String UNMATCHED =
+            "LightGBM does not save which columns the lists in pandas_categorical belong"
+                    + " to; to send columns, train the model with the columns of type category, and no others, as categorical_feature";
+
     private static final Match SEVERAL = new Match(-1, null);
 
     /** The feature of one list, and the match of the lists before it. */
@@ -25,12 +28,12 @@ final class PandasCategories {
     private PandasCategories() {}
 
     /**
-     * Returns empty if there is no match, or more than one.
+     * If there is no match, or more than one, the columns that may have a list get unknown categories.
      *
      * @param infos each feature's entry in {@code feature_infos}
      * @param declared the features that the parameter {@code categorical_feature} names
      */
-    static Optional<List<Column>> columns(String[] names, String[] infos, BitSet declared, List<List<?>> lists) {
+    static List<Column> columns(String[] names, String[] infos, BitSet declared, List<List<?>> lists) {
         BitSet categorical = (BitSet) declared.clone();
         for (int i = 0; i < infos.length; i++) {
             if (!infos[i].equals("none")) {
@@ -38,17 +41,30 @@ final class PandasCategories {
             }
         }
         Match match = match(infos, categorical, lists);
-        if (match == null || match.feature < 0) {
-            return Optional.empty();
-        }
+        boolean matched = match != null && match.feature >= 0;
+        BitSet unknown = matched ? new BitSet() : candidates(infos, categorical, lists);
         List<Column> columns = new ArrayList<>();
-        for (String name : names) {
-            columns.add(new Column(name, List.of()));
+        for (int i = 0; i < names.length; i++) {
+            columns.add(new Column(names[i], List.of(), unknown.get(i) ? UNMATCHED : ""));
         }
-        for (int list = lists.size() - 1; list >= 0 && match != null; list--, match = match.earlier) {
+        for (int list = lists.size() - 1; matched && list >= 0 && match != null; list--, match = match.earlier) {
             columns.set(match.feature, new Column(names[match.feature], lists.get(list)));
         }
-        return Optional.of(columns);
+        return columns;
+    }
+
+    /** The features to which a list may belong. There is at least one, so that no list is ignored. */
+    private static BitSet candidates(String[] infos, BitSet categorical, List<List<?>> lists) {
+        int longest = lists.stream().mapToInt(List::size).max().orElse(0);
+        boolean someAreOrdered = categorical.cardinality() < lists.size();
+        BitSet candidates = new BitSet();
+        for (int i = 0; i < infos.length; i++) {
+            candidates.set(i, (someAreOrdered || categorical.get(i)) && highestCode(infos[i]) < longest);
+        }
+        if (candidates.isEmpty()) {
+            candidates.set(0, infos.length);
+        }
+        return candidates;
     }
 
     private static @Nullable Match match(String[] infos, BitSet categorical, List<List<?>> lists) {

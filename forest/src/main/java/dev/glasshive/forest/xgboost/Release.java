@@ -21,6 +21,10 @@ record Release(int major, int minor, int patch) {
         return isAtLeast(3, 4, 0);
     }
 
+    boolean savesCategories() {
+        return isAtLeast(3, 1, 0);
+    }
+
     /** Earlier releases count a name's characters where they should count its bytes, and so cut the names wrongly. */
     boolean savesCategoriesBeyondAscii() {
         return isAtLeast(3, 4, 0);

@@ -9,7 +9,6 @@ import dev.glasshive.forest.document.Ubjson;
 import dev.glasshive.forest.engine.CycleException;
 import dev.glasshive.forest.engine.ForestBuilder;
 import dev.glasshive.forest.engine.Precision;
-import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
@@ -97,29 +96,17 @@ public final class XgboostReader {
         booster.addTo(forest, used);
 
         boolean logit = objective.equals("binary:logitraw") && release.hasLogitrawBaseProbability();
-        return new Ensemble(
+        Ensemble ensemble = new Ensemble(
                 forest,
                 DataType.FP32,
-                columns(features, context),
+                FeatureColumns.read(learner, booster.model, features, release, budget),
                 estimator.missing(),
                 baseMargins(parameters, logit ? FloatLink.SIGMOID : link, scores),
                 link,
                 classes > 1,
                 estimator.outputs(objective, link, classes, scores, release));
-    }
-
-    private List<Column> columns(int features, ModelContext context) throws ModelException {
-        List<Column> columns = FeatureColumns.read(learner, booster.model, features, budget);
-        for (Column column : release.savesCategoriesBeyondAscii() ? List.<Column>of() : columns) {
-            if (column.categories().stream()
-                    .anyMatch(name -> name.toString().chars().anyMatch(c -> c > Byte.MAX_VALUE))) {
-                context.warn("the categories of " + Quote.of(column.name()) + " are not all ASCII, which XGBoost saves"
-                        + " wrongly before 3.4, so the model takes only a matrix, with each category's code; to send"
-                        + " columns by name, train it with 3.4 or later");
-                return List.of();
-            }
-        }
-        return columns;
+        ensemble.warnOfUnknownCategories(context);
+        return ensemble;
     }
 
     /** The base score is one number, or from 3.1 a list in brackets. */

@@ -142,7 +142,9 @@ public final class Wire {
     }
 
     public static Headers.Column write(Column column) {
-        Headers.Column.Builder wire = Headers.Column.newBuilder().setName(column.name());
+        Headers.Column.Builder wire = Headers.Column.newBuilder()
+                .setName(column.name())
+                .setWhyCategoriesUnknown(column.whyCategoriesUnknown());
         for (Object category : column.categories()) {
             Headers.Column.Category.Builder value = Headers.Column.Category.newBuilder();
             if (category instanceof Long integer) {
@@ -162,7 +164,8 @@ public final class Wire {
     public static Column read(Headers.Column wire) {
         return new Column(
                 wire.getName(),
-                wire.getCategoriesList().stream().map(Wire::valueOf).toList());
+                wire.getCategoriesList().stream().map(Wire::valueOf).toList(),
+                wire.getWhyCategoriesUnknown());
     }
 
     private static Object valueOf(Headers.Column.Category category) {

@@ -21,7 +21,10 @@ class WireTest {
         Signature signature = new Signature(
                 List.of(new TensorSpec("x", DataType.FP32, List.of(-1L, 2L), false, List.of())),
                 List.of(new TensorSpec("y", DataType.FP32, null, true, List.of())),
-                List.of(new Column("a", List.of()), new Column("b", List.of("", "1", 1L, 1.0, true))));
+                List.of(
+                        new Column("a", List.of()),
+                        new Column("c", List.of(), "Lost"),
+                        new Column("b", List.of("", "1", 1L, 1.0, true))));
         ModelFacts facts = new ModelFacts(signature, Map.of(), Optional.empty(), new FileStamp("s"), 1);
 
         LoadReply reply = LoadReply.parseFrom(Wire.replyOf(facts).build().toByteArray());
