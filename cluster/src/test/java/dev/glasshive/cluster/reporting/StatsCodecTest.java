@@ -78,9 +78,14 @@ class StatsCodecTest {
                 .addWorkers(4)
                 .setMemoryBytes(5)
                 .setBatching("off")
-                .setBatchingOff("why");
+                .setBatchingOff("why")
+                .setRuntime("forest");
 
         assertThat(codec.encode("one", codec.decode(message.build()))).isEqualTo(message.build());
+
+        // The first release names no runtime.
+        message.getReplicasBuilder(0).clearRuntime();
+        assertThat(codec.decode(message.build()).replicas().get(0).runtime()).isEqualTo("onnx");
     }
 
     @Test
