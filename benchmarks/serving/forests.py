@@ -35,7 +35,7 @@ def load_all(server: Server, count: int, body: bytes) -> None:
 
 
 def mlserver(repository: Path) -> AbstractContextManager[Server]:
-    """Without worker processes and with one thread for XGBoost, which is its fastest on two cores."""
+    """Without worker processes and with one thread for XGBoost, since it shares two cores with wrk."""
     settings = {"host": "127.0.0.1", "grpc_port": servers.free_port(), "metrics_endpoint": None}
     (repository / "settings.json").write_text(json.dumps(settings | {"parallel_workers": 0, "debug": False}))
     command = ["sh", "-c", 'MLSERVER_HTTP_PORT=$1 exec mlserver start "$0" 2>/dev/null', repository]
