@@ -69,7 +69,9 @@ class ForestMemoryIT {
                 line("right_child", LEAVES - 1, node -> node == LEAVES - 2 ? ~(node + 1) : node + 1),
                 line("leaf_value", LEAVES, leaf -> leaf),
                 "",
-                "end of trees\n");
+                "end of trees",
+                "",
+                "pandas_categorical:null\n");
     }
 
     private static String line(String key, int count, IntUnaryOperator value) {

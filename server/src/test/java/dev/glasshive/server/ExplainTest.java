@@ -214,7 +214,8 @@ class ExplainTest extends ServerTestBase {
     void invalidRequestsAndRuntimeErrorsWithTheirLastError() {
         server.with("m", Models.lookup()).start();
 
-        IntStream.range(0, 3).forEach(i -> server.rest.infer("m", row(i)));
+        // A fraction cannot be converted to the model's integers.
+        IntStream.range(0, 3).forEach(i -> server.rest.infer("m", row(i + 0.5)));
         server.rest.infer("m", WorkersTestBase.longs(7));
 
         assertThat(causes("m")).containsExactly("invalid_requests", "runtime_errors");
@@ -253,9 +254,8 @@ class ExplainTest extends ServerTestBase {
 
         JsonNode report = server.report("m");
         assertThat(String.join(" ", fields(report)))
-                .isEqualTo(
-                        "name state named workers memory_bytes placement batching requests stage_seconds slowest_stage "
-                                + "verdict summary causes recent versions history");
+                .isEqualTo("name state runtime named workers memory_bytes placement batching requests stage_seconds "
+                        + "slowest_stage verdict summary causes recent versions history");
         assertThat(fields(report.at("/causes/0"))).containsExactly("cause", "summary", "evidence", "advice");
         assertThat(fields(report.at("/recent/failed_requests/0"))).containsExactly("time", "id", "outcome", "error");
     }
