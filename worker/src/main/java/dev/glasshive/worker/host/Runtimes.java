@@ -23,8 +23,11 @@ public final class Runtimes {
     /** The name of the runtime for tree ensembles and linear models. */
     public static final String FOREST = "forest";
 
+    /** The name of the runtime whose workers are the user's Python. */
+    public static final String PYTHON = "python";
+
     /** What {@code runtime} in a model's settings may be. */
-    public static final List<String> NAMES = List.of(FOREST, ONNX);
+    public static final List<String> NAMES = List.of(FOREST, ONNX, PYTHON);
 
     private final SortedMap<String, ModelRuntime> byName;
 
