@@ -2,6 +2,7 @@ package dev.glasshive.core.config;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
 import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
@@ -17,6 +18,7 @@ import java.util.stream.Stream;
  * The settings in {@code model.yaml}, which apply to all versions of one model.
  *
  * @param runtime replaces the choice of a runtime by the model's file
+ * @param python the absolute path of the interpreter that replaces the one of {@code --python}
  * @param strictInputs whether a request must have the model's own datatypes, shapes and names
  * @param timeout replaces the server's request timeout
  * @param memory replaces the estimate of a replica's size
@@ -26,6 +28,7 @@ import java.util.stream.Stream;
 public record ModelSettings(
         String type,
         Optional<String> runtime,
+        Optional<Path> python,
         boolean strictInputs,
         Batching batching,
         int maxBatchRows,
@@ -41,10 +44,12 @@ public record ModelSettings(
     public static final ModelSettings DEFAULTS = defaults(false);
 
     private static final ModelSettings FOREST_DEFAULTS = DEFAULTS.withType(Runtimes.FOREST);
+    private static final ModelSettings PYTHON_DEFAULTS = DEFAULTS.withType(Runtimes.PYTHON);
     private static final Pattern PINNED = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
     private static final List<String> KEYS = List.of(
             "type",
             "runtime",
+            "python",
             "inputs",
             "batching",
             "max_batch_rows",
@@ -80,13 +85,26 @@ public record ModelSettings(
 
     /** The settings of a model that has no settings file. Its {@code type} is the name of its file's runtime. */
     public static ModelSettings defaultsFor(String runtime) {
-        return runtime.equals(Runtimes.FOREST) ? FOREST_DEFAULTS : DEFAULTS;
+        return switch (runtime) {
+            case Runtimes.FOREST -> FOREST_DEFAULTS;
+            case Runtimes.PYTHON -> PYTHON_DEFAULTS;
+            default -> DEFAULTS;
+        };
     }
 
     public ModelSettings withType(String word) {
+        return with(word, python);
+    }
+
+    public ModelSettings withPython(Optional<Path> interpreter) {
+        return with(type, interpreter);
+    }
+
+    private ModelSettings with(String word, Optional<Path> interpreter) {
         return new ModelSettings(
                 word,
                 runtime,
+                interpreter,
                 strictInputs,
                 batching,
                 maxBatchRows,
@@ -107,6 +125,7 @@ public record ModelSettings(
         return new ModelSettings(
                 file.get("type", ModelSettings::type).orElse(type),
                 file.get("runtime", ModelSettings::runtime).or(() -> runtime),
+                file.get("python", text -> pathIn(folder, text)).or(() -> python),
                 file.get("inputs", ModelSettings::isStrict).orElse(strictInputs),
                 file.get("batching", ModelSettings::batching).orElse(batching),
                 file.get("max_batch_rows", ModelSettings::count).orElse(maxBatchRows),
@@ -141,6 +160,14 @@ public record ModelSettings(
         return defaults(YamlMapping.mentions(folder, "model", PINNED));
     }
 
+    /** Reads a path of a settings file in {@code folder}. Links stay, since a virtual environment's Python is one. */
+    public static Path pathIn(Path folder, String text) {
+        if (text.isBlank() || !Text.printable(text).equals(text)) {
+            throw Values.expected("a path", text);
+        }
+        return folder.resolve(text).toAbsolutePath().normalize();
+    }
+
     private static ModelSettings defaults(boolean pinned) {
         return of(Batching.AUTO, 64, Duration.ZERO, 1024, pinned, ImportedSettings.NOTHING);
     }
@@ -155,6 +182,7 @@ public record ModelSettings(
             ImportedSettings imported) {
         return new ModelSettings(
                 "onnx",
+                Optional.empty(),
                 Optional.empty(),
                 false,
                 batching,

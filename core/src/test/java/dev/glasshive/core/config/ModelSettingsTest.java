@@ -30,6 +30,7 @@ class ModelSettingsTest {
         ModelSettings settings = read("""
                 type: fraud
                 runtime: onnx
+                python: ./env/bin/python
                 inputs: strict
                 batching: on
                 max_batch_rows: 8
@@ -46,6 +47,7 @@ class ModelSettingsTest {
                 .isEqualTo(new ModelSettings(
                         "fraud",
                         Optional.of("onnx"),
+                        Optional.of(folder.resolve("env/bin/python")),
                         true,
                         ModelSettings.Batching.ON,
                         8,
@@ -94,6 +96,7 @@ class ModelSettingsTest {
             max_queue:8                | a space after the colon
             max_queue: [1]             | a single value
             batching: sometimes        | auto, on or off
+            python: ''                 | python: expected a path
             memory: much               | a size such as
             type: [a                   | not valid YAML
             type: a\\n---\\ntimeout: 1s | line 2
