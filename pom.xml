@@ -24,6 +24,7 @@
     <module>testing</module>
     <module>onnx</module>
     <module>forest</module>
+    <module>python</module>
     <module>rpc</module>
     <module>scheduler</module>
     <module>common</module>

@@ -25,6 +25,11 @@
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-python</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.glasshive</groupId>
       <artifactId>glasshive-onnx</artifactId>
       <version>${project.version}</version>
     </dependency>

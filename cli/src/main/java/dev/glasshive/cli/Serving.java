@@ -8,6 +8,7 @@ import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.forest.ForestRuntime;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.onnx.OnnxModelRuntime;
+import dev.glasshive.python.PythonRuntime;
 import dev.glasshive.server.GlasshiveServer;
 import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
@@ -38,7 +39,10 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
 
     /** Every runtime that a model can have, under the name that {@link ModelFileType} gives it. */
     static Runtimes runtimes() {
-        return Runtimes.of(Map.of(Runtimes.ONNX, new OnnxModelRuntime(), Runtimes.FOREST, new ForestRuntime()));
+        return Runtimes.of(Map.of(
+                Runtimes.ONNX, new OnnxModelRuntime(),
+                Runtimes.FOREST, new ForestRuntime(),
+                Runtimes.PYTHON, new PythonRuntime()));
     }
 
     String restUrl() {

@@ -32,6 +32,7 @@ class ArchitectureTest {
         "dev.glasshive.metrics.prometheus, dev.glasshive.metrics io.prometheus..",
         "dev.glasshive.forest.engine, dev.glasshive.inference javax.management..",
         "dev.glasshive.forest.., dev.glasshive.inference javax.management.. com.fasterxml.jackson.core.. com.google.protobuf..",
+        "dev.glasshive.python, dev.glasshive.inference",
         "dev.glasshive.onnx.., dev.glasshive.inference ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
     })
     void aLibraryUsesOnlyTheJdkAndWhatIsListed(String library, String allowed) {
@@ -57,7 +58,11 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
-                        "dev.glasshive.forest..", "dev.glasshive.onnx..", "ai.onnxruntime..", "dev.glasshive.cli..")
+                        "dev.glasshive.forest..",
+                        "dev.glasshive.onnx..",
+                        "dev.glasshive.python..",
+                        "ai.onnxruntime..",
+                        "dev.glasshive.cli..")
                 .check(CODE);
     }
 

@@ -1,5 +1,6 @@
 package dev.glasshive.inference;
 
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +19,21 @@ public interface ModelRuntime {
     /** Whether no model and no input can crash or hang a process. Such models run in the server, and never in a worker. */
     default boolean runsInServer() {
         return false;
+    }
+
+    /** Whether its models are code that only an interpreter of the user's can run, in a {@link #workerCommand}. */
+    default boolean needsInterpreter() {
+        return false;
+    }
+
+    /**
+     * Prepares the start of a worker process that is no JVM. Empty unless the runtime {@link #needsInterpreter}.
+     *
+     * @param folder the worker's own folder, which holds its sockets and whatever this method unpacks
+     * @param maxBuffered the most bytes that one run's outputs may take
+     */
+    default Optional<ProcessBuilder> workerCommand(Path interpreter, Path folder, long maxBuffered) throws IOException {
+        return Optional.empty();
     }
 
     /** What it records for each model, through {@link ModelContext#record}. */
