@@ -52,8 +52,7 @@ class CheckIT {
 
         Files.writeString(repository.resolve("churn.pkl"), "");
         assertThat(Glasshive.outputOf(1, "check", repository, "--workers", "0"))
-                .contains(
-                        "[1/1] churn version 1: unsupported\n    churn.pkl is not served", "skl2onnx", "1 unsupported");
+                .contains("[1/1] churn version 1: unsupported", "churn.pkl", "--python", "1 unsupported");
     }
 
     @Test

@@ -113,7 +113,7 @@ class ForestRepositoryTest extends ServerTestBase {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            models.MyBooster                | model.json | No Python runs here
+            models.MyBooster                | model.json | Only ONNX files and the implementations
             mlserver_lightgbm.LightGBMModel | .          | a folder with no model.bst
             mlserver_xgboost.XGBoostModel   | gone.json  | does not exist
             """)

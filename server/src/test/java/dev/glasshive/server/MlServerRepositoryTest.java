@@ -54,7 +54,7 @@ class MlServerRepositoryTest extends ServerTestBase {
             delimiter = '|',
             quoteCharacter = '`',
             value = {
-                "'implementation':'mlserver_sklearn.SKLearnModel','parameters':{'uri':'model.joblib'}|skl2onnx",
+                "'implementation':'mlserver_mlflow.MLflowRuntime','parameters':{'uri':'model.pkl'}|MLflowRuntime",
                 "'parameters':{'uri':'s3://bucket/model.onnx'}|nothing is downloaded",
                 "'parameters':{'uri':'gone.onnx'}|does not exist",
                 "'implementation':'models.WithPreprocessing'|name it in parameters.uri",

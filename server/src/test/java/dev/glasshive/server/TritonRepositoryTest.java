@@ -182,11 +182,11 @@ class TritonRepositoryTest extends ServerTestBase {
         Models.times(2).write(repository.resolve("needy/1/model.onnx"));
         server.withFile("fixed/config.pbtxt", "max_batch_size: 8")
                 .withFile("needy/config.pbtxt", "input { name: 'x' optional: true }")
-                .withFile("script/1/model.py", "")
+                .withFile("script/1/model.pt", "")
                 .start();
         assertRefused(server.rest.infer("fixed", row(1)), 503, "set max_batch_size to 0");
         assertRefused(server.rest.infer("needy", row(1)), 503, "remove optional");
-        assertRefused(server.rest.infer("script", row(1)), 503, "only ONNX, XGBoost and LightGBM files");
+        assertRefused(server.rest.infer("script", row(1)), 503, "no runtime here reads this format");
     }
 
     @Test

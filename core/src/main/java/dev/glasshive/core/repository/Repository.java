@@ -116,7 +116,9 @@ public final class Repository {
         });
         addDeclared(results, declared, dataFiles);
         // With a model-settings.json of its own, the top folder is one model's, and so are the files in it.
-        if (!strays.isEmpty() && declared.stream().map(Path::getParent).noneMatch(root::equals)) {
+        if (declared.stream().map(Path::getParent).anyMatch(root::equals)) {
+            results.removeIf(found -> found.entries().stream().allMatch(RepositoryLayout::needsPython));
+        } else if (!strays.isEmpty()) {
             Set<String> names = results.stream().map(ScanResult::name).collect(Collectors.toSet());
             strays.forEach(file -> unserved.atTop(file, names::contains));
         }

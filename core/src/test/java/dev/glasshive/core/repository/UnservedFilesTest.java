@@ -44,8 +44,8 @@ class UnservedFilesTest {
     /** The first file is the one that is reported. */
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            m.pkl                                                  | m 1 | save_model
-            m.v2.joblib.gz other.onnx                              | m.v2 1 | skl2onnx
+            m.pickle                                               | m 1 | NAME.pkl
+            m.v2.joblib.gz other.onnx                              | m.v2 1 | --python
             m.PT                                                   | m 1 | torch.onnx.export
             m.h5                                                   | m 1 | tf2onnx
             m.cbm                                                  | m 1 | CatBoost
@@ -54,17 +54,17 @@ class UnservedFilesTest {
             m.model=binary                                         | m 1 | old binary
             m.json=dump                                            | m 1 | dump_model
             m.bin=pickle                                           | m 1 | pickle
-            m/model.pkl m/requirements.txt                         | m 1 | pickle
+            m/best.pkl m/requirements.txt                          | m 1 | --python
             m/model.tar.gz                                         | m 1 | unpack
-            m/v2/model.joblib m/1/model.onnx                       | m 2 | pickle
+            m/v2/model.joblib m/1/model.onnx                       | m 2 | versions that need no Python
             m/MLmodel m/model.pkl m/model.xgb=forest               | m 1 | MLflow
-            m/model.py m/model.json=forest                         | m 1 | without model.py
+            m/src/model.py m/src/model.json=forest                 | m 1 | --python
             m/1/saved_model.pb                                     | m 1 | tf2onnx
             m/booster.json=forest                                  | m 1 | NAME/model.EXT
             m/other.onnx m/model.onnx                              | m 1 | NAME/model.EXT
             m/latest/model.ubj m/1/model.ubj                       | m 1 | NAME/VERSION/model.EXT
             m/2/model.pt m/1/model.onnx m/config.pbtxt             | m 2 | torch.onnx.export
-            t/b/model.pkl t/a/net.onnx t/a/model-settings.json=net | t 1 | pickle
+            t/b/model.pkl t/a/net.onnx t/a/model-settings.json=net | t 1 | each model needs one
             t/b/model.bst t/a/net.onnx t/a/model-settings.json=net | t 1 | each model needs one
             """)
     void aModelFileThatIsNotServedIsReportedWithTheRemedy(String files, String model, String remedy)
@@ -94,6 +94,7 @@ class UnservedFilesTest {
             net.onnx model.joblib model-settings.json=net
             m/model.joblib m/model-settings.json=sklearn
             m/1/model.pt
+            m/model.py m/model.json=forest m/scaler.pkl m/features.py m/net.onnx
             files/a.bst m/model-settings.json=outside
             """)
     void aFileOfAListedModelIsNot(String files) throws IOException {
@@ -121,10 +122,10 @@ class UnservedFilesTest {
         logger.addAppender(log);
         try {
             for (int i = 0; i < 120; i++) {
-                Files.createFile(root.resolve(i + ".pkl"));
+                Files.createFile(root.resolve(i + ".pt"));
             }
-            scan("m/model.pkl");
-            scan("n/model.pkl");
+            scan("m/model.pt");
+            scan("n/model.pt");
         } finally {
             logger.detachAppender(log);
         }

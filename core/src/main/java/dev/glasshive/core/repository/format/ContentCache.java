@@ -35,9 +35,9 @@ public final class ContentCache {
         this.source = source;
     }
 
-    /** Whether the file is a model: by its extension or, where other files share that, by its content. */
+    /** Whether a file of the top folder is a model: by its extension or, where other files share that, by its content. */
     public boolean isModel(Path file, FileFacts facts) {
-        return ModelFileType.byExtension(file)
+        return ModelFileType.atTop(file)
                 .filter(type -> !type.isGeneric() || contentOf(file, facts) == FileContent.FOREST)
                 .isPresent();
     }

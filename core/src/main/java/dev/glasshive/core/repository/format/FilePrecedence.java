@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /**
  * Decides among the files that a model's name matches in our own layout. People keep an export's source, or notes named
@@ -18,7 +20,26 @@ public record FilePrecedence(ContentCache contents, RepositoryWarnings warnings)
         if (candidates.size() < 2) {
             return candidates;
         }
-        return candidates.stream().filter(each -> stands(each, candidates)).toList();
+        Map<Boolean, List<VersionCandidate>> byNeed = candidates.stream()
+                .collect(Collectors.partitioningBy(
+                        each -> !each.isDeclared() && each.runtime().equals(Runtimes.PYTHON)));
+        List<VersionCandidate> python = requireNonNull(byNeed.get(true));
+        List<VersionCandidate> others = requireNonNull(byNeed.get(false));
+        List<VersionCandidate> rivals = prefersPython(python, others) ? python : others;
+        return rivals.stream().filter(each -> stands(each, rivals)).toList();
+    }
+
+    /**
+     * A pickle or a script is usually what an export was made from. So it is no version of a model that has an export,
+     * even in a higher version's folder, unless {@code model.yaml} asks for Python.
+     */
+    private boolean prefersPython(List<VersionCandidate> python, List<VersionCandidate> others) {
+        if (python.isEmpty() || others.stream().anyMatch(VersionCandidate::isDeclared)) {
+            return false;
+        }
+        return python.stream().anyMatch(each -> each.settings().runtime().equals(Optional.of(Runtimes.PYTHON)))
+                || others.stream()
+                        .noneMatch(each -> each.runtime().equals(Runtimes.ONNX) || contents.isModel(each.file()));
     }
 
     private boolean stands(VersionCandidate candidate, List<VersionCandidate> all) {

@@ -11,10 +11,10 @@ import java.util.Optional;
 record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
     /** Triton serves these without a {@code config.pbtxt}, so their owners are told why we do not. */
     private static final List<String> UNSUPPORTED_FILES =
-            List.of("model.py", "model.pt", "model.plan", "model.savedmodel", "model.graphdef", "model.xml");
+            List.of("model.pt", "model.plan", "model.savedmodel", "model.graphdef", "model.xml");
 
-    /** Python code that stands for the model, so that the forest beside it may be only a part. */
-    static final List<String> PYTHON_FILES = List.of("model.py", "MLmodel");
+    /** Describes an MLflow model, of which the pickle or the forest beside it may be only a part. */
+    static final String MLFLOW_FILE = "MLmodel";
 
     @Override
     public Optional<List<VersionCandidate>> read(Entry entry) throws IOException {
@@ -27,14 +27,18 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
         List<VersionCandidate> found = new ArrayList<>();
         folders.findVersions(path, ModelFileType.fileNames(), RepositoryLayout.YAML_FILES)
                 .forEach((version, files) -> files.stream()
-                        .filter(file -> RepositoryLayout.isOnnxFile(file) || !isBesidePython(file))
+                        .filter(file -> RepositoryLayout.isOnnxFile(file) || !isPart(file))
                         .forEach(file -> found.add(VersionCandidate.named(version.toString(), file))));
         return Optional.of(
                 found.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, found, () -> ModelSettings.DEFAULTS));
     }
 
-    private boolean isBesidePython(Path file) {
-        return PYTHON_FILES.stream().map(file::resolveSibling).anyMatch(folders.source()::exists);
+    /** Whether Python code beside the file stands for the model. */
+    private boolean isPart(Path file) {
+        String code = ModelFileType.PYTHON_CODE.fileName();
+        return folders.source().exists(file.resolveSibling(MLFLOW_FILE))
+                || (!RepositoryLayout.fileName(file).equalsIgnoreCase(code)
+                        && folders.source().exists(file.resolveSibling(code)));
     }
 
     private List<VersionCandidate> unsupportedIn(Path folder) throws IOException {
@@ -45,8 +49,8 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
                 .limit(1)
                 .map(file -> VersionCandidate.unusable(
                         file,
-                        "only ONNX, XGBoost and LightGBM files are served: export the model to VERSION/model.onnx;"
-                                + " Python code has to move into the graph or the client"))
+                        "no runtime here reads this format: export the model to VERSION/model.onnx, or load it in a"
+                                + " model.py and serve with --python"))
                 .toList();
     }
 }

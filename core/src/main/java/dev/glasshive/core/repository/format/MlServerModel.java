@@ -25,10 +25,10 @@ final class MlServerModel {
 
     private static final int MAX_NAME_LENGTH = 255;
     private static final Map<String, String> WHY_IGNORED = Map.of(
-            "implementation", "no Python runs here, so callers get the ONNX file's own inputs and outputs",
+            "implementation", "the class is not run, so callers get the ONNX file's own inputs and outputs",
             "inputs", "the model file's own are served",
             "outputs", "the model file's own are served",
-            "parameters.content_type", "only np and pd are applied");
+            "parameters.content_type", "only np and pd are applied, and str for a Python model");
     private static final List<String> CONTENT_TYPES = List.of("np", "pd");
 
     private final RepositorySource source;
@@ -99,10 +99,13 @@ final class MlServerModel {
         }
         file.takeIfOneOf("implementation", "mlserver_onnx.OnnxModel");
         file.takeIfOneOf("cache_enabled", "false", "False");
-        Map<String, String> forRuntime = target.runtime().equals(Runtimes.FOREST) ? forestParameters() : Map.of();
-        String contentType = CONTENT_TYPES.contains(parameters.peek("content_type"))
+        boolean isPython = target.runtime().equals(Runtimes.PYTHON);
+        String given = parameters.peek("content_type");
+        String contentType = CONTENT_TYPES.contains(given) || (isPython && given.equals("str"))
                 ? parameters.take("content_type").orElseThrow()
                 : "";
+        Map<String, String> forRuntime = runtimeParameters(target.runtime(), contentType);
+        Optional<Path> interpreter = isPython ? interpreter() : Optional.empty();
         for (String key : file.untaken()) {
             ignored.add(FILE + ": " + Text.quote(key) + " is ignored"
                     + (WHY_IGNORED.containsKey(key) ? ": " + WHY_IGNORED.get(key) : ""));
@@ -110,28 +113,54 @@ final class MlServerModel {
         ModelSettings usual = ModelSettings.DEFAULTS;
         boolean batches = several && waits;
         return ModelSettings.imported(
-                batches || (size.isEmpty() && time.isEmpty())
-                        ? ModelSettings.Batching.AUTO
-                        : ModelSettings.Batching.OFF,
-                batches ? ModelSettings.MAX_COUNT : usual.maxBatchRows(),
-                batches ? time.orElseThrow() : Duration.ZERO,
-                usual.maxQueue(),
-                new ImportedSettings(
-                        batches ? size.orElseThrow() : Integer.MAX_VALUE,
-                        Integer.MAX_VALUE,
-                        QueueRules.USUAL,
-                        Optional.empty(),
-                        forRuntime,
-                        contentType,
-                        "",
-                        List.copyOf(ignored)));
+                        batches || (size.isEmpty() && time.isEmpty())
+                                ? ModelSettings.Batching.AUTO
+                                : ModelSettings.Batching.OFF,
+                        batches ? ModelSettings.MAX_COUNT : usual.maxBatchRows(),
+                        batches ? time.orElseThrow() : Duration.ZERO,
+                        usual.maxQueue(),
+                        new ImportedSettings(
+                                batches ? size.orElseThrow() : Integer.MAX_VALUE,
+                                Integer.MAX_VALUE,
+                                QueueRules.USUAL,
+                                Optional.empty(),
+                                forRuntime,
+                                contentType,
+                                "",
+                                List.copyOf(ignored)))
+                .withPython(interpreter);
     }
 
-    /** The keys of {@code parameters.extra} stay untaken, and so are reported: MLServer's forests read none. */
-    private Map<String, String> forestParameters() {
-        Map<String, String> all = new HashMap<>(parameters.section("extra").scalars());
+    /** The keys of {@code parameters.extra} that MLServer's runtimes do not read stay untaken, and so are reported. */
+    private Map<String, String> runtimeParameters(String runtime, String contentType) {
+        if (runtime.equals(Runtimes.ONNX)) {
+            return Map.of();
+        }
+        JsonSettings extra = parameters.section("extra");
+        Map<String, String> all = new HashMap<>(extra.scalars());
         file.take("implementation").ifPresent(code -> all.put("implementation", code));
+        if (runtime.equals(Runtimes.PYTHON)) {
+            extra.take("predict_fn");
+            if (!contentType.isEmpty()) {
+                all.put("content_type", contentType);
+            }
+        }
         return Map.copyOf(all);
+    }
+
+    /** The Python of the model's own environment, if it names one. */
+    private Optional<Path> interpreter() {
+        // MLServer prefers the unpacked environment too.
+        if (!parameters.peek("environment_path").isEmpty()) {
+            return parameters.take(
+                    "environment_path",
+                    text -> ModelSettings.pathIn(folder, text).resolve("bin/python"));
+        }
+        if (!parameters.peek("environment_tarball").isEmpty()) {
+            throw new SettingsException(parameters.placeOf("environment_tarball")
+                    + " is not supported; unpack it, and name the folder in parameters.environment_path");
+        }
+        return Optional.empty();
     }
 
     /** Checks a name or a version, which becomes a label's value and a part of a URL. */

@@ -14,6 +14,34 @@ import java.util.Optional;
 record MlServerTarget(Path file, String runtime) {
     private static final String XGBOOST = "mlserver_xgboost.XGBoostModel";
     private static final String LIGHTGBM = "mlserver_lightgbm.LightGBMModel";
+    private static final String SKLEARN = "mlserver_sklearn.SKLearnModel";
+    private static final String CATBOOST = "mlserver_catboost.CatboostModel";
+
+    /**
+     * One of MLServer's own runtimes.
+     *
+     * @param runtime ours that takes its place
+     * @param fileNames the files to try in a folder, in MLServer's order
+     */
+    private record BuiltIn(String runtime, List<String> fileNames) {
+        static Optional<BuiltIn> of(String implementation) {
+            return switch (implementation) {
+                case XGBOOST, "mlserver_xgboost.xgboost.XGBoostModel" ->
+                    with(Runtimes.FOREST, "model.bst", "model.json", "model.ubj");
+                case LIGHTGBM, "mlserver_lightgbm.lightgbm.LightGBMModel" ->
+                    with(Runtimes.FOREST, "model.bst", "model.txt");
+                case SKLEARN, "mlserver_sklearn.sklearn.SKLearnModel" ->
+                    with(Runtimes.PYTHON, "model.joblib", "model.pickle", "model.pkl");
+                case CATBOOST, "mlserver_catboost.catboost.CatboostModel" ->
+                    with(Runtimes.PYTHON, "model.cbm", "model.bin");
+                default -> Optional.empty();
+            };
+        }
+
+        private static Optional<BuiltIn> with(String runtime, String... fileNames) {
+            return Optional.of(new BuiltIn(runtime, List.of(fileNames)));
+        }
+    }
 
     /**
      * Finds the target. It throws {@link SettingsException} or {@link ModelFileException}.
@@ -23,6 +51,17 @@ record MlServerTarget(Path file, String runtime) {
      * @param saysOnnx whether {@code parameters.format} does
      */
     record Search(RepositorySource source, String shown, String implementation, boolean saysOnnx) {
+        /** The files to try if the settings name no implementation, which MLServer may get from its environment. */
+        private static final List<String> ANY_NAMES = List.of(
+                "model.bst",
+                "model.json",
+                "model.ubj",
+                "model.txt",
+                "model.joblib",
+                "model.pickle",
+                "model.pkl",
+                "model.cbm");
+
         /** {@code place} is where {@code uri} leads. The file that is returned need not exist. */
         MlServerTarget at(Path place, String uri) {
             boolean isFolder = source.isFolder(place);
@@ -30,46 +69,54 @@ record MlServerTarget(Path file, String runtime) {
             if (found.isPresent()) {
                 return found.get();
             }
-            if (isFolder && !implementation.isEmpty() && !forestNames().isEmpty()) {
-                throw new ModelFileException(shown + " points to a folder with no " + String.join(" or ", forestNames())
+            if (isFolder && BuiltIn.of(implementation).isPresent()) {
+                throw new ModelFileException(shown + " points to a folder with no " + String.join(" or ", fileNames())
                         + "; name the model's file in parameters.uri");
             }
             throw new ModelFileException(shown + " points to "
                     + (isFolder ? "a folder with no ONNX file" : Text.quote(uri))
                     + (implementation.isEmpty() ? "" : ", for " + Text.quote(implementation))
-                    + ". No Python runs here: only ONNX files, " + XGBOOST + " and " + LIGHTGBM
-                    + " are served. Convert the model, as with skl2onnx or torch.onnx.export, and name the result in"
-                    + " parameters.uri");
+                    + ". Only ONNX files and the implementations " + String.join(", ", XGBOOST, LIGHTGBM, SKLEARN)
+                    + " and " + CATBOOST + " are served. Other code can be served as a model.py with a class Model,"
+                    + " without " + MlServerModel.FILE + ", and with --python");
         }
 
         /** An ONNX file is served whatever the implementation, since that is often left as it was before the export. */
         private Optional<MlServerTarget> ofFile(Path file) {
-            if (saysOnnx || isOnnxFile(file)) {
-                return Optional.of(new MlServerTarget(file, Runtimes.ONNX));
+            return saysOnnx || isOnnxFile(file) ? Optional.of(new MlServerTarget(file, Runtimes.ONNX)) : builtIn(file);
+        }
+
+        /** The file as one of MLServer's own runtimes would serve it; empty if it is for other code. */
+        private Optional<MlServerTarget> builtIn(Path file) {
+            if (!implementation.isEmpty()) {
+                return BuiltIn.of(implementation).map(known -> new MlServerTarget(file, known.runtime()));
             }
-            boolean isForest = implementation.isEmpty()
-                    ? ModelFileType.runtimeOf(source.fetch(file)).equals(Runtimes.FOREST)
-                    : !forestNames().isEmpty();
-            return isForest ? Optional.of(new MlServerTarget(file, Runtimes.FOREST)) : Optional.empty();
+            String runtime = ModelFileType.runtimeOf(source.fetch(file));
+            boolean isOtherCode = runtime.equals(Runtimes.PYTHON)
+                    && (ModelFileType.byExtension(file).equals(Optional.of(ModelFileType.PYTHON_CODE))
+                            || source.exists(file.resolveSibling(GlasshiveFormat.MLFLOW_FILE)));
+            return isOtherCode || runtime.equals(Runtimes.ONNX)
+                    ? Optional.empty()
+                    : Optional.of(new MlServerTarget(file, runtime));
         }
 
         private Optional<MlServerTarget> inFolder(Path folder) {
-            Optional<MlServerTarget> forest = forestNames().stream()
+            Optional<MlServerTarget> usual = fileNames().stream()
                     .map(folder::resolve)
                     .filter(source::exists)
                     .findFirst()
-                    .map(file -> new MlServerTarget(file, Runtimes.FOREST));
-            if (forest.isPresent() && !implementation.isEmpty() && !saysOnnx) {
-                return forest;
+                    .flatMap(this::builtIn);
+            if (usual.isPresent() && !implementation.isEmpty() && !saysOnnx) {
+                return usual;
             }
             List<Path> onnx = onnxFilesIn(folder);
             if (onnx.isEmpty()) {
-                return forest;
+                return usual;
             }
             if (!saysOnnx && !implementation.isEmpty() && !implementation.matches("(?is).*onnx.*")) {
                 throw new SettingsException(
                         shown + " is for " + Text.quote(implementation)
-                                + ", and no Python runs here. If the ONNX file beside it is the whole model, name it in parameters.uri");
+                                + ", which is not run on an ONNX file. If the ONNX file beside it is the whole model, name it in parameters.uri");
             }
             if (onnx.size() > 1) {
                 throw new SettingsException(
@@ -78,16 +125,10 @@ record MlServerTarget(Path file, String runtime) {
             return Optional.of(new MlServerTarget(onnx.get(0), Runtimes.ONNX));
         }
 
-        /** The files to try in a folder, in MLServer's order; none if the implementation is no forest's. */
-        private List<String> forestNames() {
-            return switch (implementation) {
-                case XGBOOST, "mlserver_xgboost.xgboost.XGBoostModel" ->
-                    List.of("model.bst", "model.json", "model.ubj");
-                case LIGHTGBM, "mlserver_lightgbm.lightgbm.LightGBMModel" -> List.of("model.bst", "model.txt");
-                // MLServer may get the implementation from its environment.
-                case "" -> List.of("model.bst", "model.json", "model.ubj", "model.txt");
-                default -> List.of();
-            };
+        private List<String> fileNames() {
+            return implementation.isEmpty()
+                    ? ANY_NAMES
+                    : BuiltIn.of(implementation).map(BuiltIn::fileNames).orElse(List.of());
         }
 
         private List<Path> onnxFilesIn(Path folder) {

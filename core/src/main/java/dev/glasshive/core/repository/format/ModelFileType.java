@@ -11,17 +11,23 @@ import java.util.Optional;
  */
 public enum ModelFileType {
     ONNX(".onnx", Runtimes.ONNX, false),
+    PYTHON_CODE(".py", Runtimes.PYTHON, false),
     JSON(".json", Runtimes.FOREST, true),
     UBJSON(".ubj", Runtimes.FOREST, false),
     BOOSTER(".bst", Runtimes.FOREST, false),
-    TEXT(".txt", Runtimes.FOREST, true);
+    TEXT(".txt", Runtimes.FOREST, true),
+    JOBLIB(".joblib", Runtimes.PYTHON, false),
+    PKL(".pkl", Runtimes.PYTHON, false),
+    PICKLE(".pickle", Runtimes.PYTHON, false),
+    CATBOOST(".cbm", Runtimes.PYTHON, false);
 
     /** The table as help texts give it. */
     public static final String LAYOUTS = "NAME.EXT, NAME/model.EXT or NAME/VERSION/model.EXT, where EXT is onnx, or"
-            + " json, ubj, bst or txt for XGBoost and LightGBM";
+            + " json, ubj, bst or txt for XGBoost and LightGBM, or joblib or pkl for Python";
 
     /** What a folder without a model lacks, as messages give it. */
-    public static final String FILE_NAMES = "model.onnx, model.json, model.ubj, model.bst or model.txt";
+    public static final String FILE_NAMES =
+            "model.onnx, model.py, or model.EXT for json, ubj, bst, txt, joblib, pkl, pickle or cbm";
 
     public static final List<ModelFileType> ALL = List.of(values());
 
@@ -44,10 +50,18 @@ public enum ModelFileType {
         for (ModelFileType type : ALL) {
             int length = type.extension.length();
             if (name.regionMatches(true, name.length() - length, type.extension, 0, length)) {
-                return Optional.of(type);
+                // Other Python files are scripts and modules.
+                return type == PYTHON_CODE && !name.equalsIgnoreCase(type.fileName())
+                        ? Optional.empty()
+                        : Optional.of(type);
             }
         }
         return Optional.empty();
+    }
+
+    /** The type of a file in the top folder; empty if such a file is a model only inside a model's folder. */
+    static Optional<ModelFileType> atTop(Path file) {
+        return byExtension(file).filter(type -> type != PYTHON_CODE && type != PICKLE && type != CATBOOST);
     }
 
     /** The names that a model's file may have inside its folder, in order of preference. */
@@ -69,6 +83,10 @@ public enum ModelFileType {
 
     public String extension() {
         return extension;
+    }
+
+    boolean needsPython() {
+        return runtime.equals(Runtimes.PYTHON);
     }
 
     /** Whether files that are no models have this extension too, so that only the content tells. */

@@ -12,10 +12,8 @@ import java.util.regex.Pattern;
 
 /** Recognises the model files that no runtime here loads, and says what to do about each. */
 final class Remedies {
-    private static final String PICKLE = "it is a pickle, and no Python runs here. Save an XGBoost or LightGBM model"
-            + " with save_model, or convert a scikit-learn model with skl2onnx";
-    private static final String ALONE =
-            " If an XGBoost or LightGBM file is the whole model, put it in a folder without";
+    private static final String PICKLE = "it is a pickle under a name that is not looked for. Name it NAME.pkl or"
+            + " NAME/model.pkl, and serve it with --python";
 
     /** By a whole name, or by an extension with its dot. */
     private static final Map<String, String> BY_NAME = table();
@@ -72,14 +70,13 @@ final class Remedies {
                 ".h5 .hdf5 .keras .tflite .graphdef saved_model.pb",
                 "it is a TensorFlow or Keras model. Convert it with tf2onnx",
                 ".cbm",
-                "it is a CatBoost model. Save it with save_model(format=\"onnx\")",
+                "it is a CatBoost model. Name it NAME/model.cbm, and serve it with --python",
                 ".pmml .skops .tl .plan .engine .ort .mlmodel .gguf .mar",
                 "no runtime here reads this format. Export the model that it was made from to ONNX, or with XGBoost's"
                         + " or LightGBM's save_model",
                 "mlmodel",
-                "it describes an MLflow model, and no Python runs here. Export the model to ONNX." + ALONE + " MLmodel",
-                "model.py",
-                "no Python runs here. Export the model to ONNX." + ALONE + " model.py");
+                "it describes an MLflow model, which is not supported. If one file beside it is the whole model, put that"
+                        + " in a folder without MLmodel");
         Map<String, String> table = new HashMap<>();
         byKeys.forEach((keys, remedy) -> List.of(keys.split(" ", -1)).forEach(key -> table.put(key, remedy)));
         return Map.copyOf(table);

@@ -75,6 +75,12 @@ public final class RepositoryLayout {
         return ModelFileType.fileNames().stream().anyMatch(fileName(file)::equalsIgnoreCase) ? file.getParent() : null;
     }
 
+    public static boolean needsPython(Path file) {
+        return ModelFileType.byExtension(file)
+                .filter(ModelFileType::needsPython)
+                .isPresent();
+    }
+
     static boolean isOnnxFile(Path file) {
         return ModelFileType.byExtension(file).equals(Optional.of(ModelFileType.ONNX));
     }
@@ -82,7 +88,7 @@ public final class RepositoryLayout {
     /** The entry's name, without the extension of a model's file. */
     public static String stem(Path entry) {
         String name = fileName(entry);
-        return ModelFileType.byExtension(entry)
+        return ModelFileType.atTop(entry)
                 .filter(type -> !name.equals(MlServerModel.FILE))
                 .map(type -> name.substring(0, name.length() - type.extension().length()))
                 .orElse(name);

@@ -97,7 +97,7 @@ final class TritonChecks {
                         + " with onnx.compose");
         String convert =
                 " is not supported: only \"onnxruntime\" and \"fil\" are. Export the model to VERSION/model.onnx, and set"
-                        + " backend to \"onnxruntime\"; Python code has to move into the graph or the client";
+                        + " backend to \"onnxruntime\". Python code can be served as a model.py with a class Model, without config.pbtxt, and with --python";
         add(
                 problems,
                 !List.of("", "onnxruntime", TritonSetup.FIL).contains(config.getBackend()),

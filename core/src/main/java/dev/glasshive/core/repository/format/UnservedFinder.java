@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Failures;
 import dev.glasshive.core.repository.source.RepositorySource;
+import dev.glasshive.worker.host.Runtimes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -12,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Finds the model files that no format has taken, and reports them to {@link RepositoryWarnings#unserved}. A file that
@@ -79,8 +81,9 @@ public record UnservedFinder(
                 return false;
             }
             // Such a file stands for its whole folder. So does a settings file that has failed its model already.
-            Optional<Path> python = entries.stream()
-                    .filter(entry -> GlasshiveFormat.PYTHON_FILES.contains(RepositoryLayout.fileName(entry)))
+            Optional<Path> python = Stream.of(GlasshiveFormat.MLFLOW_FILE, ModelFileType.PYTHON_CODE.fileName())
+                    .map(folder::resolve)
+                    .filter(entries::contains)
                     .findFirst();
             if (python.isPresent() && versions.isEmpty()) {
                 return visitFile(python.get(), versions);
@@ -126,13 +129,27 @@ public record UnservedFinder(
                     .filter(type -> !type.isGeneric() || read(file) == FileContent.FOREST)
                     .isPresent();
             Optional<String> remedy;
-            if (isLoadable) {
+            if (RepositoryLayout.needsPython(file)) {
+                // A served model may keep any pickles and code beside it.
+                remedy = versions.isEmpty() ? Optional.of(remedyForPython(file)) : Optional.empty();
+            } else if (isLoadable) {
                 remedy = isFormOf(file, versions) ? Optional.empty() : Optional.of(misplaced);
             } else {
                 remedy = versions.isEmpty() ? Remedies.forFile(file, this::read) : Optional.empty();
             }
             remedy.ifPresent(text -> finder.report(file, text));
             return remedy.isPresent();
+        }
+
+        private String remedyForPython(Path file) {
+            Path folder = requireNonNull(file.getParent());
+            boolean givesWay = RepositoryLayout.homeOf(file) != null
+                    && RepositoryLayout.versionOf(folder).isPresent()
+                    && byHome.getOrDefault(folder.resolve("..").normalize(), List.of()).stream()
+                            .anyMatch(version -> !version.runtime().equals(Runtimes.PYTHON));
+            return givesWay
+                    ? "the model has versions that need no Python. Export this one too, or make it a model of its own"
+                    : misplaced + ". It needs --python";
         }
 
         /** Whether a file that could be served is another form of the served model, or one that its settings reject. */
