@@ -3,6 +3,8 @@ package dev.glasshive.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.glasshive.api.grpc.wire.ModelRepositoryServiceGrpc;
+import dev.glasshive.api.grpc.wire.RepositoryIndexRequest;
 import dev.glasshive.api.grpc.wire.RepositoryModelLoadRequest;
 import dev.glasshive.api.grpc.wire.RepositoryModelUnloadRequest;
 import dev.glasshive.api.security.AccessPolicy;
@@ -84,6 +86,30 @@ class AccessTest extends ServerTestBase {
                         .build());
         assertThat(server.state("m")).isEqualTo("loaded");
         assertThat(server.log.toString() + server.ops.scrape().text()).doesNotContain(TOKEN);
+    }
+
+    @Test
+    void mlServersRepositoryServiceChangesModelsOnlyWithTheToken() throws IOException {
+        Path file = Files.writeString(secrets.resolve("token"), TOKEN);
+        server.access =
+                new AccessSettings(Optional.of(file), List.of(), Optional.empty(), Optional.empty(), Optional.empty());
+        var anyone = ModelRepositoryServiceGrpc.newBlockingStub(server.start().channel);
+        Metadata headers = new Metadata();
+        headers.put(Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + TOKEN);
+        var admin = anyone.withInterceptors(MetadataUtils.newAttachHeadersInterceptor(headers));
+        var load = RepositoryModelLoadRequest.newBuilder().setModelName("m").build();
+        var unload = RepositoryModelUnloadRequest.newBuilder().setModelName("m").build();
+
+        GrpcRequests.assertFails(() -> anyone.repositoryModelLoad(load), Status.Code.UNAUTHENTICATED, "Bearer");
+        GrpcRequests.assertFails(() -> anyone.repositoryModelUnload(unload), Status.Code.UNAUTHENTICATED, "Bearer");
+
+        admin.repositoryModelUnload(unload);
+        assertThat(anyone.repositoryIndex(RepositoryIndexRequest.getDefaultInstance())
+                        .getModels(0)
+                        .getState())
+                .isEqualTo("UNAVAILABLE");
+        admin.repositoryModelLoad(load);
+        assertThat(server.state("m")).isEqualTo("loaded");
     }
 
     @Test

@@ -46,7 +46,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.zip.InflaterInputStream;
 import org.jspecify.annotations.Nullable;
 
-/** The gRPC port: the inference service, health and reflection. */
+/** The gRPC port: the inference service, MLServer's repository service, health and reflection. */
 public final class GrpcPort {
     private static final int MAX_CALLS_PER_CONNECTION = 4096;
     private static final Metadata.Key<String> ENCODING =
@@ -92,6 +92,7 @@ public final class GrpcPort {
         this.codecs = codecs;
         this.services = List.of(
                 inferenceService(),
+                new MlServerRepositoryMethods(new ControlMethods(service, access)).bindService(),
                 health.getHealthService().bindService(),
                 ProtoReflectionServiceV1.newInstance().bindService(),
                 ProtoReflectionService.newInstance().bindService());
