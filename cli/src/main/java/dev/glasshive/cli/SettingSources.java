@@ -85,14 +85,22 @@ record SettingSources(
     }
 
     private WorkerSettings workers(Consumer<String> warnings) {
+        // A bare name is looked up on the PATH. Links are not followed, since a virtual environment's interpreter is one.
+        Optional<Path> python = get(Setting.PYTHON).map(path -> path.getParent() == null ? path : anchored(Setting.PYTHON, path).toAbsolutePath());
+        int cores = Math.min(Setting.MAX_PYTHON_WORKERS, Runtime.getRuntime().availableProcessors());
+        int pythonWorkers = get(Setting.PYTHON_WORKERS).orElse(cores);
         WorkerSettings workers = new WorkerSettings(
                 get(Setting.WORKERS),
                 get(Setting.WORKER_GRACE),
                 get(Setting.WORKER_JAVA_OPTS),
                 customOps(),
-                path(Setting.NATIVE_DIR));
+                path(Setting.NATIVE_DIR), python, python.isPresent() ? pythonWorkers : 0);
+        if (python.isEmpty() && isChanged(Setting.PYTHON_WORKERS)) {
+            warnings.accept("--python-workers has no effect without --python");
+        }
         for (Setting<?> setting : List.of(Setting.WORKER_GRACE, Setting.WORKER_JAVA_OPTS)) {
-            if (workers.count() == 0 && isChanged(setting)) {
+            boolean servesPython = python.isPresent() && setting.equals(Setting.WORKER_GRACE);
+            if (workers.count() == 0 && isChanged(setting) && !servesPython) {
                 warnings.accept(setting.flag() + " has no effect with --workers 0");
             }
         }

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.util.RawValue;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.Workers;
 import dev.glasshive.core.model.catalog.Catalog;
@@ -56,6 +57,8 @@ public record ServerReport(
     private record WorkerRow(
             int id,
             @JsonInclude(NON_EMPTY) String node,
+            @JsonInclude(NON_EMPTY) String runtime,
+            @JsonInclude(NON_EMPTY) String interpreter,
             @JsonInclude(ALWAYS) @Nullable Long pid,
             String state,
             int models,
@@ -181,6 +184,8 @@ public record ServerReport(
         return new WorkerRow(
                 worker.id(),
                 peers.nodeId(),
+                worker.pool().map(WorkerPool::runtime).orElse(""),
+                worker.pool().map(pool -> pool.interpreter().toString()).orElse(""),
                 worker.pid().isPresent() ? worker.pid().getAsLong() : null,
                 Text.lowerCase(worker.state()),
                 worker.models().size(),

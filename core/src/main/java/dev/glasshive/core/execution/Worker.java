@@ -1,6 +1,7 @@
 package dev.glasshive.core.execution;
 
 import dev.glasshive.inference.ModelException;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** A process that loads and runs models: one worker process until it dies, or the server's own. No method blocks. */
@@ -10,6 +11,11 @@ public interface Worker {
 
     /** The worker's number, which the process that replaces it keeps. */
     int id();
+
+    /** Empty for a JVM. */
+    default Optional<WorkerPool> pool() {
+        return Optional.empty();
+    }
 
     /** How many runs the worker has been given that have not ended. */
     int runs();

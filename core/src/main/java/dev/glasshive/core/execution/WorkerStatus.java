@@ -4,17 +4,20 @@ import dev.glasshive.core.observe.metrics.WorkerState;
 import dev.glasshive.core.repository.ModelSource;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
  * The status of one worker process, for the operator.
  *
+ * @param pool empty for a JVM
  * @param models the versions of which it holds a replica
  * @param queued the requests that it has been sent and has not answered
  * @param lastExit how its predecessor ended, or empty if it has none
  */
 public record WorkerStatus(
         int id,
+        Optional<WorkerPool> pool,
         WorkerState state,
         OptionalLong pid,
         List<ModelSource> models,

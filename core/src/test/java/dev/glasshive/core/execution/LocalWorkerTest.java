@@ -2,6 +2,7 @@ package dev.glasshive.core.execution;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.ServerSettings;
@@ -79,7 +80,7 @@ class LocalWorkerTest {
         worker = new LocalWorker(Runtimes.of(Map.of(Runtimes.ONNX, runtime)), settings, null, null, fixture.timers);
         ModelSource source = CallFixture.source("m", ModelSettings.DEFAULTS);
         replica = worker.load(
-                        new LoadSpec(source, Runtimes.ONNX, new SizeEstimate(0, 0, 0), warning -> {}, Isolation.NONE))
+                        new LoadSpec(source, Runtimes.ONNX, new FileStamp(""), new SizeEstimate(0, 0, 0), warning -> {}, Isolation.NONE))
                 .join();
     }
 

@@ -62,6 +62,9 @@ public final class Runtimes {
 
     public ModelRuntime get(String name) throws ModelException {
         ModelRuntime runtime = byName.get(name);
+        if (runtime == null && name.equals(PYTHON)) {
+            throw new ModelException("it is Python code, which runs only if the server is started with --python PATH");
+        }
         if (runtime == null) {
             throw new ModelException("it needs the runtime " + Text.quote(name) + ", and this server has only "
                     + Text.quoteAll(List.copyOf(byName.keySet())));
@@ -78,8 +81,19 @@ public final class Runtimes {
         return filter(ModelRuntime::runsInServer);
     }
 
+    /** Those that run in the workers' JVMs. */
     public Runtimes inWorkers() {
-        return filter(runtime -> !runtime.runsInServer());
+        return inJvm().filter(runtime -> !runtime.runsInServer());
+    }
+
+    /** Those that need no interpreter. */
+    public Runtimes inJvm() {
+        return filter(runtime -> !runtime.needsInterpreter());
+    }
+
+    public boolean needsInterpreter(String name) {
+        ModelRuntime runtime = byName.get(name);
+        return runtime != null && runtime.needsInterpreter();
     }
 
     /** The metrics of all runtimes. One that several declare alike is listed once. */

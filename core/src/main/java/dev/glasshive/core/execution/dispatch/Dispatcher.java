@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.Batch;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.rpc.CurrentLoop;
 import dev.glasshive.time.Timers;
@@ -11,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
@@ -34,12 +36,20 @@ public final class Dispatcher {
     /** Allocated in advance, so that an OutOfMemoryError cannot leave {@link #dispatchScheduled} set for good. */
     private final Runnable scheduledDispatch = this::runScheduledDispatch;
 
-    /** Indexed by worker id, as is {@link #occupancies}. The last is that of the server's own process. */
+    /** Indexed by worker id, as is {@link #occupancies}. Then come the server's own process, and the pools' workers. */
     @GuardedBy("this")
     private final List<FairShare<ReplicaSlot>> shares = new ArrayList<>();
 
     @GuardedBy("this")
     private final List<SlotOccupancy> occupancies = new ArrayList<>();
+
+    /** The index in {@link #shares} of each pool's worker that has had a replica, by its id. */
+    @GuardedBy("this")
+    private final Map<Integer, Integer> poolIndexes = new HashMap<>();
+
+    /** A backlog is answered with a replica on another worker, so with one worker there is nothing to scan for. */
+    @GuardedBy("this")
+    private boolean scansBacklogs;
 
     @GuardedBy("this")
     private final Map<ReplicaSet, Delay> delayed = new HashMap<>();
@@ -60,11 +70,10 @@ public final class Dispatcher {
     public Dispatcher(int workerProcesses, int slotsEach, Timers timers) {
         this.timers = timers;
         this.workerProcesses = workerProcesses;
+        this.scansBacklogs = workerProcesses > 1;
         // Sending a run ahead hides the trip to a worker, and the server's own process has no such trip.
-        Predicate<ReplicaSlot> maySendAhead = slot -> slot.share.isCrowded() || slot.set.queue.gainsNothingByWaiting();
         for (int i = 0; i <= workerProcesses; i++) {
-            shares.add(new FairShare<>(slotsEach, i < workerProcesses ? maySendAhead : slot -> false));
-            occupancies.add(new SlotOccupancy());
+            addWorker(slotsEach, i < workerProcesses ? Dispatcher::maySendAhead : slot -> false);
         }
     }
 
@@ -170,10 +179,25 @@ public final class Dispatcher {
     }
 
     synchronized ReplicaSlot newSlot(ReplicaSet set, Replica replica) {
-        int worker = replica.worker().id() == Worker.SERVER
-                ? workerProcesses
-                : replica.worker().id();
-        return new ReplicaSlot(set, replica, shares.get(worker), occupancies.get(worker));
+        Worker worker = replica.worker();
+        int index = worker.id() == Worker.SERVER ? workerProcesses : worker.id();
+        Optional<WorkerPool> pool = worker.pool();
+        if (pool.isPresent()) {
+            scansBacklogs |= pool.get().size() > 1;
+            index = poolIndexes.computeIfAbsent(worker.id(), id -> addWorker(WorkerPool.SLOTS, Dispatcher::maySendAhead));
+        }
+        return new ReplicaSlot(set, replica, shares.get(index), occupancies.get(index));
+    }
+
+    /** Returns its index. */
+    private synchronized int addWorker(int slots, Predicate<ReplicaSlot> maySendAhead) {
+        shares.add(new FairShare<>(slots, maySendAhead));
+        occupancies.add(new SlotOccupancy());
+        return shares.size() - 1;
+    }
+
+    private static boolean maySendAhead(ReplicaSlot slot) {
+        return slot.share.isCrowded() || slot.set.queue.gainsNothingByWaiting();
     }
 
     private void runScheduledDispatch() {
@@ -193,10 +217,9 @@ public final class Dispatcher {
         return best;
     }
 
-    /** A backlog is answered with a replica on another worker, so with one worker there is nothing to scan for. */
     @GuardedBy("this")
     private void scheduleBacklogScan() {
-        if (workerProcesses > 1 && !scanScheduled && shares.stream().anyMatch(FairShare::hasWaiting)) {
+        if (scansBacklogs && !scanScheduled && shares.stream().anyMatch(FairShare::hasWaiting)) {
             scanScheduled = true;
             timers.after(BacklogDetector.INTERVAL_NANOS, this::scanBacklogs);
         }

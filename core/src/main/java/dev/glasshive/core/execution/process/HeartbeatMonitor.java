@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,6 +38,9 @@ final class HeartbeatMonitor {
 
     /** A hang is measured in intervals and not in time, so that a server that was itself paused blames no worker. */
     private final AtomicInteger missedIntervals = new AtomicInteger();
+
+    /** The CPU time at the last heartbeat of a pool's worker, which sends no report of metrics. */
+    private final AtomicLong cpuNanos = new AtomicLong();
 
     private volatile boolean awaitingReply;
     private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
@@ -106,7 +110,11 @@ final class HeartbeatMonitor {
                 heartbeat.getLocalQueue(),
                 agent);
         events.measured(worker, heartbeat.getExcessBytes());
-        reports.accept(message.part(1).array());
+        if (worker.pool().isEmpty()) {
+            reports.accept(message.part(1).array());
+        } else {
+            worker.meters.computed(Math.max(0, heartbeat.getCpuNanos() - cpuNanos.getAndSet(heartbeat.getCpuNanos())));
+        }
         worker.findOverdue(heartbeat.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
     }
 

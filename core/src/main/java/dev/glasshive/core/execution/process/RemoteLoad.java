@@ -72,6 +72,10 @@ final class RemoteLoad extends WorkerTask {
                 result.completeExceptionally(new ModelException(reply.getError()));
                 return;
             }
+            if (reply.getStamp().isEmpty()) {
+                // If the files have changed during the load, this stamp is out of date, and so they are loaded again.
+                reply = reply.toBuilder().setStamp(spec.stamp().facts()).build();
+            }
             replica = new RemoteReplica(worker, id, spec.source(), spec.warnings(), Wire.factsOf(reply));
         } catch (IOException | RuntimeException | OutOfMemoryError e) {
             RpcException failure = RpcException.of(e);

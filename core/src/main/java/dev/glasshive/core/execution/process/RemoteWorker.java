@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.crash.CrashIsolationGate;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.execution.crash.WorkerLoss;
@@ -33,13 +34,14 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     private static final long MAX_WAIT_AHEAD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     final Peer peer;
+    final WorkerMetrics.Meters meters;
     final Timers timers;
     final Duration defaultTimeout;
     final Duration grace;
     final Consumer<ChildProcess.Exit> killer;
 
     private final int id;
-    private final WorkerMetrics.Meters meters;
+    private final Optional<WorkerPool> pool;
     private final AtomicLong serial = new AtomicLong();
     private final AtomicBoolean recallScheduled = new AtomicBoolean();
 
@@ -61,6 +63,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
 
     RemoteWorker(
             int id,
+            Optional<WorkerPool> pool,
             Peer peer,
             int slots,
             Duration defaultTimeout,
@@ -70,6 +73,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
             Consumer<ChildProcess.Exit> killer) {
         this.killer = killer;
         this.id = id;
+        this.pool = pool;
         this.peer = peer;
         this.defaultTimeout = defaultTimeout;
         this.grace = grace;
@@ -81,6 +85,11 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     @Override
     public int id() {
         return id;
+    }
+
+    @Override
+    public Optional<WorkerPool> pool() {
+        return pool;
     }
 
     @Override

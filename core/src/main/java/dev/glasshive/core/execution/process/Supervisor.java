@@ -4,6 +4,7 @@ import dev.glasshive.common.Failures;
 import dev.glasshive.common.RunFolder;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.metrics.WorkerMetrics;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,13 +38,16 @@ final class Supervisor implements QueueMeter.Probe {
     private final WorkerProcesses shared;
     private final WorkerMetrics.Meters meters;
     private final RestartDelay restartDelay = new RestartDelay();
-    private final CompletableFuture<Boolean> firstStart = new CompletableFuture<>();
+    private final AtomicLong restarts = new AtomicLong();
+    private boolean hasBeenReady;
     private long incarnation;
     private long readySince;
     private boolean stopped;
 
     // Any thread may read these.
     private volatile WorkerState state = WorkerState.STARTING;
+    private volatile CompletableFuture<Boolean> nextStart = new CompletableFuture<>();
+    private volatile @Nullable WorkerPool pool;
     private volatile @Nullable ChildProcess process;
     private volatile @Nullable RemoteWorker worker;
     private volatile @Nullable HeartbeatMonitor heartbeat;
@@ -52,12 +57,40 @@ final class Supervisor implements QueueMeter.Probe {
     Supervisor(int id, WorkerProcesses shared) {
         this.id = id;
         this.shared = shared;
-        this.meters = shared.telemetry.workers().open(id, this, () -> state);
+        boolean isJvm = id < shared.settings.workers().count();
+        this.meters = shared.telemetry.workers().open(id, this, () -> isJvm || pool != null ? state : null);
+        if (!isJvm) {
+            meters.watch(() -> (double) stats().rssBytes(), () -> stats().localQueue());
+        }
     }
 
     CompletableFuture<?> start() {
+        CompletableFuture<?> started = nextStart;
         shared.supervisorThread.execute(this::spawn);
-        return firstStart;
+        return started;
+    }
+
+    /** As {@link #start}, on the supervisors' thread. If the process does not start, this leaves the pool again. */
+    CompletableFuture<Boolean> startIn(WorkerPool chosen) {
+        CompletableFuture<Boolean> started = nextStart;
+        pool = chosen;
+        lastExit = "";
+        spawn();
+        return started;
+    }
+
+    /** Completes when a process next becomes ready, or fails with a {@link ModelException} if it does not. */
+    CompletableFuture<Boolean> nextStart() {
+        return nextStart;
+    }
+
+    Optional<WorkerPool> pool() {
+        return Optional.ofNullable(pool);
+    }
+
+    /** Empty unless a process is ready. */
+    Optional<RemoteWorker> worker() {
+        return Optional.ofNullable(worker);
     }
 
     /** Kills the process for good. The future completes when it has exited. */
@@ -81,13 +114,14 @@ final class Supervisor implements QueueMeter.Probe {
     WorkerStatus status() {
         return new WorkerStatus(
                 id,
+                pool(),
                 state,
                 Stream.ofNullable(process).mapToLong(ChildProcess::pid).findAny(),
                 Optional.ofNullable(worker).map(RemoteWorker::models).orElse(List.of()),
                 depth(),
-                meters.restarts(),
+                restarts.get(),
                 lastExit,
-                Optional.ofNullable(heartbeat).map(HeartbeatMonitor::stats).orElse(WorkerStatus.ProcessStats.NONE));
+stats());
     }
 
     @Override
@@ -100,11 +134,17 @@ final class Supervisor implements QueueMeter.Probe {
         return Optional.ofNullable(worker).map(RemoteWorker::oldestArrivalNanos).orElse(OptionalLong.empty());
     }
 
+    private WorkerStatus.ProcessStats stats() {
+        return Optional.ofNullable(heartbeat).map(HeartbeatMonitor::stats).orElse(WorkerStatus.ProcessStats.NONE);
+    }
+
     private void spawn() {
         if (stopped) {
             return;
         }
-        if (incarnation++ > 0) {
+        incarnation++;
+        if (hasBeenReady) {
+            restarts.incrementAndGet();
             meters.restarted();
         }
         state = WorkerState.STARTING;
@@ -112,9 +152,8 @@ final class Supervisor implements QueueMeter.Probe {
         ChildProcess child;
         try {
             arguments = shared.prepare(id);
-            child = new ChildProcess(
-                    id, WorkerCommand.of(arguments, shared.settings.workers().javaOptions()));
-        } catch (IOException e) {
+            child = new ChildProcess(id, shared.command(arguments, pool()));
+        } catch (IOException | ModelException e) {
             replace(new ChildProcess.Exit(
                     "could not be started: " + Failures.describe(e), WorkerLoss.Involvement.NONE));
             return;
@@ -162,8 +201,9 @@ final class Supervisor implements QueueMeter.Probe {
         ServerSettings settings = shared.settings;
         RemoteWorker started = new RemoteWorker(
                 id,
+                pool(),
                 work,
-                settings.threads(),
+                pool == null ? settings.threads() : WorkerPool.SLOTS,
                 settings.timeout(),
                 settings.workers().grace(),
                 shared.timers,
@@ -183,9 +223,19 @@ final class Supervisor implements QueueMeter.Probe {
         shared.events.up(started);
         monitor.start();
         shared.outageListener.run();
-        if (!firstStart.complete(true)) {
+        if (hasBeenReady) {
             LOG.info("worker {} is ready again, as process {}", id, child.pid());
+        } else {
+            pool().ifPresent(own -> LOG.info("worker {} runs {}, as process {}", id, own.interpreter(), child.pid()));
         }
+        hasBeenReady = true;
+        takeNextStart().complete(true);
+    }
+
+    private CompletableFuture<Boolean> takeNextStart() {
+        CompletableFuture<Boolean> due = nextStart;
+        nextStart = new CompletableFuture<>();
+        return due;
     }
 
     private void replace(ChildProcess.Exit exit) {
@@ -196,9 +246,13 @@ final class Supervisor implements QueueMeter.Probe {
         lastExit = exit.how();
         failing = old == null;
         state = WorkerState.BACKOFF;
-        // If the very first process fails, the server's start fails, and there is no retry.
-        stopped |= firstStart.completeExceptionally(new ModelException("worker " + id + " " + exit.how()));
-        if (!stopped) {
+        if (old == null) {
+            String who = pool().map(own -> "its interpreter " + own.interpreter()).orElse("worker " + id);
+            pool = hasBeenReady ? pool : null;
+            takeNextStart().completeExceptionally(new ModelException(who + " " + exit.how()));
+        }
+        // If the very first process fails, so does the server's start or the load that asked for it, with no retry.
+        if (hasBeenReady && !stopped) {
             long delay = restartDelay.nanosAfter(old == null ? 0 : shared.timers.nanoTime() - readySince);
             LOG.error(
                     "worker {} {}; it is replaced {}",

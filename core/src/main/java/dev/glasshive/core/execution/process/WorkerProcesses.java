@@ -4,10 +4,13 @@ import dev.glasshive.common.Failures;
 import dev.glasshive.common.RunFolder;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.execution.PoolStarter;
 import dev.glasshive.core.execution.WorkerEvents;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.Workers;
 import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.inference.ModelException;
 import dev.glasshive.rpc.Agent;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
@@ -27,6 +30,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -52,7 +56,11 @@ public final class WorkerProcesses implements Workers {
 
     private final Runtimes runtimes;
     private final RunFolder folder = new RunFolder();
+
+    /** Those of the JVMs, which start with the server. */
     private final List<Supervisor> supervisors;
+
+    private final PoolSupervisors pools;
 
     public WorkerProcesses(
             Runtimes runtimes,
@@ -79,6 +87,12 @@ public final class WorkerProcesses implements Workers {
         this.supervisors = IntStream.range(0, settings.workers().count())
                 .mapToObj(id -> new Supervisor(id, this))
                 .toList();
+        // Without a JVM worker, the server's own process has the id 0.
+        this.pools = new PoolSupervisors(this, Math.max(1, supervisors.size()));
+    }
+
+    public PoolStarter pools() {
+        return pools;
     }
 
     @Override
@@ -89,7 +103,7 @@ public final class WorkerProcesses implements Workers {
 
     @Override
     public Optional<String> outage() {
-        return supervisors.stream().allMatch(supervisor -> supervisor.failure().isPresent())
+        return !supervisors.isEmpty() && supervisors.stream().allMatch(supervisor -> supervisor.failure().isPresent())
                 ? supervisors.get(0).failure().map(why -> "no worker starts: " + why)
                 : Optional.empty();
     }
@@ -106,12 +120,13 @@ public final class WorkerProcesses implements Workers {
 
     @Override
     public List<WorkerStatus> statuses() {
-        return supervisors.stream().map(Supervisor::status).toList();
+        return all().map(Supervisor::status).toList();
     }
 
     @Override
     public void close() {
-        CompletableFuture.allOf(supervisors.stream().map(Supervisor::stop).toArray(CompletableFuture<?>[]::new))
+        pools.close();
+        CompletableFuture.allOf(all().map(Supervisor::stop).toArray(CompletableFuture<?>[]::new))
                 .completeOnTimeout(null, STOP_TIMEOUT_SECONDS, TimeUnit.SECONDS)
                 .join();
         supervisorThread.shutdown();
@@ -124,12 +139,27 @@ public final class WorkerProcesses implements Workers {
         }
     }
 
+    private Stream<Supervisor> all() {
+        return Stream.concat(supervisors.stream(), pools.inUse());
+    }
+
+    ProcessBuilder command(WorkerArguments arguments, Optional<WorkerPool> pool) throws IOException, ModelException {
+        if (pool.isEmpty()) {
+            return WorkerCommand.of(arguments, settings.workers().javaOptions());
+        }
+        return runtimes.get(pool.get().runtime())
+                .workerCommand(pool.get().interpreter(), arguments.folder(), arguments.maxBuffered())
+                .orElseThrow(() -> new ModelException("its runtime gives no command for a worker"))
+                .directory(arguments.folder().toFile())
+                .redirectErrorStream(true);
+    }
+
     /** Makes an empty folder for a worker that is about to start. */
     WorkerArguments prepare(int id) throws IOException {
         Path parent = folder.path();
         return new WorkerArguments(
                 id,
-                runtimes.descriptor(),
+                runtimes.inWorkers().descriptor(),
                 settings.threads(),
                 settings.maxBuffered(),
                 folder.emptyPart(Integer.toString(id)),

@@ -5,6 +5,7 @@ import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.verify.MergePolicy;
 import dev.glasshive.core.model.ModelState;
@@ -82,7 +83,7 @@ public final class LoadedVersion {
         this.limits = limits;
         this.timers = timers;
         this.listener = listener;
-        this.maxReplicas = isInServer() ? 1 : limits.workers;
+        this.maxReplicas = isInServer() ? 1 : pool().map(WorkerPool::size).orElse(limits.workers);
         this.minReplicas = limits.inCluster ? 1 : Math.min(source.settings().replicas(), maxReplicas);
         this.queue = newQueue.apply(() -> scaleUp(Demand.Need.BACKLOG));
     }
@@ -110,7 +111,7 @@ public final class LoadedVersion {
             listener.warn("replicas is " + source.settings().replicas()
                     + (isInServer()
                             ? ", but it runs in the server, where one copy serves all threads"
-                            : ", but --workers allows only " + minReplicas));
+                            : ", but " + (pool().isPresent() ? "--python-workers" : "--workers") + " allows only " + minReplicas));
         }
         MergePolicy policy = queue.policy();
         if (policy.mode() == ModelSettings.Batching.AUTO
@@ -139,6 +140,10 @@ public final class LoadedVersion {
     public void evictAll(String why, String forModel) {
         recordEviction(queue.replicas().holders(), why, forModel);
         listener.vacated(this);
+    }
+
+    private Optional<WorkerPool> pool() {
+        return first.replica().worker().pool();
     }
 
     private boolean isInServer() {
@@ -267,7 +272,7 @@ public final class LoadedVersion {
 
     /** Gives up a replica if the others would have been at most half busy with the work of the last period. */
     private void review(long computedNanos) {
-        long slotsLeft = (long) (queue.replicas().count() - 1) * limits.slotsEach;
+        long slotsLeft = (long) (queue.replicas().count() - 1) * (pool().isPresent() ? WorkerPool.SLOTS : limits.slotsEach);
         if (queue.depth() == 0 && 2 * computedNanos <= slotsLeft * REVIEW_NANOS) {
             queue.replicas()
                     .newest()

@@ -1,6 +1,7 @@
 package dev.glasshive.core.model.placement;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.Replica;
@@ -33,6 +34,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     private volatile MemoryFootprint.@Nullable Estimate estimate;
     private final AtomicInteger restarts = new AtomicInteger();
     private volatile @Nullable Ticket ticket;
+    private volatile String hostGroup = "";
     /** Whether the ticket is given up because the estimate was of other files. */
     private volatile boolean stale;
     /** Whether it asks only for the loaded model's size, without the extra room that loading can need. */
@@ -50,9 +52,20 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                 withoutHeadroom = placement.quotaOf(order.model()).isPresent()
                         || estimated.peakBytes() > placement.capacity
                         || estimated.peakBytes() == estimated.size().expected();
-                submit();
+                findHosts(estimated);
             } else {
                 result.completeExceptionally(failure);
+            }
+        });
+    }
+
+    private void findHosts(MemoryFootprint.Estimate estimated) {
+        placement.hostGroupFor(order, estimated).whenComplete((group, failure) -> {
+            if (failure == null) {
+                hostGroup = group;
+                submit();
+            } else {
+                result.completeExceptionally(requireNonNullElse(failure.getCause(), failure));
             }
         });
     }
@@ -79,7 +92,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
 
     @Override
     public String hostGroup() {
-        return placement.hostGroupOf(requireNonNull(estimate));
+        return hostGroup;
     }
 
     @Override
@@ -140,6 +153,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
         return worker.load(new LoadSpec(
                         order.source(),
                         runtime(),
+                        requireNonNull(estimate).stamp(),
                         requireNonNull(estimate).size(),
                         order.warnings(),
                         suspectState.isolation()))

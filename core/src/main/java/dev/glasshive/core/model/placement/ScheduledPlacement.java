@@ -6,8 +6,11 @@ import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.config.WorkerSettings;
+import dev.glasshive.core.execution.PoolStarter;
 import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.execution.WorkerEvents;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.ModelException;
@@ -21,7 +24,7 @@ import dev.glasshive.scheduler.plugin.Plugin;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.Runtimes;
-import java.util.HashMap;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,6 +34,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Places models through the scheduler, whose hosts are this server's workers and its own process. They share one budget. */
 public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCloseable {
@@ -45,17 +49,20 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     private final Quotas quotas;
     private final ResidencySettings residency;
     /** By the worker's id, as are the {@link #workers} that are up. */
-    private final Map<Integer, HostState> hosts = new HashMap<>();
+    private final Map<Integer, HostState> hosts = new ConcurrentHashMap<>();
 
     private final Map<Integer, Worker> workers = new ConcurrentHashMap<>();
     private final ExecutorService thread = Threads.pool("scheduler", 1);
 
     private final FileInspector inspector;
+    private final WorkerSettings workerSettings;
+    private volatile @Nullable PoolStarter pools;
 
     /** @throws SettingsException if a plugin or a weight cannot be used */
     public ScheduledPlacement(Runtimes runtimes, ServerSettings settings, Telemetry telemetry, Timers timers) {
         this.runtimes = runtimes;
         this.timers = timers;
+        this.workerSettings = settings.workers();
         this.inspector = new FileInspector(timers);
         this.capacity = settings.residency().memory();
         this.pool = new MemoryPool(capacity);
@@ -65,8 +72,13 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
         int processes = settings.workers().count();
         for (int id = processes == 0 ? 0 : Worker.SERVER; id < Math.max(1, processes); id++) {
-            hosts.put(id, addHost(id, settings.threads()));
+            hosts.put(id, addHost(id, id == Worker.SERVER ? SERVER_GROUP : "", settings.threads()));
         }
+    }
+
+    /** Call this before the first load, if there is an interpreter. */
+    public void startPoolsWith(PoolStarter starter) {
+        pools = starter;
     }
 
     /** Makes the scheduler of a cluster's leader. It has new instances of the same plugins, and no hosts yet. */
@@ -117,6 +129,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     @Override
     public void up(Worker worker) {
+        worker.pool().ifPresent(own -> hosts.computeIfAbsent(worker.id(), id -> addHost(id, groupOf(own), WorkerPool.SLOTS)));
         workers.put(worker.id(), worker);
         hostOf(worker).setDraining(false);
     }
@@ -155,10 +168,10 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return PluginFolder.withProfile(residency, builtIn, make);
     }
 
-    private HostState addHost(int id, int slots) {
+    private HostState addHost(int id, String group, int slots) {
         return scheduler.addHost(
                 Integer.toString(id),
-                id == Worker.SERVER ? SERVER_GROUP : "",
+                group,
                 pool,
                 ModelHost.loadsAtOnce(slots),
                 () -> worker(id).map(Worker::runs).orElse(0) / (double) slots);
@@ -168,8 +181,19 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return requireNonNull(hosts.get(worker.id()));
     }
 
-    String hostGroupOf(MemoryFootprint.Estimate estimate) {
-        return estimate.inServer() && hosts.containsKey(Worker.SERVER) ? SERVER_GROUP : "";
+    private static String groupOf(WorkerPool pool) {
+        return pool.runtime() + " " + pool.interpreter();
+    }
+
+    /** Gives the group of hosts that can run the model, once it has a worker. Fails with a {@link ModelException}. */
+    CompletableFuture<String> hostGroupFor(Order order, MemoryFootprint.Estimate estimate) {
+        if (!runtimes.needsInterpreter(estimate.runtime())) {
+            return CompletableFuture.completedFuture(
+                    estimate.inServer() && hosts.containsKey(Worker.SERVER) ? SERVER_GROUP : "");
+        }
+        Path interpreter = order.source().settings().python().or(workerSettings::python).orElseThrow();
+        WorkerPool own = new WorkerPool(estimate.runtime(), interpreter, workerSettings.pythonWorkers());
+        return requireNonNull(pools).provide(own, order.source(), order.need()).thenApply(started -> groupOf(own));
     }
 
     OptionalLong quotaOf(Model model) {

@@ -14,14 +14,17 @@ import dev.glasshive.metrics.Scope;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.worker.host.ProcessFamilies;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The metric families of worker processes and of the links to them. */
 public final class WorkerMetrics {
     private final EntityKind workers;
     private final QueueMeter queue;
     private final Counter restarts;
+    private final ProcessFamilies process;
     private final EntityKind states;
     private final Gauge processes;
     private final RpcMetrics rpc;
@@ -40,7 +43,7 @@ public final class WorkerMetrics {
                         Buckets.seconds());
         queue = workers.queueMeter("glasshive_worker_queue", "requests sent to the worker", roundTrip);
         restarts = workers.counter("glasshive_worker_restarts_total", "Times that the worker was replaced.");
-        ProcessFamilies.of(workers);
+        process = ProcessFamilies.of(workers);
         states = registry.fixedKind(WorkerState.values().length, "state");
         processes = states.gauge("glasshive_worker_processes", "Workers in each state.");
         Stream.of(WorkerState.values()).forEach(this::scopeOf);
@@ -52,7 +55,8 @@ public final class WorkerMetrics {
         return rpc;
     }
 
-    public Meters open(int worker, QueueMeter.Probe unanswered, Supplier<WorkerState> state) {
+    /** {@code state} gives null while the id is not in use. */
+    public Meters open(int worker, QueueMeter.Probe unanswered, Supplier<@Nullable WorkerState> state) {
         Scope scope = workers.open(Integer.toString(worker));
         queue.watch(scope, unanswered);
         for (WorkerState each : WorkerState.values()) {
@@ -87,8 +91,14 @@ public final class WorkerMetrics {
             restarts.increment(scope);
         }
 
-        public long restarts() {
-            return restarts.value(scope);
+        /** This and {@link #computed} are for a worker that sends no report of its own metrics. */
+        public void watch(DoubleSupplier residentBytes, DoubleSupplier localQueue) {
+            process.residentBytes().watch(scope, residentBytes);
+            process.localQueue().watch(scope, localQueue);
+        }
+
+        public void computed(long cpuNanos) {
+            process.cpu().addNanos(scope, cpuNanos);
         }
     }
 }

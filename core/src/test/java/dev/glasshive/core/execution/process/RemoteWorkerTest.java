@@ -23,6 +23,7 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
@@ -47,7 +48,7 @@ class RemoteWorkerTest {
         WorkerMetrics.Meters meters = fixture.telemetry.workers().open(0, new Unwatched(), () -> WorkerState.READY);
 
         worker = new RemoteWorker(
-                0, peer, 1, CallFixture.TIMEOUT, Duration.ofSeconds(5), fixture.timers, meters, exit -> {});
+                0, Optional.empty(), peer, 1, CallFixture.TIMEOUT, Duration.ofSeconds(5), fixture.timers, meters, exit -> {});
         replica = new RemoteReplica(worker, 1, CallFixture.source("m", ModelSettings.DEFAULTS), warning -> {}, null);
     }
 
