@@ -79,7 +79,7 @@ final class CheckCommand implements Callable<Integer> {
         try (RunFolder state = new RunFolder();
                 SystemTimers timers = new SystemTimers();
                 RepositoryCheck check = new RepositoryCheck(
-                        given.forCheck(state.path().resolve("state")), Serving.runtimes(), timers)) {
+                        given.forCheck(state.path().resolve("state")), Serving.runtimes(given), timers)) {
             List<String> models = check.models();
             List<Finding> unlisted = check.unlisted();
             int count = models.size() + unlisted.size();

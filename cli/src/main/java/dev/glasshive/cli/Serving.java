@@ -7,11 +7,13 @@ import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.forest.ForestRuntime;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.python.PythonRuntime;
 import dev.glasshive.server.GlasshiveServer;
 import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -33,16 +35,18 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
                     heap >> 20);
         }
         SystemTimers timers = new SystemTimers();
-        GlasshiveServer server = GlasshiveServer.start(settings, runtimes(), timers);
+        GlasshiveServer server = GlasshiveServer.start(settings, runtimes(settings), timers);
         return new Serving(server, timers, settings);
     }
 
     /** Every runtime that a model can have, under the name that {@link ModelFileType} gives it. */
-    static Runtimes runtimes() {
-        return Runtimes.of(Map.of(
-                Runtimes.ONNX, new OnnxModelRuntime(),
-                Runtimes.FOREST, new ForestRuntime(),
-                Runtimes.PYTHON, new PythonRuntime()));
+    static Runtimes runtimes(ServerSettings settings) {
+        Map<String, ModelRuntime> byName =
+                new HashMap<>(Map.of(Runtimes.ONNX, new OnnxModelRuntime(), Runtimes.FOREST, new ForestRuntime()));
+        if (settings.workers().python().isPresent()) {
+            byName.put(Runtimes.PYTHON, new PythonRuntime());
+        }
+        return Runtimes.of(byName);
     }
 
     String restUrl() {

@@ -65,10 +65,17 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     static final Setting<List<Path>> CUSTOM_OPS = SERVER.add(
             "custom-ops", LIST, NONE, Setting::paths, "Shared libraries with custom operators for ONNX Runtime.");
     static final Setting<Optional<Path>> PYTHON = SERVER.optional(
-            "python", "PATH", NONE, Setting::path, "The interpreter for Python models, whose files are code. Without it none runs.");
+            "python",
+            "PATH",
+            NONE,
+            Setting::path,
+            "The interpreter for Python models, whose files are code. Without it none runs.");
     static final int MAX_PYTHON_WORKERS = 64;
     static final Setting<Optional<Integer>> PYTHON_WORKERS = SERVER.optional(
-            "python-workers", "N", AUTO, text -> Values.integer(text, 1, MAX_PYTHON_WORKERS),
+            "python-workers",
+            "N",
+            AUTO,
+            text -> Values.integer(text, 1, MAX_PYTHON_WORKERS),
             "The most processes of each interpreter, started when needed; auto is one for each core.");
     static final Setting<Optional<Long>> MEMORY = SERVER.optional(
             "memory",

@@ -85,8 +85,12 @@ record SettingSources(
     }
 
     private WorkerSettings workers(Consumer<String> warnings) {
-        // A bare name is looked up on the PATH. Links are not followed, since a virtual environment's interpreter is one.
-        Optional<Path> python = get(Setting.PYTHON).map(path -> path.getParent() == null ? path : anchored(Setting.PYTHON, path).toAbsolutePath());
+        // A bare name is looked up on the PATH. Links are not followed, since a virtual environment's interpreter is
+        // one.
+        Optional<Path> python = get(Setting.PYTHON)
+                .map(path -> path.getParent() == null
+                        ? path
+                        : anchored(Setting.PYTHON, path).toAbsolutePath());
         int cores = Math.min(Setting.MAX_PYTHON_WORKERS, Runtime.getRuntime().availableProcessors());
         int pythonWorkers = get(Setting.PYTHON_WORKERS).orElse(cores);
         WorkerSettings workers = new WorkerSettings(
@@ -94,7 +98,9 @@ record SettingSources(
                 get(Setting.WORKER_GRACE),
                 get(Setting.WORKER_JAVA_OPTS),
                 customOps(),
-                path(Setting.NATIVE_DIR), python, python.isPresent() ? pythonWorkers : 0);
+                path(Setting.NATIVE_DIR),
+                python,
+                python.isPresent() ? pythonWorkers : 0);
         if (python.isEmpty() && isChanged(Setting.PYTHON_WORKERS)) {
             warnings.accept("--python-workers has no effect without --python");
         }

@@ -82,7 +82,10 @@ final class StatusCommand implements Callable<Integer> {
             JsonNode agent = worker.path("agent");
             int slots = agent.path("agent.thread_pool_size").asInt();
             table.add(
-                    nameOf(worker) + (worker.has("runtime") ? " (" + worker.path("runtime").asText() + ")" : ""),
+                    nameOf(worker)
+                            + (worker.has("runtime")
+                                    ? " (" + worker.path("runtime").asText() + ")"
+                                    : ""),
                     worker.path("pid").asText("-"),
                     worker.path("state").asText(),
                     worker.path("models").asText(),

@@ -17,12 +17,19 @@ import java.util.Optional;
  * @param pythonWorkers the most processes of each interpreter
  */
 public record WorkerSettings(
-        int count, Duration grace, List<String> javaOptions, List<Path> customOps, Optional<Path> nativeFolder, Optional<Path> python, int pythonWorkers) {
+        int count,
+        Duration grace,
+        List<String> javaOptions,
+        List<Path> customOps,
+        Optional<Path> nativeFolder,
+        Optional<Path> python,
+        int pythonWorkers) {
     /** How many different interpreters a server runs. */
     public static final int MAX_INTERPRETERS = 8;
 
     /** Without Python. */
-    public WorkerSettings(int count, Duration grace, List<String> javaOptions, List<Path> customOps, Optional<Path> nativeFolder) {
+    public WorkerSettings(
+            int count, Duration grace, List<String> javaOptions, List<Path> customOps, Optional<Path> nativeFolder) {
         this(count, grace, javaOptions, customOps, nativeFolder, Optional.empty(), 0);
     }
 

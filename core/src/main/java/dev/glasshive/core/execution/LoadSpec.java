@@ -14,4 +14,9 @@ import java.util.function.Consumer;
  * @param size what the model is expected to take
  */
 public record LoadSpec(
-        ModelSource source, String runtime, FileStamp stamp, SizeEstimate size, Consumer<String> warnings, Isolation isolation) {}
+        ModelSource source,
+        String runtime,
+        FileStamp stamp,
+        SizeEstimate size,
+        Consumer<String> warnings,
+        Isolation isolation) {}

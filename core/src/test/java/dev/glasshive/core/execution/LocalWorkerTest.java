@@ -79,8 +79,13 @@ class LocalWorkerTest {
                 Optional.empty());
         worker = new LocalWorker(Runtimes.of(Map.of(Runtimes.ONNX, runtime)), settings, null, null, fixture.timers);
         ModelSource source = CallFixture.source("m", ModelSettings.DEFAULTS);
-        replica = worker.load(
-                        new LoadSpec(source, Runtimes.ONNX, new FileStamp(""), new SizeEstimate(0, 0, 0), warning -> {}, Isolation.NONE))
+        replica = worker.load(new LoadSpec(
+                        source,
+                        Runtimes.ONNX,
+                        new FileStamp(""),
+                        new SizeEstimate(0, 0, 0),
+                        warning -> {},
+                        Isolation.NONE))
                 .join();
     }
 

@@ -184,7 +184,8 @@ public final class Dispatcher {
         Optional<WorkerPool> pool = worker.pool();
         if (pool.isPresent()) {
             scansBacklogs |= pool.get().size() > 1;
-            index = poolIndexes.computeIfAbsent(worker.id(), id -> addWorker(WorkerPool.SLOTS, Dispatcher::maySendAhead));
+            index = poolIndexes.computeIfAbsent(
+                    worker.id(), id -> addWorker(WorkerPool.SLOTS, Dispatcher::maySendAhead));
         }
         return new ReplicaSlot(set, replica, shares.get(index), occupancies.get(index));
     }

@@ -63,8 +63,9 @@ final class PoolSupervisors implements PoolStarter {
             return CompletableFuture.completedFuture(true);
         }
         if (members.isEmpty() && inUse().map(Supervisor::pool).distinct().count() >= WorkerSettings.MAX_INTERPRETERS) {
-            return CompletableFuture.failedFuture(new ModelException("it needs an interpreter of its own, and a server runs at most "
-                    + WorkerSettings.MAX_INTERPRETERS + " different ones"));
+            return CompletableFuture.failedFuture(
+                    new ModelException("it needs an interpreter of its own, and a server runs at most "
+                            + WorkerSettings.MAX_INTERPRETERS + " different ones"));
         }
         return unused().startIn(pool);
     }
@@ -80,7 +81,8 @@ final class PoolSupervisors implements PoolStarter {
 
     private static boolean holds(RemoteWorker worker, ModelSource source) {
         return worker.models().stream()
-                .anyMatch(held -> held.name().equals(source.name()) && held.versionName().equals(source.versionName()));
+                .anyMatch(held ->
+                        held.name().equals(source.name()) && held.versionName().equals(source.versionName()));
     }
 
     private Supervisor unused() {

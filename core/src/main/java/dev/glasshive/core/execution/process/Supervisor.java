@@ -121,7 +121,7 @@ final class Supervisor implements QueueMeter.Probe {
                 depth(),
                 restarts.get(),
                 lastExit,
-stats());
+                stats());
     }
 
     @Override
@@ -247,7 +247,8 @@ stats());
         failing = old == null;
         state = WorkerState.BACKOFF;
         if (old == null) {
-            String who = pool().map(own -> "its interpreter " + own.interpreter()).orElse("worker " + id);
+            String who =
+                    pool().map(own -> "its interpreter " + own.interpreter()).orElse("worker " + id);
             pool = hasBeenReady ? pool : null;
             takeNextStart().completeExceptionally(new ModelException(who + " " + exit.how()));
         }

@@ -103,7 +103,9 @@ public final class WorkerProcesses implements Workers {
 
     @Override
     public Optional<String> outage() {
-        return !supervisors.isEmpty() && supervisors.stream().allMatch(supervisor -> supervisor.failure().isPresent())
+        return !supervisors.isEmpty()
+                        && supervisors.stream()
+                                .allMatch(supervisor -> supervisor.failure().isPresent())
                 ? supervisors.get(0).failure().map(why -> "no worker starts: " + why)
                 : Optional.empty();
     }
@@ -149,9 +151,7 @@ public final class WorkerProcesses implements Workers {
         }
         return runtimes.get(pool.get().runtime())
                 .workerCommand(pool.get().interpreter(), arguments.folder(), arguments.maxBuffered())
-                .orElseThrow(() -> new ModelException("its runtime gives no command for a worker"))
-                .directory(arguments.folder().toFile())
-                .redirectErrorStream(true);
+                .orElseThrow(() -> new ModelException("its runtime gives no command for a worker"));
     }
 
     /** Makes an empty folder for a worker that is about to start. */

@@ -111,7 +111,8 @@ public final class LoadedVersion {
             listener.warn("replicas is " + source.settings().replicas()
                     + (isInServer()
                             ? ", but it runs in the server, where one copy serves all threads"
-                            : ", but " + (pool().isPresent() ? "--python-workers" : "--workers") + " allows only " + minReplicas));
+                            : ", but " + (pool().isPresent() ? "--python-workers" : "--workers") + " allows only "
+                                    + minReplicas));
         }
         MergePolicy policy = queue.policy();
         if (policy.mode() == ModelSettings.Batching.AUTO
@@ -272,7 +273,8 @@ public final class LoadedVersion {
 
     /** Gives up a replica if the others would have been at most half busy with the work of the last period. */
     private void review(long computedNanos) {
-        long slotsLeft = (long) (queue.replicas().count() - 1) * (pool().isPresent() ? WorkerPool.SLOTS : limits.slotsEach);
+        long slotsLeft =
+                (long) (queue.replicas().count() - 1) * (pool().isPresent() ? WorkerPool.SLOTS : limits.slotsEach);
         if (queue.depth() == 0 && 2 * computedNanos <= slotsLeft * REVIEW_NANOS) {
             queue.replicas()
                     .newest()

@@ -129,7 +129,9 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     @Override
     public void up(Worker worker) {
-        worker.pool().ifPresent(own -> hosts.computeIfAbsent(worker.id(), id -> addHost(id, groupOf(own), WorkerPool.SLOTS)));
+        worker.pool()
+                .ifPresent(
+                        own -> hosts.computeIfAbsent(worker.id(), id -> addHost(id, groupOf(own), WorkerPool.SLOTS)));
         workers.put(worker.id(), worker);
         hostOf(worker).setDraining(false);
     }
@@ -191,7 +193,8 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
             return CompletableFuture.completedFuture(
                     estimate.inServer() && hosts.containsKey(Worker.SERVER) ? SERVER_GROUP : "");
         }
-        Path interpreter = order.source().settings().python().or(workerSettings::python).orElseThrow();
+        Path interpreter =
+                order.source().settings().python().or(workerSettings::python).orElseThrow();
         WorkerPool own = new WorkerPool(estimate.runtime(), interpreter, workerSettings.pythonWorkers());
         return requireNonNull(pools).provide(own, order.source(), order.need()).thenApply(started -> groupOf(own));
     }

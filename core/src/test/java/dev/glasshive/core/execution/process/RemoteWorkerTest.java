@@ -48,7 +48,15 @@ class RemoteWorkerTest {
         WorkerMetrics.Meters meters = fixture.telemetry.workers().open(0, new Unwatched(), () -> WorkerState.READY);
 
         worker = new RemoteWorker(
-                0, Optional.empty(), peer, 1, CallFixture.TIMEOUT, Duration.ofSeconds(5), fixture.timers, meters, exit -> {});
+                0,
+                Optional.empty(),
+                peer,
+                1,
+                CallFixture.TIMEOUT,
+                Duration.ofSeconds(5),
+                fixture.timers,
+                meters,
+                exit -> {});
         replica = new RemoteReplica(worker, 1, CallFixture.source("m", ModelSettings.DEFAULTS), warning -> {}, null);
     }
 
