@@ -4,11 +4,28 @@ package dev.glasshive.inference;
 public final class ModelException extends Exception {
     private static final long serialVersionUID = 1;
 
+    private final boolean invalidRequest;
+
     public ModelException(String message) {
-        super(message);
+        this(message, false);
     }
 
     public ModelException(String message, Throwable cause) {
         super(message, cause);
+        this.invalidRequest = false;
+    }
+
+    private ModelException(String message, boolean invalidRequest) {
+        super(message);
+        this.invalidRequest = invalidRequest;
+    }
+
+    /** A run failed through the fault of its request, such as a missing column. The caller gets a 400. */
+    public static ModelException invalidRequest(String message) {
+        return new ModelException(message, true);
+    }
+
+    public boolean isInvalidRequest() {
+        return invalidRequest;
     }
 }

@@ -7,15 +7,22 @@ import org.jspecify.annotations.Nullable;
  * What a model takes and gives.
  *
  * @param columns what the columns of the model's one input are, if that is a matrix and the model knows their names
+ * @param open whether the model checks requests itself. It then gets any inputs and output names as they were sent, and
+ *     the lists here only describe it in its metadata
  */
-public record Signature(List<TensorSpec> inputs, List<TensorSpec> outputs, List<Column> columns) {
+public record Signature(List<TensorSpec> inputs, List<TensorSpec> outputs, List<Column> columns, boolean open) {
     public Signature {
         inputs = List.copyOf(inputs);
         outputs = List.copyOf(outputs);
         columns = List.copyOf(columns);
     }
 
-    /** A signature without named columns. */
+    /** A fixed signature, against which the server checks each request. */
+    public Signature(List<TensorSpec> inputs, List<TensorSpec> outputs, List<Column> columns) {
+        this(inputs, outputs, columns, false);
+    }
+
+    /** A fixed signature without named columns. */
     public Signature(List<TensorSpec> inputs, List<TensorSpec> outputs) {
         this(inputs, outputs, List.of());
     }

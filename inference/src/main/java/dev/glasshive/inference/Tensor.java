@@ -3,6 +3,7 @@ package dev.glasshive.inference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,7 @@ public final class Tensor {
     private final long[] shape;
     private final ByteBuffer data;
     private final int elementCount;
+    private final Map<String, Object> parameters;
 
     /**
      * Takes over the remaining bytes of {@code data}, which nobody may change afterwards.
@@ -30,6 +32,16 @@ public final class Tensor {
         long elements = elementCount(this.shape);
         checkData(elements);
         this.elementCount = (int) elements;
+        this.parameters = Map.of();
+    }
+
+    private Tensor(Tensor original, Map<String, Object> parameters) {
+        this.name = original.name;
+        this.type = original.type;
+        this.shape = original.shape;
+        this.data = original.data;
+        this.elementCount = original.elementCount;
+        this.parameters = parameters;
     }
 
     /**
@@ -86,18 +98,33 @@ public final class Tensor {
         return data.duplicate().order(ByteOrder.LITTLE_ENDIAN);
     }
 
+    /** What the protocol says about the tensor beside its data, such as its {@code content_type}. Usually empty. */
+    public Map<String, Object> parameters() {
+        return parameters;
+    }
+
+    /**
+     * Returns a tensor that shares this one's data, and has these parameters in place of its own.
+     *
+     * @throws IllegalArgumentException if a value is not a string, a boolean, a long or a double
+     */
+    public Tensor withParameters(Map<String, ?> replacement) {
+        return replacement.isEmpty() && parameters.isEmpty() ? this : new Tensor(this, Parameters.copyOf(replacement));
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Tensor that
                 && name.equals(that.name)
                 && type == that.type
                 && Arrays.equals(shape, that.shape)
+                && parameters.equals(that.parameters)
                 && data.equals(that.data);
     }
 
     @Override
     public int hashCode() {
-        return Objects.hash(name, type, Arrays.hashCode(shape), data);
+        return Objects.hash(name, type, Arrays.hashCode(shape), parameters, data);
     }
 
     @Override

@@ -11,6 +11,7 @@ import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.SizeEstimate;
 import dev.glasshive.worker.link.Wire;
+import dev.glasshive.worker.link.WireParameters;
 import dev.glasshive.worker.link.WorkerArguments;
 import dev.glasshive.worker.link.wire.Headers.LoadReply;
 import dev.glasshive.worker.link.wire.Headers.LoadRequest;
@@ -100,7 +101,9 @@ final class ModelService {
             reply.setError("the model has been unloaded");
         } else {
             InferenceRequest batch = new InferenceRequest(
-                    Wire.tensors(request.getInputsList(), call.request()), request.getOutputsList());
+                    Wire.tensors(request.getInputsList(), call.request()),
+                    request.getOutputsList(),
+                    WireParameters.read(request.getParameters()));
             Cancellation cancellation = new Cancellation();
             call.onCancel(cancellation::cancel);
             running.add(request.getRun());
@@ -108,7 +111,8 @@ final class ModelService {
             try {
                 outputs = replica.hosted.model().run(batch, maxOutputBytes, cancellation);
             } catch (ModelException | RuntimeException | Error e) {
-                reply.setError(ModelHost.describe(e));
+                reply.setError(ModelHost.describe(e))
+                        .setInvalid(e instanceof ModelException failure && failure.isInvalidRequest());
             }
             reply.setComputeNanos(timers.nanoTime() - start);
             running.remove(request.getRun());

@@ -144,6 +144,9 @@ abstract class GrpcExchange implements Exchange {
             for (int axis = 0; axis < output.rank(); axis++) {
                 tensor.addShape(output.dimension(axis));
             }
+            if (!output.parameters().isEmpty()) {
+                output.parameters().forEach((name, value) -> tensor.putParameters(name, parameterOf(value)));
+            }
             SerializedString labels = requireNonNull(contract).classLabelsOf(output);
             if (labels != null) {
                 tensor.putParameters(
@@ -160,6 +163,20 @@ abstract class GrpcExchange implements Exchange {
             message.addOutputs(tensor);
         }
         deliver(message);
+    }
+
+    private static InferParameter parameterOf(Object value) {
+        InferParameter.Builder parameter = InferParameter.newBuilder();
+        if (value instanceof Boolean flag) {
+            parameter.setBoolParam(flag);
+        } else if (value instanceof Long integer) {
+            parameter.setInt64Param(integer);
+        } else if (value instanceof Double real) {
+            parameter.setDoubleParam(real);
+        } else {
+            parameter.setStringParam(value.toString());
+        }
+        return parameter.build();
     }
 
     private Payload read(InputStream message) {

@@ -93,7 +93,7 @@ final class InferRequestReader {
         }
         Queue<RequestInput> inputs = new ArrayDeque<>();
         forEach(body.view(), ModelInferRequest.INPUTS_FIELD_NUMBER, input -> inputs.add(readInput(input, request)));
-        if (request.needsConversion()) {
+        if (request.needsContentTypes()) {
             readContentTypes(request, inputs.iterator());
         }
         forEach(

@@ -9,10 +9,13 @@ import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.Tensor;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 
 /** Writes the JSON of an inference reply. Binary outputs are named in it, and their bytes follow it. */
 record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, List<Tensor> outputs)
         implements Json.Content {
+    private static final String BINARY_SIZE = "binary_data_size";
+
     // The field names are encoded once, not for each reply.
     private static final SerializedString MODEL_NAME = new SerializedString("model_name");
     private static final SerializedString MODEL_VERSION = new SerializedString("model_version");
@@ -53,11 +56,17 @@ record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, L
         json.writeEndArray();
         boolean binary = options.isBinary(output.name());
         SerializedString labels = contract.classLabelsOf(output);
-        if (binary || labels != null) {
+        if (binary || labels != null || !output.parameters().isEmpty()) {
             json.writeFieldName(PARAMETERS);
             json.writeStartObject();
+            for (Map.Entry<String, Object> own : output.parameters().entrySet()) {
+                // A client would take a model's own binary_data_size for the server's, and misread the body.
+                if (!own.getKey().equals(BINARY_SIZE)) {
+                    json.writeObjectField(own.getKey(), own.getValue());
+                }
+            }
             if (binary) {
-                json.writeNumberField("binary_data_size", output.byteSize());
+                json.writeNumberField(BINARY_SIZE, output.byteSize());
             }
             if (labels != null) {
                 json.writeFieldName(CLASS_LABELS);

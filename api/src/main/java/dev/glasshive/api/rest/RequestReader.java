@@ -94,8 +94,9 @@ final class RequestReader {
 
     private void readAll() {
         JsonCursor.readBody(body.array(), jsonLength, this::readRequest);
-        if (!hasInputs && !request.signature().inputs().isEmpty()) {
-            throw Refusal.invalid("the request has no \"inputs\"; the model's inputs are " + request.inputNames());
+        if (!hasInputs
+                && (request.signature().open() || !request.signature().inputs().isEmpty())) {
+            throw Refusal.invalid("the request has no \"inputs\"" + inputsHint());
         }
         if (binaryPosition < body.size()) {
             throw Refusal.invalid(
@@ -207,12 +208,16 @@ final class RequestReader {
 
     private RequestInput declare(InputFields fields) {
         if (fields.name == null) {
-            throw Refusal.invalid("an input has no name; the model's inputs are " + request.inputNames());
+            throw Refusal.invalid("an input has no name" + inputsHint());
         }
         if (fields.datatype == null || fields.shape == null) {
             throw Refusal.invalidInput(fields.name, "it has no " + (fields.shape == null ? "shape" : "datatype"));
         }
         return request.input(fields.name, fields.datatype, fields.shape);
+    }
+
+    private String inputsHint() {
+        return request.signature().open() ? "" : "; the model's inputs are " + request.inputNames();
     }
 
     private void readOutput(JsonCursor json) throws IOException {

@@ -23,6 +23,8 @@ public record ContractDescriptor(Contract contract, Description description, lon
         Description.Builder description = Description.newBuilder()
                 .setBatched(contract.batched())
                 .setRowLimit(contract.rowLimit())
+                .setOpen(contract.signature().open())
+                .setContentType(contract.contentType())
                 .setStrictInputs(contract.rules() == InputRules.STRICT)
                 .setDataFrames(contract.rules() == InputRules.CONVERT_DATA_FRAMES);
         contract.signature().columns().forEach(column -> description.addColumns(Wire.write(column)));
@@ -50,7 +52,8 @@ public record ContractDescriptor(Contract contract, Description description, lon
         Signature signature = new Signature(
                 description.getInputsList().stream().map(Wire::read).toList(),
                 description.getOutputsList().stream().map(Wire::read).toList(),
-                description.getColumnsList().stream().map(Wire::read).toList());
+                description.getColumnsList().stream().map(Wire::read).toList(),
+                description.getOpen());
         InputRules converting = description.getDataFrames() ? InputRules.CONVERT_DATA_FRAMES : InputRules.CONVERT;
         return of(
                 new Contract(
@@ -58,7 +61,8 @@ public record ContractDescriptor(Contract contract, Description description, lon
                         Map.copyOf(labels),
                         description.getBatched(),
                         description.getRowLimit(),
-                        description.getStrictInputs() ? InputRules.STRICT : converting),
+                        description.getStrictInputs() ? InputRules.STRICT : converting,
+                        description.getContentType()),
                 description);
     }
 

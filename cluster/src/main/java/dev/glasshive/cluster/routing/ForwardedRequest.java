@@ -13,12 +13,14 @@ import dev.glasshive.core.request.Contract;
 import dev.glasshive.core.request.Exchange;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.request.RequestBuilder;
+import dev.glasshive.core.request.RequestInput;
 import dev.glasshive.core.request.SchedulingParameters;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.rpc.IncomingCall;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.worker.link.Wire;
+import dev.glasshive.worker.link.WireParameters;
 import dev.glasshive.worker.link.wire.Headers;
 import java.net.SocketAddress;
 import java.time.Duration;
@@ -95,11 +97,18 @@ public final class ForwardedRequest implements Exchange {
             throw Refusal.rejected(
                     "the model changed its columns or categories while the request waited; send it again");
         }
+        // A sender that took the signature for fixed has converted the inputs and dropped their content types.
+        if (header.getOpen() != request.signature().open()) {
+            throw Refusal.rejected("the model changed its inputs or outputs while the request waited, or the node that"
+                    + " received the request is of a release that cannot serve this model");
+        }
+        request.setParameters(WireParameters.read(header.getParameters()));
         for (int i = 0; i < header.getInputsCount(); i++) {
             Headers.TensorHead head = header.getInputs(i);
             Envelope.checkType(head.getType());
-            request.input(head.getName(), Wire.typeOf(head).name(), Wire.shapeOf(head))
-                    .setRaw(message.part(1 + i));
+            RequestInput input = request.input(head.getName(), Wire.typeOf(head).name(), Wire.shapeOf(head));
+            input.setParameters(WireParameters.read(head.getParameters()));
+            input.setRaw(message.part(1 + i));
         }
         header.getOutputsList().forEach(output -> request.output(output, 0));
         request.schedule(SchedulingParameters.PRIORITY, header.getPriority());

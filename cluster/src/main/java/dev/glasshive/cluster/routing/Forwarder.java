@@ -22,6 +22,7 @@ import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.RpcException;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.link.Wire;
+import dev.glasshive.worker.link.WireParameters;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -88,6 +89,8 @@ public record Forwarder(
                     .setKey(route.wireKey)
                     .setContract(descriptor.digest())
                     .setColumns(descriptor.columnsDigest())
+                    .setOpen(descriptor.contract().signature().open())
+                    .setParameters(WireParameters.write(request.parameters()))
                     .setRetry(call.forwards() > 0)
                     .setTimeoutNanos(remainingNanos - Math.min(HEAD_START_NANOS, remainingNanos / 10))
                     .setPriority(scheduling.priority())

@@ -218,8 +218,10 @@ public final class LocalWorker implements Worker, Workers {
                 outputs = hosted.model().run(request, settings.maxBuffered(), cancellation);
             } catch (ModelException | RuntimeException | Error e) {
                 runs.decrementAndGet();
-                listener.failed(
-                        cancellation.isCancelled() ? Outcome.CANCELLED : Outcome.RUNTIME_ERROR, ModelHost.describe(e));
+                Outcome outcome = e instanceof ModelException failure && failure.isInvalidRequest()
+                        ? Outcome.INVALID
+                        : Outcome.RUNTIME_ERROR;
+                listener.failed(cancellation.isCancelled() ? Outcome.CANCELLED : outcome, ModelHost.describe(e));
                 return;
             }
             runs.decrementAndGet();

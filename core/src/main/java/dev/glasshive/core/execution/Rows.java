@@ -25,7 +25,9 @@ public final class Rows {
     public static long count(InferenceRequest request, Signature signature) {
         long rows = NONE;
         for (Tensor input : request.inputs()) {
-            List<Long> declared = requireNonNull(signature.input(input.name())).shape();
+            List<Long> declared = signature.open()
+                    ? null
+                    : requireNonNull(signature.input(input.name())).shape();
             boolean free = input.rank() > 0 && hasBatchAxis(declared);
             if (!free || (rows != NONE && rows != input.dimension(0))) {
                 return NONE;
@@ -74,7 +76,7 @@ public final class Rows {
             }
             ByteBuffer data = ByteBuffer.allocate(bytes);
             requests.forEach(request -> data.put(request.inputs().get(index).data()));
-            joined.add(new Tensor(first.name(), first.type(), shape, data.flip()));
+            joined.add(new Tensor(first.name(), first.type(), shape, data.flip()).withParameters(first.parameters()));
         }
         return joined;
     }
@@ -105,7 +107,11 @@ public final class Rows {
                 shape[0] = rows[i];
                 shares.get(i)
                         .add(new Tensor(
-                                output.name(), output.type(), shape, next(data, output.type(), rows[i] * perRow)));
+                                        output.name(),
+                                        output.type(),
+                                        shape,
+                                        next(data, output.type(), rows[i] * perRow))
+                                .withParameters(output.parameters()));
             }
         }
         return shares;

@@ -29,14 +29,15 @@ public final class Classification {
         this.contract = contract;
     }
 
-    void ask(TensorSpec output, long count) {
+    void ask(String output, long count) {
         if (count < 0) {
-            throw invalid(output.name(), "expected 0 or more, found " + count);
+            throw invalid(output, "expected 0 or more, found " + count);
         }
-        if (output.type() == DataType.BYTES || output.type() == DataType.BOOL) {
-            throw invalid(output.name(), "it needs numbers, and the output is " + output.type());
+        if (!contract.signature().open()) {
+            checkType(
+                    output, requireNonNull(contract.signature().output(output)).type());
         }
-        counts.put(output.name(), count);
+        counts.put(output, count);
     }
 
     List<Tensor> apply(List<Tensor> outputs, BufferBudget.Lease lease) {
@@ -46,6 +47,8 @@ public final class Classification {
     }
 
     private Tensor classify(Tensor output, BufferBudget.Lease lease) {
+        // With an open signature, the type is known only now.
+        checkType(output.name(), output.type());
         boolean batched = contract.batched() && output.rank() > 0;
         long rows = batched ? output.dimension(0) : 1;
         int classes = rows == 0 ? 0 : (int) (output.elementCount() / rows);
@@ -69,10 +72,17 @@ public final class Classification {
     }
 
     private List<String> labelsOf(String output) {
-        List<String> own = requireNonNull(contract.signature().output(output)).classLabels().stream()
-                .map(String::valueOf)
-                .toList();
+        TensorSpec spec = contract.signature().output(output);
+        List<String> own = spec == null
+                ? List.of()
+                : spec.classLabels().stream().map(String::valueOf).toList();
         return contract.labels().getOrDefault(output, own);
+    }
+
+    private static void checkType(String output, DataType type) {
+        if (type == DataType.BYTES || type == DataType.BOOL) {
+            throw invalid(output, "it needs numbers, and the output is " + type);
+        }
     }
 
     private static Refusal invalid(String output, String problem) {

@@ -27,6 +27,7 @@ public final class Contract {
     private final boolean batched;
     private final int rowLimit;
     private final InputRules rules;
+    private final String contentType;
 
     /** The class labels of each output that has any, encoded once because every reply repeats them. */
     private final Map<String, SerializedString> classLabels;
@@ -35,13 +36,24 @@ public final class Contract {
 
     public Contract(
             Signature signature, Map<String, List<String>> labels, boolean batched, int rowLimit, InputRules rules) {
+        this(signature, labels, batched, rowLimit, rules, "");
+    }
+
+    public Contract(
+            Signature signature,
+            Map<String, List<String>> labels,
+            boolean batched,
+            int rowLimit,
+            InputRules rules,
+            String contentType) {
         this.signature = signature;
         this.labels = labels;
         this.batched = batched;
         this.rowLimit = rowLimit;
         this.rules = rules;
+        this.contentType = contentType;
         this.classLabels = signature.outputs().stream()
-                .filter(output -> !output.classLabels().isEmpty())
+                .filter(output -> !signature.open() && !output.classLabels().isEmpty())
                 .collect(Collectors.toUnmodifiableMap(
                         TensorSpec::name,
                         output -> new SerializedString(classLabelsOf(output)),
@@ -51,6 +63,15 @@ public final class Contract {
     public static Contract of(Signature signature, Map<String, List<String>> labels, ModelSettings settings) {
         Optional<TritonSetup> triton = settings.imported().triton();
         int rowLimit = triton.map(setup -> setup.config().getMaxBatchSize()).orElse(0);
+        if (signature.open()) {
+            return new Contract(
+                    signature,
+                    labels,
+                    true,
+                    rowLimit,
+                    InputRules.CONVERT,
+                    settings.imported().contentType());
+        }
         boolean free = Stream.concat(
                         signature.inputs().stream().filter(input -> !input.optional()), signature.outputs().stream())
                 .map(TensorSpec::shape)
@@ -80,6 +101,11 @@ public final class Contract {
 
     public InputRules rules() {
         return rules;
+    }
+
+    /** For an open signature, the content type of a request that gives none. Otherwise, or without one, it is empty. */
+    public String contentType() {
+        return contentType;
     }
 
     /** Returns the class labels as a JSON array in a string, since a parameter cannot be a list. */

@@ -1,6 +1,7 @@
 package dev.glasshive.core.request;
 
 import dev.glasshive.common.Text;
+import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
@@ -13,7 +14,22 @@ final class InputChecks {
     /** An empty tensor costs its sender nothing, but a model may allocate by its other dimensions. */
     private static final long MAX_EMPTY_EXTENT = 1 << 24;
 
+    private static final List<DataType> DATATYPES = List.of(DataType.values());
+
     private InputChecks() {}
+
+    static DataType datatypeOf(Signature signature, String name, String datatype) {
+        for (DataType type : DATATYPES) {
+            if (type.name().equals(datatype)) {
+                return type;
+            }
+        }
+        TensorSpec spec = signature.open() ? null : signature.input(name);
+        throw spec != null
+                ? wrongDatatype(spec, name, datatype)
+                : Refusal.invalidInput(
+                        name, "expected a datatype among " + DATATYPES + ", found " + Text.quote(datatype));
+    }
 
     static void checkDimensions(String name, long[] shape) {
         for (long dimension : shape) {
@@ -48,6 +64,10 @@ final class InputChecks {
 
     static Refusal givenTwice(String name) {
         return Refusal.invalidInput(name, "it is given twice");
+    }
+
+    static Refusal requestedTwice(String output) {
+        return Refusal.invalid("output " + Text.quote(output) + " is requested twice");
     }
 
     static Refusal wrongDatatype(TensorSpec spec, String name, String datatype) {

@@ -18,11 +18,6 @@ import org.jspecify.annotations.Nullable;
 final class InputConversion {
     private static final int MAX_INPUTS = 100_000;
 
-    /** About what the objects of one input take, which can be far more than its bytes in the body. */
-    private static final int BYTES_PER_INPUT = 320;
-
-    private static final List<DataType> DATATYPES = List.of(DataType.values());
-
     private final Contract contract;
     private final Signature signature;
     private final BufferBudget.Lease lease;
@@ -60,9 +55,9 @@ final class InputConversion {
         if (sent.size() >= MAX_INPUTS) {
             throw Refusal.invalid("the request has more than " + MAX_INPUTS + " inputs; send the columns as a matrix");
         }
-        DataType type = datatypeOf(name, datatype);
+        DataType type = InputChecks.datatypeOf(signature, name, datatype);
         InputChecks.checkDimensions(name, shape);
-        lease.take(BYTES_PER_INPUT);
+        lease.take(RequestInput.OVERHEAD_BYTES);
         RequestInput input = new RequestInput(name, type, shape, lease, true);
         sent.add(input);
         return input;
@@ -137,18 +132,5 @@ final class InputConversion {
             }
         }
         return InputChecks.givenTwice(spec.name());
-    }
-
-    private DataType datatypeOf(String name, String datatype) {
-        for (DataType type : DATATYPES) {
-            if (type.name().equals(datatype)) {
-                return type;
-            }
-        }
-        TensorSpec spec = signature.input(name);
-        throw spec != null
-                ? InputChecks.wrongDatatype(spec, name, datatype)
-                : Refusal.invalidInput(
-                        name, "expected a datatype among " + DATATYPES + ", found " + Text.quote(datatype));
     }
 }

@@ -7,6 +7,7 @@ import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Makes a request for a model from what a protocol reads: it checks the inputs, and converts those that do not fit. */
@@ -25,7 +26,10 @@ public final class RequestBuilder {
     private final List<String> outputs = new ArrayList<>();
     private SchedulingParameters scheduling = SchedulingParameters.NONE;
     private @Nullable Classification classification;
-    private String contentType = "";
+    private Map<String, Object> parameters = Map.of();
+
+    /** Null for a fixed signature. Otherwise it takes all inputs and outputs. */
+    private final @Nullable OpenRequest open;
 
     /** Null until an input does not fit. From then on it takes all inputs. */
     private @Nullable InputConversion conversion;
@@ -36,7 +40,8 @@ public final class RequestBuilder {
         this.signature = contract.signature();
         this.lease = lease;
         this.strict = forwarded || contract.rules() == InputRules.STRICT;
-        this.inputs = new RequestInput[signature.inputs().size()];
+        this.open = signature.open() ? new OpenRequest(contract, lease) : null;
+        this.inputs = new RequestInput[signature.open() ? 0 : signature.inputs().size()];
     }
 
     public Contract contract() {
@@ -54,6 +59,9 @@ public final class RequestBuilder {
 
     /** Declares an input. The caller goes on to give it its data. */
     public RequestInput input(String name, String datatype, long[] shape) {
+        if (open != null) {
+            return open.addInput(name, datatype, shape);
+        }
         if (conversion == null) {
             int position = contract.positionOf(name);
             TensorSpec spec = position < 0 ? null : signature.inputs().get(position);
@@ -72,31 +80,49 @@ public final class RequestBuilder {
         return conversion.add(name, datatype, shape);
     }
 
-    /** Whether an input so far differs from the model's own. Content types count only then. */
-    public boolean needsConversion() {
+    /** Whether content types have an effect, given the inputs so far. */
+    public boolean needsContentTypes() {
+        return conversion != null || open != null;
+    }
+
+    /** Whether an input so far differs from the model's own. */
+    boolean needsConversion() {
         return conversion != null;
     }
 
     /** Sets the value of the request's parameter {@link ContentTypes#PARAMETER}. */
     public void setContentType(String value) {
-        contentType = value;
+        parameters = ContentTypes.asParameters(value);
+    }
+
+    /** Sets all of the request's parameters, as another node has passed them on. */
+    public void setParameters(Map<String, Object> all) {
+        parameters = all;
     }
 
     /** Requests an output. {@code classes} is the value of its classification parameter, or 0. */
     public void output(String name, long classes) {
+        if (open == null) {
+            addFixedOutput(name);
+        } else {
+            open.addOutput(name);
+        }
+        if (classes != 0) {
+            classification = classification == null ? new Classification(contract) : classification;
+            classification.ask(name, classes);
+        }
+    }
+
+    private void addFixedOutput(String name) {
         TensorSpec spec = signature.output(name);
         if (spec == null) {
             throw Refusal.invalid("the model has no output " + Text.quote(name) + "; its outputs are "
                     + InputChecks.names(signature.outputs()));
         }
         if (outputs.contains(name)) {
-            throw Refusal.invalid("output " + Text.quote(name) + " is requested twice");
+            throw InputChecks.requestedTwice(name);
         }
         outputs.add(spec.name());
-        if (classes != 0) {
-            classification = classification == null ? new Classification(contract) : classification;
-            classification.ask(spec, classes);
-        }
     }
 
     /** Sets a parameter for which {@link SchedulingParameters#isParameter} is true. */
@@ -131,7 +157,10 @@ public final class RequestBuilder {
     }
 
     InferenceRequest build() {
-        @Nullable Tensor[] converted = conversion == null ? null : conversion.convert(contentType);
+        if (open != null) {
+            return open.build(parameters);
+        }
+        @Nullable Tensor[] converted = conversion == null ? null : conversion.convert(ContentTypes.among(parameters));
         List<Tensor> given = new ArrayList<>(inputs.length);
         for (int i = 0; i < inputs.length; i++) {
             RequestInput own = inputs[i];

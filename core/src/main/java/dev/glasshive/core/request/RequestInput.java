@@ -8,16 +8,20 @@ import dev.glasshive.inference.Tensor;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One input as a request declares it. The protocol's reader goes on to give it its data. */
 public final class RequestInput {
+    /** About what the objects of one input take, which can be far more than its bytes in the body. */
+    static final int OVERHEAD_BYTES = 320;
+
     private final String name;
     private final DataType type;
     private final long[] shape;
     private final BufferBudget.Lease lease;
     private final boolean takesNulls;
-    private String contentType = "";
+    private Map<String, Object> parameters = Map.of();
     private @Nullable Tensor tensor;
     private @Nullable TensorWriter writer;
 
@@ -43,7 +47,12 @@ public final class RequestInput {
 
     /** Sets the value of the input's parameter {@link ContentTypes#PARAMETER}. */
     public void setContentType(String value) {
-        contentType = value;
+        parameters = ContentTypes.asParameters(value);
+    }
+
+    /** Sets all parameters, as another node has passed them on. */
+    public void setParameters(Map<String, Object> all) {
+        parameters = all;
     }
 
     /** Takes data in the protocol's binary form, without a copy. */
@@ -82,7 +91,11 @@ public final class RequestInput {
     }
 
     String contentType() {
-        return contentType;
+        return ContentTypes.among(parameters);
+    }
+
+    Map<String, Object> parameters() {
+        return parameters;
     }
 
     Tensor tensor() {

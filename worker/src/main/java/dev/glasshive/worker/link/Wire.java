@@ -55,7 +55,7 @@ public final class Wire {
         for (int axis = 0; axis < tensor.rank(); axis++) {
             head.addShape(tensor.dimension(axis));
         }
-        return head.build();
+        return head.setParameters(WireParameters.write(tensor.parameters())).build();
     }
 
     /** Returns tensors that are views of the message's parts. */
@@ -64,7 +64,11 @@ public final class Wire {
         for (TensorHead head : heads) {
 
             tensors.add(new Tensor(
-                    head.getName(), typeOf(head), shapeOf(head), message.parts().get(1 + tensors.size())));
+                            head.getName(),
+                            typeOf(head),
+                            shapeOf(head),
+                            message.parts().get(1 + tensors.size()))
+                    .withParameters(WireParameters.read(head.getParameters())));
         }
         return tensors;
     }
@@ -88,8 +92,10 @@ public final class Wire {
     }
 
     public static LoadReply.Builder replyOf(ModelFacts facts) {
-        LoadReply.Builder reply =
-                LoadReply.newBuilder().setStamp(facts.stamp().facts()).setBytes(facts.bytes());
+        LoadReply.Builder reply = LoadReply.newBuilder()
+                .setStamp(facts.stamp().facts())
+                .setBytes(facts.bytes())
+                .setOpen(facts.signature().open());
         facts.signature().inputs().forEach(spec -> reply.addInputs(write(spec)));
         facts.signature().outputs().forEach(spec -> reply.addOutputs(write(spec)));
         facts.signature().columns().forEach(column -> reply.addColumns(write(column)));
@@ -105,7 +111,8 @@ public final class Wire {
                 new Signature(
                         reply.getInputsList().stream().map(Wire::read).toList(),
                         reply.getOutputsList().stream().map(Wire::read).toList(),
-                        reply.getColumnsList().stream().map(Wire::read).toList()),
+                        reply.getColumnsList().stream().map(Wire::read).toList(),
+                        reply.getOpen()),
                 reply.getLabelsMap().entrySet().stream()
                         .collect(Collectors.toUnmodifiableMap(
                                 Map.Entry::getKey,

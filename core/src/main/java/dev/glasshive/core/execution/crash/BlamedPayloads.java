@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Secrets;
+import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.security.MessageDigest;
@@ -33,19 +34,19 @@ public final class BlamedPayloads {
     /** Whether any input is blamed. Until one is, requests are not hashed. */
     private volatile boolean any;
 
-    public boolean contains(InferenceRequest request) {
+    public boolean contains(InferenceRequest request, RequestForm form) {
         if (!any) {
             return false;
         }
-        String hash = hashOf(request);
+        String hash = hashOf(request, form);
         synchronized (this) {
             return hashes.contains(hash);
         }
     }
 
     /** Blames an input. Returns true if that makes {@link #TO_QUARANTINE} within the window, which then starts anew. */
-    public boolean add(InferenceRequest request, long now) {
-        String hash = hashOf(request);
+    public boolean add(InferenceRequest request, RequestForm form, long now) {
+        String hash = hashOf(request, form);
         synchronized (this) {
             if (!learn(hash)) {
                 return false;
@@ -72,8 +73,8 @@ public final class BlamedPayloads {
      * Records an input that only kills, and no crash, speak against. Returns true the first time, when it should not be
      * blamed, because a person may have killed the workers.
      */
-    public boolean recordFirstKill(InferenceRequest request) {
-        String hash = hashOf(request);
+    public boolean recordFirstKill(InferenceRequest request, RequestForm form) {
+        String hash = hashOf(request, form);
         synchronized (this) {
             return remember(hash, killedOnce);
         }
@@ -90,8 +91,10 @@ public final class BlamedPayloads {
         return known.add(hash);
     }
 
-    public static String hashOf(InferenceRequest request) {
+    /** The form of a fixed signature adds nothing, so those hashes equal the ones that nodes of earlier releases send. */
+    public static String hashOf(InferenceRequest request, RequestForm form) {
         MessageDigest digest = Secrets.sha256();
+        digest.update(form.digest().getBytes(UTF_8));
         for (Tensor input : request.inputs()) {
             digest.update((input + " " + input.byteSize()).getBytes(UTF_8));
             digest.update(input.data());

@@ -12,6 +12,7 @@ import dev.glasshive.rpc.OutgoingCall;
 import dev.glasshive.rpc.RpcException;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.Wire;
+import dev.glasshive.worker.link.WireParameters;
 import dev.glasshive.worker.link.wire.Headers.RunReply;
 import dev.glasshive.worker.link.wire.Headers.RunRequest;
 import java.io.IOException;
@@ -49,6 +50,7 @@ final class RemoteRun extends WorkerTask {
         RunRequest.Builder header = RunRequest.newBuilder()
                 .setRun(id)
                 .setReplica(replica.id)
+                .setParameters(WireParameters.write(batch.request().parameters()))
                 .addAllOutputs(batch.request().outputs());
         batch.request().inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
         if (batch.pace() == Batch.Pace.AHEAD) {
@@ -134,7 +136,7 @@ final class RemoteRun extends WorkerTask {
 
         listener.measured(reply.getWaitedNanos(), reply.getComputeNanos());
         if (reply.hasError()) {
-            listener.failed(Outcome.RUNTIME_ERROR, reply.getError());
+            listener.failed(reply.getInvalid() ? Outcome.INVALID : Outcome.RUNTIME_ERROR, reply.getError());
         } else {
             listener.succeeded(outputs);
         }

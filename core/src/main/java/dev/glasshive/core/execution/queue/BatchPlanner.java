@@ -1,6 +1,5 @@
 package dev.glasshive.core.execution.queue;
 
-import dev.glasshive.core.execution.Rows;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
@@ -38,14 +37,14 @@ final class BatchPlanner {
         }
     }
 
-    /** Takes the first job, so that none starves, and then the later ones with the same shapes while they fit. */
+    /** Takes the first job, so that none starves, and then the later ones of the same form while they fit. */
     static Plan plan(Deque<Job> queue, int maxRows, int maxRequests) {
         Job first = queue.getFirst();
         List<Job> jobs = new ArrayList<>();
         long rows = 0;
         long bytes = 0;
         for (Job job : queue) {
-            if (!jobs.isEmpty() && (job.alone || !Rows.areAlike(first.request, job.request))) {
+            if (!jobs.isEmpty() && (job.alone || !first.canMergeWith(job))) {
                 continue;
             }
             if (!jobs.isEmpty() && (rows + job.rows > maxRows || bytes + job.bytes > MAX_BATCH_BYTES)) {

@@ -37,7 +37,7 @@ final class CheckRun extends Run {
     @Override
     void handleFailure(Outcome outcome, String reason) {
         // A failure of a replica that has been released meanwhile says nothing about the file.
-        if (outcome == Outcome.RUNTIME_ERROR && !queue.isReleased()) {
+        if ((outcome == Outcome.RUNTIME_ERROR || outcome == Outcome.INVALID) && !queue.isReleased()) {
             queue.policy.verdict().disable("requests that succeed alone failed in a batch: " + reason);
         }
     }

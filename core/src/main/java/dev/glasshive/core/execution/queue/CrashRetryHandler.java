@@ -28,7 +28,7 @@ final class CrashRetryHandler {
 
     /** Fails the job, and returns true, if its input has been blamed. */
     boolean rejectIfBlamed(Job job) {
-        boolean known = blamed.contains(job.request);
+        boolean known = blamed.contains(job.request, job.form);
         if (known) {
             job.call.fail(new Refusal(
                     Outcome.WORKER_LOST,
@@ -53,20 +53,20 @@ final class CrashRetryHandler {
     }
 
     private void blame(Job job, WorkerLoss loss) {
-        if (loss.involvement() == WorkerLoss.Involvement.KILL && blamed.recordFirstKill(job.request)) {
+        if (loss.involvement() == WorkerLoss.Involvement.KILL && blamed.recordFirstKill(job.request, job.form)) {
             job.call.fail(new Refusal(
                     Outcome.WORKER_LOST,
                     "the request is given up, since worker after worker was killed while " + queue.title
                             + " ran it; the last time, " + loss.getMessage()));
             return;
         }
-        boolean quarantine = blamed.add(job.request, queue.timers.nanoTime());
+        boolean quarantine = blamed.add(job.request, job.form, queue.timers.nanoTime());
         LOG.error(
                 "{}: a request with {} is blamed, and its input is refused from now on: {}",
                 queue.title,
                 job.request.inputs(),
                 loss.getMessage());
-        queue.owner.blamed(BlamedPayloads.hashOf(job.request));
+        queue.owner.blamed(BlamedPayloads.hashOf(job.request, job.form));
         if (quarantine) {
             queue.owner.quarantine(BlamedPayloads.TO_QUARANTINE + " different inputs crashed a worker within "
                     + BlamedPayloads.WINDOW.toMinutes() + " minutes; the last time, " + loss.getMessage());

@@ -7,9 +7,12 @@ import dev.glasshive.core.execution.dispatch.WaitAttribution;
 import dev.glasshive.core.execution.verify.MergeCheck;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Elements;
+import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
 import dev.glasshive.time.Timers;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +25,8 @@ public final class Job {
 
     /** The signature that the request was checked against. */
     final Signature signature;
+
+    final RequestForm form;
 
     /** The priority level, of which 1 goes first. */
     final long level;
@@ -76,6 +81,7 @@ public final class Job {
         this.call = call;
         this.request = request;
         this.signature = signature;
+        this.form = RequestForm.of(request, signature);
         this.rows = Rows.count(request, signature);
         this.bytes = Elements.totalBytes(request.inputs());
         this.arrivalNanos = arrivalNanos;
@@ -93,6 +99,15 @@ public final class Job {
         next.suspectState = suspectState;
         next.alone |= isolation() != Isolation.NONE;
         return next;
+    }
+
+    boolean canMergeWith(Job other) {
+        return form.isOpen() ? form.equals(other.form) : Rows.areAlike(request, other.request);
+    }
+
+    /** Returns the caller's outputs from those of a shared run, which only for a fixed signature can have others too. */
+    List<Tensor> ownOutputs(List<Tensor> outputs) {
+        return form.isOpen() ? outputs : Rows.select(outputs, request.outputs());
     }
 
     void explainWait(long now) {

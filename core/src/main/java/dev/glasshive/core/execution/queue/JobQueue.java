@@ -315,7 +315,8 @@ final class JobQueue implements RunSource {
             return MergeVerdict.Trust.UNCONDITIONAL;
         }
         MergeVerdict verdict = queue.policy.verdict();
-        MergeVerdict.Trust trust = verdict.trustFor(plan.jobs().get(0).request.inputs(), plan.rows());
+        Job first = plan.jobs().get(0);
+        MergeVerdict.Trust trust = verdict.trustFor(first.form, first.request.inputs(), plan.rows());
         boolean sample = trust != null && verdict.countTowardsSample();
         if (check == null && (trust == null || sample)) {
             beginCheck(plan, sample);
@@ -329,6 +330,7 @@ final class JobQueue implements RunSource {
         check = new MergeCheck(
                 queue.policy.verdict(),
                 queue.signature(),
+                plan.jobs().get(0).form,
                 plan.jobs().size(),
                 plan.rows(),
                 plan.longestTimeoutNanos(),

@@ -46,6 +46,10 @@ final class MergedRun extends Run {
             }
             queue.waiting.confirm(plan);
         }
+        if (queue.signature().open()) {
+            InferenceRequest first = requests.get(0);
+            return new InferenceRequest(Rows.join(requests), first.outputs(), first.parameters());
+        }
         // The search for near ties needs the scores, even if the callers ask only for labels.
         boolean all = queue.policy.isChecked() && NearTies.hasLabels(queue.signature());
         return new InferenceRequest(Rows.join(requests), all ? queue.outputNames : List.copyOf(wanted));
@@ -78,7 +82,7 @@ final class MergedRun extends Run {
         for (int i = 0; i < rows.length; i++) {
             Job job = jobs.get(i);
             if (!tied.contains(job)) {
-                job.call.answer(Rows.select(shares.get(i), job.request.outputs()), now);
+                job.call.answer(job.ownOutputs(shares.get(i)), now);
             }
         }
         if (!tied.isEmpty()) {

@@ -25,8 +25,7 @@ final class SingleRun extends Run {
 
     @Override
     InferenceRequest prepare() {
-        // A check covers every output, since later callers may ask for others.
-        return check == null ? job.request : new InferenceRequest(job.request.inputs(), queue.outputNames);
+        return runsAllOutputs() ? new InferenceRequest(job.request.inputs(), queue.outputNames) : job.request;
     }
 
     @Override
@@ -37,7 +36,7 @@ final class SingleRun extends Run {
         if (check != null) {
             queue.waiting.reportToCheck(job, outputs);
         }
-        job.call.answer(check == null ? outputs : Rows.select(outputs, job.request.outputs()), now);
+        job.call.answer(check == null ? outputs : job.ownOutputs(outputs), now);
     }
 
     @Override
@@ -47,14 +46,15 @@ final class SingleRun extends Run {
             job.call.expire();
             return;
         }
-        if (check != null && job.request.outputs().size() < queue.outputNames.size()) {
+        if (runsAllOutputs() && job.request.outputs().size() < queue.outputNames.size()) {
             // The fault may lie with an output that only the check asked for.
             queue.waiting.reportToCheck(job, null);
             queue.putBack(jobs, true);
             return;
         }
         clearSuspect();
-        abandon(new Refusal(outcome, queue.title + " failed: " + reason));
+        abandon(new Refusal(
+                outcome, queue.title + (outcome == Outcome.INVALID ? " refuses the request: " : " failed: ") + reason));
     }
 
     @Override
@@ -69,6 +69,14 @@ final class SingleRun extends Run {
             queue.waiting.reportToCheck(job, null);
         }
         super.abandon(refusal);
+    }
+
+    /**
+     * A check covers every output, since later callers may ask for others. With an open signature those callers have
+     * another form, which gets checks of its own.
+     */
+    private boolean runsAllOutputs() {
+        return check != null && !job.form.isOpen();
     }
 
     private void clearSuspect() {

@@ -1,7 +1,9 @@
 package dev.glasshive.core.execution.verify;
 
+import dev.glasshive.common.Text;
 import dev.glasshive.core.execution.Rows;
 import dev.glasshive.core.request.Elements;
+import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
@@ -25,6 +27,7 @@ public final class MergeCheck {
     private final List<List<Tensor>> singleOutputs = new ArrayList<>();
     private final MergeVerdict verdict;
     private final Signature signature;
+    private final RequestForm form;
     private final long timeoutNanos;
     private final long plannedRows;
     private final boolean sample;
@@ -44,12 +47,14 @@ public final class MergeCheck {
     public MergeCheck(
             MergeVerdict verdict,
             Signature signature,
+            RequestForm form,
             int members,
             long plannedRows,
             long timeoutNanos,
             boolean sample) {
         this.verdict = verdict;
         this.signature = signature;
+        this.form = form;
         this.awaited = members;
         this.plannedRows = plannedRows;
         this.timeoutNanos = timeoutNanos;
@@ -78,14 +83,23 @@ public final class MergeCheck {
         return timeoutNanos;
     }
 
-    /** Joins the members that succeeded. Returns null if they are too few or too similar to prove anything. */
+    /**
+     * Joins the members that succeeded. Returns null if they are too few or too similar to prove anything.
+     *
+     * @param outputNames all outputs of a fixed signature. A check of an open one covers those that its members ask for
+     */
     public @Nullable InferenceRequest merged(List<String> outputNames) {
         if (requests.size() > 1) {
             varied = IntStream.range(0, requests.get(0).inputs().size())
                     .filter(input -> Tolerance.varies(requests, input))
                     .toArray();
         }
-        return varied.length > 0 ? new InferenceRequest(Rows.join(requests), outputNames) : null;
+        if (varied.length == 0) {
+            return null;
+        }
+        InferenceRequest first = requests.get(0);
+        return new InferenceRequest(
+                Rows.join(requests), form.isOpen() ? first.outputs() : outputNames, first.parameters());
     }
 
     public void compare(List<Tensor> outputs) {
@@ -99,13 +113,27 @@ public final class MergeCheck {
         if (difference == null && !inconclusive) {
             // The planned rows count, or a model with large outputs would never be trusted with its usual batch size.
             long checked = outputsTooLarge ? plannedRows : Arrays.stream(rows).sum();
-            verdict.agreed(requests.get(0).inputs(), varied, checked, sample);
+            verdict.agreed(form, requests.get(0).inputs(), varied, checked, sample);
         } else if (difference != null) {
             verdict.disable(difference);
         }
     }
 
+    private static List<String> headsOf(List<Tensor> outputs) {
+        return outputs.stream()
+                .map(output -> output.name() + " " + output.type()
+                        + (output.parameters().isEmpty() ? "" : " " + output.parameters()))
+                .toList();
+    }
+
     private @Nullable String firstDifference(List<Tensor> outputs, List<List<Tensor>> shares) {
+        // A model with an open signature can choose its outputs by the data.
+        for (List<Tensor> alone : singleOutputs) {
+            if (!headsOf(alone).equals(headsOf(outputs))) {
+                return "the outputs are " + Text.quoteAll(headsOf(alone)) + " alone and "
+                        + Text.quoteAll(headsOf(outputs)) + " in a batch";
+            }
+        }
         for (int output = 0; output < outputs.size(); output++) {
             double scale = Tolerance.scale(outputs.get(output));
             for (int i = 0; i < shares.size(); i++) {

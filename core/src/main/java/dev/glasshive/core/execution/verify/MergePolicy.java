@@ -49,7 +49,7 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
 
     private static Optional<String> withoutBatchAxis(Signature signature) {
         return signature.inputs().stream()
-                .filter(input -> !input.optional() && !Rows.hasBatchAxis(input.shape()))
+                .filter(input -> !signature.open() && !input.optional() && !Rows.hasBatchAxis(input.shape()))
                 .map(input -> "input " + Text.quote(input.name()) + " has no free first dimension")
                 .findFirst();
     }

@@ -2,9 +2,12 @@ package dev.glasshive.core.execution.verify;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
@@ -16,7 +19,7 @@ import org.slf4j.LoggerFactory;
  * What checks have shown about merging for one model file. It is kept when the file is unloaded. Thread-safe.
  *
  * <p>One difference switches merging off for the whole file. Trust reaches only as far as the evidence: to requests
- * with the same inputs and ranks, in which only those inputs vary that have varied in checks.
+ * with the same inputs and ranks, or for an open signature the same {@link RequestForm}, in which only those inputs vary that have varied in checks.
  */
 public final class MergeVerdict {
     private static final Logger LOG = LoggerFactory.getLogger(MergeVerdict.class);
@@ -31,6 +34,9 @@ public final class MergeVerdict {
 
     /** Evidence is kept for this many forms of request. Requests of any further form are never merged. */
     private static final int MAX_FORMS = 16;
+
+    /** Callers can make up any number of forms for an open signature, so there a new one replaces the longest unused. */
+    private static final int MAX_OPEN_FORMS = 64;
 
     private static final int MAX_UNEXPLAINED_CRASHES = 3;
 
@@ -60,22 +66,31 @@ public final class MergeVerdict {
 
     /** The evidence for requests with one set of inputs and ranks. */
     private static final class Form {
+        final RequestForm key;
+
+        /** Empty for an open signature, whose key covers the names. */
         final List<String> names;
+
         final int[] ranks;
         final int[] agreements;
         long largestChecked;
+        long lastUse;
 
         /** Null until one input has varied in enough checks. */
         @Nullable
         Trust trust;
 
-        Form(List<Tensor> inputs) {
-            names = inputs.stream().map(Tensor::name).toList();
+        Form(RequestForm key, List<Tensor> inputs) {
+            this.key = key;
+            names = key.isOpen() ? List.of() : inputs.stream().map(Tensor::name).toList();
             ranks = inputs.stream().mapToInt(Tensor::rank).toArray();
             agreements = new int[ranks.length];
         }
 
-        boolean fits(List<Tensor> inputs) {
+        boolean fits(RequestForm other, List<Tensor> inputs) {
+            if (key.isOpen() || other.isOpen()) {
+                return key.equals(other);
+            }
             boolean fits = inputs.size() == ranks.length;
             for (int i = 0; fits && i < ranks.length; i++) {
                 fits = inputs.get(i).rank() == ranks[i] && inputs.get(i).name().equals(names.get(i));
@@ -100,6 +115,9 @@ public final class MergeVerdict {
 
     @GuardedBy("this")
     private final List<Form> forms = new ArrayList<>(1);
+
+    @GuardedBy("this")
+    private long uses;
 
     @GuardedBy("this")
     private int gap = SHORTEST_GAP;
@@ -133,8 +151,8 @@ public final class MergeVerdict {
      * Returns how far a batch of requests with inputs like these may be merged, or null if it needs a check. Some
      * models mix rows only in large batches, so trust ends at twice the rows that have been checked.
      */
-    public synchronized @Nullable Trust trustFor(List<Tensor> inputs, long rows) {
-        Form form = find(inputs);
+    public synchronized @Nullable Trust trustFor(RequestForm key, List<Tensor> inputs, long rows) {
+        Form form = find(key, inputs);
         return form == null || rows > 2 * form.largestChecked ? null : form.trust;
     }
 
@@ -148,14 +166,18 @@ public final class MergeVerdict {
     }
 
     /** Records a check that agreed, and in which the inputs at the positions {@code varied} varied. */
-    synchronized void agreed(List<Tensor> inputs, int[] varied, long rows, boolean sample) {
+    synchronized void agreed(RequestForm key, List<Tensor> inputs, int[] varied, long rows, boolean sample) {
         if (sample) {
             gap = Math.min(2 * gap, LONGEST_GAP);
             untilSample = gap;
         }
-        Form form = find(inputs);
-        if (form == null && forms.size() < MAX_FORMS) {
-            form = new Form(inputs);
+        Form form = find(key, inputs);
+        if (form == null && forms.size() == MAX_OPEN_FORMS) {
+            forms.remove(Collections.min(forms, Comparator.comparingLong(known -> known.lastUse)));
+        }
+        if (form == null && (key.isOpen() || forms.size() < MAX_FORMS)) {
+            form = new Form(key, inputs);
+            form.lastUse = ++uses;
             forms.add(form);
         }
         if (form != null) {
@@ -187,9 +209,10 @@ public final class MergeVerdict {
     }
 
     @GuardedBy("this")
-    private @Nullable Form find(List<Tensor> inputs) {
+    private @Nullable Form find(RequestForm key, List<Tensor> inputs) {
         for (Form form : forms) {
-            if (form.fits(inputs)) {
+            if (form.fits(key, inputs)) {
+                form.lastUse = ++uses;
                 return form;
             }
         }

@@ -16,7 +16,10 @@ public final class NearTies {
 
     /** Whether the model has labels (any output but floats) beside scores, and a row's two best scores nearly tie. */
     public static boolean couldChangeLabel(Signature signature, List<Tensor> outputs) {
-        if (!hasLabels(signature)) {
+        boolean labelled = signature.open()
+                ? outputs.stream().anyMatch(output -> !output.type().isFloatingPoint())
+                : hasLabels(signature);
+        if (!labelled) {
             return false;
         }
         for (Tensor output : outputs) {

@@ -4,6 +4,7 @@ import static dev.glasshive.testing.Tensors.longs;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -26,18 +27,18 @@ class BlamedPayloadsTest {
     void theOldestPayloadIsForgottenPastTheLimit() {
         IntStream.rangeClosed(0, 256).forEach(value -> add(value, 0));
 
-        assertThat(Stream.of(0, 1, 256, 257).map(value -> blamed.contains(request(value))))
+        assertThat(Stream.of(0, 1, 256, 257).map(value -> blamed.contains(request(value), RequestForm.FIXED)))
                 .containsExactly(false, true, true, false);
     }
 
     @Test
     void killsExcuseAPayloadOnce() {
-        assertThat(Stream.of(1, 2, 1).map(value -> blamed.recordFirstKill(request(value))))
+        assertThat(Stream.of(1, 2, 1).map(value -> blamed.recordFirstKill(request(value), RequestForm.FIXED)))
                 .containsExactly(true, true, false);
     }
 
     private boolean add(long value, long minute) {
-        return blamed.add(request(value), minute * MINUTE);
+        return blamed.add(request(value), RequestForm.FIXED, minute * MINUTE);
     }
 
     private static InferenceRequest request(long value) {
