@@ -1,0 +1,31 @@
+"""Run as `python -m glasshive_worker FOLDER MAX_BUFFERED_BYTES`, by the server."""
+
+import faulthandler
+import signal
+import sys
+from pathlib import Path
+
+from .watchdog import start_watchdog
+
+
+def main() -> None:
+    if sys.version_info < (3, 9):  # noqa: UP036
+        sys.exit("Python 3.9 or later is needed, and this is " + sys.version.split()[0])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A crash in native code then leaves the Python stack in the log.
+    faulthandler.enable()
+    # It forks, so it comes before any import that takes memory or starts threads.
+    start_watchdog()
+    try:
+        import numpy  # noqa: F401
+    except ImportError as error:
+        sys.exit(f"NumPy is needed, and {sys.executable} cannot import it: {error}")
+    from .service import Service
+
+    # The threads that read calls and answer heartbeats wait this long for the GIL while a model computes.
+    sys.setswitchinterval(0.001)
+    Service(int(sys.argv[2])).serve(Path(sys.argv[1]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Calls that wait for their turn, and may be cancelled meanwhile."""
+
+from __future__ import annotations
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from . import frames
+from .errors import describe
+from .frames import Connection, Frame
+
+
+class Call:
+    def __init__(self, connection: Connection, request: Frame) -> None:
+        self.connection = connection
+        self.request = request
+        self.arrival_nanos = time.monotonic_ns()
+        self.cancel_reason: int | None = None
+
+    def reply(self, parts: Sequence[bytes]) -> None:
+        self.connection.send(frames.REPLY, 0, self.request.call_id, parts)
+
+    def fail(self, reason: int, message: str) -> None:
+        self.connection.send(frames.ERROR, reason, self.request.call_id, [message.encode(errors="replace")])
+
+
+class CallQueue:
+    """Handles calls one at a time, in order, and answers each exactly once. Thread-safe."""
+
+    def __init__(
+        self, handle: Callable[[Call], Sequence[bytes]], undo: Callable[[Call], object] = lambda call: None
+    ) -> None:
+        """`undo` is given a call that was handled, but whose caller had cancelled it by then."""
+        self._handle = handle
+        self._undo = undo
+        self._lock = threading.Lock()
+        self._waiting: dict[tuple[Connection, int], Call] = {}
+        self._order: queue.SimpleQueue[tuple[Connection, int]] = queue.SimpleQueue()
+        self._current: Call | None = None
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def add(self, call: Call) -> None:
+        key = (call.connection, call.request.call_id)
+        with self._lock:
+            self._waiting[key] = call
+        self._order.put(key)
+
+    def cancel(self, connection: Connection, frame: Frame) -> None:
+        """Takes a CANCEL or a RECALL. Python cannot be interrupted, so a call that has begun goes on to its end."""
+        with self._lock:
+            waiting = self._waiting.pop((connection, frame.call_id), None)
+            current = self._current
+            if frame.type == frames.CANCEL and current and current.connection is connection:
+                if current.request.call_id == frame.call_id:
+                    current.cancel_reason = frame.code
+        if waiting:
+            waiting.fail(frame.code if frame.type == frames.CANCEL else frames.CANCELLED, "the call was not started")
+
+    def serve(self) -> None:
+        while True:
+            self._serve_next()
+
+    def _serve_next(self) -> None:
+        key = self._order.get()
+        with self._lock:
+            call = self._current = self._waiting.pop(key, None)
+        if call is None:
+            return
+        try:
+            if time.monotonic_ns() - call.arrival_nanos >= call.request.timeout_nanos:
+                call.fail(frames.TIMEOUT, "the deadline passed before a slot was free")
+                return
+            parts = self._handle(call)
+            if call.cancel_reason is None:
+                call.reply(parts)
+            else:
+                self._undo(call)
+                call.fail(call.cancel_reason, "the caller no longer waits")
+        except Exception as error:
+            call.fail(frames.FAILED, describe(error))
+        finally:
+            self._current = None

@@ -1,0 +1,104 @@
+"""Turns a request's inputs into the one argument of an estimator: a matrix, a list of texts or a data frame."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import InvalidRequest, quote, quote_all
+from .tensors import Tensor, values
+
+
+@dataclass
+class Features:
+    """What an estimator was trained on, as far as it tells."""
+
+    count: int | None = None
+    names: Sequence[str] = ()
+    # Its steps may select columns by name, so a matrix must be given the names.
+    needs_frame: bool = False
+    # The columns that must have pandas' category dtype.
+    categorical: Collection[str] = ()
+    # Why it cannot take columns, or empty.
+    why_no_columns: str = ""
+
+    def argument(self, inputs: list[Tensor], content_type: str) -> Any:
+        if not inputs:
+            raise InvalidRequest("the request has no inputs")
+        first = inputs[0]
+        if content_type == "pd" or (self.names and len(inputs) > 1):
+            return self._frame(inputs)
+        if len(inputs) > 1:
+            raise InvalidRequest(
+                f"the model takes one input, and the request has {len(inputs)}; it does not know its columns' names,"
+                " so it takes one input for each only in the order of training and with the content type 'pd'"
+            )
+        if first.name in self.names and _is_column(first.array):
+            return self._frame(inputs)
+        array = values(first, "str")
+        if array.dtype.kind == "O" and _is_column(array) and self.count is None:
+            return array.ravel().tolist()
+        return self._matrix(first.name, array)
+
+    def _matrix(self, name: str, array: Any) -> Any:
+        if self.count == 1 and array.ndim == 1:
+            array = array.reshape(-1, 1)
+        if self.count is not None and (array.ndim < 2 or array.shape[1] != self.count):
+            columns = f", or one input for each of {quote_all(self.names)}" if self.names else ""
+            raise InvalidRequest(
+                f"input {quote(name)} has the shape {list(array.shape)}, and the model takes [-1, {self.count}]{columns}"
+            )
+        if self.needs_frame:
+            import pandas
+
+            return pandas.DataFrame(array, columns=self.names)
+        return array
+
+    def _frame(self, inputs: list[Tensor]) -> Any:
+        import pandas
+
+        if self.why_no_columns:
+            raise InvalidRequest(self.why_no_columns)
+        rows = inputs[0].array.size
+        columns = {}
+        for tensor in inputs:
+            if not _is_column(tensor.array):
+                raise InvalidRequest(
+                    f"column {quote(tensor.name)} has the shape {list(tensor.array.shape)}, and must have [N] or [N, 1]"
+                )
+            if tensor.array.size != rows:
+                raise InvalidRequest(
+                    f"column {quote(tensor.name)} has {tensor.array.size} rows, and {quote(inputs[0].name)} has {rows}"
+                )
+            column = values(tensor, "str").ravel()
+            # From a list, pandas infers its own dtypes for text and for times.
+            columns[tensor.name] = column.tolist() if column.dtype.kind == "O" else column
+        if self.names and list(columns) != self.names:
+            columns = self._in_order(columns)
+        for name in self.categorical:
+            columns[name] = pandas.Categorical(columns[name])
+        return pandas.DataFrame(columns)
+
+    def _in_order(self, columns: dict[str, Any]) -> dict[str, Any]:
+        known = set(self.names)
+        for name in [name for name in columns if name not in known]:
+            # LightGBM keeps its columns' names with underscores for spaces.
+            stored = name.replace(" ", "_")
+            if stored in known and stored not in columns:
+                columns[stored] = columns.pop(name)
+        missing = [name for name in self.names if name not in columns]
+        unknown = [name for name in columns if name not in known]
+        problems = [f"the request lacks the {_columns(missing)}"] if missing else []
+        problems += [f"the model has no {_columns(unknown)}"] if unknown else []
+        if problems:
+            raise InvalidRequest(", and ".join(problems))
+        return {name: columns[name] for name in self.names}
+
+
+def _is_column(array: Any) -> bool:
+    return bool(array.ndim <= 1 or array.shape[1:] == (1,))
+
+
+def _columns(names: Sequence[str]) -> str:
+    return ("column " if len(names) == 1 else "columns ") + quote_all(names)

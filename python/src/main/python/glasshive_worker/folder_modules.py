@@ -1,0 +1,138 @@
+"""Imports the Python files of a model's folder, apart from every other folder's files of the same names."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import importlib
+import importlib.util
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+_serial = itertools.count()
+_open: dict[str, FolderModules] = {}
+
+
+class FolderModules:
+    """One load's modules. They live in a package with a unique name, to which their import statements are redirected."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._package = f"_glasshive_folder_{next(_serial)}"
+        self._held: dict[str, bool] = {}
+        self.builtins: dict[str, Any] = {}
+
+    def holds(self, name: str) -> bool:
+        """Whether an import of this name means a file of the folder."""
+        top = name.partition(".")[0]
+        if top not in self._held:
+            path = self._folder / top
+            self._held[top] = top.isidentifier() and (
+                os.path.isfile(f"{path}.py")
+                or os.path.isfile(path / "__init__.py")
+                # As in Python, a folder without __init__.py yields to an installed package.
+                or (any(file.name != "model.py" for file in path.glob("*.py")) and not _is_installed(top))
+            )
+        return self._held[top]
+
+    def load(self, name: str) -> ModuleType:
+        if self._package not in _open:
+            root = ModuleSpec(self._package, None, is_package=True)
+            root.submodule_search_locations = [str(self._folder)]
+            sys.modules[self._package] = importlib.util.module_from_spec(root)
+            self.builtins = {**vars(builtins), "__import__": self._import}
+            _open[self._package] = self
+        return importlib.import_module(f"{self._package}.{name}")
+
+    @contextlib.contextmanager
+    def importable(self) -> Iterator[None]:
+        """Lets this thread's pickle and importlib find the modules by their plain names too."""
+        _plain_names.modules, _plain_names.thread = self, threading.get_ident()
+        try:
+            yield
+        finally:
+            _plain_names.modules = None
+            while _plain_names.given:
+                sys.modules.pop(_plain_names.given.pop(), None)
+
+    def close(self) -> None:
+        if _open.pop(self._package, None):
+            for name in list(sys.modules):
+                if name.partition(".")[0] == self._package:
+                    del sys.modules[name]
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
+    ) -> ModuleType:
+        if level > 0:
+            return importlib.__import__(name, globals, locals, fromlist, level)
+        # C code such as pickle passes a list, and then looks for the plain name in sys.modules.
+        if isinstance(fromlist, list) or not self.holds(name):
+            return builtins.__import__(name, globals, locals, fromlist, level)
+        module = importlib.__import__(f"{self._package}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[f"{self._package}.{name.partition('.')[0]}"]
+
+
+def _is_installed(name: str) -> bool:
+    return name in sys.builtin_module_names or PathFinder.find_spec(name) is not None
+
+
+class _SourceLoader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        """Compiles the source each time, so that nothing is written into the repository and nothing stale is read."""
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = _open[self.name.partition(".")[0]].builtins
+        super().exec_module(module)
+
+
+class _Finder:
+    """Finds the modules under a folder's unique package, and the submodules of one that has its plain name."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        top = name.partition(".")[0]
+        if top in _plain_names.given:
+            return _plain_names.find_spec(name, path)
+        if top not in _open or path is None:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        for folder in path:
+            # A later load must see the files as they are then.
+            sys.path_importer_cache.pop(folder, None)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _SourceLoader(name, spec.loader.path)
+        return spec
+
+
+class _PlainNames:
+    """The last finder to be asked, so that a folder's file never replaces a module that a library imports."""
+
+    def __init__(self) -> None:
+        self.modules: FolderModules | None = None
+        self.thread = 0
+        self.given: list[str] = []
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if self.modules and self.thread == threading.get_ident() and self.modules.holds(name):
+            return ModuleSpec(name, self, loader_state=self.modules)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: Any) -> None:
+        self.given.append(module.__name__)
+        sys.modules[module.__name__] = module.__spec__.loader_state.load(module.__name__)
+
+
+_plain_names = _PlainNames()
+sys.meta_path.insert(0, _Finder())
+sys.meta_path.append(_plain_names)

@@ -1,0 +1,112 @@
+"""The messages of worker.proto. No other module knows their field numbers."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .protobuf import Message, nested, number, numbers, signed_numbers, text
+
+
+class Spec(NamedTuple):
+    name: str
+    type: int
+    # A dimension of -1 may have any size.
+    shape: Sequence[int]
+
+
+class TensorHead(NamedTuple):
+    name: str
+    type: int
+    shape: Sequence[int]
+    content_type: str
+
+
+class LoadRequest(NamedTuple):
+    replica: int
+    name: str
+    version: str
+    file: Path
+    least_bytes: int
+    most_bytes: int
+    parameters: dict[str, str]
+
+
+class RunRequest(NamedTuple):
+    run: int
+    replica: int
+    inputs: list[TensorHead]
+    outputs: list[str]
+    content_type: str
+
+
+def load_request(data: bytearray) -> LoadRequest:
+    load = Message(bytes(data))
+    parameters = {entry.text(1): entry.text(2) for entry in load.messages(11)}
+    return LoadRequest(
+        load.number(1), load.text(2), load.text(3), Path(load.text(4)), load.number(6), load.number(7), parameters
+    )
+
+
+def unload_request(data: bytearray) -> int:
+    return Message(bytes(data)).number(1)
+
+
+def run_request(data: bytearray) -> RunRequest:
+    run = Message(bytes(data))
+    inputs = [TensorHead(h.text(1), h.number(2), h.numbers(3), _content_type(h.text(4))) for h in run.messages(3)]
+    return RunRequest(run.number(1), run.number(2), inputs, run.texts(4), _content_type(run.text(5)))
+
+
+def load_reply(
+    inputs: Sequence[Spec], outputs: Sequence[Spec], merge_hazard: str, size: int, warnings: Sequence[str]
+) -> bytes:
+    fields = [text(2, warning) for warning in warnings]
+    for field, specs in ((3, inputs), (4, outputs)):
+        fields += [nested(field, text(1, s.name) + number(2, s.type) + signed_numbers(4, s.shape)) for s in specs]
+    if merge_hazard:
+        fields.append(text(5, merge_hazard))
+    return b"".join([*fields, number(7, size), number(10, True)])
+
+
+def failure(error: str) -> bytes:
+    """A LoadReply, or the start of a RunReply."""
+    return text(1, error)
+
+
+def run_failure(error: str, invalid: bool) -> bytes:
+    return failure(error) + number(6, invalid)
+
+
+def run_outputs(heads: Sequence[TensorHead]) -> bytes:
+    return b"".join(
+        nested(3, text(1, head.name) + number(2, head.type) + numbers(3, head.shape) + _parameters(head.content_type))
+        for head in heads
+    )
+
+
+def run_times(waited_nanos: int, compute_nanos: int) -> bytes:
+    """The end of a RunReply."""
+    return number(4, waited_nanos) + number(5, compute_nanos)
+
+
+def heartbeat(runs: Sequence[int], rss_bytes: int, cpu_nanos: int, local_queue: int, excess_bytes: int) -> bytes:
+    return (
+        numbers(1, runs)
+        + number(2, rss_bytes)
+        + number(3, cpu_nanos)
+        + number(5, local_queue)
+        + number(8, excess_bytes)
+    )
+
+
+def _content_type(parameters: str) -> str:
+    return str(json.loads(parameters).get("content_type") or "") if parameters else ""
+
+
+@functools.cache
+def _parameters(content_type: str) -> bytes:
+    return text(4, json.dumps({"content_type": content_type}, separators=(",", ":"))) if content_type else b""

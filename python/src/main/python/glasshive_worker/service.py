@@ -1,0 +1,134 @@
+"""The worker's models, and the methods of dev.glasshive.worker.link.Link that load, run and free them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import frames, headers, loaders, tensors
+from .calls import Call, CallQueue
+from .errors import InvalidRequest, describe, log_traceback
+from .folder_modules import FolderModules
+from .frames import Connection, Frame
+from .load_warnings import LoadWarnings
+from .memory import MemoryLedger, resident_bytes
+from .model import Model
+
+LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT = range(5)
+READY = "glasshive worker ready"
+
+
+@dataclass
+class Replica:
+    title: str
+    model: Model
+    modules: FolderModules
+    size: int
+    # Empty, unless the file was saved by another version of its library.
+    version_note: str
+    last_error: str = ""
+
+
+class Service:
+    """Runs take the main thread. Loads and unloads have a thread each, so that neither holds up a run."""
+
+    def __init__(self, max_output_bytes: int) -> None:
+        self._max_output_bytes = max_output_bytes
+        self._replicas: dict[int, Replica] = {}
+        self._running: Sequence[int] = ()
+        self._ledger = MemoryLedger()
+        self._warnings = LoadWarnings()
+        self._runs = CallQueue(self._run)
+        self._loads = CallQueue(
+            self._load, lambda call: self._close(headers.load_request(call.request.parts[0]).replica)
+        )
+        self._unloads = CallQueue(self._unload)
+        self._queues = {LOAD: self._loads, UNLOAD: self._unloads, RUN: self._runs, QUICK_RUN: self._runs}
+
+    def serve(self, folder: Path) -> None:
+        frames.start_thread(self._loads.serve)
+        frames.start_thread(self._unloads.serve)
+        frames.listen(folder / "work", self._take)
+        frames.listen(folder / "beat", self._take)
+        print(READY, flush=True)
+        self._runs.serve()
+
+    def _take(self, connection: Connection, frame: Frame) -> None:
+        if frame.type == frames.REQUEST:
+            call = Call(connection, frame)
+            if frame.code in self._queues:
+                self._queues[frame.code].add(call)
+            elif frame.code == HEARTBEAT:
+                call.reply([self._heartbeat()])
+            else:
+                call.fail(frames.FAILED, f"there is no method {frame.code}")
+        elif frame.type in (frames.CANCEL, frames.RECALL):
+            # An unload takes place even if nobody waits for it.
+            self._runs.cancel(connection, frame)
+            self._loads.cancel(connection, frame)
+
+    def _heartbeat(self) -> bytes:
+        excess = self._ledger.excess_bytes()
+        return headers.heartbeat(self._running, resident_bytes(), time.process_time_ns(), len(self._runs), excess)
+
+    def _load(self, call: Call) -> list[bytes]:
+        request = headers.load_request(call.request.parts[0])
+        title = f"{request.name} version {request.version}" if request.version else request.name
+        modules = FolderModules(request.file.parent)
+        try:
+            with self._ledger.measure(modules.holds) as growth, self._warnings.collect(), modules.importable():
+                model = loaders.load(request, modules)
+        except BaseException as error:
+            modules.close()
+            log_traceback(f"{title} failed to load", error)
+            return [headers.failure(_with_note(describe(error), self._warnings.version_note))]
+        size = max(request.least_bytes, min(request.most_bytes, growth.bytes))
+        self._ledger.charge(size)
+        self._replicas[request.replica] = Replica(title, model, modules, size, self._warnings.version_note)
+        return [headers.load_reply(model.inputs, model.outputs, model.merge_hazard, size, self._warnings.lines)]
+
+    def _unload(self, call: Call) -> list[bytes]:
+        self._close(headers.unload_request(call.request.parts[0]))
+        return []
+
+    def _close(self, replica_id: int) -> None:
+        replica = self._replicas.pop(replica_id, None)
+        if replica:
+            size = replica.size
+            replica.modules.close()
+            del replica
+            self._ledger.release(size)
+
+    def _run(self, call: Call) -> list[bytes]:
+        start = time.monotonic_ns()
+        request = headers.run_request(call.request.parts[0])
+        replica = self._replicas.get(request.replica)
+        if replica is None:
+            return [headers.run_failure("the model has been unloaded", invalid=False)]
+        self._running = (request.run,)
+        try:
+            inputs = [tensors.decode(head, data) for head, data in zip(request.inputs, call.request.parts[1:])]
+            outputs = replica.model.run(inputs, request.content_type, request.outputs)
+            heads, parts = tensors.encode(outputs, self._max_output_bytes)
+            header = headers.run_outputs(heads)
+        except BaseException as error:
+            header, parts = _report(replica, error), []
+        finally:
+            self._running = ()
+        return [header + headers.run_times(start - call.arrival_nanos, time.monotonic_ns() - start), *parts]
+
+
+def _report(replica: Replica, error: BaseException) -> bytes:
+    invalid = isinstance(error, InvalidRequest)
+    message = describe(error)
+    # A model that fails every request in the same way would otherwise fill the log.
+    if message != replica.last_error:
+        replica.last_error = message
+        log_traceback(f"a run of {replica.title} failed", error)
+    return headers.run_failure(message if invalid else _with_note(message, replica.version_note), invalid)
+
+
+def _with_note(message: str, note: str) -> str:
+    return f"{message} ({note})" if note and note not in message else message
