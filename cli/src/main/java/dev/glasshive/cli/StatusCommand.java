@@ -80,22 +80,23 @@ final class StatusCommand implements Callable<Integer> {
         StringBuilder exits = new StringBuilder();
         for (JsonNode worker : reply.path("workers")) {
             JsonNode agent = worker.path("agent");
+            boolean isJvm = !worker.has("runtime");
             int slots = agent.path("agent.thread_pool_size").asInt();
             table.add(
-                    nameOf(worker)
-                            + (worker.has("runtime")
-                                    ? " (" + worker.path("runtime").asText() + ")"
-                                    : ""),
+                    nameOf(worker) + (isJvm ? "" : " (" + worker.path("runtime").asText() + ")"),
                     worker.path("pid").asText("-"),
                     worker.path("state").asText(),
                     worker.path("models").asText(),
                     worker.path("queue_depth").asText(),
                     (slots - agent.path("agent.num_idle_threads").asInt()) + "/" + slots,
-                    Math.round(agent.path("agent.slot_average_wait_time_us").asDouble()) + "us",
+                    isJvm
+                            ? Math.round(agent.path("agent.slot_average_wait_time_us")
+                                            .asDouble()) + "us"
+                            : "-",
                     (worker.path("rss_bytes").asLong() >> 20) + "m",
                     String.format(
                             Locale.ROOT, "%.1fs", worker.path("cpu_seconds").asDouble()),
-                    Math.round(1000 * worker.path("gc_pause_seconds").asDouble()) + "ms",
+                    isJvm ? Math.round(1000 * worker.path("gc_pause_seconds").asDouble()) + "ms" : "-",
                     worker.path("restarts").asText());
             if (worker.has("last_exit")) {
                 exits.append(Text.printable("Last time, worker " + nameOf(worker) + " "

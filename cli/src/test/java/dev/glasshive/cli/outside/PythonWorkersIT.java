@@ -23,6 +23,8 @@ class PythonWorkersIT {
     private static final int CRASH = -1;
     private static final int LOOP = -2;
     private static final int LOOP_IN_C = -3;
+    private static final int SLOW_IN_C = -4;
+    private static final int LEAK = -5;
 
     /** Doubles its input, unless that is one of the numbers above. */
     private static final String MODEL = """
@@ -41,6 +43,10 @@ class PythonWorkersIT {
                         pass
                     if x[0] == -3:
                         sum(itertools.repeat(0))
+                    if x[0] == -4:
+                        ctypes.PyDLL(None).sleep(4)
+                    if x[0] == -5:
+                        self.leak = b"x" * (500 << 20)
                     return {"y": x * 2}
             """;
 
@@ -113,7 +119,28 @@ class PythonWorkersIT {
 
             assertThat(infer(server, "m", LOOP_IN_C).status()).isEqualTo(504);
             Await.value(() -> workers(server).at("/0/restarts").asInt(), 2);
+            assertThat(workers(server).at("/0/last_exit").asText()).contains("outlasted its timeout");
             Await.value(() -> infer(server, "m", 1).status(), 200);
+        }
+    }
+
+    @Test
+    void aRunMayHoldTheInterpretersLockForLongerThanTheGrace() throws IOException {
+        write("m", "");
+        try (Glasshive server = serve("--workers", 0, "--python", "python", "--worker-grace", "2s")) {
+            assertThat(infer(server, "m", SLOW_IN_C).data()).isEqualTo("[-8]");
+            assertThat(workers(server).at("/0/restarts").asInt()).isZero();
+        }
+    }
+
+    @Test
+    void aProcessThatHasOutgrownItsModelsIsReplaced() throws IOException {
+        write("m", "");
+        try (Glasshive server = serve("--workers", 0, "--python", "python", "--memory", "1g")) {
+            assertThat(infer(server, "m", LEAK).status()).isEqualTo(200);
+            server.program().awaitOutput("that its models do not explain");
+            assertThat(infer(server, "m", 1).data()).isEqualTo("[2]");
+            assertThat(workers(server).at("/0/restarts").asInt()).isEqualTo(1);
         }
     }
 
@@ -201,7 +228,10 @@ class PythonWorkersIT {
 
             try {
                 // An orphan that has exited stays in the process table until someone collects it, without a command.
-                Await.value(() -> processes.stream().anyMatch(each -> each.info().command().isPresent()), false);
+                Await.value(
+                        () -> processes.stream()
+                                .anyMatch(each -> each.info().command().isPresent()),
+                        false);
             } finally {
                 processes.forEach(ProcessHandle::destroyForcibly);
             }

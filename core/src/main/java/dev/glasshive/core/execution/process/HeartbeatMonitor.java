@@ -2,6 +2,7 @@ package dev.glasshive.core.execution.process;
 
 import dev.glasshive.common.Values;
 import dev.glasshive.core.execution.WorkerEvents;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.rpc.Message;
@@ -21,7 +22,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Asks one worker process for a heartbeat each second, merges the metrics in the reply, and kills the process if it
- * hangs or one of its runs does not end.
+ * hangs, one of its runs does not end, or it is a pool's and has outgrown its models.
  */
 final class HeartbeatMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(HeartbeatMonitor.class);
@@ -35,6 +36,8 @@ final class HeartbeatMonitor {
     private final ChildProcess process;
     private final Consumer<byte[]> reports;
     private final WorkerEvents events;
+    private final ExcessLimit excessLimit;
+    private final long startNanos;
 
     /** A hang is measured in intervals and not in time, so that a server that was itself paused blames no worker. */
     private final AtomicInteger missedIntervals = new AtomicInteger();
@@ -47,7 +50,14 @@ final class HeartbeatMonitor {
 
     /** {@code reports} is given the worker's metrics on an event loop, so it must not block. */
     HeartbeatMonitor(
-            Peer peer, RemoteWorker worker, ChildProcess process, Consumer<byte[]> reports, WorkerEvents events) {
+            Peer peer,
+            RemoteWorker worker,
+            ChildProcess process,
+            Consumer<byte[]> reports,
+            WorkerEvents events,
+            ExcessLimit excessLimit) {
+        this.excessLimit = excessLimit;
+        this.startNanos = worker.timers.nanoTime();
         this.events = events;
         this.peer = peer;
         this.worker = worker;
@@ -57,6 +67,10 @@ final class HeartbeatMonitor {
 
     WorkerStatus.ProcessStats stats() {
         return stats;
+    }
+
+    boolean isSilent() {
+        return missedIntervals.get() > 0;
     }
 
     /** Checks on the worker now, and then once an interval until the process has ended. */
@@ -78,16 +92,27 @@ final class HeartbeatMonitor {
                     onHeartbeat(message);
                 }
             });
+        } else if (worker.pool().isPresent() && worker.isBusy()) {
+            // Native code can hold the interpreter's lock, and with it the heartbeat, for a whole run or load.
+            missedIntervals.set(1);
+            reportSilence();
+            worker.oldestRun()
+                    .filter(run -> run.isOverdue(worker.timers.nanoTime()))
+                    .ifPresent(this::endOverdue);
         } else if (missedIntervals.incrementAndGet() * INTERVAL_NANOS >= worker.grace.toNanos()) {
             process.kill(new ChildProcess.Exit(
                     "hung, and was killed after " + Values.formatDuration(worker.grace) + " (--worker-grace)",
                     WorkerLoss.Involvement.KILL));
         } else {
-            events.silent(worker, true);
-            // The answer may have come meanwhile.
-            if (missedIntervals.get() == 0) {
-                events.silent(worker, false);
-            }
+            reportSilence();
+        }
+    }
+
+    private void reportSilence() {
+        events.silent(worker, true);
+        // The answer may have come meanwhile.
+        if (missedIntervals.get() == 0) {
+            events.silent(worker, false);
         }
     }
 
@@ -103,6 +128,10 @@ final class HeartbeatMonitor {
         for (int i = 0; i < heartbeat.getAgentKeysCount(); i++) {
             agent.put(heartbeat.getAgentKeys(i), heartbeat.getAgentValues(i));
         }
+        if (worker.pool().isPresent()) {
+            agent.put("agent.thread_pool_size", (double) WorkerPool.SLOTS);
+            agent.put("agent.num_idle_threads", (double) WorkerPool.SLOTS - heartbeat.getRunsCount());
+        }
         stats = new WorkerStatus.ProcessStats(
                 heartbeat.getRssBytes(),
                 heartbeat.getCpuNanos() / 1e9,
@@ -114,8 +143,18 @@ final class HeartbeatMonitor {
             reports.accept(message.part(1).array());
         } else {
             worker.meters.computed(Math.max(0, heartbeat.getCpuNanos() - cpuNanos.getAndSet(heartbeat.getCpuNanos())));
+            endIfOutgrown(heartbeat.getExcessBytes());
         }
         worker.findOverdue(heartbeat.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
+    }
+
+    private void endIfOutgrown(long excessBytes) {
+        if (excessLimit.isPassedBy(excessBytes, worker.isBusy())) {
+            excessLimit.replacedAfter(worker.timers.nanoTime() - startNanos);
+            process.kill(new ChildProcess.Exit(
+                    "was ended, because it held " + (excessBytes >> 20) + "m that its models do not explain",
+                    WorkerLoss.Involvement.NONE));
+        }
     }
 
     private void endOverdue(RemoteRun run) {

@@ -51,7 +51,10 @@ final class PoolSupervisors implements PoolStarter {
         }
         List<Supervisor> members =
                 inUse().filter(each -> each.pool().equals(Optional.of(pool))).toList();
-        if (members.stream().flatMap(each -> each.worker().stream()).anyMatch(each -> suits(each, source, need))) {
+        if (members.stream()
+                .filter(each -> !each.isSilent())
+                .flatMap(each -> each.worker().stream())
+                .anyMatch(each -> suits(each, source, need))) {
             return CompletableFuture.completedFuture(true);
         }
         for (Supervisor member : members) {

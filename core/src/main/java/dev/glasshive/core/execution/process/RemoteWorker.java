@@ -188,6 +188,16 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         return replicas.remove(replica);
     }
 
+    /** Whether it has been sent a run or a load that has not ended. */
+    synchronized boolean isBusy() {
+        return !gate.inFlight().isEmpty();
+    }
+
+    /** The run that a worker with one slot is computing, if any. */
+    Optional<RemoteRun> oldestRun() {
+        return runsInFlight().stream().findFirst();
+    }
+
     /** Finds a run that has taken longer than its model allows, among those that a heartbeat lists as computing. */
     Optional<RemoteRun> findOverdue(List<Long> computing, long now) {
         return runsInFlight().stream()

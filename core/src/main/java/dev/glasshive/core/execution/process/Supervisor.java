@@ -38,6 +38,7 @@ final class Supervisor implements QueueMeter.Probe {
     private final WorkerProcesses shared;
     private final WorkerMetrics.Meters meters;
     private final RestartDelay restartDelay = new RestartDelay();
+    private final ExcessLimit excessLimit;
     private final AtomicLong restarts = new AtomicLong();
     private boolean hasBeenReady;
     private long incarnation;
@@ -57,6 +58,8 @@ final class Supervisor implements QueueMeter.Probe {
     Supervisor(int id, WorkerProcesses shared) {
         this.id = id;
         this.shared = shared;
+        this.excessLimit = new ExcessLimit(
+                shared.settings.residency().memory(), shared.settings.workers().pythonWorkers());
         boolean isJvm = id < shared.settings.workers().count();
         this.meters = shared.telemetry.workers().open(id, this, () -> isJvm || pool != null ? state : null);
         if (!isJvm) {
@@ -86,6 +89,10 @@ final class Supervisor implements QueueMeter.Probe {
 
     Optional<WorkerPool> pool() {
         return Optional.ofNullable(pool);
+    }
+
+    boolean isSilent() {
+        return Optional.ofNullable(heartbeat).filter(HeartbeatMonitor::isSilent).isPresent();
     }
 
     /** Empty unless a process is ready. */
@@ -213,7 +220,8 @@ final class Supervisor implements QueueMeter.Probe {
         // Merging can wait for a scrape, so it runs in the background.
         Consumer<byte[]> reports = report ->
                 shared.background.execute(() -> shared.telemetry.merger().merge(Link.nameOf(id), number, report));
-        HeartbeatMonitor monitor = new HeartbeatMonitor(heartbeats, started, child, reports, shared.events);
+        HeartbeatMonitor monitor =
+                new HeartbeatMonitor(heartbeats, started, child, reports, shared.events, excessLimit);
         CompletableFuture.anyOf(work.closed(), heartbeats.closed()).thenRun(child::kill);
         worker = started;
         heartbeat = monitor;
