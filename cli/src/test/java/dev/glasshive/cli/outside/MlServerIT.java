@@ -17,29 +17,50 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** One repository of XGBoost and LightGBM models, served by the real MLServer and by us. */
+/** Repositories that the real MLServer and we both serve, asked over REST and gRPC. */
 class MlServerIT {
     /** MLServer's own command. It knows the content type pd only once that codec has been imported. */
     private static final String MLSERVER = "import mlserver.codecs.pandas; from mlserver.cli import main; main()";
 
+    @TempDir
+    Path repository;
+
+    @TempDir
+    Path work;
+
     @Test
-    void theSameRequestsGetTheSameAnswers(@TempDir Path repository, @TempDir Path work) throws IOException {
+    void forestsGiveTheSameAnswers() throws IOException {
+        compare("mlserver_repository.py", 60);
+    }
+
+    @Test
+    void scikitLearnModelsGiveTheSameAnswers() throws IOException {
+        String python = Program.outputOf("python", "-c", "import sys; print(sys.executable)")
+                .strip();
+        compare("mlserver_sklearn_repository.py", 50, "--python", python);
+    }
+
+    /** {@code script} writes the models and the requests. */
+    private void compare(String script, int atLeast, String... flags) throws IOException {
         Path file = work.resolve("requests.json");
-        Program.outputOf("python", "src/test/python/mlserver_repository.py", repository, file);
+        Program.outputOf("python", "src/test/python/" + script, repository, file);
         JsonNode requests = Rest.parse(Files.readString(file));
         int port = EtcdServer.freePort();
-        Files.writeString(
-                repository.resolve("settings.json"), json("""
+        int grpcPort = EtcdServer.freePort();
+        Object[] serve =
+                Stream.concat(Stream.of("serve", repository), Stream.of(flags)).toArray();
+        Files.writeString(repository.resolve("settings.json"), json("""
                         {'host': '127.0.0.1', 'http_port': %d, 'grpc_port': %d, 'metrics_endpoint': null,
-                         'parallel_workers': 0, 'metrics_dir': '%s', 'environments_dir': '%s'}""").formatted(port, EtcdServer.freePort(), work, work));
+                         'parallel_workers': 0, 'metrics_dir': '%s', 'environments_dir': '%s'}""").formatted(port, grpcPort, work, work));
 
         try (Program mlServer =
                         new Program(Map.of("OMP_NUM_THREADS", "1"), "python", "-c", MLSERVER, "start", repository);
-                Glasshive server = Glasshive.start(Map.of(), "serve", repository)) {
+                Glasshive server = Glasshive.start(Map.of(), serve)) {
             mlServer.awaitOutput("Uvicorn running");
             Rest theirs = new Rest(port);
             Rest ours = server.rest();
@@ -52,11 +73,26 @@ class MlServerIT {
                 assertThat(expected.status()).as(expected::text).isEqualTo(200);
                 Reply actual = ours.infer(model, body);
                 String title = "request " + i + " to " + model;
-                softly.check(() -> assertSame(title, expected.json(), actual));
+                softly.check(() -> assertSame(title, expected.json(), actual.json()));
+            }
+            JsonNode expected = overGrpc(grpcPort, file);
+            JsonNode actual = overGrpc(server.port("gRPC"), file);
+            for (int i = 0; i < requests.size(); i++) {
+                int each = i;
+                String title = "gRPC request " + i + " to "
+                        + requests.get(i).path("model").asText();
+                softly.check(() -> assertSame(title, expected.get(each), actual.get(each)));
             }
             softly.assertAll();
-            assertThat(requests.size()).isGreaterThan(60);
+            assertThat(requests.size()).isGreaterThan(atLeast);
         }
+    }
+
+    /** The script also unloads and loads a model through {@code ModelRepositoryService}. */
+    private JsonNode overGrpc(int port, Path requests) throws IOException {
+        Path replies = work.resolve(port + ".json");
+        Program.outputOf("python", "src/test/python/mlserver_client.py", port, requests, replies);
+        return Rest.parse(Files.readString(replies));
     }
 
     /** MLServer's HTTP server drops the body of a request that offers an upgrade to HTTP/2. */
@@ -67,11 +103,13 @@ class MlServerIT {
                 .join();
     }
 
-    private static void assertSame(String title, JsonNode expected, Reply reply) {
-        assertThat(reply.status()).as("%s: %s", title, reply.error()).isEqualTo(200);
-        JsonNode actual = reply.json();
+    private static void assertSame(String title, JsonNode expected, JsonNode actual) {
+        assertThat(expected.path("outputs"))
+                .as("%s: MLServer says %s", title, expected)
+                .isNotEmpty();
+        assertThat(actual.path("outputs")).as("%s: %s", title, actual).isNotEmpty();
         assertThat(describe(actual)).as(title).isEqualTo(describe(expected));
-        if (expected.hasNonNull("model_version")) {
+        if (!expected.path("model_version").asText("").isEmpty()) {
             assertThat(actual.path("model_version")).as(title).isEqualTo(expected.path("model_version"));
         }
         for (int output = 0; output < expected.path("outputs").size(); output++) {
@@ -80,6 +118,12 @@ class MlServerIT {
             double rounding = wanted.path("datatype").asText().equals("FP32") ? 2e-6 : 1e-14;
             assertThat(found).as(title).hasSameSizeAs(wanted.path("data"));
             for (int i = 0; i < found.size(); i++) {
+                if (!wanted.path("data").get(i).isFloatingPointNumber()) {
+                    assertThat(found.get(i))
+                            .as("%s, output %d, element %d", title, output, i)
+                            .isEqualTo(wanted.path("data").get(i));
+                    continue;
+                }
                 double value = wanted.path("data").get(i).asDouble();
                 assertThat(found.get(i).asDouble())
                         .as("%s, output %d, element %d", title, output, i)

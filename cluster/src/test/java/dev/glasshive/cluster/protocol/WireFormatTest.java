@@ -141,6 +141,17 @@ class WireFormatTest {
     }
 
     @Test
+    void anOpenContractKeepsItsContentType() {
+        Signature open = new Signature(List.of(), List.of(), List.of(), true);
+        ContractDescriptor sent = ContractDescriptor.of(new Contract(open, Map.of(), true, 0, InputRules.CONVERT, "pd"));
+
+        Contract received = ContractDescriptor.of(sent.description()).contract();
+
+        assertThat(received.signature()).isEqualTo(open);
+        assertThat(received.contentType()).isEqualTo("pd");
+    }
+
+    @Test
     void aRefusalKeepsAllThatThisReleaseKnowsOfIt() {
         assertThat(read("INVALID", "TOO_LARGE")).containsExactly(Outcome.INVALID, Refusal.Detail.TOO_LARGE, "why");
         assertThat(read("INVALID", "UNKNOWN")).containsExactly(Outcome.INVALID, Refusal.Detail.NONE, "why");

@@ -1,7 +1,10 @@
 package dev.glasshive.worker.link;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import net.jqwik.api.Property;
+import net.jqwik.api.ForAll;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
@@ -30,5 +33,19 @@ class WireTest {
         LoadReply reply = LoadReply.parseFrom(Wire.replyOf(facts).build().toByteArray());
 
         assertThat(Wire.factsOf(reply).signature()).isEqualTo(signature);
+    }
+
+    @Property(tries = 200, seed = "1")
+    void parametersKeepTheirTypes(@ForAll String text, @ForAll long integer, @ForAll double real, @ForAll boolean flag) {
+        Map<String, Object> parameters = Map.of("s" + text, text, "i", integer, "d", real, "b", flag);
+
+        assertThat(WireParameters.read(WireParameters.write(parameters))).isEqualTo(parameters);
+    }
+
+    @Test
+    void onlyScalarsAreParameters() {
+        assertThat(WireParameters.read("{\"a\": null}")).isEmpty();
+        assertThatThrownBy(() -> WireParameters.read("{\"a\": [1]}")).hasMessageContaining("'a' is not a string");
+        assertThatThrownBy(() -> WireParameters.read("{\"a\"")).hasMessageContaining("not valid JSON");
     }
 }

@@ -4,6 +4,9 @@ import static dev.glasshive.testing.Tensors.longs;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.Signature;
+import java.util.Map;
 import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
 import java.util.List;
@@ -35,6 +38,28 @@ class BlamedPayloadsTest {
     void killsExcuseAPayloadOnce() {
         assertThat(Stream.of(1, 2, 1).map(value -> blamed.recordFirstKill(request(value), RequestForm.FIXED)))
                 .containsExactly(true, true, false);
+    }
+
+    @Test
+    void theHashForAFixedSignatureIsThatOfEarlierReleases() {
+        // printf 'x INT64[1] 8\1\0\0\0\0\0\0\0' | sha256sum
+        assertThat(BlamedPayloads.hashOf(request(1), RequestForm.FIXED)).isEqualTo("c7bf6334415d24040c9472ed56c538c4338f4f1eafc5b4b9bfaf74b201f448f1");
+    }
+
+    @Test
+    void theHashForAnOpenSignatureCoversParametersAndOutputs() {
+        Signature open = new Signature(List.of(), List.of(), List.of(), true);
+        List<Tensor> inputs = request(1).inputs();
+
+        assertThat(Stream.of(
+                                request(1),
+                                request(2),
+                                new InferenceRequest(inputs, List.of()),
+                                new InferenceRequest(inputs, List.of("y"), Map.of("p", "1")),
+                                new InferenceRequest(inputs, List.of("y"), Map.of("p", 1L)),
+                                new InferenceRequest(List.of(inputs.get(0).withParameters(Map.of("p", "1"))), List.of("y")))
+                        .map(request -> BlamedPayloads.hashOf(request, RequestForm.of(request, open))))
+                .doesNotHaveDuplicates();
     }
 
     private boolean add(long value, long minute) {
