@@ -43,7 +43,8 @@ public final class PythonRuntime implements ModelRuntime {
         Path home = folder.toAbsolutePath();
         Path library = home.resolve("lib");
         WorkerPackage.unpack(library);
-        // The process starts in another folder, where a relative path would mean another file. A bare name is on the PATH.
+        // The process starts in another folder, where a relative path would mean another file. A bare name is on the
+        // PATH.
         Path program = interpreter.getParent() == null ? interpreter : interpreter.toAbsolutePath();
         ProcessBuilder command = new ProcessBuilder(
                         program.toString(), "-m", WorkerPackage.NAME, home.toString(), Long.toString(maxBuffered))

@@ -118,7 +118,12 @@ public final class GlasshiveServer implements AutoCloseable {
         Catalog catalog = new Catalog();
         events = new EventBus(timers, settings.frameworks().heartbeatInterval());
         telemetry = new Telemetry(
-                settings.metrics(), settings.workers().namedInMetrics(), state.etcd().isPresent(), runtimes.metrics(), timers, background);
+                settings.metrics(),
+                settings.workers().namedInMetrics(),
+                state.etcd().isPresent(),
+                runtimes.metrics(),
+                timers,
+                background);
         placement = new ScheduledPlacement(runtimes, settings, telemetry, timers);
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
         transport = processes == 0
@@ -131,8 +136,14 @@ public final class GlasshiveServer implements AutoCloseable {
                 new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, background);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
         localWorker = new LocalWorker(
-                processes == 0 ? runtimes.inJvm() : runtimes.inServer(), settings, placement, telemetry.merger(), timers);
-        workers = processes == 0 && settings.workers().python().isEmpty() ? localWorker : newProcesses(settings, runtimes, timers);
+                processes == 0 ? runtimes.inJvm() : runtimes.inServer(),
+                settings,
+                placement,
+                telemetry.merger(),
+                timers);
+        workers = processes == 0 && settings.workers().python().isEmpty()
+                ? localWorker
+                : newProcesses(settings, runtimes, timers);
         // They start while the rest is put together.
         workersStarted =
                 processes == 0 ? localWorker.start() : CompletableFuture.allOf(workers.start(), localWorker.start());
@@ -264,7 +275,8 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     private WorkerProcesses newProcesses(ServerSettings settings, Runtimes runtimes, Timers timers) {
-        WorkerProcesses processes = new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
+        WorkerProcesses processes =
+                new WorkerProcesses(runtimes, settings, placement, telemetry, transport, timers, background);
         placement.startPoolsWith(processes.pools());
         return processes;
     }
@@ -292,7 +304,8 @@ public final class GlasshiveServer implements AutoCloseable {
         ServerState state = null;
         try {
             state = ServerState.open(settings, timers);
-            return new GlasshiveServer(settings, settings.workers().python().isPresent() ? runtimes : runtimes.inJvm(), timers, state);
+            return new GlasshiveServer(
+                    settings, settings.workers().python().isPresent() ? runtimes : runtimes.inJvm(), timers, state);
         } catch (RuntimeException e) {
             Optional.ofNullable(state).ifPresent(ServerState::close);
             throw asSettingsException(e);

@@ -84,7 +84,8 @@ class OpenBatchingTest extends ServerTestBase {
         start();
         earnTrust(asking("positive"));
 
-        assertThat(batch(asking("positive"), 1, -2, 3).stream().map(Rest.Reply::status)).containsExactly(200, 400, 200);
+        assertThat(batch(asking("positive"), 1, -2, 3).stream().map(Rest.Reply::status))
+                .containsExactly(200, 400, 200);
         assertThat(runtime.takeRuns()).containsExactly(3L, 1L, 1L, 1L);
         assertThat(batching()).isEqualTo("on");
     }
@@ -103,7 +104,8 @@ class OpenBatchingTest extends ServerTestBase {
 
         batch(asking("batch_tagged"), 1, 2);
 
-        assertThat(server.report("open").at("/batching/reason").asText()).contains("{rows=1}' alone", "{rows=2}' in a batch");
+        assertThat(server.report("open").at("/batching/reason").asText())
+                .contains("{rows=1}' alone", "{rows=2}' in a batch");
     }
 
     @Test
@@ -136,7 +138,8 @@ class OpenBatchingTest extends ServerTestBase {
     /** Returns once the check that the batch may have started is over. */
     private List<Rest.Reply> batch(String form, int... values) {
         List<Rest.Reply> replies = server.together(
-                "open", Arrays.stream(values).mapToObj(value -> body(form, value)).toArray(String[]::new));
+                "open",
+                Arrays.stream(values).mapToObj(value -> body(form, value)).toArray(String[]::new));
         server.settle();
         return replies;
     }

@@ -105,8 +105,12 @@ public final class OpenRuntime implements ModelRuntime {
         Tensor zeros = longs(name, new long[] {rows}, new long[(int) rows]);
         return switch (name) {
             case "request" ->
-                strings(name, Collections.nCopies((int) rows, request.parameters().toString()).toArray(String[]::new));
-            case "tagged" -> zeros.withParameters(Map.of("s", "é", "b", true, "i", 3L, "d", 0.5, "binary_data_size", 1L));
+                strings(
+                        name,
+                        Collections.nCopies((int) rows, request.parameters().toString())
+                                .toArray(String[]::new));
+            case "tagged" ->
+                zeros.withParameters(Map.of("s", "é", "b", true, "i", 3L, "d", 0.5, "binary_data_size", 1L));
             case "batch_tagged" -> zeros.withParameters(Map.of("rows", rows));
             case "positive" -> {
                 for (int row = 0; row < rows; row++) {

@@ -63,7 +63,9 @@ class OpenSignatureTest {
             server = new TestServer(repository, state)
                     .with("open", Models.times(1), "inputs: strict")
                     .with("open-pd", Models.times(1))
-                    .withFile("open-pd/model-settings.json", json("{'name':'open-pd','parameters':{'content_type':'pd'}}"));
+                    .withFile(
+                            "open-pd/model-settings.json",
+                            json("{'name':'open-pd','parameters':{'content_type':'pd'}}"));
             server.workers = new WorkerSettings(
                     workers, Duration.ofSeconds(20), QuickWorkers.OPTIONS, List.of(), Optional.of(TestServer.NATIVE));
             server.start(new OpenRuntime(), timers);
@@ -77,16 +79,19 @@ class OpenSignatureTest {
 
         @Test
         void inputsPassUnchangedAndInOrder() {
-            String inputs = "[{'name':'z','datatype':'BYTES','shape':[1],'parameters':{'content_type':'base64'},'data':['YQ==']},"
-                    + "{'data':[4],'name':'a b','datatype':'UINT8','shape':[]}," + X + "]";
+            String inputs =
+                    "[{'name':'z','datatype':'BYTES','shape':[1],'parameters':{'content_type':'base64'},'data':['YQ==']},"
+                            + "{'data':[4],'name':'a b','datatype':'UINT8','shape':[]}," + X + "]";
 
-            assertThat(infer("open", "'inputs':" + inputs).json().path("outputs")).isEqualTo(Rest.parse(json(inputs)));
+            assertThat(infer("open", "'inputs':" + inputs).json().path("outputs"))
+                    .isEqualTo(Rest.parse(json(inputs)));
             assertThat(infer("open", "'inputs':[]").json().path("outputs")).isEmpty();
         }
 
         @Test
         void theMetadataHasWhatTheModelDescribes() {
-            assertThat(server.rest.get("/v2/models/open").json().at("/inputs/0/shape")).hasToString("[7]");
+            assertThat(server.rest.get("/v2/models/open").json().at("/inputs/0/shape"))
+                    .hasToString("[7]");
         }
 
         @Test
@@ -101,11 +106,15 @@ class OpenSignatureTest {
 
         @Test
         void binaryTensorsKeepTheirParameters() {
-            String input = "{'name':'b','datatype':'UINT8','shape':[2],'parameters':{'content_type':'np','binary_data_size':2}}";
+            String input =
+                    "{'name':'b','datatype':'UINT8','shape':[2],'parameters':{'content_type':'np','binary_data_size':2}}";
             String head = json("{'inputs':[" + input + "],'parameters':{'binary_data_output':true}}");
 
             Rest.Reply reply = server.rest.post(
-                    "/v2/models/open/infer", (head + "AB").getBytes(ISO_8859_1), "Inference-Header-Content-Length", "" + head.length());
+                    "/v2/models/open/infer",
+                    (head + "AB").getBytes(ISO_8859_1),
+                    "Inference-Header-Content-Length",
+                    "" + head.length());
 
             assertThat(reply.text()).endsWith(json(input) + "]}AB");
         }
@@ -114,16 +123,24 @@ class OpenSignatureTest {
         void outputsHaveTheirOwnParameters() throws IOException {
             assertThat(infer("open", outputs("{'name':'tagged'}")).json().at("/outputs/0/parameters"))
                     .hasToString(json("{'b':true,'d':0.5,'i':3,'s':'é'}"));
-            assertThat(server.grpc().modelInfer(message("outputs {name: 'tagged'}")).getOutputs(0).getParametersMap())
-                    .hasEntrySatisfying("b", value -> assertThat(value.getBoolParam()).isTrue())
-                    .hasEntrySatisfying("d", value -> assertThat(value.getDoubleParam()).isEqualTo(0.5))
-                    .hasEntrySatisfying("i", value -> assertThat(value.getInt64Param()).isEqualTo(3))
-                    .hasEntrySatisfying("s", value -> assertThat(value.getStringParam()).isEqualTo("é"));
+            assertThat(server.grpc()
+                            .modelInfer(message("outputs {name: 'tagged'}"))
+                            .getOutputs(0)
+                            .getParametersMap())
+                    .hasEntrySatisfying(
+                            "b", value -> assertThat(value.getBoolParam()).isTrue())
+                    .hasEntrySatisfying(
+                            "d", value -> assertThat(value.getDoubleParam()).isEqualTo(0.5))
+                    .hasEntrySatisfying(
+                            "i", value -> assertThat(value.getInt64Param()).isEqualTo(3))
+                    .hasEntrySatisfying(
+                            "s", value -> assertThat(value.getStringParam()).isEqualTo("é"));
         }
 
         @Test
         void grpcPassesTypedAndRawInputsWithTheirContentTypes() throws Exception {
-            String head = "name: 's' datatype: 'BYTES' shape: 1 parameters {key: 'content_type' value {string_param: 'str'}}";
+            String head =
+                    "name: 's' datatype: 'BYTES' shape: 1 parameters {key: 'content_type' value {string_param: 'str'}}";
             ModelInferRequest typed = message("inputs {" + head + " contents {bytes_contents: 'a'}}");
             ModelInferRequest raw = message("inputs {" + head + "} raw_input_contents: '\\1\\0\\0\\0a'");
             BlockingClientCall<ModelInferRequest, ModelStreamInferResponse> stream =
@@ -146,7 +163,8 @@ class OpenSignatureTest {
             ModelInferRequest request =
                     message("outputs {name: 'request'} parameters {key: 'content_type' value {string_param: 'pd'}}");
 
-            assertThat(server.grpc().modelInfer(request).getRawOutputContents(0).toStringUtf8()).endsWith("{content_type=pd}");
+            assertThat(server.grpc().modelInfer(request).getRawOutputContents(0).toStringUtf8())
+                    .endsWith("{content_type=pd}");
         }
 
         @Test
@@ -155,7 +173,8 @@ class OpenSignatureTest {
             double invalid = server.ops.scrape().sum("glasshive_requests_total", "outcome", "invalid");
             ModelInferRequest request = message("outputs {name: 'other'}");
 
-            assertRefused(infer("open", outputs("{'name':'other'}")), 400, "refuses the request: there is no output other");
+            assertRefused(
+                    infer("open", outputs("{'name':'other'}")), 400, "refuses the request: there is no output other");
             assertFails(() -> server.grpc().modelInfer(request), Status.Code.INVALID_ARGUMENT, "there is no output");
 
             assertThat(server.requests("invalid")).isEqualTo(invalid + 2);
@@ -178,11 +197,17 @@ class OpenSignatureTest {
             assertRefused(infer("open", outputs("{'name':'a'},{'name':'a'}")), 400, "requested twice");
             assertRefused(infer("open", "'inputs':[" + X.replace("INT64", "LONG") + "]"), 400, "a datatype among");
             assertRefused(infer("open", "'inputs':[" + X.replace("x", longText) + "]"), 400, "longer than 1024");
-            assertRefused(infer("open", "'inputs':[],'parameters':{'content_type':'" + longText + "'}"), 400, "longer than 1024");
+            assertRefused(
+                    infer("open", "'inputs':[],'parameters':{'content_type':'" + longText + "'}"),
+                    400,
+                    "longer than 1024");
             assertRefused(infer("open", outputs(numbered(10_001, "{'name':'#'}"))), 400, "more than 10000 outputs");
             String column = "{'name':'#','datatype':'INT8','shape':[1],'data':[1]}";
             assertRefused(infer("open", "'inputs':[" + numbered(10_001, column) + "]"), 400, "more than 10000 inputs");
-            assertThat(infer("open", "'inputs':[" + numbered(10_000, column) + "]").json().path("outputs")).hasSize(10_000);
+            assertThat(infer("open", "'inputs':[" + numbered(10_000, column) + "]")
+                            .json()
+                            .path("outputs"))
+                    .hasSize(10_000);
         }
 
         private Rest.Reply infer(String model, String fields) {
@@ -194,7 +219,9 @@ class OpenSignatureTest {
         }
 
         private static String numbered(int count, String item) {
-            return IntStream.range(0, count).mapToObj(i -> item.replace("#", "" + i)).collect(Collectors.joining(","));
+            return IntStream.range(0, count)
+                    .mapToObj(i -> item.replace("#", "" + i))
+                    .collect(Collectors.joining(","));
         }
 
         private static ModelInferRequest message(String fields) throws IOException {

@@ -143,7 +143,8 @@ class WireFormatTest {
     @Test
     void anOpenContractKeepsItsContentType() {
         Signature open = new Signature(List.of(), List.of(), List.of(), true);
-        ContractDescriptor sent = ContractDescriptor.of(new Contract(open, Map.of(), true, 0, InputRules.CONVERT, "pd"));
+        ContractDescriptor sent =
+                ContractDescriptor.of(new Contract(open, Map.of(), true, 0, InputRules.CONVERT, "pd"));
 
         Contract received = ContractDescriptor.of(sent.description()).contract();
 

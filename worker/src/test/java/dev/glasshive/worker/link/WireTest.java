@@ -3,8 +3,6 @@ package dev.glasshive.worker.link;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import net.jqwik.api.Property;
-import net.jqwik.api.ForAll;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
@@ -16,6 +14,8 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
 class WireTest {
@@ -36,7 +36,8 @@ class WireTest {
     }
 
     @Property(tries = 200, seed = "1")
-    void parametersKeepTheirTypes(@ForAll String text, @ForAll long integer, @ForAll double real, @ForAll boolean flag) {
+    void parametersKeepTheirTypes(
+            @ForAll String text, @ForAll long integer, @ForAll double real, @ForAll boolean flag) {
         Map<String, Object> parameters = Map.of("s" + text, text, "i", integer, "d", real, "b", flag);
 
         assertThat(WireParameters.read(WireParameters.write(parameters))).isEqualTo(parameters);

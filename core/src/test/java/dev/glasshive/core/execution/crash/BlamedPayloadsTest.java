@@ -4,12 +4,12 @@ import static dev.glasshive.testing.Tensors.longs;
 import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.glasshive.inference.Tensor;
-import dev.glasshive.inference.Signature;
-import java.util.Map;
 import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -43,7 +43,8 @@ class BlamedPayloadsTest {
     @Test
     void theHashForAFixedSignatureIsThatOfEarlierReleases() {
         // printf 'x INT64[1] 8\1\0\0\0\0\0\0\0' | sha256sum
-        assertThat(BlamedPayloads.hashOf(request(1), RequestForm.FIXED)).isEqualTo("c7bf6334415d24040c9472ed56c538c4338f4f1eafc5b4b9bfaf74b201f448f1");
+        assertThat(BlamedPayloads.hashOf(request(1), RequestForm.FIXED))
+                .isEqualTo("c7bf6334415d24040c9472ed56c538c4338f4f1eafc5b4b9bfaf74b201f448f1");
     }
 
     @Test
@@ -57,7 +58,8 @@ class BlamedPayloadsTest {
                                 new InferenceRequest(inputs, List.of()),
                                 new InferenceRequest(inputs, List.of("y"), Map.of("p", "1")),
                                 new InferenceRequest(inputs, List.of("y"), Map.of("p", 1L)),
-                                new InferenceRequest(List.of(inputs.get(0).withParameters(Map.of("p", "1"))), List.of("y")))
+                                new InferenceRequest(
+                                        List.of(inputs.get(0).withParameters(Map.of("p", "1"))), List.of("y")))
                         .map(request -> BlamedPayloads.hashOf(request, RequestForm.of(request, open))))
                 .doesNotHaveDuplicates();
     }
