@@ -15,17 +15,18 @@ from .folder_modules import FolderModules
 from .headers import LoadRequest
 from .load_warnings import sklearn_note
 from .model import Model
+from .observations import Observations
 from .user_model import UserModel
 
 # This much of a pickle that cannot be loaded is searched for the version that saved it.
 _SEARCHED_BYTES = 16 << 20
 
 
-def load(request: LoadRequest, modules: FolderModules) -> Model:
+def load(request: LoadRequest, modules: FolderModules, observations: Observations) -> Model:
     file = request.file
     implementation = request.parameters.get("implementation", "")
     if file.suffix == ".py":
-        return UserModel(modules.load(file.stem), request)
+        return UserModel(modules.load(file.stem), request, observations)
     if file.suffix == ".cbm" or implementation.startswith("mlserver_catboost."):
         return Estimator(_load_catboost(file), request.parameters)
     return Estimator(_load_pickle(file), request.parameters)

@@ -15,6 +15,7 @@ from .frames import Connection, Frame
 from .load_warnings import LoadWarnings
 from .memory import MemoryLedger, resident_bytes
 from .model import Model
+from .observations import Observations
 
 LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT = range(5)
 READY = "glasshive worker ready"
@@ -77,9 +78,10 @@ class Service:
         request = headers.load_request(call.request.parts[0])
         title = f"{request.name} version {request.version}" if request.version else request.name
         modules = FolderModules(request.file.parent)
+        observations = Observations(title)
         try:
             with self._ledger.measure(modules.holds) as growth, self._warnings.collect(), modules.importable():
-                model = loaders.load(request, modules)
+                model = loaders.load(request, modules, observations)
         except BaseException as error:
             modules.close()
             log_traceback(f"{title} failed to load", error)

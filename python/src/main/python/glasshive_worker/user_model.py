@@ -12,6 +12,7 @@ import numpy as np
 
 from .errors import InvalidRequest, ModelError, quote, quote_all
 from .headers import LoadRequest, Spec
+from .observations import Observations
 from .tensors import Tensor, values
 
 
@@ -20,6 +21,11 @@ class Context:
     """What a Model is told when it is made."""
 
     folder: Path
+    _observations: Observations
+
+    def observe(self, name: str, value: float) -> None:
+        """Adds a value to the histogram of that name, which the server exports."""
+        self._observations.observe(name, value)
 
 
 class _Inputs(dict[str, Any]):
@@ -34,12 +40,13 @@ class _MissingInput(KeyError):
 
 
 class UserModel:
-    def __init__(self, module: ModuleType, request: LoadRequest) -> None:
+    def __init__(self, module: ModuleType, request: LoadRequest, observations: Observations) -> None:
         model_class = getattr(module, "Model", None)
         if not isinstance(model_class, type) or not hasattr(model_class, "predict"):
             raise ModelError(f"{request.file.name} must define a class Model with a method predict(self, inputs)")
         takes_context = model_class.__init__ is not object.__init__  # type: ignore[misc]
-        self._model = model_class(Context(request.file.parent)) if takes_context else model_class()
+        context = Context(request.file.parent, observations)
+        self._model = model_class(context) if takes_context else model_class()
         self._content_type = request.parameters.get("content_type", "")
         self.inputs: Sequence[Spec] = ()
         self.outputs: Sequence[Spec] = ()
