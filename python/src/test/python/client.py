@@ -79,13 +79,15 @@ class Worker:
         self.send(service.UNLOAD, [number(1, replica)])
         assert self.work.read().type == frames.REPLY
 
-    def start_run(self, replica, inputs, outputs=(), content_type="", types=None, timeout=MINUTE):
-        given = [tensors.Tensor(name, np.asarray(value), (types or {}).get(name, "")) for name, value in inputs.items()]
+    def start_run(self, replica, inputs, outputs=(), types=None, timeout=MINUTE, request_id="", **parameters):
+        """`types` has an input's content type, or all of its parameters."""
+        typed = {name: {"content_type": own} if isinstance(own, str) else own for name, own in (types or {}).items()}
+        given = [tensors.Tensor(name, np.asarray(value), typed.get(name, {})) for name, value in inputs.items()]
         heads, parts = tensors.encode(given, 1 << 30)
-        header = number(1, 1000 + replica) + number(2, replica) + text(5, _parameters(content_type))
+        header = number(1, 1000 + replica) + number(2, replica) + text(5, _json(parameters)) + text(6, request_id)
         for head in heads:
             fields = text(1, head.name) + number(2, head.type) + numbers(3, head.shape)
-            header += nested(3, fields + text(4, _parameters(head.content_type)))
+            header += nested(3, fields + text(4, _json(head.parameters)))
         return self.send(service.RUN, [header + b"".join(text(4, name) for name in outputs), *parts], timeout)
 
     def run(self, replica, inputs, outputs=(), **options):
@@ -94,8 +96,11 @@ class Worker:
         reply = Message(bytes(header))
         if reply.text(1):
             raise Failure(reply.text(1), bool(reply.number(6)))
-        heads = [TensorHead(h.text(1), h.number(2), h.numbers(3), h.text(4)) for h in reply.messages(3)]
-        self.content_types = [json.loads(head.content_type or "{}").get("content_type") for head in heads]
+        heads = [
+            TensorHead(h.text(1), h.number(2), h.numbers(3), json.loads(h.text(4) or "{}")) for h in reply.messages(3)
+        ]
+        self.content_types = [head.parameters.get("content_type") for head in heads]
+        self.parameters = json.loads(reply.text(7) or "{}")
         return {head.name: tensors.decode(head, part).array for head, part in zip(heads, parts)}
 
     def _connect(self, name):
@@ -107,5 +112,5 @@ class Worker:
         return connection
 
 
-def _parameters(content_type):
-    return json.dumps({"content_type": content_type}) if content_type else ""
+def _json(parameters):
+    return json.dumps(parameters) if parameters else ""

@@ -80,7 +80,7 @@ def test_an_exception_is_one_line_with_its_traceback_in_the_log(fresh, model_py)
         fresh.run(fresh.load(model_py(r"raise RuntimeError('two\nlines')")), {})
 
     assert not failure.value.invalid
-    assert "in predict" in fresh.await_line("model.py")
+    assert "in predict" in fresh.await_line("/model.py")
 
 
 def test_a_model_is_charged_its_own_memory_and_not_a_library_s(fresh, model_py):

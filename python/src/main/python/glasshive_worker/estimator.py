@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from . import data_frames
+from .declared import encoded_as
 from .errors import InvalidRequest, ModelError, describe, quote, quote_all
 from .headers import Spec
 from .libraries import METHODS, features_of, library_of, methods_of
-from .tensors import BYTES, FP32, FP64, Tensor, type_of
+from .model import Model, Reply, Request
+from .tensors import BYTES, FP32, FP64, Tensor, having, type_of, with_two_axes
 
 
-class Estimator:
+class Estimator(Model):
     def __init__(self, estimator: Any, parameters: Mapping[str, str]) -> None:
         self._methods = methods_of(estimator)
         if not self._methods:
@@ -30,14 +33,15 @@ class Estimator:
         self._features = features_of(estimator)
         self._content_type = parameters.get("content_type", "")
         self.merge_hazard = ""
-        self.inputs: Sequence[Spec] = self._describe_inputs(estimator)
-        self.outputs: Sequence[Spec] = self._describe_outputs(estimator)
+        self.inputs = self._describe_inputs(estimator)
+        self.outputs = self._describe_outputs(estimator)
 
-    def run(self, inputs: list[Tensor], content_type: str, outputs: list[str]) -> list[Tensor]:
+    def run(self, request: Request) -> Reply:
+        outputs = request.outputs
         for name in outputs:
             if name not in self._methods:
                 raise InvalidRequest(f"the model has no output {quote(name)}, only {quote_all(list(self._methods))}")
-        argument = self._features.argument(inputs, content_type or self._content_type)
+        argument = self._features.argument(request.inputs, request.content_type or self._content_type)
         tensors = []
         for name in outputs or [self._usual]:
             try:
@@ -47,12 +51,13 @@ class Estimator:
                 # This is how the libraries refuse data, such as a NaN or an unknown category.
                 raise InvalidRequest(describe(error)) from error
             if not hasattr(result, "columns"):
-                tensors.append(Tensor(name, _with_two_axes(result), "np"))
+                output = Tensor(name, with_two_axes(result), having("np"))
+                tensors.append(encoded_as(output, outputs.get(name, {}).get("content_type", "")))
             elif len(outputs) > 1:
                 raise InvalidRequest(f"output {quote(name)} is a data frame, so it must be requested alone")
             else:
-                tensors += [_column(str(column), result[column]) for column in result.columns]
-        return tensors
+                tensors += data_frames.outputs_of(result)
+        return Reply(tensors)
 
     def _describe_inputs(self, estimator: Any) -> list[Spec]:
         if self._features.count is not None and not self._features.needs_frame:
@@ -67,13 +72,3 @@ class Estimator:
             return [Spec(name, real, [-1, -1]) for name in self._methods]
         known = {"predict": (type_of(classes.dtype), [-1, 1]), "predict_proba": (real, [-1, len(classes)])}
         return [Spec(name, *known.get(name, (real, [-1, -1]))) for name in self._methods]
-
-
-def _with_two_axes(result: Any) -> Any:
-    array = result if hasattr(result, "toarray") else np.asarray(result)
-    return array if array.ndim > 1 else array.reshape(-1, 1)
-
-
-def _column(name: str, series: Any) -> Tensor:
-    array = _with_two_axes(series)
-    return Tensor(name, array, "str" if type_of(array.dtype) == BYTES else "")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .data_frames import columns_of, is_column
 from .errors import InvalidRequest, quote, quote_all
 from .tensors import Tensor, values
 
@@ -34,10 +35,10 @@ class Features:
                 f"the model takes one input, and the request has {len(inputs)}; it does not know its columns' names,"
                 " so it takes one input for each only in the order of training and with the content type 'pd'"
             )
-        if first.name in self.names and _is_column(first.array):
+        if first.name in self.names and is_column(first.array):
             return self._frame(inputs)
         array = values(first, "str")
-        if array.dtype.kind == "O" and _is_column(array) and self.count is None:
+        if array.dtype.kind == "O" and is_column(array) and self.count is None:
             return array.ravel().tolist()
         return self._matrix(first.name, array)
 
@@ -60,20 +61,7 @@ class Features:
 
         if self.why_no_columns:
             raise InvalidRequest(self.why_no_columns)
-        rows = inputs[0].array.size
-        columns = {}
-        for tensor in inputs:
-            if not _is_column(tensor.array):
-                raise InvalidRequest(
-                    f"column {quote(tensor.name)} has the shape {list(tensor.array.shape)}, and must have [N] or [N, 1]"
-                )
-            if tensor.array.size != rows:
-                raise InvalidRequest(
-                    f"column {quote(tensor.name)} has {tensor.array.size} rows, and {quote(inputs[0].name)} has {rows}"
-                )
-            column = values(tensor, "str").ravel()
-            # From a list, pandas infers its own dtypes for text and for times.
-            columns[tensor.name] = column.tolist() if column.dtype.kind == "O" else column
+        columns = columns_of(inputs)
         if self.names and list(columns) != self.names:
             columns = self._in_order(columns)
         for name in self.categorical:
@@ -94,10 +82,6 @@ class Features:
         if problems:
             raise InvalidRequest(", and ".join(problems))
         return {name: columns[name] for name in self.names}
-
-
-def _is_column(array: Any) -> bool:
-    return bool(array.ndim <= 1 or array.shape[1:] == (1,))
 
 
 def _columns(names: Sequence[str]) -> str:

@@ -23,44 +23,54 @@ _open: dict[str, FolderModules] = {}
 class FolderModules:
     """One load's modules. They live in a package with a unique name, to which their import statements are redirected."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folders: list[Path]) -> None:
+        self._folders = [str(folder) for folder in folders]
         self._package = f"_glasshive_folder_{next(_serial)}"
         self._held: dict[str, bool] = {}
         self.builtins: dict[str, Any] = {}
+
+    def search_first(self, folder: Path) -> None:
+        """Adds a folder. Call this before any of the modules is loaded."""
+        self._folders.insert(0, str(folder))
+        self._held.clear()
+
+    def is_on_path(self) -> bool:
+        return any(folder in sys.path for folder in self._folders)
 
     def holds(self, name: str) -> bool:
         """Whether an import of this name means a file of the folder."""
         top = name.partition(".")[0]
         if top not in self._held:
-            path = self._folder / top
-            self._held[top] = top.isidentifier() and (
-                os.path.isfile(f"{path}.py")
-                or os.path.isfile(path / "__init__.py")
-                # As in Python, a folder without __init__.py yields to an installed package.
-                or (any(file.name != "model.py" for file in path.glob("*.py")) and not _is_installed(top))
-            )
+            self._held[top] = top.isidentifier() and any(_is_module(Path(folder, top)) for folder in self._folders)
         return self._held[top]
 
     def load(self, name: str) -> ModuleType:
-        if self._package not in _open:
-            root = ModuleSpec(self._package, None, is_package=True)
-            root.submodule_search_locations = [str(self._folder)]
-            sys.modules[self._package] = importlib.util.module_from_spec(root)
-            self.builtins = {**vars(builtins), "__import__": self._import}
-            _open[self._package] = self
+        self._open_package()
         return importlib.import_module(f"{self._package}.{name}")
 
     @contextlib.contextmanager
     def importable(self) -> Iterator[None]:
-        """Lets this thread's pickle and importlib find the modules by their plain names too."""
-        _plain_names.modules, _plain_names.thread = self, threading.get_ident()
+        """Lets this thread's pickle and importlib find the modules by their plain names too. One load at a time may."""
+        _plain_names.modules = self
         try:
             yield
         finally:
             _plain_names.modules = None
             while _plain_names.given:
                 sys.modules.pop(_plain_names.given.pop(), None)
+            # MLflow and users' code put the folder there, where the next model would find its files.
+            if self.is_on_path():
+                sys.path[:] = [entry for entry in sys.path if entry not in self._folders]
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Gives these modules to the import statements of functions that were pickled by value, on this thread."""
+        self._open_package()
+        _plain_names.running = self
+        try:
+            yield
+        finally:
+            _plain_names.running = None
 
     def close(self) -> None:
         if _open.pop(self._package, None):
@@ -68,7 +78,15 @@ class FolderModules:
                 if name.partition(".")[0] == self._package:
                     del sys.modules[name]
 
-    def _import(
+    def _open_package(self) -> None:
+        if self._package not in _open:
+            root = ModuleSpec(self._package, None, is_package=True)
+            root.submodule_search_locations = self._folders
+            sys.modules[self._package] = importlib.util.module_from_spec(root)
+            self.builtins = {**vars(builtins), "__import__": self.redirect_import}
+            _open[self._package] = self
+
+    def redirect_import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
     ) -> ModuleType:
         if level > 0:
@@ -78,6 +96,25 @@ class FolderModules:
             return builtins.__import__(name, globals, locals, fromlist, level)
         module = importlib.__import__(f"{self._package}.{name}", globals, locals, fromlist)
         return module if fromlist else sys.modules[f"{self._package}.{name.partition('.')[0]}"]
+
+
+def _import(
+    name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
+) -> ModuleType:
+    own = _plain_names.running
+    # A function that was pickled by value has globals that belong to no module.
+    if own and globals and level == 0 and "__spec__" not in globals and own.holds(name):
+        return own.redirect_import(name, globals, locals, tuple(fromlist or ()))
+    return _usual_import(name, globals, locals, fromlist, level)
+
+
+def _is_module(path: Path) -> bool:
+    return (
+        os.path.isfile(f"{path}.py")
+        or os.path.isfile(path / "__init__.py")
+        # As in Python, a folder without __init__.py yields to an installed package.
+        or (any(file.name != "model.py" for file in path.glob("*.py")) and not _is_installed(path.name))
+    )
 
 
 def _is_installed(name: str) -> bool:
@@ -95,14 +132,15 @@ class _SourceLoader(SourceFileLoader):
 
 
 class _Finder:
-    """Finds the modules under a folder's unique package, and the submodules of one that has its plain name."""
+    """Finds the modules under a folder's unique package, the submodules of one that has its plain name, and the modules
+    of a folder that has been put on sys.path."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
-        if top in _plain_names.given:
-            return _plain_names.find_spec(name, path)
         if top not in _open or path is None:
-            return None
+            own = _plain_names.modules
+            comes_first = own is not None and (top in _plain_names.given or own.is_on_path())
+            return _plain_names.find_spec(name, path) if comes_first else None
         spec = PathFinder.find_spec(name, path)
         for folder in path:
             # A later load must see the files as they are then.
@@ -112,16 +150,16 @@ class _Finder:
         return spec
 
 
-class _PlainNames:
+class _PlainNames(threading.local):
     """The last finder to be asked, so that a folder's file never replaces a module that a library imports."""
 
     def __init__(self) -> None:
         self.modules: FolderModules | None = None
-        self.thread = 0
+        self.running: FolderModules | None = None
         self.given: list[str] = []
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if self.modules and self.thread == threading.get_ident() and self.modules.holds(name):
+        if self.modules and self.modules.holds(name):
             return ModuleSpec(name, self, loader_state=self.modules)  # type: ignore[arg-type]
         return None
 
@@ -134,5 +172,7 @@ class _PlainNames:
 
 
 _plain_names = _PlainNames()
+_usual_import = builtins.__import__
+builtins.__import__ = _import  # type: ignore[assignment]
 sys.meta_path.insert(0, _Finder())
 sys.meta_path.append(_plain_names)

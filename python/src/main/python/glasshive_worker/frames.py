@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import socket
 import struct
@@ -34,7 +35,7 @@ class Connection:
 
     def __init__(self, peer: socket.socket) -> None:
         self._socket = peer
-        self._input = peer.makefile("rb", _JOINED_BYTES)
+        self._input = io.BufferedReader(socket.SocketIO(peer, "rb"), _JOINED_BYTES)
         self._writing = threading.Lock()
 
     def read(self) -> Frame:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import functools
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from .protobuf import Message, nested, number, numbers, signed_numbers, text
+
+NO_PARAMETERS: Mapping[str, Any] = MappingProxyType({})
 
 
 class Spec(NamedTuple):
@@ -22,7 +25,7 @@ class TensorHead(NamedTuple):
     name: str
     type: int
     shape: Sequence[int]
-    content_type: str
+    parameters: Mapping[str, Any]
 
 
 class LoadRequest(NamedTuple):
@@ -39,8 +42,9 @@ class RunRequest(NamedTuple):
     run: int
     replica: int
     inputs: list[TensorHead]
-    outputs: list[str]
-    content_type: str
+    outputs: dict[str, Mapping[str, Any]]
+    parameters: Mapping[str, Any]
+    id: str
 
 
 def load_request(data: bytearray) -> LoadRequest:
@@ -57,8 +61,9 @@ def unload_request(data: bytearray) -> int:
 
 def run_request(data: bytearray) -> RunRequest:
     run = Message(bytes(data))
-    inputs = [TensorHead(h.text(1), h.number(2), h.numbers(3), _content_type(h.text(4))) for h in run.messages(3)]
-    return RunRequest(run.number(1), run.number(2), inputs, run.texts(4), _content_type(run.text(5)))
+    inputs = [TensorHead(h.text(1), h.number(2), h.numbers(3), _read_parameters(h.text(4))) for h in run.messages(3)]
+    outputs = {name: _read_parameters(given) for name, given in itertools.zip_longest(run.texts(4), run.texts(7))}
+    return RunRequest(run.number(1), run.number(2), inputs, outputs, _read_parameters(run.text(5)), run.text(6))
 
 
 def load_reply(
@@ -81,9 +86,9 @@ def run_failure(error: str, invalid: bool) -> bytes:
     return failure(error) + number(6, invalid)
 
 
-def run_outputs(heads: Sequence[TensorHead]) -> bytes:
-    return b"".join(
-        nested(3, text(1, head.name) + number(2, head.type) + numbers(3, head.shape) + _parameters(head.content_type))
+def run_outputs(heads: Sequence[TensorHead], parameters: Mapping[str, Any]) -> bytes:
+    return _parameters(7, parameters) + b"".join(
+        nested(3, text(1, head.name) + number(2, head.type) + numbers(3, head.shape) + _parameters(4, head.parameters))
         for head in heads
     )
 
@@ -103,10 +108,15 @@ def heartbeat(runs: Sequence[int], rss_bytes: int, cpu_nanos: int, local_queue: 
     )
 
 
-def _content_type(parameters: str) -> str:
-    return str(json.loads(parameters).get("content_type") or "") if parameters else ""
+def _read_parameters(given: str | None) -> Mapping[str, Any]:
+    return json.loads(given) if given else NO_PARAMETERS
 
 
-@functools.cache
-def _parameters(content_type: str) -> bytes:
-    return text(4, json.dumps({"content_type": content_type}, separators=(",", ":"))) if content_type else b""
+def _parameters(field: int, parameters: Mapping[str, Any]) -> bytes:
+    return text(field, _JSON.encode(parameters)) if parameters else b""
+
+
+# A class may put NumPy's numbers and arrays among its parameters.
+_JSON = json.JSONEncoder(
+    allow_nan=False, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from .declared import with_declarations
 from .errors import ModelError, describe, quote
 from .estimator import Estimator
 from .folder_modules import FolderModules
@@ -25,11 +26,20 @@ _SEARCHED_BYTES = 16 << 20
 def load(request: LoadRequest, modules: FolderModules, observations: Observations) -> Model:
     file = request.file
     implementation = request.parameters.get("implementation", "")
-    if file.suffix == ".py":
+    if file.suffix.lower() == ".py":
         return UserModel(modules.load(file.stem), request, observations)
-    if file.suffix == ".cbm" or implementation.startswith("mlserver_catboost."):
-        return Estimator(_load_catboost(file), request.parameters)
-    return Estimator(_load_pickle(file), request.parameters)
+    # These two are imported only when they are needed, since asyncio alone takes several megabytes.
+    if file.name == "model-settings.json":
+        from .mlserver_model import MlServerModel
+
+        return MlServerModel(request, modules, observations)
+    if file.name.lower() == "mlmodel":
+        from .mlflow_model import MlflowModel
+
+        return with_declarations(MlflowModel(file.parent, request.parameters, modules), request.parameters)
+    is_catboost = file.suffix.lower() == ".cbm" or implementation.startswith("mlserver_catboost.")
+    estimator = _load_catboost(file) if is_catboost else _load_pickle(file)
+    return with_declarations(Estimator(estimator, request.parameters), request.parameters)
 
 
 def _load_catboost(file: Path) -> Any:

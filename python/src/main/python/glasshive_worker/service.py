@@ -14,7 +14,7 @@ from .folder_modules import FolderModules
 from .frames import Connection, Frame
 from .load_warnings import LoadWarnings
 from .memory import MemoryLedger, resident_bytes
-from .model import Model
+from .model import Model, Request
 from .observations import Observations
 
 LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT = range(5)
@@ -77,7 +77,8 @@ class Service:
     def _load(self, call: Call) -> list[bytes]:
         request = headers.load_request(call.request.parts[0])
         title = f"{request.name} version {request.version}" if request.version else request.name
-        modules = FolderModules(request.file.parent)
+        # MLServer also finds a class's module in the repository's top folder.
+        modules = FolderModules([request.file.parent, *map(Path, filter(None, [request.parameters.get("repository")]))])
         observations = Observations(title)
         try:
             with self._ledger.measure(modules.holds) as growth, self._warnings.collect(), modules.importable():
@@ -99,6 +100,10 @@ class Service:
         replica = self._replicas.pop(replica_id, None)
         if replica:
             size = replica.size
+            try:
+                replica.model.close()
+            except BaseException as error:
+                log_traceback(f"the unload of {replica.title} failed", error)
             replica.modules.close()
             del replica
             self._ledger.release(size)
@@ -112,9 +117,9 @@ class Service:
         self._running = (request.run,)
         try:
             inputs = [tensors.decode(head, data) for head, data in zip(request.inputs, call.request.parts[1:])]
-            outputs = replica.model.run(inputs, request.content_type, request.outputs)
-            heads, parts = tensors.encode(outputs, self._max_output_bytes)
-            header = headers.run_outputs(heads)
+            reply = replica.model.run(Request(inputs, request.outputs, request.parameters, request.id))
+            heads, parts = tensors.encode(reply.outputs, self._max_output_bytes)
+            header = headers.run_outputs(heads, reply.parameters)
         except BaseException as error:
             header, parts = _report(replica, error), []
         finally:

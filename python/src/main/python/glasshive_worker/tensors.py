@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 import binascii
+import json
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -14,20 +15,47 @@ import numpy as np
 
 from .errors import InvalidRequest, ModelError, quote
 from .frames import MAX_PARTS
-from .headers import TensorHead
+from .headers import NO_PARAMETERS, TensorHead
 
 # A type's number on the wire is its index, as in dev.glasshive.worker.link.Wire.
-_DTYPES = [np.dtype(code) for code in "? u1 <u2 <u4 <u8 i1 <i2 <i4 <i8 <f2 <u2 <f4 <f8 O".split()]
+DTYPES = [np.dtype(code) for code in "? u1 <u2 <u4 <u8 i1 <i2 <i4 <i8 <f2 <u2 <f4 <f8 O".split()]
+DATATYPES = "BOOL UINT8 UINT16 UINT32 UINT64 INT8 INT16 INT32 INT64 FP16 BF16 FP32 FP64 BYTES".split()
 BF16, FP32, FP64, BYTES = 10, 11, 12, 13
-_NUMBERS = {(dtype.kind, dtype.itemsize): number for number, dtype in enumerate(_DTYPES) if number != BF16}
+_NUMBERS = {(dtype.kind, dtype.itemsize): number for number, dtype in enumerate(DTYPES) if number != BF16}
 _LENGTH = struct.Struct("<I")
+# The server adds this parameter to an input whose JSON was "nested", or was "flat" and holds text.
+JSON_FORM = "glasshive_json"
 
 
 class Tensor(NamedTuple):
     name: str
     # An array, which holds BYTES as objects. An output may also be one of SciPy's sparse matrices.
     array: Any
-    content_type: str = ""
+    parameters: Mapping[str, Any] = NO_PARAMETERS
+
+    @property
+    def type(self) -> int:
+        return type_of(self.array.dtype)
+
+    @property
+    def content_type(self) -> str:
+        return str(self.parameters.get("content_type") or "")
+
+    def with_default(self, content_type: str) -> Tensor:
+        """The tensor with this content type, unless it has one."""
+        if self.content_type or not content_type:
+            return self
+        return self._replace(parameters={**self.parameters, "content_type": content_type})
+
+
+def having(content_type: str) -> Mapping[str, Any]:
+    return {"content_type": content_type} if content_type else NO_PARAMETERS
+
+
+def with_two_axes(result: Any) -> Any:
+    """MLServer sends N values as [N, 1]."""
+    array = result if hasattr(result, "toarray") else np.asarray(result)
+    return array if array.ndim > 1 else array.reshape(-1, 1)
 
 
 def type_of(dtype: Any) -> int:
@@ -36,12 +64,12 @@ def type_of(dtype: Any) -> int:
 
 def decode(head: TensorHead, data: bytearray) -> Tensor:
     if head.type == BYTES:
-        array = _objects(_split(bytes(data)))
+        array = objects(_split(bytes(data)))
     else:
-        array = np.frombuffer(data, _DTYPES[head.type])
+        array = np.frombuffer(data, DTYPES[head.type])
         if head.type == BF16:
             array = (array.astype(np.uint32) << 16).view(np.float32)
-    return Tensor(head.name, array.reshape(head.shape), head.content_type)
+    return Tensor(head.name, array.reshape(head.shape), head.parameters)
 
 
 def values(tensor: Tensor, default_content_type: str) -> Any:
@@ -53,7 +81,7 @@ def values(tensor: Tensor, default_content_type: str) -> Any:
         return tensor.array
     read, expected = _READERS[content_type]
     try:
-        return _objects([read(element) for element in tensor.array.flat]).reshape(tensor.array.shape)
+        return objects([read(element) for element in tensor.array.flat]).reshape(tensor.array.shape)
     except ValueError:
         raise InvalidRequest(f"input {quote(tensor.name)} has a value that is not {expected}") from None
 
@@ -63,7 +91,7 @@ def encode(outputs: Sequence[Tensor], max_bytes: int) -> tuple[list[TensorHead],
         raise ModelError(f"it gave {len(outputs)} outputs, and the limit is {MAX_PARTS - 1}")
     heads, parts = [], []
     room = max_bytes
-    for name, array, content_type in outputs:
+    for name, array, parameters in outputs:
         numeric = array.dtype.kind in "biuf"
         # This comes before any copy, since a sparse matrix or a broadcast array may be far larger than its memory.
         _check_room(math.prod(array.shape) * (array.dtype.itemsize if numeric else _LENGTH.size), room, max_bytes)
@@ -72,10 +100,10 @@ def encode(outputs: Sequence[Tensor], max_bytes: int) -> tuple[list[TensorHead],
         if array.dtype.kind == "O" and array.size and all(isinstance(e, (int, float, np.number)) for e in array.flat):
             array = np.array(array.tolist())
         number = type_of(array.dtype)
-        data = _join(name, array) if number == BYTES else array.astype(_DTYPES[number], copy=False).tobytes()
+        data = _join(name, array) if number == BYTES else array.astype(DTYPES[number], copy=False).tobytes()
         _check_room(len(data), room, max_bytes)
         room -= len(data)
-        heads.append(TensorHead(name, number, array.shape, content_type))
+        heads.append(TensorHead(name, number, array.shape, parameters))
         parts.append(data)
     return heads, parts
 
@@ -85,9 +113,11 @@ def _check_room(size: int, room: int, max_bytes: int) -> None:
         raise ModelError(f"its outputs take more than the limit of {max_bytes} bytes (--max-buffered)")
 
 
-def _objects(elements: Sequence[object]) -> Any:
+def objects(elements: Sequence[object]) -> Any:
+    """An array of one axis, even if the elements are lists."""
     array = np.empty(len(elements), object)
-    array[:] = elements
+    for index, element in enumerate(elements):
+        array[index] = element
     return array
 
 
@@ -132,5 +162,6 @@ def _read_datetime(element: bytes) -> datetime:
 _READERS: dict[str, tuple[Any, str]] = {
     "str": (bytes.decode, "UTF-8 text"),
     "base64": (_read_base64, "base64"),
+    "pd_json": (json.loads, "JSON"),
     "datetime": (_read_datetime, "a date and time in ISO 8601"),
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from .errors import InvalidRequest, ModelError, quote, quote_all
-from .headers import LoadRequest, Spec
+from .headers import LoadRequest
+from .model import Model, Reply, Request
 from .observations import Observations
-from .tensors import Tensor, values
+from .tensors import Tensor, having, values
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class _MissingInput(KeyError):
     pass
 
 
-class UserModel:
+class UserModel(Model):
     def __init__(self, module: ModuleType, request: LoadRequest, observations: Observations) -> None:
         model_class = getattr(module, "Model", None)
         if not isinstance(model_class, type) or not hasattr(model_class, "predict"):
@@ -48,22 +49,20 @@ class UserModel:
         context = Context(request.file.parent, observations)
         self._model = model_class(context) if takes_context else model_class()
         self._content_type = request.parameters.get("content_type", "")
-        self.inputs: Sequence[Spec] = ()
-        self.outputs: Sequence[Spec] = ()
-        self.merge_hazard = "it is a Python class, whose calls may have side effects"
 
-    def run(self, inputs: list[Tensor], content_type: str, outputs: list[str]) -> list[Tensor]:
-        arrays = _Inputs((tensor.name, values(tensor, content_type or self._content_type)) for tensor in inputs)
+    def run(self, request: Request) -> Reply:
+        content_type = request.content_type or self._content_type
+        arrays = _Inputs((tensor.name, values(tensor, content_type)) for tensor in request.inputs)
         try:
             results = self._model.predict(arrays)
         except _MissingInput as missing:
             raise InvalidRequest(f"the request lacks the input {quote(str(missing.args[0]))}") from None
         if not isinstance(results, Mapping) or not all(isinstance(name, str) for name in results):
             raise ModelError(f"predict must return a dict of arrays by name, and returned a {type(results).__name__}")
-        for name in outputs:
+        for name in request.outputs:
             if name not in results:
                 raise InvalidRequest(f"the model has no output {quote(name)}, only {quote_all(list(results))}")
-        return [_output(name, results[name]) for name in outputs or results]
+        return Reply([_output(name, results[name]) for name in request.outputs or results])
 
 
 def _output(name: str, result: Any) -> Tensor:
@@ -72,4 +71,4 @@ def _output(name: str, result: Any) -> Tensor:
         # NumPy's strings of a fixed width lose their final zero bytes.
         array = np.asarray(result, object)
     is_text = array.dtype.kind in "OUT" and array.size > 0 and isinstance(array.flat[0], str)
-    return Tensor(name, array, "str" if is_text else "")
+    return Tensor(name, array, having("str" if is_text else ""))
