@@ -34,11 +34,12 @@ def load_all(server: Server, count: int, body: bytes) -> None:
         list(pool.map(lambda first: ask(server, range(first, count, 4), body), range(4)))
 
 
-def mlserver(repository: Path) -> AbstractContextManager[Server]:
-    """Without worker processes and with one thread for XGBoost, since it shares two cores with wrk."""
+def mlserver(repository: Path, workers: int = 0) -> AbstractContextManager[Server]:
+    """With one thread for the model's library and nothing optional, since it shares two cores with wrk."""
     settings = {"host": "127.0.0.1", "grpc_port": servers.free_port(), "metrics_endpoint": None}
-    (repository / "settings.json").write_text(json.dumps(settings | {"parallel_workers": 0, "debug": False}))
-    command = ["sh", "-c", 'MLSERVER_HTTP_PORT=$1 exec mlserver start "$0" 2>/dev/null', repository]
+    settings |= {"parallel_workers": workers, "debug": False, "gzip_enabled": False}
+    (repository / "settings.json").write_text(json.dumps(settings))
+    command = ["sh", "-c", 'cd "$0" && MLSERVER_HTTP_PORT=$1 exec mlserver start "$0" 2>/dev/null', repository]
     return servers.running(command, {"OMP_NUM_THREADS": "1"})
 
 

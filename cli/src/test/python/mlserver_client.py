@@ -20,9 +20,13 @@ def element(value):
     return math.nan if value is None else value.encode() if isinstance(value, str) else value
 
 
+def flat(data):
+    return [value for each in data for value in flat(each)] if isinstance(data, list) else [data]
+
+
 def infer(model, body):
     name, _, version = model.partition("/versions/")
-    inputs = [{**tensor, "data": [element(value) for value in tensor["data"]]} for tensor in body["inputs"]]
+    inputs = [{**tensor, "data": [element(value) for value in flat(tensor["data"])]} for tensor in body["inputs"]]
     message = ModelInferRequestConverter.from_types(InferenceRequest(**{**body, "inputs": inputs}), name, version)
     try:
         reply = GRPCInferenceServiceStub(channel).ModelInfer(message, timeout=60)

@@ -1,13 +1,13 @@
-"""Lays out scikit-learn models as MLServer's users do. Usage: mlserver_sklearn_repository.py REPOSITORY REQUESTS_FILE"""
+"""Lays out scikit-learn and CatBoost models as MLServer's users do. Usage: mlserver_sklearn_repository.py REPOSITORY REQUESTS_FILE"""
 
-import json
 import pickle
-import sys
-from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
+from catboost import CatBoostClassifier
+from lightgbm import LGBMClassifier
+from mlserver_requests import ask, having, save_requests, tensor, write_settings
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -15,43 +15,21 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from xgboost import XGBClassifier
 
-repository = Path(sys.argv[1])
 random = np.random.default_rng(0)
 x = random.normal(size=(200, 4)).round(2)
 amount = x @ [2, -1, 0.5, 0] + random.normal(size=len(x))
 classes = np.digitize(amount, [-1, 1])
 words = np.array(["low", "middle", "high"])[classes]
-requests = []
 
 
-def tensor(name, values, datatype, **parameters):
-    values = np.asarray(values)
-    data = [None if pd.isna(value) else value for value in values.flatten().tolist()]
-    described = {"name": name, "datatype": datatype, "shape": list(values.shape), "data": data}
-    return {**described, "parameters": parameters} if parameters else described
-
-
-def declare(folder, model, file="model.joblib", **parameters):
-    path = repository / folder
-    path.mkdir()
+def declare(name, model, file="model.joblib", settings=None, **parameters):
+    path = write_settings(name, "mlserver_sklearn.SKLearnModel", settings, **parameters) / file
     if file.endswith(".joblib"):
-        joblib.dump(model, path / file)
+        joblib.dump(model, path)
     else:
-        (path / file).write_bytes(pickle.dumps(model))
-    declaration = {"name": folder, "implementation": "mlserver_sklearn.SKLearnModel", "parameters": parameters}
-    (path / "model-settings.json").write_text(json.dumps(declaration, indent=2))
-
-
-def ask(model, bodies, *output_lists):
-    for body in bodies:
-        requests.append({"model": model, "body": body})
-        for names in output_lists:
-            requests.append({"model": model, "body": {**body, "outputs": [{"name": name} for name in names]}})
-
-
-def having(content_type, inputs):
-    return {"parameters": {"content_type": content_type}, "inputs": inputs}
+        path.write_bytes(pickle.dumps(model))
 
 
 matrices = [
@@ -74,6 +52,14 @@ declare("regressor", RandomForestRegressor(5, random_state=0).fit(x, amount), "m
 ask("regressor", matrices)
 declare("targets", Ridge().fit(x, np.c_[amount, -amount]))
 ask("targets", matrices)
+declare("xgboost", XGBClassifier(n_estimators=5, n_jobs=1).fit(x, classes))
+ask("xgboost", matrices, BOTH)
+declare("lightgbm", LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(x, classes))
+ask("lightgbm", matrices, BOTH)
+for name, labels in ("catboost", classes), ("catboost-binary", amount > 0):
+    trained = CatBoostClassifier(5, verbose=0, allow_writing_files=False).fit(x, labels.astype(int))
+    trained.save_model(write_settings(name, "mlserver_catboost.CatboostModel") / "model.cbm")
+    ask(name, matrices)
 declare("scaler", StandardScaler().fit(x), extra={"predict_fn": "transform"})
 ask("scaler", matrices, ["transform"])
 
@@ -115,4 +101,8 @@ ask("text", [{"inputs": [tensor("text", [[text] for text in texts[:20]], "BYTES"
 declare("topic", topic.fit(texts, words), content_type="str")
 ask("topic", [{"inputs": [tensor("text", texts[:count], "BYTES")]} for count in (1, 20)], BOTH)
 
-Path(sys.argv[2]).write_text(json.dumps(requests))
+declared = {"inputs": [{"name": "text", "datatype": "BYTES", "shape": [-1], "parameters": {"content_type": "str"}}]}
+declare("declared", topic, settings=declared)
+ask("declared", [{"inputs": [tensor("text", texts[:3], "BYTES")]}], BOTH)
+
+save_requests()

@@ -1,5 +1,6 @@
 package dev.glasshive.cli.outside;
 
+import java.util.stream.Collectors;
 import static dev.glasshive.testing.Rest.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
@@ -40,15 +41,18 @@ class MlServerIT {
 
     @Test
     void scikitLearnModelsGiveTheSameAnswers() throws IOException {
-        String python = Program.outputOf("python", "-c", "import sys; print(sys.executable)")
-                .strip();
-        compare("mlserver_sklearn_repository.py", 50, "--python", python);
+        compare("mlserver_sklearn_repository.py", 80, "--python", "python");
+    }
+
+    @Test
+    void mlflowFoldersAndUsersClassesGiveTheSameAnswers() throws IOException {
+        compare("mlserver_code_repository.py", 15, "--python", "python");
     }
 
     /** {@code script} writes the models and the requests. */
     private void compare(String script, int atLeast, String... flags) throws IOException {
         Path file = work.resolve("requests.json");
-        Program.outputOf("python", "src/test/python/" + script, repository, file);
+        Program.outputOf("env", "MLFLOW_DISABLE_TELEMETRY=true", "python", "-B", "src/test/python/" + script, repository, file);
         JsonNode requests = Rest.parse(Files.readString(file));
         int port = EtcdServer.freePort();
         int grpcPort = EtcdServer.freePort();
@@ -59,7 +63,7 @@ class MlServerIT {
                          'parallel_workers': 0, 'metrics_dir': '%s', 'environments_dir': '%s'}""").formatted(port, grpcPort, work, work));
 
         try (Program mlServer =
-                        new Program(Map.of("OMP_NUM_THREADS", "1"), "python", "-c", MLSERVER, "start", repository);
+                        new Program(Map.of("OMP_NUM_THREADS", "1", "MLFLOW_DISABLE_TELEMETRY", "true", "PYTHONDONTWRITEBYTECODE", "1"), "python", "-c", MLSERVER, "start", repository);
                 Glasshive server = Glasshive.start(Map.of(), serve)) {
             mlServer.awaitOutput("Uvicorn running");
             Rest theirs = new Rest(port);
@@ -73,7 +77,7 @@ class MlServerIT {
                 assertThat(expected.status()).as(expected::text).isEqualTo(200);
                 Reply actual = ours.infer(model, body);
                 String title = "request " + i + " to " + model;
-                softly.check(() -> assertSame(title, expected.json(), actual.json()));
+                softly.check(() -> assertSame(title, expected.json(), actual.json(), flags.length > 0));
             }
             JsonNode expected = overGrpc(grpcPort, file);
             JsonNode actual = overGrpc(server.port("gRPC"), file);
@@ -81,7 +85,7 @@ class MlServerIT {
                 int each = i;
                 String title = "gRPC request " + i + " to "
                         + requests.get(i).path("model").asText();
-                softly.check(() -> assertSame(title, expected.get(each), actual.get(each)));
+                softly.check(() -> assertSame(title, expected.get(each), actual.get(each), flags.length > 0));
             }
             softly.assertAll();
             assertThat(requests.size()).isGreaterThan(atLeast);
@@ -103,12 +107,15 @@ class MlServerIT {
                 .join();
     }
 
-    private static void assertSame(String title, JsonNode expected, JsonNode actual) {
+    private static void assertSame(String title, JsonNode expected, JsonNode actual, boolean withParameters) {
         assertThat(expected.path("outputs"))
                 .as("%s: MLServer says %s", title, expected)
                 .isNotEmpty();
         assertThat(actual.path("outputs")).as("%s: %s", title, actual).isNotEmpty();
         assertThat(describe(actual)).as(title).isEqualTo(describe(expected));
+        if (withParameters) {
+            assertThat(parametersOf(actual)).as(title).isEqualTo(parametersOf(expected));
+        }
         if (!expected.path("model_version").asText("").isEmpty()) {
             assertThat(actual.path("model_version")).as(title).isEqualTo(expected.path("model_version"));
         }
@@ -130,6 +137,16 @@ class MlServerIT {
                         .isCloseTo(value, within(rounding * Math.max(1, Math.abs(value))));
             }
         }
+    }
+
+    /** Those of the reply, and then those of each output. MLServer also sends the ones that are not set. */
+    private static List<Map<String, JsonNode>> parametersOf(JsonNode reply) {
+        return Stream.concat(Stream.of(reply), reply.path("outputs").valueStream())
+                .map(part -> part.path("parameters")
+                        .propertyStream()
+                        .filter(each -> !each.getValue().isNull())
+                        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)))
+                .toList();
     }
 
     private static List<String> describe(JsonNode reply) {

@@ -93,7 +93,8 @@ class WebPageIT {
                     .infer(
                             path,
                             Rest.json(
-                                    "{'id':'<b>','inputs':[{'name':'<script>','datatype':'FP32','shape':[1],'data':[1]}]}"));
+                                    "{'id':'<b>','inputs':[{'name':'<script>','datatype':'FP32','shape':[1],'data':[1]},"
+                                            + "{'name':'<script>','datatype':'FP32','shape':[1],'data':[1]}]}"));
             awaitText(TAG, "requests that it cannot take");
             screenshot("overview");
 

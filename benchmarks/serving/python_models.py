@@ -1,0 +1,185 @@
+"""Measures scikit-learn models beside MLServer at its best settings, and Zipf traffic over more of them than fit."""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+from urllib.request import Request
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import servers
+from forests import mlserver
+from report import spread, wrk
+from scale import CONNECTIONS, MB, ask
+from servers import Server
+
+ROWS = 1024
+ZIPF_MODELS = 1000
+# MLServer's max_batch_size and max_batch_time.
+BATCHING = [(0, 0.0), (16, 0.001), (32, 0.002), (32, 0.01), (64, 0.005), (64, 0.02)]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    requests: Path
+
+    def file(self) -> Path:
+        return self.requests.with_suffix(".joblib")
+
+
+def train(scratch: Path, name: str, seed: int = 0) -> Case:
+    """`logistic` takes a matrix of 30 features, and `pipeline` a data frame of 6 numbers and 2 texts."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(ROWS, 30)).round(3)
+    labels = (x[:, :6].sum(axis=1) + random.normal(size=ROWS) > 0).astype(int)
+    bodies: list[dict[str, Any]]
+    if name == "logistic":
+        model = LogisticRegression().fit(x, labels)
+        bodies = [{"inputs": [{"name": "x", "datatype": "FP64", "shape": [1, 30], "data": list(row)}]} for row in x]
+    else:
+        numbers, texts = [f"number{i}" for i in range(6)], ["city", "plan"]
+        frame = pd.DataFrame(x[:, :6], columns=numbers)
+        frame[texts] = random.choice([f"kind{i}" for i in range(12)], (ROWS, 2))
+        steps = make_column_transformer((StandardScaler(), numbers), (OneHotEncoder(), texts))
+        model = make_pipeline(steps, LogisticRegression()).fit(frame, labels)
+        bodies = [
+            {"parameters": {"content_type": "pd"}, "inputs": [column(*cell) for cell in row.items()]}
+            for row in frame.to_dict("records")
+        ]
+    case = Case(name, scratch / f"{name}-{seed}.jsonl")
+    joblib.dump(model, case.file())
+    case.requests.write_text("".join(json.dumps(body) + "\n" for body in bodies))
+    return case
+
+
+def column(name: str, value: object) -> dict[str, Any]:
+    kind = (
+        {"datatype": "BYTES", "parameters": {"content_type": "str"}} if isinstance(value, str) else {"datatype": "FP64"}
+    )
+    return {"name": name, "shape": [1, 1], "data": [value], **kind}
+
+
+def declare(folder: Path, case: Case, **settings: float) -> None:
+    folder.mkdir(parents=True)
+    shutil.copy(case.file(), folder / "model.joblib")
+    given = {"name": folder.name, "implementation": "mlserver_sklearn.SKLearnModel", **settings}
+    (folder / "model-settings.json").write_text(json.dumps(given))
+
+
+@contextmanager
+def peer(scratch: Path, cases: list[Case], workers: int) -> Iterator[Server]:
+    """Has each model once for each way of batching, as NAME-INDEX."""
+    repository = Path(tempfile.mkdtemp(dir=scratch))
+    for case in cases:
+        for index, (size, seconds) in enumerate(BATCHING):
+            declare(repository / f"{case.name}-{index}", case, max_batch_size=size, max_batch_time=seconds)
+    with mlserver(repository, workers) as server:
+        yield server
+
+
+def measure(url: str, case: Case, connections: int, seconds: int) -> dict[str, float]:
+    return wrk("requests.lua", url, connections, seconds, case.requests)
+
+
+def check_same_answers(case: Case, *urls: str) -> None:
+    for body in case.requests.read_bytes().splitlines()[:100]:
+        requests = [Request(url, body, {"Content-Type": "application/json"}) for url in urls]
+        ours, theirs = (json.load(servers.HTTP.open(request))["outputs"] for request in requests)
+        if ours != theirs:
+            raise SystemExit(f"the answers differ: {ours} and {theirs}")
+
+
+def compare(scratch: Path, options: argparse.Namespace) -> None:
+    cases = [train(scratch, name) for name in ("logistic", "pipeline")]
+    rates: dict[Case, dict[tuple[int, int], float]] = {case: {} for case in cases}
+    latencies: dict[Case, dict[tuple[int, int], float]] = {case: {} for case in cases}
+    for workers in range(3):
+        with peer(scratch, cases, workers) as server:
+            for case in cases:
+                measure(server.infer_url(f"{case.name}-0"), case, 1, 1)
+                # Batching only makes a lone request wait.
+                latencies[case][workers, 0] = measure(server.infer_url(f"{case.name}-0"), case, 1, 2)["p50_us"]
+                for index in range(len(BATCHING)):
+                    url = server.infer_url(f"{case.name}-{index}")
+                    rates[case][workers, index] = measure(url, case, CONNECTIONS, 2)["rate"]
+    for case in cases:
+        declare(scratch / "ours" / case.name, case)
+    with servers.glasshive(scratch / "ours", "--python", sys.executable) as ours:
+        for case in cases:
+            measure(ours.infer_url(case.name), case, 1, 5)
+            measure(ours.infer_url(case.name), case, CONNECTIONS, 20)
+            best = max(rates[case], key=rates[case].__getitem__), min(latencies[case], key=latencies[case].__getitem__)
+            for (workers, index), connections, key in zip(best, (CONNECTIONS, 1), ("rate", "p50_us")):
+                with peer(scratch, [case], workers) as server:
+                    urls = ours.infer_url(case.name), server.infer_url(f"{case.name}-{index}")
+                    check_same_answers(case, *urls)
+                    rounds = [
+                        [measure(url, case, connections, options.seconds)[key] for url in urls]
+                        for _ in range(1 + options.rounds)
+                    ][1:]
+                print(
+                    f"{case.name}, {key} at {connections} connections: {median(pair[0] for pair in rounds):,.0f}, or "
+                    f"{spread([pair[0] / pair[1] for pair in rounds], '.2f')} times MLServer's "
+                    f"{median(pair[1] for pair in rounds):,.0f} with {workers} workers and batching {BATCHING[index]}",
+                    flush=True,
+                )
+
+
+def zipf(scratch: Path, options: argparse.Namespace) -> None:
+    for name in "logistic", "pipeline":
+        cases = [train(scratch, name, seed) for seed in range(20)]
+        repository = scratch / f"zipf-{name}"
+        for number in range(ZIPF_MODELS):
+            declare(repository / f"m{number}", cases[number % len(cases)])
+        body = cases[0].requests.read_bytes().splitlines()[0]
+        port = servers.free_port()
+        with servers.glasshive(repository, "--python", sys.executable, ops_port=port) as server:
+            ask(server, range(ZIPF_MODELS // 5), body)
+            room = int(servers.scrape(port, "glasshive_memory_used_bytes", "").total())
+        flags = "--python", sys.executable, "--memory", str(room)
+        with servers.glasshive(repository, *flags, ops_port=port) as server:
+            print(f"Zipf over {ZIPF_MODELS:,} of {name}, with --memory {room / MB:.1f} MB:")
+            loads = 0.0
+            for _ in range(options.periods):
+                result = wrk("zipf.lua", server.url, CONNECTIONS, 20, cases[0].requests, ZIPF_MODELS)
+                before, loads = loads, servers.scrape(port, "glasshive_model_loads_total", "").total()
+                print(
+                    f"  {result['rate']:,.0f} req/s, p99 {result['p99_ms']:.0f} ms, {(loads - before) / 20:.0f} loads a "
+                    f"second, {servers.scrape(port, 'glasshive_models_loaded', '').total():.0f} loaded, "
+                    f"RSS {server.rss_bytes() / MB:,.0f} MB in {len(server.pids())} processes",
+                    flush=True,
+                )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (compare, zipf)}
+    parser = argparse.ArgumentParser(prog="benchmarks/python", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--seconds", type=int, default=2, help="of each run of wrk (default: 2)")
+    parser.add_argument("--rounds", type=int, default=7, help="runs of wrk for each server (default: 7)")
+    parser.add_argument("--periods", type=int, default=9, help="of 20 seconds of Zipf traffic (default: 9)")
+    options = parser.parse_args()
+
+    servers.build()
+    with tempfile.TemporaryDirectory(prefix="glasshive-benchmark-") as name:
+        for part in options.parts:
+            parts[part](Path(name), options)
+
+
+if __name__ == "__main__":
+    main()
