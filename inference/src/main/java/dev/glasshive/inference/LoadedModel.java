@@ -2,6 +2,7 @@ package dev.glasshive.inference;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -37,6 +38,14 @@ public interface LoadedModel extends AutoCloseable {
      * @return the outputs that the request names, in its order
      */
     List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation) throws ModelException;
+
+    /**
+     * The parameters of a successful run's reply as a whole, with values as in {@link InferenceRequest#parameters}. It is
+     * called on the run's thread.
+     */
+    default Map<String, Object> replyParameters(InferenceRequest request, List<Tensor> outputs) {
+        return Map.of();
+    }
 
     /** Frees the model once the runs under way have ended. Later runs fail. */
     @Override

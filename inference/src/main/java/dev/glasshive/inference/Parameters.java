@@ -17,9 +17,10 @@ final class Parameters {
             if (!(value instanceof String
                     || value instanceof Boolean
                     || value instanceof Long
-                    || value instanceof Double)) {
+                    || value instanceof Double
+                    || value instanceof JsonValue)) {
                 throw new IllegalArgumentException(
-                        "the parameter '" + name + "' must be a string, a boolean, a long or a double");
+                        "the parameter '" + name + "' must be a string, a boolean, a long, a double or a JsonValue");
             }
         });
         return parameters.size() == 1 ? Map.copyOf(parameters) : Collections.unmodifiableMap(new TreeMap<>(parameters));

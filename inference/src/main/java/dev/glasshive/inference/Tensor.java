@@ -106,7 +106,7 @@ public final class Tensor {
     /**
      * Returns a tensor that shares this one's data, and has these parameters in place of its own.
      *
-     * @throws IllegalArgumentException if a value is not a string, a boolean, a long or a double
+     * @throws IllegalArgumentException if a value is not a string, a boolean, a long, a double or a {@link JsonValue}
      */
     public Tensor withParameters(Map<String, ?> replacement) {
         return replacement.isEmpty() && parameters.isEmpty() ? this : new Tensor(this, Parameters.copyOf(replacement));

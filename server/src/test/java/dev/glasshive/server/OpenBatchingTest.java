@@ -25,6 +25,10 @@ class OpenBatchingTest extends ServerTestBase {
             USUAL.replace("[1]", "[1,2]").replace("#", "#,0"),
             USUAL.replace("'np'", "'str'"),
             with("'parameters':{'content_type':'pd'}"),
+            with("'parameters':{'extra':{'k':1}}"),
+            with("'parameters':{'extra':{'k':2}}"),
+            USUAL.replace("'np'", "'np','k':1"),
+            with("'outputs':[{'name':'tagged','parameters':{'k':1}}]"),
             asking("tagged"));
 
     private OpenRuntime runtime;
@@ -66,7 +70,7 @@ class OpenBatchingTest extends ServerTestBase {
         List<String> answers = data(server.together("open", bodies.toArray(String[]::new)));
 
         assertThat(answers).startsWith("[1]").endsWith("[3,4]");
-        assertThat(runtime.takeRuns()).containsExactly(3L, 1L, 1L, 1L, 1L, 1L, 1L, 1L);
+        assertThat(runtime.takeRuns()).containsExactly(3L, 1L, 1L, 1L, 1L, 1L, 1L, 1L, 1L, 1L, 1L, 1L);
     }
 
     @Test
@@ -77,6 +81,33 @@ class OpenBatchingTest extends ServerTestBase {
 
         assertThat(data(batch(form, 1, 2))).containsOnly(json("['{content_type=pd}']"));
         assertThat(runtime.takeRuns()).containsExactly(2L);
+    }
+
+    @Test
+    void eachCallerOfAMergedRunGetsTheReplysParameters() {
+        start();
+        String form = with(
+                "'id':'r#','parameters':{'extra':[1],'priority':#},'outputs':[{'name':'echo','parameters':{'k':2}}]");
+        earnTrust(form);
+
+        assertThat(batch(form, 1, 2)).allSatisfy(reply -> {
+            assertThat(reply.json().path("parameters")).hasToString(json("{'extra':[1]}"));
+            assertThat(reply.json().at("/outputs/0/parameters")).hasToString(json("{'k':2}"));
+        });
+        assertThat(runtime.takeRuns()).containsExactly(2L);
+    }
+
+    @Test
+    void aModelThatAnswersWithTheIdIsFoundOut() {
+        start();
+
+        List<Rest.Reply> replies = batch(with("'id':'r#','outputs':[{'name':'id'}]"), 1, 2);
+
+        assertThat(replies.stream()
+                        .map(reply -> reply.json().at("/parameters/id").asText()))
+                .containsExactly("r1", "r2");
+        assertThat(server.report("open").at("/batching/reason").asText())
+                .contains("parameters are '{id=r1}' alone and '{id=}' in a batch");
     }
 
     @Test

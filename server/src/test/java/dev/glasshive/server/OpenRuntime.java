@@ -6,6 +6,7 @@ import static dev.glasshive.testing.Tensors.strings;
 import dev.glasshive.inference.Cancellation;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.JsonValue;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
@@ -22,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /**
@@ -97,6 +99,24 @@ public final class OpenRuntime implements ModelRuntime {
         }
 
         @Override
+        public Map<String, Object> replyParameters(InferenceRequest request, List<Tensor> outputs) {
+            Map<String, Object> parameters = new TreeMap<>();
+            if (request.outputs().contains("echo")) {
+                parameters.putAll(request.parameters());
+            }
+            if (request.outputs().contains("id")) {
+                parameters.put("id", request.id());
+            }
+            if (request.outputs().contains("malformed")) {
+                parameters.put("p", new JsonValue("[1,"));
+            }
+            if (request.outputs().contains("verbose")) {
+                parameters.put("p", new JsonValue("[" + "1,".repeat(1 << 20) + "1]"));
+            }
+            return parameters;
+        }
+
+        @Override
         public void close() {}
     }
 
@@ -111,6 +131,12 @@ public final class OpenRuntime implements ModelRuntime {
                                 .toArray(String[]::new));
             case "tagged" ->
                 zeros.withParameters(Map.of("s", "é", "b", true, "i", 3L, "d", 0.5, "binary_data_size", 1L));
+            case "echo" ->
+                request.outputParameters().isEmpty()
+                        ? zeros
+                        : zeros.withParameters(
+                                request.outputParameters().get(request.outputs().indexOf(name)));
+            case "id", "malformed", "verbose" -> zeros;
             case "batch_tagged" -> zeros.withParameters(Map.of("rows", rows));
             case "positive" -> {
                 for (int row = 0; row < rows; row++) {

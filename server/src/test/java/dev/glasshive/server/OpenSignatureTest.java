@@ -6,8 +6,10 @@ import static dev.glasshive.testing.Rest.json;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.TextFormat;
 import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
+import dev.glasshive.api.grpc.wire.InferParameter;
 import dev.glasshive.api.grpc.wire.ModelInferRequest;
 import dev.glasshive.api.grpc.wire.ModelInferResponse;
 import dev.glasshive.api.grpc.wire.ModelStreamInferResponse;
@@ -20,6 +22,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -43,6 +46,16 @@ class OpenSignatureTest {
     class InAWorker extends Cases {
         InAWorker() {
             super(1);
+        }
+
+        @Test
+        void parametersThatCannotBeReadFailOnlyTheirRun() {
+            assertRefused(
+                    infer("open", outputs("{'name':'malformed'}")),
+                    500,
+                    "its reply cannot be read: the parameters are not valid JSON");
+            assertRefused(infer("open", outputs("{'name':'verbose'}")), 500, "longer than 1048576 characters");
+            assertThat(infer("open", outputs("{'name':'echo'}")).data()).isEqualTo("[0]");
         }
     }
 
@@ -101,7 +114,7 @@ class OpenSignatureTest {
 
             assertThat(infer("open", fields).data()).contains("\"{}\"");
             assertThat(infer("open-pd", fields).data()).contains("{content_type=pd}");
-            assertThat(infer("open-pd", own).data()).contains("{content_type=np}");
+            assertThat(infer("open-pd", own).data()).contains("{content_type=np, other=2}");
         }
 
         @Test
@@ -168,6 +181,116 @@ class OpenSignatureTest {
         }
 
         @Test
+        void anyJsonPassesAsAParameterBothWays() {
+            String own =
+                    "'b':false,'big':18446744073709551616,'d':1.0,'extra':{'z':[1,0.1,null,'é😀','\\ud83dx'],'a':{}},'i':-3,'s':''";
+            String input = X.replace("}", ",'parameters':{" + own + "}}");
+            String consumed = ",'priority':1,'timeout':60000000,'binary_data_output':false,'none':null";
+
+            Rest.Reply reply = infer(
+                    "open",
+                    "'parameters':{" + own + consumed + "},"
+                            + outputs("{'name':'tagged'},{'parameters':{" + own
+                                    + ",'binary_data':false,'classification':0},'name':'echo'}"));
+
+            JsonNode expected = Rest.parse(json("{" + own + "}"));
+            assertThat(reply.json().path("parameters")).isEqualTo(expected);
+            assertThat(reply.json().at("/outputs/1/parameters")).isEqualTo(expected);
+            assertThat(infer("open", "'inputs':[" + input + "]").json().at("/outputs/0/parameters"))
+                    .isEqualTo(expected);
+            assertThat(infer("open", "'inputs':[" + X + "]").json().has("parameters"))
+                    .isFalse();
+        }
+
+        @Test
+        void aParameterThatIsNaNIsANumberForTheModelAndAStringInTheReply() {
+            Rest.Reply reply =
+                    infer("open", "'parameters':{'a':[NaN],'b':NaN}," + outputs("{'name':'request'},{'name':'echo'}"));
+
+            assertThat(reply.data()).contains("{a=[NaN], b=NaN}");
+            assertThat(reply.text()).contains(json("'parameters':{'a':['NaN'],'b':'NaN'}"));
+        }
+
+        @Test
+        void grpcPassesAllParametersAndTheId() throws IOException {
+            String own = "parameters {key: 'b' value {bool_param: false}} parameters {key: 'i' value {int64_param: -3}}"
+                    + " parameters {key: 'd' value {double_param: 0.5}} parameters {key: 's' value {string_param: 'é'}}";
+            String input = "inputs {name: 'x' datatype: 'INT64' shape: 1 contents {int64_contents: 1} " + own + "}";
+            Map<String, InferParameter> expected = message(own).getParametersMap();
+
+            ModelInferResponse reply = server.grpc()
+                    .modelInfer(message(own + " parameters {key: 'priority' value {int64_param: 1}}"
+                            + " outputs {name: 'echo' parameters {key: 'classification' value {int64_param: 0}} " + own
+                            + "}"));
+            ModelInferResponse other = server.grpc()
+                    .modelInfer(message("id: 'r1' outputs {name: 'id'} outputs {name: 'echo'}"
+                            + " parameters {key: 'u' value {uint64_param: 18446744073709551615}}"));
+
+            assertThat(reply.getParametersMap()).isEqualTo(expected);
+            assertThat(reply.getOutputs(0).getParametersMap()).isEqualTo(expected);
+            assertThat(server.grpc().modelInfer(message(input)).getOutputs(0).getParametersMap())
+                    .isEqualTo(expected);
+            assertThat(other.getParametersOrThrow("id").getStringParam()).isEqualTo("r1");
+            assertThat(other.getParametersOrThrow("u").getStringParam()).isEqualTo("18446744073709551615");
+        }
+
+        @Test
+        void theParametersOfARequestShareOneLimit() throws IOException {
+            String half = "'parameters':{'p':'" + "v".repeat(1 << 19) + "'}";
+            String list = "'parameters':{'p':[" + "1,".repeat(1 << 21) + "1]}";
+            ModelInferRequest request =
+                    message("parameters {key: 'p' value {string_param: '" + "v".repeat(1 << 20) + "'}}");
+
+            assertThat(infer("open", half + "," + outputs("{'name':'echo'}")).status())
+                    .isEqualTo(200);
+            assertRefused(
+                    infer("open", half + "," + outputs("{'name':'echo'," + half + "}")), 400, "longer than 1048576");
+            assertRefused(infer("open", list + ",'inputs':[]"), 400, "longer than 1048576");
+            assertFails(() -> server.grpc().modelInfer(request), Status.Code.INVALID_ARGUMENT, "longer than 1048576");
+        }
+
+        @Test
+        void theDataSettlesAFreeDimension() throws IOException {
+            String sixteen = "[" + numbered(16, "#.0") + "]";
+
+            assertThat(echo("INT64", "[-1]", "[1,2,3]")).isEqualTo("[3] [1,2,3]");
+            assertThat(echo("INT64", "[-1,2]", "[]")).isEqualTo("[0,2] []");
+            assertThat(echo("INT8", "[2,-1]", "[[1,2],[3,4]]")).isEqualTo("[2,2] [1,2,3,4]");
+            assertThat(echo("FP32", "[-1,8]", sixteen)).isEqualTo("[2,8] " + sixteen);
+            assertThat(echo("FP32", "[-1,16]", "[" + sixteen + "]")).isEqualTo("[1,16] " + sixteen);
+            assertThat(echo("BYTES", "[-1,1]", "['a','']")).isEqualTo(json("[2,1] ['a','']"));
+            assertThat(echo("INT8", "[2,-1]", "[[1],[2,3,4]]")).contains("ragged");
+            assertThat(echo("INT8", "[-1,2]", "[1,2,3]")).contains("3 values, which give no size for the -1");
+            assertThat(echo("INT8", "[-1,0]", "[]")).contains("no size for the -1");
+            assertThat(echo("INT8", "[-1,-1]", "[1]")).contains("a dimension outside");
+            assertThat(server.grpc()
+                            .modelInfer(message(
+                                    "inputs {name: 'x' datatype: 'INT16' shape: -1} raw_input_contents: 'abcd'"))
+                            .getOutputs(0)
+                            .getShapeList())
+                    .containsExactly(2L);
+        }
+
+        @Test
+        void aSingleStringMayHaveItsLengthAsItsShape() throws IOException {
+            ModelInferRequest request =
+                    message("inputs {name: 'x' datatype: 'BYTES' shape: 500 contents {bytes_contents: 'a'}}");
+
+            assertThat(echo("BYTES", "[5]", "'hello'")).isEqualTo(json("[1] ['hello']"));
+            assertThat(echo("BYTES", "[500]", "['hello']")).isEqualTo(json("[1] ['hello']"));
+            assertThat(server.grpc().modelInfer(request).getOutputs(0).getShapeList())
+                    .containsExactly(1L);
+            assertThat(echo("BYTES", "[3]", "['a','b']")).contains("needs 3 values");
+            assertThat(echo("INT8", "[3]", "[1]")).contains("needs 3 values");
+        }
+
+        /** The shape and data that the model gets for an input, or the refusal. */
+        private String echo(String datatype, String shape, String data) {
+            Rest.Reply reply = server.rest.infer("open", Rest.input(datatype, shape, json(data)));
+            return reply.status() == 200 ? reply.json().at("/outputs/0/shape") + " " + reply.data() : reply.text();
+        }
+
+        @Test
         void aRequestThatTheModelRefusesIsTheCallersFault() throws IOException {
             assertRefused(infer("open", outputs("{'name':'broken'}")), 500, "failed: it broke");
             double invalid = server.ops.scrape().sum("glasshive_requests_total", "outcome", "invalid");
@@ -210,11 +333,11 @@ class OpenSignatureTest {
                     .hasSize(10_000);
         }
 
-        private Rest.Reply infer(String model, String fields) {
+        Rest.Reply infer(String model, String fields) {
             return server.rest.infer(model, json("{" + fields + "}"));
         }
 
-        private static String outputs(String list) {
+        static String outputs(String list) {
             return "'inputs':[" + X + "],'outputs':[" + list + "]";
         }
 

@@ -103,13 +103,18 @@ final class ModelService {
             InferenceRequest batch = new InferenceRequest(
                     Wire.tensors(request.getInputsList(), call.request()),
                     request.getOutputsList(),
-                    WireParameters.read(request.getParameters()));
+                    WireParameters.read(request.getParameters()),
+                    request.getOutputParametersList().stream()
+                            .map(WireParameters::read)
+                            .toList(),
+                    request.getId());
             Cancellation cancellation = new Cancellation();
             call.onCancel(cancellation::cancel);
             running.add(request.getRun());
             long start = timers.nanoTime();
             try {
                 outputs = replica.hosted.model().run(batch, maxOutputBytes, cancellation);
+                reply.setParameters(WireParameters.write(replica.hosted.model().replyParameters(batch, outputs)));
             } catch (ModelException | RuntimeException | Error e) {
                 reply.setError(ModelHost.describe(e))
                         .setInvalid(e instanceof ModelException failure && failure.isInvalidRequest());

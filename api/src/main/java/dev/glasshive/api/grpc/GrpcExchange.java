@@ -26,6 +26,7 @@ import java.io.InputStream;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -131,7 +132,7 @@ abstract class GrpcExchange implements Exchange {
     }
 
     @Override
-    public final void answer(List<Tensor> outputs) {
+    public final void answer(List<Tensor> outputs, Map<String, Object> parameters) {
         ModelInferResponse.Builder message = requireNonNull(reply);
         // A message is raw or typed throughout, so one output without a typed list makes it all raw.
         boolean raw = askedRaw
@@ -161,6 +162,9 @@ abstract class GrpcExchange implements Exchange {
                 tensor.setContents(TypedContents.write(output));
             }
             message.addOutputs(tensor);
+        }
+        if (!parameters.isEmpty()) {
+            parameters.forEach((name, value) -> message.putParameters(name, parameterOf(value)));
         }
         deliver(message);
     }

@@ -18,16 +18,20 @@ import dev.glasshive.core.request.RequestInput;
 import dev.glasshive.core.request.SchedulingParameters;
 import dev.glasshive.core.request.TensorWriter;
 import dev.glasshive.inference.DataType;
-import dev.glasshive.inference.Tensor;
+import dev.glasshive.inference.JsonValue;
+import dev.glasshive.worker.link.WireParameters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /**
  * Reads a ModelInferRequest from its bytes. The generated parser would build every list before anything could be
@@ -93,7 +97,9 @@ final class InferRequestReader {
         }
         Queue<RequestInput> inputs = new ArrayDeque<>();
         forEach(body.view(), ModelInferRequest.INPUTS_FIELD_NUMBER, input -> inputs.add(readInput(input, request)));
-        if (request.needsContentTypes()) {
+        if (request.signature().open()) {
+            readForOpenSignature(request, inputs.iterator());
+        } else if (request.needsConversion()) {
             readContentTypes(request, inputs.iterator());
         }
         forEach(
@@ -130,7 +136,7 @@ final class InferRequestReader {
             return input;
         }
         Optional<TypedContents> kind = TypedContents.of(input.type());
-        if (kind.isEmpty() && Tensor.elementCount(input.shape()) > 0) {
+        if (kind.isEmpty() && input.declaredCount() > 0) {
             throw input.invalid(input.type() + " can only be sent in raw_input_contents");
         }
         TensorWriter values = input.startValues(body.size());
@@ -150,6 +156,59 @@ final class InferRequestReader {
                 }));
         values.finish();
         return input;
+    }
+
+    private void readForOpenSignature(RequestBuilder request, Iterator<RequestInput> inputs) {
+        request.setId(id);
+        request.setParameters(parameters(
+                body.view(), ModelInferRequest.PARAMETERS_FIELD_NUMBER, SchedulingParameters::isParameter, request));
+        forEach(
+                body.view(),
+                ModelInferRequest.INPUTS_FIELD_NUMBER,
+                input -> inputs.next()
+                        .setParameters(
+                                parameters(input, InferInputTensor.PARAMETERS_FIELD_NUMBER, name -> false, request)));
+    }
+
+    /** Returns a message's parameters, less those that the server has {@code consumed}. */
+    private static Map<String, Object> parameters(
+            ByteBuffer message, int parametersField, Predicate<String> consumed, RequestBuilder request) {
+        Map<String, Object> kept = new HashMap<>();
+        forEach(message, parametersField, entry -> {
+            // This comes before any copy. A character takes at most three bytes, so the parameter is over the limit.
+            if (entry.remaining() > 4 * WireParameters.MAX_LENGTH) {
+                throw RequestBuilder.parametersTooLong();
+            }
+            String name = text(entry, MAP_KEY);
+            if (!consumed.test(name)) {
+                forEach(
+                        entry,
+                        MAP_VALUE,
+                        value -> valueOf(value).ifPresent(found -> request.keepParameter(kept, name, found)));
+            }
+        });
+        return kept;
+    }
+
+    private static Optional<Object> valueOf(ByteBuffer message) {
+        Object[] last = {null};
+        walk(message, (field, delimited, in) -> {
+            switch (delimited == (field == InferParameter.STRING_PARAM_FIELD_NUMBER) ? field : 0) {
+                case InferParameter.BOOL_PARAM_FIELD_NUMBER -> last[0] = in.readBool();
+                case InferParameter.INT64_PARAM_FIELD_NUMBER -> last[0] = in.readInt64();
+                case InferParameter.STRING_PARAM_FIELD_NUMBER -> last[0] = in.readString();
+                case InferParameter.DOUBLE_PARAM_FIELD_NUMBER -> last[0] = in.readDouble();
+                case InferParameter.UINT64_PARAM_FIELD_NUMBER -> {
+                    long bits = in.readUInt64();
+                    last[0] = bits < 0 ? new JsonValue(Long.toUnsignedString(bits)) : Long.valueOf(bits);
+                }
+                default -> {
+                    return false;
+                }
+            }
+            return true;
+        });
+        return Optional.ofNullable(last[0]);
     }
 
     private void readContentTypes(RequestBuilder request, Iterator<RequestInput> inputs) {
@@ -194,7 +253,14 @@ final class InferRequestReader {
                 classes[0] = wholeNumber(entry);
             }
         });
-        request.output(text(message, InferRequestedOutputTensor.NAME_FIELD_NUMBER), classes[0]);
+        Map<String, Object> others = request.signature().open()
+                ? parameters(
+                        message,
+                        InferRequestedOutputTensor.PARAMETERS_FIELD_NUMBER,
+                        Classification.PARAMETER::equals,
+                        request)
+                : Map.of();
+        request.output(text(message, InferRequestedOutputTensor.NAME_FIELD_NUMBER), classes[0], others);
     }
 
     /** Reads a parameter's value as signed or unsigned, since clients send both. */

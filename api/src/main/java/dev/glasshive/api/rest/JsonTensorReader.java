@@ -11,7 +11,6 @@ import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.request.RequestInput;
 import dev.glasshive.core.request.TensorWriter;
 import dev.glasshive.inference.DataType;
-import dev.glasshive.inference.Tensor;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.CharBuffer;
@@ -34,6 +33,9 @@ final class JsonTensorReader {
     private final DataType type;
     private final TensorWriter values;
 
+    /** The length of the first nested list along a dimension of -1, which the others must have too. */
+    private long freeLength = -1;
+
     /** Null unless the tensor is FP32, and long enough for the fast parser to pay off. */
     private final @Nullable FloatListParser fastParser;
 
@@ -44,7 +46,7 @@ final class JsonTensorReader {
         this.type = input.type();
         // A value takes at least a digit and a comma.
         this.values = input.startValues(jsonLength / 2);
-        this.fastParser = type == DataType.FP32 && Tensor.elementCount(input.shape()) >= MIN_FAST_VALUES
+        this.fastParser = type == DataType.FP32 && input.declaredCount() >= MIN_FAST_VALUES
                 ? new FloatListParser(body, jsonLength)
                 : null;
     }
@@ -89,13 +91,14 @@ final class JsonTensorReader {
     private void readNested(int axis, long alreadyRead) throws IOException {
         long[] shape = input.shape();
         boolean innermost = axis + 1 >= shape.length;
+        long expected = shape[axis] < 0 ? freeLength : shape[axis];
         long length = alreadyRead;
         for (JsonToken token = parser.currentToken(); token != JsonToken.END_ARRAY; token = parser.nextToken()) {
             if (innermost == (token == JsonToken.START_ARRAY)) {
                 throw ragged(json.found() + " at depth " + (axis + 1));
             }
-            if (++length > shape[axis]) {
-                throw ragged("a list of more than " + shape[axis] + " at depth " + (axis + 1));
+            if (++length > expected && expected >= 0) {
+                throw ragged("a list of more than " + expected + " at depth " + (axis + 1));
             }
             if (innermost) {
                 readValue();
@@ -103,7 +106,9 @@ final class JsonTensorReader {
                 readNested(axis + 1, readFast(axis + 2 == shape.length ? shape[axis + 1] : 0));
             }
         }
-        if (length < shape[axis]) {
+        if (expected < 0) {
+            freeLength = length;
+        } else if (length < expected) {
             throw ragged("a list of " + length + " at depth " + (axis + 1));
         }
     }

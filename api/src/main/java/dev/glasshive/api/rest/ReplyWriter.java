@@ -7,12 +7,18 @@ import dev.glasshive.common.Json;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.worker.link.WireParameters;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 
 /** Writes the JSON of an inference reply. Binary outputs are named in it, and their bytes follow it. */
-record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, List<Tensor> outputs)
+record ReplyWriter(
+        ModelSource model,
+        Contract contract,
+        ReplyOptions options,
+        List<Tensor> outputs,
+        Map<String, Object> parameters)
         implements Json.Content {
     private static final String BINARY_SIZE = "binary_data_size";
 
@@ -34,6 +40,14 @@ record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, L
         writeField(json, MODEL_VERSION, model.versionName());
         if (options.id != null) {
             json.writeStringField("id", options.id);
+        }
+        if (!parameters.isEmpty()) {
+            json.writeFieldName(PARAMETERS);
+            json.writeStartObject();
+            for (Map.Entry<String, Object> own : parameters.entrySet()) {
+                WireParameters.writeStrictly(json, own.getKey(), own.getValue());
+            }
+            json.writeEndObject();
         }
         json.writeFieldName(OUTPUTS);
         json.writeStartArray();
@@ -62,7 +76,7 @@ record ReplyWriter(ModelSource model, Contract contract, ReplyOptions options, L
             for (Map.Entry<String, Object> own : output.parameters().entrySet()) {
                 // A client would take a model's own binary_data_size for the server's, and misread the body.
                 if (!own.getKey().equals(BINARY_SIZE)) {
-                    json.writeObjectField(own.getKey(), own.getValue());
+                    WireParameters.writeStrictly(json, own.getKey(), own.getValue());
                 }
             }
             if (binary) {

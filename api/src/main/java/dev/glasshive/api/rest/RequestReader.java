@@ -14,12 +14,15 @@ import dev.glasshive.core.request.SchedulingParameters;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.worker.link.WireParameters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,6 +46,9 @@ final class RequestReader {
      */
     private final List<@Nullable RequestInput> deferred = new ArrayList<>();
 
+    /** Whether the model has an open signature, and so gets the parameters that the server has no use for. */
+    private final boolean open;
+
     private int binaryPosition;
     private boolean hasInputs;
     private boolean needsSecondPass;
@@ -59,6 +65,7 @@ final class RequestReader {
         long binarySize = -1;
         boolean hasData;
         String contentType = "";
+        Map<String, Object> parameters = Map.of();
 
         @Nullable
         RequestInput read;
@@ -72,6 +79,7 @@ final class RequestReader {
         this.body = body;
         this.jsonLength = jsonLength;
         this.request = request;
+        this.open = request.signature().open();
         this.binaryPosition = jsonLength;
     }
 
@@ -110,17 +118,11 @@ final class RequestReader {
     private void readRequest(JsonCursor json) throws IOException {
         for (String field = json.nextField(); field != null; field = json.nextField()) {
             switch (field) {
-                case "id" -> options.id = RequestBuilder.checkId(json.text(field));
-                case "parameters" ->
-                    readParameters(json, field, name -> {
-                        if (name.equals("binary_data_output")) {
-                            options.binaryByDefault = json.flag(name);
-                        } else if (SchedulingParameters.isParameter(name)) {
-                            request.schedule(name, json.wholeNumber(name));
-                        } else if (isContentType(json, name)) {
-                            request.setContentType(json.text(name));
-                        }
-                    });
+                case "id" -> {
+                    options.id = RequestBuilder.checkId(json.text(field));
+                    request.setId(options.id);
+                }
+                case "parameters" -> readRequestParameters(json);
                 case "inputs" -> {
                     refuseRepeat(hasInputs, field);
                     hasInputs = true;
@@ -140,13 +142,48 @@ final class RequestReader {
         }
     }
 
+    private void readRequestParameters(JsonCursor json) throws IOException {
+        Map<String, Object> others = newParameters();
+        readParameters(json, "parameters", name -> {
+            if (name.equals("binary_data_output")) {
+                options.binaryByDefault = json.flag(name);
+            } else if (SchedulingParameters.isParameter(name)) {
+                request.schedule(name, json.wholeNumber(name));
+            } else if (open) {
+                keep(json, name, others);
+            } else if (isContentType(json, name)) {
+                request.setContentType(json.text(name));
+            }
+        });
+        if (open) {
+            request.setParameters(others);
+        }
+    }
+
+    private Map<String, Object> newParameters() {
+        return open ? new HashMap<>() : Map.of();
+    }
+
+    private void keep(JsonCursor json, String name, Map<String, Object> into) throws IOException {
+        try {
+            request.keepParameter(into, name, WireParameters.readValue(json.parser));
+        } catch (IllegalArgumentException e) {
+            throw Refusal.invalid(String.valueOf(e.getMessage()));
+        }
+    }
+
     private void readInput(JsonCursor json) throws IOException {
         InputFields fields = new InputFields();
+        fields.parameters = newParameters();
         for (String field = json.nextField(); field != null; field = json.nextField()) {
             readInputField(json, field, fields);
         }
         RequestInput input = fields.read == null ? declare(fields) : fields.read;
-        input.setContentType(fields.contentType);
+        if (open) {
+            input.setParameters(fields.parameters);
+        } else {
+            input.setContentType(fields.contentType);
+        }
         boolean later = fields.hasData && fields.read == null;
         deferred.add(later ? input : null);
         needsSecondPass |= later;
@@ -159,7 +196,7 @@ final class RequestReader {
             input.setRaw(ByteBuffer.wrap(body.array(), binaryPosition, (int) fields.binarySize));
             binaryPosition += (int) fields.binarySize;
         } else if (!fields.hasData) {
-            if (Tensor.elementCount(input.shape()) > 0) {
+            if (input.declaredCount() > 0) {
                 throw input.invalid("it has no data; expected data or the parameter binary_data_size");
             }
             input.setRaw(ByteBuffer.allocate(0));
@@ -188,6 +225,8 @@ final class RequestReader {
                             throw Refusal.invalid(
                                     fields.subject(name) + ": expected 0 or more, found " + fields.binarySize);
                         }
+                    } else if (open) {
+                        keep(json, name, fields.parameters);
                     } else if (isContentType(json, name)) {
                         fields.contentType = json.text(name);
                     }
@@ -224,6 +263,7 @@ final class RequestReader {
         String name = null;
         List<Boolean> binary = new ArrayList<>(1);
         long[] classes = {0};
+        Map<String, Object> others = newParameters();
         for (String field = json.nextField(); field != null; field = json.nextField()) {
             switch (field) {
                 case "name" -> name = json.text("an output's name");
@@ -234,6 +274,8 @@ final class RequestReader {
                             binary.add(json.flag(parameter));
                         } else if (parameter.equals(Classification.PARAMETER)) {
                             classes[0] = json.wholeNumber(parameter);
+                        } else if (open) {
+                            keep(json, parameter, others);
                         }
                     });
                 default -> json.skip();
@@ -242,7 +284,7 @@ final class RequestReader {
         if (name == null) {
             throw Refusal.invalid("a requested output has no name");
         }
-        request.output(name, classes[0]);
+        request.output(name, classes[0], others);
         if (!binary.isEmpty()) {
             options.binaryByOutput.put(name, binary.get(0));
         }

@@ -37,6 +37,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -129,11 +130,11 @@ final class RestInference implements Exchange, RequestHandler {
     }
 
     @Override
-    public void answer(List<Tensor> outputs) throws IOException {
+    public void answer(List<Tensor> outputs, Map<String, Object> parameters) throws IOException {
         BufferBudget.Lease lease = service.calls().budget().lease();
         boolean sent = false;
         try {
-            sent = encodeAndSend(outputs, lease);
+            sent = encodeAndSend(outputs, parameters, lease);
         } finally {
             if (!sent) {
                 lease.close();
@@ -186,10 +187,13 @@ final class RestInference implements Exchange, RequestHandler {
     /**
      * Returns whether the reply was sent. The lease holds the reply's share of the budget until it has been written.
      */
-    private boolean encodeAndSend(List<Tensor> outputs, BufferBudget.Lease lease) throws IOException {
+    private boolean encodeAndSend(List<Tensor> outputs, Map<String, Object> parameters, BufferBudget.Lease lease)
+            throws IOException {
         ReplyOptions asked = requireNonNull(options);
         Payload json = new Payload(call.lease());
-        Json.write(json, new ReplyWriter(requireNonNull(model).source(), requireNonNull(contract), asked, outputs));
+        Json.write(
+                json,
+                new ReplyWriter(requireNonNull(model).source(), requireNonNull(contract), asked, outputs, parameters));
         List<ByteBuffer> parts = new ArrayList<>(List.of(json.view()));
         long binaryBytes = 0;
         for (Tensor output : outputs) {

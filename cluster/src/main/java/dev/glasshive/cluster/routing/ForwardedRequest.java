@@ -25,6 +25,7 @@ import dev.glasshive.worker.link.wire.Headers;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -110,15 +111,20 @@ public final class ForwardedRequest implements Exchange {
             input.setParameters(WireParameters.read(head.getParameters()));
             input.setRaw(message.part(1 + i));
         }
-        header.getOutputsList().forEach(output -> request.output(output, 0));
+        request.setId(header.getId());
+        for (int i = 0; i < header.getOutputsCount(); i++) {
+            String parameters = i < header.getOutputParametersCount() ? header.getOutputParameters(i) : "";
+            request.output(header.getOutputs(i), 0, WireParameters.read(parameters));
+        }
         request.schedule(SchedulingParameters.PRIORITY, header.getPriority());
         request.schedule(SchedulingParameters.TIMEOUT, TimeUnit.NANOSECONDS.toMicros(header.getQueueTimeoutNanos()));
     }
 
     @Override
-    public void answer(List<Tensor> outputs) {
+    public void answer(List<Tensor> outputs, Map<String, Object> parameters) {
         if (call.succeed(0)) {
-            ForwardReply.Builder head = StageTimes.write(call.timeline());
+            ForwardReply.Builder head =
+                    StageTimes.write(call.timeline()).setParameters(WireParameters.write(parameters));
             outputs.forEach(output -> head.addOutputs(Wire.headOf(output)));
             reply.complete(Wire.message(head.build(), outputs));
         }

@@ -23,6 +23,7 @@ import dev.glasshive.rpc.RpcException;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.link.Wire;
 import dev.glasshive.worker.link.WireParameters;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -95,7 +96,11 @@ public record Forwarder(
                     .setTimeoutNanos(remainingNanos - Math.min(HEAD_START_NANOS, remainingNanos / 10))
                     .setPriority(scheduling.priority())
                     .setQueueTimeoutNanos(scheduling.timeoutNanos())
+                    .setId(request.id())
                     .addAllOutputs(request.outputs());
+            for (Map<String, Object> parameters : request.outputParameters()) {
+                header.addOutputParameters(WireParameters.write(parameters));
+            }
             request.inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
             call.forward(descriptor.contract().signature(), request, scheduling, now);
             route.inFlight.incrementAndGet();
@@ -139,7 +144,8 @@ public record Forwarder(
                 for (int i = 0; i < reply.getOutputsCount(); i++) {
                     Envelope.checkType(reply.getOutputs(i).getType());
                 }
-                call.answer(Wire.tensors(reply.getOutputsList(), message), now);
+                call.answer(
+                        Wire.tensors(reply.getOutputsList(), message), WireParameters.read(reply.getParameters()), now);
             }
         }
 

@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -213,9 +214,11 @@ public final class LocalWorker implements Worker, Workers {
 
         private void runNow(InferenceRequest request, Cancellation cancellation, RunListener listener) {
             List<Tensor> outputs;
+            Map<String, Object> parameters;
             try {
                 listener.started();
                 outputs = hosted.model().run(request, settings.maxBuffered(), cancellation);
+                parameters = hosted.model().replyParameters(request, outputs);
             } catch (ModelException | RuntimeException | Error e) {
                 runs.decrementAndGet();
                 Outcome outcome = e instanceof ModelException failure && failure.isInvalidRequest()
@@ -225,7 +228,7 @@ public final class LocalWorker implements Worker, Workers {
                 return;
             }
             runs.decrementAndGet();
-            listener.succeeded(outputs);
+            listener.succeeded(outputs, parameters);
         }
     }
 }

@@ -6,6 +6,7 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.worker.host.ModelFacts;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /** One loaded instance of a model, in a worker process or in the server's own. No method blocks. */
@@ -18,7 +19,8 @@ public interface Replica {
         /** Gives the times that a worker process measured. The rest of the time since the start was transport. */
         void measured(long waitedNanos, long computeNanos);
 
-        void succeeded(List<Tensor> outputs);
+        /** {@code parameters} are those of the reply as a whole. */
+        void succeeded(List<Tensor> outputs, Map<String, Object> parameters);
 
         void failed(Outcome outcome, String reason);
 

@@ -81,6 +81,12 @@ public final class Rows {
         return joined;
     }
 
+    /** Joins requests of one form for an open signature. The result has no id, since it is no one caller's. */
+    public static InferenceRequest joinOpen(List<InferenceRequest> requests) {
+        InferenceRequest first = requests.get(0);
+        return new InferenceRequest(join(requests), first.outputs(), first.parameters(), first.outputParameters(), "");
+    }
+
     /** Returns why these outputs cannot be split into the rows that went in, or null if they can. */
     public static @Nullable String mismatch(List<Tensor> outputs, long[] rows) {
         long total = Arrays.stream(rows).sum();

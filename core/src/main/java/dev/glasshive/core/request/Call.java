@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -286,17 +287,17 @@ public final class Call implements CompletedRequest {
         }));
     }
 
-    /** Encodes the outputs and sends them, on a codec thread if they are large. */
-    public void answer(List<Tensor> outputs, long now) {
+    /** Encodes the outputs and the reply's own parameters and sends them, on a codec thread if they are large. */
+    public void answer(List<Tensor> outputs, Map<String, Object> parameters, long now) {
         enter(Stage.ENCODE, now);
         attempt(() -> {
-            long bytes = Elements.totalBytes(outputs);
+            long bytes = Elements.replyBytes(outputs, parameters);
             lease.resize(bytes);
             Classification asked = classification;
             // Classification writes text, which takes far longer than writing the values.
             (bytes > (asked == null ? MAX_INLINE_BYTES : MAX_INLINE_BYTES / 16) ? calls.codecs : exchange.home())
-                    .execute(() ->
-                            attempt(() -> exchange.answer(asked == null ? outputs : asked.apply(outputs, lease))));
+                    .execute(() -> attempt(
+                            () -> exchange.answer(asked == null ? outputs : asked.apply(outputs, lease), parameters)));
         });
     }
 

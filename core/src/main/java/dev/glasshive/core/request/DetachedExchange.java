@@ -4,6 +4,7 @@ import dev.glasshive.inference.Tensor;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +37,7 @@ final class DetachedExchange implements Exchange {
     }
 
     @Override
-    public void answer(List<Tensor> outputs) {
+    public void answer(List<Tensor> outputs, Map<String, Object> parameters) {
         call.succeed(0);
     }
 

@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glasshive.common.Text;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
+import dev.glasshive.worker.link.WireParameters;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 
 /** Reads the next element of a tensor's data, whatever its width. */
 public final class Elements {
@@ -61,6 +63,16 @@ public final class Elements {
         long bytes = 0;
         for (Tensor tensor : tensors) {
             bytes += tensor.byteSize();
+        }
+        return bytes;
+    }
+
+    /** The bytes of a reply's outputs and of all its parameters. */
+    public static long replyBytes(List<Tensor> outputs, Map<String, Object> parameters) {
+        long bytes = WireParameters.lengthOf(parameters);
+        for (int i = 0; i < outputs.size(); i++) {
+            bytes += outputs.get(i).byteSize()
+                    + WireParameters.lengthOf(outputs.get(i).parameters());
         }
         return bytes;
     }

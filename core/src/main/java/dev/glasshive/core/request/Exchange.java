@@ -4,6 +4,7 @@ import dev.glasshive.inference.Tensor;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,7 @@ public interface Exchange {
     void decode(RequestBuilder request) throws IOException;
 
     /** Encodes the reply, and sends it if {@link Call#succeed} returns true. */
-    void answer(List<Tensor> outputs) throws IOException;
+    void answer(List<Tensor> outputs, Map<String, Object> parameters) throws IOException;
 
     /** Sends the refusal to the caller, who may be gone. This is called on any thread. */
     void refuse(Refusal refusal);

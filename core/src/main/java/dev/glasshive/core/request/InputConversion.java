@@ -58,7 +58,7 @@ final class InputConversion {
         DataType type = InputChecks.datatypeOf(signature, name, datatype);
         InputChecks.checkDimensions(name, shape);
         lease.take(RequestInput.OVERHEAD_BYTES);
-        RequestInput input = new RequestInput(name, type, shape, lease, true);
+        RequestInput input = new RequestInput(name, type, shape, lease, RequestInput.Use.CONVERTED);
         sent.add(input);
         return input;
     }

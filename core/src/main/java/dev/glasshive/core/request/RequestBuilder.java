@@ -1,10 +1,13 @@
 package dev.glasshive.core.request;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.common.Text;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.worker.link.WireParameters;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +30,7 @@ public final class RequestBuilder {
     private SchedulingParameters scheduling = SchedulingParameters.NONE;
     private @Nullable Classification classification;
     private Map<String, Object> parameters = Map.of();
+    private String id = "";
 
     /** Null for a fixed signature. Otherwise it takes all inputs and outputs. */
     private final @Nullable OpenRequest open;
@@ -68,7 +72,7 @@ public final class RequestBuilder {
             if (spec != null && inputs[position] == null && spec.type().name().equals(datatype) && spec.admits(shape)) {
                 InputChecks.checkDimensions(name, shape);
                 InputChecks.checkRows(contract, name, shape);
-                RequestInput input = new RequestInput(spec.name(), spec.type(), shape, lease, false);
+                RequestInput input = new RequestInput(spec.name(), spec.type(), shape, lease, RequestInput.Use.AS_SENT);
                 inputs[position] = input;
                 return input;
             }
@@ -80,13 +84,8 @@ public final class RequestBuilder {
         return conversion.add(name, datatype, shape);
     }
 
-    /** Whether content types have an effect, given the inputs so far. */
-    public boolean needsContentTypes() {
-        return conversion != null || open != null;
-    }
-
     /** Whether an input so far differs from the model's own. */
-    boolean needsConversion() {
+    public boolean needsConversion() {
         return conversion != null;
     }
 
@@ -95,17 +94,30 @@ public final class RequestBuilder {
         parameters = ContentTypes.asParameters(value);
     }
 
-    /** Sets all of the request's parameters, as another node has passed them on. */
+    /** Sets all of the request's parameters, which only an open signature gets. */
     public void setParameters(Map<String, Object> all) {
         parameters = all;
     }
 
-    /** Requests an output. {@code classes} is the value of its classification parameter, or 0. */
-    public void output(String name, long classes) {
+    /**
+     * Adds a parameter to those that a reader collects for the request, an input or an output, and charges it to the lease.
+     * Only for an open signature.
+     */
+    public void keepParameter(Map<String, Object> into, String name, Object value) {
+        requireNonNull(open).keepParameter(into, name, value);
+    }
+
+    /** Sets the caller's id for the request, which only an open signature gets. */
+    public void setId(String value) {
+        id = value;
+    }
+
+    /** Requests an output. {@code classes} is the value of its classification parameter, or 0, and {@code others} are the rest. */
+    public void output(String name, long classes, Map<String, Object> others) {
         if (open == null) {
             addFixedOutput(name);
         } else {
-            open.addOutput(name);
+            open.addOutput(name, others);
         }
         if (classes != 0) {
             classification = classification == null ? new Classification(contract) : classification;
@@ -134,6 +146,10 @@ public final class RequestBuilder {
         return Refusal.invalid("an input's shape has more than " + MAX_RANK + " dimensions");
     }
 
+    public static Refusal parametersTooLong() {
+        return Refusal.invalid(WireParameters.TOO_LONG);
+    }
+
     public static String checkId(String id) {
         if (id.length() > MAX_ID_LENGTH) {
             throw Refusal.invalid("the id is longer than " + MAX_ID_LENGTH + " characters");
@@ -158,7 +174,7 @@ public final class RequestBuilder {
 
     InferenceRequest build() {
         if (open != null) {
-            return open.build(parameters);
+            return open.build(parameters, id);
         }
         @Nullable Tensor[] converted = conversion == null ? null : conversion.convert(ContentTypes.among(parameters));
         List<Tensor> given = new ArrayList<>(inputs.length);

@@ -9,8 +9,8 @@ import java.util.HexFormat;
 import java.util.Map;
 
 /**
- * Everything in a request to an open signature but its values and its number of rows: the inputs' names, datatypes,
- * trailing shapes and parameters, the request's parameters, and the outputs that it asks for. Any of them can change
+ * Everything in a request to an open signature but its id, its values and its number of rows: the inputs' names, datatypes,
+ * trailing shapes and parameters, the request's parameters, and the outputs that it asks for with theirs. Any of them can change
  * what the model does. It is a digest, so that a request with thousands of inputs is quick to compare and small to keep.
  */
 public record RequestForm(String digest) {
@@ -32,6 +32,7 @@ public record RequestForm(String digest) {
         }
         appendParameters(text, request.parameters());
         request.outputs().forEach(output -> appendText(text, output));
+        request.outputParameters().forEach(parameters -> appendParameters(text, parameters));
         ByteBuffer bytes = ByteBuffer.allocate(Character.BYTES * text.length());
         bytes.asCharBuffer().put(text.toString());
         return new RequestForm(HexFormat.of().formatHex(Secrets.sha256().digest(bytes.array())));

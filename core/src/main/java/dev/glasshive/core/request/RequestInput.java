@@ -6,6 +6,7 @@ import dev.glasshive.common.Text;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Map;
@@ -16,11 +17,20 @@ public final class RequestInput {
     /** About what the objects of one input take, which can be far more than its bytes in the body. */
     static final int OVERHEAD_BYTES = 320;
 
+    /** What becomes of an input, which decides what it may hold. */
+    enum Use {
+        AS_SENT,
+        /** It may have nulls, since the datatype that it gets may have NaN. */
+        CONVERTED,
+        /** It goes to an open signature, and its data may settle its shape, as for MLServer. */
+        OPEN
+    }
+
     private final String name;
     private final DataType type;
     private final long[] shape;
     private final BufferBudget.Lease lease;
-    private final boolean takesNulls;
+    private final Use use;
     private Map<String, Object> parameters = Map.of();
     private @Nullable Tensor tensor;
     private @Nullable TensorWriter writer;
@@ -28,21 +38,27 @@ public final class RequestInput {
     /** The indices of the nulls in a datatype that has no NaN to stand for them. */
     private @Nullable BitSet nulls;
 
-    /** {@code takesNulls} is for an input that will be converted, since the datatype that it gets may have NaN. */
-    RequestInput(String name, DataType type, long[] shape, BufferBudget.Lease lease, boolean takesNulls) {
+    RequestInput(String name, DataType type, long[] shape, BufferBudget.Lease lease, Use use) {
         this.name = name;
         this.type = type;
         this.shape = shape;
         this.lease = lease;
-        this.takesNulls = takesNulls;
+        this.use = use;
     }
 
     public DataType type() {
         return type;
     }
 
+    /** For an open signature one dimension may be -1, until the input has its data. */
     public long[] shape() {
         return shape;
+    }
+
+    /** The number of values that the shape calls for, with a dimension of -1 counted as 1. */
+    public long declaredCount() {
+        return Tensor.elementCount(
+                hasFreeAxis() ? Arrays.stream(shape).map(Math::abs).toArray() : shape);
     }
 
     /** Sets the value of the input's parameter {@link ContentTypes#PARAMETER}. */
@@ -50,13 +66,16 @@ public final class RequestInput {
         parameters = ContentTypes.asParameters(value);
     }
 
-    /** Sets all parameters, as another node has passed them on. */
+    /** Sets all parameters, which only an open signature gets. */
     public void setParameters(Map<String, Object> all) {
         parameters = all;
     }
 
     /** Takes data in the protocol's binary form, without a copy. */
     public void setRaw(ByteBuffer data) {
+        if (use == Use.OPEN) {
+            settleShape(data.slice().order(ByteOrder.LITTLE_ENDIAN));
+        }
         try {
             tensor = new Tensor(name, type, shape, data);
         } catch (IllegalArgumentException e) {
@@ -70,8 +89,8 @@ public final class RequestInput {
      * @param mostValues how many values the body could hold. A shape that needs more is refused before any allocation
      */
     public TensorWriter startValues(long mostValues) {
-        long count = Tensor.elementCount(shape);
-        if (count > mostValues) {
+        long count = hasFreeAxis() ? 0 : declaredCount();
+        if (count > mostValues && !mayBeOneString()) {
             String needs = count == Long.MAX_VALUE ? "too many" : Long.toString(count);
             throw invalid("shape " + Arrays.toString(shape) + " needs " + needs + " values, more than the body holds");
         }
@@ -102,6 +121,51 @@ public final class RequestInput {
         return requireNonNull(tensor);
     }
 
+    /** Returns the first axis whose dimension is -1, or else -1. */
+    static int freeAxis(long[] shape) {
+        for (int axis = 0; axis < shape.length; axis++) {
+            if (shape[axis] == -1) {
+                return axis;
+            }
+        }
+        return -1;
+    }
+
+    boolean hasFreeAxis() {
+        return use == Use.OPEN && freeAxis(shape) >= 0;
+    }
+
+    /** Clients of MLServer often give a single string its length as its shape. */
+    boolean mayBeOneString() {
+        return use == Use.OPEN && type == DataType.BYTES && shape.length == 1 && shape[0] > 1;
+    }
+
+    private void settleShape(ByteBuffer data) {
+        if (hasFreeAxis()) {
+            long count = countValues(data);
+            long step = declaredCount();
+            if (step == 0 || count % step != 0) {
+                throw invalid("the data has " + count + " values, which give no size for the -1 in shape "
+                        + Arrays.toString(shape));
+            }
+            shape[freeAxis(shape)] = count / step;
+        } else if (mayBeOneString() && countValues(data) == 1) {
+            shape[0] = 1;
+        }
+    }
+
+    /** The tensor's constructor refuses data that ends within a value. */
+    private long countValues(ByteBuffer data) {
+        if (type != DataType.BYTES) {
+            return data.limit() / type.width();
+        }
+        long count = 0;
+        for (long at = 0; at + Integer.BYTES <= data.limit(); count++) {
+            at += Integer.BYTES + Integer.toUnsignedLong(data.getInt((int) at));
+        }
+        return count;
+    }
+
     /** Whether the shape is [N] or [N,1]. */
     boolean isColumn() {
         return shape.length == 1 || (shape.length == 2 && shape[1] == 1);
@@ -109,11 +173,11 @@ public final class RequestInput {
 
     /** Returns false if this input may not have nulls. */
     boolean markNull(int index) {
-        if (takesNulls) {
+        if (use == Use.CONVERTED) {
             nulls = nulls == null ? new BitSet() : nulls;
             nulls.set(index);
         }
-        return takesNulls;
+        return use == Use.CONVERTED;
     }
 
     boolean hasNulls() {

@@ -33,7 +33,7 @@ record TensorConverter(Contract contract, BufferBudget.Lease lease) {
 
     /** Takes one value from each input in turn. {@code columns} is empty, or has one entry for each input. */
     private Tensor interleave(TensorSpec spec, long[] shape, List<RequestInput> inputs, List<Column> columns) {
-        RequestInput result = new RequestInput(spec.name(), spec.type(), shape, lease, false);
+        RequestInput result = new RequestInput(spec.name(), spec.type(), shape, lease, RequestInput.Use.AS_SENT);
         TensorWriter out = result.startValues(Long.MAX_VALUE);
         out.setOrigins(inputs);
         CastingSink cast = new CastingSink(spec.type(), out);

@@ -12,8 +12,11 @@ public final class TensorWriter {
     private final int expected;
     private final Payload payload;
 
+    /** Whether the shape leaves the number of values open. Each value then gets its room as it comes. */
+    private final boolean anyCount;
+
     /** The room for all values of a fixed width. It is empty for BYTES, whose values extend the payload one by one. */
-    private final ByteBuffer fixed;
+    private ByteBuffer fixed;
 
     /** The inputs from which a conversion takes the values in turn. Empty if they come from the body. */
     private List<RequestInput> origins = List.of();
@@ -24,6 +27,7 @@ public final class TensorWriter {
         this.input = input;
         this.type = input.type();
         this.expected = expected;
+        this.anyCount = input.hasFreeAxis();
         this.payload = new Payload(lease);
         this.fixed = payload.extend(type == DataType.BYTES ? 0 : expected * type.width());
     }
@@ -97,7 +101,7 @@ public final class TensorWriter {
     }
 
     public void finish() {
-        if (count < expected) {
+        if (count < expected && !(count == 1 && input.mayBeOneString())) {
             throw wrongCount(Integer.toString(count));
         }
         input.setRaw(payload.view());
@@ -118,7 +122,9 @@ public final class TensorWriter {
     }
 
     private void next() {
-        if (count == expected) {
+        if (anyCount) {
+            fixed = payload.extend(type == DataType.BYTES ? 0 : type.width());
+        } else if (count == expected) {
             throw wrongCount("more");
         }
         count++;

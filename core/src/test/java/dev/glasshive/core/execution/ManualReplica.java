@@ -53,7 +53,7 @@ public final class ManualReplica implements Replica {
             for (int i = 0; i < y.length; i++) {
                 y[i] = 2 * x.getFloat() + bias.getFloat();
             }
-            end().succeeded(List.of(floats("y", shape(y.length), y)));
+            end().succeeded(List.of(floats("y", shape(y.length), y)), Map.of());
         }
 
         /** The test must then call one of the listener's final methods. */

@@ -4,6 +4,7 @@ import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.inference.Tensor;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /** Keeps the way in which a run has ended. */
@@ -24,7 +25,7 @@ public final class RecordingListener implements Replica.RunListener {
     public void measured(long waitedNanos, long computeNanos) {}
 
     @Override
-    public void succeeded(List<Tensor> outputs) {
+    public void succeeded(List<Tensor> outputs, Map<String, Object> parameters) {
         end.complete("succeeded");
     }
 

@@ -22,6 +22,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 
@@ -109,7 +110,7 @@ public final class CallFixture {
         }
 
         @Override
-        public void answer(List<Tensor> outputs) {
+        public void answer(List<Tensor> outputs, Map<String, Object> parameters) {
             if (call.succeed(0)) {
                 replies.add(outputs.get(0).data().getFloat());
             }

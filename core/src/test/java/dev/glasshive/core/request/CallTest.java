@@ -9,6 +9,7 @@ import dev.glasshive.core.observe.metrics.Attribution;
 import dev.glasshive.testing.Tensors;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
@@ -62,7 +63,7 @@ class CallTest {
     void aCleanUpThatThrowsCostsNeitherTheReplyNorTheMetrics() {
         call.whenEnded(CallTest::breakDown);
 
-        call.answer(List.of(Tensors.floats("y", Tensors.shape(1), 7)), fixture.timers.nanoTime());
+        call.answer(List.of(Tensors.floats("y", Tensors.shape(1), 7)), Map.of(), fixture.timers.nanoTime());
 
         assertThat(caller.replies).containsExactly(7f);
         assertThat(fixture.metric("glasshive_requests_total")).isEqualTo(1);

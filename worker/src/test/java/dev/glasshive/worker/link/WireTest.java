@@ -44,9 +44,18 @@ class WireTest {
     }
 
     @Test
-    void onlyScalarsAreParameters() {
+    void nestedValuesKeepTheirDigitsAndOrder() {
+        String text =
+                "{\"z\":{\"b\":[1.0,-0.0,1e400,null,NaN,\"é😀\"],\"a\":{}},\"big\":18446744073709551616,\"n\":-Infinity}";
+
+        assertThat(WireParameters.write(WireParameters.read(text))).isEqualTo(text);
+    }
+
+    @Test
+    void parametersAreOneObject() {
         assertThat(WireParameters.read("{\"a\": null}")).isEmpty();
-        assertThatThrownBy(() -> WireParameters.read("{\"a\": [1]}")).hasMessageContaining("'a' is not a string");
-        assertThatThrownBy(() -> WireParameters.read("{\"a\"")).hasMessageContaining("not valid JSON");
+        assertThatThrownBy(() -> WireParameters.read("[1]")).hasMessageContaining("not a JSON object");
+        assertThatThrownBy(() -> WireParameters.read("{}{}")).hasMessageContaining("go on after");
+        assertThatThrownBy(() -> WireParameters.read("{\"a\": [1")).hasMessageContaining("not valid JSON");
     }
 }

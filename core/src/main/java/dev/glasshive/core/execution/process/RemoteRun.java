@@ -17,6 +17,7 @@ import dev.glasshive.worker.link.wire.Headers.RunReply;
 import dev.glasshive.worker.link.wire.Headers.RunRequest;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +52,11 @@ final class RemoteRun extends WorkerTask {
                 .setRun(id)
                 .setReplica(replica.id)
                 .setParameters(WireParameters.write(batch.request().parameters()))
+                .setId(batch.request().id())
                 .addAllOutputs(batch.request().outputs());
+        for (Map<String, Object> parameters : batch.request().outputParameters()) {
+            header.addOutputParameters(WireParameters.write(parameters));
+        }
         batch.request().inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
         if (batch.pace() == Batch.Pace.AHEAD) {
             worker.watchRunsAhead();
@@ -118,11 +123,17 @@ final class RemoteRun extends WorkerTask {
     void finish(CompletableFuture<Message> answer) {
         RunReply reply;
         List<Tensor> outputs;
+        Map<String, Object> parameters;
         try {
             Message message = answer.join();
             reply = RunReply.parseFrom(message.part(0));
-            outputs = Wire.tensors(reply.getOutputsList(), message);
             reply.getWarningsList().forEach(replica.warnings);
+            WireParameters.checkLength(parameterLength(reply));
+            outputs = Wire.tensors(reply.getOutputsList(), message);
+            parameters = WireParameters.read(reply.getParameters());
+        } catch (IllegalArgumentException e) {
+            listener.failed(Outcome.RUNTIME_ERROR, "its reply cannot be read: " + e.getMessage());
+            return;
         } catch (IOException | RuntimeException | OutOfMemoryError e) {
             RpcException failure = RpcException.of(e);
             if (failure.reason() == RpcException.Reason.CANCELLED && !cancelled) {
@@ -138,8 +149,16 @@ final class RemoteRun extends WorkerTask {
         if (reply.hasError()) {
             listener.failed(reply.getInvalid() ? Outcome.INVALID : Outcome.RUNTIME_ERROR, reply.getError());
         } else {
-            listener.succeeded(outputs);
+            listener.succeeded(outputs, parameters);
         }
+    }
+
+    private static long parameterLength(RunReply reply) {
+        long length = reply.getParameters().length();
+        for (int i = 0; i < reply.getOutputsCount(); i++) {
+            length += reply.getOutputs(i).getParameters().length();
+        }
+        return length;
     }
 
     private static Outcome outcomeOf(RpcException.Reason reason) {

@@ -7,6 +7,7 @@ import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The merged run of a {@link MergeCheck}. No caller waits for it or sees its result. */
@@ -30,8 +31,8 @@ final class CheckRun extends Run {
     }
 
     @Override
-    void deliver(List<Tensor> outputs, long now) {
-        check.compare(outputs);
+    void deliver(List<Tensor> outputs, Map<String, Object> parameters, long now) {
+        check.compare(outputs, parameters);
     }
 
     @Override

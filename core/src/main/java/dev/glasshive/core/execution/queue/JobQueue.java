@@ -239,11 +239,11 @@ final class JobQueue implements RunSource {
         queue.putBack(plan.jobs(), false);
     }
 
-    /** Gives the outputs of a job's single run, or null if there are none, to the check that waits for them, if any. */
-    void reportToCheck(Job job, @Nullable List<Tensor> outputs) {
+    /** Gives the answer of a job's single run, or null if there is none, to the check that waits for it, if any. */
+    void reportToCheck(Job job, MergeCheck.@Nullable Answer answer) {
         synchronized (dispatcher) {
             if (job.check != null) {
-                job.check.report(job.request, outputs);
+                job.check.report(job.request, answer);
                 job.check = null;
             }
         }

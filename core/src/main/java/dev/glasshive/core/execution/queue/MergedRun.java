@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -47,8 +48,7 @@ final class MergedRun extends Run {
             queue.waiting.confirm(plan);
         }
         if (queue.signature().open()) {
-            InferenceRequest first = requests.get(0);
-            return new InferenceRequest(Rows.join(requests), first.outputs(), first.parameters());
+            return Rows.joinOpen(requests);
         }
         // The search for near ties needs the scores, even if the callers ask only for labels.
         boolean all = queue.policy.isChecked() && NearTies.hasLabels(queue.signature());
@@ -56,7 +56,7 @@ final class MergedRun extends Run {
     }
 
     @Override
-    void deliver(List<Tensor> outputs, long now) {
+    void deliver(List<Tensor> outputs, Map<String, Object> parameters, long now) {
         String mismatch = Rows.mismatch(outputs, rows);
         if (mismatch != null && queue.policy.isChecked()) {
             queue.policy.verdict().disable(mismatch);
@@ -82,7 +82,7 @@ final class MergedRun extends Run {
         for (int i = 0; i < rows.length; i++) {
             Job job = jobs.get(i);
             if (!tied.contains(job)) {
-                job.call.answer(job.ownOutputs(shares.get(i)), now);
+                job.call.answer(job.ownOutputs(shares.get(i)), parameters, now);
             }
         }
         if (!tied.isEmpty()) {

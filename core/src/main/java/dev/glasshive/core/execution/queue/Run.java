@@ -12,6 +12,7 @@ import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +42,7 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
     /** Builds the worker's request, or returns null if the run should not take place after all. */
     abstract @Nullable InferenceRequest prepare();
 
-    abstract void deliver(List<Tensor> outputs, long now);
+    abstract void deliver(List<Tensor> outputs, Map<String, Object> parameters, long now);
 
     abstract void handleFailure(Outcome outcome, String reason);
 
@@ -119,9 +120,9 @@ abstract class Run implements RunSource.PendingRun, Replica.RunListener {
     }
 
     @Override
-    public final void succeeded(List<Tensor> outputs) {
+    public final void succeeded(List<Tensor> outputs, Map<String, Object> parameters) {
         long now = queue.timers.nanoTime();
-        finish(now, true, () -> deliver(outputs, now));
+        finish(now, true, () -> deliver(outputs, parameters, now));
     }
 
     @Override

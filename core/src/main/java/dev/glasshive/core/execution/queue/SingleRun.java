@@ -10,6 +10,7 @@ import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One request by itself. A merge check compares merged outputs with the outputs of such runs. */
@@ -29,14 +30,14 @@ final class SingleRun extends Run {
     }
 
     @Override
-    void deliver(List<Tensor> outputs, long now) {
+    void deliver(List<Tensor> outputs, Map<String, Object> parameters, long now) {
         clearSuspect();
         countRows(job.rows == Rows.NONE || queue.countsRequestsAsRows ? 1 : job.rows);
         queue.waiting.recordOutputSize(outputs, job.rows);
         if (check != null) {
-            queue.waiting.reportToCheck(job, outputs);
+            queue.waiting.reportToCheck(job, new MergeCheck.Answer(outputs, parameters));
         }
-        job.call.answer(check == null ? outputs : job.ownOutputs(outputs), now);
+        job.call.answer(check == null ? outputs : job.ownOutputs(outputs), parameters, now);
     }
 
     @Override

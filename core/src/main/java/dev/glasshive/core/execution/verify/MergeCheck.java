@@ -10,6 +10,7 @@ import dev.glasshive.inference.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +25,7 @@ public final class MergeCheck {
     private static final long MAX_KEPT_BYTES = 64 << 20;
 
     private final List<InferenceRequest> requests = new ArrayList<>();
-    private final List<List<Tensor>> singleOutputs = new ArrayList<>();
+    private final List<Answer> singleAnswers = new ArrayList<>();
     private final MergeVerdict verdict;
     private final Signature signature;
     private final RequestForm form;
@@ -36,6 +37,9 @@ public final class MergeCheck {
     private boolean outputsTooLarge;
     private boolean inconclusive;
     private int[] varied = {};
+
+    /** What a single run has given: its outputs, and the parameters of its reply as a whole. */
+    public record Answer(List<Tensor> outputs, Map<String, Object> parameters) {}
 
     /**
      * Begins a check.
@@ -61,15 +65,15 @@ public final class MergeCheck {
         this.sample = sample;
     }
 
-    /** Keeps the outputs of a member's single run, which are null if it had none. It reads no tensor's data. */
-    public void report(InferenceRequest member, @Nullable List<Tensor> outputs) {
+    /** Keeps the answer of a member's single run, which is null if it had none. It reads no tensor's data. */
+    public void report(InferenceRequest member, @Nullable Answer answer) {
         awaited--;
-        if (outputs != null) {
-            keptBytes += Elements.totalBytes(outputs);
+        if (answer != null) {
+            keptBytes += Elements.replyBytes(answer.outputs, answer.parameters);
             outputsTooLarge = keptBytes > MAX_KEPT_BYTES;
             if (!outputsTooLarge) {
                 requests.add(member);
-                singleOutputs.add(outputs);
+                singleAnswers.add(answer);
             }
         }
     }
@@ -97,18 +101,16 @@ public final class MergeCheck {
         if (varied.length == 0) {
             return null;
         }
-        InferenceRequest first = requests.get(0);
-        return new InferenceRequest(
-                Rows.join(requests), form.isOpen() ? first.outputs() : outputNames, first.parameters());
+        return form.isOpen() ? Rows.joinOpen(requests) : new InferenceRequest(Rows.join(requests), outputNames);
     }
 
-    public void compare(List<Tensor> outputs) {
+    public void compare(List<Tensor> outputs, Map<String, Object> parameters) {
         long[] rows = requests.stream()
                 .mapToLong(request -> request.inputs().get(0).dimension(0))
                 .toArray();
         String difference = Rows.mismatch(outputs, rows);
         if (difference == null) {
-            difference = firstDifference(outputs, Rows.split(outputs, rows));
+            difference = firstDifference(outputs, parameters, Rows.split(outputs, rows));
         }
         if (difference == null && !inconclusive) {
             // The planned rows count, or a model with large outputs would never be trusted with its usual batch size.
@@ -126,11 +128,16 @@ public final class MergeCheck {
                 .toList();
     }
 
-    private @Nullable String firstDifference(List<Tensor> outputs, List<List<Tensor>> shares) {
+    private @Nullable String firstDifference(
+            List<Tensor> outputs, Map<String, Object> parameters, List<List<Tensor>> shares) {
         // A model with an open signature can choose its outputs by the data.
-        for (List<Tensor> alone : singleOutputs) {
-            if (!headsOf(alone).equals(headsOf(outputs))) {
-                return "the outputs are " + Text.quoteAll(headsOf(alone)) + " alone and "
+        for (Answer alone : singleAnswers) {
+            if (!alone.parameters.equals(parameters)) {
+                return "the reply's parameters are " + Text.quote(alone.parameters.toString()) + " alone and "
+                        + Text.quote(parameters.toString()) + " in a batch";
+            }
+            if (!headsOf(alone.outputs).equals(headsOf(outputs))) {
+                return "the outputs are " + Text.quoteAll(headsOf(alone.outputs)) + " alone and "
                         + Text.quoteAll(headsOf(outputs)) + " in a batch";
             }
         }
@@ -138,7 +145,7 @@ public final class MergeCheck {
             double scale = Tolerance.scale(outputs.get(output));
             for (int i = 0; i < shares.size(); i++) {
                 String difference = Tolerance.difference(
-                        singleOutputs.get(i).get(output), shares.get(i).get(output), scale);
+                        singleAnswers.get(i).outputs.get(output), shares.get(i).get(output), scale);
                 // A request with a near tie is never answered from a merged run, so its label is no evidence.
                 boolean nearTie = difference != null
                         && !outputs.get(output).type().isFloatingPoint()

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
+import dev.glasshive.inference.JsonValue;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import java.util.List;
@@ -56,12 +57,25 @@ class BlamedPayloadsTest {
                                 request(1),
                                 request(2),
                                 new InferenceRequest(inputs, List.of()),
-                                new InferenceRequest(inputs, List.of("y"), Map.of("p", "1")),
-                                new InferenceRequest(inputs, List.of("y"), Map.of("p", 1L)),
+                                new InferenceRequest(inputs, List.of("y"), Map.of("p", "1"), List.of(), ""),
+                                new InferenceRequest(inputs, List.of("y"), Map.of("p", 1L), List.of(), ""),
+                                new InferenceRequest(inputs, List.of("y"), Map.of("p", "[1]"), List.of(), ""),
+                                new InferenceRequest(
+                                        inputs, List.of("y"), Map.of("p", new JsonValue("[1]")), List.of(), ""),
+                                new InferenceRequest(inputs, List.of("y"), Map.of(), List.of(Map.of("p", 1L)), ""),
                                 new InferenceRequest(
                                         List.of(inputs.get(0).withParameters(Map.of("p", "1"))), List.of("y")))
                         .map(request -> BlamedPayloads.hashOf(request, RequestForm.of(request, open))))
                 .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void theIdIsNoPartOfTheHash() {
+        Signature open = new Signature(List.of(), List.of(), List.of(), true);
+        InferenceRequest named = new InferenceRequest(request(1).inputs(), List.of("y"), Map.of(), List.of(), "r1");
+
+        assertThat(BlamedPayloads.hashOf(named, RequestForm.of(named, open)))
+                .isEqualTo(BlamedPayloads.hashOf(request(1), RequestForm.of(request(1), open)));
     }
 
     private boolean add(long value, long minute) {

@@ -165,7 +165,7 @@ final class SimulatedNode {
         public Runnable run(Batch batch, RunListener listener) {
             assertThat(gone).isNotDone();
             listener.started();
-            steps.add(() -> listener.succeeded(List.of(Tensors.floats("y", Tensors.shape(1), answer))));
+            steps.add(() -> listener.succeeded(List.of(Tensors.floats("y", Tensors.shape(1), answer)), Map.of()));
             return () -> {};
         }
 
