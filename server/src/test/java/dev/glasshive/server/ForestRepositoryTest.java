@@ -113,7 +113,7 @@ class ForestRepositoryTest extends ServerTestBase {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            models.MyBooster                | model.json | Only ONNX files and the implementations
+            models.MyBooster                | model.json | --python
             mlserver_lightgbm.LightGBMModel | .          | a folder with no model.bst
             mlserver_xgboost.XGBoostModel   | gone.json  | does not exist
             """)

@@ -57,7 +57,7 @@ class MlServerRepositoryTest extends ServerTestBase {
                 "'implementation':'mlserver_mlflow.MLflowRuntime','parameters':{'uri':'model.pkl'}|MLflowRuntime",
                 "'parameters':{'uri':'s3://bucket/model.onnx'}|nothing is downloaded",
                 "'parameters':{'uri':'gone.onnx'}|does not exist",
-                "'implementation':'models.WithPreprocessing'|name it in parameters.uri",
+                "'implementation':'models.WithPreprocessing'|--python",
                 "'max_batch_time':'soon'|max_batch_time: expected a number of seconds",
                 "'name':'m',|line 1"
             })

@@ -73,6 +73,8 @@ public record ModelSettings(
     public enum Batching {
         /** Requests are merged once merged runs have been seen to agree with single ones. */
         AUTO,
+        /** As {@link #AUTO}, but the settings ask for it, which vouches for a Python class whose calls are otherwise kept apart. */
+        REQUESTED,
         ON,
         OFF
     }
@@ -230,7 +232,7 @@ public record ModelSettings(
     private static Batching batching(String text) {
         // YAML 1.1 tools rewrite a bare on or off as true or false.
         return switch (text.toLowerCase(Locale.ROOT)) {
-            case "auto" -> Batching.AUTO;
+            case "auto" -> Batching.REQUESTED;
             case "on", "true" -> Batching.ON;
             case "off", "false" -> Batching.OFF;
             default -> throw Values.expected("auto, on or off", text);

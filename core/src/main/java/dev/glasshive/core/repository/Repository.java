@@ -181,6 +181,7 @@ public final class Repository {
         if (entries.isEmpty()) {
             source.checkAvailable(false);
             entries = Stream.concat(Stream.of(""), ModelFileType.ALL.stream().map(ModelFileType::extension))
+                    .distinct()
                     .map(extension -> root.resolve(seen.name() + extension))
                     .toList();
         }

@@ -77,7 +77,7 @@ class ModelSettingsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "# nothing\n", "---\n", "\uFEFFmax-queue: '1024'\r\nbatching: Auto\r\n"})
+    @ValueSource(strings = {"", "# nothing\n", "---\n", "\uFEFFmax-queue: '1024'\r\nreplicas: 1\r\n"})
     void theseMeanTheDefaults(String text) throws IOException {
         assertThat(read(text)).isEqualTo(ModelSettings.DEFAULTS);
     }

@@ -53,7 +53,6 @@ class ForestFilesTest {
             m.onnx m.json m.ubj m/model.bst m/2/model.txt?   | m.onnx
             m.bst m.json                                     | m.json
             m.json m/model.json?                             | m.json
-            n/MLmodel? n/model.ubj o.json                    | o.json
             """)
     void choosesTheModelAmongTheFilesOfItsName(String files, String served) throws IOException {
         for (String file : files.split(" ")) {

@@ -2,6 +2,7 @@ package dev.glasshive.core.repository;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.core.config.ModelSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,7 +32,9 @@ class PythonFilesTest {
             m/model.cbm m/train.py m/model.json?                   | m/model.cbm
             m.pkl m.joblib                                         | m.joblib
             m/1/model.pkl m/2/model.py                             | m/1/model.pkl m/2/model.py
-            m/MLmodel m/model.pkl m/model.py n.pkl                 | n.pkl
+            m/MLmodel m/model.pkl m/model.json m/code/model.py     | m/MLmodel
+            m/MLmodel m/model.py MLmodel a.mlmodel                 | m/model.py
+            m/1/MLmodel m/1/model.pkl m/2/model.pkl                | m/1/MLmodel m/2/model.pkl
             """)
     void choosesTheModelAmongTheFilesOfItsName(String files, String served) throws IOException {
         assertThat(scan(files))
@@ -51,6 +54,7 @@ class PythonFilesTest {
             m.onnx m.pkl m.joblib m/model.py
             m.ubj m/2/model.joblib
             m/model.onnx m/model.py m/model.pkl
+            m/model.onnx m/MLmodel
             m/model.json m/model.joblib m.pkl
             m/1/model.onnx m/2/model.py m/3/model.pkl
             m/2/model.json m/model.py m/1/model.cbm
@@ -83,6 +87,13 @@ class PythonFilesTest {
             mlserver_sklearn.SKLearnModel   | iris.sav   | iris.sav     | python
             mlserver_sklearn.SKLearnModel   | model.onnx | model.onnx   | onnx
             mlserver_catboost.CatboostModel | .          | model.bin    | python
+            models.Mine                     | model.onnx | model.onnx   | onnx
+            models.OnnxModel                | .          | model.onnx   | onnx
+            models.Mine                     | .          | model-settings.json | python
+            models.Mine                     | gone.pt    | model-settings.json | python
+            models.Mine                     | s3://b/a   | model-settings.json | python
+            mlserver_mlflow.MLflowRuntime   | ./flow     | flow/MLmodel | python
+            ''                              | flow       | flow/MLmodel | python
             ''                              | model.pkl  | model.pkl    | python
             ''                              | .          | model.onnx   | onnx
             """)
@@ -90,7 +101,9 @@ class PythonFilesTest {
             throws IOException {
         declare(implementation, "'uri': '" + uri + "'");
 
-        assertThat(scan("m/model.pkl m/model.pickle m/iris.sav m/model.bin m/model.onnx"))
+        assertThat(
+                        scan(
+                                "m/model.pkl m/model.pickle m/iris.sav m/model.bin m/model.onnx m/flow/MLmodel m/flow/model.pkl"))
                 .singleElement()
                 .satisfies(source -> {
                     assertThat(source.shownPath()).isEqualTo("m/" + file);
@@ -125,9 +138,9 @@ class PythonFilesTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             mlserver_sklearn.SKLearnModel   | 'environment_tarball': 'e.tgz' | environment_tarball is not supported
             mlserver_catboost.CatboostModel | 'uri': '.'                     | no model.cbm or model.bin
-            mlserver_mlflow.MLflowRuntime   | 'uri': '.'                     | for 'mlserver_mlflow.MLflowRuntime'
-            model.Mine                      | 'uri': 'model.pkl'             | for 'model.Mine'
-            ``                              | 'uri': 'model.py'              | Only ONNX files and
+            mlserver_mlflow.MLflowRuntime   | 'uri': '.'                     | a folder with no MLmodel
+            mlserver_mlflow.MLflowRuntime   | 'uri': 'model.pkl'             | takes a folder with an MLmodel
+            ``                              | 'uri': 'model.py'              | has no implementation
             """)
     void whatIsNotSupportedIsRefusedByName(String implementation, String parameters, String problem)
             throws IOException {
@@ -141,7 +154,53 @@ class PythonFilesTest {
     }
 
     @Test
-    void soIsTritonsPythonBackend() throws IOException {
+    void aScriptThatMlflowHasLoggedIsPartOfItsModel() throws IOException {
+        write("m/MLmodel", "flavors:\n  python_function:\n    model_code_path: /home/a/model.py\n");
+
+        assertThat(scan("m/model.py")).map(ModelSource::shownPath).containsExactly("m/MLmodel");
+    }
+
+    @Test
+    void modelYamlCanPreferTheClassToTheOnnxFileThatItNames() throws IOException {
+        declare("models.Mine", "'uri': 'net.onnx'");
+        write("m/model.yaml", "runtime: python");
+
+        assertThat(scan("m/net.onnx")).map(ModelSource::shownPath).containsExactly("m/model-settings.json");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            'platform': 'mine'                          | OFF
+            'max_batch_size': 8, 'max_batch_time': 0.01 | REQUESTED
+            """)
+    void aClassGetsAllSettingsButTheServers(String fields, ModelSettings.Batching batching) throws IOException {
+        write(
+                "m/model-settings.json",
+                ("{'implementation': 'models.Mine', 'parallel_workers': 2, 'inputs': [{}], "
+                                + "'parameters': {'content_type': 'x', 'extra': {'a': {'b': 1}}}, " + fields + "}")
+                        .replace('\'', '"'));
+
+        assertThat(scan("m/models.py").get(0).settings()).satisfies(settings -> {
+            assertThat(settings.batching()).isEqualTo(batching);
+            assertThat(settings.ignored()).containsExactly("model-settings.json: 'parallel_workers' is ignored");
+        });
+    }
+
+    @Test
+    void declaredTensorsReachABuiltInRuntimeAsJson() throws IOException {
+        String inputs = "[{\"name\":\"a\",\"shape\":[-1,2],\"parameters\":{\"content_type\":\"datetime\"}}]";
+        write(
+                "m/model-settings.json",
+                "{\"parameters\": {\"content_type\": \"base64\"}, \"outputs\": [], \"inputs\": " + inputs + "}");
+
+        assertThat(scan("m/model.joblib").get(0).settings()).satisfies(settings -> {
+            assertThat(settings.imported().parameters()).isEqualTo(Map.of("inputs", inputs, "content_type", "base64"));
+            assertThat(settings.ignored()).isEmpty();
+        });
+    }
+
+    @Test
+    void tritonsPythonBackendIsRefused() throws IOException {
         write("m/config.pbtxt", "backend: 'python'");
 
         assertThat(scan("m/1/model.py"))

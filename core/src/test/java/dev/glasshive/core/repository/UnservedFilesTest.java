@@ -29,6 +29,7 @@ class UnservedFilesTest {
             "net", "{\"parameters\": {\"uri\": \"net.onnx\"}}",
             "shared", "{\"parameters\": {\"uri\": \"../net.onnx\"}}",
             "outside", "{\"parameters\": {\"uri\": \"../files/a.bst\"}}",
+            "class", "{\"implementation\": \"models.Mine\", \"parameters\": {\"uri\": \"../files/a.pt\"}}",
             "sklearn", "{\"implementation\": \"mlserver_sklearn.SKLearnModel\"}");
 
     @TempDir
@@ -57,7 +58,8 @@ class UnservedFilesTest {
             m/best.pkl m/requirements.txt                          | m 1 | --python
             m/model.tar.gz                                         | m 1 | unpack
             m/v2/model.joblib m/1/model.onnx                       | m 2 | versions that need no Python
-            m/MLmodel m/model.pkl m/model.xgb=forest               | m 1 | MLflow
+            m/model/MLmodel m/model/model.pkl                      | m 1 | NAME/VERSION/MLmodel
+            m/artifacts/model/MLmodel m/artifacts/model/model.pkl  | m 1 | NAME/VERSION/MLmodel
             m/src/model.py m/src/model.json=forest                 | m 1 | --python
             m/1/saved_model.pb                                     | m 1 | tf2onnx
             m/booster.json=forest                                  | m 1 | NAME/model.EXT
@@ -87,6 +89,9 @@ class UnservedFilesTest {
             m/model.json=forest m/model.ubj m/model.pkl m/scaler.joblib
             m/1/model.onnx m/1/model.pt m/booster.json=forest m/training/best.ckpt
             m/model.onnx m/MLmodel
+            m/MLmodel m/model.pkl m/model.xgb=forest m/metadata/MLmodel m/artifacts/model.onnx
+            m/1/MLmodel m/1/data/model.pth m/2/model.py m/2/parts/a.onnx
+            m/model-settings.json=class m/a.onnx m/parts/model.pt files/a.pt
             m/1/model.onnx m/1/model.pt m/2/model.onnx m/config.pbtxt
             m/1/model.onnx/model.onnx m/config.pbtxt
             m/net.onnx m/old.onnx m/model.joblib m/model-settings.json=net

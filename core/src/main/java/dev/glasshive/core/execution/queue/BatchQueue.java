@@ -76,7 +76,7 @@ public final class BatchQueue implements QueueMeter.Probe {
         this.crashHandler = new CrashRetryHandler(this, file.blamed());
         this.contract = Contract.of(first.facts().signature(), first.facts().labels(), source.settings());
         this.countsRequestsAsRows = imported.triton().isPresent() && !contract.batched();
-        this.policy = MergePolicy.of(source.settings(), first.facts(), file.verdict());
+        this.policy = MergePolicy.of(source, first.facts(), file.verdict());
         this.queuePolicy = new QueuePolicy(imported.queue(), title);
         this.outputNames = signature().outputs().stream().map(TensorSpec::name).toList();
         this.waiting = new JobQueue(this, source, first);

@@ -3,8 +3,10 @@ package dev.glasshive.core.execution.verify;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Rows;
+import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.worker.host.ModelFacts;
+import dev.glasshive.worker.host.Runtimes;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -22,9 +24,15 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
         OFF
     }
 
-    public static MergePolicy of(ModelSettings settings, ModelFacts replica, MergeVerdict verdict) {
+    public static MergePolicy of(ModelSource source, ModelFacts replica, MergeVerdict verdict) {
+        ModelSettings.Batching mode = source.settings().batching();
+        // A graph's hazard is a fact, while that of Python code is only a doubt, which its owner can settle.
+        boolean isVouchedFor = mode == ModelSettings.Batching.REQUESTED
+                && source.runtimeChoices().contains(Runtimes.PYTHON);
         return new MergePolicy(
-                settings.batching(), replica.mergeHazard().or(() -> withoutBatchAxis(replica.signature())), verdict);
+                mode,
+                replica.mergeHazard().filter(doubt -> !isVouchedFor).or(() -> withoutBatchAxis(replica.signature())),
+                verdict);
     }
 
     public State state() {
@@ -39,12 +47,12 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
         return switch (mode) {
             case ON -> null;
             case OFF -> "its settings say so";
-            case AUTO -> hazard.isPresent() ? hazard.get() : verdict.disabledReason();
+            case AUTO, REQUESTED -> hazard.isPresent() ? hazard.get() : verdict.disabledReason();
         };
     }
 
     public boolean isChecked() {
-        return mode == ModelSettings.Batching.AUTO;
+        return mode == ModelSettings.Batching.AUTO || mode == ModelSettings.Batching.REQUESTED;
     }
 
     private static Optional<String> withoutBatchAxis(Signature signature) {

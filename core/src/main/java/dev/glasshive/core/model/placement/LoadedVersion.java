@@ -2,7 +2,6 @@ package dev.glasshive.core.model.placement;
 
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.Values;
-import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.execution.WorkerPool;
@@ -115,8 +114,9 @@ public final class LoadedVersion {
                                     + minReplicas));
         }
         MergePolicy policy = queue.policy();
-        if (policy.mode() == ModelSettings.Batching.AUTO
-                && first.replica().facts().mergeHazard().isPresent()) {
+        if (policy.isChecked()
+                && policy.hazard().isPresent()
+                && policy.hazard().equals(first.replica().facts().mergeHazard())) {
             listener.warn("batching is off, because " + policy.reasonOff());
         }
         watch(first);

@@ -1,11 +1,13 @@
 package dev.glasshive.core.repository.format;
 
+import dev.glasshive.common.TextFiles;
 import dev.glasshive.core.config.ModelSettings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Our own layout: {@link ModelFileType#LAYOUTS}, with the settings in {@code NAME/model.yaml}. */
 record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
@@ -13,8 +15,8 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
     private static final List<String> UNSUPPORTED_FILES =
             List.of("model.pt", "model.plan", "model.savedmodel", "model.graphdef", "model.xml");
 
-    /** Describes an MLflow model, of which the pickle or the forest beside it may be only a part. */
-    static final String MLFLOW_FILE = "MLmodel";
+    private static final int MAX_MLFLOW_BYTES = 4 << 20;
+    private static final Pattern NAMES_MODEL_PY = Pattern.compile("(?m)^\\s*model_code_path:.*\\bmodel\\.py\\W*$");
 
     @Override
     public Optional<List<VersionCandidate>> read(Entry entry) throws IOException {
@@ -33,12 +35,27 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
                 found.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, found, () -> ModelSettings.DEFAULTS));
     }
 
-    /** Whether Python code beside the file stands for the model. */
+    /** Whether a {@code model.py} or an {@code MLmodel} beside the file stands for the model. */
     private boolean isPart(Path file) {
-        String code = ModelFileType.PYTHON_CODE.fileName();
-        return folders.source().exists(file.resolveSibling(MLFLOW_FILE))
-                || (!RepositoryLayout.fileName(file).equalsIgnoreCase(code)
-                        && folders.source().exists(file.resolveSibling(code)));
+        Path code = file.resolveSibling(ModelFileType.PYTHON_CODE.fileName());
+        Path mlflow = file.resolveSibling(ModelFileType.MLFLOW.fileName());
+        boolean hasCode = folders.source().exists(code);
+        boolean hasMlflow = folders.source().exists(mlflow);
+        if (!RepositoryLayout.standsForFolder(file)) {
+            return hasCode || hasMlflow;
+        }
+        return hasCode && hasMlflow && RepositoryLayout.isMlflowFile(file) != namesModelPy(mlflow);
+    }
+
+    /** MLflow copies the script of a model that is logged as code into the folder, and that is often a model.py. */
+    private boolean namesModelPy(Path mlflow) {
+        try {
+            return NAMES_MODEL_PY
+                    .matcher(TextFiles.read(folders.source().fetch(mlflow), MAX_MLFLOW_BYTES))
+                    .find();
+        } catch (IOException e) {
+            return false;
+        }
     }
 
     private List<VersionCandidate> unsupportedIn(Path folder) throws IOException {

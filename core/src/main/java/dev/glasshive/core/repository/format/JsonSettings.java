@@ -1,5 +1,7 @@
 package dev.glasshive.core.repository.format;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.glasshive.common.Json;
@@ -27,12 +29,16 @@ final class JsonSettings {
     private final String fileName;
     private final String prefix;
 
+    /** The whole file. */
+    private final String document;
+
     /** Each value is a string, a list or an object. Nulls are left out. */
     private final Map<String, Object> unread = new LinkedHashMap<>();
 
     private final Set<String> nulls = new HashSet<>();
 
-    private JsonSettings(String fileName, String prefix) {
+    private JsonSettings(String fileName, String prefix, String document) {
+        this.document = document;
         this.fileName = fileName;
         this.prefix = prefix;
     }
@@ -48,7 +54,7 @@ final class JsonSettings {
         try (JsonParser parser =
                 Json.FACTORY.createParser(text).enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION)) {
             if (parser.nextToken() == JsonToken.START_OBJECT) {
-                JsonSettings settings = new JsonSettings(shown, "").fill(parser);
+                JsonSettings settings = new JsonSettings(shown, "", text).fill(parser);
                 if (parser.nextToken() == null) {
                     return settings;
                 }
@@ -70,6 +76,30 @@ final class JsonSettings {
 
     Optional<String> take(String key) {
         return take(key, text -> text);
+    }
+
+    /** Takes a list of the file's outermost object as JSON text; empty if it is absent or has no items. */
+    Optional<String> takeListAsJson(String key) {
+        Object value = unread.remove(key);
+        if (value == null || value.equals(List.of())) {
+            return Optional.empty();
+        }
+        if (!(value instanceof List<?> items) || !items.stream().allMatch(JsonSettings.class::isInstance)) {
+            throw new SettingsException(placeOf(key) + " must be a list of objects");
+        }
+        return Optional.of(new String(
+                Json.bytes(json -> {
+                    try (JsonParser parser = Json.FACTORY.createParser(document)) {
+                        parser.nextToken();
+                        while (!key.equals(parser.nextFieldName())) {
+                            parser.nextToken();
+                            parser.skipChildren();
+                        }
+                        parser.nextToken();
+                        json.copyCurrentStructure(parser);
+                    }
+                }),
+                UTF_8));
     }
 
     /** Reads a key without taking it; empty if it is absent. */
@@ -101,7 +131,8 @@ final class JsonSettings {
 
     /** Returns the object under a key, which is empty if the key is absent. */
     JsonSettings section(String key) {
-        if (unread.getOrDefault(key, new JsonSettings(fileName, prefix + key + ".")) instanceof JsonSettings section) {
+        if (unread.getOrDefault(key, new JsonSettings(fileName, prefix + key + ".", document))
+                instanceof JsonSettings section) {
             return section;
         }
         throw new SettingsException(placeOf(key) + " must be an object");
@@ -137,7 +168,7 @@ final class JsonSettings {
 
     private Object readValue(JsonParser parser, String key) throws IOException {
         if (parser.hasToken(JsonToken.START_OBJECT)) {
-            return new JsonSettings(fileName, prefix + key + ".").fill(parser);
+            return new JsonSettings(fileName, prefix + key + ".", document).fill(parser);
         }
         if (!parser.hasToken(JsonToken.START_ARRAY)) {
             return parser.getText();

@@ -59,7 +59,7 @@ public final class MlServerIndex {
         if (!now.equals(known)) {
             targets = now.values().stream()
                     .flatMap(what -> what.target.stream())
-                    .map(MlServerTarget::file)
+                    .map(MlServerTarget::claimed)
                     .collect(Collectors.toUnmodifiableSet());
             reportUnclaimed(now);
         }
@@ -71,7 +71,7 @@ public final class MlServerIndex {
                 byModel,
                 Optional.ofNullable(now.get(root.resolve(MlServerModel.FILE)))
                         .flatMap(Known::target)
-                        .map(MlServerTarget::file));
+                        .map(MlServerTarget::claimed));
     }
 
     /** Whether a declaration of the last scan points to this file. */

@@ -25,13 +25,24 @@ final class MlServerModel {
 
     private static final int MAX_NAME_LENGTH = 255;
     private static final Map<String, String> WHY_IGNORED = Map.of(
-            "implementation", "the class is not run, so callers get the ONNX file's own inputs and outputs",
+            "implementation",
+                    "the class is not run, so callers get the ONNX file's own inputs and outputs."
+                            + " To run it, put runtime: python in model.yaml",
             "inputs", "the model file's own are served",
             "outputs", "the model file's own are served",
-            "parameters.content_type", "only np and pd are applied, and str for a Python model");
+            "parameters.content_type", "only np and pd are applied");
+    /** The keys that ask something of the server. All others are for the class, if one is run. */
+    private static final List<String> SERVER_KEYS = List.of(
+            "cache_enabled",
+            "parallel_workers",
+            "warm_workers",
+            "parameters.inference_pool_gid",
+            "parameters.autogenerate_inference_pool_gid");
+
     private static final List<String> CONTENT_TYPES = List.of("np", "pd");
 
     private final RepositorySource source;
+    private final Path path;
     private final Path folder;
     private final String shown;
     private final JsonSettings file;
@@ -42,6 +53,7 @@ final class MlServerModel {
     /** {@code shown} is the file as messages name it. */
     MlServerModel(RepositorySource source, Path path, String shown) {
         this.source = source;
+        this.path = path;
         this.folder = requireNonNull(path.getParent());
         this.shown = shown;
         this.file = JsonSettings.read(source.fetch(path), shown);
@@ -64,7 +76,12 @@ final class MlServerModel {
     MlServerTarget target() {
         String uri = parameters.take("uri").orElse("").replaceFirst("^file://", "");
         boolean saysOnnx = parameters.take("format").orElse("").equalsIgnoreCase("onnx");
+        String implementation = file.peek("implementation");
+        boolean isClass = MlServerTarget.isOtherClass(implementation);
         if (uri.matches("\\w+://.*")) {
+            if (isClass && (!implementation.startsWith("mlserver_onnx.") || yamlAsksForPython())) {
+                return new MlServerTarget(path, Runtimes.PYTHON);
+            }
             throw new SettingsException(parameters.placeOf("uri") + " is " + Text.quote(uri)
                     + ", and nothing is downloaded; copy the model into the repository");
         }
@@ -75,13 +92,24 @@ final class MlServerModel {
         } catch (InvalidPathException e) {
             throw new SettingsException(parameters.placeOf("uri") + " is no path: " + e.getReason(), e);
         }
-        MlServerTarget found =
-                new MlServerTarget.Search(source, shown, file.peek("implementation"), saysOnnx).at(target, uri);
+        MlServerTarget.Search search = new MlServerTarget.Search(source, shown, implementation, saysOnnx);
+        if (isClass && (!search.asksForOnnx(target) || yamlAsksForPython())) {
+            return new MlServerTarget(path, Runtimes.PYTHON, folder.normalize().startsWith(target) ? path : target);
+        }
+        MlServerTarget found = search.at(target, uri);
         if (!source.exists(found.file())) {
             throw new ModelFileException(
                     parameters.placeOf("uri") + " is " + Text.quote(uri) + ", which does not exist");
         }
         return found;
+    }
+
+    private boolean yamlAsksForPython() {
+        RepositoryLayout.YAML_FILES.forEach(yaml -> source.fetch(folder.resolve(yaml)));
+        return ModelSettings.DEFAULTS
+                .overriddenIn(source.root(), folder)
+                .runtime()
+                .equals(Optional.of(Runtimes.PYTHON));
     }
 
     /** MLServer counts requests and seconds, and batches only if it is given both. */
@@ -97,25 +125,24 @@ final class MlServerModel {
                     FILE + ": " + (several ? "max_batch_size" : "max_batch_time")
                             + " is ignored: as in MLServer, batching takes a max_batch_size above 1 and a max_batch_time above 0");
         }
-        file.takeIfOneOf("implementation", "mlserver_onnx.OnnxModel");
         file.takeIfOneOf("cache_enabled", "false", "False");
         boolean isPython = target.runtime().equals(Runtimes.PYTHON);
-        String given = parameters.peek("content_type");
-        String contentType = CONTENT_TYPES.contains(given) || (isPython && given.equals("str"))
-                ? parameters.take("content_type").orElseThrow()
-                : "";
-        Map<String, String> forRuntime = runtimeParameters(target.runtime(), contentType);
+        parameters.takeIfOneOf("autogenerate_inference_pool_gid", "false", "False");
+        String contentType = defaultContentType(target);
+        Map<String, String> forRuntime = runtimeParameters(target);
         Optional<Path> interpreter = isPython ? interpreter() : Optional.empty();
         for (String key : file.untaken()) {
-            ignored.add(FILE + ": " + Text.quote(key) + " is ignored"
-                    + (WHY_IGNORED.containsKey(key) ? ": " + WHY_IGNORED.get(key) : ""));
+            if (!target.runsClass() || SERVER_KEYS.contains(key)) {
+                ignored.add(FILE + ": " + Text.quote(key) + " is ignored"
+                        + (WHY_IGNORED.containsKey(key) ? ": " + WHY_IGNORED.get(key) : ""));
+            }
         }
         ModelSettings usual = ModelSettings.DEFAULTS;
         boolean batches = several && waits;
+        boolean isSilent = size.isEmpty() && time.isEmpty() && !target.runsClass();
+        ModelSettings.Batching unasked = isSilent ? ModelSettings.Batching.AUTO : ModelSettings.Batching.OFF;
         return ModelSettings.imported(
-                        batches || (size.isEmpty() && time.isEmpty())
-                                ? ModelSettings.Batching.AUTO
-                                : ModelSettings.Batching.OFF,
+                        batches ? ModelSettings.Batching.REQUESTED : unasked,
                         batches ? ModelSettings.MAX_COUNT : usual.maxBatchRows(),
                         batches ? time.orElseThrow() : Duration.ZERO,
                         usual.maxQueue(),
@@ -131,19 +158,38 @@ final class MlServerModel {
                 .withPython(interpreter);
     }
 
+    /** The content type that the server gives to requests without one. A class and an MLflow model choose their own. */
+    private String defaultContentType(MlServerTarget target) {
+        String given = parameters.peek("content_type");
+        boolean applies = CONTENT_TYPES.contains(given)
+                || (given.equals("str") && target.runtime().equals(Runtimes.PYTHON));
+        return applies && !target.runsClass() && !RepositoryLayout.isMlflowFile(target.file()) ? given : "";
+    }
+
     /** The keys of {@code parameters.extra} that MLServer's runtimes do not read stay untaken, and so are reported. */
-    private Map<String, String> runtimeParameters(String runtime, String contentType) {
-        if (runtime.equals(Runtimes.ONNX)) {
-            return Map.of();
+    private Map<String, String> runtimeParameters(MlServerTarget target) {
+        if (target.runsClass()) {
+            return Map.of("implementation", file.take("implementation").orElseThrow());
         }
-        JsonSettings extra = parameters.section("extra");
-        Map<String, String> all = new HashMap<>(extra.scalars());
-        file.take("implementation").ifPresent(code -> all.put("implementation", code));
-        if (runtime.equals(Runtimes.PYTHON)) {
-            extra.take("predict_fn");
-            if (!contentType.isEmpty()) {
-                all.put("content_type", contentType);
+        Map<String, String> all = new HashMap<>();
+        if (target.runtime().equals(Runtimes.ONNX)) {
+            file.takeIfOneOf("implementation", "mlserver_onnx.OnnxModel");
+        } else {
+            all.putAll(parameters.section("extra").scalars());
+            file.take("implementation").ifPresent(code -> all.put("implementation", code));
+        }
+        if (target.runtime().equals(Runtimes.PYTHON)) {
+            parameters.section("extra").take("predict_fn");
+            all.keySet().removeAll(List.of("content_type", "inputs", "outputs"));
+            parameters
+                    .take("content_type")
+                    .filter(type -> !type.isEmpty())
+                    .ifPresent(type -> all.put("content_type", type));
+            for (String key : List.of("inputs", "outputs")) {
+                file.takeListAsJson(key).ifPresent(json -> all.put(key, json));
             }
+        } else if (!defaultContentType(target).isEmpty()) {
+            parameters.take("content_type");
         }
         return Map.copyOf(all);
     }

@@ -10,12 +10,31 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
-/** The model's file that a {@code model-settings.json} points to, and the runtime that loads it. */
-record MlServerTarget(Path file, String runtime) {
+/**
+ * The model's file that a {@code model-settings.json} points to, and the runtime that loads it.
+ *
+ * @param file the settings file itself, if its class is run
+ * @param claimed what the settings point to, which is therefore no model of its own
+ */
+record MlServerTarget(Path file, String runtime, Path claimed) {
+    private static final String MLFLOW = "mlserver_mlflow.MLflowRuntime";
     private static final String XGBOOST = "mlserver_xgboost.XGBoostModel";
     private static final String LIGHTGBM = "mlserver_lightgbm.LightGBMModel";
     private static final String SKLEARN = "mlserver_sklearn.SKLearnModel";
     private static final String CATBOOST = "mlserver_catboost.CatboostModel";
+
+    MlServerTarget(Path file, String runtime) {
+        this(file, runtime, file);
+    }
+
+    boolean runsClass() {
+        return RepositoryLayout.isDeclaration(file);
+    }
+
+    /** Whether the implementation is a class that none of our runtimes takes the place of. */
+    static boolean isOtherClass(String implementation) {
+        return !implementation.isEmpty() && BuiltIn.of(implementation).isEmpty();
+    }
 
     /**
      * One of MLServer's own runtimes.
@@ -34,6 +53,8 @@ record MlServerTarget(Path file, String runtime) {
                     with(Runtimes.PYTHON, "model.joblib", "model.pickle", "model.pkl");
                 case CATBOOST, "mlserver_catboost.catboost.CatboostModel" ->
                     with(Runtimes.PYTHON, "model.cbm", "model.bin");
+                case MLFLOW, "mlserver_mlflow.runtime.MLflowRuntime" ->
+                    with(Runtimes.PYTHON, ModelFileType.MLFLOW.fileName());
                 default -> Optional.empty();
             };
         }
@@ -53,6 +74,7 @@ record MlServerTarget(Path file, String runtime) {
     record Search(RepositorySource source, String shown, String implementation, boolean saysOnnx) {
         /** The files to try if the settings name no implementation, which MLServer may get from its environment. */
         private static final List<String> ANY_NAMES = List.of(
+                ModelFileType.MLFLOW.fileName(),
                 "model.bst",
                 "model.json",
                 "model.ubj",
@@ -71,14 +93,31 @@ record MlServerTarget(Path file, String runtime) {
             }
             if (isFolder && BuiltIn.of(implementation).isPresent()) {
                 throw new ModelFileException(shown + " points to a folder with no " + String.join(" or ", fileNames())
-                        + "; name the model's file in parameters.uri");
+                        + "; name the model's " + (isForMlflow() ? "folder" : "file") + " in parameters.uri");
             }
-            throw new ModelFileException(shown + " points to "
-                    + (isFolder ? "a folder with no ONNX file" : Text.quote(uri))
-                    + (implementation.isEmpty() ? "" : ", for " + Text.quote(implementation))
-                    + ". Only ONNX files and the implementations " + String.join(", ", XGBOOST, LIGHTGBM, SKLEARN)
-                    + " and " + CATBOOST + " are served. Other code can be served as a model.py with a class Model,"
-                    + " without " + MlServerModel.FILE + ", and with --python");
+            String what = shown + " points to " + (isFolder ? "a folder with no model file" : Text.quote(uri));
+            if (implementation.isEmpty()) {
+                throw new ModelFileException(what + ", and has no implementation. Name the class that loads it there,"
+                        + " or a model's file or an MLflow folder in parameters.uri");
+            }
+            throw new ModelFileException(what + ", but " + Text.quote(implementation) + " takes "
+                    + (isForMlflow() ? "a folder with an MLmodel" : "an ONNX file"));
+        }
+
+        /** Whether the settings ask for an ONNX file at this place, which is then served without their class. */
+        boolean asksForOnnx(Path place) {
+            if (saysOnnx || implementation.startsWith("mlserver_onnx.")) {
+                return true;
+            }
+            return source.isFolder(place) ? namesOnnx() && !onnxFilesIn(place).isEmpty() : isOnnxFile(place);
+        }
+
+        private boolean namesOnnx() {
+            return implementation.matches("(?is).*onnx.*");
+        }
+
+        private boolean isForMlflow() {
+            return fileNames().equals(List.of(ModelFileType.MLFLOW.fileName()));
         }
 
         /** An ONNX file is served whatever the implementation, since that is often left as it was before the export. */
@@ -88,13 +127,18 @@ record MlServerTarget(Path file, String runtime) {
 
         /** The file as one of MLServer's own runtimes would serve it; empty if it is for other code. */
         private Optional<MlServerTarget> builtIn(Path file) {
+            if (RepositoryLayout.isMlflowFile(file) && (isForMlflow() || implementation.isEmpty())) {
+                return Optional.of(new MlServerTarget(file, Runtimes.PYTHON));
+            } else if (isForMlflow()) {
+                return Optional.empty();
+            }
             if (!implementation.isEmpty()) {
                 return BuiltIn.of(implementation).map(known -> new MlServerTarget(file, known.runtime()));
             }
             String runtime = ModelFileType.runtimeOf(source.fetch(file));
             boolean isOtherCode = runtime.equals(Runtimes.PYTHON)
                     && (ModelFileType.byExtension(file).equals(Optional.of(ModelFileType.PYTHON_CODE))
-                            || source.exists(file.resolveSibling(GlasshiveFormat.MLFLOW_FILE)));
+                            || source.exists(file.resolveSibling(ModelFileType.MLFLOW.fileName())));
             return isOtherCode || runtime.equals(Runtimes.ONNX)
                     ? Optional.empty()
                     : Optional.of(new MlServerTarget(file, runtime));
@@ -113,7 +157,7 @@ record MlServerTarget(Path file, String runtime) {
             if (onnx.isEmpty()) {
                 return usual;
             }
-            if (!saysOnnx && !implementation.isEmpty() && !implementation.matches("(?is).*onnx.*")) {
+            if (!saysOnnx && !implementation.isEmpty() && !namesOnnx()) {
                 throw new SettingsException(
                         shown + " is for " + Text.quote(implementation)
                                 + ", which is not run on an ONNX file. If the ONNX file beside it is the whole model, name it in parameters.uri");

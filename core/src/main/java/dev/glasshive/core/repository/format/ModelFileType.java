@@ -12,6 +12,7 @@ import java.util.Optional;
 public enum ModelFileType {
     ONNX(".onnx", Runtimes.ONNX, false),
     PYTHON_CODE(".py", Runtimes.PYTHON, false),
+    MLFLOW("", Runtimes.PYTHON, false),
     JSON(".json", Runtimes.FOREST, true),
     UBJSON(".ubj", Runtimes.FOREST, false),
     BOOSTER(".bst", Runtimes.FOREST, false),
@@ -27,7 +28,7 @@ public enum ModelFileType {
 
     /** What a folder without a model lacks, as messages give it. */
     public static final String FILE_NAMES =
-            "model.onnx, model.py, or model.EXT for json, ubj, bst, txt, joblib, pkl, pickle or cbm";
+            "model.onnx, model.py, MLmodel, or model.EXT for json, ubj, bst, txt, joblib, pkl, pickle or cbm";
 
     public static final List<ModelFileType> ALL = List.of(values());
 
@@ -49,11 +50,11 @@ public enum ModelFileType {
         String name = RepositoryLayout.fileName(file);
         for (ModelFileType type : ALL) {
             int length = type.extension.length();
-            if (name.regionMatches(true, name.length() - length, type.extension, 0, length)) {
-                // Other Python files are scripts and modules.
-                return type == PYTHON_CODE && !name.equalsIgnoreCase(type.fileName())
-                        ? Optional.empty()
-                        : Optional.of(type);
+            // Python files of other names are scripts and modules.
+            if (type.standsForFolder()
+                    ? name.equalsIgnoreCase(type.fileName())
+                    : name.regionMatches(true, name.length() - length, type.extension, 0, length)) {
+                return Optional.of(type);
             }
         }
         return Optional.empty();
@@ -61,7 +62,7 @@ public enum ModelFileType {
 
     /** The type of a file in the top folder; empty if such a file is a model only inside a model's folder. */
     static Optional<ModelFileType> atTop(Path file) {
-        return byExtension(file).filter(type -> type != PYTHON_CODE && type != PICKLE && type != CATBOOST);
+        return byExtension(file).filter(type -> !type.standsForFolder() && type != PICKLE && type != CATBOOST);
     }
 
     /** The names that a model's file may have inside its folder, in order of preference. */
@@ -78,11 +79,16 @@ public enum ModelFileType {
 
     /** The name of such a file inside a model's or a version's folder. */
     String fileName() {
-        return "model" + extension;
+        return this == MLFLOW ? "MLmodel" : "model" + extension;
     }
 
     public String extension() {
         return extension;
+    }
+
+    /** Whether the other files of its folder, pickles and forests among them, are parts of this model. */
+    boolean standsForFolder() {
+        return this == PYTHON_CODE || this == MLFLOW;
     }
 
     boolean needsPython() {

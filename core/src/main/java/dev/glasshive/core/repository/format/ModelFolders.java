@@ -47,12 +47,13 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
             throws IOException {
         NavigableMap<Long, List<Path>> files = new TreeMap<>();
         List<Path> entries = source.list(folder);
+        boolean isCode = entries.stream().anyMatch(RepositoryLayout::standsForFolder);
         for (Path entry : entries) {
             String name = RepositoryLayout.fileName(entry);
             OptionalLong version = RepositoryLayout.parseVersion(name);
             if (!source.isFolder(entry) || isOneOf(entry, fileNames)) {
                 if (!settingsRead.contains(name)) {
-                    addIfModel(files, 1, entry, fileNames);
+                    addIfModel(files, 1, entry, fileNames, isCode);
                 }
             } else if (version.isPresent()) {
                 addVersion(files, version.getAsLong(), entry, fileNames);
@@ -79,8 +80,10 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
                 files.computeIfAbsent(version, unused -> new ArrayList<>()).add(folder.resolve(fileName));
             }
         }
-        for (Path file : source.list(folder)) {
-            addIfModel(files, version, file, fileNames);
+        List<Path> entries = source.list(folder);
+        boolean isCode = entries.stream().anyMatch(RepositoryLayout::standsForFolder);
+        for (Path file : entries) {
+            addIfModel(files, version, file, fileNames, isCode);
         }
         if (!files.containsKey(version)) {
             warnings.about(
@@ -90,7 +93,9 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
         }
     }
 
-    private void addIfModel(Map<Long, List<Path>> files, long version, Path file, List<String> fileNames) {
+    /** {@code isCode} says that the folder is a Python model's, which has YAML files of its own, such as conda.yaml. */
+    private void addIfModel(
+            Map<Long, List<Path>> files, long version, Path file, List<String> fileNames, boolean isCode) {
         if (isOneOf(file, fileNames)) {
             // Triton keeps an ONNX model with external data in a folder of the file's name.
             boolean isFolder = source.isFolder(file);
@@ -98,7 +103,7 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
                 files.computeIfAbsent(version, unused -> new ArrayList<>())
                         .add(isFolder ? file.resolve(ModelFileType.ONNX.fileName()) : file);
             }
-        } else {
+        } else if (!isCode || isOneOf(file, RepositoryLayout.SETTINGS_FILES)) {
             warnings.ifSettings(file);
         }
     }

@@ -75,8 +75,8 @@ final class Remedies {
                 "no runtime here reads this format. Export the model that it was made from to ONNX, or with XGBoost's"
                         + " or LightGBM's save_model",
                 "mlmodel",
-                "it describes an MLflow model, which is not supported. If one file beside it is the whole model, put that"
-                        + " in a folder without MLmodel");
+                "it describes an MLflow model, which is looked for as NAME/MLmodel or NAME/VERSION/MLmodel. Move it there"
+                        + " with all that its folder holds, and serve it with --python");
         Map<String, String> table = new HashMap<>();
         byKeys.forEach((keys, remedy) -> List.of(keys.split(" ", -1)).forEach(key -> table.put(key, remedy)));
         return Map.copyOf(table);

@@ -81,6 +81,16 @@ public final class RepositoryLayout {
                 .isPresent();
     }
 
+    static boolean standsForFolder(Path file) {
+        return ModelFileType.byExtension(file)
+                .filter(ModelFileType::standsForFolder)
+                .isPresent();
+    }
+
+    static boolean isMlflowFile(Path file) {
+        return ModelFileType.byExtension(file).equals(Optional.of(ModelFileType.MLFLOW));
+    }
+
     static boolean isOnnxFile(Path file) {
         return ModelFileType.byExtension(file).equals(Optional.of(ModelFileType.ONNX));
     }

@@ -80,8 +80,9 @@ public record UnservedFinder(
                 finder.warnings.about(folder, "cannot be listed: " + Failures.describe(e));
                 return false;
             }
-            // Such a file stands for its whole folder. So does a settings file that has failed its model already.
-            Optional<Path> python = Stream.of(GlasshiveFormat.MLFLOW_FILE, ModelFileType.PYTHON_CODE.fileName())
+            // Such a file stands for its whole folder. So does a settings file that names a class, or has failed its
+            // model already.
+            Optional<Path> python = Stream.of(ModelFileType.MLFLOW.fileName(), ModelFileType.PYTHON_CODE.fileName())
                     .map(folder::resolve)
                     .filter(entries::contains)
                     .findFirst();
@@ -92,9 +93,12 @@ public record UnservedFinder(
             }
             Set<Path> served =
                     versions.stream().map(version -> version.file().normalize()).collect(Collectors.toSet());
+            boolean isCode = entries.stream()
+                    .anyMatch(entry -> RepositoryLayout.standsForFolder(entry) && served.contains(entry.normalize()));
             boolean found = false;
             for (Path entry : entries) {
-                if (served.contains(entry.normalize())) {
+                if (served.contains(entry.normalize())
+                        || (isCode && RepositoryLayout.versionOf(entry).isEmpty())) {
                     continue;
                 }
                 if (!finder.source.isFolder(entry)) {
@@ -147,8 +151,11 @@ public record UnservedFinder(
                     && RepositoryLayout.versionOf(folder).isPresent()
                     && byHome.getOrDefault(folder.resolve("..").normalize(), List.of()).stream()
                             .anyMatch(version -> !version.runtime().equals(Runtimes.PYTHON));
-            return givesWay
-                    ? "the model has versions that need no Python. Export this one too, or make it a model of its own"
+            if (givesWay) {
+                return "the model has versions that need no Python. Export this one too, or make it a model of its own";
+            }
+            return RepositoryLayout.isMlflowFile(file) && !misplaced.contains(MlServerModel.FILE)
+                    ? Remedies.forFile(file, this::read).orElseThrow()
                     : misplaced + ". It needs --python";
         }
 
