@@ -48,16 +48,17 @@ ask("matrix", [{"inputs": [tensor("input-0", x[:5], "FP64")]}])
 save_estimator("unsigned", ElasticNet(0.1).fit(x, amount), x, signed=False, content_type="np")
 ask("unsigned", [{"inputs": [tensor("x", x[:5], "FP32")]}])
 
+# Here and below, text columns are made objects, since MLServer cannot encode the str dtype of pandas 3.
 people = pd.DataFrame({"name": ["Zoë", "Li"], "age": [30, 41], "tags": [["a"], ["b", "c"]]})
 save_function(
     "people",
     lambda rows, params: pd.DataFrame(
         {"greeting": params["word"] + rows["name"], "older": rows["age"] + params["years"], "tags": rows["tags"]}
-    ),
+    ).astype({"greeting": object}),
     people,
     {"word": "Hi ", "years": 1},
 )
-tags = tensor("tags", [json.dumps(each) for each in people["tags"]], "BYTES")
+tags = tensor("tags", [json.dumps(each) for each in people["tags"]], "BYTES", content_type="pd_json")
 inputs = [tensor("name", people["name"], "BYTES"), tensor("age", people["age"], "INT64"), tags]
 ask("people", [{"inputs": inputs}, having("pd", inputs, word="Bye ", years=5)])
 save_function("tensors", lambda given, _: {"sum": given["a"] + given["b"], "n": given["a"][:, 0]}, {"a": x, "b": x})
@@ -68,12 +69,14 @@ ask("shout", [{"inputs": [tensor("text", ["straße", "b"], "BYTES")]}])
 IMPORTS = """\
 import json
 from datetime import datetime, timedelta
-from typing import List, Optional, Tuple
+from typing import List, Optional, Tuple, Union
 
 import joblib, mlserver, numpy as np, pandas as pd
 from mlserver import types
 from mlserver.codecs import Base64Codec, NumpyCodec, PandasCodec, StringCodec, decode_args
 from mlserver.utils import get_model_uri
+
+Days = List[Union[str, datetime]]
 
 class %s(mlserver.MLModel):
 """
@@ -110,7 +113,7 @@ write_class(
     "hints",
     """
     @decode_args
-    async def predict(self, words: List[str], blobs: List[bytes], days: List[datetime]) -> Tuple[List[str], List[bytes], List[datetime]]:
+    async def predict(self, words: List[str], blobs: List[bytes], days: Days) -> Tuple[List[str], List[bytes], Days]:
         return [word[::-1] for word in words], [blob * 2 for blob in blobs], [day + timedelta(1) for day in days]
     """,
 )
@@ -125,7 +128,8 @@ write_class(
     """
     async def predict(self, payload):
         rows = self.decode_request(payload)
-        return PandasCodec.encode_response(self.name, rows.assign(total=rows.sum(axis=1), kind="wine"))
+        rows = rows.assign(total=rows.sum(axis=1), kind="wine").astype({"kind": object})
+        return PandasCodec.encode_response(self.name, rows)
     """,
     {"max_batch_size": 8, "max_batch_time": 0.001},
     content_type="pd",

@@ -61,9 +61,11 @@ final class JsonTensorReader {
     }
 
     private void readData() throws IOException {
+        boolean nested = false;
         if (!parser.hasToken(JsonToken.START_ARRAY)) {
             readValue();
         } else if (readFast(Long.MAX_VALUE) == 0 && parser.currentToken() == JsonToken.START_ARRAY) {
+            nested = true;
             readNested(0, 0);
         } else {
             for (JsonToken token = parser.currentToken(); token != JsonToken.END_ARRAY; token = parser.nextToken()) {
@@ -74,6 +76,7 @@ final class JsonTensorReader {
             }
         }
         values.finish();
+        input.setFromJson(nested);
     }
 
     /** Lets the fast parser read the start of a list, moves to the first token left, and returns the count it read. */

@@ -1,6 +1,5 @@
 package dev.glasshive.cli.outside;
 
-import java.util.stream.Collectors;
 import static dev.glasshive.testing.Rest.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
@@ -18,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Test;
@@ -52,7 +52,8 @@ class MlServerIT {
     /** {@code script} writes the models and the requests. */
     private void compare(String script, int atLeast, String... flags) throws IOException {
         Path file = work.resolve("requests.json");
-        Program.outputOf("env", "MLFLOW_DISABLE_TELEMETRY=true", "python", "-B", "src/test/python/" + script, repository, file);
+        Program.outputOf(
+                "env", "MLFLOW_DISABLE_TELEMETRY=true", "python", "-B", "src/test/python/" + script, repository, file);
         JsonNode requests = Rest.parse(Files.readString(file));
         int port = EtcdServer.freePort();
         int grpcPort = EtcdServer.freePort();
@@ -62,8 +63,19 @@ class MlServerIT {
                         {'host': '127.0.0.1', 'http_port': %d, 'grpc_port': %d, 'metrics_endpoint': null,
                          'parallel_workers': 0, 'metrics_dir': '%s', 'environments_dir': '%s'}""").formatted(port, grpcPort, work, work));
 
-        try (Program mlServer =
-                        new Program(Map.of("OMP_NUM_THREADS", "1", "MLFLOW_DISABLE_TELEMETRY", "true", "PYTHONDONTWRITEBYTECODE", "1"), "python", "-c", MLSERVER, "start", repository);
+        try (Program mlServer = new Program(
+                        Map.of(
+                                "OMP_NUM_THREADS",
+                                "1",
+                                "MLFLOW_DISABLE_TELEMETRY",
+                                "true",
+                                "PYTHONDONTWRITEBYTECODE",
+                                "1"),
+                        "python",
+                        "-c",
+                        MLSERVER,
+                        "start",
+                        repository);
                 Glasshive server = Glasshive.start(Map.of(), serve)) {
             mlServer.awaitOutput("Uvicorn running");
             Rest theirs = new Rest(port);
@@ -74,7 +86,9 @@ class MlServerIT {
                 String body = requests.get(i).path("body").toString();
                 Await.value(() -> send(theirs, "GET", model + "/ready", "").status(), 200);
                 Reply expected = send(theirs, "POST", model + "/infer", body);
-                assertThat(expected.status()).as(expected::text).isEqualTo(200);
+                assertThat(expected.status())
+                        .as("MLServer, %s: %s", model, expected.text())
+                        .isEqualTo(200);
                 Reply actual = ours.infer(model, body);
                 String title = "request " + i + " to " + model;
                 softly.check(() -> assertSame(title, expected.json(), actual.json(), flags.length > 0));

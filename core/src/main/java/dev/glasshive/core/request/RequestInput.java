@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 public final class RequestInput {
     /** About what the objects of one input take, which can be far more than its bytes in the body. */
     static final int OVERHEAD_BYTES = 320;
+
+    /** The parameter that tells an open signature how the JSON held the data. The worker's tensors.py reads it. */
+    private static final String JSON_FORM = "glasshive_json";
 
     /** What becomes of an input, which decides what it may hold. */
     enum Use {
@@ -32,6 +36,7 @@ public final class RequestInput {
     private final BufferBudget.Lease lease;
     private final Use use;
     private Map<String, Object> parameters = Map.of();
+    private @Nullable String jsonForm;
     private @Nullable Tensor tensor;
     private @Nullable TensorWriter writer;
 
@@ -69,6 +74,13 @@ public final class RequestInput {
     /** Sets all parameters, which only an open signature gets. */
     public void setParameters(Map<String, Object> all) {
         parameters = all;
+    }
+
+    /** Notes that the data was JSON. A class written for MLServer expects it as it came: nested or not, and text as text. */
+    public void setFromJson(boolean nested) {
+        if (use == Use.OPEN && (nested || type == DataType.BYTES)) {
+            jsonForm = nested ? "nested" : "flat";
+        }
     }
 
     /** Takes data in the protocol's binary form, without a copy. */
@@ -114,7 +126,12 @@ public final class RequestInput {
     }
 
     Map<String, Object> parameters() {
-        return parameters;
+        if (jsonForm == null) {
+            return parameters;
+        }
+        Map<String, Object> all = new HashMap<>(parameters);
+        all.put(JSON_FORM, jsonForm);
+        return all;
     }
 
     Tensor tensor() {

@@ -169,7 +169,9 @@ final class MlServerModel {
     /** The keys of {@code parameters.extra} that MLServer's runtimes do not read stay untaken, and so are reported. */
     private Map<String, String> runtimeParameters(MlServerTarget target) {
         if (target.runsClass()) {
-            return Map.of("implementation", file.take("implementation").orElseThrow());
+            // MLServer also looks for the class's module in the repository's top folder.
+            String top = source.root().toAbsolutePath().toString();
+            return Map.of("implementation", file.take("implementation").orElseThrow(), "repository", top);
         }
         Map<String, String> all = new HashMap<>();
         if (target.runtime().equals(Runtimes.ONNX)) {
