@@ -9,7 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from .protobuf import Message, nested, number, numbers, signed_numbers, text
+from .protobuf import Message, double, nested, number, numbers, signed_numbers, text
 
 NO_PARAMETERS: Mapping[str, Any] = MappingProxyType({})
 
@@ -106,6 +106,12 @@ def heartbeat(runs: Sequence[int], rss_bytes: int, cpu_nanos: int, local_queue: 
         + number(5, local_queue)
         + number(8, excess_bytes)
     )
+
+
+def observed(model: str, version: str, name: str, description: str, counts: Sequence[int], total: float) -> bytes:
+    """A field to append to a Heartbeat."""
+    names = text(1, model) + text(2, version) + text(3, name) + text(4, description)
+    return nested(9, names + numbers(5, counts) + double(6, total))
 
 
 def _read_parameters(given: str | None) -> Mapping[str, Any]:

@@ -7,13 +7,17 @@ import math
 import re
 import sys
 import threading
+from collections import deque
 from dataclasses import dataclass, field
 
 from .errors import one_line, quote
+from .headers import observed
 
 # The default buckets of prometheus_client, which MLServer uses.
 BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0)
 MOST_NAMES = 16
+# A heartbeat stops taking metrics at this size, and the rest wait for the next.
+_MOST_BYTES = 256 << 10
 _NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]{0,99}")
 
 
@@ -28,9 +32,13 @@ class Histogram:
 class Observations:
     """One replica's metrics. Any thread may call it, and misuse is logged and never raised."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, model: str, version: str, title: str, outbox: Outbox) -> None:
+        self._model = model
+        self._version = version
+        self._outbox = outbox
         self._title = title
-        self._lock = threading.Lock()
+        # A model's __del__ may observe, and the garbage collector may call that while the lock is held.
+        self._lock = threading.RLock()
         self._descriptions: dict[str, str] = {}
         self._unsent: dict[str, Histogram] = {}
         self._logged: set[str] = set()
@@ -48,17 +56,22 @@ class Observations:
             if number is None:
                 self._log_once(name, "a value must be one finite number")
                 return
+            if not self._unsent:
+                self._outbox.add(self)
             if name not in self._unsent:
                 self._unsent[name] = Histogram(self._descriptions[name])
             histogram = self._unsent[name]
             histogram.counts[bisect.bisect_left(BOUNDS, number)] += 1
             histogram.total += number
 
-    def take(self) -> dict[str, Histogram]:
-        """What has been observed since the last call."""
+    def take(self) -> bytes:
+        """What has been observed since the last call, as fields of a heartbeat."""
         with self._lock:
             taken, self._unsent = self._unsent, {}
-        return taken
+        return b"".join(
+            observed(self._model, self._version, name, each.description, each.counts, each.total)
+            for name, each in taken.items()
+        )
 
     def _admit(self, name: object) -> bool:
         if isinstance(name, str) and name in self._descriptions:
@@ -77,6 +90,23 @@ class Observations:
             self._logged.add(rule)
             shown = quote(name) if isinstance(name, str) else f"named by a {type(name).__name__}"
             print(f"dropped the metric {shown} of {self._title}: {rule}", file=sys.__stderr__, flush=True)
+
+
+class Outbox:
+    """The replicas that have values to send, whether or not they are still loaded. One thread may take."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Observations] = deque()
+
+    def add(self, observations: Observations) -> None:
+        self._waiting.append(observations)
+
+    def take(self) -> bytes:
+        fields = bytearray()
+        for _ in range(len(self._waiting)):
+            if len(fields) < _MOST_BYTES:
+                fields += self._waiting.popleft().take()
+        return bytes(fields)
 
 
 def _finite(value: float) -> float | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterable
 from typing import Any
 
@@ -61,6 +62,10 @@ def numbers(field: int, values: Iterable[int]) -> bytes:
 def signed_numbers(field: int, values: Iterable[int]) -> bytes:
     """Writes a repeated sint64."""
     return numbers(field, ((value << 1) ^ (value >> 63) for value in values))
+
+
+def double(field: int, value: float) -> bytes:
+    return _varint(field << 3 | _FIXED64) + struct.pack("<d", value)
 
 
 def text(field: int, value: str) -> bytes:

@@ -15,7 +15,7 @@ from .frames import Connection, Frame
 from .load_warnings import LoadWarnings
 from .memory import MemoryLedger, resident_bytes
 from .model import Model, Request
-from .observations import Observations
+from .observations import Observations, Outbox
 
 LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT = range(5)
 READY = "glasshive worker ready"
@@ -41,6 +41,7 @@ class Service:
         self._running: Sequence[int] = ()
         self._ledger = MemoryLedger()
         self._warnings = LoadWarnings()
+        self._outbox = Outbox()
         self._runs = CallQueue(self._run)
         self._loads = CallQueue(
             self._load, lambda call: self._close(headers.load_request(call.request.parts[0]).replica)
@@ -62,7 +63,7 @@ class Service:
             if frame.code in self._queues:
                 self._queues[frame.code].add(call)
             elif frame.code == HEARTBEAT:
-                call.reply([self._heartbeat()])
+                call.reply([self._heartbeat() + self._outbox.take()])
             else:
                 call.fail(frames.FAILED, f"there is no method {frame.code}")
         elif frame.type in (frames.CANCEL, frames.RECALL):
@@ -79,7 +80,7 @@ class Service:
         title = f"{request.name} version {request.version}" if request.version else request.name
         # MLServer also finds a class's module in the repository's top folder.
         modules = FolderModules([request.file.parent, *map(Path, filter(None, [request.parameters.get("repository")]))])
-        observations = Observations(title)
+        observations = Observations(request.name, request.version, title, self._outbox)
         try:
             with self._ledger.measure(modules.holds) as growth, self._warnings.collect(), modules.importable():
                 model = loaders.load(request, modules, observations)

@@ -51,6 +51,20 @@ final class Column {
         return bucket;
     }
 
+    /** For a histogram with one block. */
+    void add(Scope scope, long[] counts, double sum) {
+        if (counts.length != bucketCount) {
+            logMisuse(counts.length + " counts for its " + bucketCount + " buckets, and drops them");
+            return;
+        }
+        double[] row = kind.schema.layout.newRow();
+        for (int i = 0; i < bucketCount; i++) {
+            row[firstCell + i] = (double) Math.max(0, counts[i]);
+        }
+        row[valueCell(0)] = Double.isFinite(sum) ? sum : 0;
+        target(scope).addAll(row);
+    }
+
     /** The present value of one block in one scope. */
     double read(Scope scope, int variant) {
         double[] value = {0};

@@ -50,6 +50,16 @@ public final class Histogram {
         }
     }
 
+    /**
+     * Adds observations that were counted elsewhere, in the same buckets. A sum that is not finite is dropped.
+     *
+     * @param counts the observations in each bucket alone, the infinite one last. Another number of counts is logged
+     *     once, and dropped.
+     */
+    public void add(Scope scope, long[] counts, double sum) {
+        column.add(scope, counts, sum);
+    }
+
     /** Observes a duration in seconds. The caller reads the clock, because that costs more than observing does. */
     public void observeNanos(Scope scope, long nanos) {
         observe(scope, seconds(nanos));

@@ -76,6 +76,20 @@ class InstrumentsTest {
     }
 
     @Test
+    void aHistogramTakesCountsMadeElsewhere() {
+        Histogram scores = tenants.histogram("score", "Scores.", Buckets.of(1, 2));
+        Scope scope = tenants.open("a");
+        scores.observe(scope, 1);
+        scores.add(scope, new long[] {2, 0, 1}, -4);
+        scores.add(scope, new long[] {-1, 5, 0}, Double.NaN);
+        scores.add(scope, new long[] {9, 9}, 9);
+        Series series = family(registry.snapshot(), "score").series().get(0);
+        assertThat(List.of(series.bucket(0), series.bucket(1), series.bucket(2)))
+                .containsExactly(3L, 5L, 1L);
+        assertThat(series.value()).isEqualTo(-3);
+    }
+
+    @Test
     void summedTimePassesWhatALongHoldsInNanoseconds() {
         EnumTimer<Result> time = tenants.enumTimer("time_seconds_total", "Time.", "result", Result.class);
         Scope scope = tenants.open("a");

@@ -156,7 +156,7 @@ public final class GlasshiveServer implements AutoCloseable {
         ModelEntry.Factory entries = new ModelEntry.Factory(timers, node, telemetry, effects, pins);
         FrameworkRelay relay = cluster.map(Cluster::frameworkRelay).orElse(FrameworkRelay.NONE);
         models = new ModelServices(settings, catalog, entries, events, state, relay);
-        telemetry.routeRuntimeMetrics(catalog::attributionOf);
+        telemetry.routeRuntimeMetrics(catalog::metersOf);
         service = new InferenceService(
                 catalog,
                 new ModelRouter(catalog, models.vmodels, calls),

@@ -10,8 +10,10 @@ import dev.glasshive.rpc.Peer;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.wire.Headers.Heartbeat;
+import dev.glasshive.worker.link.wire.Headers.Observed;
 import java.io.IOException;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -35,6 +37,7 @@ final class HeartbeatMonitor {
     private final RemoteWorker worker;
     private final ChildProcess process;
     private final Consumer<byte[]> reports;
+    private final Consumer<List<Observed>> observations;
     private final WorkerEvents events;
     private final ExcessLimit excessLimit;
     private final long startNanos;
@@ -48,12 +51,13 @@ final class HeartbeatMonitor {
     private volatile boolean awaitingReply;
     private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
 
-    /** {@code reports} is given the worker's metrics on an event loop, so it must not block. */
+    /** {@code reports} and {@code observations} are given the worker's metrics on an event loop, so they must not block. */
     HeartbeatMonitor(
             Peer peer,
             RemoteWorker worker,
             ChildProcess process,
             Consumer<byte[]> reports,
+            Consumer<List<Observed>> observations,
             WorkerEvents events,
             ExcessLimit excessLimit) {
         this.excessLimit = excessLimit;
@@ -63,6 +67,7 @@ final class HeartbeatMonitor {
         this.worker = worker;
         this.process = process;
         this.reports = reports;
+        this.observations = observations;
     }
 
     WorkerStatus.ProcessStats stats() {
@@ -143,6 +148,9 @@ final class HeartbeatMonitor {
             reports.accept(message.part(1).array());
         } else {
             worker.meters.computed(Math.max(0, heartbeat.getCpuNanos() - cpuNanos.getAndSet(heartbeat.getCpuNanos())));
+            if (heartbeat.getObservedCount() > 0) {
+                observations.accept(heartbeat.getObservedList());
+            }
             endIfOutgrown(heartbeat.getExcessBytes());
         }
         worker.findOverdue(heartbeat.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);

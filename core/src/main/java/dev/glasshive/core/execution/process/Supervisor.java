@@ -16,6 +16,7 @@ import dev.glasshive.rpc.RpcException;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.WorkerArguments;
+import dev.glasshive.worker.link.wire.Headers.Observed;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -220,8 +221,10 @@ final class Supervisor implements QueueMeter.Probe {
         // Merging can wait for a scrape, so it runs in the background.
         Consumer<byte[]> reports = report ->
                 shared.background.execute(() -> shared.telemetry.merger().merge(Link.nameOf(id), number, report));
+        Consumer<List<Observed>> observations =
+                all -> shared.background.execute(() -> all.forEach(shared.telemetry.observed()::add));
         HeartbeatMonitor monitor =
-                new HeartbeatMonitor(heartbeats, started, child, reports, shared.events, excessLimit);
+                new HeartbeatMonitor(heartbeats, started, child, reports, observations, shared.events, excessLimit);
         CompletableFuture.anyOf(work.closed(), heartbeats.closed()).thenRun(child::kill);
         worker = started;
         heartbeat = monitor;

@@ -6,7 +6,7 @@ import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.lifecycle.ModelEvent;
 import dev.glasshive.core.observe.Outcome;
-import dev.glasshive.core.observe.metrics.Attribution;
+import dev.glasshive.core.observe.metrics.ModelMetrics;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.event.Event;
@@ -120,8 +120,8 @@ public final class Catalog {
     }
 
     /** Empty if the version has gone. */
-    public Optional<Attribution> attributionOf(String name, String label) {
-        return lookUp(new VersionKey(name, label)).map(found -> found.meters().attribution());
+    public Optional<ModelMetrics.Meters> metersOf(String name, String label) {
+        return lookUp(new VersionKey(name, label)).map(ModelVersion::meters);
     }
 
     public void forEach(Consumer<ModelVersion> action) {

@@ -26,13 +26,17 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.DoubleSupplier;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The families of queues, batches and loads, and the scope of each version of a model. */
 public final class ModelMetrics {
@@ -145,6 +149,10 @@ public final class ModelMetrics {
          * locks.
          */
         private volatile Map<String, Attribution> aliased = Map.of();
+
+        /** Its scopes in the {@link ObservedFamilies}. */
+        @GuardedBy("this")
+        private Set<Scope> observed = Set.of();
 
         @GuardedBy("this")
         private ModelSource labelledBy;
@@ -290,11 +298,29 @@ public final class ModelMetrics {
             return oldest;
         }
 
+        /**
+         * Gives {@code opener} the version's settings and owner, and closes its scope with the version's own. Empty if
+         * the version is closed.
+         */
+        synchronized Optional<Scope> openObserved(BiFunction<ModelSettings, String, Scope> opener) {
+            if (closed) {
+                return Optional.empty();
+            }
+            Scope scope = opener.apply(labelledBy.settings(), framework);
+            if (!observed.contains(scope)) {
+                observed = Stream.concat(observed.stream(), Stream.of(scope)).collect(Collectors.toSet());
+            }
+            return Optional.of(scope);
+        }
+
         private Scope scope() {
             return attribution.scope();
         }
 
+        @GuardedBy("this")
         private void closeScopes() {
+            observed.forEach(Scope::close);
+            observed = Set.of();
             scope().close();
             aliased.values().forEach(alias -> alias.scope().close());
             aliased = Map.of();

@@ -47,6 +47,7 @@ public final class Telemetry implements AutoCloseable {
     private final ModelMetrics models;
     private final WorkerMetrics workers;
 
+    private final ObservedFamilies observed;
     private final Dialects dialects;
     private final MetricKinds kinds;
 
@@ -93,6 +94,7 @@ public final class Telemetry implements AutoCloseable {
         // The process that holds a model records these. They are declared here so that its reports can be merged.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
         workers = new WorkerMetrics(registry, kinds, dialects, workerProcesses, isNode);
+        observed = new ObservedFamilies(registry, settings, dialects);
         registry.asyncRecorder();
     }
 
@@ -128,6 +130,10 @@ public final class Telemetry implements AutoCloseable {
         return workers;
     }
 
+    public ObservedFamilies observed() {
+        return observed;
+    }
+
     /** The registry, in which other parts may declare families before {@link #start}. */
     public Registry registry() {
         return registry;
@@ -150,11 +156,12 @@ public final class Telemetry implements AutoCloseable {
     /**
      * Sets how a runtime's metrics find their scope, given the model's name and the version that the worker reports.
      */
-    public void routeRuntimeMetrics(BiFunction<String, String, Optional<Attribution>> models) {
+    public void routeRuntimeMetrics(BiFunction<String, String, Optional<ModelMetrics.Meters>> models) {
         registry.merger().route(kinds.models(), labels -> {
-            Optional<Attribution> target = models.apply(labels.get("model"), labels.get("version"));
-            return target.map(Attribution::scope).orElse(null);
+            Optional<ModelMetrics.Meters> target = models.apply(labels.get("model"), labels.get("version"));
+            return target.map(meters -> meters.attribution().scope()).orElse(null);
         });
+        observed.route(models);
     }
 
     /** The ports declare their families on these kinds, before {@link #start}. */

@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.DoubleSupplier;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Exports metrics under other servers' names, for their dashboards. Values for a dialect that is off are dropped. */
 public final class Dialects {
@@ -52,6 +53,10 @@ public final class Dialects {
     /** Whether a family of the registry only holds a dialect's cells, and is not to be exported as it is. */
     public static boolean isHidden(String family) {
         return family.startsWith(HIDDEN);
+    }
+
+    public Stream<String> familyNames() {
+        return rows.stream().map(DialectFamily::name);
     }
 
     public boolean wants(DialectInstrument measure) {
