@@ -7,7 +7,7 @@ public interface WorkerEvents {
     /** The worker has died. This is called before its replicas, runs and loads report the loss. */
     void down(Worker worker);
 
-    /** The worker has missed a heartbeat, or has answered again. */
+    /** The worker has missed a heartbeat or is held up by a load, or that has ended. */
     void silent(Worker worker, boolean silent);
 
     /** Gives the worker's latest {@link dev.glasshive.worker.host.ModelHost#excessBytes}. */

@@ -36,6 +36,7 @@ final class ChildProcess {
     private static final Map<Integer, String> FAULTS = Map.of(4, "SIGILL", 6, "SIGABRT", 8, "SIGFPE", 11, "SIGSEGV");
 
     private final int id;
+    private final boolean isJvm;
     private final Process process;
     private final CompletableFuture<Boolean> ready = new CompletableFuture<>();
     private final CompletableFuture<Exit> exit;
@@ -55,11 +56,13 @@ final class ChildProcess {
      */
     record Exit(String how, WorkerLoss.Involvement involvement) {}
 
-    ChildProcess(int id, ProcessBuilder command) throws IOException {
+    ChildProcess(int id, ProcessBuilder command, boolean isJvm) throws IOException {
         this.id = id;
+        this.isJvm = isJvm;
         this.process = command.start();
         CompletableFuture<Boolean> outputEnded = new CompletableFuture<>();
         exit = process.onExit()
+                .thenRun(this::closeInput)
                 .thenCompose(ended -> outputEnded.completeOnTimeout(true, OUTPUT_DRAIN_MILLIS, TimeUnit.MILLISECONDS))
                 .thenApply(drained -> describeExit());
         Threads.named("worker-log")
@@ -94,6 +97,18 @@ final class ChildProcess {
         kill();
     }
 
+    /**
+     * This tells a Python worker's watchdog to end the processes that its models have started. The JDK would do it only
+     * after the output has ended, which they keep open.
+     */
+    private void closeInput() {
+        try {
+            process.getOutputStream().close();
+        } catch (IOException e) {
+            LOG.warn("the input of worker {} cannot be closed: {}", id, e.toString());
+        }
+    }
+
     private void readOutput() {
         StringBuilder line = new StringBuilder();
         try (Reader output = new BufferedReader(new InputStreamReader(process.getInputStream(), UTF_8))) {
@@ -114,15 +129,16 @@ final class ChildProcess {
     private void onLine(String line) {
         if (line.equals(Link.READY)) {
             ready.complete(true);
-        } else if (line.startsWith(CRASH_BANNER)) {
+        } else if (isJvm && line.startsWith(CRASH_BANNER)) {
             fault = "a fatal error";
         } else if (fault != null && line.startsWith("#")) {
             readCrashReport(line);
         } else if (!line.isBlank() && !line.equals("#")) {
-            String text = Text.shorten(line.strip(), MAX_LINE_LENGTH);
+            // The indentation of a traceback is kept.
+            String text = Text.shorten(line.stripTrailing(), MAX_LINE_LENGTH);
             if (!ready.isDone()) {
-                startupOutput =
-                        Text.shorten(startupOutput + (startupOutput.isEmpty() ? ": " : "; ") + text, MAX_LINE_LENGTH);
+                startupOutput = Text.shorten(
+                        startupOutput + (startupOutput.isEmpty() ? ": " : "; ") + text.strip(), MAX_LINE_LENGTH);
             }
             LOG.warn("worker {}: {}", id, text);
         }

@@ -1,5 +1,6 @@
 package dev.glasshive.core.execution.process;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.execution.WorkerEvents;
 import dev.glasshive.core.execution.WorkerPool;
@@ -15,6 +16,7 @@ import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -24,7 +26,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Asks one worker process for a heartbeat each second, merges the metrics in the reply, and kills the process if it
- * hangs, one of its runs does not end, or it is a pool's and has outgrown its models.
+ * hangs, one of its runs does not end, or it is a pool's and has outgrown its models or is stuck in an unload.
  */
 final class HeartbeatMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(HeartbeatMonitor.class);
@@ -47,6 +49,16 @@ final class HeartbeatMonitor {
 
     /** The CPU time at the last heartbeat of a pool's worker, which sends no report of metrics. */
     private final AtomicLong cpuNanos = new AtomicLong();
+
+    /** The unload that the last heartbeat found, and how many in a row have found it. */
+    @GuardedBy("this")
+    private Optional<RemoteReplica> unload = Optional.empty();
+
+    @GuardedBy("this")
+    private int unloadHeartbeats;
+
+    @GuardedBy("this")
+    private boolean reportedStalled;
 
     private volatile boolean awaitingReply;
     private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
@@ -74,8 +86,9 @@ final class HeartbeatMonitor {
         return stats;
     }
 
-    boolean isSilent() {
-        return missedIntervals.get() > 0;
+    /** Whether the worker should get no loads: it has missed a heartbeat, or they would wait behind a slow one. */
+    synchronized boolean isStalled() {
+        return reportedStalled;
     }
 
     /** Checks on the worker now, and then once an interval until the process has ended. */
@@ -89,9 +102,8 @@ final class HeartbeatMonitor {
         if (!awaitingReply) {
             awaitingReply = true;
             peer.call(Link.HEARTBEAT, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
-                if (missedIntervals.getAndSet(0) > 0) {
-                    events.silent(worker, false);
-                }
+                missedIntervals.set(0);
+                reportStall();
                 awaitingReply = false;
                 if (failure == null) {
                     onHeartbeat(message);
@@ -100,24 +112,33 @@ final class HeartbeatMonitor {
         } else if (worker.pool().isPresent() && worker.isBusy()) {
             // Native code can hold the interpreter's lock, and with it the heartbeat, for a whole run or load.
             missedIntervals.set(1);
-            reportSilence();
+            reportStall();
             worker.oldestRun()
                     .filter(run -> run.isOverdue(worker.timers.nanoTime()))
-                    .ifPresent(this::endOverdue);
+                    .ifPresent(this::endSilent);
         } else if (missedIntervals.incrementAndGet() * INTERVAL_NANOS >= worker.grace.toNanos()) {
             process.kill(new ChildProcess.Exit(
                     "hung, and was killed after " + Values.formatDuration(worker.grace) + " (--worker-grace)",
                     WorkerLoss.Involvement.KILL));
         } else {
-            reportSilence();
+            reportStall();
         }
     }
 
-    private void reportSilence() {
-        events.silent(worker, true);
-        // The answer may have come meanwhile.
-        if (missedIntervals.get() == 0) {
-            events.silent(worker, false);
+    private void reportStall() {
+        boolean slowLoad = worker.pool()
+                .flatMap(pool -> worker.currentLoad())
+                .filter(load -> load.hasTaken(worker.grace, worker.timers.nanoTime()))
+                .isPresent();
+        synchronized (this) {
+            boolean stalled = slowLoad || missedIntervals.get() > 0;
+            if (stalled != reportedStalled) {
+                reportedStalled = stalled;
+                events.silent(worker, stalled);
+            }
+        }
+        if (slowLoad) {
+            worker.giveBackLoads();
         }
     }
 
@@ -152,6 +173,7 @@ final class HeartbeatMonitor {
                 observations.accept(heartbeat.getObservedList());
             }
             endIfOutgrown(heartbeat.getExcessBytes());
+            endIfUnloadIsStuck(worker.currentUnload());
         }
         worker.findOverdue(heartbeat.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
     }
@@ -163,6 +185,33 @@ final class HeartbeatMonitor {
                     "was ended, because it held " + (excessBytes >> 20) + "m that its models do not explain",
                     WorkerLoss.Involvement.NONE));
         }
+    }
+
+    /** Later unloads wait behind it, and loads wait for their memory. Only answered heartbeats count, as for a hang. */
+    private synchronized void endIfUnloadIsStuck(Optional<RemoteReplica> current) {
+        unloadHeartbeats = current.isPresent() && current.equals(unload) ? unloadHeartbeats + 1 : 0;
+        unload = current;
+        if (unloadHeartbeats * INTERVAL_NANOS >= worker.grace.toNanos()) {
+            process.kill(new ChildProcess.Exit(
+                    "was killed, because the unload of "
+                            + current.orElseThrow().source().title() + " took more than "
+                            + Values.formatDuration(worker.grace) + " (--worker-grace)",
+                    WorkerLoss.Involvement.NONE));
+        }
+    }
+
+    /** The run may not even have begun, if a load or an unload has the interpreter's lock. */
+    private void endSilent(RemoteRun run) {
+        worker.currentLoad()
+                .map(load -> "the load of " + load.source().title())
+                .or(() -> worker.currentUnload()
+                        .map(replica -> "the unload of " + replica.source().title()))
+                .ifPresentOrElse(
+                        other -> process.kill(new ChildProcess.Exit(
+                                "hung during " + other + ", and was killed when a run of "
+                                        + run.replica.source().title() + " was overdue",
+                                WorkerLoss.Involvement.KILL)),
+                        () -> endOverdue(run));
     }
 
     private void endOverdue(RemoteRun run) {

@@ -72,7 +72,10 @@ final class RemoteReplica implements Replica {
     @Override
     public void release() {
         if (worker.removeReplica(this)) {
-            unload(worker, id).settled().thenRun(() -> gone.complete(true));
+            unload(worker, id).settled().thenRun(() -> {
+                worker.unloaded(this);
+                gone.complete(true);
+            });
         }
     }
 

@@ -51,6 +51,10 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     @GuardedBy("this")
     private final Set<RemoteReplica> replicas = new LinkedHashSet<>();
 
+    /** The replicas whose unload has not been answered, oldest first. */
+    @GuardedBy("this")
+    private final Set<RemoteReplica> unloading = new LinkedHashSet<>();
+
     @GuardedBy("this")
     private int runs;
 
@@ -79,7 +83,8 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         this.grace = grace;
         this.timers = timers;
         this.meters = meters;
-        this.gate = new CrashIsolationGate<>(ModelHost.loadsAtOnce(slots));
+        // An interpreter takes one load at a time. The others wait here, where they can still go to another worker.
+        this.gate = new CrashIsolationGate<>(pool.isPresent() ? 1 : ModelHost.loadsAtOnce(slots));
     }
 
     @Override
@@ -183,9 +188,34 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         replica.lose(String.valueOf(loss.getMessage()));
     }
 
-    /** Returns false if the replica has been lost. */
+    /** Call this before the replica's unload is sent. Returns false if it has been lost. */
     synchronized boolean removeReplica(RemoteReplica replica) {
-        return replicas.remove(replica);
+        return replicas.remove(replica) && unloading.add(replica);
+    }
+
+    synchronized void unloaded(RemoteReplica replica) {
+        unloading.remove(replica);
+    }
+
+    /** The replica that a pool's worker is unloading. Empty while that may be waiting for the replica's last run. */
+    synchronized Optional<RemoteReplica> currentUnload() {
+        return unloading.stream()
+                .findFirst()
+                .filter(replica -> runsInFlight().stream().noneMatch(run -> run.replica.equals(replica)));
+    }
+
+    /** The load that a pool's worker is doing, if any. */
+    synchronized Optional<RemoteLoad> currentLoad() {
+        return loadsAmong(gate.inFlight()).findFirst();
+    }
+
+    /** Ends the loads that have not been sent, so that they can go to other workers. */
+    void giveBackLoads() {
+        List<WorkerTask> heldBack;
+        synchronized (this) {
+            heldBack = gate.heldBack();
+        }
+        loadsAmong(heldBack).forEach(RemoteLoad::giveBack);
     }
 
     /** Whether it has been sent a run or a load that has not ended. */
@@ -286,6 +316,10 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
                 .filter(RemoteRun.class::isInstance)
                 .map(RemoteRun.class::cast)
                 .toList();
+    }
+
+    private static Stream<RemoteLoad> loadsAmong(List<WorkerTask> tasks) {
+        return tasks.stream().filter(RemoteLoad.class::isInstance).map(RemoteLoad.class::cast);
     }
 
     private void sendReleased() {

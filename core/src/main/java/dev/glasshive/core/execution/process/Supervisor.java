@@ -93,7 +93,9 @@ final class Supervisor implements QueueMeter.Probe {
     }
 
     boolean isSilent() {
-        return Optional.ofNullable(heartbeat).filter(HeartbeatMonitor::isSilent).isPresent();
+        return Optional.ofNullable(heartbeat)
+                .filter(HeartbeatMonitor::isStalled)
+                .isPresent();
     }
 
     /** Empty unless a process is ready. */
@@ -160,7 +162,7 @@ final class Supervisor implements QueueMeter.Probe {
         ChildProcess child;
         try {
             arguments = shared.prepare(id);
-            child = new ChildProcess(id, shared.command(arguments, pool()));
+            child = new ChildProcess(id, shared.command(arguments, pool()), pool == null);
         } catch (IOException | ModelException e) {
             replace(new ChildProcess.Exit(
                     "could not be started: " + Failures.describe(e), WorkerLoss.Involvement.NONE));

@@ -3,6 +3,7 @@ package dev.glasshive.core.model.placement;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.glasshive.core.execution.LoadReturned;
 import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
@@ -35,7 +36,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     private final AtomicInteger restarts = new AtomicInteger();
     private volatile @Nullable Ticket ticket;
     private volatile String hostGroup = "";
-    /** Whether the ticket is given up because the estimate was of other files. */
+    /** Whether the ticket is given up because the estimate was of other files, or another worker is needed. */
     private volatile boolean stale;
     /** Whether it asks only for the loaded model's size, without the extra room that loading can need. */
     private volatile boolean withoutHeadroom;
@@ -205,6 +206,10 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     }
 
     private Status failed(Throwable failure) {
+        if (failure instanceof LoadReturned) {
+            stale = true;
+            return Status.unresolvable(String.valueOf(failure.getMessage()));
+        }
         if (failure instanceof WorkerLoss loss && !suspectState.isProvenBy(loss)) {
             return Status.waiting(String.valueOf(loss.getMessage()));
         }

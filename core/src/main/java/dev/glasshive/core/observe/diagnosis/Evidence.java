@@ -9,6 +9,7 @@ import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.worker.host.Runtimes;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -50,6 +51,15 @@ record Evidence(
     /** Returns the state of the highest version. */
     ModelState state() {
         return statuses.get(0).state();
+    }
+
+    boolean isPython() {
+        return highest.runtimeChoices().contains(Runtimes.PYTHON);
+    }
+
+    /** Returns the flag that gives the model more processes. */
+    String workersFlag() {
+        return isPython() ? "--python-workers" : "--workers";
     }
 
     /** Returns the models that it was evicted for, most frequent first. Evictions for no model in particular are left out. */

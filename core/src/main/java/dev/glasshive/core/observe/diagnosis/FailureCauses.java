@@ -93,24 +93,25 @@ final class FailureCauses {
         if (quarantine.isPresent() || refused > 0) {
             double share = Math.max(0.1, evidence.shareOf(refused));
             String why = quarantine.map(reason -> " " + reason).orElse(evidence.lastError(Outcome.WORKER_LOST));
-            causes.add(
-                    new Cause(
-                            Kind.WORKER_CRASHES,
-                            evidence.state() == ModelState.QUARANTINED ? UNAVAILABLE_WEIGHT : FAILURE_WEIGHT * share,
-                            quarantine.isPresent()
-                                    ? "It is quarantined, because it keeps crashing its worker."
-                                    : "Some of its inputs crash its worker.",
-                            died + " " + evidence.outOf(refused) + " failed for that." + why,
-                            "Find the inputs by their ids, and refuse them in the caller or mend the graph. More --workers shield the other models."));
+            causes.add(new Cause(
+                    Kind.WORKER_CRASHES,
+                    evidence.state() == ModelState.QUARANTINED ? UNAVAILABLE_WEIGHT : FAILURE_WEIGHT * share,
+                    quarantine.isPresent()
+                            ? "It is quarantined, because it keeps crashing its worker."
+                            : "Some of its inputs crash its worker.",
+                    died + " " + evidence.outOf(refused) + " failed for that." + why,
+                    "Find the inputs by their ids, and refuse them in the caller or mend the "
+                            + (evidence.isPython() ? "code" : "graph") + ". More " + evidence.workersFlag()
+                            + " shield the other models."));
         } else if (losses > 0 && now.slices().get(0).secondsIn(Stage.LOAD_WAIT) > 0) {
             String lastLoss = evidence.lastLoss().orElse("the cause was not kept");
-            causes.add(
-                    new Cause(
-                            Kind.WORKER_CRASHES,
-                            Math.max(0.5, evidence.shareOf(now.count(ModelOccurrence.COLD_REQUEST))),
-                            "Its worker died, and its requests had to wait for another.",
-                            died + " None of its own inputs was blamed. The last time, " + lastLoss + ".",
-                            "`glasshive top --by errors` shows a model whose inputs crash workers. With --workers 2 and replicas: 2 it would go on serving."));
+            causes.add(new Cause(
+                    Kind.WORKER_CRASHES,
+                    Math.max(0.5, evidence.shareOf(now.count(ModelOccurrence.COLD_REQUEST))),
+                    "Its worker died, and its requests had to wait for another.",
+                    died + " None of its own inputs was blamed. The last time, " + lastLoss + ".",
+                    "`glasshive top --by errors` shows a model whose inputs crash workers. With "
+                            + evidence.workersFlag() + " 2 and replicas: 2 it would go on serving."));
         }
     }
 

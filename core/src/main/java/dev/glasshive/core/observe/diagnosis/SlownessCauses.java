@@ -108,7 +108,8 @@ final class SlownessCauses {
                         share,
                         "Its own compute is slow.",
                         measured + "in the model's run.",
-                        "Send fewer rows in a request, make the model smaller, or give it more cores with --threads."));
+                        "Send fewer rows in a request, make the model smaller, or give it more cores with "
+                                + (evidence.isPython() ? "OMP_NUM_THREADS." : "--threads.")));
             case BATCH_DELAY -> causes.add(delay(share, measured + "waiting for company."));
             case NEIGHBOUR -> {
                 Optional<String> name = evidence.neighbour().get();
@@ -142,10 +143,11 @@ final class SlownessCauses {
                         + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
                 "It gets more than it can run. "
                         + (evidence.batchingOff().isEmpty() ? "Raise max_batch_rows" : "Let it be batched")
-                        + ", or add cores with --threads or --workers.");
+                        + ", or add cores with "
+                        + (evidence.isPython() ? "--python-workers." : "--threads or --workers."));
     }
 
-    private static Cause neighbour(Optional<String> name, double share, String measured) {
+    private Cause neighbour(Optional<String> name, double share, String measured) {
         return new Cause(
                 Kind.NEIGHBOUR,
                 share,
@@ -153,7 +155,10 @@ final class SlownessCauses {
                         + name.map(model -> "its neighbour " + Text.quote(model))
                                 .orElse("other models") + ".",
                 measured,
-                "Add slots with --threads, or part them with more --workers. `glasshive top --by compute` shows who uses the slots.",
+                (evidence.isPython()
+                                ? "Add slots with --python-workers."
+                                : "Add slots with --threads, or part them with more --workers.")
+                        + " `glasshive top --by compute` shows who uses the slots.",
                 name.stream().toList());
     }
 

@@ -1,11 +1,15 @@
 package dev.glasshive.core.execution.process;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Batch;
+import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.RecordingListener;
+import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.metrics.WorkerMetrics;
@@ -14,9 +18,11 @@ import dev.glasshive.core.request.CallFixture;
 import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.rpc.Agent;
+import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.Peer;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.worker.host.SizeEstimate;
 import dev.glasshive.worker.link.Link;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
@@ -26,6 +32,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -38,6 +45,7 @@ class RemoteWorkerTest {
     private final Transport transport = Transport.start(1, Threads.named("io"));
     private final Agent server = agent("server");
     private final Agent silent = agent("worker").handleAsync(Link.RUN, call -> new CompletableFuture<>());
+    private final List<ChildProcess.Exit> kills = new CopyOnWriteArrayList<>();
     private RemoteWorker worker;
     private RemoteReplica replica;
 
@@ -56,7 +64,7 @@ class RemoteWorkerTest {
                 Duration.ofSeconds(5),
                 fixture.timers,
                 meters,
-                exit -> {});
+                kills::add);
         replica = new RemoteReplica(worker, 1, CallFixture.source("m", ModelSettings.DEFAULTS), warning -> {}, null);
     }
 
@@ -103,6 +111,34 @@ class RemoteWorkerTest {
 
         assertThat(heldBack.end).isCompletedWithValue("returned");
         assertUnanswered(1);
+    }
+
+    @Test
+    void aLoadFailsAtItsLimitThoughTheWorkerNeverAnswers() {
+        CompletableFuture<Boolean> begun = new CompletableFuture<>();
+        CompletableFuture<Message> end = new CompletableFuture<>();
+        silent.handle(Link.LOAD, call -> {
+            begun.complete(true);
+            return end.join();
+        });
+        try {
+            CompletableFuture<Replica> load = worker.load(new LoadSpec(
+                    replica.source(),
+                    "python",
+                    new FileStamp(""),
+                    new SizeEstimate(1, 1, 1),
+                    warning -> {},
+                    Isolation.NONE));
+            begun.join();
+
+            fixture.timers.advance(Duration.ofMinutes(10));
+
+            assertThat(load).isCompletedExceptionally();
+            assertThatThrownBy(load::join).hasMessageContaining("it took more than 10m");
+            assertThat(kills).singleElement().asString().contains("the load of model 'm'");
+        } finally {
+            end.complete(Message.EMPTY);
+        }
     }
 
     private Runnable run(Isolation isolation, RecordingListener listener) {

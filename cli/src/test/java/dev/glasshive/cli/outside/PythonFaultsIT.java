@@ -1,0 +1,205 @@
+package dev.glasshive.cli.outside;
+
+import static dev.glasshive.inference.DataType.INT64;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.cli.Glasshive;
+import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Rest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Python code that misbehaves, and what that does to the other models of its process. */
+class PythonFaultsIT {
+    private static final String MODEL = """
+            import ctypes, os, subprocess, time
+
+            class Model:
+                def __init__(self, context):
+                    %s
+
+                def predict(self, inputs):
+                    x = inputs["x"][0]
+                    %s
+                    return inputs
+
+                def __del__(self):
+                    %s
+            """;
+
+    private static final String PASS = "pass";
+
+    @TempDir
+    Path repository;
+
+    @Test
+    void loadsBehindAnEndlessOneGoToAnotherProcess() throws IOException {
+        write("stuck", "print('loading'); time.sleep(3600)", PASS, PASS, "");
+        for (String name : List.of("warm", "early", "late")) {
+            write(name, PASS, PASS, PASS, "");
+        }
+        try (Glasshive server = serve(2)) {
+            assertThat(infer(server, "warm", 1).status()).isEqualTo(200);
+            CompletableFuture<Rest.Reply> stuck = server.rest().inferLater("stuck", body(1));
+            server.program().awaitOutput(": loading");
+
+            for (String model : List.of("early", "late", "warm")) {
+                assertThat(infer(server, model, 1).status()).isEqualTo(200);
+            }
+            assertThat(stuck).isNotDone();
+            assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
+            assertThat(server.ops().scrape().sum("glasshive_model_load_failures_total"))
+                    .isZero();
+        }
+    }
+
+    @Test
+    void loadsBehindASlowOneWaitIfThereIsNoOtherProcess() throws IOException {
+        Path gate = repository.resolve(".gate");
+        write(
+                "slow",
+                "print('loading')\n        while not os.path.exists('" + gate + "'): time.sleep(0.01)",
+                PASS,
+                PASS,
+                "");
+        write("next", PASS, PASS, PASS, "");
+        try (Glasshive server = serve(1)) {
+            CompletableFuture<Rest.Reply> slow = server.rest().inferLater("slow", body(1));
+            server.program().awaitOutput(": loading");
+            CompletableFuture<Rest.Reply> next = server.rest().inferLater("next", body(1));
+            Await.value(
+                    () -> server.ops().scrape().sum("glasshive_scheduler_pending_models", "queue", "unschedulable"),
+                    1.0);
+
+            Files.createFile(gate);
+
+            assertThat(slow.join().status()).isEqualTo(200);
+            assertThat(next.join().status()).isEqualTo(200);
+        }
+    }
+
+    @Test
+    void aLoadThatHoldsTheInterpretersLockIsNamedWhenARunIsOverdue() throws IOException {
+        write("stuck", "ctypes.PyDLL(None).system(b'echo loading; sleep 3600')", PASS, PASS, "");
+        write("warm", PASS, PASS, PASS, "timeout: 1s");
+        try (Glasshive server = serve(1)) {
+            Await.value(() -> infer(server, "warm", 1).status(), 200);
+            CompletableFuture<Rest.Reply> stuck = server.rest().inferLater("stuck", body(1));
+            server.program().awaitOutput(": loading");
+
+            assertThat(infer(server, "warm", 1).status()).isEqualTo(504);
+            server.program().awaitOutput("hung during the load of model 'stuck'");
+            assertThat(stuck).isNotDone();
+        }
+    }
+
+    @Test
+    void anEndlessUnloadGivesUpItsMemory() throws IOException {
+        write("stuck", PASS, PASS, "time.sleep(3600)", "memory: 100m");
+        write("next", PASS, PASS, PASS, "memory: 100m");
+        try (Glasshive server = serve(1, "--memory", "150m")) {
+            assertThat(infer(server, "stuck", 1).status()).isEqualTo(200);
+            assertThat(infer(server, "next", 1).status()).isEqualTo(200);
+            server.program().awaitOutput("the unload of model 'stuck' version 1 took more than 2s");
+        }
+    }
+
+    @Test
+    void exitsQuarantineTheirModelAndCostItsNeighbourNoRequest() throws IOException {
+        write("m", PASS, "if x < 0: os._exit(0)", PASS, "");
+        write("neighbour", PASS, PASS, PASS, "");
+        try (Glasshive server = serve(1)) {
+            for (int x = -1; x >= -3; x--) {
+                CompletableFuture<Rest.Reply> exit = server.rest().inferLater("m", body(x));
+                do {
+                    assertThat(infer(server, "neighbour", 1).status()).isEqualTo(200);
+                } while (!exit.isDone());
+                assertThat(exit.join().error()).contains("exited with status 0");
+            }
+            assertThat(infer(server, "m", 1).error()).contains("quarantined");
+            assertThat(Glasshive.outputOf(0, "explain", "m", "--url", "127.0.0.1:" + server.port("metrics")))
+                    .contains("keeps crashing its worker", "More --python-workers");
+        }
+    }
+
+    @Test
+    void aModelsChildEndsWithAWorkerThatDiesInSilence() throws IOException {
+        write("m", "print('child', subprocess.Popen(['sleep', '3600']).pid)", PASS, PASS, "");
+        try (Glasshive server = serve(1)) {
+            assertThat(infer(server, "m", 1).status()).isEqualTo(200);
+            server.program().awaitOutput(": child");
+            ProcessHandle child = ProcessHandle.of(Long.parseLong(server.find("child (\\d+)")))
+                    .orElseThrow();
+            try {
+                server.program().children().forEach(ProcessHandle::destroyForcibly);
+
+                // An orphan that has exited stays in the process table until someone collects it, without a command.
+                Await.value(() -> child.info().command().isPresent(), false);
+            } finally {
+                child.destroyForcibly();
+            }
+        }
+    }
+
+    @Test
+    void theCrashReportOfAModelsOwnJvmIsOnlyLogged() throws IOException {
+        String report = "# A fatal error has been detected\\n#  SIGSEGV (0xb)\\n# C  [libown.so+0x1]\\n";
+        write("m", PASS, "os.write(1, b'" + report + "')", PASS, "");
+        try (Glasshive server = serve(1)) {
+            assertThat(infer(server, "m", 1).status()).isEqualTo(200);
+            server.program().awaitOutput("worker 1: # C  [libown.so+0x1]");
+            assertThat(infer(server, "m", 1).status()).isEqualTo(200);
+            assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
+        }
+    }
+
+    @Test
+    void aFailedLoadHasOneLineForTheCallerAndCheckAndATracebackInTheLog() throws IOException {
+        write("m", "import absent", PASS, PASS, "");
+        String cause = "it needs the Python package 'absent'";
+        try (Glasshive server = serve(1)) {
+            assertThat(infer(server, "m", 1).error()).contains(cause).hasLineCount(1);
+            server.program().awaitOutput("worker 1:     import absent");
+        }
+        assertThat(Glasshive.outputOf(1, "check", repository, "--workers", 0, "--python", "python"))
+                .contains(cause);
+    }
+
+    private void write(String name, String load, String run, String unload, String settings) throws IOException {
+        Path folder = Files.createDirectory(repository.resolve(name));
+        Files.writeString(folder.resolve("model.py"), MODEL.formatted(load, run, unload));
+        Files.writeString(folder.resolve("model.yaml"), settings);
+    }
+
+    private Glasshive serve(int processes, Object... flags) throws IOException {
+        Stream<Object> usual = Stream.of(
+                "serve",
+                repository,
+                "--workers",
+                0,
+                "--python",
+                "python",
+                "--python-workers",
+                processes,
+                "--worker-grace",
+                "2s");
+        return Glasshive.start(Map.of(), Stream.concat(usual, Stream.of(flags)).toArray());
+    }
+
+    private static Rest.Reply infer(Glasshive server, String model, int x) {
+        return server.rest().infer(model, body(x));
+    }
+
+    private static String body(int x) {
+        return Rest.input(INT64, "[1]", "[" + x + "]");
+    }
+}
