@@ -137,7 +137,7 @@ public final class Cluster implements AutoCloseable {
         lease = new Lease(etcd, timers, self, members);
         leadership = new Leadership(etcd, timers, members, lease);
         LocalReplicas replicas = new LocalReplicas(parts.catalog, server.threads() * workers);
-        reporter = new NodeReporter(members, replicas, timers, thread);
+        reporter = new NodeReporter(members, replicas, server.workers().python().isPresent(), timers, thread);
         notices = new NoticeExchange(id, etcd, lease, parts.catalog, parts.events);
         service = new NodeService(listener, parts.catalog, parts.calls, replicas, reporter, leadership);
         Supplier<ClusterRole> role = () -> new ClusterRole(

@@ -138,6 +138,7 @@ final class Balancer {
             if (isHot(replica)
                     && !isChanging(model)
                     && !model.isBackingOff()
+                    && to.mayLoad(model)
                     && !to.replicas.containsKey(model.facts.getKey())
                     && from.memoryShareWith(-movedAfter) >= to.memoryShareWith(movedAfter)) {
                 ReplicaDemand.place(model, Demand.Need.BACKLOG, new ReplicaDemand.Move(replica, to));

@@ -79,7 +79,7 @@ final class ReplicaDemand implements Workload {
         Key key = model.facts.getKey();
         return equals(model.demand)
                 && node != null
-                && !model.failedOn.contains(node.id)
+                && node.mayLoad(model)
                 && !node.replicas.containsKey(key)
                 && !node.releasing.containsKey(key);
     }

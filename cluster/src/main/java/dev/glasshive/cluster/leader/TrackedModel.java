@@ -139,9 +139,9 @@ final class TrackedModel implements Model {
                 .filter(replica ->
                         replica.takesRequests() && (replica.isLoaded() || !failedOn.contains(replica.node.id)))
                 .max(Comparator.comparing(TrackedReplica::isLoaded));
-        boolean failedEverywhere = !failedOn.isEmpty()
-                && controller.nodes.values().stream().noneMatch(node -> node.isUsable() && !failedOn.contains(node.id));
-        if (best.isEmpty() && (failedEverywhere || !controller.mayHaveUsableNode())) {
+        boolean noNodeMayLoad = (!failedOn.isEmpty() || (facts.getNeedsPython() && controller.usableNodes > 0))
+                && controller.nodes.values().stream().noneMatch(node -> node.isUsable() && node.mayLoad(this));
+        if (best.isEmpty() && (noNodeMayLoad || !controller.mayHaveUsableNode())) {
             abandon();
         } else if (best.isEmpty() && (demand == null || demand.need() != Demand.Need.FIRST)) {
             withdraw();

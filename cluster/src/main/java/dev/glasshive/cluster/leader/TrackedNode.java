@@ -33,6 +33,7 @@ final class TrackedNode {
 
     private final LeaderController controller;
     private double load;
+    private boolean hasPython;
     private boolean impaired;
     private boolean usable;
     private boolean gone;
@@ -48,6 +49,11 @@ final class TrackedNode {
     /** Whether the node may get new replicas, and its replicas count towards a model's number. */
     boolean isUsable() {
         return usable;
+    }
+
+    /** Whether the node has what the version needs, and has not just failed to load it. */
+    boolean mayLoad(TrackedModel model) {
+        return (hasPython || !model.facts.getNeedsPython()) && !model.failedOn.contains(id);
     }
 
     /** Returns the share of the node's memory that would be used with so many bytes more. */
@@ -76,6 +82,7 @@ final class TrackedNode {
             replicas.values().forEach(replica -> replica.model.backoff = null);
         }
         leaving = report.getLeaving();
+        hasPython = report.getHasPython();
         impaired = report.getImpaired();
         if (load != report.getLoad() || excessBytes != report.getExcessBytes()) {
             load = report.getLoad();

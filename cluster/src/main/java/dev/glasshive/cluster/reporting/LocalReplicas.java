@@ -78,6 +78,7 @@ public final class LocalReplicas {
                 .setPinned(model.isPinned())
                 .setReplicas(source.settings().replicas())
                 .setBytes(bytes)
+                .setNeedsPython(source.isPython())
                 .build();
     }
 

@@ -29,6 +29,7 @@ public final class NodeReporter implements AutoCloseable {
 
     private final MemberList members;
     private final LocalReplicas replicas;
+    private final boolean hasPython;
     private final Timers timers;
     private final Executor thread;
     private final AtomicBoolean due = new AtomicBoolean();
@@ -46,7 +47,8 @@ public final class NodeReporter implements AutoCloseable {
     /** {@code excessBytes} is the memory that the node's workers take beyond the sum of their replicas. */
     public record Health(boolean impaired, long excessBytes) {}
 
-    public NodeReporter(MemberList members, LocalReplicas replicas, Timers timers, Executor thread) {
+    public NodeReporter(MemberList members, LocalReplicas replicas, boolean hasPython, Timers timers, Executor thread) {
+        this.hasPython = hasPython;
         this.members = members;
         this.replicas = replicas;
         this.timers = timers;
@@ -91,6 +93,7 @@ public final class NodeReporter implements AutoCloseable {
                 .setNode(members.selfId())
                 .setFull(needsFull && leader != null)
                 .setLeaving(members.isLeaving())
+                .setHasPython(hasPython)
                 .setImpaired(current.impaired)
                 .setExcessBytes(current.excessBytes);
         long now = timers.nanoTime();

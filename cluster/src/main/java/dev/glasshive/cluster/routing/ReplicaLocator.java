@@ -112,10 +112,11 @@ public record ReplicaLocator(
             if (leader == null || !etcd.isReachable()) {
                 return LOAD_HERE;
             }
-            // Files that cannot be read here may be whole on another node, which will measure them.
+            // Files that cannot be read here may be whole on another node, which will measure them. So will a node that
+            // has Python, if this one has none.
             return new ClusterVersionView(version)
                     .estimate(from)
-                    .exceptionallyCompose(failure -> request.getFailedOnCount() > 0
+                    .exceptionallyCompose(failure -> request.getFailedOnCount() > 0 || from.isPython()
                             ? CompletableFuture.completedFuture(0L)
                             : CompletableFuture.failedFuture(failure))
                     .thenCompose(bytes -> {

@@ -66,6 +66,10 @@ public record ModelSource(
         return runtime.equals(Runtimes.ONNX) ? List.of(Runtimes.FOREST, runtime) : List.of(runtime);
     }
 
+    public boolean isPython() {
+        return runtimeChoices().contains(Runtimes.PYTHON);
+    }
+
     /** Names the model and the version in a message. */
     public String title() {
         return "model " + Text.quote(name) + " version " + versionName;

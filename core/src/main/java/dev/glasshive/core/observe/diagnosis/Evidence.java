@@ -9,7 +9,6 @@ import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.ModelSource;
-import dev.glasshive.worker.host.Runtimes;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -54,7 +53,7 @@ record Evidence(
     }
 
     boolean isPython() {
-        return highest.runtimeChoices().contains(Runtimes.PYTHON);
+        return highest.isPython();
     }
 
     /** Returns the flag that gives the model more processes. */
