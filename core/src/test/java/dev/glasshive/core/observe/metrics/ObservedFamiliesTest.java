@@ -158,6 +158,9 @@ class ObservedFamiliesTest {
                 Duration.ZERO);
         telemetry = new Telemetry(settings, 1, false, List.of(), timers, Runnable::run);
         telemetry.routeRuntimeMetrics((name, version) -> Optional.ofNullable(models.get(name)));
+        // A dialect reads these, which the ports declare.
+        telemetry.kinds().httpRoutes().counter("glasshive_http_requests_total", "Requests.");
+        telemetry.kinds().grpcStatuses().counter("glasshive_grpc_requests_total", "Calls.");
         telemetry.start();
     }
 
