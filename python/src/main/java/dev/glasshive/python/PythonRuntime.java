@@ -52,6 +52,11 @@ public final class PythonRuntime implements ModelRuntime {
                 .redirectErrorStream(true);
         Map<String, String> environment = command.environment();
         environment.merge("PYTHONPATH", library.toString(), (theirs, ours) -> ours + File.pathSeparator + theirs);
+        // A model may run the programs of its environment.
+        Path programs = program.getParent();
+        if (programs != null && programs.endsWith("bin")) {
+            environment.merge("PATH", programs.toString(), (theirs, ours) -> ours + File.pathSeparator + theirs);
+        }
         // This also stops C's stdio from buffering, so what a model prints before a crash reaches the log.
         environment.put("PYTHONUNBUFFERED", "1");
         environment.put("PYTHONIOENCODING", "utf-8:backslashreplace");

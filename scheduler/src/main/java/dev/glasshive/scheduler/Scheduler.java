@@ -69,6 +69,11 @@ public final class Scheduler {
         return add("", new HostState(this, id, true, new MemoryPool(capacityBytes), loadsAtOnce, load));
     }
 
+    /** Removes a worker that holds no replica. */
+    public void removeHost(HostState host) {
+        change(() -> hostsByGroup.values().removeIf(hosts -> hosts.remove(host) && hosts.isEmpty()));
+    }
+
     /** Removes a node. The owners of its replicas must still free them. */
     public void removeNode(HostState node) {
         change(() -> {

@@ -74,6 +74,8 @@ final class SchedulingQueue {
     /** Takes the first of the active demands whose host group passes the test. */
     @Nullable
     Ticket poll(Predicate<String> isGroupReady) {
+        // Groups come and go with the pools of workers.
+        active.values().removeIf(Queue::isEmpty);
         Ticket next = null;
         for (Map.Entry<String, Queue<Ticket>> group : active.entrySet()) {
             Ticket head = group.getValue().peek();

@@ -19,10 +19,19 @@ public record ImportedSettings(
         int enoughRows,
         QueueRules queue,
         Optional<TritonSetup> triton,
+        MlServerPaths mlServer,
         Map<String, String> parameters,
         String contentType,
         String stamp,
         List<String> ignored) {
     static final ImportedSettings NOTHING = new ImportedSettings(
-            Integer.MAX_VALUE, Integer.MAX_VALUE, QueueRules.USUAL, Optional.empty(), Map.of(), "", "", List.of());
+            Integer.MAX_VALUE,
+            Integer.MAX_VALUE,
+            QueueRules.USUAL,
+            Optional.empty(),
+            MlServerPaths.NONE,
+            Map.of(),
+            "",
+            "",
+            List.of());
 }

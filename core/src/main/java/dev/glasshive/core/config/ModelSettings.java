@@ -144,6 +144,11 @@ public record ModelSettings(
                 imported);
     }
 
+    /** The packed environment that the model runs in, if any. */
+    public Optional<Path> environmentTarball() {
+        return imported.mlServer().environmentTarball().filter(tarball -> python.isEmpty());
+    }
+
     /** A sentence for each setting that has no effect. */
     public List<String> ignored() {
         if (batching != Batching.OFF || maxBatchDelay.isZero()) {

@@ -74,7 +74,12 @@ public record ScanResult(
                 if (facts != null && RepositoryLayout.isDeclaration(entry)) {
                     entries.add(entry);
                     fingerprint = RepositoryLayout.fingerprint(
-                            source, fingerprint, homeOf(entry), new FileFacts(true, 0), 2, new ArrayList<>());
+                            source,
+                            fingerprint,
+                            homeOf(entry),
+                            new FileFacts(true, 0),
+                            depthOf(entry),
+                            new ArrayList<>());
                 } else if (facts != null
                         && (contents == null || RepositoryLayout.isEntryOf(name, entry, facts, contents))) {
                     List<Path> found = new ArrayList<>(0);
@@ -89,10 +94,10 @@ public record ScanResult(
                 }
             }
             for (Path file : entries.isEmpty() ? List.<Path>of() : dataFiles) {
-                // Data files in the model's folder are in the fingerprint already, which must not change when a load
-                // finds them.
-                FileFacts facts =
-                        entries.stream().map(ScanResult::homeOf).anyMatch(file::startsWith) ? null : source.stamp(file);
+                // Most data files are in the fingerprint already, which should not change when a load finds them.
+                boolean isIn = entries.stream()
+                        .anyMatch(entry -> RepositoryLayout.isInFingerprint(file, homeOf(entry), depthOf(entry)));
+                FileFacts facts = isIn ? null : source.stamp(file);
                 fingerprint = facts == null
                         ? fingerprint
                         : RepositoryLayout.fingerprint(source, fingerprint, file, facts, 0, new ArrayList<>());
@@ -107,6 +112,11 @@ public record ScanResult(
         } catch (IOException e) {
             return failed(name, candidates, Failures.describe(e), linked);
         }
+    }
+
+    /** A declaration's folder may have those of many other models below it. */
+    private static int depthOf(Path entry) {
+        return RepositoryLayout.isDeclaration(entry) ? 2 : RepositoryLayout.DEPTH;
     }
 
     private static Path homeOf(Path entry) {

@@ -136,7 +136,6 @@ class PythonFilesTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            mlserver_sklearn.SKLearnModel   | 'environment_tarball': 'e.tgz' | environment_tarball is not supported
             mlserver_catboost.CatboostModel | 'uri': '.'                     | no model.cbm or model.bin
             mlserver_mlflow.MLflowRuntime   | 'uri': '.'                     | a folder with no MLmodel
             mlserver_mlflow.MLflowRuntime   | 'uri': 'model.pkl'             | takes a folder with an MLmodel
@@ -151,6 +150,19 @@ class PythonFilesTest {
                 .extracting(ModelSource::problem)
                 .asString()
                 .contains(problem);
+    }
+
+    @Test
+    void aTarballIsFoundFromTheModelsFolderAndGivesWayToAnInterpreter() throws IOException {
+        declare("models.Mine", "'environment_tarball': '../envs/e.tgz'");
+        assertThat(scan("m/models.py").get(0).settings().environmentTarball()).contains(root.resolve("envs/e.tgz"));
+
+        write("m/model.yaml", "python: /opt/python");
+        assertThat(scan("m/models.py").get(0).settings().environmentTarball()).isEmpty();
+
+        write("m/model.yaml", "");
+        declare("models.Mine", "'environment_tarball': 'e.tgz', 'environment_path': '.env'");
+        assertThat(scan("m/models.py").get(0).settings().environmentTarball()).isEmpty();
     }
 
     @Test

@@ -38,13 +38,16 @@ final class Supervisor implements QueueMeter.Probe {
     private final int id;
     private final WorkerProcesses shared;
     private final WorkerMetrics.Meters meters;
-    private final RestartDelay restartDelay = new RestartDelay();
     private final ExcessLimit excessLimit;
     private final AtomicLong restarts = new AtomicLong();
+    private RestartDelay restartDelay = new RestartDelay();
     private boolean hasBeenReady;
     private long incarnation;
     private long readySince;
     private boolean stopped;
+
+    /** Set from a call of {@link #leavePool} until the process has exited. */
+    private @Nullable CompletableFuture<Boolean> leaving;
 
     // Any thread may read these.
     private volatile WorkerState state = WorkerState.STARTING;
@@ -81,6 +84,25 @@ final class Supervisor implements QueueMeter.Probe {
         lastExit = "";
         spawn();
         return started;
+    }
+
+    /** Ends the process, on the supervisors' thread. When the future completes, this may start in any pool. */
+    CompletableFuture<?> leavePool() {
+        CompletableFuture<Boolean> left = new CompletableFuture<>();
+        leaving = left;
+        ChildProcess last = process;
+        if (last == null) {
+            endLeaving(left);
+        } else {
+            last.kill(new ChildProcess.Exit(
+                    "was stopped, because its interpreter has no model", WorkerLoss.Involvement.NONE));
+        }
+        return left;
+    }
+
+    /** Call this on the supervisors' thread. */
+    boolean isMemberOf(WorkerPool other) {
+        return leaving == null && other.equals(pool);
     }
 
     /** Completes when a process next becomes ready, or fails with a {@link ModelException} if it does not. */
@@ -266,14 +288,21 @@ final class Supervisor implements QueueMeter.Probe {
             takeNextStart().completeExceptionally(new ModelException(who + " " + exit.how()));
         }
         // If the very first process fails, so does the server's start or the load that asked for it, with no retry.
-        if (hasBeenReady && !stopped) {
+        if (hasBeenReady && !stopped && leaving == null) {
             long delay = restartDelay.nanosAfter(old == null ? 0 : shared.timers.nanoTime() - readySince);
             LOG.error(
                     "worker {} {}; it is replaced {}",
                     id,
                     exit.how(),
                     delay == 0 ? "now" : "in " + Values.formatDuration(Duration.ofNanos(delay)));
-            shared.timers.after(delay, () -> shared.supervisorThread.execute(this::spawn));
+            long ended = incarnation;
+            shared.timers.after(
+                    delay,
+                    () -> shared.supervisorThread.execute(() -> {
+                        if (incarnation == ended) {
+                            spawn();
+                        }
+                    }));
         }
         if (old != null) {
             shared.events.down(old);
@@ -281,5 +310,21 @@ final class Supervisor implements QueueMeter.Probe {
         }
         shared.telemetry.merger().retire(Link.nameOf(id), incarnation);
         shared.outageListener.run();
+        if (leaving != null) {
+            endLeaving(leaving);
+        }
+    }
+
+    private void endLeaving(CompletableFuture<Boolean> left) {
+        // This cancels a restart that is due.
+        incarnation++;
+        leaving = null;
+        pool = null;
+        hasBeenReady = false;
+        failing = false;
+        restarts.set(0);
+        restartDelay = new RestartDelay();
+        shared.events.removed(id);
+        left.complete(true);
     }
 }

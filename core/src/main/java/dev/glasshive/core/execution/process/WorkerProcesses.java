@@ -88,7 +88,7 @@ public final class WorkerProcesses implements Workers {
                 .mapToObj(id -> new Supervisor(id, this))
                 .toList();
         // Without a JVM worker, the server's own process has the id 0.
-        this.pools = new PoolSupervisors(this, Math.max(1, supervisors.size()));
+        this.pools = new PoolSupervisors(this, folder, Math.max(1, supervisors.size()));
     }
 
     public PoolStarter pools() {

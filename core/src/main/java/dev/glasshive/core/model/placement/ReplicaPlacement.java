@@ -47,28 +47,35 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     }
 
     void start() {
-        placement.estimate(order.source(), order.footprint()).whenComplete((estimated, failure) -> {
-            if (failure == null) {
-                estimate = estimated;
-                withoutHeadroom = placement.quotaOf(order.model()).isPresent()
-                        || estimated.peakBytes() > placement.capacity
-                        || estimated.peakBytes() == estimated.size().expected();
-                findHosts(estimated);
-            } else {
-                result.completeExceptionally(failure);
-            }
-        });
+        placement
+                .estimate(order.source(), order.footprint(), order.need() == Demand.Need.FIRST)
+                .whenComplete((estimated, failure) -> {
+                    if (failure == null) {
+                        estimate = estimated;
+                        withoutHeadroom = placement.quotaOf(order.model()).isPresent()
+                                || estimated.peakBytes() > placement.capacity
+                                || estimated.peakBytes() == estimated.size().expected();
+                        findHosts(estimated);
+                    } else {
+                        result.completeExceptionally(failure);
+                    }
+                });
     }
 
     private void findHosts(MemoryFootprint.Estimate estimated) {
-        placement.hostGroupFor(order, estimated).whenComplete((group, failure) -> {
-            if (failure == null) {
-                hostGroup = group;
-                submit();
-            } else {
-                result.completeExceptionally(requireNonNullElse(failure.getCause(), failure));
-            }
-        });
+        placement
+                .hostGroupFor(
+                        order,
+                        estimated,
+                        result.thenCompose(placed -> placed.replica().gone()))
+                .whenComplete((group, failure) -> {
+                    if (failure == null) {
+                        hostGroup = group;
+                        submit();
+                    } else {
+                        result.completeExceptionally(requireNonNullElse(failure.getCause(), failure));
+                    }
+                });
     }
 
     @Override
@@ -200,6 +207,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
             return Status.unresolvable("it took " + bytes
                     + " bytes when it was loaded, and the memory quota of its framework is " + quota + " bytes");
         }
+        placement.afterLoad(order, requireNonNull(estimate));
         replica.gone().thenRun(reservation::freed);
         result.complete(new Placement.Placed(replica, runtime(), occupant -> reservation.settle(bytes, occupant)));
         return Status.success();

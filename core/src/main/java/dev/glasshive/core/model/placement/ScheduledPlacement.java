@@ -2,7 +2,9 @@ package dev.glasshive.core.model.placement;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.Threads;
+import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.ServerSettings;
@@ -100,7 +102,8 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     @Override
     public CompletableFuture<Long> inspect(ModelSource source, MemoryFootprint footprint) {
-        return estimate(source, footprint).thenApply(estimate -> estimate.size().expected());
+        return estimate(source, footprint, false)
+                .thenApply(estimate -> estimate.size().expected());
     }
 
     /** The bytes that count against the budget now. */
@@ -141,6 +144,11 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         workers.remove(worker.id());
         hostOf(worker).setDraining(true);
         hostOf(worker).setExcess(0);
+    }
+
+    @Override
+    public synchronized void removed(int id) {
+        Optional.ofNullable(hosts.remove(id)).ifPresent(scheduler::removeHost);
     }
 
     @Override
@@ -187,16 +195,39 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return pool.runtime() + " " + pool.interpreter();
     }
 
-    /** Gives the group of hosts that can run the model, once it has a worker. Fails with a {@link ModelException}. */
-    CompletableFuture<String> hostGroupFor(Order order, MemoryFootprint.Estimate estimate) {
+    /**
+     * Gives the group of hosts that can run the model, once it has a worker. Fails with a {@link ModelException}.
+     *
+     * @param ended completes when the replica has gone, or has failed to load
+     */
+    CompletableFuture<String> hostGroupFor(Order order, MemoryFootprint.Estimate estimate, CompletableFuture<?> ended) {
         if (!runtimes.needsInterpreter(estimate.runtime())) {
             return CompletableFuture.completedFuture(
                     estimate.inServer() && hosts.containsKey(Worker.SERVER) ? SERVER_GROUP : "");
         }
-        Path interpreter =
-                order.source().settings().python().or(workerSettings::python).orElseThrow();
-        WorkerPool own = new WorkerPool(estimate.runtime(), interpreter, workerSettings.pythonWorkers());
-        return requireNonNull(pools).provide(own, order.source(), order.need()).thenApply(started -> groupOf(own));
+        return interpreterOf(order.source().settings(), ended).thenCompose(interpreter -> {
+            WorkerPool own = new WorkerPool(estimate.runtime(), interpreter, workerSettings.pythonWorkers());
+            return requireNonNull(pools)
+                    .provide(own, order.source(), order.need(), ended)
+                    .thenApply(started -> groupOf(own));
+        });
+    }
+
+    private CompletableFuture<Path> interpreterOf(ModelSettings settings, CompletableFuture<?> ended) {
+        return settings.environmentTarball()
+                .map(tarball -> inspector
+                        .inspect(tarball, () -> FileStamp.of(List.of(tarball)))
+                        .thenCompose(stamp -> requireNonNull(pools).unpack(tarball, stamp, ended)))
+                .orElseGet(() -> CompletableFuture.completedFuture(
+                        settings.python().or(workerSettings::python).orElseThrow()));
+    }
+
+    void afterLoad(Order order, MemoryFootprint.Estimate estimate) {
+        if (!estimate.partStamps().isEmpty()) {
+            inspector
+                    .inspect(order.source().file(), () -> order.footprint().afterLoad(estimate))
+                    .thenAccept(warnings -> warnings.forEach(order.warnings()));
+        }
     }
 
     OptionalLong quotaOf(Model model) {
@@ -207,10 +238,11 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return Optional.ofNullable(workers.get(id));
     }
 
-    CompletableFuture<MemoryFootprint.Estimate> estimate(ModelSource source, MemoryFootprint footprint) {
+    CompletableFuture<MemoryFootprint.Estimate> estimate(
+            ModelSource source, MemoryFootprint footprint, boolean isFirst) {
         if (source.problem() != null) {
             return CompletableFuture.failedFuture(new ModelException(source.problem()));
         }
-        return inspector.inspect(source.file(), () -> footprint.estimate(source, runtimes, timers.nanoTime()));
+        return inspector.inspect(source.file(), () -> footprint.estimate(source, runtimes, isFirst, timers.nanoTime()));
     }
 }

@@ -6,6 +6,7 @@ import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ImportedSettings;
+import dev.glasshive.core.config.MlServerPaths;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.QueueRules;
 import dev.glasshive.core.repository.source.RepositorySource;
@@ -129,8 +130,11 @@ final class MlServerModel {
         boolean isPython = target.runtime().equals(Runtimes.PYTHON);
         parameters.takeIfOneOf("autogenerate_inference_pool_gid", "false", "False");
         String contentType = defaultContentType(target);
+        List<Path> classFiles = target.runsClass() ? classFiles(target, file.peek("implementation")) : List.of();
         Map<String, String> forRuntime = runtimeParameters(target);
         Optional<Path> interpreter = isPython ? interpreter() : Optional.empty();
+        // MLServer prefers the unpacked environment too.
+        Optional<Path> tarball = isPython && interpreter.isEmpty() ? pathAt("environment_tarball") : Optional.empty();
         for (String key : file.untaken()) {
             if (!target.runsClass() || SERVER_KEYS.contains(key)) {
                 ignored.add(FILE + ": " + Text.quote(key) + " is ignored"
@@ -151,6 +155,7 @@ final class MlServerModel {
                                 Integer.MAX_VALUE,
                                 QueueRules.USUAL,
                                 Optional.empty(),
+                                new MlServerPaths(tarball, classFiles),
                                 forRuntime,
                                 contentType,
                                 "",
@@ -198,17 +203,27 @@ final class MlServerModel {
 
     /** The Python of the model's own environment, if it names one. */
     private Optional<Path> interpreter() {
-        // MLServer prefers the unpacked environment too.
-        if (!parameters.peek("environment_path").isEmpty()) {
-            return parameters.take(
-                    "environment_path",
-                    text -> ModelSettings.pathIn(folder, text).resolve("bin/python"));
+        return pathAt("environment_path").map(environment -> environment.resolve("bin/python"));
+    }
+
+    private Optional<Path> pathAt(String key) {
+        return parameters.peek(key).isEmpty()
+                ? Optional.empty()
+                : parameters.take(key, text -> ModelSettings.pathIn(folder, text));
+    }
+
+    /** What a class's {@code parameters.uri} names, and its module if only the repository's top folder has that. */
+    private List<Path> classFiles(MlServerTarget target, String implementation) {
+        List<Path> files = new ArrayList<>(List.of(target.claimed()));
+        String module = implementation.replaceFirst("(?s)\\..*", "");
+        List<String> names = module.matches("\\w+") ? List.of(module + ".py", module) : List.of();
+        if (names.stream().map(folder::resolve).noneMatch(source::exists)) {
+            names.stream()
+                    .map(source.root()::resolve)
+                    .filter(place -> source.exists(source.isFolder(place) ? place.resolve("__init__.py") : place))
+                    .forEach(files::add);
         }
-        if (!parameters.peek("environment_tarball").isEmpty()) {
-            throw new SettingsException(parameters.placeOf("environment_tarball")
-                    + " is not supported; unpack it, and name the folder in parameters.environment_path");
-        }
-        return Optional.empty();
+        return files.stream().map(each -> each.toAbsolutePath().normalize()).toList();
     }
 
     /** Checks a name or a version, which becomes a label's value and a part of a URL. */

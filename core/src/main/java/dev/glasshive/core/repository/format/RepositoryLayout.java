@@ -5,6 +5,7 @@ import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.worker.triton.TritonSetup;
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -62,6 +63,36 @@ public final class RepositoryLayout {
         return fileName(folder).startsWith("_") || fileName(folder).equals("lost+found");
     }
 
+    /** Whether this entry of a model's folder is no part of the model. A model's code may write such files. */
+    public static boolean isPassedOver(Path entry, boolean isFolder) {
+        String name = fileName(entry);
+        return name.startsWith(".") || (isFolder ? isSetAside(entry) : name.endsWith(".log"));
+    }
+
+    /** Whether the {@link #fingerprint} of {@code home}, to this depth, has the file. */
+    public static boolean isInFingerprint(Path file, Path home, int depth) {
+        Path whole = file.toAbsolutePath().normalize();
+        Path top = home.toAbsolutePath().normalize();
+        boolean isIn = whole.startsWith(top) && whole.getNameCount() - top.getNameCount() <= depth;
+        for (int i = top.getNameCount(); isIn && i < whole.getNameCount(); i++) {
+            isIn = !isPassedOver(whole.getName(i), i < whole.getNameCount() - 1);
+        }
+        return isIn;
+    }
+
+    public static boolean isYamlSettings(Path file) {
+        return YAML_FILES.contains(fileName(file));
+    }
+
+    public static boolean hasDeclaration(Path folder) {
+        return Files.exists(folder.resolve(MlServerModel.FILE));
+    }
+
+    public static boolean isVersionWithModel(Path folder) {
+        return versionOf(folder).isPresent()
+                && ModelFileType.fileNames().stream().map(folder::resolve).anyMatch(Files::exists);
+    }
+
     /** The settings files that go with a file or a folder that a caller has named. */
     public static List<Path> settingsOf(RepositorySource source, Path entry) {
         Path home = source.isFolder(entry) ? entry : homeOf(entry);
@@ -81,7 +112,7 @@ public final class RepositoryLayout {
                 .isPresent();
     }
 
-    static boolean standsForFolder(Path file) {
+    public static boolean standsForFolder(Path file) {
         return ModelFileType.byExtension(file)
                 .filter(ModelFileType::standsForFolder)
                 .isPresent();
@@ -128,7 +159,7 @@ public final class RepositoryLayout {
         }
         for (Path inner : depth == 0 ? List.<Path>of() : source.list(path)) {
             FileFacts innerFacts = source.stamp(inner);
-            if (innerFacts != null && !(innerFacts.isFolder() && isSetAside(inner))) {
+            if (innerFacts != null && !isPassedOver(inner, innerFacts.isFolder())) {
                 sum = fingerprint(source, sum, inner, innerFacts, depth - 1, declarations);
             }
         }

@@ -5,6 +5,7 @@ import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.TextFiles;
 import dev.glasshive.core.config.ImportedSettings;
+import dev.glasshive.core.config.MlServerPaths;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.QueueRules;
 import dev.glasshive.worker.host.Runtimes;
@@ -97,6 +98,7 @@ final class TritonFile {
                                 .orElse(Integer.MAX_VALUE),
                         rules,
                         Optional.of(setup),
+                        MlServerPaths.NONE,
                         setup.isFil() ? new FilConfig(config).parameters() : Map.of(),
                         "",
                         stamp,
