@@ -2,9 +2,12 @@
 
 import argparse
 import json
+import os
 import shutil
+import signal
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,6 +43,9 @@ class Case:
 
     def file(self) -> Path:
         return self.requests.with_suffix(".joblib")
+
+    def bodies(self) -> list[bytes]:
+        return self.requests.read_bytes().splitlines()
 
 
 def train(scratch: Path, name: str, seed: int = 0) -> Case:
@@ -89,17 +95,35 @@ def peer(scratch: Path, cases: list[Case], workers: int) -> Iterator[Server]:
         for index, (size, seconds) in enumerate(BATCHING):
             declare(repository / f"{case.name}-{index}", case, max_batch_size=size, max_batch_time=seconds)
     with mlserver(repository, workers) as server:
-        yield server
+        try:
+            await_models(server, len(cases) * len(BATCHING))
+            yield server
+        finally:
+            # With workers, it waits for ever for the requests that wrk has abandoned.
+            for pid in server.pids():
+                os.kill(pid, signal.SIGKILL)
+
+
+def await_models(server: Server, count: int) -> None:
+    """MLServer says that it is ready before it has begun to load."""
+    index = Request(f"{server.url}/v2/repository/index", b'{"ready": true}', {"Content-Type": "application/json"})
+    while len(json.load(servers.HTTP.open(index))) < count:
+        if time.monotonic() - server.started > servers.START_LIMIT_SECONDS:
+            raise SystemExit("MLServer did not load its models")
+        time.sleep(0.1)
 
 
 def measure(url: str, case: Case, connections: int, seconds: int) -> dict[str, float]:
     return wrk("requests.lua", url, connections, seconds, case.requests)
 
 
+def outputs_of(url: str, body: bytes) -> object:
+    return json.load(servers.HTTP.open(Request(url, body, {"Content-Type": "application/json"})))["outputs"]
+
+
 def check_same_answers(case: Case, *urls: str) -> None:
-    for body in case.requests.read_bytes().splitlines()[:100]:
-        requests = [Request(url, body, {"Content-Type": "application/json"}) for url in urls]
-        ours, theirs = (json.load(servers.HTTP.open(request))["outputs"] for request in requests)
+    for body in case.bodies()[:100]:
+        ours, theirs = (outputs_of(url, body) for url in urls)
         if ours != theirs:
             raise SystemExit(f"the answers differ: {ours} and {theirs}")
 
@@ -117,10 +141,13 @@ def compare(scratch: Path, options: argparse.Namespace) -> None:
                 for index in range(len(BATCHING)):
                     url = server.infer_url(f"{case.name}-{index}")
                     rates[case][workers, index] = measure(url, case, CONNECTIONS, 2)["rate"]
+        print(f"MLServer, {workers} workers:", {case.name: round(max(rates[case].values())) for case in cases}, flush=True)
     for case in cases:
         declare(scratch / "ours" / case.name, case)
     with servers.glasshive(scratch / "ours", "--python", sys.executable) as ours:
         for case in cases:
+            # The first request starts Python, which can take longer than wrk waits.
+            outputs_of(ours.infer_url(case.name), case.bodies()[0])
             measure(ours.infer_url(case.name), case, 1, 5)
             measure(ours.infer_url(case.name), case, CONNECTIONS, 20)
             best = max(rates[case], key=rates[case].__getitem__), min(latencies[case], key=latencies[case].__getitem__)
@@ -146,7 +173,7 @@ def zipf(scratch: Path, options: argparse.Namespace) -> None:
         repository = scratch / f"zipf-{name}"
         for number in range(ZIPF_MODELS):
             declare(repository / f"m{number}", cases[number % len(cases)])
-        body = cases[0].requests.read_bytes().splitlines()[0]
+        body = cases[0].bodies()[0]
         port = servers.free_port()
         with servers.glasshive(repository, "--python", sys.executable, ops_port=port) as server:
             ask(server, range(ZIPF_MODELS // 5), body)
@@ -154,6 +181,7 @@ def zipf(scratch: Path, options: argparse.Namespace) -> None:
         flags = "--python", sys.executable, "--memory", str(room)
         with servers.glasshive(repository, *flags, ops_port=port) as server:
             print(f"Zipf over {ZIPF_MODELS:,} of {name}, with --memory {room / MB:.1f} MB:")
+            ask(server, [0], body)
             loads = 0.0
             for _ in range(options.periods):
                 result = wrk("zipf.lua", server.url, CONNECTIONS, 20, cases[0].requests, ZIPF_MODELS)
