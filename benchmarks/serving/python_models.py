@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,8 @@ from servers import Server
 ROWS = 1024
 ZIPF_MODELS = 1000
 # MLServer's max_batch_size and max_batch_time.
-BATCHING = [(0, 0.0), (16, 0.001), (32, 0.002), (32, 0.01), (64, 0.005), (64, 0.02)]
+BATCHING = [(0, 0.0), (32, 0.002), (32, 0.01), (64, 0.005), (64, 0.02), (64, 0.05)]
+DELAYED = "max_batch_rows: 32\nmax_batch_delay: 5ms\n"
 
 
 @dataclass(frozen=True)
@@ -141,9 +143,13 @@ def compare(scratch: Path, options: argparse.Namespace) -> None:
                 for index in range(len(BATCHING)):
                     url = server.infer_url(f"{case.name}-{index}")
                     rates[case][workers, index] = measure(url, case, CONNECTIONS, 2)["rate"]
-        print(f"MLServer, {workers} workers:", {case.name: round(max(rates[case].values())) for case in cases}, flush=True)
+        print(
+            f"MLServer, {workers} workers:", {case.name: round(max(rates[case].values())) for case in cases}, flush=True
+        )
     for case in cases:
         declare(scratch / "ours" / case.name, case)
+        declare(scratch / "ours" / f"{case.name}-delayed", case)
+        (scratch / "ours" / f"{case.name}-delayed" / "model.yaml").write_text(DELAYED)
     with servers.glasshive(scratch / "ours", "--python", sys.executable) as ours:
         for case in cases:
             # The first request starts Python, which can take longer than wrk waits.
@@ -153,18 +159,21 @@ def compare(scratch: Path, options: argparse.Namespace) -> None:
             best = max(rates[case], key=rates[case].__getitem__), min(latencies[case], key=latencies[case].__getitem__)
             for (workers, index), connections, key in zip(best, (CONNECTIONS, 1), ("rate", "p50_us")):
                 with peer(scratch, [case], workers) as server:
-                    urls = ours.infer_url(case.name), server.infer_url(f"{case.name}-{index}")
-                    check_same_answers(case, *urls)
+                    names = [case.name, f"{case.name}-delayed"] if connections > 1 else [case.name]
+                    urls = [*map(ours.infer_url, names), server.infer_url(f"{case.name}-{index}")]
+                    check_same_answers(case, urls[0], urls[-1])
                     rounds = [
                         [measure(url, case, connections, options.seconds)[key] for url in urls]
                         for _ in range(1 + options.rounds)
                     ][1:]
-                print(
-                    f"{case.name}, {key} at {connections} connections: {median(pair[0] for pair in rounds):,.0f}, or "
-                    f"{spread([pair[0] / pair[1] for pair in rounds], '.2f')} times MLServer's "
-                    f"{median(pair[1] for pair in rounds):,.0f} with {workers} workers and batching {BATCHING[index]}",
-                    flush=True,
-                )
+                *own, theirs = zip(*rounds)
+                for name, values in zip(names, own):
+                    print(
+                        f"{name}, {key} at {connections} connections: {median(values):,.0f}, or "
+                        f"{spread([a / b for a, b in zip(values, theirs)], '.2f')} times MLServer's "
+                        f"{median(theirs):,.0f} with {workers} workers and batching {BATCHING[index]}",
+                        flush=True,
+                    )
 
 
 def zipf(scratch: Path, options: argparse.Namespace) -> None:
@@ -181,7 +190,9 @@ def zipf(scratch: Path, options: argparse.Namespace) -> None:
         flags = "--python", sys.executable, "--memory", str(room)
         with servers.glasshive(repository, *flags, ops_port=port) as server:
             print(f"Zipf over {ZIPF_MODELS:,} of {name}, with --memory {room / MB:.1f} MB:")
-            ask(server, [0], body)
+            # Starts the workers, which can take longer than wrk waits.
+            with ThreadPoolExecutor(CONNECTIONS) as callers:
+                list(callers.map(lambda first: ask(server, range(first, ZIPF_MODELS, 10), body), range(CONNECTIONS)))
             loads = 0.0
             for _ in range(options.periods):
                 result = wrk("zipf.lua", server.url, CONNECTIONS, 20, cases[0].requests, ZIPF_MODELS)

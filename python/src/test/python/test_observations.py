@@ -54,3 +54,18 @@ def test_what_does_not_fit_a_heartbeat_waits_for_the_next():
 
     first, second = ([each.text(1) for each in Message(outbox.take()).messages(9)] for _ in range(2))
     assert first and second and first + second == models
+
+
+def test_a_registered_histogram_takes_values_on_a_thread_of_the_models_own(fresh, tmp_path):
+    (tmp_path / "models.py").write_text("""\
+import threading, mlserver
+class Own(mlserver.MLModel):
+    async def load(self):
+        thread = threading.Thread(target=mlserver.register("lag", "").labels("m", "1").observe, args=[11])
+        thread.start()
+        thread.join()
+""")
+    (tmp_path / "model-settings.json").write_text('{"implementation": "models.Own"}')
+    fresh.load(tmp_path / "model-settings.json")
+
+    assert counts(fresh.heartbeat()) == {"lag": {14: 1}}

@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import gc
 import mmap
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -66,7 +67,8 @@ class MemoryLedger:
 
     def release(self, size: int) -> None:
         with self._lock:
-            self._freed_since_trim += size
+            # Otherwise a turnover of tiny models would stop the process for a collection every second.
+            self._freed_since_trim += max(0, size - _LEAST_BYTES)
             due = self._freed_since_trim >= _LARGE_BYTES
             if due:
                 self._freed_since_trim = 0
@@ -101,14 +103,15 @@ def _measure_imports(is_own_module: Callable[[str], bool]) -> Iterator[Growth]:
     original = builtins.__import__
     measuring = True
 
-    def measured(name: str, *arguments: Any, **named: Any) -> Any:
+    def measured(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         nonlocal measuring
-        if not measuring or threading.get_ident() != thread or is_own_module(name):
-            return original(name, *arguments, **named)
+        is_imported = name in sys.modules and not fromlist
+        if not measuring or is_imported or threading.get_ident() != thread or is_own_module(name):
+            return original(name, globals, locals, fromlist, level)
         measuring = False
         before = resident_bytes()
         try:
-            return original(name, *arguments, **named)
+            return original(name, globals, locals, fromlist, level)
         finally:
             growth.bytes += max(0, resident_bytes() - before)
             measuring = True

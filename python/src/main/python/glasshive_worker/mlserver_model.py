@@ -135,22 +135,25 @@ def _prepare_package() -> None:
 
 
 class _Histogram:
-    """What mlserver.register returns. The labels are always those of the model that is being called."""
+    """What mlserver.register returns. The labels are those of the model that is being called, or on a thread of the
+    model's own, of the model that registered it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, owner: Observations | None) -> None:
         self._name = name
+        self._owner = owner
 
     def labels(self, *values: object, **named: object) -> _Histogram:
         return self
 
     def observe(self, amount: float, exemplar: object = None) -> None:
-        _log(**{self._name: amount})
+        if observations := _observations.get(self._owner):
+            observations.observe(self._name, amount)
 
 
 def _register(name: str, description: str) -> _Histogram:
     if observations := _observations.get(None):
         observations.register(name, description)
-    return _Histogram(name)
+    return _Histogram(name, observations)
 
 
 def _log(**metrics: float) -> None:

@@ -56,6 +56,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ThreadFactory;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -108,10 +109,7 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     private GlasshiveServer(ServerSettings settings, Runtimes runtimes, Timers timers, ServerState state) {
-        AccessPolicy access = new AccessPolicy(settings.access(), settings.host());
-        if (access.refusesAll()) {
-            LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
-        }
+        AccessPolicy access = accessOf(settings);
         this.state = state;
         int processes = settings.workers().count();
         int cores = Runtime.getRuntime().availableProcessors();
@@ -126,9 +124,8 @@ public final class GlasshiveServer implements AutoCloseable {
                 background);
         placement = new ScheduledPlacement(runtimes, settings, telemetry, timers);
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
-        transport = processes == 0
-                ? Transport.lending(cores, Threads.named("io"))
-                : Transport.start(cores, Threads.named("io"));
+        ThreadFactory io = Threads.named("io");
+        transport = processes == 0 ? Transport.lending(cores, io) : Transport.start(cores, io);
         codecs = Threads.pool("codec", cores);
         calls = new Calls(
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
@@ -180,6 +177,14 @@ public final class GlasshiveServer implements AutoCloseable {
         OpsRoutes routes =
                 new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
         ops = new HttpPort(transport, timers, limits, new BufferBudget(OPS_BUFFERED), routes, null);
+    }
+
+    private static AccessPolicy accessOf(ServerSettings settings) {
+        AccessPolicy access = new AccessPolicy(settings.access(), settings.host());
+        if (access.refusesAll()) {
+            LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
+        }
+        return access;
     }
 
     /**
