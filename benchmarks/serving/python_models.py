@@ -192,7 +192,8 @@ def zipf(scratch: Path, options: argparse.Namespace) -> None:
             print(f"Zipf over {ZIPF_MODELS:,} of {name}, with --memory {room / MB:.1f} MB:")
             # Starts the workers, which can take longer than wrk waits.
             with ThreadPoolExecutor(CONNECTIONS) as callers:
-                list(callers.map(lambda first: ask(server, range(first, ZIPF_MODELS, 10), body), range(CONNECTIONS)))
+                for done in [callers.submit(ask, server, range(n, ZIPF_MODELS, 10), body) for n in range(CONNECTIONS)]:
+                    done.result()
             loads = 0.0
             for _ in range(options.periods):
                 result = wrk("zipf.lua", server.url, CONNECTIONS, 20, cases[0].requests, ZIPF_MODELS)
