@@ -109,6 +109,17 @@ def test_columns_are_matched_by_name(worker, load):
         assert failure.value.invalid
 
 
+@pytest.mark.parametrize("missing", ["null", "NaN"])
+def test_a_missing_text_gets_the_same_answer_alone_as_among_others(worker, load, missing):
+    frame = pd.DataFrame({"city": ["Oslo", None, "Bern"], "x": [1.0, 2.0, 3.0]})
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["city"]))
+    pipeline = make_pipeline(encode, LinearRegression()).fit(frame, [1, 20, 3])
+
+    outputs = worker.run(load(pipeline), {"city": [missing], "x": [2.0]}, types={"city": "pd_json"})
+
+    assert_same(outputs["predict"], pipeline.predict(frame)[1:2])
+
+
 def test_a_matrix_gets_the_names_that_a_pipeline_selects_by(worker, load):
     frame = pd.DataFrame(X, columns=list("abc"))
     pipeline = make_pipeline(make_column_transformer((StandardScaler(), ["c", "a"])), LinearRegression()).fit(frame, Y)

@@ -31,9 +31,18 @@ def columns_of(inputs: Sequence[Tensor]) -> dict[str, Any]:
                 f"column {quote(tensor.name)} has {tensor.array.size} rows, and {quote(inputs[0].name)} has {rows}"
             )
         column = values(tensor, "str").ravel()
-        # From a list, pandas infers its own dtypes for text and for times.
-        columns[tensor.name] = column.tolist() if column.dtype.kind == "O" else column
+        columns[tensor.name] = _inferable(column.tolist()) if column.dtype.kind == "O" else column
     return columns
+
+
+def _inferable(column: list[Any]) -> Any:
+    """From a list, pandas infers its own dtypes for text and for times. Since pandas 3 a missing text then becomes NaN,
+    but only beside a text that is there, and a row's answer must not depend on the other rows."""
+    if not column or any(_plain(value) is not None for value in column):
+        return column
+    import pandas
+
+    return pandas.Series(["", *column]).iloc[1:].reset_index(drop=True)
 
 
 def outputs_of(frame: Any) -> list[Tensor]:
