@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 import sklearn
 import xgboost
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -89,6 +91,44 @@ def test_a_request_with_one_of_the_categories_gets_the_answer_of_training(worker
     rows = (FRAME.city == "Oslo") & (FRAME.plan == 15)
 
     assert_same(worker.run(model, columns(FRAME[rows]))["predict"], estimator.predict(CATEGORIES)[rows])
+
+
+@pytest.mark.parametrize("wrap", [lambda inner: GridSearchCV(inner, {}, cv=2), CalibratedClassifierCV])
+@pytest.mark.parametrize(
+    "inner",
+    [
+        xgboost.XGBClassifier(n_estimators=3, n_jobs=1, enable_categorical=True),
+        lightgbm.LGBMClassifier(n_estimators=3, n_jobs=1, verbose=-1, min_data_per_group=5),
+    ],
+)
+def test_categories_reach_a_wrapped_booster(worker, load, wrap, inner):
+    estimator = wrap(inner).fit(CATEGORIES, Y)
+
+    outputs = worker.run(load(estimator), columns(FRAME), ["predict_proba"])
+
+    assert_same(outputs["predict_proba"], estimator.predict_proba(CATEGORIES))
+
+
+def test_xgboost_takes_a_row_whose_categories_are_missing(worker, load):
+    estimator = xgboost.XGBRegressor(n_estimators=5, n_jobs=1, enable_categorical=True).fit(CATEGORIES, TARGET)
+    row = CATEGORIES[:1].copy()
+    row.loc[0, ["city", "plan"]] = np.nan
+
+    given = {"net pay": X[:1, 0], "city": ["null"], "plan": [np.nan]}
+
+    assert_same(worker.run(load(estimator), given, types={"city": "pd_json"})["predict"], estimator.predict(row))
+
+
+def test_lightgbm_s_categories_need_not_be_its_categorical_features(worker, load):
+    def fit(frame, **options):
+        return lightgbm.LGBMRegressor(n_estimators=5, n_jobs=1, verbose=-1).fit(frame, TARGET, **options)
+
+    ordered = CATEGORIES.assign(city=CATEGORIES.city.cat.as_ordered())
+    for frame, options in [(ordered, {}), (FRAME.astype({"city": "category"}), {"categorical_feature": [1, 2]})]:
+        estimator = fit(frame, **options)
+        assert_same(worker.run(load(estimator), columns(FRAME))["predict"], estimator.predict(frame))
+    with pytest.raises(Failure, match="takes only a matrix with their codes"):
+        worker.run(load(fit(CATEGORIES.assign(plan=CATEGORIES.plan.cat.as_ordered()))), columns(FRAME))
 
 
 def test_columns_are_matched_by_name(worker, load):

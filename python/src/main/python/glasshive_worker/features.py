@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +21,16 @@ class Features:
     needs_frame: bool = False
     # The columns that must have pandas' category dtype.
     categorical: Collection[str] = ()
+    # How many had it in training, if those names are only a guess.
+    categorical_count: int | None = None
+    # Gives a category of training for a column, if the library refuses one that has no categories.
+    any_category: Callable[[str], Any] | None = None
     # Why it cannot take columns, or empty.
     why_no_columns: str = ""
+
+    @property
+    def has_categories(self) -> bool:
+        return bool(self.categorical or self.categorical_count)
 
     def argument(self, inputs: list[Tensor], content_type: str) -> Any:
         if not inputs:
@@ -64,9 +72,25 @@ class Features:
         columns = columns_of(inputs)
         if self.names and list(columns) != self.names:
             columns = self._in_order(columns)
-        for name in self.categorical:
-            columns[name] = pandas.Categorical(columns[name])
+        for name in self._categorical_among(columns):
+            column = pandas.Categorical(columns[name])
+            if self.any_category and column.categories.empty:
+                column = pandas.Categorical([self.any_category(name), *[None] * len(column)])[1:]
+            columns[name] = column
         return pandas.DataFrame(columns)
+
+    def _categorical_among(self, columns: dict[str, Any]) -> Collection[str]:
+        if self.categorical_count is None:
+            return self.categorical
+        # A column of text can only have been categories.
+        texts = {name for name, column in columns.items() if _has_text(column)}
+        for names in (texts, texts.union(self.categorical)):
+            if len(names) == self.categorical_count:
+                return names
+        raise InvalidRequest(
+            "the model does not tell which of its columns of numbers were pandas' categories,"
+            " so it takes only a matrix with their codes"
+        )
 
     def _in_order(self, columns: dict[str, Any]) -> dict[str, Any]:
         known = set(self.names)
@@ -82,6 +106,10 @@ class Features:
         if problems:
             raise InvalidRequest(", and ".join(problems))
         return {name: columns[name] for name in self.names}
+
+
+def _has_text(column: Any) -> bool:
+    return isinstance(column, list) and any(isinstance(value, str) for value in column)
 
 
 def _columns(names: Sequence[str]) -> str:

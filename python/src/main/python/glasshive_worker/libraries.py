@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -49,9 +50,20 @@ def features_of(estimator: Any) -> Features:
         return Features(len(estimator.feature_names_), _unless_generated(estimator.feature_names_, ""))
     if getattr(estimator, "steps", None) and library_of(estimator.steps[0][1]):
         return features_of(estimator.steps[0][1])
+    wrapped = _wrapped_by(estimator)
+    if wrapped is not None and (inner := features_of(wrapped)).has_categories:
+        return inner
     names = [str(name) for name in getattr(estimator, "feature_names_in_", ())]
     composite = any(hasattr(estimator, parts) for parts in _PARTS)
     return Features(getattr(estimator, "n_features_in_", None), names, needs_frame=bool(names) and composite)
+
+
+def _wrapped_by(estimator: Any) -> Any:
+    """The estimator to which a search, a calibration or a transformed target hands its input unchanged, or None."""
+    calibrated = getattr(estimator, "calibrated_classifiers_", None)
+    if calibrated:
+        return getattr(calibrated[0], "estimator", None)
+    return getattr(estimator, "best_estimator_", getattr(estimator, "regressor_", None))
 
 
 def _xgboost(booster: Any) -> Features:
@@ -61,18 +73,38 @@ def _xgboost(booster: Any) -> Features:
     # Without the categories of training, XGBoost would number a request's own, and answer wrongly.
     if categorical and (not hasattr(booster, "get_categories") or booster.get_categories().empty()):
         features.why_no_columns = "the model does not hold its categories, as XGBoost does since 3.1, so it takes only a matrix with their codes"
+    elif categorical:
+        firsts = functools.cache(lambda: _first_categories(booster))
+        features.any_category = lambda name: firsts()[name]
     return features
+
+
+def _first_categories(booster: Any) -> dict[str, Any]:
+    """XGBoost's own export of the categories needs pyarrow."""
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    firsts = {}
+    for name, saved in zip(booster.feature_names, trees.get("gbtree", trees)["model"]["cats"]["enc"]):
+        if saved.get("offsets"):
+            firsts[name] = bytes(byte & 0xFF for byte in saved["values"][: saved["offsets"][1]]).decode()
+        elif saved["values"]:
+            firsts[name] = saved["values"][0]
+    return firsts
 
 
 def _lightgbm(booster: Any) -> Features:
     names = _unless_generated(booster.feature_name(), "Column_")
-    categorical = []
+    features = Features(booster.num_feature(), names)
     if names and booster.pandas_categorical:
         # LightGBM refuses a frame with another number of such columns than it was trained on.
         infos = booster.dump_model(num_iteration=1)["feature_infos"]
         indices = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or ()
-        categorical = [name for i, name in enumerate(names) if i in indices or infos.get(name, {}).get("values")]
-    return Features(booster.num_feature(), names, categorical=categorical)
+        features.categorical = [
+            name for i, name in enumerate(names) if i in indices or infos.get(name, {}).get("values")
+        ]
+        # Ordered categories are no categorical features, and columns of integers may be.
+        if len(features.categorical) != len(booster.pandas_categorical):
+            features.categorical_count = len(booster.pandas_categorical)
+    return features
 
 
 def _unless_generated(names: Sequence[str], prefix: str) -> list[str]:
