@@ -49,6 +49,17 @@ def test_each_folder_has_its_own_modules_however_they_are_imported(worker, model
     assert not list(files[0].parent.rglob("__pycache__"))
 
 
+@pytest.mark.parametrize("folder", ["src", "src/../src"])
+def test_each_folder_has_its_own_modules_in_a_folder_that_it_puts_on_the_path(worker, model_py, folder):
+    top = f"sys.path.append(os.path.join(os.path.dirname(__file__), {folder!r}))\nimport steps"
+    predict = "import late\nreturn {'y': [steps.N, late.N]}"
+    files = [model_py(predict, top=top, src__steps=f"N = {n}", src__late=f"N = {n}") for n in (1, 2)]
+
+    models = [worker.load(file) for file in files]
+
+    assert [worker.run(model, {})["y"].tolist() for model in models] == [[1, 1], [2, 2]]
+
+
 def test_a_folder_s_module_does_not_replace_another_folder_s_library(worker, model_py):
     own = worker.load(model_py("return {'y': colorsys.OWN}", top="import colorsys", colorsys="OWN = 1"))
     other = worker.load(model_py("return {'y': hasattr(colorsys, 'OWN')}", top="import colorsys"))

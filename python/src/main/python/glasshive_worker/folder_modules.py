@@ -27,6 +27,7 @@ class FolderModules:
         self._folders = [str(folder) for folder in folders]
         self._package = f"_glasshive_folder_{next(_serial)}"
         self._held: dict[str, bool] = {}
+        self._path_seen: list[str] = []
         self.builtins: dict[str, Any] = {}
 
     def search_first(self, folder: Path) -> None:
@@ -35,11 +36,13 @@ class FolderModules:
         self._held.clear()
 
     def is_on_path(self) -> bool:
+        self._adopt_path()
         return any(folder in sys.path for folder in self._folders)
 
     def holds(self, name: str) -> bool:
         """Whether an import of this name means a file of the folder."""
         top = name.partition(".")[0]
+        self._adopt_path()
         if top not in self._held:
             self._held[top] = top.isidentifier() and any(_is_module(Path(folder, top)) for folder in self._folders)
         return self._held[top]
@@ -51,10 +54,12 @@ class FolderModules:
     @contextlib.contextmanager
     def importable(self) -> Iterator[None]:
         """Lets this thread's pickle and importlib find the modules by their plain names too. One load at a time may."""
+        self._path_seen = list(sys.path)
         _plain_names.modules = self
         try:
             yield
         finally:
+            self._adopt_path()
             _plain_names.modules = None
             while _plain_names.given:
                 sys.modules.pop(_plain_names.given.pop(), None)
@@ -77,6 +82,26 @@ class FolderModules:
             for name in list(sys.modules):
                 if name.partition(".")[0] == self._package:
                     del sys.modules[name]
+
+    def _adopt_path(self) -> None:
+        """Takes over a folder such as src/ that the load has put on sys.path, since the next model may have one too."""
+        if _plain_names.modules is not self or sys.path == self._path_seen:
+            return
+        added = [entry for entry in sys.path if entry not in self._path_seen and entry not in self._folders]
+        self._path_seen = list(sys.path)
+        for entry in reversed(added):
+            if isinstance(entry, str) and self._is_own_source(Path(entry).resolve()):
+                self._folders.insert(0, entry)
+                self._held.clear()
+
+    def _is_own_source(self, folder: Path) -> bool:
+        """Installed packages are left out, since their compiled parts work only under their own names."""
+        return (
+            any(folder.is_relative_to(Path(own).resolve()) for own in self._folders)
+            and not {"site-packages", "dist-packages"}.intersection(folder.parts)
+            and not any(folder.glob("*.dist-info"))
+            and not any(folder.glob("*.so"))
+        )
 
     def _open_package(self) -> None:
         if self._package not in _open:
