@@ -25,6 +25,28 @@ for value in (1, 2):
     model.part = __import__("helper").Part()
     signature = mlflow.models.infer_signature(pd.DataFrame({"x": [1.0]}), params={"add": 0})
     mlflow.pyfunc.save_model(str(value), python_model=model, code_paths=[str(source)], signature=signature, pip_requirements=[])
+    mlflow.pyfunc.save_model(f"code{value}", python_model="code_model.py", code_paths=[str(source)], pip_requirements=[])
+
+class WithGlobal(mlflow.pyfunc.PythonModel):
+    def predict(self, context, model_input, params=None):
+        return np.array([trained])
+
+for trained in (1, 2):
+    mlflow.pyfunc.save_model(f"global{trained}", python_model=WithGlobal(), pip_requirements=[])
+"""
+
+FROM_CODE = """
+import builtins, weakref
+import mlflow, numpy as np
+
+class FromCode(mlflow.pyfunc.PythonModel):
+    def predict(self, context, model_input, params=None):
+        import helper
+        return np.array([helper.VALUE])
+
+model = FromCode()
+builtins.last_from_code = weakref.ref(model)
+mlflow.models.set_model(model)
 """
 
 
@@ -32,6 +54,7 @@ for value in (1, 2):
 def folders(tmp_path_factory):
     """Saved by a script, so that its class is pickled by value as a notebook's is."""
     folder = tmp_path_factory.mktemp("mlflow")
+    (folder / "code_model.py").write_text(FROM_CODE)
     subprocess.run(
         [sys.executable, "-c", SAVE], cwd=folder, env={**os.environ, "MLFLOW_DISABLE_TELEMETRY": "true"}, check=True
     )
@@ -45,6 +68,25 @@ def test_each_folder_has_its_own_code_paths(worker, folders):
 
     assert answers == [[[1], [10], [5]], [[2], [20], [5]]]
     assert "side effects" in worker.loaded.text(5)
+
+
+@pytest.mark.parametrize("kind", ["code", "global"])
+def test_models_from_code_and_models_of_one_class_stay_apart(worker, folders, kind):
+    models = [worker.load(folders[0].parents[1] / f"{kind}{value}/MLmodel") for value in (1, 2)]
+
+    assert [worker.run(model, {"x": [1.0]})["output-1"].item() for model in models] == [1, 2]
+
+
+def test_an_unloaded_model_from_code_is_freed(worker, folders, model_py):
+    probe = worker.load(
+        model_py("gc.collect()\nreturn {'freed': builtins.last_from_code() is None}", top="import builtins, gc")
+    )
+    model = worker.load(folders[0].parents[1] / "code1/MLmodel")
+    assert not worker.run(probe, {})["freed"]
+
+    worker.unload(model)
+
+    assert worker.run(probe, {})["freed"]
 
 
 @pytest.mark.parametrize(

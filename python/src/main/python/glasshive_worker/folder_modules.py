@@ -16,6 +16,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+# MLflow runs a model from code as a module with this prefix.
+MLFLOW_CODE_PREFIX = "code_model_"
+
 _serial = itertools.count()
 _open: dict[str, FolderModules] = {}
 
@@ -63,13 +66,15 @@ class FolderModules:
             _plain_names.modules = None
             while _plain_names.given:
                 sys.modules.pop(_plain_names.given.pop(), None)
+            # cloudpickle gives a later pickle of a class the class that it has made, and overwrites that one's methods.
+            getattr(sys.modules.get("cloudpickle.cloudpickle"), "_DYNAMIC_CLASS_TRACKER_BY_ID", {}).clear()
             # MLflow and users' code put the folder there, where the next model would find its files.
             if self.is_on_path():
                 sys.path[:] = [entry for entry in sys.path if entry not in self._folders]
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Gives these modules to the import statements of functions that were pickled by value, on this thread."""
+        """Gives these modules to the import statements of code that MLflow has loaded, on this thread."""
         self._open_package()
         _plain_names.running = self
         try:
@@ -127,10 +132,14 @@ def _import(
     name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
 ) -> ModuleType:
     own = _plain_names.running
-    # A function that was pickled by value has globals that belong to no module.
-    if own and globals and level == 0 and "__spec__" not in globals and own.holds(name):
+    if own and globals and level == 0 and _is_loose(globals) and own.holds(name):
         return own.redirect_import(name, globals, locals, tuple(fromlist or ()))
     return _usual_import(name, globals, locals, fromlist, level)
+
+
+def _is_loose(globals: Any) -> bool:
+    """Whether these are the globals of a function that was pickled by value, or of MLflow's model from code."""
+    return "__spec__" not in globals or str(globals.get("__name__")).startswith(MLFLOW_CODE_PREFIX)
 
 
 def _is_module(path: Path) -> bool:

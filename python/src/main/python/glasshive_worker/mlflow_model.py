@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from . import data_frames
 from .errors import InvalidRequest, ModelError, describe
-from .folder_modules import FolderModules
+from .folder_modules import MLFLOW_CODE_PREFIX, FolderModules
 from .headers import Spec
 from .model import Model, Reply, Request
 from .tensors import BYTES, Tensor, having, type_of, values, with_two_axes
@@ -34,7 +35,16 @@ class MlflowModel(Model):
         self._modules = modules
         if flavor.get("code"):
             modules.search_first(folder / flavor["code"])
-        self._model = mlflow.pyfunc.load_model(str(folder))
+        before = _code_modules()
+        try:
+            self._model = mlflow.pyfunc.load_model(str(folder))
+        except BaseException:
+            _drop(_code_modules() - before)
+            raise
+        finally:
+            # MLflow keeps the last model from code here, and each one's module for ever.
+            vars(mlflow.models.model)["__mlflow_model__"] = None
+        self._code_modules = _code_modules() - before
         self._is_estimator = flavor.get("loader_module") in _ESTIMATOR_FLAVORS
         if self._is_estimator:
             self.merge_hazard = ""
@@ -62,6 +72,19 @@ class MlflowModel(Model):
             if self._is_estimator and isinstance(error, ValueError):
                 raise InvalidRequest(describe(error)) from error
             raise
+
+    def close(self) -> None:
+        _drop(self._code_modules)
+
+
+def _code_modules() -> set[str]:
+    return {name for name in list(sys.modules) if name.startswith(MLFLOW_CODE_PREFIX)}
+
+
+def _drop(modules: set[str]) -> None:
+    for name in modules:
+        # MLflow also caches the predict function, which holds the module's globals.
+        getattr(sys.modules.pop(name, None), "__dict__", {}).clear()
 
 
 def _breaks_signature(error: Exception) -> bool:
