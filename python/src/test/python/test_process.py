@@ -99,3 +99,13 @@ def test_memory_that_runs_keep_is_excess_from_its_second_reading(fresh, model_py
 
     assert fresh.heartbeat().number(8) == 0
     assert fresh.heartbeat().number(8) > 40 << 20
+
+
+@pytest.mark.parametrize("misuse", ["sys.stdout.close()", "io.TextIOWrapper(sys.stdout.buffer)"])
+def test_a_model_cannot_close_the_output_of_the_others(fresh, model_py, misuse):
+    printer = fresh.load(model_py("print('still here')\nreturn {}"))
+    fresh.load(model_py(init=misuse, top="import io"))
+
+    fresh.run(printer, {})
+
+    fresh.await_line("still here")

@@ -1,11 +1,25 @@
 """Run as `python -m glasshive_worker FOLDER MAX_BUFFERED_BYTES`, by the server."""
 
 import faulthandler
+import io
 import signal
 import sys
 from pathlib import Path
 
 from .watchdog import start_watchdog
+
+
+class _Log(io.FileIO):
+    """All models print to it, so none may close it. A wrapper that a model has put around it would, once it is freed."""
+
+    def close(self) -> None:
+        pass
+
+
+def _protect_output() -> None:
+    for name, number in (("stdout", 1), ("stderr", 2)):
+        stream = io.TextIOWrapper(_Log(number, "w", closefd=False), "utf-8", "backslashreplace", write_through=True)
+        setattr(sys, name, stream)
 
 
 def main() -> None:
@@ -22,6 +36,7 @@ def main() -> None:
         sys.exit(f"NumPy is needed, and {sys.executable} cannot import it: {error}")
     from .service import Service
 
+    _protect_output()
     # The threads that read calls and answer heartbeats wait this long for the GIL while a model computes.
     sys.setswitchinterval(0.001)
     Service(int(sys.argv[2])).serve(Path(sys.argv[1]))
