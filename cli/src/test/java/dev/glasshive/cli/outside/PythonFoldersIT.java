@@ -122,6 +122,34 @@ class PythonFoldersIT {
     }
 
     @Test
+    void whatAFailedLoadWritesDoesNotEndThePause() throws IOException {
+        String failing = "print('writing', self.folder.name); (self.folder / 'zcache').write_text('x'); 1 / 0";
+        writeModel("pinned", failing, "pass");
+        write("pinned/model.yaml", "pinned: true");
+        writeModel("updated", "pass", "pass");
+        writeModel("clock", "pass", "pass");
+        long start = System.nanoTime();
+        try (Glasshive server = serve()) {
+            assertThat(infer(server, "updated").data()).isEqualTo("[1]");
+            writeModel("updated", failing, "pass");
+            server.program().awaitOutput("writing updated");
+            for (int round = 0; round < 4; round++) {
+                passScans(server);
+            }
+
+            String log = server.program().output();
+            // The pauses of 2, 4, 8... seconds allow a load at 0, 2, 6, 14... seconds.
+            int allowed = (int) (Math.log((System.nanoTime() - start) / 1e9 + 2) / Math.log(2));
+            assertThat(log.split("writing pinned", -1).length - 1).isBetween(1, allowed);
+            assertThat(log.split("writing updated", -1).length - 1).isBetween(1, allowed);
+            writeModel("pinned", "pass", "pass");
+            writeModel("updated", "self.number = 22", "pass");
+            Await.value(() -> infer(server, "pinned").data(), "[1]");
+            Await.value(() -> infer(server, "updated").data(), "[22]");
+        }
+    }
+
+    @Test
     void theFolderCountsForTheSizeBeforeTheFirstLoad() throws IOException {
         writeModel("large", "pass", "pass");
         writeModel("small", "pass", "pass");

@@ -188,6 +188,14 @@ public final class Repository {
         return ScanResult.of(source, contents, seen.name(), entries, dataFiles).fingerprint() == seen.fingerprint();
     }
 
+    /** Scans the entries of an earlier result again. */
+    public ScanResult rescan(ScanResult seen, List<Path> dataFiles) throws IOException {
+        String link = links.get(seen.name());
+        return link == null
+                ? ScanResult.of(source, contents, seen.name(), seen.entries(), dataFiles)
+                : ScanResult.ofLinked(source, seen.name(), entryAt(link), dataFiles);
+    }
+
     /** Reads a model's versions, in rising order. There are none if the entries are no model. */
     public List<ModelSource> read(ScanResult result) {
         if (result.name().equals(RESERVED_NAME)) {

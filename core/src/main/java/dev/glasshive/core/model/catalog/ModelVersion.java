@@ -175,6 +175,13 @@ public final class ModelVersion {
 
     /** Reports the files as a scan has found them. This blocks, to take their stamp. */
     CompletableFuture<Boolean> follow(ModelSource scanned, VersionEvent.Reload reload) {
+        // What a failed load has written into its folder is no change, which would end the pause before the next.
+        if (reload == VersionEvent.Reload.IF_LOADED
+                && !snapshot().status().state().isReady()
+                && snapshot().source().equals(scanned)
+                && scheduled.footprint.isAsFailedLoadLeftIt(scanned)) {
+            return completedFuture(true);
+        }
         CompletableFuture<Boolean> reply = new CompletableFuture<>();
         apply(new VersionEvent.FilesChanged(scanned, scheduled.footprint.stampOf(scanned.file()), reload, reply));
         return reply;

@@ -71,6 +71,9 @@ public final class RepositoryWatch implements AutoCloseable {
         @Nullable
         Backoff backoff;
 
+        /** The files as the last failed update left them. A Python model's load may have written some. */
+        long afterFailure = ScanResult.NOTHING;
+
         String lastConflict = "";
     }
 
@@ -175,7 +178,9 @@ public final class RepositoryWatch implements AutoCloseable {
         if (track.lastSeen != fingerprint) {
             track.lastSeen = fingerprint;
             track.followed = ScanResult.NOTHING;
-            track.backoff = null;
+            if (fingerprint != track.afterFailure && !track.busy) {
+                track.backoff = null;
+            }
         } else if (track.followed != fingerprint
                 && !track.busy
                 && (track.backoff == null || track.backoff.isOver(timers.nanoTime()))) {
@@ -189,11 +194,25 @@ public final class RepositoryWatch implements AutoCloseable {
         while (updating < UPDATES_AT_ONCE && !due.isEmpty()) {
             ScanResult next = due.remove();
             updating++;
-            registrar.follow(next).whenCompleteAsync((done, failure) -> ended(next, failure), threads);
+            registrar
+                    .follow(next)
+                    .whenCompleteAsync(
+                            (done, failure) ->
+                                    ended(next, failure, failure == null ? next.fingerprint() : rescan(next)),
+                            threads);
         }
     }
 
-    private synchronized void ended(ScanResult scan, @Nullable Throwable failure) {
+    private long rescan(ScanResult scan) {
+        try {
+            return repository.rescan(scan, catalog.dataFilesOf(scan.name())).fingerprint();
+        } catch (IOException | RuntimeException e) {
+            // The next scan reports it.
+            return scan.fingerprint();
+        }
+    }
+
+    private synchronized void ended(ScanResult scan, @Nullable Throwable failure, long fingerprintNow) {
         Track track = requireNonNull(tracks.get(scan.name()));
         track.busy = false;
         updating--;
@@ -203,15 +222,17 @@ public final class RepositoryWatch implements AutoCloseable {
             LOG.warn("{}", conflict);
         }
         track.lastConflict = conflict;
-        if (track.lastSeen == scan.fingerprint()) {
-            if (refusal == null && scan.entries().isEmpty()) {
+        if (refusal == null) {
+            track.backoff = null;
+            if (track.lastSeen == scan.fingerprint() && scan.entries().isEmpty()) {
                 tracks.remove(scan.name());
-            } else if (refusal == null) {
+            } else if (track.lastSeen == scan.fingerprint()) {
                 track.followed = track.lastSeen;
-            } else if (conflict.isEmpty()) {
-                // A conflict costs nothing to try again, and should end as soon as its vmodel lets go.
-                track.backoff = Backoff.after(track.backoff, timers.nanoTime());
             }
+        } else if (conflict.isEmpty()) {
+            // A conflict costs nothing to try again, and should end as soon as its vmodel lets go.
+            track.backoff = Backoff.after(track.backoff, timers.nanoTime());
+            track.afterFailure = fingerprintNow;
         }
         startUpdates();
     }

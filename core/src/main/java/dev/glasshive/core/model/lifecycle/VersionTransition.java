@@ -231,6 +231,7 @@ final class VersionTransition {
                 setStatus(ModelStatus.COLD);
             } else {
                 setFailed(failure, !report);
+                dropChangeDuring(load);
             }
         }
         if (report) {
@@ -238,6 +239,18 @@ final class VersionTransition {
             emit(out -> out.reportFailure(failure, isStatus));
         }
         finish(load, failure.refusal());
+    }
+
+    /** A Python model's load may itself have changed the files, so that is no reason to end the pause after its failure. */
+    private void dropChangeDuring(Load failed) {
+        VersionEvent.FilesChanged change = next.deferred;
+        if (change != null
+                && change.reload() == VersionEvent.Reload.IF_LOADED
+                && change.source().equals(failed.source())
+                && change.source().isPython()) {
+            next.deferred = null;
+            acknowledge(change);
+        }
     }
 
     private void finish(Load load, Signature signature, @Nullable LoadedVersion fresh) {

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,7 @@ public final class MemoryFootprint {
     private final LoadOutputs outputs = new LoadOutputs();
     private volatile @Nullable Inspection inspection;
     private volatile @Nullable Measurement measurement;
+    private volatile @Nullable FailedLoad failedLoad;
 
     /**
      * Which runtime loads the files with this stamp, whether it runs in the server, and what they are expected to take.
@@ -53,6 +55,9 @@ public final class MemoryFootprint {
     }
 
     private record Measurement(FileStamp stamp, String runtime, long bytes, long nanos) {}
+
+    /** {@code stamp} is that of a Python model's files at the end of the load. */
+    private record FailedLoad(ModelSource source, FileStamp stamp) {}
 
     /** The external data files, or the parts of a Python model, that the last inspection has found. */
     public List<Path> dataFiles() {
@@ -139,6 +144,23 @@ public final class MemoryFootprint {
         return warnings;
     }
 
+    /** Call this when the load of a Python model has failed, since its code may have written files. This blocks. */
+    void afterFailedLoad(ModelSource source, Estimate estimate) {
+        boolean isSameModel = estimate.stamp().includes(FileStamp.of(List.of(source.file())));
+        failedLoad = isSameModel ? new FailedLoad(source, stampOfFolder(source)) : null;
+    }
+
+    /** Whether this is a Python model whose last load has failed, and nothing has changed since. This blocks. */
+    public boolean isAsFailedLoadLeftIt(ModelSource source) {
+        FailedLoad failed = failedLoad;
+        return failed != null && failed.source.equals(source) && failed.stamp.equals(stampOfFolder(source));
+    }
+
+    private static FileStamp stampOfFolder(ModelSource source) {
+        return FileStamp.of(List.of(source.file()))
+                .and(FileStamp.of(PythonParts.of(source, Set.of()).files()));
+    }
+
     private Inspection inspect(ModelSource source, Runtimes runtimes) throws ModelException {
         FileStamp before = FileStamp.of(List.of(source.file()));
         checkBoundary(source, List.of(source.file()));
@@ -176,5 +198,6 @@ public final class MemoryFootprint {
 
     void measured(String runtime, ModelFacts facts, long now) {
         measurement = new Measurement(facts.stamp(), runtime, facts.bytes(), now);
+        failedLoad = null;
     }
 }

@@ -44,6 +44,12 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     ReplicaPlacement(ScheduledPlacement placement, Placement.Order order) {
         this.placement = placement;
         this.order = order;
+        result.whenComplete((placed, failure) -> {
+            MemoryFootprint.Estimate estimated = estimate;
+            if (failure != null && estimated != null) {
+                placement.afterFailedLoad(order, estimated);
+            }
+        });
     }
 
     void start() {

@@ -230,6 +230,15 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         }
     }
 
+    void afterFailedLoad(Order order, MemoryFootprint.Estimate estimate) {
+        if (order.source().isPython()) {
+            inspector.inspect(order.source().file(), () -> {
+                order.footprint().afterFailedLoad(order.source(), estimate);
+                return true;
+            });
+        }
+    }
+
     OptionalLong quotaOf(Model model) {
         return quotas.of(model.framework()).memory();
     }
