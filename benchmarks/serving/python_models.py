@@ -201,7 +201,8 @@ def zipf(scratch: Path, options: argparse.Namespace) -> None:
                 print(
                     f"  {result['rate']:,.0f} req/s, p99 {result['p99_ms']:.0f} ms, {(loads - before) / 20:.0f} loads a "
                     f"second, {servers.scrape(port, 'glasshive_models_loaded', '').total():.0f} loaded, "
-                    f"RSS {server.rss_bytes() / MB:,.0f} MB in {len(server.pids())} processes",
+                    f"RSS {server.rss_bytes() / MB:,.0f} MB, by process "
+                    f"{[round(servers.status_bytes(pid, 'VmRSS') / MB) for pid in server.pids()]}",
                     flush=True,
                 )
 

@@ -9,7 +9,9 @@ HERE = Path(__file__).resolve().parent
 
 
 def wrk(script: str, url: str, connections: int, seconds: int, *arguments: object) -> dict[str, float]:
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", HERE / script, url, "--", *map(str, arguments)]
+    # By default wrk counts an answer that takes over 2 seconds as an error, and leaves it out of the percentiles.
+    load = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "30s"]
+    command = ["wrk", *load, "-s", HERE / script, url, "--", *map(str, arguments)]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     result = json.loads(output.splitlines()[-1])
     if result["errors"] > 0:
