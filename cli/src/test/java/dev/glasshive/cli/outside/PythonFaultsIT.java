@@ -131,6 +131,18 @@ class PythonFaultsIT {
     }
 
     @Test
+    void anotherProcessStartsDuringThePauseAfterRepeatedCrashes() throws IOException {
+        write("m", PASS, "if x < 0: os._exit(0)", PASS, "");
+        try (Glasshive server = serve(2)) {
+            for (int x = -1; x >= -3; x--) {
+                assertThat(infer(server, "m", x).error()).contains("exited with status 0");
+            }
+            server.program().awaitOutput("worker 2 runs");
+            assertThat(infer(server, "m", 1).error()).contains("quarantined");
+        }
+    }
+
+    @Test
     void aModelsChildEndsWithAWorkerThatDiesInSilence() throws IOException {
         write("m", "print('child', subprocess.Popen(['sleep', '3600']).pid)", PASS, PASS, "");
         try (Glasshive server = serve(1)) {

@@ -164,15 +164,17 @@ final class PoolSupervisors implements PoolStarter {
                 .anyMatch(each -> suits(each, source, need))) {
             return CompletableFuture.completedFuture(true);
         }
-        for (Supervisor member : members) {
-            if (member.worker().isEmpty()) {
-                return member.nextStart();
-            }
+        List<Supervisor> down =
+                members.stream().filter(each -> each.worker().isEmpty()).toList();
+        // The pause after repeated crashes would hold up the models that did not cause them.
+        if (members.size() < pool.size() && down.stream().allMatch(Supervisor::isPausing)) {
+            return unused().startIn(pool);
         }
-        if (members.size() >= pool.size()) {
+        if (down.isEmpty()) {
             return CompletableFuture.completedFuture(true);
         }
-        return unused().startIn(pool);
+        return CompletableFuture.anyOf(down.stream().map(Supervisor::nextStart).toArray(CompletableFuture<?>[]::new))
+                .thenApply(started -> true);
     }
 
     /** A backlog is not helped by a replica on a worker that is busy too. */

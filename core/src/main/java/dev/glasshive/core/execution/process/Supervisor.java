@@ -45,6 +45,7 @@ final class Supervisor implements QueueMeter.Probe {
     private long incarnation;
     private long readySince;
     private boolean stopped;
+    private boolean pausing;
 
     /** Set from a call of {@link #leavePool} until the process has exited. */
     private @Nullable CompletableFuture<Boolean> leaving;
@@ -103,6 +104,11 @@ final class Supervisor implements QueueMeter.Probe {
     /** Call this on the supervisors' thread. */
     boolean isMemberOf(WorkerPool other) {
         return leaving == null && other.equals(pool);
+    }
+
+    /** Whether the next start is put off, because processes keep dying. Call this on the supervisors' thread. */
+    boolean isPausing() {
+        return pausing;
     }
 
     /** Completes when a process next becomes ready, or fails with a {@link ModelException} if it does not. */
@@ -175,6 +181,7 @@ final class Supervisor implements QueueMeter.Probe {
             return;
         }
         incarnation++;
+        pausing = false;
         if (hasBeenReady) {
             restarts.incrementAndGet();
             meters.restarted();
@@ -295,6 +302,7 @@ final class Supervisor implements QueueMeter.Probe {
                     id,
                     exit.how(),
                     delay == 0 ? "now" : "in " + Values.formatDuration(Duration.ofNanos(delay)));
+            pausing = delay > 0;
             long ended = incarnation;
             shared.timers.after(
                     delay,
