@@ -25,6 +25,7 @@ public record ContractDescriptor(Contract contract, Description description, lon
                 .setRowLimit(contract.rowLimit())
                 .setOpen(contract.signature().open())
                 .setContentType(contract.contentType())
+                .setJsonForm(contract.rules() == InputRules.KEEP_JSON_FORM)
                 .setStrictInputs(contract.rules() == InputRules.STRICT)
                 .setDataFrames(contract.rules() == InputRules.CONVERT_DATA_FRAMES);
         contract.signature().columns().forEach(column -> description.addColumns(Wire.write(column)));
@@ -54,16 +55,25 @@ public record ContractDescriptor(Contract contract, Description description, lon
                 description.getOutputsList().stream().map(Wire::read).toList(),
                 description.getColumnsList().stream().map(Wire::read).toList(),
                 description.getOpen());
-        InputRules converting = description.getDataFrames() ? InputRules.CONVERT_DATA_FRAMES : InputRules.CONVERT;
         return of(
                 new Contract(
                         signature,
                         Map.copyOf(labels),
                         description.getBatched(),
                         description.getRowLimit(),
-                        description.getStrictInputs() ? InputRules.STRICT : converting,
+                        rulesOf(description),
                         description.getContentType()),
                 description);
+    }
+
+    private static InputRules rulesOf(Description description) {
+        if (description.getStrictInputs()) {
+            return InputRules.STRICT;
+        }
+        if (description.getJsonForm()) {
+            return InputRules.KEEP_JSON_FORM;
+        }
+        return description.getDataFrames() ? InputRules.CONVERT_DATA_FRAMES : InputRules.CONVERT;
     }
 
     private static ContractDescriptor of(Contract contract, Description description) {

@@ -24,6 +24,9 @@ public record ImportedSettings(
         String contentType,
         String stamp,
         List<String> ignored) {
+    /** The parameter with the repository's top folder, which only a class written for MLServer gets. */
+    public static final String REPOSITORY = "repository";
+
     static final ImportedSettings NOTHING = new ImportedSettings(
             Integer.MAX_VALUE,
             Integer.MAX_VALUE,
@@ -34,4 +37,8 @@ public record ImportedSettings(
             "",
             "",
             List.of());
+
+    public boolean runsMlServerClass() {
+        return parameters.containsKey(REPOSITORY);
+    }
 }

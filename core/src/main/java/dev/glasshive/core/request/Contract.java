@@ -69,7 +69,7 @@ public final class Contract {
                     labels,
                     true,
                     rowLimit,
-                    InputRules.CONVERT,
+                    settings.imported().runsMlServerClass() ? InputRules.KEEP_JSON_FORM : InputRules.CONVERT,
                     settings.imported().contentType());
         }
         boolean free = Stream.concat(

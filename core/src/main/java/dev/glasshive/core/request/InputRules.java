@@ -9,5 +9,8 @@ public enum InputRules {
     CONVERT,
 
     /** They are converted, and one without a content type counts as a data frame. */
-    CONVERT_DATA_FRAMES
+    CONVERT_DATA_FRAMES,
+
+    /** For an open signature: an input also tells how its JSON held the data, as a class written for MLServer needs. */
+    KEEP_JSON_FORM
 }

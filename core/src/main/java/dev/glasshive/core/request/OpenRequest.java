@@ -91,7 +91,7 @@ final class OpenRequest {
             // Only the data has settled a free dimension.
             InputChecks.checkDimensions(input.name(), input.shape());
             InputChecks.checkRows(contract, input.name(), input.shape());
-            tensors.add(input.tensor().withParameters(input.parameters()));
+            tensors.add(input.tensor().withParameters(input.parameters(contract.rules())));
         }
         checkLength("the request's " + ContentTypes.PARAMETER, ContentTypes.among(given));
         Map<String, Object> parameters = new HashMap<>(ContentTypes.asParameters(contract.contentType()));

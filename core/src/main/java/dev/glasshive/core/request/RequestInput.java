@@ -18,7 +18,7 @@ public final class RequestInput {
     /** About what the objects of one input take, which can be far more than its bytes in the body. */
     static final int OVERHEAD_BYTES = 320;
 
-    /** The parameter that tells an open signature how the JSON held the data. The worker's tensors.py reads it. */
+    /** The parameter that tells a class for MLServer how the JSON held the data. The worker's tensors.py reads it. */
     private static final String JSON_FORM = "glasshive_json";
 
     /** What becomes of an input, which decides what it may hold. */
@@ -125,8 +125,8 @@ public final class RequestInput {
         return ContentTypes.among(parameters);
     }
 
-    Map<String, Object> parameters() {
-        if (jsonForm == null) {
+    Map<String, Object> parameters(InputRules rules) {
+        if (jsonForm == null || rules != InputRules.KEEP_JSON_FORM) {
             return parameters;
         }
         Map<String, Object> all = new HashMap<>(parameters);

@@ -176,7 +176,8 @@ final class MlServerModel {
         if (target.runsClass()) {
             // MLServer also looks for the class's module in the repository's top folder.
             String top = source.root().toAbsolutePath().toString();
-            return Map.of("implementation", file.take("implementation").orElseThrow(), "repository", top);
+            return Map.of(
+                    "implementation", file.take("implementation").orElseThrow(), ImportedSettings.REPOSITORY, top);
         }
         Map<String, String> all = new HashMap<>();
         if (target.runtime().equals(Runtimes.ONNX)) {
