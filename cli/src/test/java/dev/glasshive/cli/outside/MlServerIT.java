@@ -109,7 +109,7 @@ class MlServerIT {
     /** The script also unloads and loads a model through {@code ModelRepositoryService}. */
     private JsonNode overGrpc(int port, Path requests) throws IOException {
         Path replies = work.resolve(port + ".json");
-        Program.outputOf("python", "src/test/python/mlserver_client.py", port, requests, replies);
+        Program.outputOf("python", "src/test/python/mlserver_grpc_client.py", port, requests, replies);
         return Rest.parse(Files.readString(replies));
     }
 
