@@ -61,6 +61,7 @@ final class HeartbeatMonitor {
     private boolean reportedStalled;
 
     private volatile boolean awaitingReply;
+    private volatile boolean replyIsLate;
     private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
 
     /** {@code reports} and {@code observations} are given the worker's metrics on an event loop, so they must not block. */
@@ -99,10 +100,12 @@ final class HeartbeatMonitor {
     }
 
     private void check() {
-        if (!awaitingReply) {
+        replyIsLate = awaitingReply;
+        if (!replyIsLate) {
             awaitingReply = true;
             peer.call(Link.HEARTBEAT, Message.EMPTY, CALL_NANOS).reply().whenComplete((message, failure) -> {
                 missedIntervals.set(0);
+                replyIsLate = false;
                 reportStall();
                 awaitingReply = false;
                 if (failure == null) {
@@ -111,7 +114,8 @@ final class HeartbeatMonitor {
             });
         } else if (worker.pool().isPresent() && worker.isBusy()) {
             // Native code can hold the interpreter's lock, and with it the heartbeat, for a whole run or load.
-            missedIntervals.set(1);
+            // The interval in which that ends is not counted either, since it may end just before the next check.
+            missedIntervals.set(-1);
             reportStall();
             worker.oldestRun()
                     .filter(run -> run.isOverdue(worker.timers.nanoTime()))
@@ -131,7 +135,7 @@ final class HeartbeatMonitor {
                 .filter(load -> load.hasTaken(worker.grace, worker.timers.nanoTime()))
                 .isPresent();
         synchronized (this) {
-            boolean stalled = slowLoad || missedIntervals.get() > 0;
+            boolean stalled = slowLoad || replyIsLate;
             if (stalled != reportedStalled) {
                 reportedStalled = stalled;
                 events.silent(worker, stalled);

@@ -10,6 +10,9 @@ import dev.glasshive.core.execution.Batch;
 import dev.glasshive.core.execution.LoadSpec;
 import dev.glasshive.core.execution.RecordingListener;
 import dev.glasshive.core.execution.Replica;
+import dev.glasshive.core.execution.Worker;
+import dev.glasshive.core.execution.WorkerEvents;
+import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.metrics.WorkerMetrics;
@@ -22,6 +25,7 @@ import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.Peer;
 import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
+import dev.glasshive.testing.Await;
 import dev.glasshive.worker.host.SizeEstimate;
 import dev.glasshive.worker.link.Link;
 import java.io.IOException;
@@ -38,33 +42,33 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** However a run ends, it must stop counting. The other end of the link is an agent that answers no run. */
+/** However a run ends, it must stop counting. The other end of the link is an agent that answers no run by itself. */
 class RemoteWorkerTest {
     private final CallFixture fixture = new CallFixture();
     private final Transport transport = Transport.start(1, Threads.named("io"));
     private final Agent server = agent("server");
-    private final Agent silent = agent("worker").handleAsync(Link.RUN, call -> new CompletableFuture<>());
+    private final CompletableFuture<Message> reply = new CompletableFuture<>();
+    private final Agent silent = agent("worker").handleAsync(Link.RUN, call -> reply.copy());
     private final List<ChildProcess.Exit> kills = new CopyOnWriteArrayList<>();
+    private Peer peer;
+    private WorkerMetrics.Meters meters;
     private RemoteWorker worker;
     private RemoteReplica replica;
 
     @BeforeEach
     void connect(@TempDir Path folder) throws IOException {
-        Peer peer = server.connect("worker", silent.listen(UnixDomainSocketAddress.of(folder.resolve("w"))))
+        peer = server.connect("worker", silent.listen(UnixDomainSocketAddress.of(folder.resolve("w"))))
                 .join();
-        WorkerMetrics.Meters meters = fixture.telemetry.workers().open(0, new Unwatched(), () -> WorkerState.READY);
+        meters = fixture.telemetry.workers().open(0, new Unwatched(), () -> WorkerState.READY);
+        startWorker(Optional.empty());
+    }
 
+    private void startWorker(Optional<WorkerPool> pool) {
         worker = new RemoteWorker(
-                0,
-                Optional.empty(),
-                peer,
-                1,
-                CallFixture.TIMEOUT,
-                Duration.ofSeconds(5),
-                fixture.timers,
-                meters,
-                kills::add);
+                0, pool, peer, 1, CallFixture.TIMEOUT, Duration.ofSeconds(5), fixture.timers, meters, kills::add);
         replica = new RemoteReplica(worker, 1, CallFixture.source("m", ModelSettings.DEFAULTS), warning -> {}, null);
     }
 
@@ -141,6 +145,30 @@ class RemoteWorkerTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({"5, was still running", "6, hung"})
+    void aPoolsWorkerGetsTheWholeGraceAfterASilentRun(int checks, String end) throws IOException {
+        silent.handleAsync(Link.HEARTBEAT, call -> new CompletableFuture<>());
+        startWorker(Optional.of(new WorkerPool("python", Path.of("python"), 1)));
+        ChildProcess process = new ChildProcess(0, new ProcessBuilder("cat"), false);
+        try {
+            run(Isolation.NONE, new RecordingListener(() -> {}));
+            new HeartbeatMonitor(peer, worker, process, report -> {}, all -> {}, new Unheard(), new ExcessLimit(1, 1))
+                    .start();
+            fixture.timers.advance(Duration.ofSeconds(1));
+            reply.completeExceptionally(new IllegalStateException("on purpose"));
+            Await.value(worker::isBusy, false);
+
+            for (int i = 0; i < checks; i++) {
+                fixture.timers.advance(Duration.ofSeconds(1));
+            }
+        } finally {
+            process.kill(new ChildProcess.Exit("was still running", WorkerLoss.Involvement.NONE));
+        }
+
+        assertThat(process.exit().join().how()).startsWith(end);
+    }
+
     private Runnable run(Isolation isolation, RecordingListener listener) {
         long deadline = fixture.timers.nanoTime() + CallFixture.TIMEOUT.toNanos();
         return replica.run(
@@ -158,6 +186,23 @@ class RemoteWorkerTest {
 
     private Agent agent(String name) {
         return Link.agent(name, 1, 1 << 20, transport, fixture.timers, RpcMetrics.unexported());
+    }
+
+    private static final class Unheard implements WorkerEvents {
+        @Override
+        public void up(Worker worker) {}
+
+        @Override
+        public void down(Worker worker) {}
+
+        @Override
+        public void removed(int id) {}
+
+        @Override
+        public void silent(Worker worker, boolean silent) {}
+
+        @Override
+        public void measured(Worker worker, long excessBytes) {}
     }
 
     private static final class Unwatched implements QueueMeter.Probe {
