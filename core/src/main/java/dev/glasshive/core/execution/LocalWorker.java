@@ -54,6 +54,10 @@ public final class LocalWorker implements Worker, Workers {
     /** Its queue holds at most one release for each replica, and one heartbeat. */
     private final ExecutorService maintenance = Threads.pool("unload", 1);
 
+    /** The replicas and their loads. The pools outlive {@link #close} for them, since a replica is freed after its last run. */
+    private final AtomicInteger replicas = new AtomicInteger();
+
+    private volatile boolean closed;
     private volatile Timers.Alarm heartbeats = () -> {};
 
     public LocalWorker(Runtimes runtimes, ServerSettings settings, WorkerEvents events, Merger merger, Timers timers) {
@@ -111,6 +115,7 @@ public final class LocalWorker implements Worker, Workers {
     public CompletableFuture<Replica> load(LoadSpec spec) {
         CompletableFuture<Replica> loaded = new CompletableFuture<>();
         ModelSource source = spec.source();
+        replicas.incrementAndGet();
         loaders.execute(() -> {
             try {
                 loaded.complete(new LocalReplica(host.load(
@@ -123,6 +128,7 @@ public final class LocalWorker implements Worker, Workers {
                         spec.size(),
                         spec.warnings())));
             } catch (ModelException | RuntimeException | Error e) {
+                stopIfUnused(replicas.decrementAndGet());
                 loaded.completeExceptionally(e);
             }
         });
@@ -131,10 +137,17 @@ public final class LocalWorker implements Worker, Workers {
 
     @Override
     public void close() {
-        compute.shutdown();
-        loaders.shutdown();
-        maintenance.shutdown();
+        closed = true;
         heartbeats.cancel();
+        stopIfUnused(replicas.get());
+    }
+
+    private void stopIfUnused(int replicasLeft) {
+        if (closed && replicasLeft == 0) {
+            compute.shutdown();
+            loaders.shutdown();
+            maintenance.shutdown();
+        }
     }
 
     /** Reports the runtimes' metrics as a worker process does, so that the series are the same in both modes. */
@@ -207,6 +220,7 @@ public final class LocalWorker implements Worker, Workers {
                 try {
                     hosted.close().run();
                 } finally {
+                    stopIfUnused(replicas.decrementAndGet());
                     gone.complete(true);
                 }
             });

@@ -112,4 +112,16 @@ class LocalWorkerTest {
 
         assertThat(replica.gone()).succeedsWithin(Duration.ofSeconds(20));
     }
+
+    @Test
+    void aReplicaEndsItsLastRunAndIsFreedAfterTheWorkerHasClosed() {
+        RecordingListener listener = new RecordingListener(() -> {});
+        worker.close();
+
+        replica.run(batch, listener);
+        assertThat(listener.end).succeedsWithin(Duration.ofSeconds(20));
+        replica.release();
+
+        assertThat(replica.gone()).succeedsWithin(Duration.ofSeconds(20));
+    }
 }
