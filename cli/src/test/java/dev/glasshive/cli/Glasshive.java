@@ -49,7 +49,8 @@ public final class Glasshive implements AutoCloseable {
                         .flatMap(words -> words)
                         .toArray());
         try {
-            program.awaitOutput("/metrics\n");
+            // The addresses are printed at once, and this begins the last of them.
+            program.awaitOutput("\n  metrics  http");
         } catch (AssertionError e) {
             program.close();
             throw e;
