@@ -10,7 +10,7 @@ from .watchdog import start_watchdog
 
 
 class _Log(io.FileIO):
-    """All models print to it, so none may close it. A wrapper that a model has put around it would, once it is freed."""
+    """The output of all models. It ignores close(), which a model's own wrapper around it calls when it is freed."""
 
     def close(self) -> None:
         pass

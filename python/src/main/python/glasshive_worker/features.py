@@ -21,7 +21,7 @@ class Features:
     needs_frame: bool = False
     # The columns that must have pandas' category dtype.
     categorical: Collection[str] = ()
-    # How many had it in training, if those names are only a guess.
+    # How many columns had that dtype in training. Set only if `categorical` is a guess.
     categorical_count: int | None = None
     # Gives a category of training for a column, if the library refuses one that has no categories.
     any_category: Callable[[str], Any] | None = None

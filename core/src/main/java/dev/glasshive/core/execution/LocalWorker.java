@@ -54,7 +54,7 @@ public final class LocalWorker implements Worker, Workers {
     /** Its queue holds at most one release for each replica, and one heartbeat. */
     private final ExecutorService maintenance = Threads.pool("unload", 1);
 
-    /** The replicas and their loads. The pools outlive {@link #close} for them, since a replica is freed after its last run. */
+    /** Counts replicas, loading ones too. After {@link #close} the pools stay until each has ended its runs and is freed. */
     private final AtomicInteger replicas = new AtomicInteger();
 
     private volatile boolean closed;

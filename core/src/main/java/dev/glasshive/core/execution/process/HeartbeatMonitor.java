@@ -114,7 +114,7 @@ final class HeartbeatMonitor {
             });
         } else if (worker.pool().isPresent() && worker.isBusy()) {
             // Native code can hold the interpreter's lock, and with it the heartbeat, for a whole run or load.
-            // The interval in which that ends is not counted either, since it may end just before the next check.
+            // -1 also leaves out the interval in which the work ends, which may be just before the next check.
             missedIntervals.set(-1);
             reportStall();
             worker.oldestRun()
