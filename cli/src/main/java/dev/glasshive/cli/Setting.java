@@ -56,6 +56,8 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             NONE,
             Setting::javaOptions,
             "Options for each worker's JVM, with spaces between.");
+    static final Setting<Optional<Path>> TMP_DIR = SERVER.optional(
+            "tmp-dir", "DIR", AUTO, Setting::path, "Where temporary files go; auto is TMPDIR, or else /tmp.");
     static final Setting<Optional<Path>> NATIVE_DIR = SERVER.optional(
             "native-dir",
             "DIR",
@@ -103,6 +105,8 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             SERVER.duration("heartbeat-interval", "15s", FrameworkSettings::readInterval, "On streams of events.");
     static final Setting<Optional<Path>> ADMIN_TOKEN_FILE =
             SERVER.file("admin-token-file", "Holds the bearer token that every call needs that changes something.");
+    static final Setting<Optional<Path>> CALLERS = SERVER.file(
+            "callers", "Lists each caller's key, models and rate; with it, inference needs one of those keys.");
     static final Setting<List<String>> CORS_ORIGINS = SERVER.add(
             "cors-origins",
             LIST,

@@ -35,6 +35,14 @@ public final class Values {
         throw expected("a whole number from " + least + " to " + most, text);
     }
 
+    /** Reads a number of requests a second. */
+    public static double rate(String text) {
+        if (text.matches("\\d{1,9}(\\.\\d{1,6})?") && Double.parseDouble(text) > 0) {
+            return Double.parseDouble(text);
+        }
+        throw expected("a number of requests a second above 0, such as 500 or 0.5", text);
+    }
+
     public static boolean flag(String text) {
         return switch (text.toLowerCase(Locale.ROOT)) {
             case "true", "yes", "on" -> true;

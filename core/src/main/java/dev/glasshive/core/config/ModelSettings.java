@@ -34,6 +34,7 @@ public record ModelSettings(
         int maxBatchRows,
         Duration maxBatchDelay,
         int maxQueue,
+        Limits limits,
         Optional<Duration> timeout,
         OptionalLong memory,
         boolean pinned,
@@ -55,6 +56,8 @@ public record ModelSettings(
             "max_batch_rows",
             "max_batch_delay",
             "max_queue",
+            "max_concurrency",
+            "max_rate",
             "timeout",
             "memory",
             "pinned",
@@ -68,6 +71,16 @@ public record ModelSettings(
      * @param alwaysNamed whether the model has its own series whatever its traffic. Its key is {@code metrics.pinned}
      */
     public record Metrics(Optional<List<String>> labels, boolean alwaysNamed) {}
+
+    /**
+     * How much of the server the model may use.
+     *
+     * @param maxConcurrency the most runs at once
+     * @param maxRate the most requests a second
+     */
+    public record Limits(Optional<Integer> maxConcurrency, Optional<Double> maxRate) {
+        public static final Limits NONE = new Limits(Optional.empty(), Optional.empty());
+    }
 
     /** Whether requests are merged into one run. */
     public enum Batching {
@@ -112,6 +125,7 @@ public record ModelSettings(
                 maxBatchRows,
                 maxBatchDelay,
                 maxQueue,
+                limits,
                 timeout,
                 memory,
                 pinned,
@@ -133,6 +147,9 @@ public record ModelSettings(
                 file.get("max_batch_rows", ModelSettings::count).orElse(maxBatchRows),
                 file.get("max_batch_delay", Values::duration).orElse(maxBatchDelay),
                 file.get("max_queue", ModelSettings::count).orElse(maxQueue),
+                new Limits(
+                        file.get("max_concurrency", ModelSettings::count).or(limits::maxConcurrency),
+                        file.get("max_rate", Values::rate).or(limits::maxRate)),
                 file.get("timeout", Values::positiveDuration),
                 file.get("memory", text -> OptionalLong.of(Values.size(text, 1L << 50)))
                         .orElse(memory),
@@ -196,6 +213,7 @@ public record ModelSettings(
                 maxBatchRows,
                 maxBatchDelay,
                 maxQueue,
+                Limits.NONE,
                 Optional.empty(),
                 OptionalLong.empty(),
                 pinned,

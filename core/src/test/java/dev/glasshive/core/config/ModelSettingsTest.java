@@ -37,6 +37,8 @@ class ModelSettingsTest {
                 max_batch_delay: 250us
                 max_queue: 3
                 timeout: 6m
+                max_concurrency: 4
+                max_rate: 0.5
                 memory: 300m
                 pinned: true
                 replicas: 2
@@ -53,6 +55,7 @@ class ModelSettingsTest {
                         8,
                         Duration.ofNanos(250_000),
                         3,
+                        new ModelSettings.Limits(Optional.of(4), Optional.of(0.5)),
                         Optional.of(Duration.ofMinutes(6)),
                         OptionalLong.of(300 << 20),
                         true,
