@@ -37,13 +37,16 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: GLASSHIVE_ADVERTISE_HOST
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            # A container sees its CPU limit but not its request, and would plan with all of the node's cores.
+            - name: GLASSHIVE_CPUS
+              valueFrom: {resourceFieldRef: {resource: requests.cpu}}
           ports:
             - {name: http, containerPort: 8080}
             - {name: grpc, containerPort: 8081}
             - {name: ops, containerPort: 8082}
             - {name: rpc, containerPort: 8083}
           resources:
-            # Half of the limit is for models, unless --memory says otherwise.
+            # The defaults of --memory, --max-buffered and --run-memory follow from the memory limit.
             requests: {cpu: "2", memory: 4Gi}
             limits: {memory: 4Gi}
           startupProbe:

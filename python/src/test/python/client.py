@@ -32,7 +32,7 @@ class Worker:
         self._folder = tempfile.TemporaryDirectory()
         environment = {"PYTHONPATH": str(Path(glasshive_worker.__file__).parents[1]), "PYTHONUNBUFFERED": "1"}
         self.process = subprocess.Popen(
-            [sys.executable, "-B", "-m", "glasshive_worker", self._folder.name, str(MAX_BUFFERED)],
+            [sys.executable, "-B", "-m", "glasshive_worker", self._folder.name, str(MAX_BUFFERED), "0"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,4 +1,4 @@
-"""Run as `python -m glasshive_worker FOLDER MAX_BUFFERED_BYTES`, by the server."""
+"""Run as `python -m glasshive_worker FOLDER MAX_BUFFERED_BYTES RUN_MEMORY_BYTES`, by the server."""
 
 import faulthandler
 import io
@@ -39,7 +39,7 @@ def main() -> None:
     _protect_output()
     # The threads that read calls and answer heartbeats wait this long for the GIL while a model computes.
     sys.setswitchinterval(0.001)
-    Service(int(sys.argv[2])).serve(Path(sys.argv[1]))
+    Service(int(sys.argv[2]), int(sys.argv[3])).serve(Path(sys.argv[1]))
 
 
 if __name__ == "__main__":

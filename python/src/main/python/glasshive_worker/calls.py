@@ -38,7 +38,7 @@ class CallQueue:
         self._lock = threading.Lock()
         self._waiting: dict[tuple[Connection, int], Call] = {}
         self._order: queue.SimpleQueue[tuple[Connection, int]] = queue.SimpleQueue()
-        self._current: Call | None = None
+        self._begun: dict[tuple[Connection, int], Call] = {}
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -49,27 +49,37 @@ class CallQueue:
             self._waiting[key] = call
         self._order.put(key)
 
+    def start_beside(self, call: Call) -> None:
+        """Handles a call at once, on a thread of its own. The caller limits how many there are."""
+        key = (call.connection, call.request.call_id)
+        with self._lock:
+            self._waiting[key] = call
+        try:
+            frames.start_thread(self._serve, key)
+        except RuntimeError:
+            # There is no memory for the thread's stack.
+            self._order.put(key)
+
     def cancel(self, connection: Connection, frame: Frame) -> None:
         """Takes a CANCEL or a RECALL. Python cannot be interrupted, so a call that has begun goes on to its end."""
         with self._lock:
             waiting = self._waiting.pop((connection, frame.call_id), None)
-            current = self._current
-            if frame.type == frames.CANCEL and current and current.connection is connection:
-                if current.request.call_id == frame.call_id:
-                    current.cancel_reason = frame.code
+            begun = self._begun.get((connection, frame.call_id))
+            if frame.type == frames.CANCEL and begun:
+                begun.cancel_reason = frame.code
         if waiting:
             waiting.fail(frame.code if frame.type == frames.CANCEL else frames.CANCELLED, "the call was not started")
 
     def serve(self) -> None:
         while True:
-            self._serve_next()
+            self._serve(self._order.get())
 
-    def _serve_next(self) -> None:
-        key = self._order.get()
+    def _serve(self, key: tuple[Connection, int]) -> None:
         with self._lock:
-            call = self._current = self._waiting.pop(key, None)
-        if call is None:
-            return
+            call = self._waiting.pop(key, None)
+            if call is None:
+                return
+            self._begun[key] = call
         try:
             if time.monotonic_ns() - call.arrival_nanos >= call.request.timeout_nanos:
                 call.fail(frames.TIMEOUT, "the deadline passed before a slot was free")
@@ -83,4 +93,5 @@ class CallQueue:
         except Exception as error:
             call.fail(frames.FAILED, describe(error))
         finally:
-            self._current = None
+            with self._lock:
+                del self._begun[key]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import frames, headers, loaders, tensors
@@ -16,8 +16,9 @@ from .load_warnings import LoadWarnings
 from .memory import MemoryLedger, resident_bytes
 from .model import Model, Request
 from .observations import Observations, Outbox
+from .run_memory import RunMemoryLimit
 
-LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT = range(5)
+LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT, SPARE_RUN, PING = range(7)
 READY = "glasshive worker ready"
 
 
@@ -30,15 +31,19 @@ class Replica:
     # Empty, unless the file was saved by another version of its library.
     version_note: str
     last_error: str = ""
+    # A model never has two runs at once, though other models may run beside it.
+    running: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Service:
-    """Runs take the main thread. Loads and unloads have a thread each, so that neither holds up a run."""
+    """Runs take the main thread, or a spare one while a long run has that. Loads and unloads have a thread each, so
+    that neither holds up a run."""
 
-    def __init__(self, max_output_bytes: int) -> None:
+    def __init__(self, max_output_bytes: int, run_memory_bytes: int) -> None:
+        self._run_memory = RunMemoryLimit(run_memory_bytes, max_output_bytes)
         self._max_output_bytes = max_output_bytes
         self._replicas: dict[int, Replica] = {}
-        self._running: Sequence[int] = ()
+        self._running: set[int] = set()
         self._ledger = MemoryLedger()
         self._warnings = LoadWarnings()
         self._outbox = Outbox()
@@ -62,6 +67,10 @@ class Service:
             call = Call(connection, frame)
             if frame.code in self._queues:
                 self._queues[frame.code].add(call)
+            elif frame.code == SPARE_RUN:
+                self._runs.start_beside(call)
+            elif frame.code == PING:
+                call.reply([])
             elif frame.code == HEARTBEAT:
                 call.reply([self._heartbeat() + self._outbox.take()])
             else:
@@ -73,7 +82,7 @@ class Service:
 
     def _heartbeat(self) -> bytes:
         excess = self._ledger.excess_bytes()
-        return headers.heartbeat(self._running, resident_bytes(), time.process_time_ns(), len(self._runs), excess)
+        return headers.heartbeat(list(self._running), resident_bytes(), time.process_time_ns(), len(self._runs), excess)
 
     def _load(self, call: Call) -> list[bytes]:
         request = headers.load_request(call.request.parts[0])
@@ -82,8 +91,9 @@ class Service:
         modules = FolderModules([request.file.parent, *map(Path, filter(None, [request.parameters.get("repository")]))])
         observations = Observations(request.name, request.version, title, self._outbox)
         try:
-            with self._ledger.measure(modules.holds) as growth, self._warnings.collect(), modules.importable():
-                model = loaders.load(request, modules, observations)
+            with self._run_memory.lifted(), self._ledger.measure(modules.holds) as growth:
+                with self._warnings.collect(), modules.importable():
+                    model = loaders.load(request, modules, observations)
         except BaseException as error:
             modules.close()
             log_traceback(f"{title} failed to load", error)
@@ -115,22 +125,26 @@ class Service:
         replica = self._replicas.get(request.replica)
         if replica is None:
             return [headers.run_failure("the model has been unloaded", invalid=False)]
-        self._running = (request.run,)
+        self._run_memory.review(len(self._running))
+        self._running.add(request.run)
         try:
             inputs = [tensors.decode(head, data) for head, data in zip(request.inputs, call.request.parts[1:])]
-            reply = replica.model.run(Request(inputs, request.outputs, request.parameters, request.id))
+            with replica.running:
+                reply = replica.model.run(Request(inputs, request.outputs, request.parameters, request.id))
             heads, parts = tensors.encode(reply.outputs, self._max_output_bytes)
             header = headers.run_outputs(heads, reply.parameters)
         except BaseException as error:
-            header, parts = _report(replica, error), []
+            header, parts = _report(replica, error, self._run_memory), []
         finally:
-            self._running = ()
+            self._running.discard(request.run)
         return [header + headers.run_times(start - call.arrival_nanos, time.monotonic_ns() - start), *parts]
 
 
-def _report(replica: Replica, error: BaseException) -> bytes:
+def _report(replica: Replica, error: BaseException, run_memory: RunMemoryLimit) -> bytes:
     invalid = isinstance(error, InvalidRequest)
     message = describe(error)
+    if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):
+        message, invalid = run_memory.explain(message), False
     # A model that fails every request in the same way would otherwise fill the log.
     if message != replica.last_error:
         replica.last_error = message

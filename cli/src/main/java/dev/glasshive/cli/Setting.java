@@ -37,6 +37,18 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
     static final Setting<Integer> HTTP_PORT = SERVER.port("http-port", 8080, "Inference over REST");
     static final Setting<Integer> GRPC_PORT = SERVER.port("grpc-port", 8081, "Inference over gRPC");
     static final Setting<Integer> OPS_PORT = SERVER.port("ops-port", 8082, "Metrics and the operator's API");
+    static final Setting<Optional<Integer>> CPUS = SERVER.optional(
+            "cpus",
+            "N",
+            AUTO,
+            Setting::cpus,
+            "The cores to plan with, such as a pod's CPU request; auto is what the machine or container allows.");
+    static final Setting<Optional<Long>> TOTAL_MEMORY = SERVER.optional(
+            "total-memory",
+            "SIZE",
+            AUTO,
+            Setting::memory,
+            "For all processes together; other defaults follow from it. auto is what the machine or container allows.");
     static final Setting<Integer> WORKERS =
             SERVER.count("workers", 1, 0, 64, "Worker processes; with 0, a model that crashes ends the server.");
     static final Setting<Optional<Integer>> THREADS = SERVER.optional(
@@ -45,6 +57,12 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             AUTO,
             text -> Values.integer(text, 1, 1024),
             "Compute slots of each worker; auto shares the cores among them.");
+    static final Setting<Integer> SPARE_THREADS = SERVER.count(
+            "spare-threads",
+            16,
+            0,
+            1024,
+            "Runs that each worker may start beside much longer ones that hold its slots.");
     static final Setting<Duration> WORKER_GRACE = SERVER.duration(
             "worker-grace",
             "5s",
@@ -78,13 +96,19 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             "N",
             AUTO,
             text -> Values.integer(text, 1, MAX_PYTHON_WORKERS),
-            "The most processes of each interpreter, started when needed; auto is one for each core.");
+            "The most processes of each interpreter, started when needed; auto is one for each core, if memory allows.");
     static final Setting<Optional<Long>> MEMORY = SERVER.optional(
             "memory",
             "SIZE",
             AUTO,
             Setting::memory,
-            "For loaded models, all workers together; auto is half of what the machine or container allows.");
+            "For loaded models, all workers together; auto is half of --total-memory, or less where that is short.");
+    static final Setting<Optional<Long>> RUN_MEMORY = SERVER.optional(
+            "run-memory",
+            "SIZE",
+            AUTO,
+            Setting::runMemory,
+            "What the runs in each worker may allocate; past it, a run fails. auto follows from --total-memory.");
     static final Setting<Duration> POLL_INTERVAL = SERVER.duration(
             "poll-interval", "2s", Setting::pollInterval, "Between looks at the repository for changes; 0 for none.");
     static final Setting<Optional<Path>> STATE = SERVER.optional(
@@ -119,22 +143,26 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             SERVER.file("tls-key", "Its private key in PEM, without a password.");
     static final Setting<Optional<Path>> TLS_CLIENT_CA =
             SERVER.file("tls-client-ca", "Admits only clients with a certificate from these authorities.");
-    static final Setting<Long> MAX_REQUEST_SIZE = SERVER.add(
+    static final Setting<Optional<Long>> MAX_REQUEST_SIZE = SERVER.optional(
             "max-request-size",
             "SIZE",
-            "64m",
+            AUTO,
             text -> Values.size(text, 1L << 30),
-            "The largest body, after inflating.");
-    static final Setting<Long> MAX_BUFFERED = SERVER.add(
+            "The largest body, after inflating; auto is 64m, or less where memory is short.");
+    static final Setting<Optional<Long>> MAX_BUFFERED = SERVER.optional(
             "max-buffered",
             "SIZE",
-            "256m",
+            AUTO,
             text -> Values.size(text, 1L << 40),
-            "Bodies and replies held at once; past it, requests are refused.");
+            "Bodies and replies held at once; auto is 256m, or less where memory is short.");
     static final Setting<Duration> TIMEOUT =
             SERVER.duration("timeout", "60s", Values::positiveDuration, "A request's deadline, queues included.");
-    static final Setting<Integer> MAX_CONNECTIONS =
-            SERVER.count("max-connections", 10_000, 1, 1_000_000, "Open connections on each port.");
+    static final Setting<Optional<Integer>> MAX_CONNECTIONS = SERVER.optional(
+            "max-connections",
+            "N",
+            AUTO,
+            text -> Values.integer(text, 1, 1_000_000),
+            "Open connections on each port; auto is 10000, or fewer where memory is short.");
     static final Setting<Long> MAX_HEADER_SIZE =
             SERVER.add("max-header-size", "SIZE", "32k", Setting::headerSize, "All the headers of one request.");
     // Longer than the usual load balancers wait, so that they close first and never write to a closed socket.
@@ -296,6 +324,24 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             throw Values.expected("a size of at least 64k, such as 512m or 2g", text);
         }
         return bytes;
+    }
+
+    private static long runMemory(String text) {
+        long bytes = Values.size(text, 1L << 50);
+        if (bytes < 1 << 20) {
+            throw Values.expected("a size of at least 1m, such as 512m or 2g", text);
+        }
+        return bytes;
+    }
+
+    /** Also takes Kubernetes' spellings, 1.5 and 1500m, and rounds up. */
+    private static int cpus(String text) {
+        double cores =
+                text.matches("\\d{1,7}m|\\d{1,4}(\\.\\d{1,3})?") ? Double.parseDouble(text.replace("m", "e-3")) : 0;
+        if (cores <= 0 || cores > 1024) {
+            throw Values.expected("a number of cores up to 1024, such as 2, 1.5 or 500m", text);
+        }
+        return (int) Math.ceil(cores);
     }
 
     private static Duration pollInterval(String text) {

@@ -8,11 +8,11 @@ import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
+import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.core.config.YamlMapping;
 import dev.glasshive.core.repository.format.MlServerSettings;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -33,6 +33,15 @@ record SettingSources(
     /** {@code warnings} gets a warning for each setting that is ignored or unwise. */
     static ServerSettings resolve(
             Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
+        return resolve(repository, flags, environment, Machine.current(), warnings);
+    }
+
+    static ServerSettings resolve(
+            Path repository,
+            Map<String, String> flags,
+            Map<String, String> environment,
+            Machine machine,
+            Consumer<String> warnings) {
         if (!Files.isDirectory(repository)) {
             throw new SettingsException(repository
                     + (Files.exists(repository) ? " is a file" : " does not exist")
@@ -44,23 +53,25 @@ record SettingSources(
         SettingSources sources = new SettingSources(
                 repository, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
         sources.mlServer.ignored().forEach(warnings);
-        WorkerSettings workers = sources.workers(warnings);
-        int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
+        Resources resources =
+                Resources.read(sources, machine, environment.containsKey("KUBERNETES_SERVICE_HOST"), warnings);
+        MemoryPlan memory = resources.memory();
         ServerSettings settings = new ServerSettings(
                 repository,
                 sources.get(Setting.HOST),
                 sources.get(Setting.HTTP_PORT),
                 sources.get(Setting.GRPC_PORT),
                 sources.get(Setting.OPS_PORT),
-                workers,
-                sources.get(Setting.THREADS).orElse(coresEach),
-                Math.toIntExact(sources.get(Setting.MAX_REQUEST_SIZE)),
-                sources.get(Setting.MAX_BUFFERED),
+                sources.workers(memory.pythonWorkers(), warnings),
+                resources.threads(),
+                new RunSettings(resources.cpus(), sources.get(Setting.SPARE_THREADS), Optional.of(memory.runMemory())),
+                resources.maxRequestSize(),
+                memory.buffers(),
                 sources.get(Setting.TIMEOUT),
-                sources.connections(),
+                sources.connections(resources.maxConnections()),
                 sources.metrics(warnings),
                 new ResidencySettings(
-                        sources.get(Setting.MEMORY).orElseGet(() -> machineMemory() / 2),
+                        memory.models(),
                         sources.get(Setting.POLL_INTERVAL),
                         sources.path(Setting.PLUGINS),
                         sources.get(Setting.PLUGIN_WEIGHTS)),
@@ -77,22 +88,16 @@ record SettingSources(
             warnings.accept("--max-request-size is above --max-buffered, so a body of more than "
                     + Values.formatSize(settings.maxBuffered()) + " is refused all the same");
         }
-        if (settings.residency().memory() > machineMemory()) {
-            warnings.accept(
-                    "--memory is more than the " + (machineMemory() >> 20) + "m that the machine or container allows");
-        }
         return settings;
     }
 
-    private WorkerSettings workers(Consumer<String> warnings) {
+    private WorkerSettings workers(int pythonWorkers, Consumer<String> warnings) {
         // A bare name is looked up on the PATH. Links are not followed, since a virtual environment's interpreter is
         // one.
         Optional<Path> python = get(Setting.PYTHON)
                 .map(path -> path.getParent() == null
                         ? path
                         : anchored(Setting.PYTHON, path).toAbsolutePath());
-        int cores = Math.min(Setting.MAX_PYTHON_WORKERS, Runtime.getRuntime().availableProcessors());
-        int pythonWorkers = get(Setting.PYTHON_WORKERS).orElse(cores);
         WorkerSettings workers = new WorkerSettings(
                 get(Setting.WORKERS),
                 get(Setting.WORKER_GRACE),
@@ -100,7 +105,7 @@ record SettingSources(
                 customOps(),
                 path(Setting.NATIVE_DIR),
                 python,
-                python.isPresent() ? pythonWorkers : 0);
+                pythonWorkers);
         if (python.isEmpty() && isChanged(Setting.PYTHON_WORKERS)) {
             warnings.accept("--python-workers has no effect without --python");
         }
@@ -125,9 +130,9 @@ record SettingSources(
         return libraries;
     }
 
-    private ConnectionSettings connections() {
+    private ConnectionSettings connections(int most) {
         return new ConnectionSettings(
-                get(Setting.MAX_CONNECTIONS),
+                most,
                 Math.toIntExact(get(Setting.MAX_HEADER_SIZE)),
                 get(Setting.IDLE_TIMEOUT),
                 get(Setting.CLIENT_TIMEOUT),
@@ -176,12 +181,6 @@ record SettingSources(
     private Path anchored(Setting<?> setting, Path path) {
         boolean fromFile = !flags.containsKey(setting.flag()) && !variables.containsKey(setting.variable());
         return fromFile ? repository.resolve(path) : path;
-    }
-
-    /** The machine's memory, or the container's limit if there is one. */
-    private static long machineMemory() {
-        return ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
-                .getTotalMemorySize();
     }
 
     <T> T get(Setting<T> setting) {

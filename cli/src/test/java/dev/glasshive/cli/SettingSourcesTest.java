@@ -11,9 +11,11 @@ import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
+import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.core.config.WorkerSettings;
+import dev.glasshive.worker.host.RunMemory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,13 +35,37 @@ class SettingSourcesTest {
 
     private final List<String> notices = new ArrayList<>();
 
+    private Machine machine = new Machine(8, 32L << 30, false);
+
+    @ParameterizedTest
+    @CsvSource({"2, 2", "1.5, 2", "500m, 1", "2500m, 3"})
+    void aPodsCpuRequestDecidesItsSlotsAndProcessesOnALargeNode(String request, int cores) {
+        machine = new Machine(64, 4L << 30, true);
+
+        ServerSettings settings = resolve(
+                Map.of("--python", "python"), Map.of("KUBERNETES_SERVICE_HOST", "x", "GLASSHIVE_CPUS", request));
+
+        assertThat(List.of(
+                        settings.threads(),
+                        settings.runs().cpus(),
+                        settings.workers().pythonWorkers()))
+                .containsOnly(cores);
+        assertThat(notices).isEmpty();
+    }
+
+    @Test
+    void aPodOnALargeNodeIsToldOfCpusAndSettingsThatPassItsLimitAreReported() {
+        machine = new Machine(64, 1L << 30, true);
+
+        resolve(Map.of("--memory", "900m"), Map.of("KUBERNETES_SERVICE_HOST", "x"));
+
+        assertThat(String.join("\n", notices)).contains("64 cores", "set --cpus", "the limit is 1024m");
+    }
+
     @Test
     void hasTheDocumentedDefaults() {
-        int cores = Runtime.getRuntime().availableProcessors();
-
         ServerSettings settings = resolve(Map.of(), Map.of("GLASSHIVE_HOST", "", "HOME", "/home/me"));
 
-        assertThat(settings.residency().memory()).isBetween(100L << 20, 1L << 45);
         assertThat(settings.state().folder().toString())
                 .matches("/home/me/.local/state/glasshive/junit\\w+-\\p{XDigit}{16}");
         assertThat(settings)
@@ -50,7 +76,8 @@ class SettingSourcesTest {
                         8081,
                         8082,
                         new WorkerSettings(1, Duration.ofSeconds(5), List.of(), List.of(), Optional.empty()),
-                        cores,
+                        8,
+                        new RunSettings(8, 16, Optional.of(new RunMemory(16L << 30, 654L << 20))),
                         64 << 20,
                         256 << 20,
                         Duration.ofSeconds(60),
@@ -71,8 +98,7 @@ class SettingSourcesTest {
                                 Optional.empty(),
                                 Optional.empty(),
                                 Duration.ZERO),
-                        new ResidencySettings(
-                                settings.residency().memory(), Duration.ofSeconds(2), Optional.empty(), Map.of()),
+                        new ResidencySettings(16L << 30, Duration.ofSeconds(2), Optional.empty(), Map.of()),
                         new StateSettings(settings.state().folder(), false),
                         new FrameworkSettings(Duration.ofSeconds(15), Quotas.NONE),
                         AccessSettings.DEFAULTS,
@@ -211,13 +237,13 @@ class SettingSourcesTest {
     }
 
     private ServerSettings resolve(Map<String, String> flags, Map<String, String> environment) {
-        return SettingSources.resolve(repository, flags, environment, notices::add);
+        return SettingSources.resolve(repository, flags, environment, machine, notices::add);
     }
 
     @Test
     void theCoresAreSharedAmongTheWorkersAndWorkerSettingsWithoutWorkersAreReported() {
-        assertThat(resolve(Map.of("--workers", "64"), Map.of()).threads())
-                .isEqualTo(Math.max(1, Runtime.getRuntime().availableProcessors() / 64));
+        assertThat(resolve(Map.of("--workers", "3"), Map.of()).threads()).isEqualTo(2);
+        assertThat(resolve(Map.of("--workers", "64"), Map.of()).threads()).isOne();
         resolve(Map.of("--workers", "0", "--worker-java-opts", "-Xmx1g"), Map.of());
         assertThat(notices).containsExactly("--worker-java-opts has no effect with --workers 0");
     }

@@ -18,6 +18,7 @@ public final class ResidentMemory {
     private static final List<BufferPoolMXBean> BUFFER_POOLS =
             ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class);
     private static final Pattern RSS = Pattern.compile("VmRSS:\\s*(\\d+) kB");
+    private static final Pattern DATA = Pattern.compile("VmData:\\s*(\\d+) kB");
 
     private ResidentMemory() {}
 
@@ -38,8 +39,17 @@ public final class ResidentMemory {
 
     /** The size of the resident set, or 0 on any system but Linux. */
     public static long bytes() {
+        return read(RSS);
+    }
+
+    /** The writable memory that is mapped, resident or not, which is what RLIMIT_DATA counts; 0 on any system but Linux. */
+    public static long dataBytes() {
+        return read(DATA);
+    }
+
+    private static long read(Pattern field) {
         try {
-            Matcher line = RSS.matcher(Files.readString(STATUS, StandardCharsets.ISO_8859_1));
+            Matcher line = field.matcher(Files.readString(STATUS, StandardCharsets.ISO_8859_1));
             return line.find() ? 1024 * Long.parseLong(line.group(1)) : 0;
         } catch (IOException e) {
             return 0;

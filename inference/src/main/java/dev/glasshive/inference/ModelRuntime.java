@@ -31,8 +31,10 @@ public interface ModelRuntime {
      *
      * @param folder the worker's own folder, which holds its sockets and whatever this method unpacks
      * @param maxBuffered the most bytes that one run's outputs may take
+     * @param runMemory the most bytes that the worker's runs may allocate, or 0 for no limit
      */
-    default Optional<ProcessBuilder> workerCommand(Path interpreter, Path folder, long maxBuffered) throws IOException {
+    default Optional<ProcessBuilder> workerCommand(Path interpreter, Path folder, long maxBuffered, long runMemory)
+            throws IOException {
         return Optional.empty();
     }
 

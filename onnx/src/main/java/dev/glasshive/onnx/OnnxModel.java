@@ -92,7 +92,7 @@ final class OnnxModel implements LoadedModel {
                 }
             }
         } catch (OrtException e) {
-            throw new ModelException(Remedies.explain(e), e);
+            throw Remedies.failure(e);
         } finally {
             releaseUser();
         }

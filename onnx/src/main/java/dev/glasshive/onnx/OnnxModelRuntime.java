@@ -86,7 +86,7 @@ public final class OnnxModelRuntime implements ModelRuntime {
             return new OnnxModel(
                     engine().binding(), session, signature, outline.mergeHazard(), dataFiles, context::warn);
         } catch (OrtException e) {
-            throw new ModelException(Remedies.explain(e), e);
+            throw Remedies.failure(e);
         } catch (IOException e) {
             throw unreadable(e);
         }

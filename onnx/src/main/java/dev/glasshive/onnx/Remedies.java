@@ -1,6 +1,7 @@
 package dev.glasshive.onnx;
 
 import ai.onnxruntime.OrtException;
+import dev.glasshive.inference.ModelException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -10,9 +11,17 @@ final class Remedies {
             Pattern.compile("is not a registered function/op|No Op registered for");
     private static final Pattern MISSING_LOCALE = Pattern.compile("locale with name: ?([\\w.@-]+)");
 
+    private static final Pattern NO_MEMORY = Pattern.compile("bad_alloc|Failed to allocate memory");
+
     private Remedies() {}
 
-    static String explain(OrtException failure) {
+    /** A failed allocation gets an {@link OutOfMemoryError} as its cause, by which the host knows it. */
+    static ModelException failure(OrtException cause) {
+        String message = explain(cause);
+        return new ModelException(message, NO_MEMORY.matcher(message).find() ? new OutOfMemoryError(message) : cause);
+    }
+
+    private static String explain(OrtException failure) {
         String message = NativeBinding.describe(failure);
         Matcher locale = MISSING_LOCALE.matcher(message);
         if (locale.find()) {

@@ -39,7 +39,8 @@ public final class PythonRuntime implements ModelRuntime {
     }
 
     @Override
-    public Optional<ProcessBuilder> workerCommand(Path interpreter, Path folder, long maxBuffered) throws IOException {
+    public Optional<ProcessBuilder> workerCommand(Path interpreter, Path folder, long maxBuffered, long runMemory)
+            throws IOException {
         Path home = folder.toAbsolutePath();
         Path library = home.resolve("lib");
         WorkerPackage.unpack(library);
@@ -47,7 +48,12 @@ public final class PythonRuntime implements ModelRuntime {
         // PATH.
         Path program = interpreter.getParent() == null ? interpreter : interpreter.toAbsolutePath();
         ProcessBuilder command = new ProcessBuilder(
-                        program.toString(), "-m", WorkerPackage.NAME, home.toString(), Long.toString(maxBuffered))
+                        program.toString(),
+                        "-m",
+                        WorkerPackage.NAME,
+                        home.toString(),
+                        Long.toString(maxBuffered),
+                        Long.toString(runMemory))
                 .directory(home.toFile())
                 .redirectErrorStream(true);
         Map<String, String> environment = command.environment();

@@ -42,6 +42,7 @@ public final class Agent implements AutoCloseable {
     final Map<Integer, AsyncHandler> asyncHandlers = new ConcurrentHashMap<>();
 
     final Set<Integer> quickMethods = ConcurrentHashMap.newKeySet();
+    final Set<Integer> slotlessMethods = ConcurrentHashMap.newKeySet();
     final ComputeSlots slots;
 
     private final Transport transport;
@@ -87,6 +88,13 @@ public final class Agent implements AutoCloseable {
     public Agent handleQuick(int method, Handler handler) {
         handle(method, handler);
         quickMethods.add(method);
+        return this;
+    }
+
+    /** As {@link #handle}, for calls that start at once, each on a thread beside the slots. The caller limits them. */
+    public Agent handleWithoutSlot(int method, Handler handler) {
+        handle(method, handler);
+        slotlessMethods.add(method);
         return this;
     }
 

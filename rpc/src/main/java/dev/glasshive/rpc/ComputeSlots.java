@@ -48,6 +48,10 @@ final class ComputeSlots {
         }
     }
 
+    void executeWithoutSlot(Runnable task) {
+        threads.execute(task);
+    }
+
     /** Removes a waiting task. Returns false if it has started already. */
     synchronized boolean remove(Runnable task) {
         return waiting.remove(task);

@@ -49,6 +49,9 @@ public final class IncomingCall {
         Agent.AsyncHandler async = agent.asyncHandlers.get(request.code());
         if (!whole) {
             fail(RpcException.Reason.OVERLOADED, "there is no memory for the request");
+        } else if (sync != null && agent.slotlessMethods.contains(request.code())) {
+            agent.stats.futureAwaited();
+            agent.slots.executeWithoutSlot(() -> run(sync, AgentStats.Holding.FUTURE));
         } else if (sync != null) {
             task = () -> runInSlot(sync);
             agent.slots.execute(task, agent.quickMethods.contains(request.code()));
@@ -75,6 +78,10 @@ public final class IncomingCall {
     private void runInSlot(Agent.Handler handler) {
         waitedNanos = agent.clock.nanoTime() - arrival;
         agent.stats.slotTaken(waitedNanos);
+        run(handler, AgentStats.Holding.SLOT);
+    }
+
+    private void run(Agent.Handler handler, AgentStats.Holding holding) {
         Message reply = null;
         RpcException failure = null;
         try {
@@ -85,7 +92,7 @@ public final class IncomingCall {
         } catch (Exception | Error e) {
             failure = RpcException.of(e);
         }
-        end(reply, failure, AgentStats.Holding.SLOT);
+        end(reply, failure, holding);
     }
 
     private void runAsync(Agent.AsyncHandler handler) {

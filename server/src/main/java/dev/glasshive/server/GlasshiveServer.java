@@ -9,6 +9,7 @@ import dev.glasshive.api.http.HttpMetrics;
 import dev.glasshive.api.http.HttpPort;
 import dev.glasshive.api.rest.RestRoutes;
 import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.api.security.DescriptorBudget;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.cluster.Cluster;
 import dev.glasshive.common.Failures;
@@ -112,7 +113,8 @@ public final class GlasshiveServer implements AutoCloseable {
         AccessPolicy access = accessOf(settings);
         this.state = state;
         int processes = settings.workers().count();
-        int cores = Runtime.getRuntime().availableProcessors();
+        int cores = settings.runs().cpus();
+        DescriptorBudget descriptors = descriptorsOf(settings);
         Catalog catalog = new Catalog();
         events = new EventBus(timers, settings.frameworks().heartbeatInterval());
         telemetry = new Telemetry(
@@ -123,12 +125,17 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers,
                 background);
         placement = new ScheduledPlacement(runtimes, settings, telemetry, timers);
-        dispatcher = new Dispatcher(processes, settings.threads(), timers);
+        dispatcher =
+                new Dispatcher(processes, settings.threads(), settings.runs().spareThreads(), timers);
         ThreadFactory io = Threads.named("io");
         transport = processes == 0 ? Transport.lending(cores, io) : Transport.start(cores, io);
         codecs = Threads.pool("codec", cores);
         calls = new Calls(
-                timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
+                timers,
+                telemetry.requests(),
+                new BufferBudget(settings.maxBuffered(), timers),
+                codecs,
+                settings.timeout());
         Cluster.Parts parts =
                 new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, background);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
@@ -166,8 +173,10 @@ public final class GlasshiveServer implements AutoCloseable {
                 background);
         ConnectionSettings limits = settings.connections();
         RestRoutes rest = new RestRoutes(service, access, codecs);
-        http = new HttpPort(transport, timers, limits, calls.budget(), rest, new HttpMetrics(telemetry, timers));
-        grpc = new GrpcPort(service, access, transport, timers, limits, new GrpcMetrics(telemetry, timers), codecs);
+        http = new HttpPort(
+                transport, timers, limits, descriptors, calls.budget(), rest, new HttpMetrics(telemetry, timers));
+        grpc = new GrpcPort(
+                service, access, transport, timers, limits, descriptors, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
         diagnosis = new DiagnosisService(catalog, telemetry, timers, node.nodeId(), placement::usedBytes, background);
@@ -176,7 +185,24 @@ public final class GlasshiveServer implements AutoCloseable {
         reports = new Reports(report, diagnosis, models.frameworks, background);
         OpsRoutes routes =
                 new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
-        ops = new HttpPort(transport, timers, limits, new BufferBudget(OPS_BUFFERED), routes, null);
+        ops = new HttpPort(
+                transport, timers, limits, descriptors, new BufferBudget(OPS_BUFFERED, timers), routes, null);
+    }
+
+    /** Call this before anything is started, since it refuses a limit that is too low. */
+    private static DescriptorBudget descriptorsOf(ServerSettings settings) {
+        int loops = settings.runs().cpus();
+        // An event loop has three descriptors. A worker has two sockets for each of up to 8 loops, and three pipes.
+        int links = 3 * loops
+                + (settings.workers().count() + settings.workers().pythonWorkers()) * (2 * Math.min(loops, 8) + 3);
+        DescriptorBudget descriptors =
+                DescriptorBudget.ofThisProcess(links, settings.cluster().isPresent());
+        if (descriptors.mostForOnePort() < settings.connections().maxConnections()) {
+            LOG.info(
+                    "the limit on open files (ulimit -n) allows a port {} connections, fewer than --max-connections",
+                    descriptors.mostForOnePort());
+        }
+        return descriptors;
     }
 
     private static AccessPolicy accessOf(ServerSettings settings) {

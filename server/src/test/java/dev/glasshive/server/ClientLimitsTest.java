@@ -40,6 +40,35 @@ class ClientLimitsTest extends ServerTestBase {
     }
 
     @Test
+    void aRequestTakesThePlaceOfTheConnectionThatHasBeenIdleTheLongest() throws IOException {
+        server.connections = TestServer.connections(2, Duration.ofMinutes(10), Optional.empty());
+        server.start();
+        try (RawHttp idle = live();
+                RawHttp inUse = live()) {
+            server.timers.advance(Duration.ofSeconds(1));
+            assertThat(inUse.send(LIVE + "\r\n").readReply()).contains("200");
+
+            try (RawHttp newcomer = live()) {
+                assertThat(idle.isClosedByServer()).isTrue();
+                assertThat(inUse.send(LIVE + "\r\n").readReply()).contains("200");
+                assertThat(newcomer.send(LIVE + "\r\n").readReply()).contains("200");
+            }
+        }
+    }
+
+    @Test
+    void aGrpcCallTakesThePlaceOfASilentConnection() throws IOException {
+        server.connections = TestServer.connections(1, Duration.ofMinutes(10), Optional.empty());
+        server.with("m", Models.times(2)).start();
+        try (RawHttp silent = new RawHttp(server.running.ports().grpc())) {
+            assertThat(server.grpc().modelInfer(GrpcRequests.row("m", 1)).getModelName())
+                    .isEqualTo("m");
+            // The server's HTTP/2 settings come first.
+            Await.value(silent::isClosedByServer, true);
+        }
+    }
+
+    @Test
     void theGrpcPortTellsItToo() {
         server.connections = TestServer.connections(1, Duration.ofMinutes(10), Optional.empty());
         server.with("m", Models.times(2)).start().grpc().modelInfer(GrpcRequests.row("m", 1));

@@ -16,6 +16,7 @@ import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
+import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.core.config.WorkerSettings;
@@ -28,6 +29,7 @@ import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.Rest.Reply;
 import dev.glasshive.time.Timers;
+import dev.glasshive.worker.host.RunMemory;
 import dev.glasshive.worker.host.Runtimes;
 import io.grpc.ManagedChannel;
 import io.grpc.netty.NettyChannelBuilder;
@@ -63,6 +65,11 @@ final class TestServer implements AutoCloseable {
     // Settings, to be changed before start.
     WorkerSettings workers = new WorkerSettings(0, Duration.ofSeconds(5), List.of(), List.of(), Optional.of(NATIVE));
     int threads = 1;
+
+    /** None, so that {@link #stall} holds up every model however far the clock moves. */
+    int spareThreads;
+
+    Optional<RunMemory> runMemory = Optional.empty();
     int maxRequestSize = 64 << 20;
     long maxBuffered = 256 << 20;
     String labels = "model,version,vmodel";
@@ -155,6 +162,7 @@ final class TestServer implements AutoCloseable {
                 0,
                 workers,
                 threads,
+                new RunSettings(2, spareThreads, runMemory),
                 maxRequestSize,
                 maxBuffered,
                 Duration.ofSeconds(60),

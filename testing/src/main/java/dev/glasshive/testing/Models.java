@@ -63,6 +63,16 @@ public final class Models {
                 .output("y", INT64, 1);
     }
 
+    /** Fills as many floats with ones as its one INT64 says, and gives only the largest of them. */
+    public static OnnxGraph allocating() {
+        return new OnnxGraph()
+                .input("x", DataType.INT64, 1)
+                .output("y", DataType.FP32, 1)
+                .weights(Tensors.floats("one", Tensors.shape(1), 1))
+                .node("Expand", "one x", "ones")
+                .node("ReduceMax", "ones", "y");
+    }
+
     /** A graph from a matrix of floats to another, still without its nodes. */
     public static OnnxGraph rows() {
         return new OnnxGraph().input("x", FP32, ANY, ANY).output("y", FP32, ANY, ANY);

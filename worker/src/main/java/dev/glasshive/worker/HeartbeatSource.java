@@ -49,6 +49,7 @@ final class HeartbeatSource {
 
     synchronized Message heartbeat() {
         recordTimes();
+        models.reviewRunMemory();
         Heartbeat.Builder heartbeat = Heartbeat.newBuilder()
                 .addAllRuns(List.copyOf(models.running()))
                 .setExcessBytes(models.excessBytes())

@@ -62,7 +62,11 @@ final class ModelService {
         return host.excessBytes();
     }
 
-    /** The runs that have a compute slot now. */
+    void reviewRunMemory() {
+        host.reviewRunMemory();
+    }
+
+    /** The runs that are computing now. */
     Set<Long> running() {
         return running;
     }
@@ -113,7 +117,7 @@ final class ModelService {
             running.add(request.getRun());
             long start = timers.nanoTime();
             try {
-                outputs = replica.hosted.model().run(batch, maxOutputBytes, cancellation);
+                outputs = host.run(replica.hosted, batch, maxOutputBytes, cancellation);
                 reply.setParameters(WireParameters.write(replica.hosted.model().replyParameters(batch, outputs)));
             } catch (ModelException | RuntimeException | Error e) {
                 reply.setError(ModelHost.describe(e))

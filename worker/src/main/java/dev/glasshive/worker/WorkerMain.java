@@ -70,11 +70,13 @@ public final class WorkerMain {
         String name = Link.nameOf(arguments.id());
         Agent work = Link.agent(
                 name, arguments.slots(), arguments.maxBuffered(), transport, timers, new RpcMetrics(registry, 1, 1));
-        ModelService models = new ModelService(new ModelHost(runtimes, registry), arguments, timers);
+        ModelService models =
+                new ModelService(new ModelHost(runtimes, registry, arguments.runMemory()), arguments, timers);
         work.handleAsync(Link.LOAD, models::load)
                 .handleAsync(Link.UNLOAD, models::unload)
                 .handle(Link.RUN, models::run)
                 .handleQuick(Link.QUICK_RUN, models::run)
+                .handleWithoutSlot(Link.SPARE_RUN, models::run)
                 .listen(arguments.socket(Link.WORK_SOCKET));
         HeartbeatSource stats = new HeartbeatSource(arguments.id(), registry, work, models);
         Link.agent(name, 1, arguments.maxBuffered(), transport, timers, RpcMetrics.unexported())

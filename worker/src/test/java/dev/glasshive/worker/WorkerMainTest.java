@@ -93,7 +93,7 @@ class WorkerMainTest {
     @Test
     void oneHostLoadsEachModelWithTheRuntimeThatItNames() throws ModelException {
         ModelHost host =
-                new ModelHost(runtimes, Registry.builder().withoutThread().build());
+                new ModelHost(runtimes, Registry.builder().withoutThread().build(), Optional.empty());
         LoadedModel first = load(host, "onnx");
         LoadedModel second = load(host, "second");
 
@@ -117,7 +117,9 @@ class WorkerMainTest {
 
     @Test
     void aWorkerMakesTheRuntimesOfItsCommandLineAndTakesTheNameFromEachLoad(@TempDir Path folder) throws Exception {
-        List<String> line = new WorkerArguments(0, runtimes.descriptor(), 1, 1 << 20, folder, folder, List.of()).args();
+        List<String> line = new WorkerArguments(
+                        0, runtimes.descriptor(), 1, 1 << 20, Optional.empty(), folder, folder, List.of())
+                .args();
         WorkerArguments arguments = WorkerArguments.parse(line.toArray(String[]::new));
         try (SystemTimers timers = new SystemTimers();
                 Transport transport = Transport.start(1, Threads.named("io"));

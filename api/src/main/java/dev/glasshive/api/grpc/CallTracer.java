@@ -22,8 +22,10 @@ import io.netty.channel.Channel;
 import java.io.InputStream;
 import java.net.SocketAddress;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,6 +51,11 @@ final class CallTracer extends ServerStreamTracer {
     private final Watchdog sendTimeout;
     private final Watchdog readTimeout;
     private volatile @Nullable SocketAddress caller;
+
+    /** Set from the start of the handler until the stream closes. */
+    private final AtomicReference<ConnectionLimiter.@Nullable Usage> usage = new AtomicReference<>();
+
+    private volatile boolean closed;
 
     /** Null unless the method is an inference method. */
     private @Nullable Inference inference;
@@ -176,6 +183,8 @@ final class CallTracer extends ServerStreamTracer {
         sendTimeout.end();
         readTimeout.end();
         smallMessages.close();
+        closed = true;
+        endUsage();
         if (inference == null) {
             count(status);
         } else {
@@ -193,7 +202,13 @@ final class CallTracer extends ServerStreamTracer {
                 super.close(status, trailers);
             }
         };
-        Refusal surplus = port.limiter.refusalOf(caller);
+        ConnectionLimiter.Usage connection = port.limiter.usageOf(caller);
+        connection.began();
+        usage.set(connection);
+        if (closed) {
+            endUsage();
+        }
+        Refusal surplus = port.limiter.admit(connection);
         if (surplus != null && inference == null) {
             Statuses.close(counting, surplus);
             return new ServerCall.Listener<>() {};
@@ -204,9 +219,18 @@ final class CallTracer extends ServerStreamTracer {
         return next.startCall(counting, headers);
     }
 
+    private void endUsage() {
+        ConnectionLimiter.Usage connection = usage.getAndSet(null);
+        if (connection != null) {
+            connection.ended();
+        }
+    }
+
     /** Drops the whole connection, since gRPC cannot reset a stream whose reply is waiting. */
-    private void dropConnection() {
-        Channel connection = port.limiter.connectionOf(caller);
+    void dropConnection() {
+        Channel connection = Optional.ofNullable(usage.get())
+                .map(ConnectionLimiter.Usage::channel)
+                .orElse(null);
         if (connection != null) {
             connection.eventLoop().execute(() -> {
                 if (sendTimeout.isWaiting() || readTimeout.isWaiting()) {

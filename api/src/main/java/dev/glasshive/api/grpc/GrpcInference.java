@@ -56,6 +56,7 @@ final class GrpcInference extends GrpcExchange implements CallTracer.Inference {
             @Override
             public void onMessage(InputStream message) {
                 hasMessage = true;
+                call.lease().stopAwaitingClient();
                 call.lease().resize(0);
                 onRequest(message);
             }
@@ -76,6 +77,7 @@ final class GrpcInference extends GrpcExchange implements CallTracer.Inference {
                 throw Payload.overLimit(service.maxRequestSize());
             }
             call.lease().take(bytes);
+            call.lease().awaitClient(call::fail);
         });
     }
 
@@ -124,6 +126,7 @@ final class GrpcInference extends GrpcExchange implements CallTracer.Inference {
             open.sendHeaders(new Metadata());
             open.sendMessage(message);
             open.close(Status.OK, new Metadata());
+            replyLease.awaitClient(why -> tracer.dropConnection());
         }
     }
 }

@@ -7,6 +7,7 @@ import dev.glasshive.api.grpc.wire.ModelInferResponse;
 import dev.glasshive.api.grpc.wire.ModelStreamInferResponse;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.api.security.ConnectionLimiter;
+import dev.glasshive.api.security.DescriptorBudget;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.rpc.Transport;
@@ -77,6 +78,7 @@ public final class GrpcPort {
             Transport transport,
             Timers timers,
             ConnectionSettings limits,
+            DescriptorBudget descriptors,
             GrpcMetrics metrics,
             Executor codecs) {
         this.service = service;
@@ -85,7 +87,7 @@ public final class GrpcPort {
         this.limits = limits;
         this.context = new CallTracer.PortContext(
                 metrics,
-                new ConnectionLimiter(limits.maxConnections(), timers),
+                new ConnectionLimiter(limits.maxConnections(), descriptors, timers),
                 service.calls().budget(),
                 timers,
                 limits.clientTimeout());

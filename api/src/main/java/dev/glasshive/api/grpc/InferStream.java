@@ -102,12 +102,9 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
                 throw Payload.overLimit(service.maxRequestSize());
             }
             inboundLease.take(bytes);
+            inboundLease.awaitClient(this::refuseInbound);
         } catch (Refusal refusal) {
-            // gRPC cannot skip a message, so this is the stream's last.
-            if (isOpen()) {
-                new StreamedInference().call.fail(refusal);
-                reject(refusal);
-            }
+            refuseInbound(refusal);
         }
     }
 
@@ -138,6 +135,7 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
 
     @Override
     public void onMessage(InputStream message) {
+        inboundLease.stopAwaitingClient();
         inboundLease.resize(0);
         StreamedInference item = new StreamedInference();
         boolean wanted;
@@ -167,6 +165,14 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
         proceed();
     }
 
+    /** gRPC cannot skip a message, so the one that is arriving is the stream's last. */
+    private void refuseInbound(Refusal refusal) {
+        if (isOpen()) {
+            new StreamedInference().call.fail(refusal);
+            reject(refusal);
+        }
+    }
+
     private synchronized boolean isOpen() {
         return !closed;
     }
@@ -187,6 +193,7 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
         if (stream.isReady()) {
             // The client has read the last reply, so its timeout starts again for the next.
             tracer.awaitReader(false);
+            outboundLease.stopAwaitingClient();
         }
         boolean sent = true;
         while (sent && rejection == null && stream.isReady() && !pending.isEmpty()) {
@@ -194,6 +201,8 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
         }
         if (stream.isReady()) {
             outboundLease.resize(0);
+        } else {
+            outboundLease.awaitClient(why -> tracer.dropConnection());
         }
         tracer.awaitReader(!stream.isReady());
         if (rejection != null) {

@@ -2,6 +2,7 @@ package dev.glasshive.api.http;
 
 import dev.glasshive.common.Watchdog;
 import dev.glasshive.core.request.BufferBudget;
+import dev.glasshive.core.request.Refusal;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -26,12 +27,14 @@ final class ClientLimitHandler extends ChannelInboundHandlerAdapter {
 
     private final BufferBudget.Lease lease;
     private final Watchdog watchdog;
+    private final Consumer<Refusal> onDropped;
     private Awaited awaited = Awaited.NOTHING;
     private long undecodedBytes;
     private long chargedBytes;
 
-    /** {@code onTimeout} is called on the loop when the client has kept the server waiting for too long. */
-    ClientLimitHandler(HttpPort port, Executor loop, Consumer<Awaited> onTimeout) {
+    /** {@code onTimeout} is called on the loop when the client has kept the server waiting for too long, and {@code abort} when others need the buffers that it holds meanwhile. */
+    ClientLimitHandler(HttpPort port, Executor loop, Consumer<Awaited> onTimeout, Consumer<Refusal> abort) {
+        this.onDropped = why -> loop.execute(() -> abort.accept(why));
         this.lease = port.budget.lease();
         this.watchdog = new Watchdog(
                 port.timers, port.limits.clientTimeout(), () -> loop.execute(() -> onTimeout.accept(awaited)));
@@ -62,6 +65,7 @@ final class ClientLimitHandler extends ChannelInboundHandlerAdapter {
         if (next != awaited) {
             awaited = next;
             watchdog.stop();
+            lease.stopAwaitingClient();
             if (next != Awaited.NOTHING) {
                 watchdog.start();
             }
@@ -74,6 +78,9 @@ final class ClientLimitHandler extends ChannelInboundHandlerAdapter {
         if (due != chargedBytes) {
             lease.resize(due);
             chargedBytes = due;
+        }
+        if (due > 0 && awaited != Awaited.NOTHING) {
+            lease.awaitClient(onDropped);
         }
     }
 }

@@ -66,6 +66,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
     private final HttpPort port;
     private final Channel channel;
+    private final ConnectionLimiter.Usage usage;
     private final PipelinedMessages pipelined = new PipelinedMessages();
     private @Nullable HttpExchange current;
     private @Nullable RequestHandler handler;
@@ -78,11 +79,16 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         this.port = port;
         this.channel = channel;
         this.caller = channel.remoteAddress();
-        this.clientLimits = new ClientLimitHandler(port, channel.eventLoop(), this::onClientTimeout);
+        this.clientLimits = new ClientLimitHandler(port, channel.eventLoop(), this::onClientTimeout, this::abort);
+        this.usage = port.limiter.usageOf(caller);
     }
 
     EventExecutor loop() {
         return channel.eventLoop();
+    }
+
+    void drop() {
+        ConnectionLimiter.drop(channel);
     }
 
     @Override
@@ -214,6 +220,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         exchange.startNanos =
                 port.metrics == null ? 0 : port.metrics.began(head.method().name());
         current = exchange;
+        usage.began();
         clientLimits.await(Awaited.NOTHING);
         return exchange;
     }
@@ -309,6 +316,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
                     return;
                 }
                 current = null;
+                usage.ended();
                 while (!pipelined.isEmpty() && (current == null || !current.received)) {
                     handle(pipelined.remove());
                 }
@@ -346,7 +354,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     }
 
     private @Nullable Reply refusalOf(HttpRequest head) {
-        Refusal surplus = port.limiter.refusalOf(caller);
+        Refusal surplus = port.limiter.admit(usage);
         if (surplus != null) {
             return Reply.of(surplus);
         }

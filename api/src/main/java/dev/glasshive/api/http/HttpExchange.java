@@ -115,6 +115,11 @@ public final class HttpExchange {
         return connection.loop();
     }
 
+    /** Closes the connection at once, from any thread. */
+    public void dropConnection() {
+        connection.drop();
+    }
+
     /** Answers, from any thread. Only the first answer counts. */
     public void respond(Reply reply) {
         respond(reply, () -> {});

@@ -1,6 +1,7 @@
 package dev.glasshive.api.http;
 
 import dev.glasshive.api.security.ConnectionLimiter;
+import dev.glasshive.api.security.DescriptorBudget;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.rpc.Transport;
@@ -45,6 +46,7 @@ public final class HttpPort {
             Transport transport,
             Timers timers,
             ConnectionSettings limits,
+            DescriptorBudget descriptors,
             BufferBudget budget,
             RequestHandler.Factory routes,
             @Nullable HttpMetrics metrics) {
@@ -52,7 +54,7 @@ public final class HttpPort {
         this.timers = timers;
         this.limits = limits;
         this.budget = budget;
-        this.limiter = new ConnectionLimiter(limits.maxConnections(), timers);
+        this.limiter = new ConnectionLimiter(limits.maxConnections(), descriptors, timers);
         this.routes = routes;
         this.metrics = metrics;
         this.connections = new DefaultChannelGroup(transport.loops().next());

@@ -83,11 +83,18 @@ final class RestInference implements Exchange, RequestHandler {
 
     @Override
     public void content(ByteBuf part) {
-        call.attempt(() -> part.readBytes(requireNonNull(body).extend(part.readableBytes())));
+        call.attempt(() -> {
+            Payload received = requireNonNull(body);
+            part.readBytes(received.extend(part.readableBytes()));
+            if (received.size() != http.contentLength()) {
+                call.lease().awaitClient(call::fail);
+            }
+        });
     }
 
     @Override
     public void bodyEnded() {
+        call.lease().stopAwaitingClient();
         call.attempt(() -> service.router()
                 .submit(call, requireNonNull(address), requireNonNull(model), answering -> model = answering));
     }
@@ -153,7 +160,8 @@ final class RestInference implements Exchange, RequestHandler {
         model = service.router().route(call, address);
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
-        service.calls().budget().checkRoomFor(http.contentLength());
+        call.lease().chargeTo(model.buffers());
+        call.lease().checkRoomFor(http.contentLength());
     }
 
     /** Parses the binary extension's header once. Its upper bound is the size of the body after inflating. */
@@ -219,6 +227,7 @@ final class RestInference implements Exchange, RequestHandler {
             return false;
         }
         http.respond(coding.label(reply), lease::close);
+        lease.awaitClient(why -> http.dropConnection());
         return true;
     }
 

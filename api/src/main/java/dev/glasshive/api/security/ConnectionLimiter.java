@@ -1,5 +1,8 @@
 package dev.glasshive.api.security;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.rpc.Transport;
 import dev.glasshive.time.Timers;
@@ -12,26 +15,77 @@ import io.netty.channel.ServerChannel;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.ssl.SslHandler;
 import java.net.SocketAddress;
+import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds one port to {@code --max-connections}. A few connections beyond that are let in for a moment, so that their
- * callers can be told why.
+ * Holds one port to {@code --max-connections}, and to its part of the file descriptors. A few surplus connections are
+ * let in for a moment. One that sends a request takes the place of an idle connection, or is told why there is none.
  */
 public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
-    private static final int MAX_SURPLUS = 64;
     private static final long SURPLUS_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-    private final int limit;
-    private final Timers timers;
-    private final Map<SocketAddress, Channel> admitted = new ConcurrentHashMap<>();
-    private final Map<SocketAddress, Channel> surplus = new ConcurrentHashMap<>();
+    /** A connection that had a request more recently than this is likely to be sending its next. */
+    private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    public ConnectionLimiter(int limit, Timers timers) {
+    private final int limit;
+    private final DescriptorBudget descriptors;
+    private final Timers timers;
+    private final Map<SocketAddress, Usage> connections = new ConcurrentHashMap<>();
+
+    @GuardedBy("this")
+    private final Set<Usage> admitted = new LinkedHashSet<>();
+
+    /** The oldest first. */
+    @GuardedBy("this")
+    private final Set<Usage> surplus = new LinkedHashSet<>();
+
+    /** The connections that have been dropped, and whose descriptors are not free yet. */
+    @GuardedBy("this")
+    private int closing;
+
+    /** One connection, and whether it has requests. */
+    public final class Usage {
+        private final @Nullable Channel channel;
+        private final AtomicInteger requests = new AtomicInteger();
+        private volatile boolean isAdmitted;
+        private volatile Timers.Alarm expiry = () -> {};
+        private volatile boolean wasUsed;
+        private volatile long idleSince = timers.nanoTime();
+
+        private Usage(@Nullable Channel channel) {
+            this.channel = channel;
+        }
+
+        /** Null if the connection had closed when it was looked up. */
+        public @Nullable Channel channel() {
+            return channel;
+        }
+
+        public void began() {
+            requests.incrementAndGet();
+        }
+
+        public void ended() {
+            idleSince = timers.nanoTime();
+            wasUsed = true;
+            requests.decrementAndGet();
+        }
+
+        private boolean isIdle(long now) {
+            return requests.get() == 0 && (!wasUsed || now - idleSince >= IDLE_NANOS);
+        }
+    }
+
+    public ConnectionLimiter(int limit, DescriptorBudget descriptors, Timers timers) {
         this.limit = limit;
+        this.descriptors = descriptors;
         this.timers = timers;
     }
 
@@ -59,34 +113,100 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Returns the refusal for a caller whose connection is over the limit, and otherwise null. */
-    public @Nullable Refusal refusalOf(@Nullable SocketAddress caller) {
-        return caller == null || surplus.isEmpty() || !surplus.containsKey(caller)
-                ? null
-                : Refusal.rejected("this port has --max-connections (" + limit + ") open; try again later");
+    public Usage usageOf(@Nullable SocketAddress caller) {
+        Usage usage = caller == null ? null : connections.get(caller);
+        return usage == null ? new Usage(null) : usage;
     }
 
-    /** Returns the caller's connection, or null if it has closed or is over the limit. */
-    public @Nullable Channel connectionOf(@Nullable SocketAddress caller) {
-        return caller == null ? null : admitted.get(caller);
+    /** Returns null if the connection may send requests, and otherwise their refusal. */
+    public @Nullable Refusal admit(Usage connection) {
+        return connection.isAdmitted || connection.channel == null ? null : promote(connection);
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object accepted) {
-        Channel connection = (Channel) accepted;
-        SocketAddress caller = connection.remoteAddress();
-        boolean fits = admitted.size() < limit;
-        if (caller == null || (!fits && surplus.size() >= MAX_SURPLUS)) {
-            connection.unsafe().closeForcibly();
+        Channel channel = (Channel) accepted;
+        SocketAddress caller = channel.remoteAddress();
+        if (caller == null) {
+            channel.unsafe().closeForcibly();
             return;
         }
-        Map<SocketAddress, Channel> group = fits ? admitted : surplus;
-        group.put(caller, connection);
-        context.fireChannelRead(connection);
-        connection.closeFuture().addListener(closed -> group.remove(caller, connection));
-        if (!fits) {
-            Timers.Alarm alarm = timers.after(SURPLUS_NANOS, () -> drop(connection));
-            connection.closeFuture().addListener(closed -> alarm.cancel());
+        Usage connection = new Usage(channel);
+        connections.put(caller, connection);
+        enter(connection, context.channel());
+        context.fireChannelRead(channel);
+        channel.closeFuture().addListener(closed -> {
+            connections.remove(caller, connection);
+            connection.expiry.cancel();
+            leave(connection, context.channel());
+        });
+    }
+
+    private synchronized void enter(Usage connection, Channel listener) {
+        if (takePlace()) {
+            connection.isAdmitted = admitted.add(connection);
+            return;
+        }
+        if (surplus.size() >= descriptors.surplusEach()) {
+            dropIfSurplus(surplus.iterator().next());
+        }
+        surplus.add(connection);
+        connection.expiry = timers.after(SURPLUS_NANOS, () -> dropIfSurplus(connection));
+        if (closing >= descriptors.surplusEach()) {
+            // Further connections wait in the kernel, where they take no descriptor.
+            listener.config().setAutoRead(false);
+        }
+    }
+
+    private synchronized void leave(Usage connection, Channel listener) {
+        if (admitted.remove(connection)) {
+            descriptors.release(admitted.size());
+        } else if (!surplus.remove(connection) && --closing == 0) {
+            listener.config().setAutoRead(true);
+        }
+    }
+
+    private synchronized @Nullable Refusal promote(Usage connection) {
+        if (connection.isAdmitted) {
+            return null;
+        }
+        if (surplus.contains(connection) && (takePlace() || dropLongestIdle())) {
+            surplus.remove(connection);
+            connection.expiry.cancel();
+            connection.isAdmitted = admitted.add(connection);
+            return null;
+        }
+        return Refusal.rejected(
+                admitted.size() >= limit
+                        ? "this port has --max-connections (" + limit + ") open; try again later"
+                        : descriptors.describeShortage() + "; try again later");
+    }
+
+    @GuardedBy("this")
+    private boolean takePlace() {
+        return admitted.size() < limit && descriptors.tryTake(admitted.size());
+    }
+
+    /** The dropped connection's place is not given back, since the caller takes it. */
+    @GuardedBy("this")
+    private boolean dropLongestIdle() {
+        long now = timers.nanoTime();
+        Optional<Usage> idle = admitted.stream()
+                .filter(other -> other.isIdle(now))
+                .reduce((a, b) -> a.idleSince - b.idleSince <= 0 ? a : b);
+        idle.ifPresent(other -> dropFrom(admitted, other));
+        return idle.isPresent();
+    }
+
+    private synchronized void dropIfSurplus(Usage connection) {
+        dropFrom(surplus, connection);
+    }
+
+    @GuardedBy("this")
+    private void dropFrom(Set<Usage> group, Usage connection) {
+        if (group.remove(connection)) {
+            closing++;
+            drop(requireNonNull(connection.channel));
         }
     }
 }

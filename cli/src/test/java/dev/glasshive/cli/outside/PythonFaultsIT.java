@@ -102,6 +102,47 @@ class PythonFaultsIT {
     }
 
     @Test
+    void anEndlessRunLeavesItsNeighbourInTheOnlyProcessItsAnswers() throws IOException {
+        write("endless", PASS, "print('running')\n        while True: pass", PASS, "");
+        write("neighbour", PASS, PASS, PASS, "");
+        try (Glasshive server = serve(1)) {
+            CompletableFuture<Rest.Reply> endless = server.rest().inferLater("endless", body(1));
+            server.program().awaitOutput(": running");
+
+            for (int x = 0; x < 10; x++) {
+                assertThat(infer(server, "neighbour", x).data()).isEqualTo("[" + x + "]");
+            }
+            assertThat(endless).isNotDone();
+        }
+    }
+
+    @Test
+    void aRunThatHoldsTheInterpretersLockSendsItsNeighbourToAnotherProcess() throws IOException {
+        write("stuck", PASS, "ctypes.PyDLL(None).system(b'echo running; sleep 3600')", PASS, "");
+        write("neighbour", PASS, PASS, PASS, "");
+        try (Glasshive server = serve(2)) {
+            assertThat(infer(server, "neighbour", 1).status()).isEqualTo(200);
+            CompletableFuture<Rest.Reply> stuck = server.rest().inferLater("stuck", body(1));
+            server.program().awaitOutput(": running");
+
+            assertThat(infer(server, "neighbour", 2).data()).isEqualTo("[2]");
+            assertThat(stuck).isNotDone();
+        }
+    }
+
+    @Test
+    void aRunThatAllocatesTooMuchFailsAloneAndNamesTheLimit() throws IOException {
+        write("greedy", PASS, "import numpy; numpy.ones(x); numpy.ones((300, 300)) @ numpy.ones((300, 300))", PASS, "");
+        try (Glasshive server = serve(1, "--total-memory", "640m")) {
+            assertThat(infer(server, "greedy", 200_000_000).error()).contains("--run-memory", "Unable to allocate");
+
+            assertThat(infer(server, "greedy", 1000).status()).isEqualTo(200);
+            assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
+        }
+    }
+
+    @Test
     void anEndlessUnloadGivesUpItsMemory() throws IOException {
         write("stuck", PASS, PASS, "time.sleep(3600)", "memory: 100m");
         write("next", PASS, PASS, PASS, "memory: 100m");

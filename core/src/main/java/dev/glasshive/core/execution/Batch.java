@@ -17,6 +17,8 @@ public record Batch(InferenceRequest request, int requests, long deadlineNanos, 
         QUICK,
         /** The run is quick and is sent before a slot is free. The worker returns it if it gets none soon. */
         AHEAD,
+        /** Much longer runs hold the slots, so this one starts at once on a thread beside them. */
+        SPARE,
         /** The calling thread has started many runs in a row, so this one must take place on another however short it is. */
         OFFLOADED
     }

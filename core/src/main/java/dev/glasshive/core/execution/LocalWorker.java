@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -46,8 +47,11 @@ public final class LocalWorker implements Worker, Workers {
 
     private final AtomicInteger runs = new AtomicInteger();
 
-    /** The dispatcher sends at most one run for each slot, which bounds this pool's queue. */
+    /** It gets at most one run for each slot, which bounds its queue. */
     private final ExecutorService compute;
+
+    /** Takes the runs that find every thread of {@link #compute} busy. It has no thread until there is one. */
+    private final ExecutorService spare = Executors.newCachedThreadPool(Threads.named("spare"));
 
     /** The scheduler sends no more loads at once than this pool has threads. */
     private final ExecutorService loaders;
@@ -66,7 +70,11 @@ public final class LocalWorker implements Worker, Workers {
         this.events = events;
         this.merger = merger;
         this.timers = timers;
-        this.host = new ModelHost(runtimes, registry, settings.residency().memory());
+        this.host = new ModelHost(
+                runtimes,
+                registry,
+                settings.runs().memory().filter(plan -> isAlone()),
+                settings.residency().memory());
         this.compute = Threads.pool("compute", settings.threads());
         this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(settings.threads()));
     }
@@ -145,6 +153,7 @@ public final class LocalWorker implements Worker, Workers {
     private void stopIfUnused(int replicasLeft) {
         if (closed && replicasLeft == 0) {
             compute.shutdown();
+            spare.shutdown();
             loaders.shutdown();
             maintenance.shutdown();
         }
@@ -152,6 +161,7 @@ public final class LocalWorker implements Worker, Workers {
 
     /** Reports the runtimes' metrics as a worker process does, so that the series are the same in both modes. */
     private void heartbeat() {
+        host.reviewRunMemory();
         merger.merge("server", 0, registry.report());
         events.measured(this, isAlone() ? host.excessBytes() : 0);
     }
@@ -182,14 +192,14 @@ public final class LocalWorker implements Worker, Workers {
         public Runnable run(Batch batch, RunListener listener) {
             Cancellation cancellation = new Cancellation();
             Runnable run = () -> runNow(batch.request(), cancellation, listener);
-            runs.incrementAndGet();
+            boolean hasSlot = runs.incrementAndGet() <= settings.threads();
             if (batch.pace() != Batch.Pace.OFFLOADED && runsInline(batch.request())) {
                 run.run();
                 return () -> {};
             }
             try {
                 if (batch.pace() != Batch.Pace.QUICK || !CurrentLoop.lend(run)) {
-                    compute.execute(run);
+                    (hasSlot ? compute : spare).execute(run);
                 }
             } catch (RuntimeException | Error e) {
                 runs.decrementAndGet();
@@ -231,7 +241,7 @@ public final class LocalWorker implements Worker, Workers {
             Map<String, Object> parameters;
             try {
                 listener.started();
-                outputs = hosted.model().run(request, settings.maxBuffered(), cancellation);
+                outputs = host.run(hosted, request, settings.maxBuffered(), cancellation);
                 parameters = hosted.model().replyParameters(request, outputs);
             } catch (ModelException | RuntimeException | Error e) {
                 runs.decrementAndGet();

@@ -292,6 +292,7 @@ public final class Call implements CompletedRequest {
         enter(Stage.ENCODE, now);
         attempt(() -> {
             long bytes = Elements.replyBytes(outputs, parameters);
+            lease.beginReply();
             lease.resize(bytes);
             Classification asked = classification;
             // Classification writes text, which takes far longer than writing the values.

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.config.ResidencySettings;
+import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.repository.ModelSource;
@@ -67,6 +68,7 @@ class LocalWorkerTest {
                 0,
                 null,
                 1,
+                new RunSettings(1, 0, Optional.empty()),
                 0,
                 1 << 20,
                 null,

@@ -48,7 +48,7 @@ public final class CallFixture {
             timers,
             Runnable::run);
     public final Calls calls =
-            new Calls(timers, telemetry.requests(), new BufferBudget(1 << 20), Runnable::run, TIMEOUT);
+            new Calls(timers, telemetry.requests(), new BufferBudget(1 << 20, timers), Runnable::run, TIMEOUT);
 
     public static ModelSource source(String name, ModelSettings settings) {
         return new ModelSource(

@@ -11,6 +11,7 @@ import static dev.glasshive.testing.Tensors.strings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.glasshive.common.ManualTimers;
 import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Signature;
@@ -36,7 +37,7 @@ import net.jqwik.api.Provide;
 import net.jqwik.api.constraints.IntRange;
 
 class InputConversionTest {
-    private final BufferBudget budget = new BufferBudget(1 << 30);
+    private final BufferBudget budget = new BufferBudget(1 << 30, new ManualTimers());
 
     @Provide
     Arbitrary<DataType> numeric() {

@@ -2,12 +2,14 @@ package dev.glasshive.core.request;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.common.SystemTimers;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
+import dev.glasshive.metrics.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
@@ -37,12 +39,14 @@ public final class Decoding {
             new Contract(NAMED_COLUMNS, Map.of(), true, 0, InputRules.CONVERT),
             new Contract(UNNAMED_COLUMNS, Map.of(), true, 4, InputRules.CONVERT_DATA_FRAMES));
 
+    private static final Clock CLOCK = new SystemTimers();
+
     private Decoding() {}
 
     /** Checks that a reader gives the model's own tensors or a refusal, and uses memory in proportion to the body. */
     public static void check(byte[] bytes, BiConsumer<Payload, RequestBuilder> reader) {
         for (Contract contract : CONTRACTS) {
-            try (BufferBudget.Lease lease = new BufferBudget(1024 + 64L * bytes.length).lease()) {
+            try (BufferBudget.Lease lease = new BufferBudget(1024 + 64L * bytes.length, CLOCK).lease()) {
                 Payload body = new Payload(lease);
                 body.write(bytes, 0, bytes.length);
                 RequestBuilder request = new RequestBuilder(contract, lease, false);

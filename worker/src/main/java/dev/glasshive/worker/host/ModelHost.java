@@ -2,11 +2,14 @@ package dev.glasshive.worker.host;
 
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.ResidentMemory;
+import dev.glasshive.inference.Cancellation;
+import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.LoadedModel;
 import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.RuntimeMetric;
+import dev.glasshive.inference.Tensor;
 import dev.glasshive.metrics.EntityKind;
 import dev.glasshive.metrics.Registry;
 import dev.glasshive.metrics.Scope;
@@ -27,6 +30,7 @@ public final class ModelHost {
     private final RuntimeFamilies families;
     private final MemoryLedger ledger;
     private final DeclaredMemory declared;
+    private final Optional<RunMemoryGuard> guard;
     private final AtomicLong nextReplica = new AtomicLong();
 
     /** A model in this process. */
@@ -47,12 +51,13 @@ public final class ModelHost {
     }
 
     /** The runtimes' metrics are recorded in {@code registry}, whose reports the server merges. */
-    public ModelHost(Runtimes runtimes, Registry registry) {
-        this(runtimes, registry, 0);
+    public ModelHost(Runtimes runtimes, Registry registry, Optional<RunMemory> runMemory) {
+        this(runtimes, registry, runMemory, 0);
     }
 
     /** A host in the server, where models may run whose size counts against a budget of this many bytes. */
-    public ModelHost(Runtimes runtimes, Registry registry, long budgetBytes) {
+    public ModelHost(Runtimes runtimes, Registry registry, Optional<RunMemory> runMemory, long budgetBytes) {
+        this.guard = runMemory.map(plan -> new RunMemoryGuard(plan, runtimes::trim));
         this.declared = new DeclaredMemory(budgetBytes, Runtime.getRuntime().maxMemory());
         this.runtimes = runtimes;
         this.ledger = new MemoryLedger(runtimes::trim, ResidentMemory::nativeBytes);
@@ -68,6 +73,20 @@ public final class ModelHost {
     /** How much more is resident in this process than its models and a fixed base explain. */
     public long excessBytes() {
         return ledger.excessBytes();
+    }
+
+    /** Adjusts the limit on what runs allocate. Call this once a second. */
+    public void reviewRunMemory() {
+        guard.ifPresent(RunMemoryGuard::review);
+    }
+
+    /** Runs on the calling thread, within the limit on what runs allocate. */
+    public List<Tensor> run(Hosted hosted, InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
+            throws ModelException {
+        return guard.isEmpty()
+                ? hosted.model.run(request, maxOutputBytes, cancellation)
+                : guard.get()
+                        .run(hosted.model, () -> hosted.model.run(request, maxOutputBytes, cancellation), cancellation);
     }
 
     /**
@@ -92,6 +111,9 @@ public final class ModelHost {
 
         Optional<MemoryLedger.Charge> charge =
                 loader.runsInServer() ? Optional.empty() : Optional.of(ledger.begin(size));
+        // A load holds some of its tensors twice.
+        long peakBytes = size.expected() + size.expected() / 4;
+        countModel(peakBytes);
         try {
             LoadedModel plain = loader.load(file, new Context(parameters, warnings, families, scope));
             LoadedModel model = triton.isPresent() ? ConfiguredModel.of(plain, triton.get()) : plain;
@@ -99,12 +121,14 @@ public final class ModelHost {
                     model instanceof ConfiguredModel configured ? configured.labels() : Map.of();
             FileStamp stamp = FileStamp.of(List.of(file)).and(FileStamp.of(model.dataFiles()));
             long bytes = charge.isPresent() ? charge.get().settle() : declared.add(plain, size);
+            countModel(bytes - peakBytes);
             return new Hosted(
                     model, new ModelFacts(model.signature(), labels, model.mergeHazard(), stamp, bytes), () -> {
                         try {
                             model.close();
                         } finally {
                             scope.ifPresent(Scope::close);
+                            countModel(-bytes);
                             charge.ifPresentOrElse(MemoryLedger.Charge::release, () -> {
                                 declared.remove(plain);
                                 ledger.freed(bytes);
@@ -117,8 +141,20 @@ public final class ModelHost {
                 failed.settle();
                 failed.release();
             });
-            throw new ModelException(describe(e), e);
+            countModel(-peakBytes);
+            throw new ModelException(describe(e) + adviceOn(e), e);
         }
+    }
+
+    private void countModel(long bytes) {
+        guard.ifPresent(present -> present.addModel(bytes));
+    }
+
+    private String adviceOn(Throwable loadFailure) {
+        return guard.filter(present -> RunMemoryGuard.isOutOfMemory(loadFailure))
+                .map(present -> "; the load passed its estimate by more than was free of " + present.describeLimit()
+                        + ", so give the model's size as memory in its model.yaml")
+                .orElse("");
     }
 
     /** Returns the message for a caller about whatever a load or a run threw. */

@@ -16,6 +16,12 @@ public final class Link {
     /** Heartbeats have their own socket, so that they wait behind no tensor and count in no traffic figure. */
     public static final int HEARTBEAT = 4;
 
+    /** A run that does not wait for a slot. */
+    public static final int SPARE_RUN = 5;
+
+    /** Answered at once by a Python worker, unless native code holds the interpreter's lock. */
+    public static final int PING = 6;
+
     public static final String WORK_SOCKET = "work";
     public static final String HEARTBEAT_SOCKET = "beat";
 

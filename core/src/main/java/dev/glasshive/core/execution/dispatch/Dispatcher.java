@@ -31,6 +31,7 @@ public final class Dispatcher {
 
     private final Timers timers;
     private final int workerProcesses;
+    private final int spareThreads;
     private final AtomicBoolean dispatchScheduled = new AtomicBoolean();
 
     /** Allocated in advance, so that an OutOfMemoryError cannot leave {@link #dispatchScheduled} set for good. */
@@ -61,13 +62,17 @@ public final class Dispatcher {
     private boolean scanScheduled;
 
     @GuardedBy("this")
+    private boolean spareCheckScheduled;
+
+    @GuardedBy("this")
     private boolean mayDelay = true;
 
     /** The end of a queue's wait for {@code max_batch_delay}. */
     private record Delay(long dueNanos, Timers.Alarm alarm) {}
 
-    /** The server's own process has as many slots as each worker process. */
-    public Dispatcher(int workerProcesses, int slotsEach, Timers timers) {
+    /** The server's own process has as many slots and spare threads as each worker process. */
+    public Dispatcher(int workerProcesses, int slotsEach, int spareThreads, Timers timers) {
+        this.spareThreads = spareThreads;
         this.timers = timers;
         this.workerProcesses = workerProcesses;
         this.scansBacklogs = workerProcesses > 1;
@@ -90,21 +95,13 @@ public final class Dispatcher {
         dispatch();
     }
 
-    /** As {@link #update}, for a queue that has got a new request. */
-    public synchronized void arrived(ReplicaSet set, long now) {
-        for (ReplicaSlot slot : set.slots) {
-            slot.share.arrived(slot.account, now);
-        }
-        update(set, now);
-    }
-
     /** Asks a queue that has changed when it is ready, and makes it compete for slots or sets its alarm. */
     public synchronized void update(ReplicaSet set, long now) {
         OptionalLong readyIn = set.queue.readyIn(now, mayDelay);
         long wait = readyIn.orElse(0);
         set.delayClock.set(wait > 0, now);
         for (ReplicaSlot slot : set.slots) {
-            slot.share.setWaiting(slot.account, readyIn.isPresent() && wait <= 0);
+            slot.share.setWaiting(slot.account, readyIn.isPresent() && wait <= 0 && set.hasRoom());
         }
         Delay old = delayed.isEmpty() ? null : delayed.get(set);
         if (old != null && (wait <= 0 || old.dueNanos() != now + wait)) {
@@ -127,6 +124,7 @@ public final class Dispatcher {
         synchronized (this) {
             long now = timers.nanoTime();
             slot.share.finish(slot.account, runNanos, now);
+            slot.set.running--;
             slot.set.computedNanos += runNanos.orElse(0);
             slot.heldNanos += heldNanos;
             slot.occupancy.finished(slot.set.model, heldNanos);
@@ -157,17 +155,22 @@ public final class Dispatcher {
                 slot = next(now);
                 if (slot == null) {
                     scheduleBacklogScan();
+                    scheduleSpareCheck();
                     return;
                 }
                 expired = new ArrayList<>(0);
                 boolean here = slot.share == shares.get(workerProcesses);
                 pace = here && ++startedHere > INLINE_RUNS_IN_A_ROW
                         ? Batch.Pace.OFFLOADED
-                        : slot.share.paceOf(slot.account);
+                        : slot.share.paceOf(slot.account, now);
                 run = slot.set.queue.take(slot, now, expired);
                 if (run != null) {
                     slot.share.start(slot.account, now);
+                    slot.set.running++;
                     slot.occupancy.started(slot.set.model);
+                    if (pace == Batch.Pace.SPARE && scansBacklogs) {
+                        backlogs.foundNoSlot(slot.set.queue);
+                    }
                 }
                 update(slot.set, now);
             }
@@ -192,7 +195,7 @@ public final class Dispatcher {
 
     /** Returns its index. */
     private synchronized int addWorker(int slots, Predicate<ReplicaSlot> maySendAhead) {
-        shares.add(new FairShare<>(slots, maySendAhead));
+        shares.add(new FairShare<>(slots, spareThreads, maySendAhead));
         occupancies.add(new SlotOccupancy());
         return shares.size() - 1;
     }
@@ -220,10 +223,28 @@ public final class Dispatcher {
 
     @GuardedBy("this")
     private void scheduleBacklogScan() {
-        if (scansBacklogs && !scanScheduled && shares.stream().anyMatch(FairShare::hasWaiting)) {
+        if (scansBacklogs && !scanScheduled && backlogs.isScanDue(shares)) {
             scanScheduled = true;
             timers.after(BacklogDetector.INTERVAL_NANOS, this::scanBacklogs);
         }
+    }
+
+    /** A run becomes a long one without any event, so the clock has to start the spare threads. */
+    @GuardedBy("this")
+    private void scheduleSpareCheck() {
+        for (int i = 0; !spareCheckScheduled && i < shares.size(); i++) {
+            if (shares.get(i).awaitsSpare()) {
+                spareCheckScheduled = true;
+                timers.after(FairShare.SLICE_NANOS, this::checkSpares);
+            }
+        }
+    }
+
+    private void checkSpares() {
+        synchronized (this) {
+            spareCheckScheduled = false;
+        }
+        dispatch();
     }
 
     private void scanBacklogs() {

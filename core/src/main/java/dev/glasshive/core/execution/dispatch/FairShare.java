@@ -1,6 +1,8 @@
 package dev.glasshive.core.execution.dispatch;
 
 import dev.glasshive.core.execution.Batch;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.OptionalLong;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
@@ -10,14 +12,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decides who gets the next compute slot: of those with work, the one that has had the least compute time (start-time
- * fair queueing). Taking turns run by run would give a model with slow runs nearly all of the time. Not thread-safe.
+ * fair queueing). Taking turns run by run would give a model with slow runs nearly all of the time.
+ *
+ * <p>A run cannot be interrupted, but the kernel can share a core between two. So a model that would wait for runs much
+ * longer than its own gets a spare thread instead. Not thread-safe.
  */
 final class FairShare<T> {
-    /** A run cannot be interrupted, so one that takes this long noticeably delays the models that find no slot. */
+    /** What an account's first run is expected to take. No run is sent ahead to a worker that has ended none for this long. */
     static final long SLOW_RUN_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
-    /** For this long after another model's request, a slow model leaves one slot free. */
-    static final long NEIGHBOUR_WINDOW_NANOS = TimeUnit.SECONDS.toNanos(10);
+    /** Every model waits for runs that are shorter than this. */
+    static final long SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(4);
 
     /** The limits on runs that are sent before a slot is free: their number, and their expected time for each slot. */
     static final int MAX_AHEAD = 32;
@@ -36,6 +41,7 @@ final class FairShare<T> {
         private long prepaidNanos;
 
         private long lastRunNanos = SLOW_RUN_NANOS;
+        private boolean hasRun;
         private long lastStart;
 
         Account(T owner) {
@@ -45,9 +51,23 @@ final class FairShare<T> {
         boolean isRunning() {
             return running > 0;
         }
+
+        /** How long its runs in flight are likely to take, at the least. */
+        private long lengthNanos(long now) {
+            return Math.max(now - lastStart, hasRun ? lastRunNanos : 0);
+        }
+
+        /** It waits for runs that are shorter than this. Models of about one speed thus take turns in the slots. */
+        private long toleratedNanos() {
+            return Math.max(SLICE_NANOS, 2 * lastRunNanos);
+        }
     }
 
     private final int slots;
+    private final int spareThreads;
+    /** The accounts that have runs in flight. */
+    private final List<Account<T>> active = new ArrayList<>();
+
     private final TreeSet<Account<T>> waiting = new TreeSet<>((a, b) ->
             a.usedNanos != b.usedNanos ? Long.signum(a.usedNanos - b.usedNanos) : Long.compare(a.sequence, b.sequence));
     private final Predicate<T> maySendAhead;
@@ -67,12 +87,9 @@ final class FairShare<T> {
      */
     private long virtualTime;
 
-    private @Nullable Account<T> lastToArrive;
-    private long lastArrival;
-    private OptionalLong lastArrivalOfAnother = OptionalLong.empty();
-
     /** Quick runs that pass {@code maySendAhead} are started before a slot is free, to hide the trip to the worker. */
-    FairShare(int slots, Predicate<T> maySendAhead) {
+    FairShare(int slots, int spareThreads, Predicate<T> maySendAhead) {
+        this.spareThreads = spareThreads;
         this.maySendAhead = maySendAhead;
         this.slots = slots;
         this.free = slots;
@@ -83,9 +100,9 @@ final class FairShare<T> {
     }
 
     /** The pace of the run that an account is about to start. */
-    Batch.Pace paceOf(Account<T> account) {
+    Batch.Pace paceOf(Account<T> account, long now) {
         if (free <= 0) {
-            return Batch.Pace.AHEAD;
+            return mayTakeSpare(account, now) ? Batch.Pace.SPARE : Batch.Pace.AHEAD;
         }
         return account.lastRunNanos <= AHEAD_NANOS ? Batch.Pace.QUICK : Batch.Pace.UNKNOWN;
     }
@@ -103,12 +120,17 @@ final class FairShare<T> {
         waiting.forEach(account -> action.accept(account.owner));
     }
 
-    void arrived(Account<T> account, long now) {
-        if (lastToArrive != null && lastToArrive != account) {
-            lastArrivalOfAnother = OptionalLong.of(lastArrival);
+    /** Whether time alone could give a waiting account a spare thread. */
+    boolean awaitsSpare() {
+        if (free > 0 || -free >= spareThreads) {
+            return false;
         }
-        lastToArrive = account;
-        lastArrival = now;
+        for (Account<T> account : waiting) {
+            if (!account.isRunning()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     void setWaiting(Account<T> account, boolean hasWork) {
@@ -125,19 +147,25 @@ final class FairShare<T> {
     /** Returns the account that should start a run now, or null if none should. */
     @Nullable
     Account<T> next(long now) {
+        if (waiting.isEmpty()) {
+            return null;
+        }
+        Account<T> first = waiting.first();
         if (free > 0) {
+            return first;
+        }
+        int longRuns = runsLongerThan(SLICE_NANOS, now);
+        if (longRuns > -free) {
             for (Account<T> account : waiting) {
-                if (!mustLeaveLastSlot(account, now)) {
+                if (mayTakeSpare(account, now)) {
                     return account;
                 }
             }
-        } else if (free > -MAX_AHEAD && !waiting.isEmpty() && now - lastProgress < SLOW_RUN_NANOS) {
-            Account<T> first = waiting.first();
-            if (expectedNanos + first.lastRunNanos <= slots * AHEAD_NANOS && maySendAhead.test(first.owner)) {
-                return first;
-            }
         }
-        return null;
+        boolean hasRoomAhead = free > -MAX_AHEAD
+                && now - lastProgress < SLOW_RUN_NANOS
+                && expectedNanos + first.lastRunNanos <= slots * AHEAD_NANOS;
+        return hasRoomAhead && longRuns == 0 && maySendAhead.test(first.owner) ? first : null;
     }
 
     /** Gives a slot to an account, and marks the account as not waiting. */
@@ -147,7 +175,9 @@ final class FairShare<T> {
         lastProgress = free > 0 ? now : lastProgress;
         free--;
         expectedNanos += account.lastRunNanos;
-        account.running++;
+        if (account.running++ == 0) {
+            active.add(account);
+        }
         account.lastStart = now;
         account.usedNanos += account.lastRunNanos;
         account.prepaidNanos += account.lastRunNanos;
@@ -164,16 +194,30 @@ final class FairShare<T> {
         // A run costs at least 1 ns, so that the accounts still take turns when the clock is too coarse to measure one.
         account.usedNanos += Math.max(1, runNanos.orElse(0)) - refund;
         account.lastRunNanos = runNanos.orElse(account.lastRunNanos);
-        account.running--;
+        account.hasRun |= runNanos.isPresent();
+        if (--account.running == 0) {
+            active.remove(account);
+        }
         free++;
     }
 
-    private boolean mustLeaveLastSlot(Account<T> account, long now) {
-        if (account.running == 0 || account.running < slots - 1) {
-            return false;
+    /**
+     * An account has one spare thread at most, and slow ones share half of them, so that neither can use them all up.
+     * The runs that the account would wait for must leave a slot's worth of room.
+     */
+    private boolean mayTakeSpare(Account<T> account, long now) {
+        boolean slow = account.lastRunNanos > SLOW_RUN_NANOS;
+        return !account.isRunning()
+                && -free < (slow ? spareThreads / 2 : spareThreads)
+                && runsLongerThan(account.toleratedNanos(), now) > -free;
+    }
+
+    private int runsLongerThan(long nanos, long now) {
+        int count = 0;
+        for (int i = 0; i < active.size(); i++) {
+            Account<T> account = active.get(i);
+            count += account.lengthNanos(now) >= nanos ? account.running : 0;
         }
-        boolean slow = Math.max(account.lastRunNanos, now - account.lastStart) >= SLOW_RUN_NANOS;
-        OptionalLong neighbour = account == lastToArrive ? lastArrivalOfAnother : OptionalLong.of(lastArrival);
-        return slow && neighbour.isPresent() && now - neighbour.getAsLong() < NEIGHBOUR_WINDOW_NANOS;
+        return count;
     }
 }

@@ -24,9 +24,14 @@ public final class ReplicaSet {
     volatile List<ReplicaSlot> slots;
     volatile long computedNanos;
 
-    private final Dispatcher dispatcher;
+    /** The runs in flight on all replicas, under the dispatcher's lock. */
+    int running;
 
-    public ReplicaSet(Dispatcher dispatcher, String model, RunSource queue, Replica first) {
+    private final Dispatcher dispatcher;
+    private final int maxConcurrency;
+
+    public ReplicaSet(Dispatcher dispatcher, String model, int maxConcurrency, RunSource queue, Replica first) {
+        this.maxConcurrency = maxConcurrency;
         this.dispatcher = dispatcher;
         this.model = model;
         this.queue = queue;
@@ -112,6 +117,10 @@ public final class ReplicaSet {
     public @Nullable WaitAttribution beginWait(long now) {
         List<ReplicaSlot> present = slots;
         return present.isEmpty() ? null : WaitAttribution.begin(present.get(0), now);
+    }
+
+    boolean hasRoom() {
+        return running < maxConcurrency;
     }
 
     private Stream<Replica> replicas() {

@@ -160,7 +160,7 @@ final class HeartbeatMonitor {
         }
         if (worker.pool().isPresent()) {
             agent.put("agent.thread_pool_size", (double) WorkerPool.SLOTS);
-            agent.put("agent.num_idle_threads", (double) WorkerPool.SLOTS - heartbeat.getRunsCount());
+            agent.put("agent.num_idle_threads", Math.max(0.0, WorkerPool.SLOTS - heartbeat.getRunsCount()));
         }
         stats = new WorkerStatus.ProcessStats(
                 heartbeat.getRssBytes(),

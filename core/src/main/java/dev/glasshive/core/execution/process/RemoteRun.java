@@ -48,6 +48,21 @@ final class RemoteRun extends WorkerTask {
 
     @Override
     void send() {
+        if (batch.pace() != Batch.Pace.SPARE || worker.pool().isEmpty()) {
+            write();
+            return;
+        }
+        // A run that was sent to a blocked interpreter could not be taken back and given to another process.
+        worker.ping().thenAccept(answered -> {
+            if (answered) {
+                worker.sendOrFail(this, this::write);
+            } else if (worker.ended(this)) {
+                listener.returned();
+            }
+        });
+    }
+
+    private void write() {
         RunRequest.Builder header = RunRequest.newBuilder()
                 .setRun(id)
                 .setReplica(replica.id)
@@ -63,7 +78,11 @@ final class RemoteRun extends WorkerTask {
         }
         listener.started();
         OutgoingCall sent = worker.peer.call(
-                batch.pace() == Batch.Pace.UNKNOWN ? Link.RUN : Link.QUICK_RUN,
+                switch (batch.pace()) {
+                    case UNKNOWN, OFFLOADED -> Link.RUN;
+                    case QUICK, AHEAD -> Link.QUICK_RUN;
+                    case SPARE -> Link.SPARE_RUN;
+                },
                 Wire.message(header.build(), batch.request().inputs()),
                 batch.deadlineNanos() - worker.timers.nanoTime());
         call = sent;

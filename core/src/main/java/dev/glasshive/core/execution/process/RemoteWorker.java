@@ -11,9 +11,11 @@ import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.metrics.WorkerMetrics;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.metrics.QueueMeter;
+import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.Peer;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
+import dev.glasshive.worker.link.Link;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -33,6 +35,8 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     /** A run that was sent ahead and finds no slot is recalled after about this, to compete for a slot again. */
     private static final long MAX_WAIT_AHEAD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
+    private static final long MAX_PING_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+
     final Peer peer;
     final WorkerMetrics.Meters meters;
     final Timers timers;
@@ -44,6 +48,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
     private final Optional<WorkerPool> pool;
     private final AtomicLong serial = new AtomicLong();
     private final AtomicBoolean recallScheduled = new AtomicBoolean();
+    private volatile CompletableFuture<?> lastPing = CompletableFuture.completedFuture(true);
 
     @GuardedBy("this")
     private final CrashIsolationGate<WorkerTask> gate;
@@ -159,6 +164,35 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         send(released);
     }
 
+    void sendOrFail(WorkerTask task, Runnable send) {
+        try {
+            send.run();
+        } catch (RuntimeException | Error e) {
+            // On this thread, the task's end would send the next task, and so recurse while sends keep failing.
+            timers.after(0, () -> {
+                if (ended(task)) {
+                    task.notSent(e);
+                }
+            });
+        }
+    }
+
+    /** Completes with whether a pool's worker answers soon. Its callers share one call while that has no answer. */
+    CompletableFuture<Boolean> ping() {
+        CompletableFuture<?> pong = lastPing;
+        if (pong.isDone()) {
+            pong = peer.call(Link.PING, Message.EMPTY, TimeUnit.DAYS.toNanos(2)).reply();
+            lastPing = pong;
+        }
+        CompletableFuture<Boolean> answered = new CompletableFuture<>();
+        Timers.Alarm limit = timers.after(MAX_PING_NANOS, () -> answered.complete(false));
+        pong.thenRun(() -> {
+            limit.cancel();
+            answered.complete(true);
+        });
+        return answered;
+    }
+
     void watchRunsAhead() {
         if (!recallScheduled.get() && recallScheduled.compareAndSet(false, true)) {
             timers.after(MAX_WAIT_AHEAD_NANOS, this::recallStaleRuns);
@@ -223,7 +257,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         return !gate.inFlight().isEmpty();
     }
 
-    /** The run that a worker with one slot is computing, if any. */
+    /** The run that a pool's worker has been computing for the longest, if any. */
     Optional<RemoteRun> oldestRun() {
         return runsInFlight().stream().findFirst();
     }
@@ -288,16 +322,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
 
     private void send(List<WorkerTask> released) {
         for (WorkerTask task : released) {
-            try {
-                task.send();
-            } catch (RuntimeException | Error e) {
-                // On this thread, the task's end would send the next task, and so recurse while sends keep failing.
-                timers.after(0, () -> {
-                    if (ended(task)) {
-                        task.notSent(e);
-                    }
-                });
-            }
+            sendOrFail(task, task::send);
         }
     }
 

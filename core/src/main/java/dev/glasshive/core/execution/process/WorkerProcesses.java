@@ -16,6 +16,7 @@ import dev.glasshive.rpc.RpcMetrics;
 import dev.glasshive.rpc.Transport;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.PreparedFolder;
+import dev.glasshive.worker.host.RunMemory;
 import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.link.Link;
 import dev.glasshive.worker.link.WorkerArguments;
@@ -150,7 +151,11 @@ public final class WorkerProcesses implements Workers {
             return WorkerCommand.of(arguments, settings.workers().javaOptions());
         }
         return runtimes.get(pool.get().runtime())
-                .workerCommand(pool.get().interpreter(), arguments.folder(), arguments.maxBuffered())
+                .workerCommand(
+                        pool.get().interpreter(),
+                        arguments.folder(),
+                        arguments.maxBuffered(),
+                        arguments.runMemory().map(RunMemory::runBytes).orElse(0L))
                 .orElseThrow(() -> new ModelException("its runtime gives no command for a worker"));
     }
 
@@ -162,6 +167,7 @@ public final class WorkerProcesses implements Workers {
                 runtimes.inWorkers().descriptor(),
                 settings.threads(),
                 settings.maxBuffered(),
+                settings.runs().memory(),
                 folder.emptyPart(Integer.toString(id)),
                 settings.workers()
                         .nativeFolder()

@@ -62,7 +62,8 @@ final class JobQueue implements RunSource {
         this.settings = source.settings();
         this.lastUsedNanos = queue.timers.nanoTime();
         this.lastExpiryNanos = lastUsedNanos;
-        this.replicas = new ReplicaSet(dispatcher, source.name(), this, first);
+        this.replicas = new ReplicaSet(
+                dispatcher, source.name(), settings.limits().maxConcurrency().orElse(Integer.MAX_VALUE), this, first);
     }
 
     int size() {
@@ -284,7 +285,7 @@ final class JobQueue implements RunSource {
             if (job.arrivalNanos - lastUsedNanos > 0) {
                 lastUsedNanos = job.arrivalNanos;
             }
-            dispatcher.arrived(replicas, job.arrivalNanos);
+            dispatcher.update(replicas, job.arrivalNanos);
         }
     }
 

@@ -14,6 +14,7 @@ import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.metrics.ModelMetrics;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Signature;
@@ -36,6 +37,7 @@ public final class ModelVersion {
     final SchedulerModel scheduled = new SchedulerModel(this);
     final FileRecordCache fileRecords = new FileRecordCache();
 
+    private final BufferBudget.Share buffers = new BufferBudget.Share();
     private final VersionKey key;
     private final ModelMetrics.Meters meters;
 
@@ -69,6 +71,11 @@ public final class ModelVersion {
 
     public ModelMetrics.Meters meters() {
         return meters;
+    }
+
+    /** What its requests hold of the buffers. */
+    public BufferBudget.Share buffers() {
+        return buffers;
     }
 
     /** Empty unless the version is in memory on this node. */
@@ -135,6 +142,7 @@ public final class ModelVersion {
 
     /** {@code job} is null unless the call has been in a batch queue already. */
     void submit(Call call, @Nullable Job job, Consumer<Refusal> onRefusal) {
+        call.lease().chargeTo(buffers);
         // A job stays on this node, since only this node knows of its part in a crash.
         boolean here = job != null || call.isForwarded();
         if (!here && entry.shared.cluster().forward(this, call)) {

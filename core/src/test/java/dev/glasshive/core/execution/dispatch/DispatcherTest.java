@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 class DispatcherTest {
     private final ManualTimers timers = new ManualTimers();
     private final List<Started> started = new ArrayList<>();
-    private Dispatcher dispatcher = new Dispatcher(1, 1, timers);
+    private Dispatcher dispatcher = new Dispatcher(1, 1, 0, timers);
 
     private record Started(String model, ReplicaSlot slot) {}
 
@@ -29,13 +29,17 @@ class DispatcherTest {
         int backlogs;
 
         CountingSource(String name) {
+            this(name, Integer.MAX_VALUE);
+        }
+
+        CountingSource(String name, int maxConcurrency) {
             this.name = name;
-            replicas = new ReplicaSet(dispatcher, name, this, replica);
+            replicas = new ReplicaSet(dispatcher, name, maxConcurrency, this, replica);
         }
 
         CountingSource add(int runs) {
             waiting += runs;
-            dispatcher.arrived(replicas, timers.nanoTime());
+            dispatcher.update(replicas, timers.nanoTime());
             dispatcher.dispatch();
             return this;
         }
@@ -94,7 +98,7 @@ class DispatcherTest {
 
     @Test
     void aDelayedQueueRunsWhenItIsDueOrTheDispatcherIsFlushed() {
-        dispatcher = new Dispatcher(1, 2, timers);
+        dispatcher = new Dispatcher(1, 2, 0, timers);
         for (int millis : List.of(5, 500)) {
             CountingSource source = new CountingSource("after " + millis);
             source.dueNanos += Duration.ofMillis(millis).toNanos();
@@ -110,8 +114,34 @@ class DispatcherTest {
     }
 
     @Test
+    void maxConcurrencyCountsTheRunsOnAllReplicasAndLeavesTheSlotsToOthers() {
+        dispatcher = new Dispatcher(2, 4, 0, timers);
+        CountingSource limited = new CountingSource("limited", 2);
+        limited.replicas.add(new ManualReplica(1, dispatcher));
+        limited.add(5);
+        new CountingSource("other").add(1);
+        assertThat(started).map(Started::model).containsExactly("limited", "limited", "other");
+
+        finishOldest(1);
+        assertThat(started).map(Started::model).containsExactly("limited", "other", "limited");
+    }
+
+    @Test
+    void theClockStartsASpareThreadAndThenSetsNoFurtherAlarm() {
+        dispatcher = new Dispatcher(1, 1, 2, timers);
+        new CountingSource("endless").add(2);
+        assertThat(timers.pendingAlarms()).isZero();
+        new CountingSource("other").add(1);
+        assertThat(started).hasSize(1);
+
+        timers.advance(Duration.ofMillis(20));
+        assertThat(started).map(Started::model).containsExactly("endless", "other");
+        assertThat(timers.pendingAlarms()).isZero();
+    }
+
+    @Test
     void runsGoToTheLeastBusyWorker() {
-        dispatcher = new Dispatcher(2, 4, timers);
+        dispatcher = new Dispatcher(2, 4, 0, timers);
         CountingSource source = new CountingSource("m");
         source.replicas.add(new ManualReplica(1, dispatcher));
 
@@ -122,7 +152,7 @@ class DispatcherTest {
 
     @Test
     void aQueueThatWaitsAtThreeScansIsBacklogged() {
-        dispatcher = new Dispatcher(2, 1, timers);
+        dispatcher = new Dispatcher(2, 1, 0, timers);
         CountingSource source = new CountingSource("m").add(2);
 
         for (int scan = 1; scan <= 3; scan++) {

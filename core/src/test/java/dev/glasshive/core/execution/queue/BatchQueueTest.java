@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 
 class BatchQueueTest {
     private final CallFixture fixture = new CallFixture();
-    private final Dispatcher dispatcher = new Dispatcher(0, 1, fixture.timers);
+    private final Dispatcher dispatcher = new Dispatcher(0, 1, 0, fixture.timers);
 
     @Test
     void requestsThatWaitTogetherShareARunAndAreCounted() {

@@ -65,7 +65,7 @@ class QueueScheduleTest {
         Schedule(Random random) {
             this.random = random;
             slots = 1 + random.nextInt(2);
-            dispatcher = new Dispatcher(WORKERS, slots, fixture.timers);
+            dispatcher = new Dispatcher(WORKERS, slots, 2 * random.nextInt(2), fixture.timers);
             for (Batching batching : Batching.values()) {
                 Duration delay = Duration.ofMillis(5L * random.nextInt(2));
                 models.add(new QueuedModel(
@@ -116,7 +116,6 @@ class QueueScheduleTest {
         }
 
         void assertAllSlotsAreFree() {
-            // A model that has had no neighbour for a while may take every slot.
             fixture.timers.advance(Duration.ofMinutes(1));
             assertThat(fixture.timers.pendingAlarms()).isZero();
             for (int worker = 0; worker < WORKERS; worker++) {

@@ -77,7 +77,11 @@ final class SimulatedNode {
         ManualTimers timers = fixture.timers;
         ModelEventPublisher publisher = new ModelEventPublisher(events, cluster);
         ReplicaLoader loader = new ReplicaLoader(
-                placement, new Dispatcher(0, 1, timers), new LoadedVersion.Limits(1, 1, inCluster), publisher, timers);
+                placement,
+                new Dispatcher(0, 1, 0, timers),
+                new LoadedVersion.Limits(1, 1, inCluster),
+                publisher,
+                timers);
         EffectRunner effects = new EffectRunner(placement, loader, cluster, publisher, timers, steps::add);
         ModelEntry.Factory entries =
                 new ModelEntry.Factory(timers, cluster, fixture.telemetry, effects, new StartupPins());
