@@ -109,6 +109,9 @@ final class BenchCommand implements Callable<Integer> {
     private boolean json;
 
     @CommandLine.Mixin
+    private CallerKey key = new CallerKey();
+
+    @CommandLine.Mixin
     private ClientCredentials credentials = new ClientCredentials();
 
     @Override
@@ -120,8 +123,8 @@ final class BenchCommand implements Callable<Integer> {
         try (Transport transport = Transport.start(
                         Math.max(1, Runtime.getRuntime().availableProcessors() / 2), Threads.named("bench"));
                 Target target = grpc
-                        ? new GrpcTarget(address, tls, transport, plan.timeout())
-                        : new RestTarget(address, tls, transport, plan.timeout())) {
+                        ? new GrpcTarget(address, tls, key.authorization(), transport, plan.timeout())
+                        : new RestTarget(address, tls, key.authorization(), transport, plan.timeout())) {
             Optional<ServerCounts> counts = counts(address, target.serverName(), tls);
             List<String> models =
                     Stream.concat(named.stream(), alsoNamed.stream()).toList();

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.net.http.HttpClient;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
@@ -38,12 +39,16 @@ final class DemoCommand implements Callable<Integer> {
             description = "How many; past 3 they are copies, and from 100 on, three are in trouble. Default: 3")
     private int models = DemoRepository.TRAINED.size();
 
+    @CommandLine.Mixin
+    private CallerKey key = new CallerKey();
+
     @Override
     public Integer call() throws IOException, ModelException, InterruptedException {
         if (models < 1 || models > MAX_MODELS) {
             throw new SettingsException(
                     "--models: expected a whole number from 1 to " + MAX_MODELS + ", found " + models);
         }
+        Optional<String> authorization = key.authorization();
         CountDownLatch stop = Signals.stopRequested();
         try (DemoRepository repository = DemoRepository.create(models);
                 Serving serving =
@@ -51,6 +56,10 @@ final class DemoCommand implements Callable<Integer> {
             if (serving.restUrl().startsWith("https")) {
                 throw new SettingsException(
                         "the demo sends its own requests without TLS; --tls-cert is for `glasshive serve`");
+            }
+            if (serving.settings().access().callersFile().isPresent() && authorization.isEmpty()) {
+                throw new SettingsException(
+                        "with --callers, the demo needs --key-file: the key of a caller, for its own requests");
             }
             HttpClient client = HttpClient.newBuilder()
                     .version(HttpClient.Version.HTTP_1_1)
@@ -64,7 +73,8 @@ final class DemoCommand implements Callable<Integer> {
                     "\n",
                     "",
                     "The demo is sending its own requests. Send one too:",
-                    "  curl " + serving.restUrl() + first.path() + " -d '"
+                    "  curl " + serving.restUrl() + first.path()
+                            + (authorization.isPresent() ? " -H 'Authorization: Bearer KEY'" : "") + " -d '"
                             + first.requests().get(0) + "'",
                     models < DemoRepository.LEAST_FOR_TROUBLE
                             ? "See where a model's time goes (with --models 5000, some are in trouble):"
@@ -72,7 +82,7 @@ final class DemoCommand implements Callable<Integer> {
                     "  glasshive top --url " + serving.opsUrl() + "    # also --by errors, --by cold",
                     "  glasshive explain " + first.name() + " --url " + serving.opsUrl(),
                     "Ctrl-C stops it.\n"));
-            new DemoTraffic(client, serving.restUrl(), repository).sendUntil(stop);
+            new DemoTraffic(client, serving.restUrl(), authorization, repository).sendUntil(stop);
             serving.drain();
         }
         return CommandLine.ExitCode.OK;

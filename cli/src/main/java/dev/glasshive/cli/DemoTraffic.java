@@ -6,6 +6,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
@@ -24,10 +25,12 @@ final class DemoTraffic {
     private final Semaphore permits = new Semaphore(MOST_UNDER_WAY);
     private final Random random = new Random();
     private final String url;
+    private final Optional<String> authorization;
     private final DemoRepository repository;
     private long sent;
 
-    DemoTraffic(HttpClient client, String url, DemoRepository repository) {
+    DemoTraffic(HttpClient client, String url, Optional<String> authorization, DemoRepository repository) {
+        this.authorization = authorization;
         this.client = client;
         this.url = url;
         this.repository = repository;
@@ -70,10 +73,10 @@ final class DemoTraffic {
                     + model.requests()
                             .get(random.nextInt(model.requests().size()))
                             .substring(1);
-            HttpRequest request = HttpRequest.newBuilder(URI.create(url + model.path()))
-                    .POST(HttpRequest.BodyPublishers.ofString(body))
-                    .build();
-            client.sendAsync(request, HttpResponse.BodyHandlers.discarding())
+            HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url + model.path()))
+                    .POST(HttpRequest.BodyPublishers.ofString(body));
+            authorization.ifPresent(value -> request.header("Authorization", value));
+            client.sendAsync(request.build(), HttpResponse.BodyHandlers.discarding())
                     .whenComplete((reply, failure) -> permits.release());
         }
     }

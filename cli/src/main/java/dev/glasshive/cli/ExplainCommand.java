@@ -112,9 +112,13 @@ final class ExplainCommand implements Callable<Integer> {
     }
 
     private static String examples(String title, String heading, JsonNode requests, Function<JsonNode, String> cell) {
-        TextTable table = new TextTable(title, "ID", heading);
-        requests.forEach(request ->
-                table.add(request.path("time").asText(), request.path("id").asText("-"), cell.apply(request)));
+        boolean named = requests.valueStream().anyMatch(request -> request.has("caller_name"));
+        TextTable table = new TextTable(title, "ID", heading, named ? "CALLER" : "");
+        requests.forEach(request -> table.add(
+                request.path("time").asText(),
+                request.path("id").asText("-"),
+                cell.apply(request),
+                request.path("caller_name").asText()));
         return requests.isEmpty() ? "" : "\n" + table;
     }
 

@@ -68,6 +68,7 @@ record SettingSources(
                 new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(file)),
                 new AccessSettings(
                         sources.path(Setting.ADMIN_TOKEN_FILE),
+                        sources.path(Setting.CALLERS),
                         sources.get(Setting.CORS_ORIGINS),
                         sources.path(Setting.TLS_CERT),
                         sources.path(Setting.TLS_KEY),

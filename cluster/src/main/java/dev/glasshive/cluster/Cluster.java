@@ -21,6 +21,7 @@ import dev.glasshive.cluster.routing.ClusterPortAdapter;
 import dev.glasshive.cluster.routing.Forwarder;
 import dev.glasshive.cluster.routing.ReplicaLocator;
 import dev.glasshive.cluster.routing.RoutingTable;
+import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ClusterSettings;
@@ -94,6 +95,7 @@ public final class Cluster implements AutoCloseable {
             Catalog catalog,
             Calls calls,
             EventBus events,
+            FileReloader reloader,
             Executor background) {}
 
     /**
@@ -118,7 +120,7 @@ public final class Cluster implements AutoCloseable {
         this.etcd = etcd;
         timers = parts.timers;
         settings = server.cluster().orElseThrow();
-        Credentials credentials = LinkSetup.credentials(server, settings);
+        Credentials credentials = LinkSetup.credentials(server, settings, parts.reloader);
         String host = LinkSetup.advertisedHost(server, settings);
         RpcMetrics rpc = parts.telemetry.workers().rpc();
         client = Link.agent("node-client", 0, MAX_MESSAGE_BYTES, parts.transport, timers, rpc)

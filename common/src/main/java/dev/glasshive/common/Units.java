@@ -1,5 +1,6 @@
 package dev.glasshive.common;
 
+import java.math.BigDecimal;
 import java.util.Locale;
 
 /** Figures as people read them, to three digits or so. */
@@ -35,5 +36,10 @@ public final class Units {
 
     private static String rounded(double value) {
         return String.format(Locale.ROOT, value >= 99.95 ? "%.0f" : value >= 9.995 ? "%.1f" : "%.2f", value);
+    }
+
+    /** A rate as it was set, such as "0.5 a second". */
+    public static String rate(double perSecond) {
+        return BigDecimal.valueOf(perSecond).stripTrailingZeros().toPlainString() + " a second";
     }
 }

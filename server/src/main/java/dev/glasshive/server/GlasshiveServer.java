@@ -9,9 +9,11 @@ import dev.glasshive.api.http.HttpMetrics;
 import dev.glasshive.api.http.HttpPort;
 import dev.glasshive.api.rest.RestRoutes;
 import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.api.security.Callers;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.cluster.Cluster;
 import dev.glasshive.common.Failures;
+import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
@@ -48,7 +50,7 @@ import dev.glasshive.rpc.Transport;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.triton.TritonSetup;
-import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -57,6 +59,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ThreadFactory;
+import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -88,6 +91,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Telemetry telemetry;
     private final Calls calls;
     private final ServerState state;
+    private final FileReloader reloader;
     private final Optional<Cluster> cluster;
 
     private final Reports reports;
@@ -105,11 +109,11 @@ public final class GlasshiveServer implements AutoCloseable {
     public record Ports(int http, int grpc, int ops) {}
 
     private interface Listener {
-        int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException;
+        int listen(InetSocketAddress address, Optional<SslContext> tls) throws IOException;
     }
 
     private GlasshiveServer(ServerSettings settings, Runtimes runtimes, Timers timers, ServerState state) {
-        AccessPolicy access = accessOf(settings);
+        reloader = new FileReloader(timers);
         this.state = state;
         int processes = settings.workers().count();
         int cores = Runtime.getRuntime().availableProcessors();
@@ -122,6 +126,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 runtimes.metrics(),
                 timers,
                 background);
+        AccessPolicy access = accessOf(settings, telemetry, timers);
         placement = new ScheduledPlacement(runtimes, settings, telemetry, timers);
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
         ThreadFactory io = Threads.named("io");
@@ -130,7 +135,7 @@ public final class GlasshiveServer implements AutoCloseable {
         calls = new Calls(
                 timers, telemetry.requests(), new BufferBudget(settings.maxBuffered()), codecs, settings.timeout());
         Cluster.Parts parts =
-                new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, background);
+                new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, reloader, background);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
         localWorker = new LocalWorker(
                 processes == 0 ? runtimes.inJvm() : runtimes.inServer(),
@@ -159,15 +164,16 @@ public final class GlasshiveServer implements AutoCloseable {
                 new ModelRouter(catalog, models.vmodels, calls),
                 models.registrar,
                 calls,
+                access,
                 () -> notReady(node),
                 source -> platformOf(source, runtimes),
                 settings,
                 timers,
                 background);
         ConnectionSettings limits = settings.connections();
-        RestRoutes rest = new RestRoutes(service, access, codecs);
+        RestRoutes rest = new RestRoutes(service, codecs);
         http = new HttpPort(transport, timers, limits, calls.budget(), rest, new HttpMetrics(telemetry, timers));
-        grpc = new GrpcPort(service, access, transport, timers, limits, new GrpcMetrics(telemetry, timers), codecs);
+        grpc = new GrpcPort(service, transport, timers, limits, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
         diagnosis = new DiagnosisService(catalog, telemetry, timers, node.nodeId(), placement::usedBytes, background);
@@ -179,8 +185,11 @@ public final class GlasshiveServer implements AutoCloseable {
         ops = new HttpPort(transport, timers, limits, new BufferBudget(OPS_BUFFERED), routes, null);
     }
 
-    private static AccessPolicy accessOf(ServerSettings settings) {
-        AccessPolicy access = new AccessPolicy(settings.access(), settings.host());
+    private AccessPolicy accessOf(ServerSettings settings, Telemetry metrics, Timers timers) {
+        Optional<Callers> callers = settings.access()
+                .callersFile()
+                .map(file -> Callers.watching(file, reloader, metrics.countCallers(), timers));
+        AccessPolicy access = new AccessPolicy(settings.access(), settings.host(), callers, reloader);
         if (access.refusesAll()) {
             LOG.info("calls that change something are off: beyond loopback they need --admin-token-file");
         }
@@ -197,11 +206,13 @@ public final class GlasshiveServer implements AutoCloseable {
             throws ModelException {
         GlasshiveServer server = startUnreachable(settings, runtimes, timers);
         try {
-            int ops = listen(server.ops::listen, settings, settings.opsPort(), "--ops-port");
-            int grpc = listen(server.grpc::listen, settings, settings.grpcPort(), "--grpc-port");
+            Optional<SslContext> https = Tls.forServer(settings.access(), server.reloader, UnaryOperator.identity());
+            Optional<SslContext> http2 = Tls.forServer(settings.access(), server.reloader, GrpcPort::configureTls);
+            int ops = listen(server.ops::listen, https, settings, settings.opsPort(), "--ops-port");
+            int grpc = listen(server.grpc::listen, http2, settings, settings.grpcPort(), "--grpc-port");
             // Last, so that whoever it tells that the server is ready finds the others open.
-            server.ports =
-                    new Ports(listen(server.http::listen, settings, settings.httpPort(), "--http-port"), grpc, ops);
+            server.ports = new Ports(
+                    listen(server.http::listen, https, settings, settings.httpPort(), "--http-port"), grpc, ops);
             return server;
         } catch (RuntimeException e) {
             server.close();
@@ -267,6 +278,7 @@ public final class GlasshiveServer implements AutoCloseable {
         http.close(FLUSH_GRACE);
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
+        reloader.close();
         diagnosis.close();
         telemetry.close();
         models.close();
@@ -334,14 +346,15 @@ public final class GlasshiveServer implements AutoCloseable {
                 : failure;
     }
 
-    private static int listen(Listener port, ServerSettings settings, int number, String flag) {
+    private static int listen(
+            Listener port, Optional<SslContext> tls, ServerSettings settings, int number, String flag) {
         String host = settings.host();
         InetSocketAddress address = new InetSocketAddress(host, number);
         if (address.isUnresolved()) {
             throw new SettingsException("--host: " + Text.quote(host) + " is no address, and no name of one");
         }
         try {
-            return port.listen(address, Tls.forServer(settings.access()));
+            return port.listen(address, tls);
         } catch (IOException e) {
             String cause = String.valueOf((e.getCause() == null ? e : e.getCause()).getMessage());
             throw new SettingsException(

@@ -1,5 +1,6 @@
 package dev.glasshive.server;
 
+import dev.glasshive.api.security.Caller;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -81,7 +82,7 @@ public final class RepositoryCheck implements AutoCloseable {
     private Finding examine(ModelVersion version) {
         ModelSource source = version.source();
         Optional<String> problem = server.service
-                .metadata(new ModelAddress(source.name(), source.versionName(), ModelAddress.Kind.MODEL))
+                .metadata(Caller.ANYONE, new ModelAddress(source.name(), source.versionName(), ModelAddress.Kind.MODEL))
                 .handle((loaded, failure) -> Optional.ofNullable(failure)
                         .map(cause -> Refusal.of(cause).getMessage()))
                 .join();

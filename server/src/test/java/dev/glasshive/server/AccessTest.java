@@ -8,6 +8,7 @@ import dev.glasshive.api.grpc.wire.RepositoryIndexRequest;
 import dev.glasshive.api.grpc.wire.RepositoryModelLoadRequest;
 import dev.glasshive.api.grpc.wire.RepositoryModelUnloadRequest;
 import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.common.FileReloader;
 import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
@@ -48,8 +49,8 @@ class AccessTest extends ServerTestBase {
     @Test
     void withATokenEveryChangeNeedsItAndNothingElseDoes() throws IOException {
         Path file = Files.writeString(secrets.resolve("token"), "\uFEFF" + TOKEN + "\r\n");
-        server.access =
-                new AccessSettings(Optional.of(file), List.of(), Optional.empty(), Optional.empty(), Optional.empty());
+        server.access = new AccessSettings(
+                Optional.of(file), Optional.empty(), List.of(), Optional.empty(), Optional.empty(), Optional.empty());
         server.start();
 
         for (String change : OPS_CHANGES) {
@@ -91,8 +92,8 @@ class AccessTest extends ServerTestBase {
     @Test
     void mlServersRepositoryServiceChangesModelsOnlyWithTheToken() throws IOException {
         Path file = Files.writeString(secrets.resolve("token"), TOKEN);
-        server.access =
-                new AccessSettings(Optional.of(file), List.of(), Optional.empty(), Optional.empty(), Optional.empty());
+        server.access = new AccessSettings(
+                Optional.of(file), Optional.empty(), List.of(), Optional.empty(), Optional.empty(), Optional.empty());
         var anyone = ModelRepositoryServiceGrpc.newBlockingStub(server.start().channel);
         Metadata headers = new Metadata();
         headers.put(Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + TOKEN);
@@ -114,8 +115,9 @@ class AccessTest extends ServerTestBase {
 
     @Test
     void beyondLoopbackChangesAreOffWithoutAToken() {
-        assertThatThrownBy(() ->
-                        new AccessPolicy(AccessSettings.DEFAULTS, "0.0.0.0").checkChange(null, null, "localhost:8082"))
+        assertThatThrownBy(() -> new AccessPolicy(
+                                AccessSettings.DEFAULTS, "0.0.0.0", Optional.empty(), new FileReloader(server.timers))
+                        .checkChange(null, null, "localhost:8082"))
                 .hasMessageContainingAll("are off", "start it with --admin-token-file");
     }
 
@@ -147,6 +149,7 @@ class AccessTest extends ServerTestBase {
     void listedOriginsGetCorsOnTheInferenceRoutesAlone() {
         String origin = "https://app.example";
         server.access = new AccessSettings(
+                Optional.empty(),
                 Optional.empty(),
                 AccessSettings.readOrigins("HTTPS://App.example:443/"),
                 Optional.empty(),

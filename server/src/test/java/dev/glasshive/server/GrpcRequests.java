@@ -10,7 +10,11 @@ import dev.glasshive.api.grpc.wire.ModelInferRequest;
 import dev.glasshive.api.grpc.wire.ModelInferRequest.InferInputTensor;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Tensor;
+import io.grpc.Channel;
+import io.grpc.ClientInterceptors;
+import io.grpc.Metadata;
 import io.grpc.Status;
+import io.grpc.stub.MetadataUtils;
 import java.util.Arrays;
 
 /** Messages for the one input {@code x}. */
@@ -34,6 +38,12 @@ final class GrpcRequests {
                 .setModelName(model)
                 .addInputs(header(type, shape).setContents(contents))
                 .build();
+    }
+
+    static Channel withHeader(Channel channel, String name, String value) {
+        Metadata headers = new Metadata();
+        headers.put(Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER), value);
+        return ClientInterceptors.intercept(channel, MetadataUtils.newAttachHeadersInterceptor(headers));
     }
 
     static void assertFails(Runnable call, Status.Code code, String... parts) {

@@ -221,8 +221,13 @@ final class TestServer implements AutoCloseable {
 
     /** While no request is under way: lets scrape intervals pass, and the metrics take their steps. */
     void passIntervals(int count) {
+        pass(SCRAPE_INTERVAL, count);
+    }
+
+    /** While no request is under way: lets time pass in steps, each once the periodic work before it has ended. */
+    void pass(Duration step, int count) {
         for (int i = 0; i < count; i++) {
-            timers.advance(SCRAPE_INTERVAL);
+            timers.advance(step);
             awaitOnlyStandingAlarms();
         }
     }
@@ -317,8 +322,9 @@ final class TestServer implements AutoCloseable {
     }
 
     private void awaitOnlyStandingAlarms() {
-        // The metrics' steps and the trend's, the measuring of memory, and the next look.
-        Await.value(timers::pendingAlarms, watching ? 4 : 3);
+        // The metrics' steps and the trend's, the measuring of memory, the next look, and the check of the credentials.
+        boolean reloading = access.adminTokenFile().or(access::callersFile).isPresent();
+        Await.value(timers::pendingAlarms, (watching ? 4 : 3) + (reloading ? 1 : 0));
     }
 
     private void checkNothingIsHeld() {

@@ -45,10 +45,14 @@ record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastH
     record SlowSlice(double atLeastSeconds, long requests, Map<String, Float> stageSeconds) {}
 
     record SampleHead(
-            String time, @JsonInclude(ALWAYS) @Nullable String id) {
-        static SampleHead of(Instant time, String id) {
+            String time,
+            @JsonInclude(ALWAYS) @Nullable String id,
+            @Nullable String callerName) {
+        static SampleHead of(Instant time, String id, String caller) {
             return new SampleHead(
-                    time.truncatedTo(ChronoUnit.SECONDS).toString(), id.isEmpty() ? null : Text.printable(id));
+                    time.truncatedTo(ChronoUnit.SECONDS).toString(),
+                    id.isEmpty() ? null : Text.printable(id),
+                    Text.emptyToNull(caller));
         }
     }
 
@@ -64,13 +68,13 @@ record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastH
             Diagnosis diagnosis, ModelStats.Snapshot recent, Duration window, IntFunction<Instant> timeOf) {
         List<SlowRequest> slowest = recent.slow().stream()
                 .map(request -> new SlowRequest(
-                        SampleHead.of(timeOf.apply(request.second()), request.id()),
+                        SampleHead.of(timeOf.apply(request.second()), request.id(), request.caller()),
                         (float) request.seconds(),
                         floats(request.stageSeconds())))
                 .toList();
         List<FailedRequest> failed = recent.failed().stream()
                 .map(request -> new FailedRequest(
-                        SampleHead.of(timeOf.apply(request.second()), request.id()),
+                        SampleHead.of(timeOf.apply(request.second()), request.id(), request.caller()),
                         Text.lowerCase(request.outcome()),
                         request.error()))
                 .toList();

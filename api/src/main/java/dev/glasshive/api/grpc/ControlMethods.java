@@ -22,11 +22,13 @@ import dev.glasshive.api.grpc.wire.ServerMetadataResponse;
 import dev.glasshive.api.grpc.wire.ServerReadyRequest;
 import dev.glasshive.api.grpc.wire.ServerReadyResponse;
 import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.api.security.Caller;
 import dev.glasshive.api.service.IndexEntry;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.api.service.ModelMetadata;
 import dev.glasshive.api.service.wire.ModelStatisticsResponse;
 import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.TensorSpec;
 import io.grpc.Metadata;
@@ -39,15 +41,15 @@ import java.util.function.Supplier;
 
 /** Every method of the gRPC inference service except ModelInfer and ModelStreamInfer. */
 final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceServiceImplBase {
-    private static final Metadata.Key<String> AUTHORIZATION =
+    static final Metadata.Key<String> AUTHORIZATION =
             Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
     private static final Metadata.Key<String> ORIGIN = Metadata.Key.of("origin", Metadata.ASCII_STRING_MARSHALLER);
 
     private final InferenceService service;
     private final AccessPolicy access;
 
-    ControlMethods(InferenceService service, AccessPolicy access) {
-        this.access = access;
+    ControlMethods(InferenceService service) {
+        this.access = service.access();
         this.service = service;
     }
 
@@ -87,7 +89,7 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
     public void modelMetadata(ModelMetadataRequest request, StreamObserver<ModelMetadataResponse> reply) {
         answerLater(
                 reply,
-                () -> service.metadata(address(request.getName(), request.getVersion()))
+                () -> service.metadata(reader(), address(request.getName(), request.getVersion()))
                         .thenApply(model -> ModelMetadataResponse.newBuilder()
                                 .setName(model.name())
                                 .addAllVersions(model.versions())
@@ -101,7 +103,7 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
     public void modelConfig(ModelConfigRequest request, StreamObserver<ModelConfigResponse> reply) {
         answerLater(
                 reply,
-                () -> service.config(address(request.getName(), request.getVersion()))
+                () -> service.config(reader(), address(request.getName(), request.getVersion()))
                         .thenApply(config -> ModelConfigResponse.newBuilder()
                                 .setConfig(config)
                                 .build()));
@@ -109,12 +111,12 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
 
     @Override
     public void modelStatistics(ModelStatisticsRequest request, StreamObserver<ModelStatisticsResponse> reply) {
-        answerLater(reply, () -> service.statistics(address(request.getName(), request.getVersion())));
+        answerLater(reply, () -> service.statistics(reader(), address(request.getName(), request.getVersion())));
     }
 
     @Override
     public void repositoryIndex(RepositoryIndexRequest request, StreamObserver<RepositoryIndexResponse> reply) {
-        answerLater(reply, () -> service.index(request.getReady()).thenApply(ControlMethods::index));
+        answerLater(reply, () -> service.index(reader(), request.getReady()).thenApply(ControlMethods::index));
     }
 
     @Override
@@ -139,12 +141,19 @@ final class ControlMethods extends GRPCInferenceServiceGrpc.GRPCInferenceService
 
     /** Answers "no" for an unknown model, as the HTTP client does on a 404. An error would make gRPC clients throw. */
     private boolean isReady(ModelReadyRequest request) {
-        ModelAddress address = address(request.getName(), request.getVersion());
         try {
-            return service.modelNotReady(address).isEmpty();
-        } catch (Refusal unknown) {
+            return service.modelNotReady(reader(), address(request.getName(), request.getVersion()))
+                    .isEmpty();
+        } catch (Refusal refusal) {
+            if (refusal.outcome() != Outcome.NOT_FOUND) {
+                throw refusal;
+            }
             return false;
         }
+    }
+
+    private Caller reader() {
+        return access.readerOf(CallTracer.current().headers.get(AUTHORIZATION));
     }
 
     private InferenceService forChange() {

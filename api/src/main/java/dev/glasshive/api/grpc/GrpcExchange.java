@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.io.SerializedString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.glasshive.api.grpc.wire.InferParameter;
 import dev.glasshive.api.grpc.wire.ModelInferResponse;
+import dev.glasshive.api.security.Caller;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.api.service.ModelMetadata;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -27,6 +28,7 @@ import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -49,10 +51,17 @@ abstract class GrpcExchange implements Exchange {
 
     private static final Metadata.Key<String> TRACE_PARENT =
             Metadata.Key.of(RequestIds.TRACE_HEADER, Metadata.ASCII_STRING_MARSHALLER);
+    private static final Metadata.Key<String> REQUEST_ID =
+            Metadata.Key.of(RequestIds.ID_HEADER, Metadata.ASCII_STRING_MARSHALLER);
 
     final InferenceService service;
     final CallTracer tracer;
     final Call call;
+
+    /** This is looked up for each request, so that a key which is revoked stops working on an open stream. */
+    final Caller sender;
+
+    private final String headerId;
 
     private volatile @Nullable Deadline callersDeadline;
     private volatile long slackNanos;
@@ -69,12 +78,18 @@ abstract class GrpcExchange implements Exchange {
         this.tracer = tracer;
         this.call = service.calls().begin(this);
         call.ids().setTraceParent(tracer.headers.get(TRACE_PARENT));
+        this.sender = service.access().callerOf(tracer.headers.get(ControlMethods.AUTHORIZATION));
+        call.ids().setCallerName(sender.name());
+        this.headerId = Objects.requireNonNullElse(tracer.headers.get(REQUEST_ID), "");
+        if (!headerId.isEmpty()) {
+            setId(headerId);
+        }
     }
 
     /** Sends the reply, if {@link Call#succeed} agrees. */
     abstract void deliver(ModelInferResponse.Builder message);
 
-    /** Returns the request's id, which is empty if the request has none or has not been read. */
+    /** Returns the request's id, which is empty if neither the headers nor what has been read of the message has one. */
     final String id() {
         return id;
     }
@@ -102,6 +117,7 @@ abstract class GrpcExchange implements Exchange {
 
     final void onRequest(InputStream message) {
         call.attempt(() -> {
+            sender.checkKey();
             Payload body = read(message);
             call.recordRequestSize(body.size());
             call.attempt(body.size(), () -> route(new InferRequestReader(body)));
@@ -128,6 +144,7 @@ abstract class GrpcExchange implements Exchange {
         InferRequestReader reader = requireNonNull(request);
         request = null;
         contract = builder.contract();
+        builder.setId(id);
         askedRaw = reader.readTensors(builder);
     }
 
@@ -194,13 +211,18 @@ abstract class GrpcExchange implements Exchange {
         }
     }
 
+    private void setId(String given) {
+        call.ids().setRequestId(given);
+        id = given.length() > RequestBuilder.MAX_ID_LENGTH ? "" : given;
+    }
+
     private void route(InferRequestReader reader) {
         request = reader;
-        call.ids().setRequestId(reader.id());
-        id = reader.id().length() > RequestBuilder.MAX_ID_LENGTH ? "" : reader.id();
+        String given = reader.id().isEmpty() ? headerId : reader.id();
+        setId(given);
         ModelAddress address = tracer.addressing.address(reader.modelName(), reader.modelVersion());
-        ModelVersion routed = service.router().route(call, address);
-        RequestBuilder.checkId(reader.id());
+        ModelVersion routed = service.route(call, sender, address);
+        RequestBuilder.checkId(given);
         service.router()
                 .submit(
                         call,

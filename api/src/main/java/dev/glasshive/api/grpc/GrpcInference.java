@@ -40,6 +40,7 @@ final class GrpcInference extends GrpcExchange implements CallTracer.Inference {
     @Override
     public ServerCall.Listener<InputStream> start(ServerCall<InputStream, Message> started) {
         startDeadline(Context.current().getDeadline());
+        call.attempt(sender::checkBeforeBody);
         Refusal refusal;
         synchronized (this) {
             stream = started;

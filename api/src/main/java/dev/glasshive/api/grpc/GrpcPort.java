@@ -5,7 +5,6 @@ import dev.glasshive.api.grpc.wire.GRPCInferenceServiceGrpc;
 import dev.glasshive.api.grpc.wire.ModelInferRequest;
 import dev.glasshive.api.grpc.wire.ModelInferResponse;
 import dev.glasshive.api.grpc.wire.ModelStreamInferResponse;
-import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.api.security.ConnectionLimiter;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.core.config.ConnectionSettings;
@@ -30,6 +29,7 @@ import io.grpc.protobuf.ProtoUtils;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionService;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
+import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
 import java.io.IOException;
@@ -57,7 +57,6 @@ public final class GrpcPort {
             GRPCInferenceServiceGrpc.getModelStreamInferMethod();
 
     private final InferenceService service;
-    private final AccessPolicy access;
     private final Transport transport;
     private final ConnectionSettings limits;
     private final CallTracer.PortContext context;
@@ -73,14 +72,12 @@ public final class GrpcPort {
     @SuppressWarnings("deprecation") // older tools know only the older reflection service
     public GrpcPort(
             InferenceService service,
-            AccessPolicy access,
             Transport transport,
             Timers timers,
             ConnectionSettings limits,
             GrpcMetrics metrics,
             Executor codecs) {
         this.service = service;
-        this.access = access;
         this.transport = transport;
         this.limits = limits;
         this.context = new CallTracer.PortContext(
@@ -92,14 +89,19 @@ public final class GrpcPort {
         this.codecs = codecs;
         this.services = List.of(
                 inferenceService(),
-                new MlServerRepositoryMethods(new ControlMethods(service, access)).bindService(),
+                new MlServerRepositoryMethods(new ControlMethods(service)).bindService(),
                 health.getHealthService().bindService(),
                 ProtoReflectionServiceV1.newInstance().bindService(),
                 ProtoReflectionService.newInstance().bindService());
     }
 
+    /** Adds to a port's TLS settings what gRPC needs, which is HTTP/2 by ALPN. */
+    public static SslContextBuilder configureTls(SslContextBuilder builder) {
+        return GrpcSslContexts.configure(builder, SslProvider.JDK);
+    }
+
     /** Starts to listen, and returns the port's number. */
-    public int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException {
+    public int listen(InetSocketAddress address, Optional<SslContext> tls) throws IOException {
         NettyServerBuilder builder = NettyServerBuilder.forAddress(address)
                 .bossEventLoopGroup(transport.loops())
                 .workerEventLoopGroup(transport.loops())
@@ -120,10 +122,7 @@ public final class GrpcPort {
                 .decompressorRegistry(DecompressorRegistry.getDefaultInstance().with(new Deflate(), true))
                 .addStreamTracerFactory(tracers());
         limits.grpcMaxAge().ifPresent(age -> builder.maxConnectionAge(age.toNanos(), TimeUnit.NANOSECONDS));
-        if (tls.isPresent()) {
-            builder.sslContext(
-                    GrpcSslContexts.configure(tls.get(), SslProvider.JDK).build());
-        }
+        tls.ifPresent(builder::sslContext);
         for (ServerServiceDefinition definition : services) {
             definition
                     .getServiceDescriptor()
@@ -161,8 +160,8 @@ public final class GrpcPort {
 
     /** Returns the generated service, changed so that the inference methods get their messages unparsed. */
     private ServerServiceDefinition inferenceService() {
-        List<ServerMethodDefinition<?, ?>> methods = new ArrayList<>(
-                new ControlMethods(service, access).bindService().getMethods());
+        List<ServerMethodDefinition<?, ?>> methods =
+                new ArrayList<>(new ControlMethods(service).bindService().getMethods());
         for (MethodDescriptor<ModelInferRequest, ?> infer : List.of(INFER, STREAM)) {
             methods.removeIf(method -> method.getMethodDescriptor() == infer);
             methods.add(ServerMethodDefinition.create(

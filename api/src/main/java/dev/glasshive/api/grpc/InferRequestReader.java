@@ -159,7 +159,6 @@ final class InferRequestReader {
     }
 
     private void readForOpenSignature(RequestBuilder request, Iterator<RequestInput> inputs) {
-        request.setId(id);
         request.setParameters(parameters(
                 body.view(), ModelInferRequest.PARAMETERS_FIELD_NUMBER, SchedulingParameters::isParameter, request));
         forEach(

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One ModelStreamInfer call. Each message is a request of its own, and the replies keep their order. A refused request
- * gets a reply with the reason, and the stream goes on.
+ * gets a reply with the reason, and the stream goes on, unless it has no valid key.
  *
  * <p>Lock order: the stream's lock comes before those of its leases, its tracer's watchdogs and gRPC's transport. No
  * call may be ended while it is held.
@@ -87,6 +87,7 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
     @Override
     public ServerCall.Listener<InputStream> start(ServerCall<InputStream, Message> started) {
         deadline = Context.current().getDeadline();
+        refuseIfUnknown();
         started.sendHeaders(new Metadata());
         synchronized (this) {
             stream = started;
@@ -165,6 +166,18 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
     @Override
     public void onReady() {
         proceed();
+    }
+
+    /** Ends a stream without a valid key before any message is read. That counts as one refused request. */
+    private void refuseIfUnknown() {
+        try {
+            service.access()
+                    .callerOf(tracer.headers.get(ControlMethods.AUTHORIZATION))
+                    .checkKey();
+        } catch (Refusal refusal) {
+            new StreamedInference().call.fail(refusal);
+            reject(refusal);
+        }
     }
 
     private synchronized boolean isOpen() {
@@ -267,7 +280,7 @@ final class InferStream extends ServerCall.Listener<InputStream> implements Call
                 }
                 pending.removeFirst();
                 setPendingBytes(0);
-                if (stopsAtError && refusal != null) {
+                if (refusal != null && (stopsAtError || refusal.detail() == Refusal.Detail.UNAUTHENTICATED)) {
                     rejection = refusal;
                 } else {
                     outboundLease.resize(0);

@@ -29,10 +29,12 @@ final class Statuses {
                     case UNAUTHENTICATED -> Status.UNAUTHENTICATED;
                     case FORBIDDEN -> Status.PERMISSION_DENIED;
                     case CONFLICT -> Status.FAILED_PRECONDITION;
-                    case TOO_LARGE -> Status.RESOURCE_EXHAUSTED;
+                    case TOO_LARGE, OVER_RATE -> Status.RESOURCE_EXHAUSTED;
                 };
             case NOT_FOUND -> Status.NOT_FOUND;
-            case REJECTED, LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> Status.UNAVAILABLE;
+            case REJECTED ->
+                refusal.detail() == Refusal.Detail.OVER_RATE ? Status.RESOURCE_EXHAUSTED : Status.UNAVAILABLE;
+            case LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> Status.UNAVAILABLE;
             case DEADLINE -> Status.DEADLINE_EXCEEDED;
             case CANCELLED -> Status.CANCELLED;
             case RUNTIME_ERROR -> Status.INTERNAL;

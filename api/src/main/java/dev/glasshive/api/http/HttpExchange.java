@@ -68,6 +68,12 @@ public final class HttpExchange {
         return head.headers().get(name);
     }
 
+    /** Returns a header's bytes read as UTF-8, or null if it is missing or empty. */
+    public @Nullable String textHeader(CharSequence name) {
+        String bytes = header(name);
+        return bytes == null || bytes.isEmpty() ? null : new String(bytes.getBytes(StandardCharsets.ISO_8859_1), UTF_8);
+    }
+
     public List<String> headers(CharSequence name) {
         return head.headers().getAll(name);
     }

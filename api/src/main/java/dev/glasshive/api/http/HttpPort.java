@@ -14,7 +14,6 @@ import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpRequestDecoder;
 import io.netty.handler.ssl.SslContext;
-import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.timeout.IdleStateHandler;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -59,8 +58,8 @@ public final class HttpPort {
     }
 
     /** Starts to listen, and returns the port's number. */
-    public int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException {
-        SslContext context = tls.isPresent() ? tls.get().build() : null;
+    public int listen(InetSocketAddress address, Optional<SslContext> tls) throws IOException {
+        SslContext context = tls.orElse(null);
         ChannelFuture bound = new ServerBootstrap()
                 .group(transport.loops())
                 .channelFactory(limiter.listener(transport))

@@ -58,7 +58,7 @@ public record Reply(int status, CharSequence contentType, ByteBuf body, List<Str
             case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
             case INVALID ->
                 switch (refusal.detail()) {
-                    case NONE -> 400;
+                    case NONE, OVER_RATE -> 400;
                     case UNAUTHENTICATED -> 401;
                     case FORBIDDEN -> 403;
                     case TOO_SLOW -> 408;
@@ -66,12 +66,16 @@ public record Reply(int status, CharSequence contentType, ByteBuf body, List<Str
                     case TOO_LARGE -> 413;
                 };
             case NOT_FOUND -> 404;
-            case REJECTED, LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> 503;
+            case REJECTED -> refusal.detail() == Refusal.Detail.OVER_RATE ? 429 : 503;
+            case LOAD_FAILED, UNPLACEABLE, QUARANTINED, WORKER_LOST -> 503;
             case DEADLINE -> 504;
             case CANCELLED -> CALLER_LEFT;
             case RUNTIME_ERROR -> 500;
         };
         Reply reply = error(status, refusal.getMessage());
+        if (refusal.retryAfterSeconds() > 0) {
+            return reply.withHeader(HttpHeaderNames.RETRY_AFTER, Long.toString(refusal.retryAfterSeconds()));
+        }
         return status == 401 ? reply.withHeader(HttpHeaderNames.WWW_AUTHENTICATE, "Bearer") : reply;
     }
 

@@ -26,7 +26,8 @@ record Cors(AccessPolicy access, HttpMethod method) implements Route.Interceptor
         }
         exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_ALLOW_ORIGIN, origin.get());
         if (!exchange.is(HttpMethod.OPTIONS)) {
-            exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_EXPOSE_HEADERS, RestInference.JSON_LENGTH);
+            exchange.addReplyHeader(
+                    HttpHeaderNames.ACCESS_CONTROL_EXPOSE_HEADERS, RestInference.JSON_LENGTH + ", Retry-After");
             return null;
         }
         exchange.addReplyHeader(HttpHeaderNames.ACCESS_CONTROL_ALLOW_METHODS, method.name());

@@ -6,6 +6,7 @@ import dev.glasshive.api.http.ContentCoding;
 import dev.glasshive.api.http.HttpExchange;
 import dev.glasshive.api.http.Reply;
 import dev.glasshive.api.http.RequestHandler;
+import dev.glasshive.api.security.Caller;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.common.Json;
 import dev.glasshive.common.SettingsException;
@@ -54,12 +55,14 @@ final class RestInference implements Exchange, RequestHandler {
     // Netty finds a header faster by an AsciiString than by a String.
     private static final AsciiString JSON_LENGTH_NAME = AsciiString.cached(JSON_LENGTH);
     private static final AsciiString TRACE_NAME = AsciiString.cached(RequestIds.TRACE_HEADER);
+    private static final AsciiString ID_NAME = AsciiString.cached(RequestIds.ID_HEADER);
 
     private final InferenceService service;
     private final HttpExchange http;
     private final Call call;
 
     // These fields need no lock: one step of the call sets each, and the call hands over to the next step safely.
+    private @Nullable String headerId;
     private @Nullable ModelAddress address;
     private @Nullable ModelVersion model;
     private ContentCoding bodyCoding = ContentCoding.IDENTITY;
@@ -122,6 +125,10 @@ final class RestInference implements Exchange, RequestHandler {
         call.recordRequestSize(plain.size());
         contract = request.contract();
         options = RequestReader.read(plain, jsonLength(plain), request);
+        if (headerId != null && (options.id == null || options.id.isEmpty())) {
+            options.id = RequestBuilder.checkId(headerId);
+            request.setId(options.id);
+        }
         call.ids().setRequestId(options.id);
         // Binary tensors are views of the body; JSON has been copied out of it.
         if (jsonLength == RequestReader.ALL_JSON) {
@@ -149,8 +156,13 @@ final class RestInference implements Exchange, RequestHandler {
 
     private void readHead() {
         call.ids().setTraceParent(http.header(TRACE_NAME));
+        headerId = http.textHeader(ID_NAME);
+        call.ids().setRequestId(headerId);
+        Caller sender = service.access().callerOf(http.header(HttpHeaderNames.AUTHORIZATION));
+        call.ids().setCallerName(sender.name());
+        sender.checkKey();
         address = AddressHeaders.read(http);
-        model = service.router().route(call, address);
+        model = service.route(call, sender, address);
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
         service.calls().budget().checkRoomFor(http.contentLength());

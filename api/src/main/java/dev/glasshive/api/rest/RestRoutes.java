@@ -11,9 +11,12 @@ import dev.glasshive.api.http.Route;
 import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.api.security.Caller;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.common.Json;
 import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.request.Refusal;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMethod;
 import java.util.List;
 import java.util.Optional;
@@ -35,18 +38,22 @@ public final class RestRoutes implements RequestHandler.Factory {
 
     private record ServerMetadata(String name, String version, List<String> extensions) {}
 
-    public RestRoutes(InferenceService service, AccessPolicy access, Executor codecs) {
+    public RestRoutes(InferenceService service, Executor codecs) {
         this.service = service;
-        this.access = access;
+        this.access = service.access();
         this.codecs = codecs;
         route(POST, MODEL + "/infer", "infer").on(POST, exchange -> RestInference.begin(service, exchange));
         read(GET, MODEL + "/ready", "model_ready", this::modelReady);
         read(GET, MODEL, "model_stats", this::allStatistics).onlyIf(this::asksForAllStatistics);
         read(GET, MODEL, "model_metadata", this::modelMetadata);
         read(GET, MODEL + "/config", "model_config", this::config);
-        read(GET, MODEL + "/stats", "model_stats", (exchange, body) -> statistics(AddressHeaders.read(exchange)));
+        read(
+                GET,
+                MODEL + "/stats",
+                "model_stats",
+                (exchange, body) -> statistics(reader(exchange), AddressHeaders.read(exchange)));
         read(GET, "/v2/health/live", "server_live", (exchange, body) -> live());
-        read(GET, "/v2/health/ready", "server_ready", (exchange, body) -> readiness(null, service.notReady()));
+        read(GET, "/v2/health/ready", "server_ready", (exchange, body) -> readiness(null, service.notReadyForAnyone()));
         read(GET, "/v2", "server_metadata", (exchange, body) -> serverMetadata());
         read(POST, "/v2/repository/index", "repository_index", this::index);
         change("/v2/repository/models/{name}/load", "repository_load", this::load);
@@ -75,31 +82,47 @@ public final class RestRoutes implements RequestHandler.Factory {
                 .on(POST, exchange -> SmallRequest.guarded(exchange, access, () -> new SmallRequest(exchange, action)));
     }
 
-    /** {@code /v2/models/stats} is also the metadata path of a model named "stats", which takes precedence. */
+    /** {@code /v2/models/stats} is also the metadata path of a model named "stats", which takes precedence for those who may see it. */
     private boolean asksForAllStatistics(HttpExchange exchange) {
         return exchange.variable("{name}").equals("stats")
                 && exchange.variable("{version}").isEmpty()
-                && !service.router().knows("stats");
+                && !(service.router().knows("stats") && maySee(exchange, "stats"));
+    }
+
+    private boolean maySee(HttpExchange exchange, String model) {
+        try {
+            return reader(exchange).mayUse(model);
+        } catch (Refusal unknown) {
+            return false;
+        }
+    }
+
+    private Caller reader(HttpExchange exchange) {
+        return access.readerOf(exchange.header(HttpHeaderNames.AUTHORIZATION));
     }
 
     private CompletableFuture<Reply> modelReady(HttpExchange exchange, byte[] body) {
-        return readiness(exchange.variable("{name}"), service.modelNotReady(AddressHeaders.read(exchange)));
+        return readiness(
+                exchange.variable("{name}"), service.modelNotReady(reader(exchange), AddressHeaders.read(exchange)));
     }
 
     private CompletableFuture<Reply> modelMetadata(HttpExchange exchange, byte[] body) {
-        return Reply.encode(service.metadata(AddressHeaders.read(exchange)).thenApply(MetadataReply::of), codecs);
+        return Reply.encode(
+                service.metadata(reader(exchange), AddressHeaders.read(exchange))
+                        .thenApply(MetadataReply::of),
+                codecs);
     }
 
     private CompletableFuture<Reply> config(HttpExchange exchange, byte[] body) {
-        return service.config(AddressHeaders.read(exchange)).thenApply(MessageWriter::reply);
+        return service.config(reader(exchange), AddressHeaders.read(exchange)).thenApply(MessageWriter::reply);
     }
 
     private CompletableFuture<Reply> allStatistics(HttpExchange exchange, byte[] body) {
-        return statistics(AddressHeaders.read(exchange, "", ""));
+        return statistics(reader(exchange), AddressHeaders.read(exchange, "", ""));
     }
 
-    private CompletableFuture<Reply> statistics(ModelAddress address) {
-        return service.statistics(address).thenApply(MessageWriter::reply);
+    private CompletableFuture<Reply> statistics(Caller caller, ModelAddress address) {
+        return service.statistics(caller, address).thenApply(MessageWriter::reply);
     }
 
     private CompletableFuture<Reply> serverMetadata() {
@@ -109,7 +132,8 @@ public final class RestRoutes implements RequestHandler.Factory {
     }
 
     private CompletableFuture<Reply> index(HttpExchange exchange, byte[] body) {
-        return Reply.encode(service.index(RepositoryOptions.read(body).ready()), codecs);
+        return Reply.encode(
+                service.index(reader(exchange), RepositoryOptions.read(body).ready()), codecs);
     }
 
     private CompletableFuture<Reply> load(HttpExchange exchange, byte[] body) {

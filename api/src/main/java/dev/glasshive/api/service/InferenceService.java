@@ -1,5 +1,7 @@
 package dev.glasshive.api.service;
 
+import dev.glasshive.api.security.AccessPolicy;
+import dev.glasshive.api.security.Caller;
 import dev.glasshive.api.service.wire.ModelStatisticsResponse;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
@@ -12,6 +14,7 @@ import dev.glasshive.core.model.routing.ModelAddress;
 import dev.glasshive.core.model.routing.ModelRouter;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Signature;
@@ -39,6 +42,7 @@ public record InferenceService(
         ModelRouter router,
         Registrar registrar,
         Calls calls,
+        AccessPolicy access,
         Supplier<Optional<String>> whyNotReady,
         Function<ModelSource, String> platforms,
         ServerSettings settings,
@@ -70,8 +74,24 @@ public record InferenceService(
         return whyNotReady.get();
     }
 
+    /** As {@link #notReady}, for a probe, which has no key and so must not learn the names of models. */
+    public Optional<String> notReadyForAnyone() {
+        return notReady()
+                .map(why -> access.hasCallers() ? "the server is not ready; `glasshive status` says why" : why);
+    }
+
+    /**
+     * Admits an inference request and chooses its version. The caller is checked first, so that a request which it may
+     * not send is neither counted under the model nor against the model's rate.
+     */
+    public ModelVersion route(Call call, Caller caller, ModelAddress address) {
+        caller.admit(address.name());
+        return router.route(call, address);
+    }
+
     /** Returns why a request to the model would be refused, or empty if it would not. */
-    public Optional<String> modelNotReady(ModelAddress address) {
+    public Optional<String> modelNotReady(Caller caller, ModelAddress address) {
+        caller.checkMayUse(address.name());
         ModelVersion model = router.find(address);
         if (calls.isDraining()) {
             return notReady();
@@ -83,7 +103,8 @@ public record InferenceService(
     }
 
     /** Loads the model if it is cold. */
-    public CompletableFuture<ModelMetadata> metadata(ModelAddress address) {
+    public CompletableFuture<ModelMetadata> metadata(Caller caller, ModelAddress address) {
+        caller.checkMayUse(address.name());
         ModelVersion model = router.find(address);
         String name = model.source().name();
         List<String> versions = catalog.entry(name).versions().stream()
@@ -99,27 +120,29 @@ public record InferenceService(
     }
 
     /** Loads the model if it is cold. */
-    public CompletableFuture<ModelConfig> config(ModelAddress address) {
+    public CompletableFuture<ModelConfig> config(Caller caller, ModelAddress address) {
+        caller.checkMayUse(address.name());
         ModelVersion model = router.find(address);
         return signatureOf(model).thenApply(signature -> ConfigCompletion.of(model.source(), signature));
     }
 
     /**
-     * Returns the statistics of every version unless one is named, and of every model if the name is empty. A vmodel
+     * Returns the statistics of every version unless one is named, and of all the caller's models if the name is empty. A vmodel
      * has those of its active model.
      */
-    public CompletableFuture<ModelStatisticsResponse> statistics(ModelAddress address) {
+    public CompletableFuture<ModelStatisticsResponse> statistics(Caller caller, ModelAddress address) {
         if (address.name().isEmpty()) {
-            return CompletableFuture.supplyAsync(() -> TritonStatistics.of(catalog.all(), timers), background);
+            return CompletableFuture.supplyAsync(() -> TritonStatistics.of(visibleTo(caller), timers), background);
         }
+        caller.checkMayUse(address.name());
         return CompletableFuture.completedFuture(TritonStatistics.of(router.findAll(address), timers));
     }
 
-    public CompletableFuture<List<IndexEntry>> index(boolean readyOnly) {
+    public CompletableFuture<List<IndexEntry>> index(Caller caller, boolean readyOnly) {
         return CompletableFuture.supplyAsync(
                 () -> {
                     List<IndexEntry> entries = new ArrayList<>();
-                    for (ModelVersion model : catalog.all()) {
+                    for (ModelVersion model : visibleTo(caller)) {
                         ModelStatus status = model.status();
                         if (!readyOnly || status.state().isReady()) {
                             entries.add(IndexEntry.of(model.source(), status));
@@ -132,6 +155,7 @@ public record InferenceService(
 
     /** Loads a model. {@code parameters} holds the names of the parameters that the caller sent. */
     public CompletableFuture<?> load(String name, Collection<String> parameters) {
+        access.checkCallersCannotChange();
         if (calls.isDraining()) {
             throw Refusal.rejected("the server is shutting down");
         }
@@ -146,7 +170,14 @@ public record InferenceService(
     }
 
     public CompletableFuture<?> unload(String name) {
+        access.checkCallersCannotChange();
         return withinTimeout(registrar.unload(name), settings.timeout());
+    }
+
+    private List<ModelVersion> visibleTo(Caller caller) {
+        return catalog.all().stream()
+                .filter(version -> caller.mayUse(version.key().name()))
+                .toList();
     }
 
     private CompletableFuture<Signature> signatureOf(ModelVersion model) {

@@ -19,6 +19,7 @@ import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.stub.MetadataUtils;
 import io.netty.channel.EventLoop;
 import io.netty.handler.ssl.ApplicationProtocolConfig;
 import io.netty.handler.ssl.ClientAuth;
@@ -32,6 +33,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -58,7 +60,12 @@ public final class GrpcTarget implements Target {
 
     private record Template(ModelInferRequest request) implements Body {}
 
-    public GrpcTarget(URI server, @Nullable SSLContext tls, Transport transport, Duration timeout) {
+    public GrpcTarget(
+            URI server,
+            @Nullable SSLContext tls,
+            Optional<String> authorization,
+            Transport transport,
+            Duration timeout) {
         this.server = server;
         this.timeout = timeout;
         InetSocketAddress address = HttpLink.addressOf(server);
@@ -69,6 +76,11 @@ public final class GrpcTarget implements Target {
                 // A retry would be a request that the report does not count.
                 .disableRetry()
                 .maxInboundMessageSize(Integer.MAX_VALUE);
+        authorization.ifPresent(value -> {
+            Metadata headers = new Metadata();
+            headers.put(Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), value);
+            builder.intercept(MetadataUtils.newAttachHeadersInterceptor(headers));
+        });
         ApplicationProtocolConfig http2 = new ApplicationProtocolConfig(
                 ApplicationProtocolConfig.Protocol.ALPN,
                 ApplicationProtocolConfig.SelectorFailureBehavior.NO_ADVERTISE,
@@ -176,7 +188,8 @@ public final class GrpcTarget implements Target {
         } catch (StatusRuntimeException e) {
             throw new IOException(
                     "gRPC at " + server.getAuthority() + " (--url): " + e.getMessage()
-                            + (e.getCause() == null ? "" : ": " + e.getCause().getMessage()),
+                            + (e.getCause() == null ? "" : ": " + e.getCause().getMessage())
+                            + (e.getStatus().getCode() == Status.Code.UNAUTHENTICATED ? KEY_HINT : ""),
                     e);
         }
     }

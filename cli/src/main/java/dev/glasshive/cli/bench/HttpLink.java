@@ -27,6 +27,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -40,6 +41,7 @@ final class HttpLink {
     private static final int MAX_REPLY_BYTES = 1 << 30;
 
     private final URI server;
+    private final Optional<String> authorization;
     private final Duration timeout;
     private final EventLoop loop;
     private final Bootstrap bootstrap;
@@ -53,7 +55,14 @@ final class HttpLink {
     @SuppressWarnings("ArrayRecordComponent")
     record Answer(int status, @Nullable String outcome, byte[] body) {}
 
-    HttpLink(URI server, @Nullable SSLContext tls, Transport transport, EventLoop loop, Duration timeout) {
+    HttpLink(
+            URI server,
+            @Nullable SSLContext tls,
+            Optional<String> authorization,
+            Transport transport,
+            EventLoop loop,
+            Duration timeout) {
+        this.authorization = authorization;
         this.server = server;
         this.timeout = timeout;
         this.loop = loop;
@@ -91,6 +100,7 @@ final class HttpLink {
                 server.getRawPath() + path,
                 body == null ? Unpooled.EMPTY_BUFFER : Unpooled.wrappedBuffer(body));
         request.headers().set(HttpHeaderNames.HOST, server.getRawAuthority());
+        authorization.ifPresent(value -> request.headers().set(HttpHeaderNames.AUTHORIZATION, value));
         if (body != null) {
             request.headers()
                     .set(HttpHeaderNames.CONTENT_TYPE, HttpHeaderValues.APPLICATION_JSON)

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Function;
@@ -37,9 +38,14 @@ public final class RestTarget implements Target {
     @SuppressWarnings("ArrayRecordComponent")
     private record JsonBody(byte[] bytes) implements Body {}
 
-    public RestTarget(URI server, @Nullable SSLContext tls, Transport transport, Duration timeout) {
+    public RestTarget(
+            URI server,
+            @Nullable SSLContext tls,
+            Optional<String> authorization,
+            Transport transport,
+            Duration timeout) {
         this.server = server;
-        this.links = loop -> new HttpLink(server, tls, transport, loop, timeout);
+        this.links = loop -> new HttpLink(server, tls, authorization, transport, loop, timeout);
         this.controlLoop = transport.loops().next();
         this.control = links.apply(controlLoop);
     }
@@ -114,7 +120,8 @@ public final class RestTarget implements Target {
             throw new IOException("no server answers at " + server + " (--url): " + describe(e), e);
         }
         if (answer.status() != 200) {
-            throw new IOException(server + path + " answered " + answer.status() + ": " + errorOf(answer));
+            throw new IOException(server + path + " answered " + answer.status() + ": " + errorOf(answer)
+                    + (answer.status() == 401 ? KEY_HINT : ""));
         }
         try {
             return JSON.readTree(answer.body());

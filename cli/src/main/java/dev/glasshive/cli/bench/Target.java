@@ -8,6 +8,9 @@ import java.util.concurrent.CompletableFuture;
 
 /** A server, over one of the protocols. */
 public interface Target extends AutoCloseable {
+    /** Ends the message for a server that asks for a key. */
+    String KEY_HINT = "; --key-file gives the key to send";
+
     /** How one request ended, as one of Glasshive's outcomes if the reply tells which. */
     record Result(String outcome, String error) {
         static final Result OK = new Result("ok", "");

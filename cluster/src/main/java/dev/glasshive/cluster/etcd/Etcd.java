@@ -3,11 +3,13 @@ package dev.glasshive.cluster.etcd;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.EtcdSettings;
+import dev.glasshive.core.config.ReloadingSslContext;
 import dev.glasshive.core.config.SecretFiles;
 import dev.glasshive.core.config.Tls;
 import dev.glasshive.core.state.Store;
@@ -27,6 +29,7 @@ import io.grpc.Status;
 import io.grpc.netty.GrpcSslContexts;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -37,7 +40,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
-import javax.net.ssl.SSLException;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -61,6 +64,7 @@ public final class Etcd implements AutoCloseable {
 
     private final EtcdSettings settings;
     private final Timers timers;
+    private final FileReloader reloader;
     private final ClientBuilder builder;
     /** For jetcd's callbacks, which only hand results on. Its backlog is a task for each call and watch. */
     private final ExecutorService callbacks = Threads.pool("etcd-client", 2);
@@ -79,7 +83,8 @@ public final class Etcd implements AutoCloseable {
     private Etcd(EtcdSettings settings, Timers timers) {
         this.settings = settings;
         this.timers = timers;
-        this.builder = configure(settings).executorService(callbacks);
+        this.reloader = new FileReloader(timers);
+        this.builder = configure(settings, reloader).executorService(callbacks);
         this.client = builder.build();
         this.reconnectedNanos = timers.nanoTime();
     }
@@ -160,6 +165,7 @@ public final class Etcd implements AutoCloseable {
     public synchronized void close() {
         closed = true;
         client.close();
+        reloader.close();
         callbacks.shutdown();
     }
 
@@ -200,7 +206,7 @@ public final class Etcd implements AutoCloseable {
         over.completeOnTimeout(true, 300, TimeUnit.MILLISECONDS).join();
     }
 
-    private static ClientBuilder configure(EtcdSettings settings) {
+    private static ClientBuilder configure(EtcdSettings settings, FileReloader reloader) {
         ClientBuilder builder = Client.builder()
                 .endpoints(settings.endpoints())
                 .loadBalancerPolicy("round_robin")
@@ -217,18 +223,21 @@ public final class Etcd implements AutoCloseable {
                         .password(ByteSequence.from(
                                 SecretFiles.read(settings.passwordFile().orElseThrow(), "--etcd-password-file", 1))));
         if (settings.usesTls()) {
-            SslContextBuilder tls = GrpcSslContexts.configure(SslContextBuilder.forClient(), SslProvider.JDK);
-            settings.ca().ifPresent(file -> tls.trustManager(Tls.trust(file, "--etcd-ca")));
-            settings.cert()
-                    .ifPresent(file ->
-                            tls.keyManager(Tls.identity(file, settings.key().orElseThrow(), "--etcd-")));
-            try {
-                builder.sslContext(tls.build());
-            } catch (SSLException e) {
-                throw new SettingsException("--etcd: TLS cannot be set up: " + e.getMessage(), e);
-            }
+            List<Path> files = Stream.of(settings.ca(), settings.cert(), settings.key())
+                    .flatMap(Optional::stream)
+                    .toList();
+            builder.sslContext(ReloadingSslContext.watching(files, "--etcd", () -> readTls(settings), reloader));
         }
         return builder;
+    }
+
+    private static SslContextBuilder readTls(EtcdSettings settings) {
+        SslContextBuilder tls = GrpcSslContexts.configure(SslContextBuilder.forClient(), SslProvider.JDK);
+        settings.ca().ifPresent(file -> tls.trustManager(Tls.trust(file, "--etcd-ca")));
+        settings.cert()
+                .ifPresent(
+                        file -> tls.keyManager(Tls.identity(file, settings.key().orElseThrow(), "--etcd-")));
+        return tls;
     }
 
     private void awaitFirstAnswer() {

@@ -1,7 +1,10 @@
 package dev.glasshive.cluster.membership;
 
+import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.core.config.ClusterSettings;
+import dev.glasshive.core.config.ReloadingSslContext;
 import dev.glasshive.core.config.SecretFiles;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.Tls;
@@ -12,8 +15,8 @@ import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
-import java.util.Optional;
-import javax.net.ssl.KeyManagerFactory;
+import java.nio.file.Path;
+import java.util.List;
 import javax.net.ssl.SSLException;
 
 /** Derives the credentials and address of the link between nodes. Bad settings throw a {@link SettingsException}. */
@@ -26,15 +29,15 @@ public final class LinkSetup {
         return cluster.tlsCert().isPresent() || server.access().tlsCert().isPresent();
     }
 
-    public static Credentials credentials(ServerSettings server, ClusterSettings cluster) {
+    public static Credentials credentials(ServerSettings server, ClusterSettings cluster, FileReloader reloader) {
         byte[] secret = SecretFiles.read(cluster.secretFile(), "--cluster-secret-file", MIN_SECRET_LENGTH);
-        Optional<KeyManagerFactory> identity = cluster.tlsCert()
-                .map(chain -> Tls.identity(chain, cluster.tlsKey().orElseThrow(), "--cluster-tls-"))
-                .or(() -> server.access()
-                        .tlsCert()
-                        .map(chain ->
-                                Tls.identity(chain, server.access().tlsKey().orElseThrow(), "--tls-")));
-        return new Credentials(secret, identity.map(LinkSetup::encryption));
+        AccessSettings ports = server.access();
+        return new Credentials(
+                secret,
+                cluster.tlsCert()
+                        .map(chain -> encryption(chain, cluster.tlsKey().orElseThrow(), "--cluster-tls-", reloader))
+                        .or(() -> ports.tlsCert()
+                                .map(chain -> encryption(chain, ports.tlsKey().orElseThrow(), "--tls-", reloader))));
     }
 
     public static String advertisedHost(ServerSettings server, ClusterSettings cluster) {
@@ -55,12 +58,11 @@ public final class LinkSetup {
     }
 
     /** See {@link Credentials.Encryption} for why any certificate is taken. */
-    private static Credentials.Encryption encryption(KeyManagerFactory identity) {
+    private static Credentials.Encryption encryption(Path chain, Path key, String flags, FileReloader reloader) {
         try {
             return new Credentials.Encryption(
-                    SslContextBuilder.forServer(identity)
-                            .sslProvider(SslProvider.JDK)
-                            .build(),
+                    ReloadingSslContext.watching(
+                            List.of(chain, key), flags + "cert", () -> Tls.serverBuilder(chain, key, flags), reloader),
                     SslContextBuilder.forClient()
                             .sslProvider(SslProvider.JDK)
                             .trustManager(InsecureTrustManagerFactory.INSTANCE)

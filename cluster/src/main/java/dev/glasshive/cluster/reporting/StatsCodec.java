@@ -141,6 +141,7 @@ record StatsCodec(int second, long epochMillis) {
             ModelDetail.Example.Builder sample = message.addSlowBuilder()
                     .setAgeSeconds(second - slow.second())
                     .setId(slow.id())
+                    .setCaller(slow.caller())
                     .setSeconds((float) slow.seconds());
             StageTimes.BY_WIRE_NUMBER.forEach(stage -> sample.addStageSeconds(
                     slow.stageSeconds().getOrDefault(stage, 0.0).floatValue()));
@@ -149,6 +150,7 @@ record StatsCodec(int second, long epochMillis) {
             message.addFailedBuilder()
                     .setAgeSeconds(second - failed.second())
                     .setId(failed.id())
+                    .setCaller(failed.caller())
                     .setOutcome(failed.outcome().name())
                     .setError(failed.error());
         }
@@ -201,6 +203,7 @@ record StatsCodec(int second, long epochMillis) {
         return new RequestSamples.Slow(
                 second - sample.getAgeSeconds(),
                 sample.getId(),
+                sample.getCaller(),
                 sample.getSeconds(),
                 byStage(sample.getStageSecondsList()));
     }
@@ -208,7 +211,11 @@ record StatsCodec(int second, long epochMillis) {
     private Stream<RequestSamples.Failed> failed(ModelDetail.Example sample) {
         return Envelope.byName(Outcome.class, sample.getOutcome()).stream()
                 .map(outcome -> new RequestSamples.Failed(
-                        second - sample.getAgeSeconds(), sample.getId(), outcome, sample.getError()));
+                        second - sample.getAgeSeconds(),
+                        sample.getId(),
+                        sample.getCaller(),
+                        outcome,
+                        sample.getError()));
     }
 
     private ModelStats.Span span(ModelDetail.Span span) {

@@ -131,7 +131,8 @@ class WireFormatTest {
         assertThat(Stream.of(Refusal.Detail.values())
                         .map(detail -> Envelope.write(new Refusal(Outcome.INVALID, "", detail))
                                 .getDetail()))
-                .containsExactlyInAnyOrder("NONE", "TOO_LARGE", "TOO_SLOW", "CONFLICT", "UNAUTHENTICATED", "FORBIDDEN");
+                .containsExactlyInAnyOrder(
+                        "NONE", "TOO_LARGE", "TOO_SLOW", "CONFLICT", "UNAUTHENTICATED", "FORBIDDEN", "OVER_RATE");
     }
 
     @Test

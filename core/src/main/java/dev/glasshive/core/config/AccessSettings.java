@@ -10,17 +10,19 @@ import java.util.Optional;
 /**
  * Who may reach a server, and who may change it.
  *
+ * @param callersFile if it is set, inference needs the key of one of its callers
  * @param corsOrigins the origins whose pages may read the inference routes
  * @param tlsClientCa if it is set, clients need a certificate
  */
 public record AccessSettings(
         Optional<Path> adminTokenFile,
+        Optional<Path> callersFile,
         List<String> corsOrigins,
         Optional<Path> tlsCert,
         Optional<Path> tlsKey,
         Optional<Path> tlsClientCa) {
-    public static final AccessSettings DEFAULTS =
-            new AccessSettings(Optional.empty(), List.of(), Optional.empty(), Optional.empty(), Optional.empty());
+    public static final AccessSettings DEFAULTS = new AccessSettings(
+            Optional.empty(), Optional.empty(), List.of(), Optional.empty(), Optional.empty(), Optional.empty());
 
     public AccessSettings {
         if (tlsCert.isPresent() != tlsKey.isPresent() || (tlsClientCa.isPresent() && tlsCert.isEmpty())) {

@@ -1,8 +1,10 @@
 package dev.glasshive.core.config;
 
 import dev.glasshive.common.Failures;
+import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
 import io.netty.handler.ssl.ClientAuth;
+import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
 import java.io.IOException;
@@ -23,6 +25,9 @@ import java.security.spec.PSSParameterSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.TrustManagerFactory;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
@@ -38,17 +43,27 @@ public final class Tls {
 
     private Tls() {}
 
-    /** Returns a new builder, since each port configures its own; empty if TLS is off. */
-    public static Optional<SslContextBuilder> forServer(AccessSettings settings) {
+    /** Returns a port's context, which follows the files; empty if TLS is off. {@code protocol} adds what the port needs. */
+    public static Optional<SslContext> forServer(
+            AccessSettings settings, FileReloader reloader, UnaryOperator<SslContextBuilder> protocol) {
         return settings.tlsCert().map(chain -> {
-            SslContextBuilder builder = SslContextBuilder.forServer(
-                            identity(chain, settings.tlsKey().orElseThrow(), "--tls-"))
-                    .sslProvider(SslProvider.JDK);
-            settings.tlsClientCa()
-                    .ifPresent(file ->
-                            builder.trustManager(trust(file, "--tls-client-ca")).clientAuth(ClientAuth.REQUIRE));
-            return builder;
+            Path key = settings.tlsKey().orElseThrow();
+            List<Path> files = Stream.concat(Stream.of(chain, key), settings.tlsClientCa().stream())
+                    .toList();
+            Supplier<SslContextBuilder> reader = () -> {
+                SslContextBuilder builder = serverBuilder(chain, key, "--tls-");
+                settings.tlsClientCa()
+                        .ifPresent(file -> builder.trustManager(trust(file, "--tls-client-ca"))
+                                .clientAuth(ClientAuth.REQUIRE));
+                return protocol.apply(builder);
+            };
+            return ReloadingSslContext.watching(files, "--tls-cert", reader, reloader);
         });
+    }
+
+    /** Reads a server's chain and key, as {@link #identity} does, into a new builder. */
+    public static SslContextBuilder serverBuilder(Path chainFile, Path keyFile, String flags) {
+        return SslContextBuilder.forServer(identity(chainFile, keyFile, flags)).sslProvider(SslProvider.JDK);
     }
 
     /**

@@ -40,10 +40,12 @@ public final class YamlMapping {
     private static final int MAX_BYTES = 64 * 1024;
 
     private final String fileName;
+    private final Optional<Mark> start;
     private final Map<String, Node> values = new HashMap<>();
 
     private YamlMapping(String fileName, @Nullable Node root, List<String> knownKeys) {
         this.fileName = fileName;
+        this.start = root == null ? Optional.empty() : root.getStartMark();
         if (root == null || isBlank(root)) {
             return;
         }
@@ -52,6 +54,12 @@ public final class YamlMapping {
         }
         for (NodeTuple entry : mapping.getValue()) {
             String written = text(entry.getKeyNode(), "a key");
+            if (written.contains(":")) {
+                // The text after the colon is a value, which may be a secret.
+                throw error(
+                        entry.getKeyNode(),
+                        "expected a space after the colon of " + Text.quote(written.split(":", -1)[0]));
+            }
             String key = knownKeys.stream()
                     .filter(known -> known.replace('-', '_').equals(written.replace('-', '_')))
                     .findFirst()
@@ -80,7 +88,16 @@ public final class YamlMapping {
         if (files.size() > 1) {
             throw new SettingsException(name + " and " + stem + ".yml both exist; keep one");
         }
-        return new YamlMapping(name, compose(files.get(0), name), knownKeys);
+        return new YamlMapping(name, compose(files.get(0), name, MAX_BYTES), knownKeys);
+    }
+
+    /** Reads a file whose keys are names of the user's choice, each with a section of its own. */
+    public static Map<String, YamlMapping> readSections(Path file, int maxBytes, List<String> knownKeys) {
+        String name = file.toString();
+        if (!Files.exists(file)) {
+            throw new SettingsException(name + " does not exist");
+        }
+        return new YamlMapping(name, null, knownKeys).sectionsOf(compose(file, name, maxBytes), "", knownKeys);
     }
 
     /** Whether the file's text contains the pattern, even if the file is not valid YAML. */
@@ -114,13 +131,36 @@ public final class YamlMapping {
         return get(key, reader);
     }
 
+    /** The reader gets each item of a list, or of a single value that has commas between its items. */
+    public <T> Optional<List<T>> getItems(String key, Function<String, T> reader) {
+        if (values.get(key) instanceof SequenceNode list) {
+            return Optional.of(list.getValue().stream()
+                    .map(item -> readValue(key, item, text(item, "an item of " + key), reader))
+                    .toList());
+        }
+        return get(
+                key,
+                items -> Stream.of(items.split(",", -1))
+                        .map(String::strip)
+                        .map(reader)
+                        .toList());
+    }
+
+    /** Returns an error about this mapping as a whole, at its first line. */
+    public SettingsException error(String problem) {
+        return new SettingsException(place(fileName, start) + problem);
+    }
+
     YamlMapping section(String key, List<String> knownKeys) {
         return new YamlMapping(fileName, values.get(key), knownKeys);
     }
 
     /** Reads a section whose keys are names of the user's choice, each with a section of its own. */
     Map<String, YamlMapping> sections(String key, List<String> knownKeys) {
-        Node node = values.get(key);
+        return sectionsOf(values.get(key), key + ": ", knownKeys);
+    }
+
+    private Map<String, YamlMapping> sectionsOf(@Nullable Node node, String subject, List<String> knownKeys) {
         Map<String, YamlMapping> sections = new HashMap<>();
         if (node instanceof MappingNode names) {
             for (NodeTuple entry : names.getValue()) {
@@ -130,7 +170,7 @@ public final class YamlMapping {
                 }
             }
         } else if (node != null && !isBlank(node)) {
-            throw error(node, key + ": expected lines of the form `NAME: {" + knownKeys.get(0) + ": ...}`");
+            throw error(node, subject + "expected lines of the form `NAME: {" + knownKeys.get(0) + ": ...}`");
         }
         return sections;
     }
@@ -162,16 +202,20 @@ public final class YamlMapping {
         return fileName + mark.map(at -> ", line " + (at.getLine() + 1)).orElse("") + ": ";
     }
 
-    private static @Nullable Node compose(Path file, String name) {
+    private static @Nullable Node compose(Path file, String name, int maxBytes) {
         try {
-            if (!Files.isRegularFile(file) || Files.size(file) > MAX_BYTES) {
-                throw new SettingsException(name + " is not a file of at most " + Values.formatSize(MAX_BYTES));
+            if (!Files.isRegularFile(file) || Files.size(file) > maxBytes) {
+                throw new SettingsException(name + " is not a file of at most " + Values.formatSize(maxBytes));
             }
             return new Compose(LoadSettings.builder().build())
                     .composeInputStream(new ByteArrayInputStream(Files.readAllBytes(file)))
                     .orElse(null);
         } catch (MarkedYamlEngineException e) {
-            throw new SettingsException(place(name, e.getProblemMark()) + "not valid YAML: " + e.getProblem(), e);
+            // YAML takes a star at the start of a value, as in a glob, for an alias.
+            String problem = String.valueOf(e.getMessage()).matches("(?s).*(scanning an|undefined) alias.*")
+                    ? e.getProblem() + "; a value that starts with * needs quotes"
+                    : e.getProblem();
+            throw new SettingsException(place(name, e.getProblemMark()) + "not valid YAML: " + problem, e);
         } catch (YamlEngineException e) {
             String problem = e.getCause() instanceof CharacterCodingException ? "save it as UTF-8" : e.getMessage();
             throw new SettingsException(name + " is not readable as YAML: " + problem, e);

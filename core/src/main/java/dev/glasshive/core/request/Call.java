@@ -212,6 +212,11 @@ public final class Call implements CompletedRequest {
         return exchange.caller();
     }
 
+    @Override
+    public String callerName() {
+        return ids.callerName();
+    }
+
     /** Runs an action when the call ends because its deadline passed or its caller left, or at once if it has. */
     public void whenAbandoned(Runnable action) {
         synchronized (this) {

@@ -3,6 +3,7 @@ package dev.glasshive.core.request;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.state.StoreException;
 import java.util.concurrent.CompletionException;
@@ -19,15 +20,17 @@ public final class Refusal extends RuntimeException {
 
     private final Outcome outcome;
     private final Detail detail;
+    private final long retryAfterSeconds;
 
-    /** The kinds of invalid request for which the protocols have codes of their own. */
+    /** The kinds of refusal for which the protocols have codes of their own. */
     public enum Detail {
         NONE,
         TOO_LARGE,
         TOO_SLOW,
         CONFLICT,
         UNAUTHENTICATED,
-        FORBIDDEN
+        FORBIDDEN,
+        OVER_RATE
     }
 
     public Refusal(Outcome outcome, String message) {
@@ -35,9 +38,14 @@ public final class Refusal extends RuntimeException {
     }
 
     public Refusal(Outcome outcome, String message, Detail detail) {
+        this(outcome, message, detail, 0);
+    }
+
+    private Refusal(Outcome outcome, String message, Detail detail, long retryAfterSeconds) {
         super(Text.shorten(message, LONGEST_MESSAGE), null, false, false);
         this.outcome = outcome;
         this.detail = detail;
+        this.retryAfterSeconds = retryAfterSeconds;
     }
 
     public static Refusal invalid(String message) {
@@ -78,6 +86,14 @@ public final class Refusal extends RuntimeException {
         return new Refusal(Outcome.INVALID, message, Detail.FORBIDDEN);
     }
 
+    /** Rejects a request because {@code subject} is past the {@code max_rate} that {@code place} gives it. */
+    public static Refusal overRate(String subject, double perSecond, String place, long waitNanos) {
+        long seconds = (long) Math.ceil((double) waitNanos / 1e9);
+        String message = subject + " is past its max_rate of " + Units.rate(perSecond) + " (" + place
+                + "); try again in " + seconds + " s";
+        return new Refusal(Outcome.REJECTED, message, Detail.OVER_RATE, seconds);
+    }
+
     /** Returns the refusal for whatever a step threw, and logs a failure that is unforeseen. */
     public static Refusal of(Throwable failure) {
         if (failure instanceof CompletionException && failure.getCause() != null) {
@@ -103,6 +119,11 @@ public final class Refusal extends RuntimeException {
 
     public Detail detail() {
         return detail;
+    }
+
+    /** The whole seconds after which the request may pass, or 0 if that is not known. */
+    public long retryAfterSeconds() {
+        return retryAfterSeconds;
     }
 
     public boolean isConflict() {

@@ -5,7 +5,7 @@ import { bytes, count, percent, requests, seconds, time, words } from "./format.
 const STAGES = ["decode", "load_wait", "batch_queue", "worker_queue", "transport", "compute", "encode"];
 
 const when = textColumn("Time", item => time(item.time));
-const id = textColumn("Id", request => request.id ?? "\u2013");
+const id = textColumn("Id", request => (request.id ?? "\u2013") + (request.caller_name ? ` from ${request.caller_name}` : ""));
 
 export function model(api, { name }) {
   const heading = element("div", { class: "bar" });

@@ -3,6 +3,7 @@ package dev.glasshive.core.model.catalog;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.common.RateLimiter;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.queue.QueueBlocker;
@@ -41,6 +42,10 @@ public final class ModelEntry {
     private static final Logger LOG = LoggerFactory.getLogger(ModelEntry.class);
 
     final Factory shared;
+
+    /** Holds all versions together to the model's {@code max_rate}. */
+    final RateLimiter rateLimiter;
+
     private final String name;
     private final PlacementHistory history;
     private final ModelStats stats;
@@ -73,6 +78,7 @@ public final class ModelEntry {
         this.name = name;
         this.snapshot = first;
         this.shared = shared;
+        this.rateLimiter = new RateLimiter(shared.timers);
         this.stats = new ModelStats(shared.telemetry.historyBudget());
         this.history = new PlacementHistory(shared.timers);
     }

@@ -3,6 +3,7 @@ package dev.glasshive.core.model.catalog;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.glasshive.common.Text;
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.queue.Job;
 import dev.glasshive.core.execution.verify.MergePolicy;
@@ -12,6 +13,7 @@ import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.model.lifecycle.VersionSnapshot;
 import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.metrics.ModelMetrics;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Call;
@@ -107,6 +109,16 @@ public final class ModelVersion {
         VersionSnapshot now = snapshot();
         if (!now.status().state().isReady() && !now.isRetryDue(nanoTime())) {
             throw now.status().refusal();
+        }
+    }
+
+    /** Counts a request against the model's {@code max_rate}, if it has one, or throws the refusal. */
+    public void admitAtRate() {
+        Optional<Double> maxRate = source().settings().limits().maxRate();
+        long waitNanos = maxRate.isPresent() ? entry.rateLimiter.tryAcquire(maxRate.get()) : 0;
+        if (waitNanos > 0) {
+            entry.stats().add(ModelOccurrence.OVER_RATE);
+            throw Refusal.overRate("model " + Text.quote(key.name()), maxRate.get(), "model.yaml", waitNanos);
         }
     }
 

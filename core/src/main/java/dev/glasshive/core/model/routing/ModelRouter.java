@@ -31,22 +31,9 @@ public final class ModelRouter {
 
     /** Chooses a call's version, which it may do before the body has arrived, and accepts the call or refuses it. */
     public ModelVersion route(Call call, ModelAddress address) {
-        VModel vmodel = vmodelAt(address);
-        ModelVersion version = vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.choose();
-        call.attribute(
-                vmodel == null
-                        ? version.meters().attribution()
-                        : version.meters().attribution(vmodel.name()),
-                version.source().settings().timeout());
-        if (calls.isDraining()) {
-            throw Refusal.rejected("the server is shutting down");
-        }
-        try {
-            version.checkReady();
-            return version;
-        } catch (Refusal refusal) {
-            return reroute(call, address, version, refusal);
-        }
+        ModelVersion version = choose(call, address);
+        version.admitAtRate();
+        return version;
     }
 
     /**
@@ -85,11 +72,31 @@ public final class ModelRouter {
         return catalog.has(name) || vmodels.lookUp(name) != null;
     }
 
+    private ModelVersion choose(Call call, ModelAddress address) {
+        VModel vmodel = vmodelAt(address);
+        ModelVersion version = vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.choose();
+        call.attribute(
+                vmodel == null
+                        ? version.meters().attribution()
+                        : version.meters().attribution(vmodel.name()),
+                version.source().settings().timeout());
+        if (calls.isDraining()) {
+            throw Refusal.rejected("the server is shutting down");
+        }
+        try {
+            version.checkReady();
+            return version;
+        } catch (Refusal refusal) {
+            return reroute(call, address, version, refusal);
+        }
+    }
+
+    /** A call is counted against one rate, so a successor does not count it again. */
     private ModelVersion reroute(Call call, ModelAddress address, ModelVersion refusing, Refusal refusal) {
         if (refusing.status().state() != ModelState.UNLOADED || find(address) == refusing) {
             throw refusal;
         }
-        return route(call, address);
+        return choose(call, address);
     }
 
     private @Nullable VModel vmodelAt(ModelAddress address) {

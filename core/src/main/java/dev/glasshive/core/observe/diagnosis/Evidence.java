@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
@@ -7,6 +8,7 @@ import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.ModelSource;
 import java.time.Instant;
@@ -112,8 +114,21 @@ record Evidence(
         return stats.recent().failed().stream()
                 .filter(failed -> failed.outcome() == outcome)
                 .reduce((a, b) -> b)
-                .map(failed -> " The last: " + failed.error())
+                .map(failed -> " The last"
+                        + (failed.caller().isEmpty() ? "" : ", from the caller " + Text.quote(failed.caller())) + ": "
+                        + failed.error())
                 .orElse("");
+    }
+
+    /** Returns a sentence that names the callers of the rejected samples, or empty if none has a name. */
+    String lastRejectedCallers() {
+        List<String> callers = stats.recent().failed().stream()
+                .filter(failed ->
+                        failed.outcome() == Outcome.REJECTED && !failed.caller().isEmpty())
+                .map(RequestSamples.Failed::caller)
+                .distinct()
+                .toList();
+        return callers.isEmpty() ? "" : " The last rejected requests came from " + Text.quoteAll(callers) + ".";
     }
 
     private Stream<PlacementHistory.Event> events(PlacementHistory.Kind kind) {

@@ -19,6 +19,9 @@ final class FailureCauses {
     /** One failed request weighs as much as this many slow ones. */
     private static final double FAILURE_WEIGHT = 10;
 
+    /** Deadlines and full queues are effects of slowness, so a low weight lists the slowness before them. */
+    private static final double EFFECT_WEIGHT = 0.1;
+
     private final Evidence evidence;
     private final WindowStats now;
     private final List<Cause> causes = new ArrayList<>();
@@ -134,31 +137,63 @@ final class FailureCauses {
                 "Its requests run out of time.",
                 "passed their deadline",
                 "Deal with what makes it slow, or raise the callers' deadline or its timeout.");
-        if (evidence.state() != ModelState.UNLOADED) {
-            checkOutcome(
+        checkRejections();
+    }
+
+    /** Rejections for the model's rate are a cause of their own, since no core and no longer queue would end them. */
+    private void checkRejections() {
+        long rejected = now.requests(Outcome.REJECTED);
+        long overRate = Math.min(rejected, now.count(ModelOccurrence.OVER_RATE));
+        if (isNotable(overRate)) {
+            String setting = evidence.highest()
+                    .settings()
+                    .limits()
+                    .maxRate()
+                    .map(rate -> " Its max_rate is " + Units.rate(rate) + ".")
+                    .orElse(" It has no max_rate any more.");
+            causes.add(new Cause(
                     Kind.REJECTED,
-                    Outcome.REJECTED,
-                    "The server turns its requests away.",
-                    "were rejected",
-                    "If its queue is full, deal with what makes it slow, or raise max_queue. If the buffers are, raise --max-buffered.");
+                    FAILURE_WEIGHT * evidence.shareOf(overRate),
+                    "It gets more requests than its max_rate allows.",
+                    counted(overRate, "were rejected for that") + setting + evidence.lastRejectedCallers(),
+                    "Raise max_rate in its model.yaml, or have its callers send less. A max_rate in --callers keeps"
+                            + " one caller from using it up."));
+        }
+        long others = rejected - overRate;
+        if (evidence.state() != ModelState.UNLOADED && isNotable(others)) {
+            causes.add(
+                    new Cause(
+                            Kind.REJECTED,
+                            EFFECT_WEIGHT * evidence.shareOf(others),
+                            "The server turns its requests away.",
+                            // Otherwise the last error may be one for the rate.
+                            counted(others, "were rejected")
+                                    + (overRate == 0 ? evidence.lastError(Outcome.REJECTED) : ""),
+                            "If its queue is full, deal with what makes it slow, or raise max_queue. If the buffers are, raise --max-buffered."));
         }
     }
 
-    /** Reports an outcome that 0.1% of the requests had. If only one or two had it, they must be 1%. */
     private void checkOutcome(Kind kind, Outcome outcome, String summary, String verb, String advice) {
         long count = now.requests(outcome);
-        if (evidence.shareOf(count) >= (count < 3 ? 0.01 : 0.001)) {
-            // Deadlines and rejections are effects of slowness, so a low weight lists the slowness before them.
-            double weight = kind == Kind.DEADLINES || kind == Kind.REJECTED ? 0.1 : FAILURE_WEIGHT;
+        if (isNotable(count)) {
+            double weight = kind == Kind.DEADLINES ? EFFECT_WEIGHT : FAILURE_WEIGHT;
             causes.add(new Cause(
                     kind,
                     weight * evidence.shareOf(count),
                     summary,
-                    evidence.outOf(count) + " "
-                            + (count == 1 ? verb.replace("were", "was").replace("their", "its") : verb) + "."
-                            + evidence.lastError(outcome),
+                    counted(count, verb) + evidence.lastError(outcome),
                     advice));
         }
+    }
+
+    /** Whether so many are 0.1% of the requests. Only one or two must be 1%. */
+    private boolean isNotable(long count) {
+        return evidence.shareOf(count) >= (count < 3 ? 0.01 : 0.001);
+    }
+
+    private String counted(long count, String verb) {
+        return evidence.outOf(count) + " "
+                + (count == 1 ? verb.replace("were", "was").replace("their", "its") : verb) + ".";
     }
 
     private Optional<String> reasonFor(ModelState state) {

@@ -25,4 +25,9 @@ public interface CompletedRequest {
     /** The caller's address, if it is known. */
     @Nullable
     SocketAddress caller();
+
+    /** The caller's name in {@code --callers}, or an empty text if the request had no caller's key. */
+    default String callerName() {
+        return "";
+    }
 }

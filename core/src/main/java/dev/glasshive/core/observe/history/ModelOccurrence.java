@@ -9,7 +9,9 @@ public enum ModelOccurrence {
     /** A replica died with its worker. */
     LOSS(3),
     /** A request waited for a load. */
-    COLD_REQUEST(4);
+    COLD_REQUEST(4),
+    /** A request was rejected for the model's {@code max_rate}. */
+    OVER_RATE(5);
 
     /** This number never changes, and a new constant takes the next one. See {@link PackedStats}. */
     final int wireNumber;

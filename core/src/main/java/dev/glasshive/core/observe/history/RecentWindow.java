@@ -1,6 +1,5 @@
 package dev.glasshive.core.observe.history;
 
-import dev.glasshive.common.Text;
 import dev.glasshive.core.observe.Outcome;
 import java.util.List;
 import java.util.Optional;
@@ -51,10 +50,9 @@ final class RecentWindow {
         sums[StatFields.REPLY_BYTES - StatFields.FIRST_SUM] += (float) request.replyBytes();
         vote(timeline.neighbour(), timeline.neighbourNanos());
         if (WindowStats.isFailure(request.outcome())) {
-            samples.addFailed(
-                    second, request.id(), request.outcome(), Text.shorten(request.error(), budget.errorCharacters()));
+            samples.addFailed(second, request, budget.errorCharacters());
         } else {
-            samples.offerSlow(second, request.id(), timeline);
+            samples.offerSlow(second, request);
         }
     }
 

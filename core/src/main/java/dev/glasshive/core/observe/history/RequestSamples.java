@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,25 +21,28 @@ public final class RequestSamples {
 
     // These are parallel arrays, so that keeping a slow request allocates nothing.
     private final @Nullable String[] slowIds = new String[KEPT];
+    private final @Nullable String[] slowCallers = new String[KEPT];
     private final int[] slowSeconds = new int[KEPT];
     private final float[] slowTotals = new float[KEPT];
     private final float[] slowStages = new float[KEPT * Stage.ALL.size()];
     private Failed @Nullable [] failed;
 
-    /** A slow request. Its {@code id} is empty if the caller gave none. */
-    public record Slow(int second, String id, double seconds, Map<Stage, Double> stageSeconds) {}
+    /** A slow request. Its {@code id} is empty if the caller gave none, and {@code caller} if it had no key. */
+    public record Slow(int second, String id, String caller, double seconds, Map<Stage, Double> stageSeconds) {}
 
-    /** A failed request. Its {@code id} is empty if the caller gave none. */
-    public record Failed(int second, String id, Outcome outcome, String error) {}
+    /** A failed request. Its {@code id} is empty if the caller gave none, and {@code caller} if it had no key. */
+    public record Failed(int second, String id, String caller, Outcome outcome, String error) {}
 
-    void offerSlow(int second, @Nullable String id, Timeline timeline) {
+    void offerSlow(int second, CompletedRequest request) {
+        Timeline timeline = request.timeline();
         float total = timeline.totalNanos() / 1e9f;
         int fastest = 0;
         for (int i = 1; i < KEPT; i++) {
             fastest = secondsUnlessExpired(i, second) < secondsUnlessExpired(fastest, second) ? i : fastest;
         }
         if (total > secondsUnlessExpired(fastest, second)) {
-            slowIds[fastest] = shorten(id);
+            slowIds[fastest] = shorten(request.id());
+            slowCallers[fastest] = request.callerName();
             slowSeconds[fastest] = second;
             slowTotals[fastest] = total;
             for (int stage = 0; stage < Stage.ALL.size(); stage++) {
@@ -48,7 +52,8 @@ public final class RequestSamples {
     }
 
     /** Replaces a sample whose outcome is repeated, or else the oldest, so that a flood of one error hides no other. */
-    void addFailed(int second, @Nullable String id, Outcome outcome, String error) {
+    void addFailed(int second, CompletedRequest request, int errorCharacters) {
+        Outcome outcome = request.outcome();
         Failed[] kept = failed == null ? new Failed[0] : failed;
         if (kept.length < KEPT) {
             kept = Arrays.copyOf(kept, kept.length + 1);
@@ -60,7 +65,12 @@ public final class RequestSamples {
             }
             System.arraycopy(kept, replaced + 1, kept, replaced, KEPT - replaced - 1);
         }
-        kept[kept.length - 1] = new Failed(second, shorten(id), outcome, error);
+        kept[kept.length - 1] = new Failed(
+                second,
+                shorten(request.id()),
+                request.callerName(),
+                outcome,
+                Text.shorten(request.error(), errorCharacters));
         failed = kept;
     }
 
@@ -68,7 +78,8 @@ public final class RequestSamples {
         for (int i = 0; failed != null && i < failed.length; i++) {
             Failed old = failed[i];
             if (old.error.length() > characters + "...".length()) {
-                failed[i] = new Failed(old.second, old.id, old.outcome, Text.shorten(old.error, characters));
+                failed[i] =
+                        new Failed(old.second, old.id, old.caller, old.outcome, Text.shorten(old.error, characters));
             }
         }
     }
@@ -80,7 +91,12 @@ public final class RequestSamples {
             if (slowTotals[i] > 0 && slowSeconds[i] >= from) {
                 int offset = i * Stage.ALL.size();
                 Map<Stage, Double> stages = Stage.mapOf(stage -> slowStages[offset + stage.ordinal()]);
-                slow.add(new Slow(slowSeconds[i], shorten(slowIds[i]), slowTotals[i], stages));
+                slow.add(new Slow(
+                        slowSeconds[i],
+                        shorten(slowIds[i]),
+                        Objects.requireNonNullElse(slowCallers[i], ""),
+                        slowTotals[i],
+                        stages));
             }
         }
         slow.sort(Comparator.comparingDouble(Slow::seconds).reversed());

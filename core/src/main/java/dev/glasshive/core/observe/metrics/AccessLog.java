@@ -68,6 +68,7 @@ final class AccessLog implements AutoCloseable {
             Timeline timeline,
             @Nullable String id,
             @Nullable SocketAddress caller,
+            String callerName,
             String error,
             long requestBytes,
             long replyBytes) {}
@@ -98,6 +99,7 @@ final class AccessLog implements AutoCloseable {
                 request.timeline(),
                 id == null ? null : Text.shorten(id, LONGEST_ID),
                 request.caller(),
+                request.callerName(),
                 request.error(),
                 request.requestBytes(),
                 request.replyBytes()))) {
@@ -190,6 +192,9 @@ final class AccessLog implements AutoCloseable {
         json.writeStringField(
                 "caller",
                 line.caller instanceof InetSocketAddress address ? NetUtil.toSocketAddressString(address) : null);
+        if (!line.callerName.isEmpty()) {
+            json.writeStringField("caller_name", line.callerName);
+        }
         json.writeStringField("model", line.target == null ? null : line.target.model());
         if (line.target != null) {
             json.writeStringField("version", line.target.version());

@@ -22,7 +22,7 @@ public record MetricKinds(
         EntityKind grpcStatuses,
         EntityKind grpcMethods,
         MetricsSettings settings) {
-    /** This is more than the pairs of a route and a status code that the port can give. */
+    /** Room for pairs of a route and a status code. Any further pair counts under {@code __other__}. */
     private static final int HTTP_SERIES = 104;
 
     private static final int GRPC_SERIES = 128;

@@ -2,20 +2,25 @@ package dev.glasshive.core.observe.metrics;
 
 import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Scope;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A request's own id and its trace's id. They are set on any thread, and read when the request ends. */
+/** A request's own id, its trace's id and its caller's name. They are set on any thread, and read when the request ends. */
 public final class RequestIds {
     /** The W3C header, in HTTP and in gRPC metadata. */
     public static final String TRACE_HEADER = "traceparent";
+
+    /** The header that gives a request its id if the body has none, in HTTP and in gRPC metadata. */
+    public static final String ID_HEADER = "x-request-id";
 
     private static final Pattern TRACE_PARENT =
             Pattern.compile("(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?");
 
     private volatile @Nullable String traceId;
     private volatile @Nullable String requestId;
+    private volatile @Nullable String callerName;
 
     /** A malformed header is passed over, as its standard asks. */
     public void setTraceParent(@Nullable String header) {
@@ -29,6 +34,17 @@ public final class RequestIds {
         if (id != null) {
             requestId = id;
         }
+    }
+
+    public void setCallerName(String name) {
+        if (!name.isEmpty()) {
+            callerName = name;
+        }
+    }
+
+    /** See {@link dev.glasshive.core.observe.history.CompletedRequest#callerName}. */
+    public String callerName() {
+        return Objects.requireNonNullElse(callerName, "");
     }
 
     /** The id that the caller gave the request, or else the trace's id. */

@@ -39,6 +39,9 @@ public final class RequestMetrics {
     private final Gauge outstanding;
     private final Gauge buffered;
 
+    /** Null without {@code --callers}. */
+    private volatile @Nullable CallerMetrics callers;
+
     RequestMetrics(MetricKinds kinds, Dialects dialects, @Nullable AccessLog accessLog) {
         this.dialects = dialects;
         this.accessLog = accessLog;
@@ -89,6 +92,10 @@ public final class RequestMetrics {
         buffered.watch(kinds.whole().open(), bufferedBytes);
     }
 
+    void countCallersIn(CallerMetrics metrics) {
+        callers = metrics;
+    }
+
     public ServerTrend trend() {
         return trend;
     }
@@ -123,6 +130,10 @@ public final class RequestMetrics {
             lastFailure.setToNow(scope);
         }
         dialects.requestEnded(scope, request);
+        CallerMetrics byCaller = callers;
+        if (byCaller != null) {
+            byCaller.record(request.callerName(), outcome);
+        }
         requests.increment(scope, outcome);
     }
 }

@@ -118,6 +118,13 @@ public final class Telemetry implements AutoCloseable {
         return requests;
     }
 
+    /** Declares the callers' family, which a server without callers does not have. Call this once, before {@link #start}. */
+    public CallerMetrics countCallers() {
+        CallerMetrics callers = new CallerMetrics(registry);
+        requests.countCallersIn(callers);
+        return callers;
+    }
+
     public HistoryBudget historyBudget() {
         return historyBudget;
     }

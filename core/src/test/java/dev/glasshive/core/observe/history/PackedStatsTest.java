@@ -34,7 +34,7 @@ class PackedStatsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"LOAD, 204", "RELOAD, 205", "EVICTION, 206", "LOSS, 207", "COLD_REQUEST, 208"})
+    @CsvSource({"LOAD, 204", "RELOAD, 205", "EVICTION, 206", "LOSS, 207", "COLD_REQUEST, 208", "OVER_RATE, 2005"})
     void anOccurrenceKeepsItsNumber(ModelOccurrence occurrence, int packed) {
         assertThat(numberOf(StatFields.of(occurrence))).isEqualTo(packed);
     }
