@@ -25,7 +25,7 @@ public final class Callers {
         this.clock = clock;
     }
 
-    /** @throws SettingsException if the file cannot be used now */
+    /** Reads the file, and follows its changes. Throws a {@link SettingsException} if it cannot be used now. */
     public static Callers watching(Path file, FileReloader reloader, CallerMetrics metrics, Clock clock) {
         Callers callers = new Callers(metrics, clock);
         reloader.watch(List.of(file), () -> CallersFile.read(file), callers::replace);
