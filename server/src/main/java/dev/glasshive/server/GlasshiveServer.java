@@ -119,13 +119,7 @@ public final class GlasshiveServer implements AutoCloseable {
         int cores = Runtime.getRuntime().availableProcessors();
         Catalog catalog = new Catalog();
         events = new EventBus(timers, settings.frameworks().heartbeatInterval());
-        telemetry = new Telemetry(
-                settings.metrics(),
-                settings.workers().namedInMetrics(),
-                state.etcd().isPresent(),
-                runtimes.metrics(),
-                timers,
-                background);
+        telemetry = newTelemetry(settings, runtimes, timers);
         AccessPolicy access = accessOf(settings, telemetry, timers);
         placement = new ScheduledPlacement(runtimes, settings, telemetry, timers);
         dispatcher = new Dispatcher(processes, settings.threads(), timers);
@@ -183,6 +177,16 @@ public final class GlasshiveServer implements AutoCloseable {
         OpsRoutes routes =
                 new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
         ops = new HttpPort(transport, timers, limits, new BufferBudget(OPS_BUFFERED), routes, null);
+    }
+
+    private Telemetry newTelemetry(ServerSettings settings, Runtimes runtimes, Timers timers) {
+        return new Telemetry(
+                settings.metrics(),
+                settings.workers().namedInMetrics(),
+                state.etcd().isPresent(),
+                runtimes.metrics(),
+                timers,
+                background);
     }
 
     private AccessPolicy accessOf(ServerSettings settings, Telemetry metrics, Timers timers) {
