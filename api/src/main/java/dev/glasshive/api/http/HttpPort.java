@@ -1,7 +1,7 @@
 package dev.glasshive.api.http;
 
 import dev.glasshive.api.security.ConnectionLimiter;
-import dev.glasshive.api.security.DescriptorBudget;
+import dev.glasshive.api.security.PortSetup;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.rpc.Transport;
@@ -15,7 +15,6 @@ import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpRequestDecoder;
 import io.netty.handler.ssl.SslContext;
-import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.timeout.IdleStateHandler;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -43,26 +42,20 @@ public final class HttpPort {
 
     /** {@code metrics} is null for a port whose requests are not counted. */
     public HttpPort(
-            Transport transport,
-            Timers timers,
-            ConnectionSettings limits,
-            DescriptorBudget descriptors,
-            BufferBudget budget,
-            RequestHandler.Factory routes,
-            @Nullable HttpMetrics metrics) {
-        this.transport = transport;
-        this.timers = timers;
-        this.limits = limits;
+            PortSetup setup, BufferBudget budget, RequestHandler.Factory routes, @Nullable HttpMetrics metrics) {
+        this.transport = setup.transport();
+        this.timers = setup.timers();
+        this.limits = setup.limits();
         this.budget = budget;
-        this.limiter = new ConnectionLimiter(limits.maxConnections(), descriptors, timers);
+        this.limiter = setup.newLimiter();
         this.routes = routes;
         this.metrics = metrics;
         this.connections = new DefaultChannelGroup(transport.loops().next());
     }
 
     /** Starts to listen, and returns the port's number. */
-    public int listen(InetSocketAddress address, Optional<SslContextBuilder> tls) throws IOException {
-        SslContext context = tls.isPresent() ? tls.get().build() : null;
+    public int listen(InetSocketAddress address, Optional<SslContext> tls) throws IOException {
+        SslContext context = tls.orElse(null);
         ChannelFuture bound = new ServerBootstrap()
                 .group(transport.loops())
                 .channelFactory(limiter.listener(transport))

@@ -83,7 +83,7 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         }
     }
 
-    public ConnectionLimiter(int limit, DescriptorBudget descriptors, Timers timers) {
+    ConnectionLimiter(int limit, DescriptorBudget descriptors, Timers timers) {
         this.limit = limit;
         this.descriptors = descriptors;
         this.timers = timers;

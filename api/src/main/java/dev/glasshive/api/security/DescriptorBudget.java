@@ -2,14 +2,18 @@ package dev.glasshive.api.security;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.core.config.ServerSettings;
 import java.lang.management.ManagementFactory;
 import java.util.concurrent.Semaphore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Shares the process's file descriptors among the three ports, and keeps some from all of them for loads, workers and
  * the state. Each port has a part of its own, and the rest goes to whichever needs it.
  */
 public final class DescriptorBudget {
+    private static final Logger LOG = LoggerFactory.getLogger(DescriptorBudget.class);
     private static final int PORTS = 3;
     private static final int MAX_SURPLUS = 64;
 
@@ -27,10 +31,10 @@ public final class DescriptorBudget {
     /**
      * Divides what the process does not use already.
      *
-     * @param forLinks the descriptors that links to workers and other nodes will take
+     * @param forLinks the descriptors that event loops, and links to workers and other nodes, will take
      * @throws SettingsException if too few are left to serve
      */
-    public DescriptorBudget(long limit, long open, long forLinks) {
+    private DescriptorBudget(long limit, long open, long forLinks) {
         long needed = open + forLinks + RESERVED;
         if (limit - needed < LEAST_AVAILABLE) {
             throw new SettingsException("the limit on open files (ulimit -n) is " + limit
@@ -44,18 +48,25 @@ public final class DescriptorBudget {
         this.common = new Semaphore(available - PORTS * (ownEach + 2 * surplusEach));
     }
 
-    /** A node also keeps an eighth of the limit, for its links to etcd and to other nodes. */
-    public static DescriptorBudget ofThisProcess(int forWorkers, boolean inCluster) {
+    /** Call this before the event loops and the workers start, whose descriptors it sets aside. */
+    public static DescriptorBudget ofThisProcess(ServerSettings settings) {
         if (!(ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix)) {
             return new DescriptorBudget(Integer.MAX_VALUE, 0, 0);
         }
         long limit = unix.getMaxFileDescriptorCount();
-        return new DescriptorBudget(limit, unix.getOpenFileDescriptorCount(), forWorkers + (inCluster ? limit / 8 : 0));
-    }
-
-    /** The most connections that one port can get. Call this before there are any. */
-    public int mostForOnePort() {
-        return ownEach + common.availablePermits();
+        int loops = settings.runs().cpus();
+        int workers = settings.workers().count() + settings.workers().pythonWorkers();
+        // An event loop has three descriptors. A worker has two sockets for each of up to 8 loops, and three pipes.
+        long forLinks = 3L * loops + workers * (2L * Math.min(loops, 8) + 3);
+        long forNodes = settings.cluster().isPresent() ? limit / 8 : 0;
+        DescriptorBudget budget = new DescriptorBudget(limit, unix.getOpenFileDescriptorCount(), forLinks + forNodes);
+        int most = budget.ownEach + budget.common.availablePermits();
+        if (most < settings.connections().maxConnections()) {
+            LOG.info(
+                    "the limit on open files (ulimit -n) allows a port {} connections, fewer than --max-connections",
+                    most);
+        }
+        return budget;
     }
 
     int surplusEach() {
