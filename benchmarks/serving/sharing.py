@@ -5,11 +5,10 @@ It needs the right to make a cgroup below its own, as root has."""
 import argparse
 import asyncio
 import contextlib
-import http.client
+import multiprocessing
 import os
 import re
 import resource
-import socket
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,8 +22,7 @@ import servers
 from misbehaviour import MB, Callers, Misbehaviour, floats_request, write_models
 from report import row
 
-PERIOD_SECONDS = 0.01
-WARM_UP_REQUESTS = 3000
+WARM_UP_REQUESTS = 10_000
 
 
 @dataclass
@@ -33,6 +31,7 @@ class Scenario:
     misbehaviour: Misbehaviour
     flags: tuple[str, ...] = ()
     good_request_bytes: int = 0
+    good_rate: int = 100
     open_files: str = "hard"
     environment: dict[str, str] = field(default_factory=dict)
 
@@ -42,7 +41,7 @@ SCENARIOS = {
     "endless": Scenario("Two endless runs", Callers.endless_runs, ("--threads", "2")),
     "slow": Scenario("Four slow models", Callers.slow_models, ("--threads", "2")),
     "backlog": Scenario("A backlog of 1 MB requests", Callers.backlog),
-    "backlog450": Scenario("The same, with quick requests of 450 KB", Callers.backlog, good_request_bytes=450_000),
+    "backlog450": Scenario("The same, with 20 quick requests of 450 KB a second", Callers.backlog, good_request_bytes=450_000, good_rate=20),
     "uploads": Scenario("Uploads that stall", Callers.stalled_uploads),
     "allocation": Scenario("Runs that want 1.6 GB", Callers.allocation),
     "bodies": Scenario("16 callers with 16 MB bodies", Callers.large_bodies),
@@ -91,36 +90,41 @@ def cgroup(limit_megabytes: int) -> Iterator[Cgroup]:
 
 
 def call_steadily(port: int, size: int, count: int, period: float) -> tuple[list[float], int]:
-    """Returns the latencies and the lost requests. A request that is sent late counts from when it was due."""
+    """Returns the latencies and the lost requests. Each is sent when it is due, and counts from then.
+
+    With a period of 0, each is sent when the one before has been answered."""
     message = floats_request("good", size)
-    connection = None
-    latencies, lost = [], 0
-    start = time.monotonic()
-    for number in range(count):
-        due = start + number * period
-        time.sleep(max(0, due - time.monotonic()))
+    idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
+
+    async def call(due: float) -> tuple[float, bool]:
         try:
-            if period and time.monotonic() - start > 2 * count * period:
-                raise TimeoutError
-            connection = connection or socket.create_connection(("127.0.0.1", port), timeout=5)
-            connection.sendall(message)
-            reply = http.client.HTTPResponse(connection)
-            reply.begin()
-            reply.read()
-            lost += reply.status != 200
-        except (OSError, http.client.HTTPException):
-            connection = None
-            lost += 1
-        latencies.append(time.monotonic() - due)
-    return latencies, lost
+            async with asyncio.timeout(5):
+                reader, writer = idle.pop() if idle else await asyncio.open_connection("127.0.0.1", port)
+                writer.write(message)
+                head = await reader.readuntil(b"\r\n\r\n")
+                await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
+        except (OSError, asyncio.IncompleteReadError):
+            return time.monotonic() - due, False
+        idle.append((reader, writer))
+        return time.monotonic() - due, head[9:12] == b"200"
+
+    async def call_all() -> list[tuple[float, bool]]:
+        start, calls = time.monotonic(), []
+        for due in (start + number * period for number in range(count)):
+            calls.append(asyncio.create_task(call(due)))
+            await (asyncio.sleep(due + period - time.monotonic()) if period else calls[-1])
+        return await asyncio.gather(*calls)
+
+    results = asyncio.run(call_all())
+    return [latency for latency, _ in results], sum(not answered for _, answered in results)
 
 
 async def measure(scenario: Scenario, callers: Callers, group: Cgroup, seconds: int) -> list[object]:
     size = scenario.good_request_bytes
-    call_steadily(callers.port, size, WARM_UP_REQUESTS // (10 if size else 1), 0)
     # The steady caller has a process of its own, so that the other callers' Python does not delay it.
-    with ProcessPoolExecutor(1) as pool:
-        steady = pool.submit(call_steadily, callers.port, size, round(seconds / PERIOD_SECONDS), PERIOD_SECONDS)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(call_steadily, callers.port, size, WARM_UP_REQUESTS // (10 if size else 1), 0).result()
+        steady = pool.submit(call_steadily, callers.port, size, seconds * scenario.good_rate, 1 / scenario.good_rate)
         task = asyncio.ensure_future(scenario.misbehaviour(callers))
         peak = 0
         while not steady.done():
@@ -130,6 +134,8 @@ async def measure(scenario: Scenario, callers: Callers, group: Cgroup, seconds: 
     with contextlib.suppress(asyncio.CancelledError, OSError):
         await task
     latencies, lost = steady.result()
+    if os.environ.get("DBG"):
+        print([(i, round(1000 * max(latencies[i : i + 25]))) for i in range(0, len(latencies), 25) if max(latencies[i : i + 25]) > 0.025])
     others = ", ".join(f"{count:,} x {status}" for status, count in sorted(callers.statuses.items()))
     milliseconds = [f"{1000 * value:.1f}" for value in np.percentile(latencies, [50, 99, 100])]
     return [lost, *milliseconds, peak // MB, group.kills(), others]

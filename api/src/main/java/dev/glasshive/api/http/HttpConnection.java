@@ -284,6 +284,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             handler.content(content.content());
         }
         if (malformed == null && !(content instanceof LastHttpContent)) {
+            if (exchange.responded) {
+                port.discards.discarded(channel, content.content().readableBytes());
+            }
             return;
         }
         exchange.received = true;

@@ -33,6 +33,7 @@ public final class HttpPort {
     final ConnectionSettings limits;
     final BufferBudget budget;
     final ConnectionLimiter limiter;
+    final DiscardPacer discards = new DiscardPacer();
     final @Nullable HttpMetrics metrics;
 
     private final Transport transport;

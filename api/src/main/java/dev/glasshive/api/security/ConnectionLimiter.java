@@ -1,5 +1,6 @@
 package dev.glasshive.api.security;
 
+import io.netty.channel.MaxMessagesRecvByteBufAllocator;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -33,6 +34,9 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
 
     /** A connection that had a request more recently than this is likely to be sending its next. */
     private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A new connection costs its event loop far more than a request, so a flood of them must not fill whole turns. */
+    private static final int ACCEPTS_PER_TURN = 2;
 
     private final int limit;
     private final DescriptorBudget descriptors;
@@ -94,6 +98,7 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         return () -> {
             ServerChannel listener = new ReflectiveChannelFactory<>(transport.serverChannel()).newChannel();
             listener.pipeline().addLast(this);
+            listener.config().<MaxMessagesRecvByteBufAllocator>getRecvByteBufAllocator().maxMessagesPerRead(ACCEPTS_PER_TURN);
             return listener;
         };
     }

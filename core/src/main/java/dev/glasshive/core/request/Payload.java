@@ -13,6 +13,12 @@ public final class Payload extends OutputStream {
     /** The longest array that every JVM allows. */
     public static final int UNLIMITED = Integer.MAX_VALUE - 8;
 
+    /**
+     * A sender that has sent this much gets all that it has announced, or is refused. Large bodies that grew side by
+     * side would be copied again and again, only to be refused near their end.
+     */
+    private static final int PROOF_BYTES = 32 * 1024;
+
     private static final int READ_STEP = 8 * 1024;
     private static final byte[] EMPTY = {};
 
@@ -26,7 +32,7 @@ public final class Payload extends OutputStream {
      * Makes an empty payload.
      *
      * @param limit the value of {@code --max-request-size}, or {@link #UNLIMITED}
-     * @param announced the size that the sender announces, or 0. It only guides growth, since the sender may lie
+     * @param announced the size that the sender announces, or 0. It is not taken before the first bytes, since the sender may lie
      */
     public Payload(BufferBudget.Lease lease, int limit, long announced) {
         this.lease = lease;
@@ -98,7 +104,8 @@ public final class Payload extends OutputStream {
             return;
         }
         checkLimit(needed);
-        long generous = needed <= announced ? Math.min(announced, 4 * needed) : bytes.length + bytes.length / 2L;
+        long believed = needed > PROOF_BYTES ? announced : Math.min(announced, 4 * needed);
+        long generous = needed <= announced ? believed : bytes.length + bytes.length / 2L;
         int capacity = (int) Math.min(limit, Math.max(needed, generous));
         lease.take(capacity - bytes.length);
         bytes = Arrays.copyOf(bytes, capacity);

@@ -82,7 +82,7 @@ final class FairShare<T> {
     private long nextSequence;
 
     /**
-     * The compute time of the last account to be served. An account that was idle is raised to it, and so earns no
+     * The compute time that an account which always has work has had. An account that was idle is raised to it, and so earns no
      * credit.
      */
     private long virtualTime;
@@ -194,6 +194,8 @@ final class FairShare<T> {
         // A run costs at least 1 ns, so that the accounts still take turns when the clock is too coarse to measure one.
         account.usedNanos += Math.max(1, runNanos.orElse(0)) - refund;
         account.lastRunNanos = runNanos.orElse(account.lastRunNanos);
+        // Otherwise a stream of accounts that each run once would all start level, and always ahead of a steady one.
+        virtualTime += Math.min(SLICE_NANOS, runNanos.orElse(0)) / (waiting.size() + active.size() + 1);
         account.hasRun |= runNanos.isPresent();
         if (--account.running == 0) {
             active.remove(account);

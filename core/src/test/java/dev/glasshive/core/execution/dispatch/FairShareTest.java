@@ -51,6 +51,18 @@ class FairShareTest {
     }
 
     @Test
+    void aStreamOfModelsThatRunOnceDoesNotStarveASteadyOne() {
+        FairShare<String> shares = new FairShare<>(1, 0, owner -> false);
+        for (int i = 0; i < 5; i++) {
+            shares.setWaiting(new FairShare.Account<>("cold"), true);
+        }
+        assertThat(Stream.generate(() -> runNext(shares, a, new FairShare.Account<>("cold")))
+                        .limit(100)
+                        .filter("a"::equals))
+                .hasSizeGreaterThan(4);
+    }
+
+    @Test
     void aModelGetsASpareThreadOnceTheRunsInTheSlotsAreMuchLongerThanItsOwn() {
         FairShare<String> shares = new FairShare<>(2, 4, owner -> false);
         measure(shares, a, MILLI);
