@@ -1,6 +1,7 @@
 import os
 import signal
 
+import numpy as np
 import pytest
 
 from client import Failure
@@ -94,11 +95,44 @@ def test_a_model_is_charged_its_own_memory_and_not_a_library_s(fresh, model_py):
     assert before - fresh.heartbeat().number(2) > 60 << 20
 
 
-def test_memory_that_runs_keep_is_excess_from_its_second_reading(fresh, model_py):
-    fresh.run(fresh.load(model_py("self.kept = np.ones(200 << 20, 'u1'); return {}")), {})
+def grown(heartbeat):
+    return {entry.number(1): entry.number(2) for entry in heartbeat.messages(10)}
+
+
+def test_memory_that_no_run_explains_is_excess_from_its_second_reading(fresh, model_py):
+    replica = fresh.load(model_py("import wave; np.kept = np.ones(200 << 20, 'u1'); return {}"))
+    fresh.run(replica, {})
 
     assert fresh.heartbeat().number(8) == 0
-    assert fresh.heartbeat().number(8) > 40 << 20
+    second = fresh.heartbeat()
+    assert second.number(8) > 40 << 20
+    assert not grown(second)
+
+
+@pytest.mark.parametrize("kept", ["np.ones(1 << 19, 'u1')", "inputs", "[float(i) for i in range(16_000)]"])
+def test_memory_that_runs_keep_is_charged_to_their_model_and_not_to_a_neighbour(fresh, model_py, kept):
+    leaky = fresh.load(model_py(f"self.kept.append({kept}); return {{}}", init="self.kept = []"))
+    neighbour = fresh.load(model_py("np.ones(8 << 20, 'u1'); return inputs"))
+    for run in range(300):
+        for replica in (leaky, neighbour):
+            fresh.run(replica, {"x": np.ones(1 << 19, "u1")})
+        if run % 10 == 0:
+            fresh.heartbeat()
+
+    heartbeat = fresh.heartbeat()
+    assert grown(heartbeat)[leaky] > 90 << 20
+    assert grown(heartbeat).get(neighbour, 0) < 8 << 20
+    assert heartbeat.number(8) == 0
+    fresh.unload(leaky)
+    assert heartbeat.number(2) - fresh.heartbeat().number(2) > 90 << 20
+
+
+def test_a_large_library_is_no_excess(fresh, model_py, tmp_path_factory):
+    libraries = tmp_path_factory.mktemp("libraries")
+    (libraries / "large.py").write_text("TABLE = b'x' * (300 << 20)")
+    fresh.load(model_py(top=f"import sys; sys.path.append({str(libraries)!r}); import large"))
+
+    assert [fresh.heartbeat().number(8) for _ in range(2)] == [0, 0]
 
 
 @pytest.mark.parametrize("misuse", ["sys.stdout.close()", "io.TextIOWrapper(sys.stdout.buffer)"])

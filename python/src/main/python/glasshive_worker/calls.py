@@ -60,9 +60,11 @@ class CallQueue:
         if waiting:
             waiting.fail(frame.code if frame.type == frames.CANCEL else frames.CANCELLED, "the call was not started")
 
-    def serve(self) -> None:
+    def serve(self, after: Callable[[], object] = lambda: None) -> None:
+        """`after` is called when a call has been answered, and nothing here refers to its data any more."""
         while True:
             self._serve_next()
+            after()
 
     def _serve_next(self) -> None:
         key = self._order.get()

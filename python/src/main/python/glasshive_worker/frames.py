@@ -37,6 +37,8 @@ class Connection:
         self._socket = peer
         self._input = io.BufferedReader(socket.SocketIO(peer, "rb"), _JOINED_BYTES)
         self._writing = threading.Lock()
+        # The sum of the buffers that have been made for reading.
+        self.received_bytes = 0
 
     def read(self) -> Frame:
         """Raises EOFError when the peer has closed the connection."""
@@ -63,6 +65,7 @@ class Connection:
     def _read(self, length: int) -> bytearray:
         # Each part has a buffer of its own, so that an array over it is aligned and writable.
         data = bytearray(length)
+        self.received_bytes += length
         if self._input.readinto(data) != length:
             raise EOFError
         return data

@@ -108,6 +108,11 @@ def heartbeat(runs: Sequence[int], rss_bytes: int, cpu_nanos: int, local_queue: 
     )
 
 
+def grown(by_replica: Mapping[int, int]) -> bytes:
+    """Fields to append to a Heartbeat."""
+    return b"".join(nested(10, number(1, replica) + number(2, size)) for replica, size in by_replica.items())
+
+
 def observed(model: str, version: str, name: str, description: str, counts: Sequence[int], total: float) -> bytes:
     """A field to append to a Heartbeat."""
     names = text(1, model) + text(2, version) + text(3, name) + text(4, description)

@@ -13,8 +13,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-# The allowance for the interpreter and its libraries.
+from .run_memory import RunMemory
+
+# The least allowance for the interpreter and its libraries.
 BASE_BYTES = 160 << 20
+# The allowance for buffers and for gaps in the heap, beside what the interpreter and its libraries were seen to take.
+_NOISE_BYTES = 32 << 20
 # A small model often fits in pages that are resident already.
 _LEAST_BYTES = 16 << 10
 # Less than this is not worth a collection or a trim.
@@ -45,49 +49,68 @@ class MemoryLedger:
         self._freed_since_trim = 0
         self._last_excess = 0
         self._loading = False
+        self._own_bytes = resident_bytes()
+        self._last_unexplained = 0
+        self.runs = RunMemory(resident_bytes)
 
     @contextlib.contextmanager
     def measure(self, is_own_module: Callable[[str], bool]) -> Iterator[Growth]:
         """Leaves out the first import of a library, which stays when the model goes."""
         growth = Growth()
         before = resident_bytes()
+        libraries = Growth()
         self._loading = True
         try:
-            with _measure_imports(is_own_module) as libraries:
+            with self.runs.suspended(), _measure_imports(is_own_module) as libraries:
                 yield growth
             if resident_bytes() - before - libraries.bytes >= _LARGE_BYTES:
                 _trim()
             growth.bytes = max(_LEAST_BYTES, resident_bytes() - before - libraries.bytes)
         finally:
+            self._own_bytes += libraries.bytes
             self._loading = False
 
     def charge(self, size: int) -> None:
         with self._lock:
             self._charged += size
 
-    def release(self, size: int) -> None:
-        with self._lock:
-            # Otherwise a turnover of tiny models would stop the process for a collection every second.
-            self._freed_since_trim += max(0, size - _LEAST_BYTES)
-            due = self._freed_since_trim >= _LARGE_BYTES
+    @contextlib.contextmanager
+    def release(self, replica: int, size: int) -> Iterator[None]:
+        """Surrounds the closing of a replica that was charged this size."""
+        with self.runs.suspended():
+            yield
+            with self._lock:
+                # Otherwise a turnover of tiny models would stop the process for a collection every second.
+                self._freed_since_trim += max(0, size - _LEAST_BYTES) + self.runs.kept_by(replica)
+                due = self._freed_since_trim >= _LARGE_BYTES
+                if due:
+                    self._freed_since_trim = 0
             if due:
-                self._freed_since_trim = 0
-        if due:
-            gc.collect()
-            _trim()
-        self.charge(-size)
+                gc.collect()
+                _trim()
+            self.runs.forget(replica)
+            self.charge(-size)
 
-    def excess_bytes(self) -> int:
-        """Returns the lower of this reading and the last, so that a passing peak evicts nothing."""
-        excess = max(0, resident_bytes() - BASE_BYTES - self._charged)
-        if self._loading:
-            # The server has set memory aside for the load, which is not charged here until it ends.
-            return min(excess, self._last_excess)
-        if excess - self._last_excess >= _LARGE_BYTES:
+    def read(self) -> tuple[int, dict[int, int]]:
+        """Returns the excess, and by replica the memory that its runs have kept.
+
+        The excess is the lower of this reading and the last, so that a passing peak evicts nothing.
+        """
+        # The server has set memory aside for a load, which is not charged here until it ends.
+        unexplained = min(self._unexplained(), self._last_unexplained) if self._loading else self._unexplained()
+        if unexplained > 0 and unexplained - self._last_unexplained >= _LARGE_BYTES:
             _trim()
-            excess = max(0, resident_bytes() - BASE_BYTES - self._charged)
+            unexplained = min(unexplained, self._unexplained())
+        self._last_unexplained = unexplained
+        self.runs.watch_if_growing(unexplained)
+        grown = self.runs.share_out(unexplained)
+        unused_allowance = max(0, BASE_BYTES - self._own_bytes - _NOISE_BYTES)
+        excess = max(0, unexplained - sum(grown.values()) - unused_allowance)
         lasting, self._last_excess = min(excess, self._last_excess), excess
-        return lasting
+        return lasting, grown
+
+    def _unexplained(self) -> int:
+        return resident_bytes() - self._own_bytes - _NOISE_BYTES - self._charged
 
 
 def _trim() -> None:

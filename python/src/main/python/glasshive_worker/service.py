@@ -16,6 +16,7 @@ from .load_warnings import LoadWarnings
 from .memory import MemoryLedger, resident_bytes
 from .model import Model, Request
 from .observations import Observations, Outbox
+from .work_folder import WorkFolder
 
 LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT = range(5)
 READY = "glasshive worker ready"
@@ -50,12 +51,13 @@ class Service:
         self._queues = {LOAD: self._loads, UNLOAD: self._unloads, RUN: self._runs, QUICK_RUN: self._runs}
 
     def serve(self, folder: Path) -> None:
+        self._folder = WorkFolder(folder)
         frames.start_thread(self._loads.serve)
         frames.start_thread(self._unloads.serve)
         frames.listen(folder / "work", self._take)
         frames.listen(folder / "beat", self._take)
         print(READY, flush=True)
-        self._runs.serve()
+        self._runs.serve(self._ledger.runs.end)
 
     def _take(self, connection: Connection, frame: Frame) -> None:
         if frame.type == frames.REQUEST:
@@ -72,10 +74,13 @@ class Service:
             self._loads.cancel(connection, frame)
 
     def _heartbeat(self) -> bytes:
-        excess = self._ledger.excess_bytes()
-        return headers.heartbeat(self._running, resident_bytes(), time.process_time_ns(), len(self._runs), excess)
+        self._folder.restore()
+        excess, grown = self._ledger.read()
+        beat = headers.heartbeat(self._running, resident_bytes(), time.process_time_ns(), len(self._runs), excess)
+        return beat + headers.grown(grown)
 
     def _load(self, call: Call) -> list[bytes]:
+        self._folder.restore()
         request = headers.load_request(call.request.parts[0])
         title = f"{request.name} version {request.version}" if request.version else request.name
         # MLServer also finds a class's module in the repository's top folder.
@@ -100,14 +105,13 @@ class Service:
     def _close(self, replica_id: int) -> None:
         replica = self._replicas.pop(replica_id, None)
         if replica:
-            size = replica.size
-            try:
-                replica.model.close()
-            except BaseException as error:
-                log_traceback(f"the unload of {replica.title} failed", error)
-            replica.modules.close()
-            del replica
-            self._ledger.release(size)
+            with self._ledger.release(replica_id, replica.size):
+                try:
+                    replica.model.close()
+                except BaseException as error:
+                    log_traceback(f"the unload of {replica.title} failed", error)
+                replica.modules.close()
+                del replica
 
     def _run(self, call: Call) -> list[bytes]:
         start = time.monotonic_ns()
@@ -116,6 +120,7 @@ class Service:
         if replica is None:
             return [headers.run_failure("the model has been unloaded", invalid=False)]
         self._running = (request.run,)
+        self._ledger.runs.begin(request.replica, call)
         try:
             inputs = [tensors.decode(head, data) for head, data in zip(request.inputs, call.request.parts[1:])]
             reply = replica.model.run(Request(inputs, request.outputs, request.parameters, request.id))

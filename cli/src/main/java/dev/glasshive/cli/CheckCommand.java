@@ -76,6 +76,7 @@ final class CheckCommand implements Callable<Integer> {
         List<Finding> findings = new ArrayList<>();
         ServerSettings given = SettingSources.resolve(
                 repository, SettingFlags.given(requireNonNull(command)), System.getenv(), notices::add);
+        TempFolderChoice.apply(given, SettingFlags.given(command), System.getenv(), notices::add);
         try (RunFolder state = new RunFolder();
                 SystemTimers timers = new SystemTimers();
                 RepositoryCheck check = new RepositoryCheck(

@@ -3,6 +3,7 @@ package dev.glasshive.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.common.TempFolder;
 import dev.glasshive.common.Text;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -110,6 +111,7 @@ final class ClassListRecorder implements AutoCloseable {
                 .directory(repository.root().toFile())
                 .redirectErrorStream(true);
         builder.environment().keySet().removeIf(SETTINGS.asMatchPredicate());
+        builder.environment().put("TMPDIR", TempFolder.path().toString());
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment().put("JAVA_OPTS", "-XX:TieredStopAtLevel=1 " + LIST_CLASSES + role);
         Process process = builder.start();

@@ -44,6 +44,7 @@ final class DemoCommand implements Callable<Integer> {
             throw new SettingsException(
                     "--models: expected a whole number from 1 to " + MAX_MODELS + ", found " + models);
         }
+        TempFolderChoice.apply(SettingFlags.given(requireNonNull(command)), System.getenv());
         CountDownLatch stop = Signals.stopRequested();
         try (DemoRepository repository = DemoRepository.create(models);
                 Serving serving =

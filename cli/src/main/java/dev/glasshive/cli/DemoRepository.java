@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.RunFolder;
+import dev.glasshive.common.TempFolder;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -42,7 +43,10 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
 
     static DemoRepository create(int count) throws IOException {
         DemoRepository repository = new DemoRepository(
-                Files.createTempDirectory("glasshive-demo-"), new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
+                TempFolder.newFolder(TempFolder.path(), "glasshive-demo-"),
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>());
         try {
             Files.createDirectory(repository.folder());
             if (count >= LEAST_FOR_TROUBLE) {
@@ -55,7 +59,8 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
         } catch (IOException e) {
             repository.close();
             throw new IOException(
-                    "cannot write the demo's models to " + repository.root + ": " + Failures.describe(e), e);
+                    "cannot write the demo's models to " + repository.root + " (--tmp-dir): " + Failures.describe(e),
+                    e);
         }
     }
 

@@ -10,8 +10,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -24,6 +26,12 @@ final class PrepareCommand implements Callable<Integer> {
     private static final String SERVER_ARCHIVE = "server.jsa";
 
     private static final String UNFINISHED = "unfinished-";
+
+    @CommandLine.Option(
+            names = "--tmp-dir",
+            paramLabel = "DIR",
+            description = "Where temporary files go. Default: TMPDIR, or else /tmp")
+    private @Nullable String tmpDir;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
@@ -45,6 +53,7 @@ final class PrepareCommand implements Callable<Integer> {
                     "glasshive: JDK 17 archives only its own classes if the installation's path has a space or"
                             + " other such character, so this will gain less");
         }
+        TempFolderChoice.apply(tmpDir == null ? Map.of() : Map.of(Setting.TMP_DIR.flag(), tmpDir), System.getenv());
         Path unfinished = Files.createDirectories(
                 all.resolve(UNFINISHED + ProcessHandle.current().pid()));
         try (ClassListRecorder recorder =
@@ -93,6 +102,7 @@ final class PrepareCommand implements Callable<Integer> {
         return Stream.of(
                         Path.of(System.getProperty("java.home"), "bin", "java"),
                         "-Xshare:dump",
+                        "-XX:-UsePerfData",
                         "-XX:SharedClassListFile=" + list,
                         "-XX:SharedArchiveFile=" + archive,
                         // A JVM ignores an archive that was made with other values of these options.

@@ -28,6 +28,7 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
     static Serving start(Path repository, CommandSpec command, Map<String, String> environment) throws ModelException {
         ServerSettings settings = SettingSources.resolve(
                 repository, SettingFlags.given(command), environment, notice -> LOG.warn("{}", notice));
+        TempFolderChoice.apply(settings, SettingFlags.given(command), environment, notice -> LOG.warn("{}", notice));
         long heap = Runtime.getRuntime().maxMemory();
         if (settings.maxBuffered() > heap / 3) {
             LOG.warn(

@@ -6,6 +6,7 @@ import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.ServerSettings;
@@ -33,16 +34,7 @@ record SettingSources(
     /** {@code warnings} gets a warning for each setting that is ignored or unwise. */
     static ServerSettings resolve(
             Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
-        if (!Files.isDirectory(repository)) {
-            throw new SettingsException(repository
-                    + (Files.exists(repository) ? " is a file" : " does not exist")
-                    + "; expected the folder that holds the models");
-        }
-        List<String> keys = Stream.concat(Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY))
-                .toList();
-        YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
-        SettingSources sources = new SettingSources(
-                repository, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
+        SettingSources sources = of(repository, flags, environment, warnings);
         sources.mlServer.ignored().forEach(warnings);
         WorkerSettings workers = sources.workers(warnings);
         int coresEach = Math.max(1, Runtime.getRuntime().availableProcessors() / Math.max(1, workers.count()));
@@ -63,9 +55,10 @@ record SettingSources(
                         sources.get(Setting.MEMORY).orElseGet(() -> machineMemory() / 2),
                         sources.get(Setting.POLL_INTERVAL),
                         sources.path(Setting.PLUGINS),
-                        sources.get(Setting.PLUGIN_WEIGHTS)),
+                        sources.get(Setting.PLUGIN_WEIGHTS),
+                        ModelDefaults.read(sources.file, repository)),
                 StateFolder.resolve(repository, sources.path(Setting.STATE), environment),
-                new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(file)),
+                new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(sources.file)),
                 new AccessSettings(
                         sources.path(Setting.ADMIN_TOKEN_FILE),
                         sources.get(Setting.CORS_ORIGINS),
@@ -82,6 +75,21 @@ record SettingSources(
                     "--memory is more than the " + (machineMemory() >> 20) + "m that the machine or container allows");
         }
         return settings;
+    }
+
+    static SettingSources of(
+            Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
+        if (!Files.isDirectory(repository)) {
+            throw new SettingsException(repository
+                    + (Files.exists(repository) ? " is a file" : " does not exist")
+                    + "; expected the folder that holds the models");
+        }
+        List<String> keys = Stream.concat(
+                        Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY, ModelDefaults.KEY))
+                .toList();
+        YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
+        return new SettingSources(
+                repository, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
     }
 
     private WorkerSettings workers(Consumer<String> warnings) {

@@ -28,12 +28,19 @@ final class StatusCommand implements Callable<Integer> {
                 ? "The repository cannot be read: "
                         + Text.printable(reply.path("repository_error").asText()) + "\n"
                 : "";
+        double excess = reply.path("memory_excess_bytes").asDouble();
         return String.format(
                         Locale.ROOT,
                         "Models: %d. The loaded ones take %.1fm of %.1fm (--memory).\n",
                         reply.path("models").asInt(),
-                        reply.path("memory_used_bytes").asDouble() / (1 << 20),
+                        Math.max(0, reply.path("memory_used_bytes").asDouble() - excess) / (1 << 20),
                         reply.path("memory_capacity_bytes").asDouble() / (1 << 20))
+                + (excess == 0
+                        ? ""
+                        : String.format(
+                                Locale.ROOT,
+                                "Excess: the processes that run them hold another %.1fm, which no model explains.\n",
+                                excess / (1 << 20)))
                 + fault
                 + OpsClient.missingNodes(reply)
                 + describeNodes(reply)

@@ -79,4 +79,12 @@ class CheckIT {
                     .isEqualTo(json("['BEE']"));
         }
     }
+
+    @Test
+    void modelDefaultsApply(@TempDir Path models) throws IOException {
+        Models.times(2).write(models.resolve("m.onnx"));
+        Files.writeString(models.resolve("glasshive.yaml"), "model_defaults:\n  replicas: 2\n");
+
+        assertThat(Glasshive.outputOf(0, "check", models, "--workers", 0)).contains("replicas is 2");
+    }
 }

@@ -26,10 +26,12 @@ public final class RunFolder implements AutoCloseable {
     private static final String LOCK = "lock";
 
     /** Leaves room for this folder's name, a worker's and a socket's, since a socket's path may have 103 bytes. */
-    private static final int LONGEST_PARENT = 55;
+    public static final int LONGEST_PARENT = 55;
 
     /** Opening and closing a lock file of one's own would release its lock. */
     private static final Set<Path> OWN = ConcurrentHashMap.newKeySet();
+
+    private final Path parent;
 
     @GuardedBy("this")
     private @Nullable Path path;
@@ -37,24 +39,59 @@ public final class RunFolder implements AutoCloseable {
     @GuardedBy("this")
     private @Nullable FileChannel lock;
 
-    /** Makes the folder at first use, and a new one if a cleaner of temporary files has removed its lock file. */
+    public RunFolder() {
+        this(TempFolder.path());
+    }
+
+    RunFolder(Path parent) {
+        this.parent = parent;
+    }
+
+    /** A folder that is in {@code /tmp} if the path of the temporary folder is too long for a socket. */
+    public static RunFolder forSockets() {
+        return new RunFolder(fitsSockets(TempFolder.path()) ? TempFolder.path() : Path.of("/tmp"));
+    }
+
+    public static boolean fitsSockets(Path parent) {
+        return parent.toString().getBytes(UTF_8).length <= LONGEST_PARENT;
+    }
+
+    /** Makes the folder at first use, and again if a cleaner of temporary files has removed it or its lock file. */
     public synchronized Path path() throws IOException {
         if (path != null && Files.exists(path.resolve(LOCK))) {
             return path;
         }
-        close();
-        Path parent = Path.of(System.getProperty("java.io.tmpdir")).toAbsolutePath();
-        if (parent.toString().getBytes(UTF_8).length > LONGEST_PARENT) {
-            parent = Path.of("/tmp");
+        try {
+            return make();
+        } catch (IOException e) {
+            throw TempFolder.unusable(parent, e);
+        }
+    }
+
+    private synchronized Path make() throws IOException {
+        if (!Files.isDirectory(parent)) {
+            Files.createDirectories(parent);
         }
         Path fresh = Files.createTempDirectory(parent, PREFIX);
+        UserPrincipal user = Files.getOwner(fresh);
+        if (path != null && isFolderOf(user, path)) {
+            // Running workers use what is left of it, or have made their parts again.
+            Files.delete(fresh);
+            fresh = path;
+        } else if (path != null && !Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
+            // Running workers know it by its old name.
+            fresh = Files.move(fresh, path);
+        }
+        if (lock != null) {
+            lock.close();
+        }
         OWN.add(fresh);
         path = fresh;
         lock = FileChannel.open(fresh.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
         lock.lock();
         // Until it has content, others must take the file for one that is about to be locked.
         lock.write(ByteBuffer.allocate(1));
-        deleteAbandoned(parent, Files.getOwner(fresh));
+        deleteAbandoned(parent, user);
         return fresh;
     }
 
@@ -97,9 +134,14 @@ public final class RunFolder implements AutoCloseable {
         }
     }
 
+    private static boolean isFolderOf(UserPrincipal user, Path folder) throws IOException {
+        return Files.isDirectory(folder, LinkOption.NOFOLLOW_LINKS)
+                && Files.getOwner(folder, LinkOption.NOFOLLOW_LINKS).equals(user);
+    }
+
     private static boolean isAbandoned(Path folder, UserPrincipal user) {
         try {
-            if (!Files.getOwner(folder, LinkOption.NOFOLLOW_LINKS).equals(user)) {
+            if (!isFolderOf(user, folder)) {
                 return false;
             }
             try (FileChannel other = FileChannel.open(folder.resolve(LOCK), StandardOpenOption.WRITE)) {

@@ -21,7 +21,8 @@ record Engine(OrtEnvironment environment, NativeBinding binding) {
             } catch (IOException | OrtException | LinkageError e) {
                 throw new ModelException(
                         "ONNX Runtime cannot start on " + System.getProperty("os.name") + " "
-                                + System.getProperty("os.arch") + " from " + nativeFolder + " (--native-dir): "
+                                + System.getProperty("os.arch") + " from " + nativeFolder
+                                + " (--native-dir, or else --tmp-dir): "
                                 + (e.getCause() == null ? e : e.getCause()),
                         e);
             }

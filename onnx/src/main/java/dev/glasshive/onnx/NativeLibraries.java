@@ -61,6 +61,8 @@ final class NativeLibraries {
         }
         System.setProperty("onnxruntime.native.path", folder.toString());
         System.setProperty("jna.boot.library.path", folder.toString());
+        // Otherwise JNA makes a temporary folder of its own, and looks there for libraries to delete.
+        System.setProperty("jna.nounpack", "true");
     }
 
     private static void unpack(Library library, Path folder) throws IOException {

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
@@ -19,7 +20,7 @@ import java.util.stream.Stream;
 record PrivateCopy(Path folder, Path model) implements AutoCloseable {
     static PrivateCopy of(Path model, List<Path> dataFiles) throws IOException, ModelException {
 
-        Path folder = Files.createTempDirectory("glasshive-load-");
+        Path folder = newFolder();
         PrivateCopy copy = new PrivateCopy(folder, folder.resolve(String.valueOf(model.getFileName())));
         try {
             Files.copy(model, copy.model);
@@ -31,12 +32,40 @@ record PrivateCopy(Path folder, Path model) implements AutoCloseable {
             return copy;
         } catch (IOException | ModelException | RuntimeException e) {
             copy.close();
+            // If every original can be read, the fault is where the copy goes.
+            if (e instanceof IOException
+                    && Files.isReadable(model)
+                    && dataFiles.stream().allMatch(Files::isReadable)) {
+                throw cannotCopy(e);
+            }
             throw e;
         }
     }
 
+    private static Path newFolder() throws ModelException {
+        Path parent = Path.of(System.getProperty("java.io.tmpdir"));
+        try {
+            // A cleaner of temporary files may have deleted it.
+            if (!Files.isDirectory(parent)) {
+                Files.createDirectories(
+                        parent, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+            }
+            return Files.createTempDirectory(parent, "glasshive-load-");
+        } catch (IOException e) {
+            throw cannotCopy(e);
+        }
+    }
+
+    private static ModelException cannotCopy(Exception cause) {
+        return new ModelException(
+                "its external data cannot be copied to the temporary folder (--tmp-dir): " + cause.getMessage(), cause);
+    }
+
     @Override
     public void close() throws IOException {
+        if (!Files.exists(folder)) {
+            return;
+        }
         try (Stream<Path> files = Files.walk(folder)) {
             for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
                 Files.delete(file);

@@ -78,7 +78,8 @@ final class Attempt {
             reserved.push(reserver);
         }
         long start = scheduler.timers.nanoTime();
-        Reservation room = host.reserve(ticket.model(), ticket.bytes(), ticket.sequence);
+        Reservation room = host.reserve(ticket.model(), ticket.bytes(), ticket.sequence, ticket.reuseInterval());
+        ticket.serveTurn();
         plugins.record(BuiltInPlugins.MEMORY_FIT, ExtensionPoint.RESERVE, Status.success(), start);
         ticket.reasons = List.of();
         bind(room, 0);
@@ -98,7 +99,7 @@ final class Attempt {
                 continue;
             }
             Status.Code code = filter(host);
-            if (!host.canLoad() && (code == Status.Code.SUCCESS || code == Status.Code.UNSCHEDULABLE)) {
+            if (!host.canLoad(ticket.lane) && (code == Status.Code.SUCCESS || code == Status.Code.UNSCHEDULABLE)) {
                 reasons.add(new Reason(LOAD, host.id(), HOST_BUSY));
                 code = Status.Code.WAIT;
             }
@@ -207,7 +208,7 @@ final class Attempt {
                         LONGEST_BIND_NANOS, () -> answer.complete(Status.error("it took more than a minute")));
         CompletableFuture.completedFuture(ticket)
                 .thenCompose(demand -> isLoad
-                        ? host.startLoad(room, demand.workload)
+                        ? host.startLoad(room, demand)
                         : plugins.binders.get(index).plugin().bind(demand, host))
                 .thenApply(status -> answer.complete(requireNonNull(status, "it gave no status")))
                 .exceptionally(answer::completeExceptionally);

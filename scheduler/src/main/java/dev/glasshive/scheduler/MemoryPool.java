@@ -5,18 +5,18 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.scheduler.plugin.Memory;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Resident;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,17 +26,35 @@ import org.jspecify.annotations.Nullable;
  * taken to be too small in that proportion.
  */
 public final class MemoryPool implements Memory {
+    /** A load that takes longer than this is not expected to end soon. */
+    private static final long RECENT_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+    /** A replica that has been used twice within this time is in steady use. The answer is kept for as long. */
+    private static final Duration STEADY_INTERVAL = Duration.ofSeconds(3);
+
     private final long capacity;
-    private final NavigableSet<Reservation> residents = new TreeSet<>((a, b) -> a.indexedUseNanos != b.indexedUseNanos
-            ? Long.signum(a.indexedUseNanos - b.indexedUseNanos)
-            : Long.compare(a.sequence, b.sequence));
+    private final ResidentOrder residents = new ResidentOrder(Reservation::priorUseNanos);
+
+    /** Made when a plugin first asks for it, since no built-in one does. */
+    private @Nullable ResidentOrder byLastUse;
+
+    /** The replicas that are reserved or loading. */
+    private final Set<Reservation> incoming = new LinkedHashSet<>();
+
+    /** The loaded replicas whose runs keep more and more memory. */
+    private final Set<Reservation> leaking = new LinkedHashSet<>();
+
     private final Map<Reservation, Runnable> awaitingRoom = new LinkedHashMap<>();
     private final long[] bytesIn = new long[Reservation.State.values().length];
     /** The replicas by the framework that owned them when they were reserved, until they are evicted or freed. */
     private final Map<String, Set<Reservation>> byFramework = new HashMap<>();
 
     private volatile long excess;
+    private volatile long retained;
     private volatile long used;
+
+    private OptionalLong steadyUseCheckedNanos = OptionalLong.empty();
+    private boolean steadyUse;
 
     public MemoryPool(long capacity) {
         this.capacity = capacity;
@@ -49,7 +67,12 @@ public final class MemoryPool implements Memory {
 
     /** The measured bytes that belong to no replica. Safe on any thread. */
     public long excessBytes() {
-        return excess;
+        return excess + retained;
+    }
+
+    /** The part of {@link #excessBytes} that takes room from replicas. Safe on any thread. */
+    public long countedExcessBytes() {
+        return excess + countedRetained();
     }
 
     @Override
@@ -68,45 +91,39 @@ public final class MemoryPool implements Memory {
         return Math.max(0, Math.min(committed, committed + bytes - limit()));
     }
 
-    /** A request stamps its replica without notifying the pool, so the iterator repairs the order as it goes. */
     @Override
     public Iterable<Resident> leastRecentlyUsed() {
-        return () -> new Iterator<>() {
-            private final Set<Reservation> moved = new HashSet<>();
-            private @Nullable Reservation upcoming = after(null);
+        if (byLastUse == null) {
+            byLastUse = residents.sortedBy(replica -> replica.occupant().lastUsedNanos());
+        }
+        return byLastUse;
+    }
 
-            @Override
-            public boolean hasNext() {
-                return upcoming != null;
-            }
+    @Override
+    public Iterable<Resident> evictionOrder() {
+        return residents;
+    }
 
-            @Override
-            public Resident next() {
-                Reservation replica = requireNonNull(upcoming);
-                upcoming = after(replica);
-                return replica;
-            }
+    @Override
+    public Stream<Resident> recentLoads() {
+        return incoming.stream()
+                .filter(replica -> replica.ageNanos() < RECENT_NANOS)
+                .map(Resident.class::cast);
+    }
 
-            private @Nullable Reservation after(@Nullable Reservation previous) {
-                while (!residents.isEmpty()) {
-                    Reservation replica = previous == null ? residents.first() : residents.higher(previous);
-                    // Each replica moves at most once, or a busy one could keep this loop going for ever.
-                    if (replica == null
-                            || replica.occupant().lastUsedNanos() == replica.indexedUseNanos
-                            || !moved.add(replica)) {
-                        return replica;
-                    }
-                    residents.remove(replica);
-                    enter(replica);
-                }
-                return null;
-            }
-        };
+    boolean hasSteadyUse(long now) {
+        if (steadyUseCheckedNanos.isEmpty() || now - steadyUseCheckedNanos.getAsLong() >= STEADY_INTERVAL.toNanos()) {
+            steadyUseCheckedNanos = OptionalLong.of(now);
+            steadyUse = residents.replicas().stream()
+                    .anyMatch(replica -> replica.reuseInterval().compareTo(STEADY_INTERVAL) < 0);
+        }
+        return steadyUse;
     }
 
     void reserve(Reservation replica) {
         bytesIn[Reservation.State.RESERVED.ordinal()] += replica.bytes;
         replica.host.count(replica.model(), 1);
+        incoming.add(replica);
         if (!replica.framework.isEmpty()) {
             byFramework
                     .computeIfAbsent(replica.framework, unused -> new LinkedHashSet<>())
@@ -146,6 +163,12 @@ public final class MemoryPool implements Memory {
         }
         if (replica.state == Reservation.State.RESIDENT) {
             residents.remove(replica);
+            leaking.remove(replica);
+            if (byLastUse != null) {
+                byLastUse.remove(replica);
+            }
+        } else if (next != Reservation.State.LOADING) {
+            incoming.remove(replica);
         }
         boolean goes = next == Reservation.State.LEAVING || next == Reservation.State.FREED;
         if (goes && replica.state != Reservation.State.LEAVING) {
@@ -164,7 +187,7 @@ public final class MemoryPool implements Memory {
         if (next == Reservation.State.RESIDENT) {
             enter(replica);
         }
-        used = inMemory() + excess;
+        used = inMemory() + excessBytes();
     }
 
     void evict(Reservation replica, Optional<Model> beneficiary) {
@@ -172,14 +195,19 @@ public final class MemoryPool implements Memory {
         replica.occupant().evict(beneficiary);
     }
 
-    /** Evicts idle replicas if measurements have put the pool over its budget. */
+    /** If measurements have put the pool over its budget, evicts the replicas that leak, busy or not, and then idle ones. */
     void shrinkToFit() {
+        for (Reservation replica : List.copyOf(leaking)) {
+            if (shortfall(0) > 0 && !replica.isPinned()) {
+                evict(replica, Optional.empty());
+            }
+        }
         long missing = shortfall(0);
         if (missing == 0) {
             return;
         }
         List<Reservation> victims = new ArrayList<>();
-        for (Iterator<Resident> all = leastRecentlyUsed().iterator(); missing > 0 && all.hasNext(); ) {
+        for (Iterator<Resident> all = residents.iterator(); missing > 0 && all.hasNext(); ) {
             Resident resident = all.next();
             if (!resident.isPinned() && !resident.isInUse()) {
                 victims.add((Reservation) resident);
@@ -190,9 +218,10 @@ public final class MemoryPool implements Memory {
     }
 
     @SuppressWarnings("NonAtomicVolatileUpdate") // only the scheduler's thread writes it
-    void addExcess(long change) {
+    void addExcess(long change, long retainedChange) {
         excess += change;
-        used = inMemory() + excess;
+        retained += retainedChange;
+        used = inMemory() + excessBytes();
     }
 
     private void startLoad(Reservation replica) {
@@ -202,17 +231,28 @@ public final class MemoryPool implements Memory {
     }
 
     private void enter(Reservation replica) {
-        replica.indexedUseNanos = replica.occupant().lastUsedNanos();
         residents.add(replica);
+        if (byLastUse != null) {
+            byLastUse.add(replica);
+        }
+        if (replica.isLeaking()) {
+            leaking.add(replica);
+        }
     }
 
     private long limit() {
+        long room = capacity - countedRetained();
         if (excess == 0) {
-            return capacity;
+            return room;
         }
         // The error is taken over at least a quarter of the budget, since a few small replicas say little of it.
         double error = (double) excess / Math.max((double) inMemory(), capacity / 4.0);
-        return Math.min(capacity - excess, (long) ((double) capacity / (1 + error)));
+        return Math.min(room - excess, (long) ((double) room / (1 + error)));
+    }
+
+    /** No eviction frees retained memory, so without this bound it would have every model evicted after each request. */
+    private long countedRetained() {
+        return Math.min(retained, capacity / 2);
     }
 
     private long inMemory() {

@@ -11,6 +11,11 @@ public interface Occupant {
      */
     long lastUsedNanos();
 
+    /** The time between its model's last two uses; see {@link UseHistory#intervalNanos}. */
+    default long reuseNanos() {
+        return UseHistory.LONGEST_INTERVAL.toNanos();
+    }
+
     boolean isInUse();
 
     /** Whether the model has enough replicas without this one. */

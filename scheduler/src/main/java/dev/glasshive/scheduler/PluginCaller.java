@@ -12,6 +12,7 @@ import dev.glasshive.scheduler.plugin.ReservePlugin;
 import dev.glasshive.scheduler.plugin.ScorePlugin;
 import dev.glasshive.scheduler.plugin.Status;
 import dev.glasshive.time.Timers;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -65,7 +66,7 @@ final class PluginCaller {
     }
 
     /** A plugin that throws counts as finding the two demands equal. */
-    int compare(Ticket first, Ticket second) {
+    int compare(Ticket first, Ticket second, Comparator<Ticket> ties) {
         for (Profile.Member<QueueSortPlugin> sorter : sorters) {
             number = 0;
             call(sorter, ExtensionPoint.QUEUE_SORT, plugin -> {
@@ -76,7 +77,7 @@ final class PluginCaller {
                 return number;
             }
         }
-        return Long.compare(first.sequence, second.sequence);
+        return ties.compare(first, second);
     }
 
     <P> Status call(Profile.Member<P> member, ExtensionPoint point, Function<P, Status> call) {

@@ -59,7 +59,10 @@ public final class Scheduler {
         return new Scheduler(profile, metrics, itsThread, timers);
     }
 
-    /** Adds a worker to a {@linkplain Workload#hostGroup group}. {@code load} is called on the scheduler's thread. */
+    /**
+     * Adds a worker to a {@linkplain Workload#hostGroup group}. It gets {@code loadsAtOnce} quick loads and as many slow ones.
+     * {@code load} is called on the scheduler's thread.
+     */
     public HostState addHost(String id, String group, MemoryPool pool, int loadsAtOnce, DoubleSupplier load) {
         return add(group, new HostState(this, id, false, pool, loadsAtOnce, load));
     }
@@ -71,7 +74,10 @@ public final class Scheduler {
 
     /** Removes a worker that holds no replica. */
     public void removeHost(HostState host) {
-        change(() -> hostsByGroup.values().removeIf(hosts -> hosts.remove(host) && hosts.isEmpty()));
+        change(() -> {
+            hostsByGroup.values().removeIf(hosts -> hosts.remove(host) && hosts.isEmpty());
+            queue.dropLanes(hostsByGroup::containsKey);
+        });
     }
 
     /** Removes a node. The owners of its replicas must still free them. */
@@ -95,7 +101,7 @@ public final class Scheduler {
 
     /** Runs the PreEnqueue plugins again for every demand that they hold. */
     public void retryAll() {
-        change(() -> queue.wake(QueuePart.GATED));
+        change(() -> queue.wakeGated());
     }
 
     /** Reports that a replica's last request has ended. While no demand waits for memory, this costs two reads. */
@@ -160,7 +166,7 @@ public final class Scheduler {
                 over |= pool.shortfall(0) > 0;
             }
             overBudget = over;
-            queue.wake(QueuePart.UNSCHEDULABLE);
+            queue.wakeUnschedulable();
         }
         for (int i = 0; i < ATTEMPTS_IN_A_ROW; i++) {
             Ticket next = queue.poll(this::isWorthAttempting);
@@ -173,9 +179,9 @@ public final class Scheduler {
     }
 
     /** Demands stay in the sorted queue until a host of their group can start a load, unless all of it is draining. */
-    private boolean isWorthAttempting(String group) {
-        List<HostState> hosts = hostsIn(group);
-        return hosts.stream().anyMatch(host -> host.canLoad() && !host.isDraining())
+    private boolean isWorthAttempting(SchedulingQueue.LaneKey lane) {
+        List<HostState> hosts = hostsIn(lane.group());
+        return hosts.stream().anyMatch(host -> host.canLoad(lane) && !host.isDraining())
                 || hosts.stream().allMatch(HostState::isDraining);
     }
 

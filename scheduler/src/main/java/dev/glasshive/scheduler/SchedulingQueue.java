@@ -3,7 +3,9 @@ package dev.glasshive.scheduler;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Status;
 import dev.glasshive.time.Backoff;
+import dev.glasshive.time.Timers;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumMap;
@@ -15,6 +17,7 @@ import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -25,13 +28,37 @@ final class SchedulingQueue {
     private static final Duration LONGEST_BACKOFF = Duration.ofMinutes(5);
     static final int MAX_ERRORS = 8;
 
+    /** An event wakes this many unschedulable demands of each lane, or thousands would be attempted for each freed replica. */
+    static final int WOKEN_BY_EVENT = 16;
+
+    /** The others are woken this long after the event. */
+    static final Duration SWEEP_DELAY = Duration.ofSeconds(1);
+
+    /** A lane is flooded from when more demands than this are active in it until none is. */
+    static final int FLOOD = 256;
+
+    private static final Comparator<Ticket> BY_AGE = Comparator.comparingLong(ticket -> ticket.sequence);
+    private static final Comparator<Ticket> BY_TURN =
+            Comparator.<Ticket>comparingLong(ticket -> ticket.turn).thenComparing(BY_AGE);
+
     private final Scheduler scheduler;
     private final PluginCaller plugins;
     private final SchedulerMetrics metrics;
-    /** By host group, so that a group that is busy with loads holds up no other. */
-    private final Map<String, Queue<Ticket>> active = new HashMap<>();
+    private final Map<LaneKey, Lane> lanes = new HashMap<>();
 
     private final Map<QueuePart, Set<Ticket>> parked = new EnumMap<>(QueuePart.class);
+
+    private Timers.@Nullable Alarm sweep;
+
+    /** Demands wait apart by host group and by the kind of their load, so that one which must wait holds up no other kind. */
+    record LaneKey(String group, boolean slow) {}
+
+    private final class Lane {
+        final FairTurns turns = new FairTurns();
+        final Queue<Ticket> active = new PriorityQueue<>((first, second) -> plugins.compare(first, second, BY_TURN));
+        final Set<Ticket> unschedulable = new TreeSet<>(BY_TURN);
+        boolean flooded;
+    }
 
     SchedulingQueue(Scheduler scheduler, PluginCaller plugins, SchedulerMetrics metrics) {
         this.scheduler = scheduler;
@@ -67,26 +94,56 @@ final class SchedulingQueue {
         }
     }
 
-    void wake(QueuePart part) {
-        List.copyOf(parkedIn(part)).forEach(this::readmit);
+    void wakeGated() {
+        List.copyOf(parkedIn(QueuePart.GATED)).forEach(this::readmit);
     }
 
-    /** Takes the first of the active demands whose host group passes the test. */
+    /** Call this after an event that may let an unschedulable demand through. */
+    void wakeUnschedulable() {
+        if (sweep == null && lanes.values().stream().anyMatch(lane -> lane.unschedulable.size() > WOKEN_BY_EVENT)) {
+            sweep = scheduler.timers.after(
+                    SWEEP_DELAY.toNanos(),
+                    () -> scheduler.post(() -> {
+                        sweep = null;
+                        wakeFirst(Integer.MAX_VALUE);
+                    }));
+        } else if (sweep != null
+                && lanes.values().stream().allMatch(lane -> lane.unschedulable.size() <= WOKEN_BY_EVENT)) {
+            sweep.cancel();
+            sweep = null;
+        }
+        wakeFirst(WOKEN_BY_EVENT);
+    }
+
+    /** Forgets the empty lanes of a group that has lost its last host. Groups come and go with the pools of workers. */
+    void dropLanes(Predicate<String> hasHosts) {
+        lanes.entrySet()
+                .removeIf(lane -> !hasHosts.test(lane.getKey().group)
+                        && lane.getValue().active.isEmpty()
+                        && lane.getValue().unschedulable.isEmpty());
+    }
+
+    boolean isFlooded(LaneKey key) {
+        Lane lane = lanes.get(key);
+        return lane != null && lane.flooded;
+    }
+
+    /** Takes the first of the active demands whose lane passes the test. */
     @Nullable
-    Ticket poll(Predicate<String> isGroupReady) {
-        // Groups come and go with the pools of workers.
-        active.values().removeIf(Queue::isEmpty);
+    Ticket poll(Predicate<LaneKey> isReady) {
         Ticket next = null;
-        for (Map.Entry<String, Queue<Ticket>> group : active.entrySet()) {
-            Ticket head = group.getValue().peek();
+        for (Map.Entry<LaneKey, Lane> lane : lanes.entrySet()) {
+            Ticket head = lane.getValue().active.peek();
+            lane.getValue().flooded = lane.getValue().active.size() > (lane.getValue().flooded ? 0 : FLOOD);
+            // The turns of different lanes cannot be compared.
             if (head != null
-                    && isGroupReady.test(group.getKey())
-                    && (next == null || plugins.compare(head, next) < 0)) {
+                    && isReady.test(lane.getKey())
+                    && (next == null || plugins.compare(head, next, BY_AGE) < 0)) {
                 next = head;
             }
         }
         if (next != null) {
-            activeWith(next).remove();
+            laneOf(next).active.remove();
             setPart(next, null);
         }
         return next;
@@ -122,6 +179,13 @@ final class SchedulingQueue {
         ticket.workload.refused(why);
     }
 
+    private void wakeFirst(int ofEachLane) {
+        List<Ticket> woken = new ArrayList<>();
+        lanes.values()
+                .forEach(lane -> lane.unschedulable.stream().limit(ofEachLane).forEach(woken::add));
+        woken.forEach(this::readmit);
+    }
+
     private void park(Ticket ticket, QueuePart part, long nanos) {
         enter(ticket, part);
         ticket.alarm = scheduler.timers.after(
@@ -149,11 +213,17 @@ final class SchedulingQueue {
     }
 
     private Collection<Ticket> members(QueuePart part, Ticket ticket) {
-        return part == QueuePart.ACTIVE ? activeWith(ticket) : parkedIn(part);
+        return switch (part) {
+            case ACTIVE -> laneOf(ticket).active;
+            case UNSCHEDULABLE -> laneOf(ticket).unschedulable;
+            case BACKOFF, GATED -> parkedIn(part);
+        };
     }
 
-    private Queue<Ticket> activeWith(Ticket ticket) {
-        return active.computeIfAbsent(ticket.workload.hostGroup(), unused -> new PriorityQueue<>(plugins::compare));
+    private Lane laneOf(Ticket ticket) {
+        Lane lane = lanes.computeIfAbsent(ticket.lane, unused -> new Lane());
+        ticket.takeTurn(lane.turns);
+        return lane;
     }
 
     private Set<Ticket> parkedIn(QueuePart part) {

@@ -1,5 +1,7 @@
 package dev.glasshive.scheduler;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Model;
@@ -16,6 +18,11 @@ public final class Ticket implements Demand {
     final Workload workload;
     final long sequence;
 
+    final SchedulingQueue.LaneKey lane;
+
+    /** Its place among the demands that the QueueSort plugins find equal. */
+    long turn;
+
     int waitingRequests;
     int errors;
     String lastGateReason = "";
@@ -30,11 +37,13 @@ public final class Ticket implements Demand {
 
     private final Scheduler scheduler;
     private final long madeNanos;
+    private @Nullable FairTurns turns;
 
     Ticket(Scheduler scheduler, Workload workload, long sequence) {
         this.scheduler = scheduler;
         this.workload = workload;
         this.sequence = sequence;
+        this.lane = new SchedulingQueue.LaneKey(workload.hostGroup(), workload.isSlow());
         this.madeNanos = scheduler.timers.nanoTime();
     }
 
@@ -97,6 +106,11 @@ public final class Ticket implements Demand {
     }
 
     @Override
+    public Duration reuseInterval() {
+        return workload.reuseInterval();
+    }
+
+    @Override
     public boolean accepts(Host host) {
         return workload.accepts(host);
     }
@@ -104,5 +118,17 @@ public final class Ticket implements Demand {
     @Override
     public Stream<Resident> frameworkReplicas() {
         return scheduler.pools.stream().flatMap(pool -> pool.committedTo(model().framework()));
+    }
+
+    /** A demand that returns to the same queue keeps its turn. */
+    void takeTurn(FairTurns ofQueue) {
+        if (!ofQueue.equals(turns)) {
+            turns = ofQueue;
+            turn = ofQueue.next(FairTurns.Flow.of(model(), reuseInterval()));
+        }
+    }
+
+    void serveTurn() {
+        requireNonNull(turns).serve(turn);
     }
 }

@@ -4,6 +4,7 @@ import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Status;
+import java.time.Duration;
 import java.util.concurrent.CompletionStage;
 
 /** A demand as its owner shows it. Its methods are called on the scheduler's thread, and must not block. */
@@ -24,6 +25,16 @@ public interface Workload {
     /** The group of the hosts that can run the model. Plugins are shown no other host for this demand. It must not change. */
     default String hostGroup() {
         return "";
+    }
+
+    /** See {@link Demand#reuseInterval}. It must not change. */
+    default Duration reuseInterval() {
+        return UseHistory.LONGEST_INTERVAL;
+    }
+
+    /** Whether the load is expected to take longer than {@link HostState#SLOW_LOAD}. It is asked once for each ticket. */
+    default boolean isSlow() {
+        return false;
     }
 
     /** See {@link Demand#accepts}. */

@@ -63,6 +63,9 @@ final class Rig implements Timers, AutoCloseable {
         int waiting;
         long measured;
         long lastUsed = now;
+        final UseHistory uses = new UseHistory(now);
+        Duration interval = UseHistory.LONGEST_INTERVAL;
+        boolean slow;
         CompletableFuture<Status> loading = CompletableFuture.completedFuture(Status.success());
 
         Thing(String name, long bytes) {
@@ -72,6 +75,7 @@ final class Rig implements Timers, AutoCloseable {
         }
 
         Ticket place() {
+            interval = uses.sinceLastUse(now);
             Ticket ticket = scheduler.ticket(this);
             ticket.submit();
             settle();
@@ -81,6 +85,32 @@ final class Rig implements Timers, AutoCloseable {
         Thing use() {
             lastUsed = ++now;
             return this;
+        }
+
+        /** Makes a request, which loads the model if it has no copy. Returns whether it had one. */
+        boolean call() {
+            boolean hit = !copies.isEmpty();
+            if (hit) {
+                served();
+            } else if (waiting++ == 0) {
+                place();
+            }
+            return hit;
+        }
+
+        private void served() {
+            uses.record(now);
+            lastUsed = now;
+        }
+
+        @Override
+        public Duration reuseInterval() {
+            return interval;
+        }
+
+        @Override
+        public boolean isSlow() {
+            return slow;
         }
 
         @Override
@@ -148,6 +178,10 @@ final class Rig implements Timers, AutoCloseable {
             events.add(name + " on " + copy.host().id());
             return loading.thenApply(status -> {
                 if (status.isSuccess()) {
+                    if (waiting > 0) {
+                        waiting = 0;
+                        served();
+                    }
                     copies.add(copy);
                     copy.settle(measured, occupant(copy));
                 }
@@ -165,6 +199,11 @@ final class Rig implements Timers, AutoCloseable {
                 @Override
                 public long lastUsedNanos() {
                     return lastUsed;
+                }
+
+                @Override
+                public long reuseNanos() {
+                    return uses.intervalNanos();
                 }
 
                 @Override

@@ -11,6 +11,7 @@ import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.Repository;
+import dev.glasshive.core.repository.source.FolderSource;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.tenant.FrameworkMetrics;
 import dev.glasshive.core.tenant.FrameworkRelay;
@@ -54,7 +55,8 @@ final class ModelServices implements AutoCloseable {
         Timers timers = entries.timers();
         vmodels = new VModels(
                 catalog, references, store, events, entries.cluster().isCluster(), timers, vmodelThread);
-        repository = new Repository(settings.repository());
+        repository = new Repository(
+                new FolderSource(settings.repository()), settings.residency().modelDefaults());
         registrar = new Registrar(catalog, repository, entries, references, store, repositoryThreads);
         watch = new RepositoryWatch(
                 registrar, repository, catalog, settings.residency().pollInterval(), timers, repositoryThreads);

@@ -3,6 +3,7 @@ package dev.glasshive.server;
 import dev.glasshive.cluster.etcd.Etcd;
 import dev.glasshive.cluster.etcd.EtcdStore;
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.TempFolder;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.state.SqliteStore;
@@ -39,7 +40,7 @@ record ServerState(Store store, VModelReferences references, Optional<Etcd> etcd
     }
 
     private static Store openFile(ServerSettings settings) {
-        Path nativeParent = settings.workers().nativeFolder().orElse(Path.of(System.getProperty("java.io.tmpdir")));
+        Path nativeParent = settings.workers().nativeFolder().orElse(TempFolder.path());
         return SqliteStore.open(settings.state().folder(), nativeParent, SqliteStore.MAX_BYTES, why -> {
             if (settings.state().chosen()) {
                 throw new SettingsException(why);

@@ -6,6 +6,7 @@ import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.scheduler.HostState;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
@@ -51,6 +52,45 @@ class ResidencyTest extends ServerTestBase {
         assertThat(server.ops.scrape().value("glasshive_model_requests_total", "model", "b", "outcome", "ok"))
                 .isEqualTo(2);
         assertThat(server.report("b").at("/requests/ok").asInt()).isEqualTo(2);
+    }
+
+    @Test
+    void aModelInSteadyUseStaysWhileManyColdOnesAreCalledAtOnce() {
+        List<String> cold = IntStream.range(0, 60).mapToObj(i -> "m" + i).toList();
+        server.with("steady", Models.times(2), SIZE);
+        startWith(cold.toArray(String[]::new));
+        use("steady");
+        server.timers.advance(Duration.ofSeconds(1));
+        use("steady");
+
+        List<CompletableFuture<Reply>> replies =
+                cold.stream().map(name -> server.rest.inferLater(name, row(1))).toList();
+
+        Await.value(
+                () -> {
+                    use("steady");
+                    return replies.stream().allMatch(CompletableFuture::isDone);
+                },
+                true);
+        assertThat(replies).allMatch(reply -> reply.join().status() == 200);
+        assertThat(server.history("steady")).containsExactly("placed", "loaded");
+    }
+
+    @Test
+    void slowLoadsLeaveThreadsForAQuickOne() {
+        List<String> slow = List.of("a", "b", "c", "d");
+        slow.forEach(name -> server.with(name, Models.times(2)));
+        List<Gate> gates = slow.stream().map(server.runtime::holdLoads).toList();
+        server.with("quick", Models.times(2)).start();
+        List<CompletableFuture<Reply>> replies =
+                slow.stream().map(name -> server.rest.inferLater(name, row(1))).toList();
+        gates.forEach(gate -> gate.awaitArrivals(1));
+
+        server.timers.advance(HostState.SLOW_LOAD);
+
+        use("quick");
+        gates.forEach(Gate::open);
+        assertThat(replies).allMatch(reply -> reply.join().status() == 200);
     }
 
     @Test

@@ -14,6 +14,7 @@ import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.ServerSettings;
@@ -147,6 +148,8 @@ final class TestServer implements AutoCloseable {
                 MetricsSettings.readEndpoint(otlpEndpoint),
                 accessLog,
                 accessLogSlowerThan);
+        YamlMapping file =
+                YamlMapping.read(repository, repository, "glasshive", List.of(Quotas.KEY, ModelDefaults.KEY));
         ServerSettings settings = new ServerSettings(
                 repository,
                 "127.0.0.1",
@@ -160,11 +163,14 @@ final class TestServer implements AutoCloseable {
                 Duration.ofSeconds(60),
                 connections,
                 metrics,
-                new ResidencySettings(memory, watching ? POLL_INTERVAL : Duration.ZERO, plugins, weights),
+                new ResidencySettings(
+                        memory,
+                        watching ? POLL_INTERVAL : Duration.ZERO,
+                        plugins,
+                        weights,
+                        ModelDefaults.read(file, repository)),
                 new StateSettings(state, true),
-                new FrameworkSettings(
-                        HEARTBEAT_INTERVAL,
-                        Quotas.read(YamlMapping.read(repository, repository, "glasshive", List.of(Quotas.KEY)))),
+                new FrameworkSettings(HEARTBEAT_INTERVAL, Quotas.read(file)),
                 access,
                 Optional.empty());
         try {

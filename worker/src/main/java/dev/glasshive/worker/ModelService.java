@@ -55,7 +55,7 @@ final class ModelService {
         this.host = host;
         this.maxOutputBytes = arguments.maxBuffered();
         this.timers = timers;
-        this.loaders = Threads.unmeasuredPool("load", ModelHost.loadsAtOnce(arguments.slots()));
+        this.loaders = Threads.unmeasuredPool("load", ModelHost.loadThreads(arguments.slots()));
     }
 
     long excessBytes() {

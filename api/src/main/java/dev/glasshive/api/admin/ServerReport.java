@@ -2,6 +2,7 @@ package dev.glasshive.api.admin;
 
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.util.RawValue;
@@ -45,6 +46,7 @@ public record ServerReport(
             Map<String, Long> scheduler,
             int models,
             long memoryUsedBytes,
+            long memoryExcessBytes,
             long memoryCapacityBytes,
             @JsonInclude(NON_EMPTY) String repositoryError,
             List<RawValue> workers,
@@ -109,6 +111,7 @@ public record ServerReport(
         Map<String, NodeSummary> all = byNode(local, answers);
         Map<String, Long> scheduler = new LinkedHashMap<>(local.scheduler());
         scheduler.replaceAll((name, own) -> sum(all, node -> node.scheduler().getOrDefault(name, 0L)));
+        long excess = requireNonNull(scheduler.remove(ScheduledPlacement.EXCESS_FIGURE));
         return new Overview(
                 InferenceService.serverVersion(),
                 local.notReady().isEmpty(),
@@ -118,6 +121,7 @@ public record ServerReport(
                 scheduler,
                 catalog.modelCount(),
                 sum(all, NodeSummary::memoryUsedBytes),
+                excess,
                 sum(all, NodeSummary::memoryCapacityBytes),
                 local.repositoryError(),
                 workerRows(all),

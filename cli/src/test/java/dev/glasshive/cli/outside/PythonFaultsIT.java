@@ -4,6 +4,7 @@ import static dev.glasshive.inference.DataType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.cli.Glasshive;
+import dev.glasshive.common.RunFolder;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Rest;
 import java.io.IOException;
@@ -184,6 +185,80 @@ class PythonFaultsIT {
         }
         assertThat(Glasshive.outputOf(1, "check", repository, "--workers", 0, "--python", "python"))
                 .contains(cause);
+    }
+
+    @Test
+    void aModelThatLeaksIsNamedAndEvictedAndItsNeighbourStays() throws IOException {
+        write("leaky", "self.kept = []", "self.kept.append(b'x' * (int(x) << 20))", PASS, "");
+        write("neighbour", PASS, PASS, PASS, "");
+        try (Glasshive server = serve(1, "--memory", "64m")) {
+            assertThat(infer(server, "neighbour", 1).status()).isEqualTo(200);
+            assertThat(infer(server, "leaky", 0).status()).isEqualTo(200);
+            assertThat(infer(server, "leaky", 60).status()).isEqualTo(200);
+            server.program().awaitOutput("model 'leaky' version 1: its runs keep memory");
+            Await.until(
+                    () -> server.ops()
+                            .get("/api/v1/models/leaky")
+                            .json()
+                            .path("memory_bytes")
+                            .asLong(),
+                    bytes -> bytes > 16 << 20);
+
+            assertThat(infer(server, "leaky", 200).status()).isEqualTo(200);
+
+            Await.until(
+                    () -> server.ops()
+                            .get("/api/v1/models/leaky")
+                            .json()
+                            .path("history")
+                            .toString(),
+                    history -> history.contains("its own runs had kept"));
+            Await.until(() -> server.ops().scrape().sum("glasshive_model_memory_bytes"), bytes -> bytes < 8 << 20);
+            assertThat(server.ops().scrape().tally("glasshive_model_evictions_total", "model"))
+                    .isEqualTo(Map.of("leaky", 1.0));
+            assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
+        }
+    }
+
+    @Test
+    void memoryThatNoEvictionFreesIsShownAsExcessAndEvictsNoSmallModel() throws IOException {
+        write("m", PASS, "time.kept = b'x' * (int(x) << 20)", PASS, "pinned: true");
+        write("neighbour", PASS, PASS, PASS, "");
+        try (Glasshive server = serve(1, "--memory", "16m")) {
+            assertThat(infer(server, "neighbour", 1).status()).isEqualTo(200);
+            assertThat(infer(server, "m", 0).status()).isEqualTo(200);
+            assertThat(infer(server, "m", 120).status()).isEqualTo(200);
+            Await.until(
+                    () -> server.ops()
+                            .get("/api/v1/status")
+                            .json()
+                            .path("memory_excess_bytes")
+                            .asLong(),
+                    bytes -> bytes > 64 << 20);
+
+            assertThat(Glasshive.outputOf(0, "status", "--url", "127.0.0.1:" + server.port("metrics")))
+                    .containsPattern("take \\d\\.\\dm of 16.0m")
+                    .containsPattern("hold another \\d\\d+\\.\\dm");
+            assertThat(server.ops().scrape().sum("glasshive_model_evictions_total"))
+                    .isZero();
+        }
+    }
+
+    @Test
+    void modelsLoadAndWriteTemporaryFilesAfterTheTemporaryFolderIsDeleted(@TempDir Path temp) throws IOException {
+        for (String name : List.of("before", "after")) {
+            write(name, "import tempfile; print('wrote', tempfile.mkstemp()[1], 'from', os.getcwd())", PASS, PASS, "");
+        }
+        try (Glasshive server = serve(1, "--tmp-dir", temp)) {
+            assertThat(infer(server, "before", 1).status()).isEqualTo(200);
+            server.program().awaitOutput("wrote " + temp + "/glasshive-run-");
+            RunFolder.delete(temp);
+
+            assertThat(infer(server, "after", 1).status()).isEqualTo(200);
+            assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
+        }
     }
 
     private void write(String name, String load, String run, String unload, String settings) throws IOException {

@@ -135,7 +135,8 @@ class PythonWorkersIT {
 
     @Test
     void aProcessThatHasOutgrownItsModelsIsReplaced() throws IOException {
-        write("m", "");
+        // A model that could be evicted would be charged for what it keeps.
+        write("m", "pinned: true");
         try (Glasshive server = serve("--workers", 0, "--python", "python", "--memory", "1g")) {
             assertThat(infer(server, "m", LEAK).status()).isEqualTo(200);
             server.program().awaitOutput("that its models do not explain");

@@ -38,6 +38,8 @@ public final class LeaderController implements AutoCloseable {
     /** The versions that have a replica or a pending demand for one. */
     final Map<Key, TrackedModel> models = new HashMap<>();
 
+    final UseHistories useHistories = new UseHistories();
+
     final Balancer balancer = new Balancer(this);
     int usableNodes;
     int modelsLoaded;

@@ -11,6 +11,7 @@ import dev.glasshive.scheduler.plugin.Host;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Status;
 import dev.glasshive.time.Backoff;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,7 @@ final class ReplicaDemand implements Workload {
     private final LeaderController controller;
     private final Demand.Need need;
     private final @Nullable Move move;
+    private final Duration reuseInterval;
     private final Ticket ticket;
 
     /** The new replica must be on the node {@code to}, and replaces the replica {@code from}. */
@@ -31,6 +33,7 @@ final class ReplicaDemand implements Workload {
         this.controller = model.controller;
         this.need = need;
         this.move = move;
+        this.reuseInterval = model.uses.sinceLastUse(controller.timers.nanoTime());
         this.ticket = controller.scheduler.ticket(this);
     }
 
@@ -62,6 +65,11 @@ final class ReplicaDemand implements Workload {
     @Override
     public int waitingRequests() {
         return model.waiterCount();
+    }
+
+    @Override
+    public Duration reuseInterval() {
+        return reuseInterval;
     }
 
     /** A held demand would keep another node's requests waiting, and that node could not say why. */
@@ -103,6 +111,10 @@ final class ReplicaDemand implements Workload {
             model.backoff = loaded || need == Demand.Need.FIRST
                     ? null
                     : Backoff.after(model.backoff, controller.timers.nanoTime());
+            if (loaded && need == Demand.Need.FIRST) {
+                // The replica may be evicted again before its node has reported this use.
+                model.uses.record(controller.timers.nanoTime());
+            }
             if (loaded && move != null) {
                 controller.post(() -> move.from.release("it has moved to the node " + Text.quote(node.id)));
             }

@@ -2,6 +2,7 @@ package dev.glasshive.cluster.leader;
 
 import dev.glasshive.cluster.wire.PlaceReply;
 import dev.glasshive.cluster.wire.VersionFacts;
+import dev.glasshive.scheduler.UseHistory;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.time.Backoff;
@@ -18,6 +19,7 @@ final class TrackedModel implements Model {
     final LeaderController controller;
     final List<TrackedReplica> replicas = new ArrayList<>(1);
 
+    final UseHistory uses;
     VersionFacts facts;
     /** The pending demand, until the scheduler has placed or refused it. */
     @Nullable
@@ -38,6 +40,7 @@ final class TrackedModel implements Model {
     TrackedModel(LeaderController controller, VersionFacts facts) {
         this.controller = controller;
         this.facts = facts;
+        this.uses = controller.useHistories.of(facts.getKey().getName(), controller.timers.nanoTime());
     }
 
     @Override

@@ -101,6 +101,7 @@ final class TrackedReplica implements Occupant {
 
     void update(ReplicaUsage usage, long now) {
         lastUsedNanos = now - usage.getIdleNanos();
+        model.uses.record(lastUsedNanos);
         busy = usage.getBusy();
         pressure = usage.getPressure();
         if (pressure >= 1) {
@@ -131,6 +132,11 @@ final class TrackedReplica implements Occupant {
     @Override
     public long lastUsedNanos() {
         return lastUsedNanos;
+    }
+
+    @Override
+    public long reuseNanos() {
+        return model.uses.intervalNanos();
     }
 
     @Override

@@ -44,10 +44,8 @@ public record ModelSettings(
     public static final int MAX_COUNT = 1_000_000;
     public static final ModelSettings DEFAULTS = defaults(false);
 
-    private static final ModelSettings FOREST_DEFAULTS = DEFAULTS.withType(Runtimes.FOREST);
-    private static final ModelSettings PYTHON_DEFAULTS = DEFAULTS.withType(Runtimes.PYTHON);
     private static final Pattern PINNED = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
-    private static final List<String> KEYS = List.of(
+    static final List<String> KEYS = List.of(
             "type",
             "runtime",
             "python",
@@ -89,6 +87,8 @@ public record ModelSettings(
         /** As {@link #AUTO}, but the settings ask for it, which vouches for a Python class whose calls are otherwise kept apart. */
         REQUESTED,
         ON,
+        /** As {@link #ON}, unless something in the model speaks against merging. A default for all models vouches for none. */
+        ON_UNLESS_HAZARD,
         OFF
     }
 
@@ -98,30 +98,45 @@ public record ModelSettings(
         return of(batching, maxBatchRows, maxBatchDelay, maxQueue, false, rest);
     }
 
-    /** The settings of a model that has no settings file. Its {@code type} is the name of its file's runtime. */
-    public static ModelSettings defaultsFor(String runtime) {
-        return switch (runtime) {
-            case Runtimes.FOREST -> FOREST_DEFAULTS;
-            case Runtimes.PYTHON -> PYTHON_DEFAULTS;
-            default -> DEFAULTS;
-        };
-    }
-
     public ModelSettings withType(String word) {
-        return with(word, python);
+        return with(word, python, batching);
     }
 
     public ModelSettings withPython(Optional<Path> interpreter) {
-        return with(type, interpreter);
+        return with(type, interpreter, batching);
     }
 
-    private ModelSettings with(String word, Optional<Path> interpreter) {
+    ModelSettings withBatching(Batching mode) {
+        return with(type, python, mode);
+    }
+
+    /** These settings from Triton's or MLServer's file, with {@code usual}'s for the keys that such a file does not have. */
+    public ModelSettings completedBy(ModelSettings usual) {
+        return new ModelSettings(
+                usual.type,
+                runtime,
+                environmentTarball().isPresent() ? python : python.or(usual::python),
+                usual.strictInputs,
+                batching,
+                maxBatchRows,
+                maxBatchDelay,
+                maxQueue,
+                usual.limits,
+                usual.timeout,
+                memory,
+                usual.pinned,
+                usual.replicas,
+                usual.metrics,
+                imported);
+    }
+
+    private ModelSettings with(String word, Optional<Path> interpreter, Batching mode) {
         return new ModelSettings(
                 word,
                 runtime,
                 interpreter,
                 strictInputs,
-                batching,
+                mode,
                 maxBatchRows,
                 maxBatchDelay,
                 maxQueue,
@@ -136,28 +151,37 @@ public record ModelSettings(
 
     /** These settings, overridden by the {@code model.yaml} in the folder if there is one. */
     public ModelSettings overriddenIn(Path repository, Path folder) {
-        YamlMapping file = YamlMapping.read(repository, folder, "model", KEYS);
+        return overriddenBy(YamlMapping.read(repository, folder, "model", KEYS), folder);
+    }
+
+    /** A relative path among the keys starts from {@code folder}. */
+    ModelSettings overriddenBy(YamlMapping file, Path folder) {
+        Optional<Batching> mode = file.get("batching", ModelSettings::batching);
+        // A model that switches batching off gives up the delay that it would inherit, so that nobody is warned of it.
+        Duration inheritedDelay = mode.equals(Optional.of(Batching.OFF)) && imported.equals(ImportedSettings.NOTHING)
+                ? Duration.ZERO
+                : maxBatchDelay;
         YamlMapping shown = file.section("metrics", List.of("labels", "pinned"));
         return new ModelSettings(
                 file.get("type", ModelSettings::type).orElse(type),
                 file.get("runtime", ModelSettings::runtime).or(() -> runtime),
                 file.get("python", text -> pathIn(folder, text)).or(() -> python),
                 file.get("inputs", ModelSettings::isStrict).orElse(strictInputs),
-                file.get("batching", ModelSettings::batching).orElse(batching),
+                mode.orElse(batching),
                 file.get("max_batch_rows", ModelSettings::count).orElse(maxBatchRows),
-                file.get("max_batch_delay", Values::duration).orElse(maxBatchDelay),
+                file.get("max_batch_delay", Values::duration).orElse(inheritedDelay),
                 file.get("max_queue", ModelSettings::count).orElse(maxQueue),
                 new Limits(
                         file.get("max_concurrency", ModelSettings::count).or(limits::maxConcurrency),
                         file.get("max_rate", Values::rate).or(limits::maxRate)),
-                file.get("timeout", Values::positiveDuration),
+                file.get("timeout", Values::positiveDuration).or(() -> timeout),
                 file.get("memory", text -> OptionalLong.of(Values.size(text, 1L << 50)))
                         .orElse(memory),
                 file.get("pinned", Values::flag).orElse(pinned),
                 file.get("replicas", ModelSettings::count).orElse(replicas),
                 new Metrics(
-                        shown.getList("labels", MetricsSettings::readLabels),
-                        shown.get("pinned", Values::flag).orElse(false)),
+                        shown.getList("labels", MetricsSettings::readLabels).or(metrics::labels),
+                        shown.get("pinned", Values::flag).orElse(metrics.alwaysNamed)),
                 imported);
     }
 
@@ -177,11 +201,11 @@ public record ModelSettings(
     }
 
     /**
-     * The settings of a model whose file has a mistake: the defaults, but pinned if the file says {@code pinned: true}.
+     * The settings of a model whose file has a mistake: the built-in ones, but pinned if these are or the file says so.
      * The server then stays unready until the file is fixed, so that a typo stops a rollout.
      */
-    public static ModelSettings salvage(Path folder) {
-        return defaults(YamlMapping.mentions(folder, "model", PINNED));
+    public ModelSettings salvaged(Path folder) {
+        return defaults(pinned || YamlMapping.mentions(folder, "model", PINNED)).withType(type);
     }
 
     /** Reads a path of a settings file in {@code folder}. Links stay, since a virtual environment's Python is one. */

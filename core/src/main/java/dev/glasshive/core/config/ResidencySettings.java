@@ -15,8 +15,18 @@ import java.util.Optional;
  * @param plugins a folder of jars for the scheduler
  */
 public record ResidencySettings(
-        long memory, Duration pollInterval, Optional<Path> plugins, Map<String, Integer> pluginWeights) {
+        long memory,
+        Duration pollInterval,
+        Optional<Path> plugins,
+        Map<String, Integer> pluginWeights,
+        ModelDefaults modelDefaults) {
     private static final int MAX_WEIGHT = 1000;
+
+    /** With the built-in defaults for models. */
+    public ResidencySettings(
+            long memory, Duration pollInterval, Optional<Path> plugins, Map<String, Integer> pluginWeights) {
+        this(memory, pollInterval, plugins, pluginWeights, ModelDefaults.BUILT_IN);
+    }
 
     /** Reads {@code name=weight} pairs with commas between them. */
     public static Map<String, Integer> readWeights(String text) {

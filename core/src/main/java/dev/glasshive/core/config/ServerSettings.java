@@ -46,7 +46,11 @@ public record ServerSettings(
                 connections,
                 metrics.withoutOutputs(),
                 new ResidencySettings(
-                        residency.memory(), Duration.ZERO, residency.plugins(), residency.pluginWeights()),
+                        residency.memory(),
+                        Duration.ZERO,
+                        residency.plugins(),
+                        residency.pluginWeights(),
+                        residency.modelDefaults()),
                 new StateSettings(scratch, true),
                 frameworks,
                 access,

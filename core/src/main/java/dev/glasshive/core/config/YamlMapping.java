@@ -114,6 +114,14 @@ public final class YamlMapping {
         return get(key, reader);
     }
 
+    /** Throws if the key is given. {@code why} continues a sentence that starts with the key. */
+    void refuse(String key, String why) {
+        Node node = values.get(key);
+        if (node != null) {
+            throw error(node, key + " " + why);
+        }
+    }
+
     YamlMapping section(String key, List<String> knownKeys) {
         return new YamlMapping(fileName, values.get(key), knownKeys);
     }

@@ -68,7 +68,7 @@ public final class LocalWorker implements Worker, Workers {
         this.timers = timers;
         this.host = new ModelHost(runtimes, registry, settings.residency().memory());
         this.compute = Threads.pool("compute", settings.threads());
-        this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(settings.threads()));
+        this.loaders = Threads.pool("load", ModelHost.loadThreads(settings.threads()));
     }
 
     @Override

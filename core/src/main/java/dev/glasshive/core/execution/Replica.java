@@ -8,6 +8,7 @@ import dev.glasshive.worker.host.ModelFacts;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongPredicate;
 
 /** One loaded instance of a model, in a worker process or in the server's own. No method blocks. */
 public interface Replica {
@@ -50,6 +51,12 @@ public interface Replica {
 
     /** Completes when the replica's memory is free again, after a release or a loss. */
     CompletableFuture<?> gone();
+
+    /**
+     * Sets who is told the memory that the replica's runs have kept, where a worker can measure that. The listener returns
+     * whether it charges those bytes to the replica. If it does not, they are part of the worker's excess.
+     */
+    default void watchGrowth(LongPredicate listener) {}
 
     /** Frees the replica, which must have no run in flight. */
     void release();

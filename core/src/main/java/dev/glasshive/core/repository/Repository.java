@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository;
 
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.repository.format.ContentCache;
 import dev.glasshive.core.repository.format.MlServerIndex;
 import dev.glasshive.core.repository.format.MlServerSettings;
@@ -49,16 +50,16 @@ public final class Repository {
     private final Map<String, String> links = new ConcurrentHashMap<>();
 
     public Repository(Path folder) {
-        this(new FolderSource(folder));
+        this(new FolderSource(folder), ModelDefaults.BUILT_IN);
     }
 
-    public Repository(RepositorySource source) {
+    public Repository(RepositorySource source, ModelDefaults defaults) {
         this.source = source;
         this.root = source.root();
         this.warnings = new RepositoryWarnings(root);
         this.contents = new ContentCache(source);
         this.unserved = new UnservedFinder(source, contents, warnings, this::isTaken);
-        this.reader = new VersionReader(source, contents, unserved, warnings);
+        this.reader = new VersionReader(source, contents, unserved, warnings, defaults);
         this.declarations = new MlServerIndex(source, unserved);
         this.boundary = new PathBoundary(root);
     }

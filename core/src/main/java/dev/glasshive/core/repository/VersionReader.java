@@ -1,6 +1,7 @@
 package dev.glasshive.core.repository;
 
 import dev.glasshive.common.Failures;
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.repository.format.ContentCache;
 import dev.glasshive.core.repository.format.FilePrecedence;
 import dev.glasshive.core.repository.format.ModelFileType;
@@ -34,10 +35,14 @@ final class VersionReader {
     private final UnservedFinder unserved;
 
     VersionReader(
-            RepositorySource source, ContentCache contents, UnservedFinder unserved, RepositoryWarnings warnings) {
+            RepositorySource source,
+            ContentCache contents,
+            UnservedFinder unserved,
+            RepositoryWarnings warnings,
+            ModelDefaults defaults) {
         this.source = source;
         this.warnings = warnings;
-        this.formats = ModelFormat.all(source, warnings);
+        this.formats = ModelFormat.all(source, warnings, defaults);
         this.unserved = unserved;
         this.precedence = new FilePrecedence(contents, warnings);
     }

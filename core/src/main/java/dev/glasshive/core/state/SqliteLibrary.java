@@ -25,7 +25,9 @@ final class SqliteLibrary {
             loaded = SQLiteJDBCLoader.initialize();
         } catch (Exception | LinkageError e) {
             throw new IOException(
-                    "SQLite's library cannot be loaded from " + parent + " (--native-dir): " + Failures.describe(e), e);
+                    "SQLite's library cannot be loaded from " + parent + " (--native-dir, or else --tmp-dir): "
+                            + Failures.describe(e),
+                    e);
         } finally {
             RunFolder.delete(folder);
         }

@@ -76,7 +76,7 @@ class ModelSettingsTest {
     void aPinIsSalvagedFromAFileWithAMistake(String line, boolean pinned) throws IOException {
         Files.writeString(folder.resolve("model.yaml"), line + "\n[");
 
-        assertThat(ModelSettings.salvage(folder).pinned()).isEqualTo(pinned);
+        assertThat(ModelSettings.DEFAULTS.salvaged(folder).pinned()).isEqualTo(pinned);
     }
 
     @ParameterizedTest

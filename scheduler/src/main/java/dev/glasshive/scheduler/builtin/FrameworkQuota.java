@@ -3,6 +3,7 @@ package dev.glasshive.scheduler.builtin;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.FilterPlugin;
 import dev.glasshive.scheduler.plugin.Host;
+import dev.glasshive.scheduler.plugin.Memory;
 import dev.glasshive.scheduler.plugin.PostFilterPlugin;
 import dev.glasshive.scheduler.plugin.PreEnqueuePlugin;
 import dev.glasshive.scheduler.plugin.Resident;
@@ -12,6 +13,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Keeps each framework's replicas within its quota, over all hosts. To make room it evicts only that framework's own.
@@ -45,7 +47,7 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
             return Status.unresolvable(need);
         }
         long kept = demand.frameworkReplicas()
-                .filter(replica -> LruPreemption.mustStay(replica, demand))
+                .filter(replica -> VictimChoice.mustStay(replica, demand))
                 .mapToLong(Resident::bytes)
                 .sum();
         return kept + demand.bytes() > quota.getAsLong()
@@ -65,11 +67,17 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
         if (missing <= 0) {
             return NOT_THE_QUOTA;
         }
-        List<Resident> oldestFirst = LruPreemption.sortByTime(
+        List<Resident> loaded = VictimChoice.longestFirst(
                 demand.frameworkReplicas()
                         .filter(replica -> replica.lastUsedNanos().isPresent()),
-                Resident::lastUsedNanos);
-        return LruPreemption.choose(demand, oldestFirst, missing, kept -> Optional.empty(), victims);
+                Resident::reuseInterval);
+        Stream<Resident> loading = hosts.stream()
+                .map(Host::memory)
+                .distinct()
+                .flatMap(Memory::recentLoads)
+                .filter(replica ->
+                        replica.model().framework().equals(demand.model().framework()));
+        return new VictimChoice(demand, missing).choose(loaded, loading, kept -> Optional.empty(), victims);
     }
 
     private long shortfall(Demand demand) {

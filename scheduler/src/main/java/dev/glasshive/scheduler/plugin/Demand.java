@@ -29,6 +29,14 @@ public interface Demand {
     Duration age();
 
     /**
+     * How long the model had gone unused when the demand was made. It is at most 5 minutes, which is also the interval of
+     * a model that has never been used.
+     */
+    default Duration reuseInterval() {
+        return Duration.ofMinutes(5);
+    }
+
+    /**
      * Whether a replica on this host would serve the demand's purpose. A replica that is moving accepts only its
      * target.
      */

@@ -1,8 +1,9 @@
 package dev.glasshive.scheduler.plugin;
 
+import java.time.Duration;
 import java.util.OptionalLong;
 
-/** A replica of a model. It is loaded, unless it comes from {@link Demand#frameworkReplicas}. */
+/** A replica of a model. It is loaded, unless it comes from {@link Demand#frameworkReplicas} or {@link Memory#recentLoads}. */
 public interface Resident {
     Model model();
 
@@ -20,5 +21,14 @@ public interface Resident {
     /** When a request last used it; empty unless it is loaded. As with {@link System#nanoTime}, only differences count. */
     default OptionalLong lastUsedNanos() {
         return OptionalLong.empty();
+    }
+
+    /**
+     * The time since the use before its last. The replica with the longest is the first to be evicted. Requests within
+     * 100 ms are one use, and two uses count as at most 5 minutes apart, as does a single one. Until the replica has loaded,
+     * this is the {@linkplain Demand#reuseInterval interval of its demand}.
+     */
+    default Duration reuseInterval() {
+        return Duration.ofMinutes(5);
     }
 }

@@ -14,12 +14,16 @@ final class MemoryLedger {
     private static final long BASE_BYTES = (PreparedFolder.folder().isPresent() ? 80L : 64L) << 20;
 
     /**
-     * A load must exceed its estimate by this much to be believed, since the JIT compiler alone can take half of it.
+     * A load must exceed its estimate by this much to be believed, and so must the whole process, since the JIT compiler
+     * alone can take half of it.
      */
     private static final long NOISE_BYTES = 32 << 20;
 
     /** Less than this is not worth a trim, or a measurement of one model. */
     private static final long LARGE_BYTES = 8 << 20;
+
+    /** What a few small models leave unexplained is taken for the process's own overhead, up to this much. */
+    private static final long MOST_OVERHEAD_BYTES = 128 << 20;
 
     private final Runnable trim;
     private final LongSupplier nativeBytes;
@@ -38,6 +42,10 @@ final class MemoryLedger {
 
     @GuardedBy("this")
     private long lastExcess;
+
+    /** What the process has been seen to need for itself beyond {@link #BASE_BYTES}. */
+    @GuardedBy("this")
+    private long overhead;
 
     /** The memory charged for one model, from the start of its load until it is closed. */
     final class Charge {
@@ -129,6 +137,13 @@ final class MemoryLedger {
     }
 
     private synchronized long read() {
-        return Math.max(0, nativeBytes.getAsLong() - BASE_BYTES - charged);
+        long unexplained = Math.max(0, nativeBytes.getAsLong() - BASE_BYTES - charged);
+        if (charged == 0) {
+            overhead = unexplained;
+        } else if (charged < LARGE_BYTES) {
+            overhead = Math.max(overhead, MOST_OVERHEAD_BYTES);
+        }
+        overhead = Math.min(overhead, unexplained);
+        return Math.max(0, unexplained - overhead - NOISE_BYTES);
     }
 }

@@ -60,12 +60,17 @@ public final class ModelHost {
         this.families = new RuntimeFamilies(replicas, runtimes.metrics());
     }
 
-    /** How many loads may be in flight at once in a worker with this many compute slots. */
+    /** How many quick loads may be in flight at once in a worker with this many compute slots. */
     public static int loadsAtOnce(int slots) {
         return Math.max(4, slots);
     }
 
-    /** How much more is resident in this process than its models and a fixed base explain. */
+    /** How many loads may be in flight at most. The scheduler allows as many slow ones beside the quick ones. */
+    public static int loadThreads(int slots) {
+        return 2 * loadsAtOnce(slots);
+    }
+
+    /** How much more is resident in this process than its models and its own overhead explain. */
     public long excessBytes() {
         return ledger.excessBytes();
     }

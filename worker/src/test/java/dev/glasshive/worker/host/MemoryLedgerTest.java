@@ -36,6 +36,27 @@ class MemoryLedgerTest {
         assertThat(ledger.excessBytes()).isBetween(750 * MB, 830 * MB);
     }
 
+    @ParameterizedTest
+    @CsvSource({"0, 500", "1, 120", "50, 30"})
+    void theProcesssOwnOverheadIsNoExcess(long modelsMb, long overheadMb) {
+        ledger.begin(new SizeEstimate(0, modelsMb * MB, Long.MAX_VALUE)).settle();
+        live = (64 + modelsMb + overheadMb) * MB;
+        assertThat(List.of(ledger.excessBytes(), ledger.excessBytes())).containsOnly(0L);
+
+        MemoryLedger.Charge large = ledger.begin(SIZE);
+        live += SIZE.expected();
+        large.settle();
+        assertThat(List.of(ledger.excessBytes(), ledger.excessBytes())).containsOnly(0L);
+    }
+
+    @Test
+    void aSmallModelThatTakesMuchMemoryIsStillNoticed() {
+        ledger.begin(new SizeEstimate(0, MB, Long.MAX_VALUE)).settle();
+        live += 1000 * MB;
+        ledger.excessBytes();
+        assertThat(ledger.excessBytes()).isBetween(800 * MB, 1000 * MB);
+    }
+
     @Test
     void whatIsFreedIsTrimmed() {
         MemoryLedger.Charge charge = ledger.begin(SIZE);

@@ -60,6 +60,7 @@ final class HeartbeatMonitor {
     @GuardedBy("this")
     private boolean reportedStalled;
 
+    private volatile boolean hadGrowth;
     private volatile boolean awaitingReply;
     private volatile boolean replyIsLate;
     private volatile WorkerStatus.ProcessStats stats = WorkerStatus.ProcessStats.NONE;
@@ -168,7 +169,8 @@ final class HeartbeatMonitor {
                 heartbeat.getGcPauseNanos() / 1e9,
                 heartbeat.getLocalQueue(),
                 agent);
-        events.measured(worker, heartbeat.getExcessBytes());
+        long excess = heartbeat.getExcessBytes() + chargeGrowth(heartbeat.getGrownBytesMap());
+        events.measured(worker, excess);
         if (worker.pool().isEmpty()) {
             reports.accept(message.part(1).array());
         } else {
@@ -176,10 +178,19 @@ final class HeartbeatMonitor {
             if (heartbeat.getObservedCount() > 0) {
                 observations.accept(heartbeat.getObservedList());
             }
-            endIfOutgrown(heartbeat.getExcessBytes());
+            endIfOutgrown(excess);
             endIfUnloadIsStuck(worker.currentUnload());
         }
         worker.findOverdue(heartbeat.getRunsList(), worker.timers.nanoTime()).ifPresent(this::endOverdue);
+    }
+
+    /** Tells each replica what its runs have kept, and returns the bytes that are charged to none. */
+    private long chargeGrowth(Map<Long, Long> byReplica) {
+        List<RemoteReplica> affected = byReplica.isEmpty() && !hadGrowth ? List.of() : worker.replicas();
+        hadGrowth = !byReplica.isEmpty();
+        return affected.stream()
+                .mapToLong(replica -> replica.grown(byReplica.getOrDefault(replica.id, 0L)))
+                .sum();
     }
 
     private void endIfOutgrown(long excessBytes) {

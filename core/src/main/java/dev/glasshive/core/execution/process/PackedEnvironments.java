@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.RunFolder;
+import dev.glasshive.common.TempFolder;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
 import dev.glasshive.inference.ModelException;
@@ -158,9 +159,7 @@ final class PackedEnvironments implements AutoCloseable {
 
     /** A cleaner of temporary files goes by their times, which are the tarball's. */
     private static boolean hasBeenCleanedAway(Copy copy) {
-        return copy.users == 0
-                && copy.isUnpacked()
-                && !Files.exists(copy.folder.join().resolve(INTERPRETER));
+        return copy.isUnpacked() && !Files.exists(copy.folder.join().resolve(INTERPRETER));
     }
 
     @GuardedBy("this")
@@ -171,6 +170,9 @@ final class PackedEnvironments implements AutoCloseable {
 
     private synchronized void release(Copy copy) {
         if (--copy.users == 0) {
+            if (!copy.equals(copies.get(copy.digest))) {
+                copy.folder.thenAcceptAsync(RunFolder::delete, threads);
+            }
             threads.execute(this::deleteOutdated);
         }
     }
@@ -197,7 +199,12 @@ final class PackedEnvironments implements AutoCloseable {
             }
             checkInterpreter(folder.resolve(INTERPRETER));
         } catch (IOException | RuntimeException | Error e) {
+            // Asked first, since the deletion makes room again.
+            String full = TempFolder.hintIfFull();
             RunFolder.delete(folder);
+            if (!full.isEmpty()) {
+                throw new IOException(describe(e) + full, e);
+            }
             throw e;
         }
         LOG.info("the environment {} is unpacked in {}", Text.printable(origin.file.toString()), folder);
@@ -244,7 +251,10 @@ final class PackedEnvironments implements AutoCloseable {
     private void discard(Copy copy) {
         copies.remove(copy.digest);
         digests.keySet().removeAll(Set.copyOf(copy.origins.values()));
-        copy.folder.thenAcceptAsync(RunFolder::delete, threads);
+        // Otherwise its last user has it deleted.
+        if (copy.users == 0) {
+            copy.folder.thenAcceptAsync(RunFolder::delete, threads);
+        }
     }
 
     private static String describe(Throwable failure) {

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.LongPredicate;
 
 /** A model in a worker process. */
 final class RemoteReplica implements Replica {
@@ -25,6 +26,8 @@ final class RemoteReplica implements Replica {
     private final ModelFacts facts;
     private final CompletableFuture<String> lost = new CompletableFuture<>();
     private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
+
+    private volatile LongPredicate growthListener = bytes -> false;
 
     RemoteReplica(RemoteWorker worker, long id, ModelSource source, Consumer<String> warnings, ModelFacts facts) {
         this.worker = worker;
@@ -77,6 +80,16 @@ final class RemoteReplica implements Replica {
                 gone.complete(true);
             });
         }
+    }
+
+    @Override
+    public void watchGrowth(LongPredicate listener) {
+        growthListener = listener;
+    }
+
+    /** Reports what the replica's runs have kept, and returns the part of it that is not charged to the replica. */
+    long grown(long bytes) {
+        return growthListener.test(bytes) ? 0 : bytes;
     }
 
     ModelSource source() {

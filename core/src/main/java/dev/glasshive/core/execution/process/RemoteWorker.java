@@ -84,7 +84,7 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         this.timers = timers;
         this.meters = meters;
         // An interpreter takes one load at a time. The others wait here, where they can still go to another worker.
-        this.gate = new CrashIsolationGate<>(pool.isPresent() ? 1 : ModelHost.loadsAtOnce(slots));
+        this.gate = new CrashIsolationGate<>(pool.isPresent() ? 1 : ModelHost.loadThreads(slots));
     }
 
     @Override
@@ -130,6 +130,10 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
 
     synchronized List<ModelSource> models() {
         return replicas.stream().map(RemoteReplica::source).toList();
+    }
+
+    synchronized List<RemoteReplica> replicas() {
+        return List.copyOf(replicas);
     }
 
     long nextId() {

@@ -2,6 +2,7 @@ package dev.glasshive.core.execution.process;
 
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.RunFolder;
+import dev.glasshive.common.TempFolder;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.WorkerPool;
@@ -191,10 +192,13 @@ final class Supervisor implements QueueMeter.Probe {
         ChildProcess child;
         try {
             arguments = shared.prepare(id);
-            child = new ChildProcess(id, shared.command(arguments, pool()), pool == null);
+            ProcessBuilder command = shared.command(arguments, pool());
+            command.environment().put("TMPDIR", arguments.folder().toString());
+            child = new ChildProcess(id, command, pool == null);
         } catch (IOException | ModelException e) {
             replace(new ChildProcess.Exit(
-                    "could not be started: " + Failures.describe(e), WorkerLoss.Involvement.NONE));
+                    "could not be started: " + Failures.describe(e) + TempFolder.hintIfFull(),
+                    WorkerLoss.Involvement.NONE));
             return;
         }
         process = child;

@@ -55,7 +55,7 @@ public final class WorkerProcesses implements Workers {
     volatile Runnable outageListener = () -> {};
 
     private final Runtimes runtimes;
-    private final RunFolder folder = new RunFolder();
+    private final RunFolder folder = RunFolder.forSockets();
 
     /** Those of the JVMs, which start with the server. */
     private final List<Supervisor> supervisors;

@@ -46,6 +46,7 @@ public record MergePolicy(ModelSettings.Batching mode, Optional<String> hazard, 
     public @Nullable String reasonOff() {
         return switch (mode) {
             case ON -> null;
+            case ON_UNLESS_HAZARD -> hazard.orElse(null);
             case OFF -> "its settings say so";
             case AUTO, REQUESTED -> hazard.isPresent() ? hazard.get() : verdict.disabledReason();
         };

@@ -17,6 +17,7 @@ import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.tenant.event.Owner;
+import dev.glasshive.scheduler.UseHistory;
 import dev.glasshive.time.Timers;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -41,6 +42,10 @@ public final class ModelEntry {
     private static final Logger LOG = LoggerFactory.getLogger(ModelEntry.class);
 
     final Factory shared;
+
+    /** Of all versions, so that a new one is known to be in use before its first request. */
+    final UseHistory uses;
+
     private final String name;
     private final PlacementHistory history;
     private final ModelStats stats;
@@ -73,6 +78,7 @@ public final class ModelEntry {
         this.name = name;
         this.snapshot = first;
         this.shared = shared;
+        this.uses = new UseHistory(shared.timers.nanoTime());
         this.stats = new ModelStats(shared.telemetry.historyBudget());
         this.history = new PlacementHistory(shared.timers);
     }

@@ -144,6 +144,8 @@ public final class ModelVersion {
         for (LoadedVersion loaded = snapshot().loaded();
                 loaded != null;
                 loaded = snapshot().loaded()) {
+            // Here and not on arrival, so that all requests that have waited for one load are one use.
+            entry.uses.record(nanoTime());
             if (job == null ? loaded.queue().admit(call) : loaded.queue().readmit(job)) {
                 return;
             }

@@ -99,9 +99,11 @@ public final class ReplicaLoader {
                 source,
                 model,
                 need,
+                version.entry.uses.sinceLastUse(start),
                 model.footprint,
                 () -> need == Demand.Need.FIRST ? version.waiters.depth() : 0,
                 version.warnings,
+                version.meters()::memoryChanged,
                 version.entry.history(),
                 // Every other change of the model waits for an update, so an update fails where a load would be held.
                 () -> !version.snapshot().isUpdating(),
@@ -161,6 +163,11 @@ public final class ReplicaLoader {
         @Override
         public Placement.Placing addReplica(ModelSource source, Demand.Need need) {
             return place(version, source, need);
+        }
+
+        @Override
+        public long reuseNanos() {
+            return version.entry.uses.intervalNanos();
         }
 
         @Override

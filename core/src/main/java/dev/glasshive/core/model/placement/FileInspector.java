@@ -3,12 +3,16 @@ package dev.glasshive.core.model.placement;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Threads;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.scheduler.FairTurns;
 import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -36,6 +40,15 @@ final class FileInspector implements AutoCloseable {
     @GuardedBy("this")
     private final Map<CompletableFuture<?>, Path> slow = new HashMap<>();
 
+    /** The inspections that wait. Each has one task in the pool, which runs whichever inspection is first by then. */
+    @GuardedBy("this")
+    private final Queue<Waiting> waiting = new PriorityQueue<>(Comparator.comparingLong(Waiting::turn));
+
+    @GuardedBy("this")
+    private final FairTurns turns = new FairTurns();
+
+    private record Waiting(long turn, Runnable task) {}
+
     /** Reads a model's files. */
     interface Inspection<T> {
         T run() throws ModelException;
@@ -47,6 +60,11 @@ final class FileInspector implements AutoCloseable {
 
     /** The future fails with a {@link ModelException}. */
     <T> CompletableFuture<T> inspect(Path file, Inspection<T> inspection) {
+        return inspect(file, FairTurns.Flow.OTHER, inspection);
+    }
+
+    /** As {@link #inspect(Path, Inspection)}. The flows take turns, as they do in the scheduler. */
+    <T> CompletableFuture<T> inspect(Path file, FairTurns.Flow flow, Inspection<T> inspection) {
         CompletableFuture<T> result = new CompletableFuture<>();
         if (hasTimedOut(file)) {
             // Or each retry would leave another thread hanging on the same file.
@@ -54,17 +72,28 @@ final class FileInspector implements AutoCloseable {
             return result;
         }
         Timers.Alarm deadline = timers.after(TIMEOUT.toNanos(), () -> result.completeExceptionally(timedOut()));
-        threads.execute(() -> {
+        enqueue(flow, () -> {
             if (!result.isDone()) {
                 run(file, inspection, result, deadline);
             }
         });
+        threads.execute(() -> takeNext().run());
         return result;
     }
 
     @Override
     public void close() {
         threads.shutdown();
+    }
+
+    private synchronized void enqueue(FairTurns.Flow flow, Runnable task) {
+        waiting.add(new Waiting(turns.next(flow), task));
+    }
+
+    private synchronized Runnable takeNext() {
+        Waiting next = waiting.remove();
+        turns.serve(next.turn);
+        return next.task;
     }
 
     private <T> void run(Path file, Inspection<T> inspection, CompletableFuture<T> result, Timers.Alarm deadline) {

@@ -57,6 +57,9 @@ public final class LoadedVersion {
     public interface Listener {
         Placement.Placing addReplica(ModelSource source, Demand.Need need);
 
+        /** See {@link Occupant#reuseNanos}. */
+        long reuseNanos();
+
         /** Every replica has been evicted or lost. */
         void vacated(LoadedVersion loaded);
 
@@ -160,6 +163,11 @@ public final class LoadedVersion {
             }
 
             @Override
+            public long reuseNanos() {
+                return listener.reuseNanos();
+            }
+
+            @Override
             public boolean isInUse() {
                 return queue.isInUse();
             }
@@ -171,7 +179,7 @@ public final class LoadedVersion {
 
             @Override
             public void evict(Optional<Model> forWhom) {
-                LoadedVersion.this.evict(replica, forWhom);
+                LoadedVersion.this.evict(replica, forWhom, placed.grownBytes().getAsLong());
             }
         });
         replica.lost().thenAccept(how -> {
@@ -187,7 +195,7 @@ public final class LoadedVersion {
     }
 
     /** A model that would fall under its minimum of replicas is evicted whole. */
-    private void evict(Replica replica, Optional<Model> forWhom) {
+    private void evict(Replica replica, Optional<Model> forWhom, long grownBytes) {
         Set<Integer> holders = queue.replicas().holders();
         if (retired || queue.replicas().rankOf(replica) < 0) {
             return;
@@ -195,7 +203,8 @@ public final class LoadedVersion {
         boolean whole = holders.size() <= minReplicas;
         recordEviction(
                 whole ? holders : Set.of(replica.worker().id()),
-                PlacementHistory.reasonForEvicting(forWhom),
+                PlacementHistory.reasonForEvicting(forWhom)
+                        + (grownBytes == 0 ? "" : ", and its own runs had kept " + (grownBytes >> 20) + "m"),
                 forWhom.map(Model::name).orElse(""));
         if (whole || !queue.replicas().dismiss(replica, 1)) {
             listener.vacated(this);

@@ -29,6 +29,8 @@ public final class MemoryFootprint {
     /** A measurement can be wrong, and one that says "too large" would otherwise never be repeated. */
     private static final long MEASUREMENT_LIFE_NANOS = TimeUnit.MINUTES.toNanos(10);
 
+    volatile boolean lastLoadWasSlow;
+
     private final LoadOutputs outputs = new LoadOutputs();
     private volatile @Nullable Inspection inspection;
     private volatile @Nullable Measurement measurement;

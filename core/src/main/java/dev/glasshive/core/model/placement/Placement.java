@@ -6,18 +6,23 @@ import dev.glasshive.scheduler.Occupant;
 import dev.glasshive.scheduler.Ticket;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
+import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
 
 /** Says where a model loads, makes room there, and has it loaded. No method blocks. */
 public interface Placement {
     /**
      * A request for one replica.
      *
+     * @param reuseInterval see {@link Demand#reuseInterval}
      * @param waiting counts the requests that wait for it
+     * @param memoryChanged is told by how much the loaded replica has grown or shrunk
      * @param mayBeHeld whether it may wait at the scheduler's gate; if not, it fails there
      * @param held is told why it waits at that gate
      */
@@ -25,15 +30,21 @@ public interface Placement {
             ModelSource source,
             Model model,
             Demand.Need need,
+            Duration reuseInterval,
             MemoryFootprint footprint,
             IntSupplier waiting,
             Consumer<String> warnings,
+            LongConsumer memoryChanged,
             PlacementHistory history,
             BooleanSupplier mayBeHeld,
             Consumer<String> held) {}
 
-    /** A replica that has been loaded. It cannot be evicted until {@code occupy} has been called. */
-    record Placed(Replica replica, String runtime, Consumer<Occupant> occupy) {}
+    /**
+     * A replica that has been loaded. It cannot be evicted until {@code occupy} has been called.
+     *
+     * @param grownBytes gives the memory that its runs have kept
+     */
+    record Placed(Replica replica, String runtime, Consumer<Occupant> occupy, LongSupplier grownBytes) {}
 
     /** An order that is being carried out. */
     interface Placing {

@@ -11,6 +11,9 @@ import dev.glasshive.core.execution.crash.CrashSuspectState;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.model.Unplaceable;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.scheduler.FairTurns;
+import dev.glasshive.scheduler.HostState;
+import dev.glasshive.scheduler.Occupant;
 import dev.glasshive.scheduler.Profile;
 import dev.glasshive.scheduler.Reservation;
 import dev.glasshive.scheduler.Ticket;
@@ -18,15 +21,20 @@ import dev.glasshive.scheduler.Workload;
 import dev.glasshive.scheduler.plugin.Demand;
 import dev.glasshive.scheduler.plugin.Model;
 import dev.glasshive.scheduler.plugin.Status;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out one order: estimates its memory, gets room from the scheduler, and loads it on a worker. It starts again if that worker dies. */
 final class ReplicaPlacement implements Placement.Placing, Workload {
     private static final int MAX_RESTARTS = 2;
+
+    /** A model of this size is expected to load slowly. */
+    private static final long LARGE_BYTES = 64 << 20;
 
     private final ScheduledPlacement placement;
     private final Placement.Order order;
@@ -54,7 +62,11 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
 
     void start() {
         placement
-                .estimate(order.source(), order.footprint(), order.need() == Demand.Need.FIRST)
+                .estimate(
+                        order.source(),
+                        order.footprint(),
+                        order.need() == Demand.Need.FIRST,
+                        FairTurns.Flow.of(order.model(), order.reuseInterval()))
                 .whenComplete((estimated, failure) -> {
                     if (failure == null) {
                         estimate = estimated;
@@ -102,6 +114,17 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     @Override
     public Demand.Need need() {
         return order.need();
+    }
+
+    @Override
+    public Duration reuseInterval() {
+        return order.reuseInterval();
+    }
+
+    @Override
+    public boolean isSlow() {
+        return order.footprint().lastLoadWasSlow
+                || requireNonNull(estimate).size().expected() >= LARGE_BYTES;
     }
 
     @Override
@@ -164,6 +187,7 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                             case BACKLOG -> "its requests keep waiting for a slot";
                         },
                         "");
+        long start = placement.timers.nanoTime();
         return worker.load(new LoadSpec(
                         order.source(),
                         runtime(),
@@ -171,7 +195,11 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                         requireNonNull(estimate).size(),
                         order.warnings(),
                         suspectState.isolation()))
-                .handle((replica, failure) -> failure == null ? loaded(replica, reservation) : failed(failure));
+                .handle((replica, failure) -> {
+                    order.footprint().lastLoadWasSlow =
+                            placement.timers.nanoTime() - start > HostState.SLOW_LOAD.toNanos();
+                    return failure == null ? loaded(replica, reservation) : failed(failure);
+                });
     }
 
     private String runtime() {
@@ -214,8 +242,16 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
                     + " bytes when it was loaded, and the memory quota of its framework is " + quota + " bytes");
         }
         placement.afterLoad(order, requireNonNull(estimate));
-        replica.gone().thenRun(reservation::freed);
-        result.complete(new Placement.Placed(replica, runtime(), occupant -> reservation.settle(bytes, occupant)));
+        ReplicaGrowth growth = new ReplicaGrowth(order, reservation);
+        replica.gone().thenRun(() -> {
+            reservation.freed();
+            growth.end();
+        });
+        Consumer<Occupant> occupy = occupant -> {
+            reservation.settle(bytes, occupant);
+            replica.watchGrowth(growth::report);
+        };
+        result.complete(new Placement.Placed(replica, runtime(), occupy, growth::chargedBytes));
         return Status.success();
     }
 

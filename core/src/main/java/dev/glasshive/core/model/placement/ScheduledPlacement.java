@@ -16,6 +16,7 @@ import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.scheduler.FairTurns;
 import dev.glasshive.scheduler.HostState;
 import dev.glasshive.scheduler.MemoryPool;
 import dev.glasshive.scheduler.Profile;
@@ -27,6 +28,7 @@ import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.ModelHost;
 import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,7 +42,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Places models through the scheduler, whose hosts are this server's workers and its own process. They share one budget. */
 public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCloseable {
+    /** The part of {@link #usedBytes} that belongs to no model. */
+    public static final String EXCESS_FIGURE = "excess_bytes";
+
     private static final String SERVER_GROUP = "server";
+
+    /** An interpreter does one load at a time, in order. One more is kept ready, and the rest wait here, where they take turns. */
+    private static final int POOL_LOADS = 2;
 
     private final Runtimes runtimes;
     final Timers timers;
@@ -74,7 +82,8 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         telemetry.models().watchMemory(() -> (double) pool.usedBytes(), capacity);
         int processes = settings.workers().count();
         for (int id = processes == 0 ? 0 : Worker.SERVER; id < Math.max(1, processes); id++) {
-            hosts.put(id, addHost(id, id == Worker.SERVER ? SERVER_GROUP : "", settings.threads()));
+            int loads = ModelHost.loadsAtOnce(settings.threads());
+            hosts.put(id, addHost(id, id == Worker.SERVER ? SERVER_GROUP : "", settings.threads(), loads));
         }
     }
 
@@ -88,9 +97,9 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return withProfile(profile -> scheduler.sibling(profile, leaderThread));
     }
 
-    /** The memory that the workers take beyond the sum of their replicas. */
+    /** The memory that the workers take beyond the sum of their replicas, as far as it takes room from replicas. */
     public long excessBytes() {
-        return pool.excessBytes();
+        return pool.countedExcessBytes();
     }
 
     @Override
@@ -102,7 +111,7 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     @Override
     public CompletableFuture<Long> inspect(ModelSource source, MemoryFootprint footprint) {
-        return estimate(source, footprint, false)
+        return estimate(source, footprint, false, FairTurns.Flow.OTHER)
                 .thenApply(estimate -> estimate.size().expected());
     }
 
@@ -115,9 +124,11 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return capacity;
     }
 
-    /** See {@link Scheduler#figures}. */
+    /** The {@linkplain Scheduler#figures figures of the scheduler}, and {@link #EXCESS_FIGURE}. */
     public Map<String, Long> figures() {
-        return scheduler.figures();
+        Map<String, Long> figures = new LinkedHashMap<>(scheduler.figures());
+        figures.put(EXCESS_FIGURE, pool.excessBytes());
+        return figures;
     }
 
     @Override
@@ -133,8 +144,8 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     @Override
     public void up(Worker worker) {
         worker.pool()
-                .ifPresent(
-                        own -> hosts.computeIfAbsent(worker.id(), id -> addHost(id, groupOf(own), WorkerPool.SLOTS)));
+                .ifPresent(own -> hosts.computeIfAbsent(
+                        worker.id(), id -> addHost(id, groupOf(own), WorkerPool.SLOTS, POOL_LOADS)));
         workers.put(worker.id(), worker);
         hostOf(worker).setDraining(false);
     }
@@ -161,7 +172,10 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     @Override
     public synchronized void measured(Worker worker, long excessBytes) {
         if (worker.equals(workers.get(worker.id()))) {
-            hostOf(worker).setExcess(excessBytes);
+            // An interpreter's models are each measured, so evicting one frees none of the rest. Only a new process
+            // does.
+            boolean retained = worker.pool().isPresent();
+            hostOf(worker).setExcess(retained ? 0 : excessBytes, retained ? excessBytes : 0);
         }
     }
 
@@ -178,12 +192,12 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
         return PluginFolder.withProfile(residency, builtIn, make);
     }
 
-    private HostState addHost(int id, String group, int slots) {
+    private HostState addHost(int id, String group, int slots, int loadsAtOnce) {
         return scheduler.addHost(
                 Integer.toString(id),
                 group,
                 pool,
-                ModelHost.loadsAtOnce(slots),
+                loadsAtOnce,
                 () -> worker(id).map(Worker::runs).orElse(0) / (double) slots);
     }
 
@@ -248,10 +262,11 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     }
 
     CompletableFuture<MemoryFootprint.Estimate> estimate(
-            ModelSource source, MemoryFootprint footprint, boolean isFirst) {
+            ModelSource source, MemoryFootprint footprint, boolean isFirst, FairTurns.Flow flow) {
         if (source.problem() != null) {
             return CompletableFuture.failedFuture(new ModelException(source.problem()));
         }
-        return inspector.inspect(source.file(), () -> footprint.estimate(source, runtimes, isFirst, timers.nanoTime()));
+        return inspector.inspect(
+                source.file(), flow, () -> footprint.estimate(source, runtimes, isFirst, timers.nanoTime()));
     }
 }

@@ -1,7 +1,6 @@
 package dev.glasshive.core.repository.format;
 
 import dev.glasshive.common.TextFiles;
-import dev.glasshive.core.config.ModelSettings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -23,16 +22,16 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
         Path path = entry.path();
         if (!entry.isFolder()) {
             Path home = entry.boundary() == null ? null : RepositoryLayout.homeOf(path);
-            List<VersionCandidate> only = List.of(VersionCandidate.named("1", path));
-            return Optional.of(home == null ? only : folders.withYaml(home, only, () -> ModelSettings.DEFAULTS));
+            List<VersionCandidate> only = List.of(VersionCandidate.named("1", path, folders.defaults()));
+            return Optional.of(home == null ? only : folders.withYaml(home, only, usual -> usual));
         }
         List<VersionCandidate> found = new ArrayList<>();
         folders.findVersions(path, ModelFileType.fileNames(), RepositoryLayout.YAML_FILES)
                 .forEach((version, files) -> files.stream()
                         .filter(file -> RepositoryLayout.isOnnxFile(file) || !isPart(file))
-                        .forEach(file -> found.add(VersionCandidate.named(version.toString(), file))));
-        return Optional.of(
-                found.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, found, () -> ModelSettings.DEFAULTS));
+                        .forEach(file ->
+                                found.add(VersionCandidate.named(version.toString(), file, folders.defaults()))));
+        return Optional.of(found.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, found, usual -> usual));
     }
 
     /** Whether a {@code model.py} or an {@code MLmodel} beside the file stands for the model. */

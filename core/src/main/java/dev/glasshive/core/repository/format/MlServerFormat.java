@@ -47,9 +47,10 @@ record MlServerFormat(ModelFolders folders) implements ModelFormat {
             version = model.version();
             MlServerTarget target = model.target();
             List<VersionCandidate> only = List.of(VersionCandidate.declared(version, target.file(), target.runtime()));
-            return folders.withYaml(folder, only, () -> model.settings(target)).get(0);
+            return folders.withYaml(folder, only, usual -> model.settings(target, usual))
+                    .get(0);
         } catch (SettingsException | ModelFileException e) {
-            return VersionCandidate.declared(version, file, Runtimes.ONNX).refused(folder, e);
+            return VersionCandidate.declared(version, file, Runtimes.ONNX).refused(folder, e, folders.defaults());
         }
     }
 }

@@ -114,7 +114,7 @@ final class MlServerModel {
     }
 
     /** MLServer counts requests and seconds, and batches only if it is given both. */
-    ModelSettings settings(MlServerTarget target) {
+    ModelSettings settings(MlServerTarget target, ModelSettings usual) {
         Optional<Integer> size = file.take(
                 "max_batch_size", text -> Values.integer(text.replaceFirst("\\.0$", ""), 0, ModelSettings.MAX_COUNT));
         Optional<Duration> time = file.take("max_batch_time", MlServerModel::seconds);
@@ -141,14 +141,13 @@ final class MlServerModel {
                         + (WHY_IGNORED.containsKey(key) ? ": " + WHY_IGNORED.get(key) : ""));
             }
         }
-        ModelSettings usual = ModelSettings.DEFAULTS;
         boolean batches = several && waits;
         boolean isSilent = size.isEmpty() && time.isEmpty() && !target.runsClass();
-        ModelSettings.Batching unasked = isSilent ? ModelSettings.Batching.AUTO : ModelSettings.Batching.OFF;
+        ModelSettings.Batching unasked = isSilent ? usual.batching() : ModelSettings.Batching.OFF;
         return ModelSettings.imported(
                         batches ? ModelSettings.Batching.REQUESTED : unasked,
                         batches ? ModelSettings.MAX_COUNT : usual.maxBatchRows(),
-                        batches ? time.orElseThrow() : Duration.ZERO,
+                        batches ? time.orElseThrow() : isSilent ? usual.maxBatchDelay() : Duration.ZERO,
                         usual.maxQueue(),
                         new ImportedSettings(
                                 batches ? size.orElseThrow() : Integer.MAX_VALUE,
@@ -160,7 +159,8 @@ final class MlServerModel {
                                 contentType,
                                 "",
                                 List.copyOf(ignored)))
-                .withPython(interpreter);
+                .withPython(interpreter)
+                .completedBy(usual);
     }
 
     /** The content type that the server gives to requests without one. A class and an MLflow model choose their own. */

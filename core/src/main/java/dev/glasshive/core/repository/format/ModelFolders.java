@@ -1,6 +1,7 @@
 package dev.glasshive.core.repository.format;
 
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.core.repository.source.RepositorySource;
@@ -13,12 +14,12 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.OptionalLong;
 import java.util.TreeMap;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /** What the formats share: numbered version folders, and a {@code model.yaml} that overrides any other settings. */
-record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
-    /** Gives versions the settings in {@code base}, overridden by the {@code model.yaml} in {@code home}. */
-    List<VersionCandidate> withYaml(Path home, List<VersionCandidate> versions, Supplier<ModelSettings> base) {
+record ModelFolders(RepositorySource source, RepositoryWarnings warnings, ModelDefaults defaults) {
+    /** Gives versions the settings that {@code base} makes of the defaults, overridden by the {@code model.yaml} in {@code home}. */
+    List<VersionCandidate> withYaml(Path home, List<VersionCandidate> versions, UnaryOperator<ModelSettings> base) {
         RepositoryLayout.YAML_FILES.forEach(yaml -> source.fetch(home.resolve(yaml)));
         // The versions share their settings, except that the default type depends on the runtime.
         Map<String, VersionCandidate> byRuntime = new HashMap<>();
@@ -26,9 +27,10 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings) {
         for (VersionCandidate version : versions) {
             VersionCandidate shared = byRuntime.computeIfAbsent(version.runtime(), runtime -> {
                 try {
-                    return version.with(base.get().withType(runtime).overriddenIn(source.root(), home), null, false);
+                    return version.with(
+                            base.apply(defaults.forRuntime(runtime)).overriddenIn(source.root(), home), null, false);
                 } catch (SettingsException e) {
-                    return version.refused(home, e);
+                    return version.refused(home, e, defaults);
                 }
             });
             candidates.add(version.with(shared.settings(), shared.problem(), shared.hasBadSettings()));

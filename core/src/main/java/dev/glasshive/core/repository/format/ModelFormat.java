@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository.format;
 
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
@@ -22,8 +23,8 @@ public interface ModelFormat {
             @Nullable PathBoundary boundary) {}
 
     /** Every format, in the order in which an entry is offered to them. The last takes any entry. */
-    static List<ModelFormat> all(RepositorySource source, RepositoryWarnings warnings) {
-        ModelFolders folders = new ModelFolders(source, warnings);
+    static List<ModelFormat> all(RepositorySource source, RepositoryWarnings warnings, ModelDefaults defaults) {
+        ModelFolders folders = new ModelFolders(source, warnings, defaults);
         return List.of(new TritonFormat(folders), new MlServerFormat(folders), new GlasshiveFormat(folders));
     }
 

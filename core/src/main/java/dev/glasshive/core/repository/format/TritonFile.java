@@ -80,29 +80,31 @@ final class TritonFile {
     }
 
     /** Translates the configuration, which counts rows and microseconds. {@code present} are the versions on disk. */
-    ModelSettings settings(String name, Set<Long> present, String stamp) {
-        ModelSettings usual = ModelSettings.DEFAULTS;
+    ModelSettings settings(String name, Set<Long> present, String stamp, ModelSettings usual) {
         int rows = config.getMaxBatchSize();
         DynamicBatching batching = config.getDynamicBatching();
         boolean batches = rows > 0 ? config.hasDynamicBatching() || setup.isPartial() : setup.leavesBatchAxisOpen();
         QueueRules rules = rulesOf(batching);
+        ModelSettings.Batching mode = config.hasDynamicBatching() ? ModelSettings.Batching.AUTO : usual.batching();
+        long delay = nanosOf(batching.getMaxQueueDelayMicroseconds());
         return ModelSettings.imported(
-                batches ? ModelSettings.Batching.AUTO : ModelSettings.Batching.OFF,
-                rows > 0 ? rows : usual.maxBatchRows(),
-                batches ? Duration.ofNanos(nanosOf(batching.getMaxQueueDelayMicroseconds())) : Duration.ZERO,
-                queueSizeFor(rules),
-                new ImportedSettings(
-                        Integer.MAX_VALUE,
-                        batching.getPreferredBatchSizeList().stream()
-                                .min(Integer::compare)
-                                .orElse(Integer.MAX_VALUE),
-                        rules,
-                        Optional.of(setup),
-                        MlServerPaths.NONE,
-                        setup.isFil() ? new FilConfig(config).parameters() : Map.of(),
-                        "",
-                        stamp,
-                        TritonChecks.ignored(setup, name, present, batches)));
+                        batches ? mode : ModelSettings.Batching.OFF,
+                        rows > 0 ? rows : usual.maxBatchRows(),
+                        !batches ? Duration.ZERO : delay > 0 ? Duration.ofNanos(delay) : usual.maxBatchDelay(),
+                        queueSizeFor(rules, usual.maxQueue()),
+                        new ImportedSettings(
+                                Integer.MAX_VALUE,
+                                batching.getPreferredBatchSizeList().stream()
+                                        .min(Integer::compare)
+                                        .orElse(Integer.MAX_VALUE),
+                                rules,
+                                Optional.of(setup),
+                                MlServerPaths.NONE,
+                                setup.isFil() ? new FilConfig(config).parameters() : Map.of(),
+                                "",
+                                stamp,
+                                TritonChecks.ignored(setup, name, present, batches)))
+                .completedBy(usual);
     }
 
     private static ModelConfig parse(Path file, String shown) {
@@ -166,17 +168,16 @@ final class TritonFile {
     }
 
     /**
-     * The size of our one queue: the sum of Triton's queues, one for each level. One without a limit gets our default.
+     * The size of our one queue: the sum of Triton's queues, one for each level. One without a limit counts as {@code unlimited}.
      */
-    private int queueSizeFor(QueueRules rules) {
-        ToIntFunction<QueueRules.Policy> size =
-                policy -> policy.maxWaiting() > 0 ? policy.maxWaiting() : ModelSettings.DEFAULTS.maxQueue();
+    private int queueSizeFor(QueueRules rules, int unlimited) {
+        ToIntFunction<QueueRules.Policy> size = policy -> policy.maxWaiting() > 0 ? policy.maxWaiting() : unlimited;
         long levels = Math.max(1, Math.min(config.getDynamicBatching().getPriorityLevels(), ModelSettings.MAX_COUNT));
         long others = Math.max(0, levels - rules.policies().size());
         int usual = rules.usualPolicy().map(QueueRules.Policy::maxWaiting).orElse(0);
         long total =
                 rules.policies().values().stream().mapToInt(size).asLongStream().sum()
-                        + (usual > 0 ? others * usual : Math.min(1, others) * ModelSettings.DEFAULTS.maxQueue());
+                        + (usual > 0 ? others * usual : Math.min(1, others) * unlimited);
         return (int) Math.min(total, ModelSettings.MAX_COUNT);
     }
 

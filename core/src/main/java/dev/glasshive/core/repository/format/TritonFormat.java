@@ -30,7 +30,7 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
                     .max()
                     .orElse(1);
             return Optional.of(List.of(VersionCandidate.declared(Long.toString(highest), config, Runtimes.ONNX)
-                    .refused(folder, e)));
+                    .refused(folder, e, folders.defaults())));
         }
     }
 
@@ -55,6 +55,6 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
         List<VersionCandidate> versions = new ArrayList<>();
         files.forEach((version, paths) -> paths.forEach(
                 file -> versions.add(VersionCandidate.declared(version.toString(), file, config.runtime()))));
-        return folders.withYaml(entry.path(), versions, () -> config.settings(entry.model(), present, stamp));
+        return folders.withYaml(entry.path(), versions, usual -> config.settings(entry.model(), present, stamp, usual));
     }
 }

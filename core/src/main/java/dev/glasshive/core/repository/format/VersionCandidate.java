@@ -1,6 +1,7 @@
 package dev.glasshive.core.repository.format;
 
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
@@ -28,19 +29,19 @@ public record VersionCandidate(
     }
 
     /** A file of our own layout, with the default settings. */
-    static VersionCandidate named(String version, Path file) {
+    static VersionCandidate named(String version, Path file, ModelDefaults defaults) {
         String runtime = ModelFileType.runtimeOf(file);
-        return new VersionCandidate(version, file, runtime, false, ModelSettings.defaultsFor(runtime), null, false);
+        return new VersionCandidate(version, file, runtime, false, defaults.forRuntime(runtime), null, false);
     }
 
+    /** A file that Triton's or MLServer's settings have chosen. Its own settings are yet to be read. */
     static VersionCandidate declared(String version, Path file, String runtime) {
-        return new VersionCandidate(version, file, runtime, true, ModelSettings.defaultsFor(runtime), null, false);
+        return new VersionCandidate(version, file, runtime, true, ModelSettings.DEFAULTS, null, false);
     }
 
     /** This candidate, failed by a settings file in {@code folder}. */
-    VersionCandidate refused(Path folder, RuntimeException why) {
-        return with(
-                ModelSettings.salvage(folder).withType(runtime), why.getMessage(), why instanceof SettingsException);
+    VersionCandidate refused(Path folder, RuntimeException why, ModelDefaults defaults) {
+        return with(defaults.forRuntime(runtime).salvaged(folder), why.getMessage(), why instanceof SettingsException);
     }
 
     VersionCandidate with(ModelSettings read, @Nullable String why, boolean isMistake) {

@@ -84,6 +84,18 @@ class PackedEnvironmentsTest {
     }
 
     @Test
+    void aCopyThatIsCleanedAwayWhileItIsInUseIsMadeAgainAndItsRestGoesWithItsLastUser() throws IOException {
+        Path tarball = pack("a", "one");
+        CompletableFuture<Boolean> ended = new CompletableFuture<>();
+        Files.delete(unpack(tarball, ended).join());
+
+        assertThat(unpack(tarball, never).join()).hasContent("one");
+        assertThat(copies()).isEqualTo(2);
+        ended.complete(true);
+        Await.value(this::copies, 1);
+    }
+
+    @Test
     void aBadTarballGivesItsCauseAndLeavesNothing() throws IOException {
         Path file = root.resolve("env.tar.gz");
         byte[] sound = TarballTest.compressed("gz", Tarballs.of("bin/python file x"));

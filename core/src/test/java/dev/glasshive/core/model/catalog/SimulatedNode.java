@@ -197,8 +197,8 @@ final class SimulatedNode {
             return new Pending(
                     passGate(order)
                             .thenCompose(passed -> later(() -> new FileReplica(order.source())))
-                            .thenCompose(replica ->
-                                    later(() -> new Placed(replica, "onnx", occupant -> replica.occupant = occupant))),
+                            .thenCompose(replica -> later(() ->
+                                    new Placed(replica, "onnx", occupant -> replica.occupant = occupant, () -> 0))),
                     Optional.empty());
         }
 

@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.glasshive.common.ManualTimers;
+import dev.glasshive.scheduler.FairTurns;
 import dev.glasshive.testing.Await;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -60,5 +62,25 @@ class FileInspectorTest {
         });
         Await.value(reads::get, before + 1);
         return result;
+    }
+
+    @Test
+    void anInspectionDoesNotWaitBehindThoseOfAnotherFlow() {
+        CompletableFuture<Boolean> first = new CompletableFuture<>();
+        CompletableFuture<Boolean> second = new CompletableFuture<>();
+        FairTurns.Flow storm = new FairTurns.Flow("a", 4);
+        AtomicInteger done = new AtomicInteger();
+        try (FileInspector own = new FileInspector(new ManualTimers())) {
+            own.inspect(Path.of("first"), storm, first::join);
+            own.inspect(Path.of("second"), storm, second::join);
+            IntStream.range(0, 100).forEach(i -> own.inspect(Path.of("m" + i), storm, done::incrementAndGet));
+            CompletableFuture<Integer> doneBefore =
+                    own.inspect(Path.of("other"), new FairTurns.Flow("b", 4), done::get);
+
+            first.complete(true);
+
+            assertThat(doneBefore.join()).isLessThanOrEqualTo(1);
+            second.complete(true);
+        }
     }
 }
