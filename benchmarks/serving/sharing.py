@@ -41,7 +41,9 @@ SCENARIOS = {
     "endless": Scenario("Two endless runs", Callers.endless_runs, ("--threads", "2")),
     "slow": Scenario("Four slow models", Callers.slow_models, ("--threads", "2")),
     "backlog": Scenario("A backlog of 1 MB requests", Callers.backlog),
-    "backlog450": Scenario("The same, with 20 quick requests of 450 KB a second", Callers.backlog, good_request_bytes=450_000, good_rate=20),
+    "backlog450": Scenario(
+        "The same, with 20 quick requests of 450 KB a second", Callers.backlog, good_request_bytes=450_000, good_rate=20
+    ),
     "uploads": Scenario("Uploads that stall", Callers.stalled_uploads),
     "allocation": Scenario("Runs that want 1.6 GB", Callers.allocation),
     "bodies": Scenario("16 callers with 16 MB bodies", Callers.large_bodies),
@@ -135,7 +137,13 @@ async def measure(scenario: Scenario, callers: Callers, group: Cgroup, seconds: 
         await task
     latencies, lost = steady.result()
     if os.environ.get("DBG"):
-        print([(i, round(1000 * max(latencies[i : i + 25]))) for i in range(0, len(latencies), 25) if max(latencies[i : i + 25]) > 0.025])
+        print(
+            [
+                (i, round(1000 * max(latencies[i : i + 25])))
+                for i in range(0, len(latencies), 25)
+                if max(latencies[i : i + 25]) > 0.025
+            ]
+        )
     others = ", ".join(f"{count:,} x {status}" for status, count in sorted(callers.statuses.items()))
     milliseconds = [f"{1000 * value:.1f}" for value in np.percentile(latencies, [50, 99, 100])]
     return [lost, *milliseconds, peak // MB, group.kills(), others]

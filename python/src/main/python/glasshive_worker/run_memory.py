@@ -1,86 +1,142 @@
-"""Makes a run fail with MemoryError, where it would otherwise get the process or its container killed."""
+"""Finds the models whose runs keep memory.
+
+The resident set cannot tell them: a run that leaks reuses the pages that another has freed, which then needs new ones.
+So runs are compared by the bytes that are allocated before and after them. Counting those walks the heap's free lists,
+so it is done only for a model's first runs, for a model that has kept memory, and while the process grows.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import mmap
-import resource
+import ctypes
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy
+from .calls import Call
+from .frames import Connection
 
-_REVIEW_SECONDS = 0.1
-# What a run beside another maps and hardly uses: its thread's stack, and a buffer of OpenBLAS.
-_THREAD_BYTES = 140 << 20
-
-
-def _data_bytes() -> int:
-    """The mapped memory that RLIMIT_DATA counts. Returns 0 where there is no /proc."""
-    try:
-        with open("/proc/self/statm", "rb", buffering=0) as statm:
-            return int(statm.read(200).split()[5]) * mmap.PAGESIZE
-    except OSError:
-        return 0
+_FIRST_RUNS = 16
+# Less than this is not reported, and is no reason to go on measuring a model.
+_LEAST_BYTES = 1 << 20
+# When the process has grown by this much, every run is measured for this long.
+_GROWTH_BYTES = 4 << 20
+_WATCH_SECONDS = 60
+# Python keeps small objects in arenas of its own, and only tells their number.
+_SMALL_OBJECT_BYTES = 64
 
 
-class RunMemoryLimit:
-    """Keeps RLIMIT_DATA at the size of the process without its runs, plus an allowance. Thread-safe."""
+class _Mallinfo2(ctypes.Structure):
+    _fields_ = [
+        (name, ctypes.c_size_t)
+        for name in "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost".split()
+    ]
 
-    def __init__(self, run_bytes: int, buffer_bytes: int) -> None:
-        """A `run_bytes` of 0 sets no limit. `buffer_bytes` is the room for inputs and outputs."""
-        self._run_bytes = run_bytes
-        self._buffer_bytes = buffer_bytes
+
+# Only glibc 2.33 and later has it. PyDLL keeps the GIL during the call, so no request is read meanwhile.
+_MALLINFO2 = getattr(ctypes.PyDLL(None), "mallinfo2", None)
+if _MALLINFO2:
+    _MALLINFO2.restype = _Mallinfo2
+
+
+@dataclass
+class _Account:
+    runs: int = 0
+    kept_bytes: int = 0
+
+
+class _Start(NamedTuple):
+    account: _Account
+    connection: Connection
+    allocated_bytes: int
+    suspensions: int
+    modules: int
+
+
+class RunMemory:
+    """One thread calls begin and end. Any thread may call the rest."""
+
+    def __init__(self, resident_bytes: Callable[[], int]) -> None:
+        self._resident_bytes = resident_bytes
         self._lock = threading.Lock()
-        self._loading = False
-        self._reviewed = 0.0
-        self._mapped = 0
-        self._used_blas: set[str] = set()
-        self._hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        self._accounts: dict[int, _Account] = {}
+        self._start: _Start | None = None
+        self._suspended = 0
+        self._suspensions = 0
+        self._lowest = sys.maxsize
+        self._watching = False
+        self._watch_until = 0.0
+
+    def begin(self, replica: int, call: Call) -> None:
+        account = self._accounts.get(replica) or self._accounts.setdefault(replica, _Account())
+        account.runs += 1
+        if self._watching or account.runs <= _FIRST_RUNS or account.kept_bytes >= _LEAST_BYTES:
+            suspensions = self._suspensions
+            if not self._suspended:
+                # The request is freed after the run, unless the model keeps it.
+                allocated = self._allocated_less_received(call.connection) - sum(map(len, call.request.parts))
+                self._start = _Start(account, call.connection, allocated, suspensions, len(sys.modules))
+
+    def end(self) -> None:
+        """Call this once the request and the reply have been freed."""
+        start = self._start
+        if start:
+            self._start = None
+            change = self._allocated_less_received(start.connection) - start.allocated_bytes
+            # A library that the run has imported would stay if the model were evicted.
+            if start.suspensions == self._suspensions and start.modules == len(sys.modules):
+                start.account.kept_bytes += change
 
     @contextlib.contextmanager
-    def lifted(self) -> Iterator[None]:
-        """For a load, whose size is unknown, and whose libraries map far more than they use."""
+    def suspended(self) -> Iterator[None]:
+        """Surrounds a load or an unload, whose memory must not be taken for that of a run at the same time."""
         with self._lock:
-            self._loading = True
-            resource.setrlimit(resource.RLIMIT_DATA, (self._hard, self._hard))
+            self._suspended += 1
+            self._suspensions += 1
         try:
             yield
-            self._map_blas_buffers()
         finally:
             with self._lock:
-                self._loading = False
-                self._apply()
+                self._suspended -= 1
 
-    def review(self, runs_in_flight: int) -> None:
-        """Call this before a run. The size is read only between runs, so that theirs does not raise the limit."""
-        if runs_in_flight or time.monotonic() - self._reviewed >= _REVIEW_SECONDS:
-            with self._lock:
-                if not self._loading:
-                    self._apply(runs_in_flight)
+    def watch_if_growing(self, unexplained_bytes: int) -> None:
+        if unexplained_bytes - self._lowest >= _GROWTH_BYTES:
+            self._watch_until = time.monotonic() + _WATCH_SECONDS
+            self._lowest = unexplained_bytes
+        self._lowest = min(self._lowest, unexplained_bytes)
+        self._watching = time.monotonic() < self._watch_until
 
-    def explain(self, message: str) -> str:
-        if not self._run_bytes:
-            return message
-        return f"the run needs more memory than --run-memory ({self._run_bytes >> 20}m) allows: {message}"
+    def share_out(self, unexplained_bytes: int) -> dict[int, int]:
+        """Returns what each replica has kept, scaled down so that the sum is no more than the process has grown by."""
+        if unexplained_bytes < _LEAST_BYTES:
+            return {}
+        kept = {replica: account.kept_bytes for replica, account in self._accounts.copy().items()}
+        # One model's run may collect the garbage of another's. That leaves the sum over all models unchanged.
+        total = min(unexplained_bytes, sum(kept.values()))
+        claimed = sum(size for size in kept.values() if size > 0)
+        shares = {replica: size * total // claimed for replica, size in kept.items() if size > 0}
+        return {replica: size for replica, size in shares.items() if size >= _LEAST_BYTES}
 
-    def _map_blas_buffers(self) -> None:
-        """NumPy's and SciPy's OpenBLAS each map a buffer at their first use, and end the process if they cannot."""
-        for name in filter(sys.modules.__contains__, {"numpy", "scipy.linalg.blas"} - self._used_blas):
-            self._used_blas.add(name)
-            square = numpy.ones((128, 128))
-            if name == "numpy":
-                numpy.dot(square, square)
-            else:
-                sys.modules[name].dgemm(1.0, square, square)
+    def kept_by(self, replica: int) -> int:
+        return max(0, self._accounts.get(replica, _Account()).kept_bytes)
 
-    def _apply(self, runs_in_flight: int = 0) -> None:
-        if not runs_in_flight:
-            self._reviewed = time.monotonic()
-            self._mapped = _data_bytes()
-        if self._run_bytes and self._mapped:
-            soft = self._mapped + self._run_bytes + self._buffer_bytes + runs_in_flight * _THREAD_BYTES
-            is_capped = self._hard != resource.RLIM_INFINITY and soft > self._hard
-            resource.setrlimit(resource.RLIMIT_DATA, (self._hard if is_capped else soft, self._hard))
+    def forget(self, replica: int) -> None:
+        self._accounts.pop(replica, None)
+
+    def _allocated_less_received(self, connection: Connection) -> int:
+        """The next request may arrive before a run's end is measured, and must not count as kept by that run."""
+        received = connection.received_bytes
+        allocated = self._allocated_bytes()
+        if received != connection.received_bytes:
+            # It is not known whether the new buffer was counted.
+            received, allocated = connection.received_bytes, self._allocated_bytes()
+        return allocated - received
+
+    def _allocated_bytes(self) -> int:
+        if not _MALLINFO2:
+            return self._resident_bytes()
+        heap = _MALLINFO2()
+        return int(heap.uordblks + heap.hblkhd) + _SMALL_OBJECT_BYTES * sys.getallocatedblocks()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from . import frames, headers, loaders, tensors
 from .calls import Call, CallQueue
+from .data_limit import DataLimit
 from .errors import InvalidRequest, describe, log_traceback
 from .folder_modules import FolderModules
 from .frames import Connection, Frame
@@ -16,7 +17,7 @@ from .load_warnings import LoadWarnings
 from .memory import MemoryLedger, resident_bytes
 from .model import Model, Request
 from .observations import Observations, Outbox
-from .run_memory import RunMemoryLimit
+from .work_folder import WorkFolder
 
 LOAD, UNLOAD, RUN, QUICK_RUN, HEARTBEAT, SPARE_RUN, PING = range(7)
 READY = "glasshive worker ready"
@@ -40,14 +41,14 @@ class Service:
     that neither holds up a run."""
 
     def __init__(self, max_output_bytes: int, run_memory_bytes: int) -> None:
-        self._run_memory = RunMemoryLimit(run_memory_bytes, max_output_bytes)
+        self._data_limit = DataLimit(run_memory_bytes, max_output_bytes)
         self._max_output_bytes = max_output_bytes
         self._replicas: dict[int, Replica] = {}
         self._running: set[int] = set()
         self._ledger = MemoryLedger()
         self._warnings = LoadWarnings()
         self._outbox = Outbox()
-        self._runs = CallQueue(self._run)
+        self._runs = CallQueue(self._run_on_any_thread)
         self._loads = CallQueue(
             self._load, lambda call: self._close(headers.load_request(call.request.parts[0]).replica)
         )
@@ -55,12 +56,13 @@ class Service:
         self._queues = {LOAD: self._loads, UNLOAD: self._unloads, RUN: self._runs, QUICK_RUN: self._runs}
 
     def serve(self, folder: Path) -> None:
+        self._folder = WorkFolder(folder)
         frames.start_thread(self._loads.serve)
         frames.start_thread(self._unloads.serve)
         frames.listen(folder / "work", self._take)
         frames.listen(folder / "beat", self._take)
         print(READY, flush=True)
-        self._runs.serve()
+        self._runs.serve(self._ledger.runs.end)
 
     def _take(self, connection: Connection, frame: Frame) -> None:
         if frame.type == frames.REQUEST:
@@ -81,17 +83,20 @@ class Service:
             self._loads.cancel(connection, frame)
 
     def _heartbeat(self) -> bytes:
-        excess = self._ledger.excess_bytes()
-        return headers.heartbeat(list(self._running), resident_bytes(), time.process_time_ns(), len(self._runs), excess)
+        self._folder.restore()
+        excess, grown = self._ledger.read()
+        beat = headers.heartbeat(list(self._running), resident_bytes(), time.process_time_ns(), len(self._runs), excess)
+        return beat + headers.grown(grown)
 
     def _load(self, call: Call) -> list[bytes]:
+        self._folder.restore()
         request = headers.load_request(call.request.parts[0])
         title = f"{request.name} version {request.version}" if request.version else request.name
         # MLServer also finds a class's module in the repository's top folder.
         modules = FolderModules([request.file.parent, *map(Path, filter(None, [request.parameters.get("repository")]))])
         observations = Observations(request.name, request.version, title, self._outbox)
         try:
-            with self._run_memory.lifted(), self._ledger.measure(modules.holds) as growth:
+            with self._data_limit.lifted(), self._ledger.measure(modules.holds) as growth:
                 with self._warnings.collect(), modules.importable():
                     model = loaders.load(request, modules, observations)
         except BaseException as error:
@@ -110,14 +115,20 @@ class Service:
     def _close(self, replica_id: int) -> None:
         replica = self._replicas.pop(replica_id, None)
         if replica:
-            size = replica.size
-            try:
-                replica.model.close()
-            except BaseException as error:
-                log_traceback(f"the unload of {replica.title} failed", error)
-            replica.modules.close()
-            del replica
-            self._ledger.release(size)
+            with self._ledger.release(replica_id, replica.size):
+                try:
+                    replica.model.close()
+                except BaseException as error:
+                    log_traceback(f"the unload of {replica.title} failed", error)
+                replica.modules.close()
+                del replica
+
+    def _run_on_any_thread(self, call: Call) -> list[bytes]:
+        if call.request.code != SPARE_RUN:
+            return self._run(call)
+        # What this run allocates must not be charged to the one beside it.
+        with self._ledger.runs.suspended():
+            return self._run(call)
 
     def _run(self, call: Call) -> list[bytes]:
         start = time.monotonic_ns()
@@ -125,8 +136,9 @@ class Service:
         replica = self._replicas.get(request.replica)
         if replica is None:
             return [headers.run_failure("the model has been unloaded", invalid=False)]
-        self._run_memory.review(len(self._running))
+        self._data_limit.review(len(self._running))
         self._running.add(request.run)
+        self._ledger.runs.begin(request.replica, call)
         try:
             inputs = [tensors.decode(head, data) for head, data in zip(request.inputs, call.request.parts[1:])]
             with replica.running:
@@ -134,17 +146,17 @@ class Service:
             heads, parts = tensors.encode(reply.outputs, self._max_output_bytes)
             header = headers.run_outputs(heads, reply.parameters)
         except BaseException as error:
-            header, parts = _report(replica, error, self._run_memory), []
+            header, parts = _report(replica, error, self._data_limit), []
         finally:
             self._running.discard(request.run)
         return [header + headers.run_times(start - call.arrival_nanos, time.monotonic_ns() - start), *parts]
 
 
-def _report(replica: Replica, error: BaseException, run_memory: RunMemoryLimit) -> bytes:
+def _report(replica: Replica, error: BaseException, limit: DataLimit) -> bytes:
     invalid = isinstance(error, InvalidRequest)
     message = describe(error)
     if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):
-        message, invalid = run_memory.explain(message), False
+        message, invalid = limit.explain(message), False
     # A model that fails every request in the same way would otherwise fill the log.
     if message != replica.last_error:
         replica.last_error = message

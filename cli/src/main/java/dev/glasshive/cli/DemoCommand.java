@@ -49,6 +49,7 @@ final class DemoCommand implements Callable<Integer> {
                     "--models: expected a whole number from 1 to " + MAX_MODELS + ", found " + models);
         }
         Optional<String> authorization = key.authorization();
+        TempFolderChoice.apply(SettingFlags.given(requireNonNull(command)), System.getenv());
         CountDownLatch stop = Signals.stopRequested();
         try (DemoRepository repository = DemoRepository.create(models);
                 Serving serving =

@@ -6,6 +6,7 @@ import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
+import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.RunSettings;
@@ -42,16 +43,7 @@ record SettingSources(
             Map<String, String> environment,
             Machine machine,
             Consumer<String> warnings) {
-        if (!Files.isDirectory(repository)) {
-            throw new SettingsException(repository
-                    + (Files.exists(repository) ? " is a file" : " does not exist")
-                    + "; expected the folder that holds the models");
-        }
-        List<String> keys = Stream.concat(Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY))
-                .toList();
-        YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
-        SettingSources sources = new SettingSources(
-                repository, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
+        SettingSources sources = of(repository, flags, environment, warnings);
         sources.mlServer.ignored().forEach(warnings);
         Resources resources =
                 Resources.read(sources, machine, environment.containsKey("KUBERNETES_SERVICE_HOST"), warnings);
@@ -74,9 +66,10 @@ record SettingSources(
                         memory.models(),
                         sources.get(Setting.POLL_INTERVAL),
                         sources.path(Setting.PLUGINS),
-                        sources.get(Setting.PLUGIN_WEIGHTS)),
+                        sources.get(Setting.PLUGIN_WEIGHTS),
+                        ModelDefaults.read(sources.file, repository)),
                 StateFolder.resolve(repository, sources.path(Setting.STATE), environment),
-                new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(file)),
+                new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(sources.file)),
                 new AccessSettings(
                         sources.path(Setting.ADMIN_TOKEN_FILE),
                         sources.path(Setting.CALLERS),
@@ -90,6 +83,21 @@ record SettingSources(
                     + Values.formatSize(settings.maxBuffered()) + " is refused all the same");
         }
         return settings;
+    }
+
+    static SettingSources of(
+            Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
+        if (!Files.isDirectory(repository)) {
+            throw new SettingsException(repository
+                    + (Files.exists(repository) ? " is a file" : " does not exist")
+                    + "; expected the folder that holds the models");
+        }
+        List<String> keys = Stream.concat(
+                        Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY, ModelDefaults.KEY))
+                .toList();
+        YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
+        return new SettingSources(
+                repository, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
     }
 
     private WorkerSettings workers(int pythonWorkers, Consumer<String> warnings) {

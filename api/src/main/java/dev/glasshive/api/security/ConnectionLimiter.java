@@ -1,6 +1,5 @@
 package dev.glasshive.api.security;
 
-import io.netty.channel.MaxMessagesRecvByteBufAllocator;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -11,6 +10,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.MaxMessagesRecvByteBufAllocator;
 import io.netty.channel.ReflectiveChannelFactory;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.socket.DuplexChannel;
@@ -98,7 +98,9 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         return () -> {
             ServerChannel listener = new ReflectiveChannelFactory<>(transport.serverChannel()).newChannel();
             listener.pipeline().addLast(this);
-            listener.config().<MaxMessagesRecvByteBufAllocator>getRecvByteBufAllocator().maxMessagesPerRead(ACCEPTS_PER_TURN);
+            listener.config()
+                    .<MaxMessagesRecvByteBufAllocator>getRecvByteBufAllocator()
+                    .maxMessagesPerRead(ACCEPTS_PER_TURN);
             return listener;
         };
     }

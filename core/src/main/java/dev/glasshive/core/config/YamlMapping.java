@@ -151,6 +151,14 @@ public final class YamlMapping {
         return new SettingsException(place(fileName, start) + problem);
     }
 
+    /** Throws if the key is given. {@code why} continues a sentence that starts with the key. */
+    void refuse(String key, String why) {
+        Node node = values.get(key);
+        if (node != null) {
+            throw error(node, key + " " + why);
+        }
+    }
+
     YamlMapping section(String key, List<String> knownKeys) {
         return new YamlMapping(fileName, values.get(key), knownKeys);
     }

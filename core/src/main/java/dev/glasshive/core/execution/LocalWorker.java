@@ -76,7 +76,7 @@ public final class LocalWorker implements Worker, Workers {
                 settings.runs().memory().filter(plan -> isAlone()),
                 settings.residency().memory());
         this.compute = Threads.pool("compute", settings.threads());
-        this.loaders = Threads.pool("load", ModelHost.loadsAtOnce(settings.threads()));
+        this.loaders = Threads.pool("load", ModelHost.loadThreads(settings.threads()));
     }
 
     @Override

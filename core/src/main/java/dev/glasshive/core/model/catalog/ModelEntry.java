@@ -18,6 +18,7 @@ import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.tenant.event.Owner;
+import dev.glasshive.scheduler.UseHistory;
 import dev.glasshive.time.Timers;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -45,6 +46,9 @@ public final class ModelEntry {
 
     /** Holds all versions together to the model's {@code max_rate}. */
     final RateLimiter rateLimiter;
+
+    /** Of all versions, so that a new one is known to be in use before its first request. */
+    final UseHistory uses;
 
     private final String name;
     private final PlacementHistory history;
@@ -79,6 +83,7 @@ public final class ModelEntry {
         this.snapshot = first;
         this.shared = shared;
         this.rateLimiter = new RateLimiter(shared.timers);
+        this.uses = new UseHistory(shared.timers.nanoTime());
         this.stats = new ModelStats(shared.telemetry.historyBudget());
         this.history = new PlacementHistory(shared.timers);
     }
