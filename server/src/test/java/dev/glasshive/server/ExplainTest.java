@@ -4,6 +4,7 @@ import static dev.glasshive.server.TestServer.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
 import java.io.IOException;
@@ -98,6 +99,28 @@ class ExplainTest extends ServerTestBase {
 
         assertThat(causes("m")).containsExactly("neighbour");
         assertThat(server.report("m").path("summary").asText()).contains("its neighbour 'blocker'");
+    }
+
+    @Test
+    void aModelAtItsMaxConcurrencyBlamesNoNeighbourThatRunsMeanwhile() {
+        server.threads = 2;
+        server.withBlocker()
+                .with("m", Models.times(2), "batching: off", "max_concurrency: 1")
+                .start();
+        Gate own = server.runtime.holdRuns("m");
+        server.rest.inferLater("m", row(1));
+        own.awaitArrivals(1);
+        List<CompletableFuture<Reply>> waiting = server.enqueue("m", rows());
+        Gate neighbour = server.stall();
+        server.timers.advance(Duration.ofSeconds(1));
+        assertThat(causes("m")).containsExactly("backlog");
+
+        neighbour.open();
+        Await.value(() -> server.requests("ok"), 1.0);
+        advanceAndOpen(own, waiting);
+
+        assertThat(causes("m")).containsExactly("backlog");
+        assertThat(server.report("m").path("causes").toString()).contains("its max_concurrency of 1");
     }
 
     @Test

@@ -84,7 +84,8 @@ final class RunMemoryGuard {
 
     /** Follows the process's real size. Call this once a second. */
     synchronized void review() {
-        longRuns = running.stream().filter(runningAtLastReview::contains).toList();
+        Set<Cancellation> earlier = runningAtLastReview;
+        longRuns = running.stream().filter(earlier::contains).toList();
         runningAtLastReview = Set.copyOf(running);
         if (kernel != null) {
             apply();

@@ -100,6 +100,7 @@ public final class Dispatcher {
         OptionalLong readyIn = set.queue.readyIn(now, mayDelay);
         long wait = readyIn.orElse(0);
         set.delayClock.set(wait > 0, now);
+        set.ownLimitClock.set(readyIn.isPresent() && set.isAtOwnLimit(), now);
         for (ReplicaSlot slot : set.slots) {
             slot.share.setWaiting(slot.account, readyIn.isPresent() && wait <= 0 && set.hasRoom());
         }

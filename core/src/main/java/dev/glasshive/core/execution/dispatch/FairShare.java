@@ -95,6 +95,10 @@ final class FairShare<T> {
         this.free = slots;
     }
 
+    int slots() {
+        return slots;
+    }
+
     int running() {
         return slots - free;
     }
@@ -194,8 +198,11 @@ final class FairShare<T> {
         // A run costs at least 1 ns, so that the accounts still take turns when the clock is too coarse to measure one.
         account.usedNanos += Math.max(1, runNanos.orElse(0)) - refund;
         account.lastRunNanos = runNanos.orElse(account.lastRunNanos);
-        // Otherwise a stream of accounts that each run once would all start level, and always ahead of a steady one.
-        virtualTime += Math.min(SLICE_NANOS, runNanos.orElse(0)) / (waiting.size() + active.size() + 1);
+        if (waiting.size() > 1) {
+            // Otherwise a stream of accounts that each run once would all start level, and always ahead of a steady
+            // one.
+            virtualTime += Math.min(SLICE_NANOS, runNanos.orElse(0)) / (waiting.size() + active.size());
+        }
         account.hasRun |= runNanos.isPresent();
         if (--account.running == 0) {
             active.remove(account);

@@ -20,6 +20,9 @@ public final class ReplicaSet {
     /** Runs while the queue waits for a fuller batch. */
     final Stopwatch delayClock = new Stopwatch();
 
+    /** Runs while requests wait and the model has all the runs that it may have, so that no other model is in their way. */
+    final Stopwatch ownLimitClock = new Stopwatch();
+
     // These two are written under the dispatcher's lock, and read without it.
     volatile List<ReplicaSlot> slots;
     volatile long computedNanos;
@@ -109,7 +112,7 @@ public final class ReplicaSet {
     public Optional<String> otherSlotHolder() {
         return slots.stream()
                 .flatMap(slot -> slot.occupancy.holder().stream())
-                .filter(holder -> !holder.equals(model))
+                .filter(holder -> !holder.equals(model) && !ownLimitClock.isRunning())
                 .findFirst();
     }
 
@@ -117,6 +120,13 @@ public final class ReplicaSet {
     public @Nullable WaitAttribution beginWait(long now) {
         List<ReplicaSlot> present = slots;
         return present.isEmpty() ? null : WaitAttribution.begin(present.get(0), now);
+    }
+
+    boolean isAtOwnLimit() {
+        List<ReplicaSlot> present = slots;
+        return !hasRoom()
+                || (!present.isEmpty()
+                        && running >= present.size() * present.get(0).share.slots());
     }
 
     boolean hasRoom() {

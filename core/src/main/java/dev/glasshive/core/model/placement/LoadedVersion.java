@@ -204,7 +204,9 @@ public final class LoadedVersion {
         recordEviction(
                 whole ? holders : Set.of(replica.worker().id()),
                 PlacementHistory.reasonForEvicting(forWhom)
-                        + (grownBytes == 0 ? "" : ", and its own runs had kept " + (grownBytes >> 20) + "m"),
+                        + (grownBytes == 0
+                                ? ""
+                                : ", and " + PlacementHistory.OWN_GROWTH + " " + (grownBytes >> 20) + "m"),
                 forWhom.map(Model::name).orElse(""));
         if (whole || !queue.replicas().dismiss(replica, 1)) {
             listener.vacated(this);

@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The last things that happened to one model's replicas, of all its versions. Thread-safe. */
 public final class PlacementHistory {
+    /** Part of the reason for evicting a model that leaks. Other nodes recognise such an eviction by it. */
+    public static final String OWN_GROWTH = "its own runs had kept";
+
     public static final int MAX_EVENTS = 32;
 
     private static final int LONGEST_REASON = 400;

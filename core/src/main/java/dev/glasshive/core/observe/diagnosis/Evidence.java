@@ -82,6 +82,13 @@ record Evidence(
                 .toList();
     }
 
+    boolean wasEvictedForOwnGrowth() {
+        return events(PlacementHistory.Kind.EVICTED)
+                .reduce((a, b) -> b)
+                .filter(event -> event.forModel().isEmpty() && event.reason().contains(PlacementHistory.OWN_GROWTH))
+                .isPresent();
+    }
+
     /** Returns how the worker of a replica last died, if the placement history still has that. */
     Optional<String> lastLoss() {
         return events(PlacementHistory.Kind.LOST).reduce((a, b) -> b).map(PlacementHistory.Event::reason);

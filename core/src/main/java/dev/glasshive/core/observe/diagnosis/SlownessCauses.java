@@ -135,6 +135,7 @@ final class SlownessCauses {
     }
 
     private Cause backlog(double share, String measured) {
+        Optional<Integer> limit = evidence.highest().settings().limits().maxConcurrency();
         return new Cause(
                 Kind.BACKLOG,
                 share,
@@ -143,6 +144,8 @@ final class SlownessCauses {
                         + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
                 "It gets more than it can run. "
                         + (evidence.batchingOff().isEmpty() ? "Raise max_batch_rows" : "Let it be batched")
+                        + limit.map(runs -> ", raise its max_concurrency of " + runs)
+                                .orElse("")
                         + ", or add cores with "
                         + (evidence.isPython() ? "--python-workers." : "--threads or --workers."));
     }
@@ -182,10 +185,13 @@ final class SlownessCauses {
 
     private void addEvictionCause(double share, String measured) {
         List<String> others = evidence.evictors();
-        String forWhom = others.isEmpty()
-                ? "because the models take more memory than expected"
-                : "to make room for " + Text.quoteAll(others.subList(0, Math.min(3, others.size())))
-                        + (others.size() > 3 ? " and others" : "");
+        boolean leaks = evidence.wasEvictedForOwnGrowth();
+        String forWhom = leaks
+                ? "because its own runs keep memory"
+                : others.isEmpty()
+                        ? "because the models take more memory than expected"
+                        : "to make room for " + Text.quoteAll(others.subList(0, Math.min(3, others.size())))
+                                + (others.size() > 3 ? " and others" : "");
         causes.add(new Cause(
                 Kind.EVICTED,
                 share,
@@ -195,8 +201,10 @@ final class SlownessCauses {
                         + forWhom + ".",
                 measured + "It was reloaded " + Units.count(now.count(ModelOccurrence.RELOAD), "time") + ", and "
                         + evidence.outOf(now.count(ModelOccurrence.COLD_REQUEST)) + " found it cold.",
-                "Raise --memory or its framework's quota, or set pinned: true in its model.yaml.",
-                others));
+                leaks
+                        ? "Look for what its code keeps from one call to the next, such as a cache without a limit."
+                        : "Raise --memory or its framework's quota, or set pinned: true in its model.yaml.",
+                leaks ? List.of() : others));
     }
 
     private void addOverheadCause(double share, String measured) {
