@@ -136,14 +136,6 @@ async def measure(scenario: Scenario, callers: Callers, group: Cgroup, seconds: 
     with contextlib.suppress(asyncio.CancelledError, OSError):
         await task
     latencies, lost = steady.result()
-    if os.environ.get("DBG"):
-        print(
-            [
-                (i, round(1000 * max(latencies[i : i + 25])))
-                for i in range(0, len(latencies), 25)
-                if max(latencies[i : i + 25]) > 0.025
-            ]
-        )
     others = ", ".join(f"{count:,} x {status}" for status, count in sorted(callers.statuses.items()))
     milliseconds = [f"{1000 * value:.1f}" for value in np.percentile(latencies, [50, 99, 100])]
     return [lost, *milliseconds, peak // MB, group.kills(), others]

@@ -129,12 +129,8 @@ public final class GlasshiveServer implements AutoCloseable {
         ThreadFactory io = Threads.named("io");
         transport = processes == 0 ? Transport.lending(cores, io) : Transport.start(cores, io);
         codecs = Threads.pool("codec", cores);
-        calls = new Calls(
-                timers,
-                telemetry.requests(),
-                new BufferBudget(settings.maxBuffered(), timers),
-                codecs,
-                settings.timeout());
+        BufferBudget buffers = new BufferBudget(settings.maxBuffered(), timers);
+        calls = new Calls(timers, telemetry.requests(), buffers, codecs, settings.timeout());
         Cluster.Parts parts =
                 new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, reloader, background);
         cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
@@ -172,7 +168,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 timers,
                 background);
         PortSetup setup = new PortSetup(transport, timers, settings.connections(), descriptors);
-        http = new HttpPort(setup, calls.budget(), new RestRoutes(service, codecs), new HttpMetrics(telemetry, timers));
+        http = new HttpPort(setup, buffers, new RestRoutes(service, codecs), new HttpMetrics(telemetry, timers));
         grpc = new GrpcPort(setup, service, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);

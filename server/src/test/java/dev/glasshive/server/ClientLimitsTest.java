@@ -57,6 +57,22 @@ class ClientLimitsTest extends ServerTestBase {
     }
 
     @Test
+    void aConnectionThatNeverHadARequestGoesBeforeAnOlderOneInAPool() throws IOException {
+        server.connections = TestServer.connections(2, Duration.ofMinutes(10), Optional.empty());
+        server.start();
+        try (RawHttp pooled = live()) {
+            server.timers.advance(Duration.ofSeconds(5));
+            try (RawHttp silent = server.connect();
+                    RawHttp newcomer = live()) {
+                assertThat(silent.isClosedByServer()).isTrue();
+                for (RawHttp kept : List.of(pooled, newcomer)) {
+                    assertThat(kept.send(LIVE + "\r\n").readReply()).contains("200");
+                }
+            }
+        }
+    }
+
+    @Test
     void aGrpcCallTakesThePlaceOfASilentConnection() throws IOException {
         server.connections = TestServer.connections(1, Duration.ofMinutes(10), Optional.empty());
         server.with("m", Models.times(2)).start();

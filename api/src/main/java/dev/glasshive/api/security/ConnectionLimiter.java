@@ -16,9 +16,9 @@ import io.netty.channel.ServerChannel;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.ssl.SslHandler;
 import java.net.SocketAddress;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
     private static final long SURPLUS_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /** A request often arrives with its connection, and must be read before a flood pushes that connection out. */
+    private static final long LAST_CHANCE_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
     /** A connection that had a request more recently than this is likely to be sending its next. */
     private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -50,9 +53,16 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
     @GuardedBy("this")
     private final Set<Usage> surplus = new LinkedHashSet<>();
 
-    /** The connections that have been dropped, and whose descriptors are not free yet. */
+    /** Surplus connections that newer ones have pushed out, and that have {@link #LAST_CHANCE_NANOS} left. */
+    @GuardedBy("this")
+    private final Set<Usage> pushedOut = new HashSet<>();
+
+    /** The connections that are being dropped, and whose descriptors are not free yet. */
     @GuardedBy("this")
     private int closing;
+
+    @GuardedBy("this")
+    private @Nullable Channel listener;
 
     /** One connection, and whether it has requests. */
     public final class Usage {
@@ -80,6 +90,10 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
             idleSince = timers.nanoTime();
             wasUsed = true;
             requests.decrementAndGet();
+        }
+
+        private boolean goesBefore(Usage other) {
+            return wasUsed == other.wasUsed ? idleSince - other.idleSince < 0 : other.wasUsed;
         }
 
         private boolean isIdle(long now) {
@@ -145,31 +159,40 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         channel.closeFuture().addListener(closed -> {
             connections.remove(caller, connection);
             connection.expiry.cancel();
-            leave(connection, context.channel());
+            leave(connection);
         });
     }
 
-    private synchronized void enter(Usage connection, Channel listener) {
+    private synchronized void enter(Usage connection, Channel acceptor) {
+        listener = acceptor;
         if (takePlace()) {
             connection.isAdmitted = admitted.add(connection);
             return;
         }
         if (surplus.size() >= descriptors.surplusEach()) {
-            dropIfSurplus(surplus.iterator().next());
+            pushOut(surplus.iterator().next());
         }
         surplus.add(connection);
-        connection.expiry = timers.after(SURPLUS_NANOS, () -> dropIfSurplus(connection));
+        connection.expiry = timers.after(SURPLUS_NANOS, () -> pushOut(connection));
         if (closing >= descriptors.surplusEach()) {
             // Further connections wait in the kernel, where they take no descriptor.
-            listener.config().setAutoRead(false);
+            acceptor.config().setAutoRead(false);
         }
     }
 
-    private synchronized void leave(Usage connection, Channel listener) {
+    private synchronized void leave(Usage connection) {
         if (admitted.remove(connection)) {
             descriptors.release(admitted.size());
-        } else if (!surplus.remove(connection) && --closing == 0) {
-            listener.config().setAutoRead(true);
+        } else if (!surplus.remove(connection)) {
+            pushedOut.remove(connection);
+            endClosing();
+        }
+    }
+
+    @GuardedBy("this")
+    private void endClosing() {
+        if (--closing == 0) {
+            requireNonNull(listener).config().setAutoRead(true);
         }
     }
 
@@ -177,10 +200,12 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         if (connection.isAdmitted) {
             return null;
         }
-        if (surplus.contains(connection) && (takePlace() || dropLongestIdle())) {
-            surplus.remove(connection);
+        if ((surplus.contains(connection) || pushedOut.contains(connection)) && (takePlace() || dropLongestIdle())) {
             connection.expiry.cancel();
             connection.isAdmitted = admitted.add(connection);
+            if (!surplus.remove(connection) && pushedOut.remove(connection)) {
+                endClosing();
+            }
             return null;
         }
         return Refusal.rejected(
@@ -194,25 +219,38 @@ public final class ConnectionLimiter extends ChannelInboundHandlerAdapter {
         return admitted.size() < limit && descriptors.tryTake(admitted.size());
     }
 
-    /** The dropped connection's place is not given back, since the caller takes it. */
+    /** One that never had a request goes first. Its place is not given back, since the caller takes it. */
     @GuardedBy("this")
     private boolean dropLongestIdle() {
         long now = timers.nanoTime();
-        Optional<Usage> idle = admitted.stream()
-                .filter(other -> other.isIdle(now))
-                .reduce((a, b) -> a.idleSince - b.idleSince <= 0 ? a : b);
-        idle.ifPresent(other -> dropFrom(admitted, other));
-        return idle.isPresent();
+        Usage victim = null;
+        for (Usage other : admitted) {
+            if (other.isIdle(now) && (victim == null || other.goesBefore(victim))) {
+                victim = other;
+            }
+        }
+        if (victim == null) {
+            return false;
+        }
+        admitted.remove(victim);
+        closing++;
+        drop(requireNonNull(victim.channel));
+        return true;
     }
 
-    private synchronized void dropIfSurplus(Usage connection) {
-        dropFrom(surplus, connection);
-    }
-
-    @GuardedBy("this")
-    private void dropFrom(Set<Usage> group, Usage connection) {
-        if (group.remove(connection)) {
+    private synchronized void pushOut(Usage connection) {
+        if (surplus.remove(connection)) {
+            pushedOut.add(connection);
             closing++;
+            // On its own loop, so that the loop has read from it by then, however busy it is.
+            requireNonNull(connection.channel)
+                    .eventLoop()
+                    .schedule(() -> dropIfPushedOut(connection), LAST_CHANCE_NANOS, TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private synchronized void dropIfPushedOut(Usage connection) {
+        if (pushedOut.remove(connection)) {
             drop(requireNonNull(connection.channel));
         }
     }
