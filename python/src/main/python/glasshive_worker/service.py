@@ -96,7 +96,7 @@ class Service:
         modules = FolderModules([request.file.parent, *map(Path, filter(None, [request.parameters.get("repository")]))])
         observations = Observations(request.name, request.version, title, self._outbox)
         try:
-            with self._data_limit.lifted(), self._ledger.measure(modules.holds) as growth:
+            with self._data_limit.loading(request.least_bytes), self._ledger.measure(modules.holds) as growth:
                 with self._warnings.collect(), modules.importable():
                     model = loaders.load(request, modules, observations)
         except BaseException as error:
@@ -136,7 +136,7 @@ class Service:
         replica = self._replicas.get(request.replica)
         if replica is None:
             return [headers.run_failure("the model has been unloaded", invalid=False)]
-        self._data_limit.review(len(self._running))
+        self._data_limit.begin_run()
         self._running.add(request.run)
         self._ledger.runs.begin(request.replica, call)
         try:
@@ -149,14 +149,16 @@ class Service:
             header, parts = _report(replica, error, self._data_limit), []
         finally:
             self._running.discard(request.run)
+            self._data_limit.end_run()
         return [header + headers.run_times(start - call.arrival_nanos, time.monotonic_ns() - start), *parts]
 
 
 def _report(replica: Replica, error: BaseException, limit: DataLimit) -> bytes:
     invalid = isinstance(error, InvalidRequest)
     message = describe(error)
-    if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):
-        message, invalid = limit.explain(message), False
+    at_limit = limit.explain(error, message)
+    if at_limit:
+        message, invalid = at_limit, False
     # A model that fails every request in the same way would otherwise fill the log.
     if message != replica.last_error:
         replica.last_error = message

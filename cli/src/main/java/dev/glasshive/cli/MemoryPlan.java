@@ -20,9 +20,6 @@ record MemoryPlan(long total, int workers, int pythonWorkers, long models, long 
     private static final long WORKER_BYTES = 110 * MB;
     private static final long PYTHON_BYTES = 160 * MB;
 
-    /** The files of the libraries, which each process counts in its resident set, though they are in memory once. */
-    private static final long SHARED_FILE_BYTES = 32 * MB;
-
     // A buffered byte lies on the heap, has a copy there that awaits collection, and in the server passes a socket's
     // memory.
     private static final int SERVER_COPIES = 3;
@@ -90,10 +87,8 @@ record MemoryPlan(long total, int workers, int pythonWorkers, long models, long 
                 + runners(workers, pythonWorkers) * runs;
     }
 
-    /** The plan for each JVM that runs ONNX models. */
     RunMemory runMemory() {
-        long own = workers == 0 ? SERVER_BYTES + SERVER_COPIES * buffers : WORKER_BYTES + WORKER_COPIES * buffers;
-        return new RunMemory(runs, own + SHARED_FILE_BYTES);
+        return new RunMemory(runs, buffers);
     }
 
     private static long usable(long total) {

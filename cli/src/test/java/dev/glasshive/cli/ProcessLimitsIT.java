@@ -4,15 +4,18 @@ import static dev.glasshive.inference.DataType.FP32;
 import static dev.glasshive.inference.DataType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -67,6 +70,7 @@ class ProcessLimitsIT {
     @ValueSource(ints = {0, 1})
     void theLimitsOnRunsAndBodiesFollowFromTheTotal(int workers) throws IOException {
         Models.allocating().write(repository.resolve("greedy.onnx"));
+        Models.accumulating().write(repository.resolve("growing.onnx"));
         try (Glasshive server =
                 Glasshive.start(Map.of(), "serve", repository, "--total-memory", "512m", "--workers", workers)) {
             Rest rest = server.rest();
@@ -74,10 +78,38 @@ class ProcessLimitsIT {
             assertThat(rest.infer("greedy", Rest.input(INT64, "[1]", "[400000000]"))
                             .error())
                     .contains("--run-memory");
+            assertThat(rest.infer("growing", Rest.input(INT64, "[1]", "[400000]"))
+                            .error())
+                    .contains("--run-memory");
+            assertThat(rest.infer("growing", Rest.input(INT64, "[1]", "[8]")).data())
+                    .isEqualTo("[7]");
             assertThat(rest.infer("greedy", " ".repeat(40 << 20)).error()).contains("--max-request-size");
             assertThat(rest.infer("greedy", Rest.input(INT64, "[1]", "[1000]") + " ".repeat(16_000_000))
                             .data())
                     .isEqualTo("[1.0]");
+            assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void theLimitOnRunsLeavesTheHeapRoomForTheLargestBodiesAndReplies(int workers) throws IOException {
+        Models.times(2).write(repository.resolve("m.onnx"));
+        byte[] head = Rest.json("{'parameters':{'binary_data_output':true},'inputs':[{'name':'x','datatype':'FP32',"
+                        + "'shape':[1,4000000],'parameters':{'binary_data_size':16000000}}]}")
+                .getBytes(StandardCharsets.UTF_8);
+        byte[] body = Arrays.copyOf(head, head.length + 16_000_000);
+        try (Glasshive server =
+                Glasshive.start(Map.of(), "serve", repository, "--total-memory", "512m", "--workers", workers)) {
+            Rest rest = server.rest();
+            for (int i = 0; i < 20; i++) {
+                // The last reply's bytes are given back just after it has been written.
+                Await.value(() -> server.ops().scrape().value("glasshive_buffered_bytes"), 0.0);
+                assertThat(rest.post("/v2/models/m/infer", body, "Inference-Header-Content-Length", "" + head.length)
+                                .status())
+                        .isEqualTo(200);
+            }
             assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
                     .isZero();
         }

@@ -77,7 +77,7 @@ class SettingSourcesTest {
                         8082,
                         new WorkerSettings(1, Duration.ofSeconds(5), List.of(), List.of(), Optional.empty()),
                         8,
-                        new RunSettings(8, 16, Optional.of(new RunMemory(16L << 30, 654L << 20))),
+                        new RunSettings(8, 16, Optional.of(new RunMemory(16L << 30, 256L << 20))),
                         64 << 20,
                         256 << 20,
                         Duration.ofSeconds(60),

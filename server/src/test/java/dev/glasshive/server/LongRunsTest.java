@@ -63,7 +63,7 @@ class LongRunsTest extends WorkersTestBase {
     @Test
     @EnabledOnOs(OS.LINUX)
     void aRunThatAllocatesTooMuchFailsAloneAndNamesTheLimit() {
-        server.runMemory = Optional.of(new RunMemory(200 << 20, 200 << 20));
+        server.runMemory = Optional.of(new RunMemory(200 << 20, 16 << 20));
         server.with("greedy", Models.allocating());
         start(1);
 
@@ -78,7 +78,7 @@ class LongRunsTest extends WorkersTestBase {
     @EnabledOnOs(OS.LINUX)
     void runsThatFitOneAtATimeAllSucceed() {
         server.threads = 3;
-        server.runMemory = Optional.of(new RunMemory(200 << 20, 200 << 20));
+        server.runMemory = Optional.of(new RunMemory(200 << 20, 16 << 20));
         server.with("greedy", Models.allocating(), "batching: off");
         start(1);
 

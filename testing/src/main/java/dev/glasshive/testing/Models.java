@@ -73,6 +73,25 @@ public final class Models {
                 .node("ReduceMax", "ones", "y");
     }
 
+    /** Keeps another 4 KB in each of as many turns of a loop as its one INT64 says, and gives the largest value. */
+    public static OnnxGraph accumulating() {
+        OnnxGraph body = new OnnxGraph()
+                .input("turn", INT64)
+                .input("more", DataType.BOOL)
+                .weights(Tensors.longs("width", Tensors.shape(1), 512))
+                .node("Identity", "more", "still")
+                .node("Expand", "turn width", "row")
+                .outputOfAnyRank("still", DataType.BOOL)
+                .outputOfAnyRank("row", INT64);
+        return new OnnxGraph()
+                .input("x", INT64, 1)
+                .weights(Tensors.longs("one", Tensors.shape(), 1))
+                .node("Equal", "one one", "go")
+                .node("Loop", "x go", "rows", "body", body)
+                .node("ReduceMax", "rows", "y")
+                .outputOfAnyRank("y", INT64);
+    }
+
     /** A graph from a matrix of floats to another, still without its nodes. */
     public static OnnxGraph rows() {
         return new OnnxGraph().input("x", FP32, ANY, ANY).output("y", FP32, ANY, ANY);

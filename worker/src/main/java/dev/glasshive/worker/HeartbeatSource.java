@@ -49,7 +49,6 @@ final class HeartbeatSource {
 
     synchronized Message heartbeat() {
         recordTimes();
-        models.reviewRunMemory();
         Heartbeat.Builder heartbeat = Heartbeat.newBuilder()
                 .addAllRuns(List.copyOf(models.running()))
                 .setExcessBytes(models.excessBytes())

@@ -62,10 +62,6 @@ final class ModelService {
         return host.excessBytes();
     }
 
-    void reviewRunMemory() {
-        host.reviewRunMemory();
-    }
-
     /** The runs that are computing now. */
     Set<Long> running() {
         return running;

@@ -144,6 +144,37 @@ class PythonFaultsIT {
     }
 
     @Test
+    void anotherModelsLoadDoesNotLiftTheLimitOnARun() throws IOException {
+        write("greedy", PASS, "import numpy; numpy.ones(x)", PASS, "");
+        write("slow", "print('loading'); time.sleep(3600)", PASS, PASS, "");
+        try (Glasshive server = serve(1, "--total-memory", "640m")) {
+            assertThat(infer(server, "greedy", 1).status()).isEqualTo(200);
+            CompletableFuture<Rest.Reply> slow = server.rest().inferLater("slow", body(1));
+            server.program().awaitOutput(": loading");
+
+            assertThat(infer(server, "greedy", 200_000_000).error()).contains("--run-memory");
+            assertThat(slow).isNotDone();
+        }
+    }
+
+    @Test
+    void modelsThatStartManyThreadsRunInTheSmallestContainer() throws IOException {
+        write(
+                "jobs",
+                "import lightgbm, numpy, sklearn.ensemble; self.x = numpy.eye(40); self.all = [kind(n_jobs=16, "
+                        + "n_estimators=20).fit(self.x, numpy.arange(40) % 2) for kind in "
+                        + "(lightgbm.LGBMClassifier, sklearn.ensemble.RandomForestClassifier)]",
+                "[each.predict(self.x) for each in self.all]",
+                PASS,
+                "memory: 1m");
+        try (Glasshive server = serve(1, "--total-memory", "400m")) {
+            assertThat(infer(server, "jobs", 1).data()).isEqualTo("[1]");
+            assertThat(server.ops().scrape().sum("glasshive_worker_restarts_total"))
+                    .isZero();
+        }
+    }
+
+    @Test
     void anEndlessUnloadGivesUpItsMemory() throws IOException {
         write("stuck", PASS, PASS, "time.sleep(3600)", "memory: 100m");
         write("next", PASS, PASS, PASS, "memory: 100m");

@@ -161,7 +161,6 @@ public final class LocalWorker implements Worker, Workers {
 
     /** Reports the runtimes' metrics as a worker process does, so that the series are the same in both modes. */
     private void heartbeat() {
-        host.reviewRunMemory();
         merger.merge("server", 0, registry.report());
         events.measured(this, isAlone() ? host.excessBytes() : 0);
     }

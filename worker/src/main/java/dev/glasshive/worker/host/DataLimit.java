@@ -16,6 +16,10 @@ final class DataLimit {
         NativeLibrary.getProcess().getFunction("getrlimit").invokeInt(new Object[] {RLIMIT_DATA, inherited});
     }
 
+    void lift() {
+        set(inherited[0]);
+    }
+
     void set(long bytes) {
         long soft = Long.compareUnsigned(bytes, inherited[0]) < 0 ? bytes : inherited[0];
         setrlimit.invokeInt(new Object[] {RLIMIT_DATA, new long[] {soft, inherited[1]}});

@@ -80,18 +80,13 @@ public final class ModelHost {
         return ledger.excessBytes();
     }
 
-    /** Adjusts the limit on what runs allocate. Call this once a second. */
-    public void reviewRunMemory() {
-        guard.ifPresent(RunMemoryGuard::review);
-    }
-
     /** Runs on the calling thread, within the limit on what runs allocate. */
     public List<Tensor> run(Hosted hosted, InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
             throws ModelException {
         return guard.isEmpty()
                 ? hosted.model.run(request, maxOutputBytes, cancellation)
                 : guard.get()
-                        .run(hosted.model, () -> hosted.model.run(request, maxOutputBytes, cancellation), cancellation);
+                        .run(hosted.model, attempt -> hosted.model.run(request, maxOutputBytes, attempt), cancellation);
     }
 
     /**
@@ -118,7 +113,7 @@ public final class ModelHost {
                 loader.runsInServer() ? Optional.empty() : Optional.of(ledger.begin(size));
         // A load holds some of its tensors twice.
         long peakBytes = size.expected() + size.expected() / 4;
-        countModel(peakBytes);
+        guard.ifPresent(present -> present.watch.loadBegan(peakBytes));
         try {
             LoadedModel plain = loader.load(file, new Context(parameters, warnings, families, scope));
             LoadedModel model = triton.isPresent() ? ConfiguredModel.of(plain, triton.get()) : plain;
@@ -126,14 +121,13 @@ public final class ModelHost {
                     model instanceof ConfiguredModel configured ? configured.labels() : Map.of();
             FileStamp stamp = FileStamp.of(List.of(file)).and(FileStamp.of(model.dataFiles()));
             long bytes = charge.isPresent() ? charge.get().settle() : declared.add(plain, size);
-            countModel(bytes - peakBytes);
+            guard.ifPresent(present -> present.watch.loadEnded(peakBytes, bytes));
             return new Hosted(
                     model, new ModelFacts(model.signature(), labels, model.mergeHazard(), stamp, bytes), () -> {
                         try {
                             model.close();
                         } finally {
                             scope.ifPresent(Scope::close);
-                            countModel(-bytes);
                             charge.ifPresentOrElse(MemoryLedger.Charge::release, () -> {
                                 declared.remove(plain);
                                 ledger.freed(bytes);
@@ -146,13 +140,9 @@ public final class ModelHost {
                 failed.settle();
                 failed.release();
             });
-            countModel(-peakBytes);
+            guard.ifPresent(present -> present.watch.loadEnded(peakBytes, 0));
             throw new ModelException(describe(e) + adviceOn(e), e);
         }
-    }
-
-    private void countModel(long bytes) {
-        guard.ifPresent(present -> present.addModel(bytes));
     }
 
     private String adviceOn(Throwable loadFailure) {

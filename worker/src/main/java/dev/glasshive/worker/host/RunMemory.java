@@ -1,9 +1,13 @@
 package dev.glasshive.worker.host;
 
 /**
- * What a process that runs models may take besides its loaded models.
+ * What the runs of one process may allocate.
  *
- * @param runBytes for what its runs allocate, which is {@code --run-memory}
- * @param processBytes for its JVM and its buffers
+ * @param runBytes the value of {@code --run-memory}
+ * @param bufferBytes the room for the runtime's copies of inputs and outputs
  */
-public record RunMemory(long runBytes, long processBytes) {}
+public record RunMemory(long runBytes, long bufferBytes) {
+    long totalBytes() {
+        return runBytes + bufferBytes;
+    }
+}

@@ -47,7 +47,7 @@ public record WorkerArguments(
                                 slots,
                                 maxBuffered,
                                 plan.runBytes(),
-                                plan.processBytes(),
+                                plan.bufferBytes(),
                                 folder,
                                 nativeFolder),
                         customOps.stream())
