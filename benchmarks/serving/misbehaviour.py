@@ -46,6 +46,7 @@ def write_models(folder: Path) -> None:
     save("slow_wide", graph([count, rounds], floats, longs, rounds=np.array(200_000)), "batching: off")
     save("good", graph([helper.make_node("ReduceMax", ["x"], ["y"])], floats, floats))
     save("wide", graph([helper.make_node("ReduceMax", ["x"], ["y"])], floats, floats))
+    save("echo", graph([helper.make_node("Neg", ["x"], ["y"])], floats, floats))
     expand = [helper.make_node("Expand", ["one", "x"], ["ones"]), helper.make_node("ReduceMax", ["ones"], ["y"])]
     save("expand", graph(expand, longs, floats, one=np.ones(1, "f4")))
     small = models.mlp([4, 8, 3], np.random.default_rng(0))
@@ -63,6 +64,13 @@ def floats_request(model: str, size: int) -> bytes:
     """A JSON request of about this many bytes."""
     count = max(1, size // 8)
     return request(model, "FP32", [1, count], ",".join(["0.12345"] * count))
+
+
+def binary_request(model: str, size: int) -> bytes:
+    tensor = {"name": "x", "datatype": "FP32", "shape": [size // 4], "parameters": {"binary_data_size": size}}
+    text = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}})
+    lengths = f"Content-Length: {len(text) + size}\r\nInference-Header-Content-Length: {len(text)}"
+    return f"POST /v2/models/{model}/infer HTTP/1.1\r\n{lengths}\r\n\r\n{text}".encode() + bytes(size)
 
 
 def cold_request(number: int) -> bytes:
@@ -124,6 +132,9 @@ class Callers:
 
     async def large_bodies(self) -> None:
         await self._repeat([floats_request("wide", 16_000_000)] * 16)
+
+    async def large_replies(self) -> None:
+        await self._repeat([binary_request("echo", 16_000_000)] * 16)
 
     async def cold_storm(self) -> None:
         while True:

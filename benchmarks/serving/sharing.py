@@ -47,6 +47,7 @@ SCENARIOS = {
     "uploads": Scenario("Uploads that stall", Callers.stalled_uploads),
     "allocation": Scenario("Runs that want 1.6 GB", Callers.allocation),
     "bodies": Scenario("16 callers with 16 MB bodies", Callers.large_bodies),
+    "replies": Scenario("The same in binary, with replies as large", Callers.large_replies),
     "storm": Scenario("2,000 cold models at once, room for 100", Callers.cold_storm, ("--memory", "7600k")),
     "connections": Scenario("300 idle connections, 256 open files", Callers.idle_connections, open_files="256"),
     "tmp": Scenario("The temporary folder deleted", Callers.deleted_temporary_folder),

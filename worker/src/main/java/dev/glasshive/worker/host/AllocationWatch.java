@@ -30,9 +30,7 @@ final class AllocationWatch {
     private volatile boolean watching;
     private volatile boolean ranSinceTick;
 
-    /** What was mapped at the last tick, without the heap and the models that have loaded. */
-    private volatile long nativeBytes;
-
+    private volatile Size size = new Size(0, 0, 0);
     private volatile long ticks;
 
     /** Made at the first run, when the runtimes have unpacked JNA's library. */
@@ -46,11 +44,24 @@ final class AllocationWatch {
     @GuardedBy("this")
     private long loadedBytes;
 
+    /** The process's size without the models that have loaded. */
+    private record Size(long mapped, long resident, long heap) {
+        Size lowerOf(Size other) {
+            return new Size(
+                    Math.min(mapped, other.mapped), Math.min(resident, other.resident), Math.min(heap, other.heap));
+        }
+
+        /** A run may map memory that it has yet to use, or use again what an earlier run has left mapped. */
+        long nativeGrowthSince(Size earlier) {
+            return Math.max(mapped - earlier.mapped, resident - earlier.resident) - (heap - earlier.heap);
+        }
+    }
+
     /** One attempt at a run, from its start until it is closed. */
     final class Run implements AutoCloseable {
         final Cancellation cancellation = new Cancellation();
         private final long startTick = ticks;
-        private volatile long leastBytes = nativeBytes;
+        private volatile Size least = size;
         private volatile boolean stopped;
 
         /** Whether it was cancelled for growing past the allowance. */
@@ -130,18 +141,18 @@ final class AllocationWatch {
 
     /** Moves the kernel's limit, and returns how much the process has grown during the runs in flight. */
     @SuppressWarnings("NonAtomicVolatileUpdate") // the lock admits one writer at a time
-    private synchronized long measure() {
+    synchronized long measure() {
         if (kernel == null) {
             return 0;
         }
         long mapped = ResidentMemory.dataBytes();
         long heap = Runtime.getRuntime().totalMemory();
-        nativeBytes = mapped - heap - loadedBytes;
+        size = new Size(mapped - loadedBytes, ResidentMemory.bytes() - loadedBytes, heap);
         ticks++;
         long held = 0;
         for (Run run : running) {
-            run.leastBytes = Math.min(run.leastBytes, nativeBytes);
-            held = Math.max(held, nativeBytes - loadingBytes - run.leastBytes);
+            run.least = run.least.lowerOf(size);
+            held = Math.max(held, size.nativeGrowthSince(run.least) - loadingBytes);
         }
         // Past this, a stopped run is still growing inside one operator. A crash is then better than the container's
         // end.
@@ -156,7 +167,7 @@ final class AllocationWatch {
     private void stopGrowingRun() {
         if (running.stream().noneMatch(Run::isStopped)) {
             running.stream()
-                    .filter(run -> nativeBytes - run.leastBytes > allowance / 2)
+                    .filter(run -> size.nativeGrowthSince(run.least) > allowance / 2)
                     .max(Comparator.comparingLong(run -> run.startTick))
                     .ifPresent(run -> {
                         run.stopped = true;

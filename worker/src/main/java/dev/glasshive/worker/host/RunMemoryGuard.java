@@ -58,7 +58,7 @@ final class RunMemoryGuard {
             try {
                 return runOnce(attempt, cancellation);
             } catch (OutOfMemoryError e) {
-                trim.run();
+                freeMemory();
             }
         }
         retrying.merge(model, 1, Integer::sum);
@@ -77,7 +77,7 @@ final class RunMemoryGuard {
                 try {
                     return runOnce(attempt, cancellation);
                 } catch (OutOfMemoryError e) {
-                    trim.run();
+                    freeMemory();
                     if (retries == MAX_RETRIES || !watch.isHeld()) {
                         throw new ModelException(
                                 "the run needs more memory than " + describeLimit() + " allows: " + e.getMessage(), e);
@@ -103,6 +103,12 @@ final class RunMemoryGuard {
             }
             throw e;
         }
+    }
+
+    /** Keeps the next attempt from starting at the size that the failed one had reached. */
+    private void freeMemory() {
+        trim.run();
+        watch.measure();
     }
 
     /** The wait ends at the run's deadline, which cancels it. */

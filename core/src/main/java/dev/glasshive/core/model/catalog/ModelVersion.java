@@ -125,7 +125,8 @@ public final class ModelVersion {
         long waitNanos = maxRate.isPresent() ? entry.rateLimiter.tryAcquire(maxRate.get()) : 0;
         if (waitNanos > 0) {
             entry.stats().add(ModelOccurrence.OVER_RATE);
-            throw Refusal.overRate("model " + Text.quote(key.name()), maxRate.get(), "model.yaml or model_defaults", waitNanos);
+            throw Refusal.overRate(
+                    "model " + Text.quote(key.name()), maxRate.get(), "model.yaml or model_defaults", waitNanos);
         }
     }
 
