@@ -31,6 +31,9 @@ public final class RunFolder implements AutoCloseable {
     /** Opening and closing a lock file of one's own would release its lock. */
     private static final Set<Path> OWN = ConcurrentHashMap.newKeySet();
 
+    /** A JVM throws if two of its threads try the lock of one file, so one thread at a time looks for leftovers. */
+    private static final Object CLEANUP = new Object();
+
     private final Path parent;
 
     @GuardedBy("this")
@@ -91,7 +94,9 @@ public final class RunFolder implements AutoCloseable {
         lock.lock();
         // Until it has content, others must take the file for one that is about to be locked.
         lock.write(ByteBuffer.allocate(1));
-        deleteAbandoned(parent, user);
+        synchronized (CLEANUP) {
+            deleteAbandoned(parent, user);
+        }
         return fresh;
     }
 
@@ -104,13 +109,14 @@ public final class RunFolder implements AutoCloseable {
 
     @Override
     public synchronized void close() throws IOException {
-        if (path != null) {
-            delete(path);
-            OWN.remove(path);
+        if (path == null) {
+            return;
         }
+        delete(path);
         if (lock != null) {
             lock.close();
         }
+        OWN.remove(path);
     }
 
     /** Deletes as much as it can, and follows no link. */
