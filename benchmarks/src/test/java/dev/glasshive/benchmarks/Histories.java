@@ -3,6 +3,7 @@ package dev.glasshive.benchmarks;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.metrics.Clock;
@@ -74,8 +75,9 @@ public final class Histories {
                 return 0;
             }
         });
-        List<ModelStats> models =
-                Stream.generate(() -> new ModelStats(budget)).limit(MODELS).toList();
+        List<ModelStats> models = Stream.generate(() -> new ModelStats(budget, HistoryKey.ofModel("m")))
+                .limit(MODELS)
+                .toList();
         long unused = liveBytes();
         long most = 0;
         Random random = new Random(1);
@@ -85,7 +87,9 @@ public final class Histories {
                 Outcome outcome = i % ONE_FAILURE_IN == 0 ? Outcome.RUNTIME_ERROR : Outcome.OK;
                 ModelStats model = models.get(random.nextInt(MODELS));
                 model.addRun(now, 10_000);
-                model.add(SimulatedRequest.endingAt(now, random, outcome, new UUID(random.nextLong(), i).toString()));
+                model.add(
+                        SimulatedRequest.endingAt(now, random, outcome, new UUID(random.nextLong(), i).toString()),
+                        "1");
             }
             if (second % 30 == 0) {
                 models.forEach(ModelStats::compact);

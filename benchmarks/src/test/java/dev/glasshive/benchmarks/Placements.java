@@ -172,7 +172,7 @@ public final class Placements {
         }
 
         @Override
-        public void evict(Optional<Model> forWhom) {
+        public void evict(Optional<Model> forWhom, String plugin) {
             evictions.incrementAndGet();
             copy.freed();
         }

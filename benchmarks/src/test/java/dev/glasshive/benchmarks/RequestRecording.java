@@ -4,6 +4,7 @@ import dev.glasshive.common.SystemTimers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.metrics.Attribution;
 import dev.glasshive.core.observe.metrics.RequestIds;
@@ -60,7 +61,7 @@ public class RequestRecording {
                 "m", 1, "1", Path.of("m.onnx"), "m.onnx", "onnx", ModelSettings.DEFAULTS, null, false, null);
         model = telemetry
                 .models()
-                .open(source, "", new ModelStats(telemetry.historyBudget()))
+                .open(source, "", new ModelStats(telemetry.historyBudget(), HistoryKey.ofModel("m")))
                 .attribution();
         ids.setRequestId(withId ? "5b1f0a52-6c0e-4d6b-9f43-0d1c3f7a8e21" : null);
     }

@@ -11,6 +11,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -73,12 +74,16 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
         if (regulars.isEmpty()) {
             return List.of();
         }
-        return switch (fifth) {
-            case 0 -> regulars;
-            case 2 -> teams.isEmpty() ? List.of() : List.of(teams.get(1 + (int) (second % CANDIDATES)));
-            case 3 -> teams.isEmpty() ? List.of() : List.of(teams.get(0));
-            default -> regulars.subList(1, 2);
-        };
+        // The rates are such that each problem has harmed enough requests for an incident within 15 seconds.
+        List<Model> called = new ArrayList<>(Collections.nCopies(3, regulars.get(1)));
+        if (fifth % 3 == 0) {
+            called.add(regulars.get(0));
+        }
+        long turn = 5 * second + fifth;
+        if (!teams.isEmpty()) {
+            called.add(teams.get(turn % 2 == 0 ? 0 : 1 + (int) (turn / 2 % CANDIDATES)));
+        }
+        return called;
     }
 
     @Override
@@ -90,6 +95,10 @@ record DemoRepository(Path root, List<Model> copies, List<Model> regulars, List<
         for (String file : REGULARS) {
             regulars.add(unpack(file));
         }
+        // Its compute has always been slow, so only an objective makes that an incident.
+        Path slow = Files.createDirectory(folder().resolve(regulars.get(0).name()));
+        Files.move(folder().resolve(REGULARS.get(0)), slow.resolve("model.onnx"));
+        Files.writeString(slow.resolve("model.yaml"), "objective: {latency: 10ms}\n");
         Files.createDirectory(folder().resolve("_" + TEAM));
         Files.write(folder().resolve(TEAMS_FILE), resource("digits.onnx"));
         Files.writeString(folder().resolve("glasshive.yaml"), "frameworks:\n  " + TEAM + ": {memory: 150k}\n");

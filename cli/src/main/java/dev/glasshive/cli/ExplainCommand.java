@@ -3,7 +3,9 @@ package dev.glasshive.cli;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
+import dev.glasshive.core.config.Objective;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -22,7 +24,7 @@ import picocli.CommandLine.Parameters;
 final class ExplainCommand implements Callable<Integer> {
     private static final int BAR_LENGTH = 30;
 
-    @Parameters(paramLabel = "MODEL", description = "Its name.")
+    @Parameters(paramLabel = "MODEL", description = "Its name, or a vmodel's.")
     private String model = "";
 
     @Option(
@@ -31,13 +33,20 @@ final class ExplainCommand implements Callable<Integer> {
             description = "What counts as now, up to 1h; the rest of the hour is before. Default: 5m")
     private String since = "5m";
 
+    @Option(names = "--model-version", paramLabel = "VERSION", description = "Only the requests to this version.")
+    private String version = "";
+
     @CommandLine.Mixin
     private OpsClient server = new OpsClient();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
         return server.show(
-                server.get("/api/v1/models/" + Urls.segment(model) + Urls.query(Map.of("since", since))),
+                server.get("/api/v1/models/" + Urls.segment(model)
+                        + Urls.query(
+                                version.isEmpty()
+                                        ? Map.of("since", since)
+                                        : Map.of("since", since, "version", version))),
                 ExplainCommand::describe);
     }
 
@@ -45,12 +54,22 @@ final class ExplainCommand implements Callable<Integer> {
         JsonNode recent = report.path("recent");
         StringBuilder text = new StringBuilder(line(report.path("name").asText() + " ("
                 + report.path("state").asText() + "): " + report.path("summary").asText()));
+        if (report.has("active_model")) {
+            text.append(line("It is a vmodel, and its active model is "
+                    + report.path("active_model").asText() + "."));
+        }
+        if (report.path("objective").isObject()) {
+            text.append(line(objective(report.path("objective"))));
+        }
         if (report.has("nodes")) {
             text.append(line("It is loaded on "
                     + report.path("nodes").valueStream().map(JsonNode::asText).collect(Collectors.joining(", "))
                     + "."));
         }
         text.append(OpsClient.missingNodes(report)).append('\n').append(latency(recent));
+        if (report.path("served").size() > 1) {
+            text.append('\n').append(versions(report.path("served")));
+        }
         if (recent.has("slow")) {
             text.append('\n').append(stages(recent.path("slow")));
         }
@@ -87,6 +106,38 @@ final class ExplainCommand implements Callable<Integer> {
                     Units.count(figures.path("errors").asLong()),
                     seconds(figures.path("p50_seconds")),
                     seconds(figures.path("p99_seconds")));
+        }
+        return table;
+    }
+
+    private static String objective(JsonNode objective) {
+        List<String> parts = new ArrayList<>();
+        if (objective.has("latency_seconds")) {
+            parts.add(Objective.format(objective.path("percentile").asDouble()) + " within "
+                    + seconds(objective.path("latency_seconds")) + " ("
+                    + Units.count(objective.path("slow_requests").asLong()) + " took longer)");
+        }
+        if (objective.has("success")) {
+            parts.add(Objective.format(objective.path("success").asDouble()) + " without an error ("
+                    + Units.count(objective.path("failed_requests").asLong()) + " failed)");
+        }
+        return "It " + (objective.path("met").asBoolean() ? "meets" : "misses") + " its objective: "
+                + String.join(", and ", parts) + ".";
+    }
+
+    private static TextTable versions(JsonNode served) {
+        TextTable table = new TextTable("VERSION (1h)", "SINCE", "REQUESTS", "ERRORS", "P50", "P99");
+        for (JsonNode version : served) {
+            JsonNode hour = version.path("hour");
+            table.add(
+                    (version.has("model") ? version.path("model").asText() + "/" : "")
+                            + version.path("version").asText()
+                            + (version.path("replaced").asBoolean() ? " (earlier file)" : ""),
+                    version.path("since").asText(),
+                    Units.count(hour.path("requests").asLong()),
+                    Units.count(hour.path("errors").asLong()),
+                    seconds(hour.path("p50_seconds")),
+                    seconds(hour.path("p99_seconds")));
         }
         return table;
     }

@@ -22,6 +22,7 @@ public final class Main {
             ServeCommand.class,
             CheckCommand.class,
             DemoCommand.class,
+            IncidentsCommand.class,
             TopCommand.class,
             ExplainCommand.class,
             StatusCommand.class,

@@ -6,13 +6,14 @@ import dev.glasshive.common.Units;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
 /** {@code glasshive status}. */
 @Command(
         name = "status",
-        description = "Shows a running server's memory, nodes and worker processes.",
+        description = "Shows a running server's incidents, memory, nodes and worker processes.",
         sortOptions = false)
 final class StatusCommand implements Callable<Integer> {
     @CommandLine.Mixin
@@ -42,6 +43,10 @@ final class StatusCommand implements Callable<Integer> {
                                 "Excess: the processes that run them hold another %.1fm, which no model explains.\n",
                                 excess / (1 << 20)))
                 + fault
+                + reply.path("incidents")
+                        .valueStream()
+                        .map(incident -> "Incident: " + IncidentsCommand.headline(incident) + "\n")
+                        .collect(Collectors.joining())
                 + OpsClient.missingNodes(reply)
                 + describeNodes(reply)
                 + describeWorkers(reply);

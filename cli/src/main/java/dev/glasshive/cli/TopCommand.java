@@ -34,8 +34,8 @@ final class TopCommand implements Callable<Integer> {
             names = "--by",
             paramLabel = "WHAT",
             completionCandidates = Orders.class,
-            description = "One of ${COMPLETION-CANDIDATES}. Default: p99")
-    private String by = "p99";
+            description = "One of ${COMPLETION-CANDIDATES}. Default: impact")
+    private String by = "impact";
 
     @Option(names = "--since", paramLabel = "DURATION", description = "The window, up to 1h. Default: 5m")
     private String since = "5m";
@@ -55,7 +55,7 @@ final class TopCommand implements Callable<Integer> {
     static final class Orders implements Iterable<String> {
         @Override
         public Iterator<String> iterator() {
-            return List.of("p99", "requests", "errors", "queue", "cold", "compute", "memory")
+            return List.of("impact", "p99", "requests", "errors", "queue", "cold", "compute", "memory")
                     .iterator();
         }
     }
@@ -90,7 +90,17 @@ final class TopCommand implements Callable<Integer> {
 
     private static String describe(JsonNode reply, int longestName) {
         TextTable table = new TextTable(
-                "MODEL", "STATE", "REQUESTS", "ERRORS", "P50", "P99", "QUEUE", "LOADS", "COMPUTE", "MEMORY");
+                "MODEL",
+                "STATE",
+                "REQUESTS",
+                "ERRORS",
+                "P50",
+                "P99",
+                "QUEUE",
+                "LOADS",
+                "COMPUTE",
+                "MEMORY",
+                "AFFECTED");
         for (JsonNode model : reply.path("models")) {
             table.add(
                     Text.shorten(model.path("name").asText(), longestName),
@@ -102,7 +112,8 @@ final class TopCommand implements Callable<Integer> {
                     compactDuration(model.path("queue_seconds")),
                     model.path("cold_loads").asText(),
                     compactDuration(model.path("compute_seconds")),
-                    Units.bytes(model.path("memory_bytes").asDouble()).replace(" ", ""));
+                    Units.bytes(model.path("memory_bytes").asDouble()).replace(" ", ""),
+                    model.path("affected_requests").asText("-"));
         }
         return Text.printable(reply.path("models").size() + " of "
                         + Units.count(reply.path("matching").asLong(), "model") + " by "

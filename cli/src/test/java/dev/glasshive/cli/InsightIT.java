@@ -40,7 +40,7 @@ class InsightIT {
                             .asInt(),
                     count -> count > 5);
             // Among the causes, and of late: on a busy machine, and while the JVMs are cold, there are others too.
-            Map.of("forecast", "compute", "recommender", "runtime_errors", "ranker", "evicted")
+            Map.of("forecast", "compute", "recommender", "runtime_errors", "ranker", "quota")
                     .forEach((name, cause) -> Await.until(
                             () -> demo.ops()
                                     .get("/api/v1/models/" + name + "?since=15s")
@@ -48,6 +48,20 @@ class InsightIT {
                                     .findValuesAsText("cause"),
                             causes -> causes.contains(cause)));
 
+            Await.until(
+                    () -> demo.ops().get("/api/v1/incidents").json().findValuesAsText("model"),
+                    models -> models.containsAll(List.of("forecast", "recommender", "ranker")));
+            assertThat(Glasshive.outputOf(0, "incidents", "--url", url))
+                    .contains(
+                            "ONGOING    recommender: The model itself fails on some inputs.",
+                            "Cause:     quota",
+                            "Victims:   candidate-",
+                            "Try:");
+            assertThat(Glasshive.outputOf(0, "status", "--url", url)).contains("Incident: recommender: ");
+            assertThat(Glasshive.outputOf(0, "top", "--limit", 3, "--url", url))
+                    .contains("by impact", "\nforecast ", "\nrecommender ", "\nranker ");
+            assertThat(Glasshive.outputOf(0, "explain", "forecast", "--model-version", 1, "--url", url))
+                    .contains("It misses its objective: 99% within 10.0 ms");
             assertThat(Glasshive.outputOf(0, "top", "--by", "compute", "--limit", 1, "--url", url))
                     .hasLineCount(3)
                     .contains("1 of 200 models", "\nforecast ")

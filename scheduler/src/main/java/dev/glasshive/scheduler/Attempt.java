@@ -142,7 +142,7 @@ final class Attempt {
                     plugin -> plugin.postFilter(
                             ticket, List.copyOf(needingEviction), victim -> victims.add(checkVictim(victim))));
             if (status.isSuccess()) {
-                victims.forEach(victim -> victim.host.pool.evict(victim, Optional.of(ticket.model())));
+                victims.forEach(victim -> victim.host.pool.evict(victim, Optional.of(ticket.model()), chooser.name()));
                 return true;
             }
             if (!status.reason().isEmpty() || status.code() == Status.Code.ERROR) {

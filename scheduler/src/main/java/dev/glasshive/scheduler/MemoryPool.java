@@ -190,16 +190,16 @@ public final class MemoryPool implements Memory {
         used = inMemory() + excessBytes();
     }
 
-    void evict(Reservation replica, Optional<Model> beneficiary) {
+    void evict(Reservation replica, Optional<Model> beneficiary, String plugin) {
         move(replica, Reservation.State.LEAVING, replica.bytes);
-        replica.occupant().evict(beneficiary);
+        replica.occupant().evict(beneficiary, plugin);
     }
 
     /** If measurements have put the pool over its budget, evicts the replicas that leak, busy or not, and then idle ones. */
     void shrinkToFit() {
         for (Reservation replica : List.copyOf(leaking)) {
             if (shortfall(0) > 0 && !replica.isPinned()) {
-                evict(replica, Optional.empty());
+                evict(replica, Optional.empty(), "");
             }
         }
         long missing = shortfall(0);
@@ -214,7 +214,7 @@ public final class MemoryPool implements Memory {
                 missing -= resident.bytes();
             }
         }
-        victims.forEach(victim -> evict(victim, Optional.empty()));
+        victims.forEach(victim -> evict(victim, Optional.empty(), ""));
     }
 
     @SuppressWarnings("NonAtomicVolatileUpdate") // only the scheduler's thread writes it

@@ -27,6 +27,7 @@ public interface Occupant {
      * Stops using the replica, and frees it once its requests have ended.
      *
      * @param beneficiary the model that needs the memory; empty if the replicas have turned out larger than the budget
+     * @param plugin the name of the plugin that chose the replica; empty if there is no beneficiary
      */
-    void evict(Optional<Model> beneficiary);
+    void evict(Optional<Model> beneficiary, String plugin);
 }

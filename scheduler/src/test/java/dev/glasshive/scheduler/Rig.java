@@ -217,7 +217,7 @@ final class Rig implements Timers, AutoCloseable {
                 }
 
                 @Override
-                public void evict(Optional<Model> forWhom) {
+                public void evict(Optional<Model> forWhom, String plugin) {
                     events.add(name + " evicted for " + forWhom.map(Model::name).orElse("nobody"));
                     if (!lingers) {
                         free(copy);

@@ -38,6 +38,7 @@ import dev.glasshive.core.model.routing.ModelRouter;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
+import dev.glasshive.core.observe.incident.IncidentDetector;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.BufferBudget;
@@ -95,9 +96,9 @@ public final class GlasshiveServer implements AutoCloseable {
     private final FileReloader reloader;
     private final Optional<Cluster> cluster;
 
-    private final Reports reports;
+    final Reports reports;
     private final EventBus events;
-    private final DiagnosisService diagnosis;
+
     private final ScheduledPlacement placement;
 
     private final HttpPort http;
@@ -172,10 +173,7 @@ public final class GlasshiveServer implements AutoCloseable {
         grpc = new GrpcPort(setup, service, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
-        diagnosis = new DiagnosisService(catalog, telemetry, timers, node.nodeId(), placement::usedBytes, background);
-        PeerQuery peers = cluster.map(Cluster::peers).orElse(PeerQuery.NONE);
-        ServerReport report = new ServerReport(workers, placement, models.watch, catalog, service, peers);
-        reports = new Reports(report, diagnosis, models.frameworks, background);
+        reports = newReports(settings, timers);
         OpsRoutes routes =
                 new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
         ops = new HttpPort(setup, new BufferBudget(OPS_BUFFERED, timers), routes, null);
@@ -188,6 +186,19 @@ public final class GlasshiveServer implements AutoCloseable {
                 state.etcd().isPresent(),
                 runtimes.metrics(),
                 timers,
+                background);
+    }
+
+    private Reports newReports(ServerSettings settings, Timers timers) {
+        Catalog catalog = models.catalog;
+        PeerQuery peers = cluster.map(Cluster::peers).orElse(PeerQuery.NONE);
+        DiagnosisService diagnoses = new DiagnosisService(
+                catalog, models.vmodels, telemetry, timers, peers.nodeId(), placement::usedBytes, background);
+        return new Reports(
+                new ServerReport(workers, placement, models.watch, catalog, service, peers),
+                diagnoses,
+                new IncidentDetector(settings, catalog, telemetry, diagnoses, peers, placement.capacityBytes(), timers),
+                models.frameworks,
                 background);
     }
 
@@ -285,7 +296,8 @@ public final class GlasshiveServer implements AutoCloseable {
         grpc.close(FLUSH_GRACE);
         ops.close(FLUSH_GRACE);
         reloader.close();
-        diagnosis.close();
+        reports.detector().close();
+        reports.diagnoses().close();
         telemetry.close();
         models.close();
         workers.close();

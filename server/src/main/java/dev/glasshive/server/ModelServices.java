@@ -54,7 +54,14 @@ final class ModelServices implements AutoCloseable {
         VModelReferences references = state.references();
         Timers timers = entries.timers();
         vmodels = new VModels(
-                catalog, references, store, events, entries.cluster().isCluster(), timers, vmodelThread);
+                catalog,
+                references,
+                store,
+                events,
+                entries.telemetry().vmodelHistories(),
+                entries.cluster().isCluster(),
+                timers,
+                vmodelThread);
         repository = new Repository(
                 new FolderSource(settings.repository()), settings.residency().modelDefaults());
         registrar = new Registrar(catalog, repository, entries, references, store, repositoryThreads);

@@ -91,7 +91,7 @@ class RankingTest extends ServerTestBase {
                 .isEqualTo(
                         Rest.json(
                                 "{'name':'Never','state':'cold','requests':0,'errors':0,'p50_seconds':null,'p99_seconds':null,"
-                                        + "'queue_seconds':0.0,'queue_depth':0,'cold_loads':0,'compute_seconds':0.0,'memory_bytes':0}"));
+                                        + "'queue_seconds':0.0,'queue_depth':0,'cold_loads':0,'compute_seconds':0.0,'memory_bytes':0,'affected_requests':0,'slow_requests':0,'non_finite_requests':0}"));
     }
 
     @Test

@@ -246,6 +246,26 @@ final class TestServer implements AutoCloseable {
         }
     }
 
+    /** Lets time pass, and returns once the detector has scanned what came before. */
+    void scanForIncidents(int times) {
+        for (int i = 0; i < times; i++) {
+            timers.advance(Duration.ofMillis(2500));
+            running.reports.detector().settled().join();
+        }
+    }
+
+    /** The incidents of the last hour, each as its culprit, its cause, and "ended" if it has. */
+    List<String> incidents() {
+        return ops.get("/api/v1/incidents")
+                .json()
+                .path("incidents")
+                .valueStream()
+                .map(incident -> incident.path("model").asText() + " "
+                        + incident.path("cause").asText()
+                        + (incident.path("ongoing").asBoolean() ? "" : " ended"))
+                .toList();
+    }
+
     /** Returns when the repository has been looked at so often. What that starts may still be under way. */
     void look(int times) {
         for (int i = 0; i < times; i++) {
@@ -336,9 +356,10 @@ final class TestServer implements AutoCloseable {
     }
 
     private void awaitOnlyStandingAlarms() {
-        // The metrics' steps and the trend's, the measuring of memory, the next look, and the check of the credentials.
+        // The metrics' steps and the trend's, the measuring of memory, the scans for incidents, the next look, and the
+        // check of the credentials.
         boolean reloading = access.adminTokenFile().or(access::callersFile).isPresent();
-        Await.value(timers::pendingAlarms, (watching ? 4 : 3) + (reloading ? 1 : 0));
+        Await.value(timers::pendingAlarms, (watching ? 5 : 4) + (reloading ? 1 : 0));
     }
 
     private void checkNothingIsHeld() {

@@ -6,16 +6,25 @@ import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.ClusterModelStats;
+import dev.glasshive.core.observe.diagnosis.Incident;
 import dev.glasshive.core.observe.diagnosis.NodeModelStats;
 import dev.glasshive.core.observe.diagnosis.NodeModelStats.LoadedVersion;
+import dev.glasshive.core.observe.diagnosis.Subject;
+import dev.glasshive.core.observe.history.Harm;
+import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.VersionHistory;
+import dev.glasshive.core.observe.history.WindowStats;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.EnumSet;
@@ -23,9 +32,18 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** One model's report. The statistics cover every version that the model has had, and the state is the highest version's. */
+/**
+ * The report of a model, of one version, or of a vmodel. A model's statistics cover every version that it has had, and
+ * its state is the highest version's. A vmodel's cover the requests that came through it, and its state is its active
+ * model's.
+ *
+ * @param version null unless the report is of one version
+ * @param activeModel null unless the report is of a vmodel
+ * @param served the versions that have had requests in the last hour, in the order of their first ones
+ */
 record ModelReport(
         String name,
         @JsonUnwrapped VersionDetails highest,
@@ -36,9 +54,39 @@ record ModelReport(
         @JsonInclude(ALWAYS) @Nullable String slowestStage,
         @JsonUnwrapped DiagnosisReport diagnosis,
         List<VersionRow> versions,
-        List<HistoryRow> history) {
+        List<HistoryRow> history,
+        @Nullable String version,
+        @Nullable String activeModel,
+        @JsonInclude(ALWAYS) @Nullable ObjectiveRow objective,
+        List<ServedRow> served,
+        List<IncidentReport.Row> incidents) {
+    /** The objective, and how many of the window's requests missed it. */
+    record ObjectiveRow(
+            @Nullable Double latencySeconds,
+            @Nullable Double percentile,
+            @Nullable Double success,
+            long requests,
+            long slowRequests,
+            long failedRequests,
+            boolean met) {}
 
-    record VersionRow(String version, @JsonUnwrapped VersionDetails details) {}
+    /**
+     * One version's figures in the window, and in the last hour.
+     *
+     * @param model null unless the report is of a vmodel
+     * @param replaced whether its files have since been replaced
+     */
+    record ServedRow(
+            @Nullable String model,
+            String version,
+            boolean replaced,
+            String since,
+            RankingReport.Quantiles now,
+            RankingReport.Quantiles hour,
+            long nonFiniteRequests) {}
+
+    /** {@code recent} are its figures in the window. */
+    record VersionRow(String version, @JsonUnwrapped VersionDetails details, RankingReport.Quantiles recent) {}
 
     /** The workers and the batching are those of this node's replica, or else of the first peer's that has one. */
     record VersionDetails(
@@ -62,16 +110,24 @@ record ModelReport(
             String reason,
             @JsonInclude(NON_EMPTY) String forModel) {}
 
-    static ModelReport of(ModelEntry model, ClusterModelStats stats, DiagnosisReport diagnosis) {
-        List<VersionRow> versions = model.versions().stream()
-                .map(version -> new VersionRow(version.source().versionName(), details(version, stats)))
+    static ModelReport of(
+            Subject subject,
+            ClusterModelStats stats,
+            DiagnosisReport diagnosis,
+            List<Incident> incidents,
+            IntFunction<Instant> timeOf) {
+        ModelEntry model = subject.model();
+        HistoryKey key = subject.key();
+        List<VersionRow> versions = subject.versions().stream()
+                .map(version -> new VersionRow(
+                        version.source().versionName(), details(version, stats), recentOf(version, subject, stats)))
                 .toList();
         Map<String, Long> requests = new LinkedHashMap<>();
         for (Outcome outcome : EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND))) {
             requests.put(Text.lowerCase(outcome), stats.requests(outcome));
         }
         return new ModelReport(
-                model.name(),
+                key.name(),
                 versions.get(versions.size() - 1).details,
                 model.updateError(),
                 model.framework(),
@@ -84,7 +140,54 @@ record ModelReport(
                         .orElse(null),
                 diagnosis,
                 versions,
-                stats.history().stream().map(ModelReport::historyRow).toList());
+                stats.history().stream().map(ModelReport::historyRow).toList(),
+                Text.emptyToNull(key.version()),
+                key.isVModel() ? model.name() : null,
+                objectiveRow(model.stats().harmIn(stats.recent().now())),
+                stats.recent().versions().stream()
+                        .map(served -> servedRow(served, timeOf))
+                        .toList(),
+                IncidentReport.rows(incidents));
+    }
+
+    private static RankingReport.Quantiles recentOf(ModelVersion version, Subject subject, ClusterModelStats stats) {
+        return RankingReport.Quantiles.of(stats.recent().versions().stream()
+                .filter(served -> !served.replaced()
+                        && served.version().equals(version.source().versionName())
+                        && (served.model().isEmpty()
+                                || served.model().equals(subject.model().name())))
+                .findFirst()
+                .map(VersionHistory::now)
+                .orElseGet(WindowStats::new));
+    }
+
+    private static @Nullable ObjectiveRow objectiveRow(Harm harm) {
+        Objective objective = harm.objective();
+        boolean timed = objective.latency().isPresent();
+        return !objective.isSet()
+                ? null
+                : new ObjectiveRow(
+                        objective.latency().map(limit -> limit.toNanos() / 1e9).orElse(null),
+                        timed ? objective.percentile() : null,
+                        objective.success().orElse(null),
+                        harm.requests(),
+                        timed ? harm.slow() : 0,
+                        harm.failed(),
+                        !(timed && harm.isSlowTooOften())
+                                && !(objective.success().isPresent() && harm.failsTooOften()));
+    }
+
+    private static ServedRow servedRow(VersionHistory served, IntFunction<Instant> timeOf) {
+        return new ServedRow(
+                Text.emptyToNull(served.model()),
+                served.version(),
+                served.replaced(),
+                timeOf.apply(served.firstSecond())
+                        .truncatedTo(ChronoUnit.SECONDS)
+                        .toString(),
+                RankingReport.Quantiles.of(served.now()),
+                RankingReport.Quantiles.of(served.hour()),
+                served.now().count(ModelOccurrence.NON_FINITE));
     }
 
     private static VersionDetails details(ModelVersion version, ClusterModelStats stats) {

@@ -12,6 +12,7 @@ import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.common.Threads;
+import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.tenant.FrameworkResources;
 import dev.glasshive.core.tenant.Frameworks;
@@ -76,7 +77,7 @@ public final class OpsRoutes implements RequestHandler.Factory {
 
     private RouteTable declareRoutes() {
         RouteTable routes = new RouteTable("this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has"
-                + " events, frameworks, models, nodes, status, trend, vmodels and workers");
+                + " events, frameworks, incidents, models, nodes, status, trend, vmodels and workers");
         routes.at("/metrics")
                 .on(GET, (exchange, body) -> supplyAsync(() -> scrape(exchange, telemetry::scrape), background));
         routes.at("/metrics/pools")
@@ -89,11 +90,14 @@ public final class OpsRoutes implements RequestHandler.Factory {
         routes.at("/api/v1/workers").on(GET, (exchange, body) -> reports.workers());
         routes.at("/api/v1/nodes").on(GET, (exchange, body) -> reports.nodes());
         routes.at("/api/v1/status").on(GET, (exchange, body) -> reports.status());
+        routes.at("/api/v1/incidents")
+                .on(
+                        GET,
+                        (exchange, body) -> reports.incidents(
+                                new Parameters(exchange, "since").since(DiagnosisService.LONGEST_WINDOW)));
         routes.at("/api/v1/trend").on(GET, (exchange, body) -> reports.trend(window(exchange)));
         routes.at("/api/v1/models").on(GET, (exchange, body) -> reports.ranking(RankingReport.readQuery(exchange)));
-        routes.at("/api/v1/models/{name}")
-                .on(GET, (exchange, body) -> reports.model(exchange.variable("{name}"), window(exchange)))
-                .on(DELETE, this::unregister);
+        routes.at("/api/v1/models/{name}").on(GET, this::explain).on(DELETE, this::unregister);
         new VModelRoutes(resources.vmodels(), background).addTo(routes);
         new FrameworkRoutes(frameworks, events, reports, background).addTo(routes);
         WebPage.addTo(routes, background);
@@ -103,6 +107,14 @@ public final class OpsRoutes implements RequestHandler.Factory {
 
     private static Duration window(HttpExchange exchange) {
         return new Parameters(exchange, "since").since();
+    }
+
+    private CompletableFuture<Reply> explain(HttpExchange exchange, byte[] body) {
+        Parameters parameters = new Parameters(exchange, "since", "version");
+        return reports.model(
+                exchange.variable("{name}"),
+                parameters.get("version", text -> text).orElse(""),
+                parameters.since());
     }
 
     private CompletableFuture<Reply> unregister(HttpExchange exchange, byte[] body) {

@@ -23,6 +23,10 @@ record Parameters(Map<String, String> given) {
     }
 
     Duration since() {
+        return since(DEFAULT_WINDOW);
+    }
+
+    Duration since(Duration usual) {
         return get("since", text -> {
                     Duration window = Values.duration(text);
                     if (window.toSeconds() < 1 || window.compareTo(DiagnosisService.LONGEST_WINDOW) > 0) {
@@ -30,7 +34,7 @@ record Parameters(Map<String, String> given) {
                     }
                     return window;
                 })
-                .orElse(DEFAULT_WINDOW);
+                .orElse(usual);
     }
 
     <E extends Enum<E>> Optional<E> choice(String name, E[] constants) {

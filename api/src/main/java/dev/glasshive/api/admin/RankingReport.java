@@ -11,6 +11,7 @@ import dev.glasshive.common.Values;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.observe.diagnosis.ModelRanking;
+import dev.glasshive.core.observe.history.Harm;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.WindowStats;
 import java.util.LinkedHashMap;
@@ -34,7 +35,10 @@ record RankingReport(String by, String since, int matching, Map<String, Integer>
             int queueDepth,
             long coldLoads,
             float computeSeconds,
-            long memoryBytes) {}
+            long memoryBytes,
+            long affectedRequests,
+            long slowRequests,
+            long nonFiniteRequests) {}
 
     /** The latency quantiles, with the number of requests that they rest on. They are null if there were no requests. */
     record Quantiles(
@@ -80,6 +84,7 @@ record RankingReport(String by, String since, int matching, Map<String, Integer>
 
     private static ModelRow modelRow(ModelRanking.Row row) {
         ModelStatus status = row.model().highest().status();
+        Harm harm = row.harm();
         return new ModelRow(
                 row.model().name(),
                 Text.lowerCase(status.state()),
@@ -90,6 +95,9 @@ record RankingReport(String by, String since, int matching, Map<String, Integer>
                 row.gauges().waiting(),
                 row.stats().count(ModelOccurrence.LOAD),
                 (float) row.stats().slotSeconds(),
-                row.gauges().memoryBytes());
+                row.gauges().memoryBytes(),
+                harm.impact(),
+                harm.slow(),
+                harm.nonFinite());
     }
 }

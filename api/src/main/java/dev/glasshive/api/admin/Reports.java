@@ -6,13 +6,17 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.glasshive.api.http.Reply;
 import dev.glasshive.common.Json;
-import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.diagnosis.ClusterModelStats;
 import dev.glasshive.core.observe.diagnosis.Diagnosis;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
+import dev.glasshive.core.observe.diagnosis.Incident;
 import dev.glasshive.core.observe.diagnosis.ModelRanking;
+import dev.glasshive.core.observe.diagnosis.NodeModelStats;
+import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
+import dev.glasshive.core.observe.diagnosis.Subject;
 import dev.glasshive.core.observe.history.ServerTrend;
+import dev.glasshive.core.observe.incident.IncidentDetector;
 import dev.glasshive.core.tenant.Framework;
 import dev.glasshive.core.tenant.Frameworks;
 import java.time.Duration;
@@ -27,7 +31,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * The reports that cover the whole cluster. Each asks the peers, and adds their answers to this node's statistics.
  */
-public record Reports(ServerReport server, DiagnosisService diagnoses, Frameworks frameworks, Executor background) {
+public record Reports(
+        ServerReport server,
+        DiagnosisService diagnoses,
+        IncidentDetector detector,
+        Frameworks frameworks,
+        Executor background) {
     /** In a cluster, every report ends with the nodes that it lacks. */
     private record Body(
             @JsonUnwrapped Record report, @Nullable List<String> unansweredNodes) {}
@@ -49,11 +58,19 @@ public record Reports(ServerReport server, DiagnosisService diagnoses, Framework
 
     /** Returns what this node needs to answer when a peer makes a report. */
     public PeerQuery.Responder responder() {
-        return new PeerQuery.Responder(server::localSummary, diagnoses, this::localBacklogs);
+        return new PeerQuery.Responder(server::localSummary, diagnoses, this::localBacklogs, detector::findings);
     }
 
     CompletableFuture<Reply> status() {
-        return reply(server.peers().summaries(), server::status);
+        CompletableFuture<PeerQuery.Answers<NodeSummary>> asked = server.peers().summaries();
+        return ongoingIncidents().thenCompose(incidents -> reply(asked, answers -> server.status(answers, incidents)));
+    }
+
+    CompletableFuture<Reply> incidents(Duration window) {
+        return reply(
+                server.peers().findings(window),
+                answers -> IncidentReport.of(
+                        detector.findings(window).plus(answers.byNode().values()), window));
     }
 
     CompletableFuture<Reply> workers() {
@@ -84,14 +101,26 @@ public record Reports(ServerReport server, DiagnosisService diagnoses, Framework
                         query, diagnoses.rank(query, answers.byNode().values())));
     }
 
-    CompletableFuture<Reply> model(String name, Duration window) {
-        ModelEntry model = server.catalog().entry(name);
-        return reply(server.peers().modelStats(name, window), answers -> {
-            ClusterModelStats stats = diagnoses.merge(model, window, answers.byNode());
-            Diagnosis diagnosis = diagnoses.explain(model, window, stats);
-            return ModelReport.of(
-                    model, stats, DiagnosisReport.of(diagnosis, stats.recent(), window, diagnoses::timeOf));
-        });
+    /** The name may be a vmodel's. {@code version} is empty for all versions. */
+    CompletableFuture<Reply> model(String name, String version, Duration window) {
+        Subject subject = diagnoses.resolve(name, version);
+        CompletableFuture<PeerQuery.Answers<NodeModelStats>> asked =
+                server.peers().modelStats(subject.key(), window);
+        return ongoingIncidents()
+                .thenCompose(incidents -> reply(asked, answers -> {
+                    ClusterModelStats stats = diagnoses.merge(subject, window, answers.byNode());
+                    Diagnosis diagnosis = diagnoses.explain(subject, window, stats);
+                    List<Incident> involving = incidents.stream()
+                            .filter(incident -> incident.involves(subject.key()))
+                            .toList();
+                    Diagnosis inContext = involving.isEmpty() ? diagnosis : diagnosis.during(involving.get(0), name);
+                    return ModelReport.of(
+                            subject,
+                            stats,
+                            DiagnosisReport.of(inContext, stats.recent(), window, diagnoses::timeOf),
+                            involving,
+                            diagnoses::timeOf);
+                }));
     }
 
     CompletableFuture<Reply> frameworkList() {
@@ -109,6 +138,16 @@ public record Reports(ServerReport server, DiagnosisService diagnoses, Framework
                             framework.node()))
                     .toList());
         });
+    }
+
+    private CompletableFuture<List<Incident>> ongoingIncidents() {
+        return server.peers()
+                .findings(Duration.ZERO)
+                .thenApplyAsync(
+                        answers -> detector.findings(Duration.ZERO)
+                                .plus(answers.byNode().values())
+                                .ongoing(),
+                        background);
     }
 
     private Map<String, Long> localBacklogs() {

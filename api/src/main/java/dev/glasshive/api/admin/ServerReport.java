@@ -15,6 +15,7 @@ import dev.glasshive.core.execution.Workers;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.RepositoryWatch;
 import dev.glasshive.core.model.placement.ScheduledPlacement;
+import dev.glasshive.core.observe.diagnosis.Incident;
 import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.repository.ModelSource;
@@ -51,7 +52,8 @@ public record ServerReport(
             @JsonInclude(NON_EMPTY) String repositoryError,
             List<RawValue> workers,
             @JsonInclude(NON_EMPTY) String node,
-            @JsonInclude(NON_EMPTY) List<Record> nodes) {}
+            @JsonInclude(NON_EMPTY) List<Record> nodes,
+            List<IncidentReport.Row> incidents) {}
 
     private record WorkerList(List<RawValue> workers) {}
 
@@ -106,7 +108,7 @@ public record ServerReport(
                         .toList());
     }
 
-    Record status(PeerQuery.Answers<NodeSummary> answers) {
+    Record status(PeerQuery.Answers<NodeSummary> answers, List<Incident> ongoing) {
         NodeSummary local = localSummary();
         Map<String, NodeSummary> all = byNode(local, answers);
         Map<String, Long> scheduler = new LinkedHashMap<>(local.scheduler());
@@ -126,7 +128,8 @@ public record ServerReport(
                 local.repositoryError(),
                 workerRows(all),
                 peers.nodeId(),
-                nodeRows(all, answers.unanswered()));
+                nodeRows(all, answers.unanswered()),
+                IncidentReport.rows(ongoing));
     }
 
     Record workerList(PeerQuery.Answers<NodeSummary> answers) {

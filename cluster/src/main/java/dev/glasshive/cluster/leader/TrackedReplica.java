@@ -150,10 +150,10 @@ final class TrackedReplica implements Occupant {
     }
 
     @Override
-    public void evict(Optional<Model> forWhom) {
+    public void evict(Optional<Model> forWhom, String plugin) {
         drop(ReplicaCommand.newBuilder()
                 .setAction(ReplicaCommand.Action.EVICT)
-                .setReason(PlacementHistory.reasonForEvicting(forWhom))
+                .setReason(PlacementHistory.reasonForEvicting(forWhom, plugin))
                 .setForModel(forWhom.map(Model::name).orElse("")));
     }
 

@@ -6,15 +6,18 @@ import dev.glasshive.cluster.protocol.NodeMethod;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.cluster.wire.Question.Subject;
+import dev.glasshive.core.observe.diagnosis.Findings;
 import dev.glasshive.core.observe.diagnosis.NodeModelStats;
 import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.diagnosis.PeerQuery.Answers;
 import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.metrics.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,33 +56,40 @@ public record PeerReports(
 
     @Override
     public CompletableFuture<Answers<NodeSummary>> summaries() {
-        return ask(Subject.STATUS, Duration.ZERO, "", answer -> StatsCodec.decode(answer.getStatus()));
+        return ask(question(Subject.STATUS, Duration.ZERO), answer -> StatsCodec.decode(answer.getStatus()));
     }
 
     @Override
     public CompletableFuture<Answers<List<ServerTrend.Point>>> trends(Duration window) {
-        return ask(Subject.TREND, window, "", answer -> codec().decodeTrend(answer.getTrendList()));
+        return ask(question(Subject.TREND, window), answer -> codec(false).decodeTrend(answer.getTrendList()));
     }
 
     @Override
     public CompletableFuture<Answers<List<ModelUsage>>> usage(Duration window, String search) {
         return ask(
-                Subject.RANKING,
-                window,
-                search,
+                question(Subject.RANKING, window).setName(search),
                 answer -> answer.getSummariesList().stream()
                         .map(StatsCodec::decode)
                         .toList());
     }
 
     @Override
-    public CompletableFuture<Answers<NodeModelStats>> modelStats(String name, Duration window) {
-        return ask(Subject.MODEL, window, name, answer -> codec().decode(answer.getDetail()));
+    public CompletableFuture<Answers<NodeModelStats>> modelStats(HistoryKey key, Duration window) {
+        Subject subject = key.isVModel() ? Subject.VMODEL : key.version().isEmpty() ? Subject.MODEL : Subject.VERSION;
+        return ask(
+                question(subject, window).setName(key.name()).setVersion(key.version()),
+                answer -> codec(false).decode(answer.getDetail()));
+    }
+
+    @Override
+    public CompletableFuture<Answers<Findings>> findings(Duration window) {
+        return ask(
+                question(Subject.INCIDENTS, window), answer -> findingsCodec().decode(answer));
     }
 
     @Override
     public CompletableFuture<Answers<Map<String, Long>>> backlogs() {
-        return ask(Subject.FRAMEWORKS, Duration.ZERO, "", Answer::getBacklogsMap);
+        return ask(question(Subject.FRAMEWORKS, Duration.ZERO), Answer::getBacklogsMap);
     }
 
     /** Returns the handler of the other nodes' questions. */
@@ -90,17 +100,20 @@ public record PeerReports(
     private Answer answer(Question question, Responder local) {
         Duration window = Duration.ofSeconds(question.getWindowSeconds());
         String name = question.getName();
+        StatsCodec codec = codec(!question.getSkipsUnknownFigures());
         Answer.Builder answer = Answer.newBuilder();
         switch (question.getSubject()) {
             case STATUS -> answer.setStatus(StatsCodec.encode(local.summary().get()));
-            case TREND ->
-                answer.addAllTrend(StatsCodec.encodeTrend(local.diagnoses().trend(window, List.of())));
+            case TREND -> answer.addAllTrend(codec.encodeTrend(local.diagnoses().trend(window, List.of())));
             case RANKING ->
-                local.diagnoses().usage(window, name).forEach(usage -> answer.addSummaries(StatsCodec.encode(usage)));
-            case MODEL ->
+                local.diagnoses().usage(window, name).forEach(usage -> answer.addSummaries(codec.encode(usage)));
+            case MODEL, VERSION, VMODEL ->
                 local.diagnoses()
-                        .modelStats(name, window)
-                        .ifPresent(stats -> answer.setDetail(codec().encode(name, stats)));
+                        .modelStats(
+                                new HistoryKey(name, question.getVersion(), question.getSubject() == Subject.VMODEL),
+                                window)
+                        .ifPresent(stats -> answer.setDetail(codec.encode(name, stats)));
+            case INCIDENTS -> findingsCodec().encode(local.findings().apply(window), answer);
             case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
             // An empty answer would pass for zeros. After a refusal, the asking node lists this one as unanswered.
             default -> throw Refusal.invalid("this node does not know the question");
@@ -108,13 +121,15 @@ public record PeerReports(
         return answer.build();
     }
 
-    private <T> CompletableFuture<Answers<T>> ask(
-            Subject subject, Duration window, String name, Function<Answer, T> decode) {
-        Question question = Question.newBuilder()
+    private static Question.Builder question(Subject subject, Duration window) {
+        return Question.newBuilder()
                 .setSubject(subject)
                 .setWindowSeconds(window.toSeconds())
-                .setName(name)
-                .build();
+                .setSkipsUnknownFigures(true);
+    }
+
+    private <T> CompletableFuture<Answers<T>> ask(Question.Builder asked, Function<Answer, T> decode) {
+        Question question = asked.build();
         Map<String, Answer> answers = new ConcurrentSkipListMap<>();
         Set<String> unanswered = new ConcurrentSkipListSet<>();
         members.others().forEach(link -> unanswered.add(link.id()));
@@ -136,7 +151,11 @@ public record PeerReports(
                         background);
     }
 
-    private StatsCodec codec() {
-        return new StatsCodec(budget.currentSecond(), clock.epochMillis());
+    private FindingsCodec findingsCodec() {
+        return new FindingsCodec(Instant.ofEpochMilli(clock.epochMillis()));
+    }
+
+    private StatsCodec codec(boolean forFirstRelease) {
+        return new StatsCodec(budget.currentSecond(), clock.epochMillis(), forFirstRelease);
     }
 }

@@ -20,6 +20,7 @@ import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.worker.host.Runtimes;
@@ -38,8 +39,9 @@ import java.util.stream.Stream;
  *
  * @param second the current second of this node's histories
  * @param epochMillis the current time on this node
+ * @param forFirstRelease whether the reader fails on figures that came after the first release
  */
-record StatsCodec(int second, long epochMillis) {
+record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
     private static final List<Outcome> OUTCOMES = Stream.of(Outcome.values())
             .sorted(Comparator.comparingInt(Outcome::wireNumber))
             .toList();
@@ -81,7 +83,7 @@ record StatsCodec(int second, long epochMillis) {
     }
 
     /** The message has the newest step first. */
-    static List<TrendStep> encodeTrend(List<ServerTrend.Point> points) {
+    List<TrendStep> encodeTrend(List<ServerTrend.Point> points) {
         List<TrendStep> steps = new ArrayList<>();
         points.forEach(point -> steps.add(
                 0,
@@ -102,7 +104,7 @@ record StatsCodec(int second, long epochMillis) {
         return points;
     }
 
-    static ModelSummary encode(ModelUsage usage) {
+    ModelSummary encode(ModelUsage usage) {
         return ModelSummary.newBuilder()
                 .setName(usage.name())
                 .setFigures(bytes(usage.stats()))
@@ -137,6 +139,7 @@ record StatsCodec(int second, long epochMillis) {
                     .setSeconds(span.seconds())
                     .setFigures(bytes(PackedStats.of(span.stats())));
         }
+        recent.versions().forEach(version -> message.addVersions(encode(version)));
         for (RequestSamples.Slow slow : recent.slow()) {
             ModelDetail.Example.Builder sample = message.addSlowBuilder()
                     .setAgeSeconds(second - slow.second())
@@ -185,7 +188,8 @@ record StatsCodec(int second, long epochMillis) {
                         packed(message.getBefore()).unpack(),
                         message.getSlowList().stream().map(this::slow).toList(),
                         message.getFailedList().stream().flatMap(this::failed).toList(),
-                        message.getSpansList().stream().map(this::span).toList()),
+                        message.getSpansList().stream().map(this::span).toList(),
+                        message.getVersionsList().stream().map(this::version).toList()),
                 now.gauges(),
                 OUTCOMES.stream()
                         .limit(message.getRequestsCount())
@@ -197,6 +201,27 @@ record StatsCodec(int second, long epochMillis) {
                 message.getHeld(),
                 new QueueBlocker(message.getDelayed(), Optional.ofNullable(Text.emptyToNull(message.getSlotHolder()))),
                 message.getNeighbour());
+    }
+
+    private ModelDetail.Version encode(VersionHistory version) {
+        return ModelDetail.Version.newBuilder()
+                .setLabel(version.label())
+                .setReplaced(version.replaced())
+                .setAgeSeconds(second - version.firstSecond())
+                .setNow(bytes(PackedStats.of(version.now())))
+                .setHour(bytes(PackedStats.of(version.hour())))
+                .setOpening(bytes(PackedStats.of(version.opening())))
+                .build();
+    }
+
+    private VersionHistory version(ModelDetail.Version version) {
+        return new VersionHistory(
+                version.getLabel(),
+                version.getReplaced(),
+                second - version.getAgeSeconds(),
+                packed(version.getNow()).unpack(),
+                packed(version.getHour()).unpack(),
+                packed(version.getOpening()).unpack());
     }
 
     private RequestSamples.Slow slow(ModelDetail.Example sample) {
@@ -250,8 +275,8 @@ record StatsCodec(int second, long epochMillis) {
                 : 0);
     }
 
-    private static ByteString bytes(PackedStats stats) {
-        return ByteString.copyFrom(stats.bytes());
+    private ByteString bytes(PackedStats stats) {
+        return ByteString.copyFrom((forFirstRelease ? stats.forFirstRelease() : stats).bytes());
     }
 
     private static PackedStats packed(ByteString bytes) {

@@ -2,6 +2,7 @@ package dev.glasshive.cluster.reporting;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.ModelDetail;
@@ -9,11 +10,15 @@ import dev.glasshive.cluster.wire.NodeStatus;
 import dev.glasshive.cluster.wire.TrendStep;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.diagnosis.Cause;
+import dev.glasshive.core.observe.diagnosis.Findings;
+import dev.glasshive.core.observe.diagnosis.Incident;
 import dev.glasshive.core.observe.diagnosis.NodeModelStats;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.Stage;
+import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -35,7 +40,7 @@ class StatsCodecTest {
             20697420776173206c617374207573656420393530206d73206265666f72653205726976616c
             """.replace("\n", "");
 
-    private final StatsCodec codec = new StatsCodec(100, 1_000_000);
+    private final StatsCodec codec = new StatsCodec(100, 1_000_000, false);
 
     @Test
     void aReleasedNodesAnswerIsReadOnThisNodesClock() throws InvalidProtocolBufferException {
@@ -108,13 +113,61 @@ class StatsCodecTest {
     }
 
     @Test
+    void aReleasedNodeGetsNoFigureThatItDoesNotKnow() {
+        // One request that succeeded, and one past its objective.
+        ByteString known = ByteString.copyFrom(HexFormat.of().parseHex("00c13f800000"));
+        ByteString all = known.concat(ByteString.copyFrom(HexFormat.of().parseHex("07d63f800000")));
+        List<ServerTrend.Point> points =
+                codec.decodeTrend(List.of(TrendStep.newBuilder().setFigures(all).build()));
+
+        assertThat(codec.encodeTrend(points).get(0).getFigures()).isEqualTo(all);
+        assertThat(new StatsCodec(100, 0, true).encodeTrend(points).get(0).getFigures())
+                .isEqualTo(known);
+    }
+
+    @Test
+    void versionsSurviveARoundTrip() throws InvalidProtocolBufferException {
+        ModelDetail.Builder message = released().toBuilder();
+        ByteString figures = message.getNow().getFigures();
+        message.addVersionsBuilder()
+                .setLabel("m/2")
+                .setReplaced(true)
+                .setAgeSeconds(7)
+                .setNow(figures)
+                .setHour(figures)
+                .setOpening(figures);
+
+        assertThat(codec.encode("one", codec.decode(message.build()))).isEqualTo(message.build());
+    }
+
+    @Test
+    void incidentsAreReadOnThisNodesClockAndUnknownCausesAreSkipped() {
+        Cause cause = new Cause(Cause.Kind.NEW_VERSION, 1, "summary", "evidence", "advice", List.of("b"), "2");
+        Incident ongoing = new Incident("model:a", "a", cause, Instant.ofEpochSecond(90), null, 30, List.of("c"), 4);
+        Incident ended = new Incident(
+                "memory:", null, cause, Instant.ofEpochSecond(50), Instant.ofEpochSecond(60), 20, List.of(), 0);
+        Findings sent = new Findings(List.of(ongoing, ended), List.of(new Findings.UnknownName("typo", "3", 12)));
+        Answer.Builder answer = Answer.newBuilder();
+        new FindingsCodec(Instant.ofEpochSecond(100)).encode(sent, answer);
+        answer.addIncidentsBuilder().setCause("FROM_A_LATER_RELEASE");
+
+        assertThat(new FindingsCodec(Instant.ofEpochSecond(100)).decode(answer.build()))
+                .isEqualTo(sent);
+        assertThat(new FindingsCodec(Instant.ofEpochSecond(1100))
+                        .decode(answer.build())
+                        .incidents())
+                .map(Incident::since)
+                .containsExactly(Instant.ofEpochSecond(1090), Instant.ofEpochSecond(1050));
+    }
+
+    @Test
     void aTrendTravelsNewestFirst() {
         List<TrendStep> steps = List.of(
                 TrendStep.newBuilder().setMemoryBytes(2).build(),
                 TrendStep.newBuilder().setMemoryBytes(1).build());
 
         assertThat(codec.decodeTrend(steps)).map(ServerTrend.Point::memoryBytes).containsExactly(1L, 2L);
-        assertThat(StatsCodec.encodeTrend(codec.decodeTrend(steps))).isEqualTo(steps);
+        assertThat(codec.encodeTrend(codec.decodeTrend(steps))).isEqualTo(steps);
     }
 
     @Test

@@ -40,6 +40,7 @@ public record ModelSettings(
         boolean pinned,
         int replicas,
         Metrics metrics,
+        Objective objective,
         ImportedSettings imported) {
     public static final int MAX_COUNT = 1_000_000;
     public static final ModelSettings DEFAULTS = defaults(false);
@@ -60,7 +61,8 @@ public record ModelSettings(
             "memory",
             "pinned",
             "replicas",
-            "metrics");
+            "metrics",
+            "objective");
 
     /**
      * How the model shows in a scrape.
@@ -127,6 +129,7 @@ public record ModelSettings(
                 usual.pinned,
                 usual.replicas,
                 usual.metrics,
+                usual.objective,
                 imported);
     }
 
@@ -146,6 +149,7 @@ public record ModelSettings(
                 pinned,
                 replicas,
                 metrics,
+                objective,
                 imported);
     }
 
@@ -182,6 +186,7 @@ public record ModelSettings(
                 new Metrics(
                         shown.getList("labels", MetricsSettings::readLabels).or(metrics::labels),
                         shown.get("pinned", Values::flag).orElse(metrics.alwaysNamed)),
+                objective.overriddenBy(file.section("objective", Objective.KEYS)),
                 imported);
     }
 
@@ -243,6 +248,7 @@ public record ModelSettings(
                 pinned,
                 1,
                 new Metrics(Optional.empty(), false),
+                Objective.NONE,
                 imported);
     }
 

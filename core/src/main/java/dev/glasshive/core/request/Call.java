@@ -68,6 +68,7 @@ public final class Call implements CompletedRequest {
     private volatile long requestBytes = -1;
     private volatile @Nullable Classification classification;
     private volatile @Nullable Forward lastForward;
+    private volatile boolean nonFinite;
     private volatile boolean ended;
     private volatile boolean recorded;
 
@@ -208,6 +209,11 @@ public final class Call implements CompletedRequest {
     }
 
     @Override
+    public boolean hasNonFiniteOutputs() {
+        return nonFinite && outcome == Outcome.OK;
+    }
+
+    @Override
     public @Nullable SocketAddress caller() {
         return exchange.caller();
     }
@@ -296,6 +302,9 @@ public final class Call implements CompletedRequest {
     public void answer(List<Tensor> outputs, Map<String, Object> parameters, long now) {
         enter(Stage.ENCODE, now);
         attempt(() -> {
+            if (FiniteCheck.anyFails(outputs)) {
+                nonFinite = true;
+            }
             long bytes = Elements.replyBytes(outputs, parameters);
             lease.beginReply();
             lease.resize(bytes);

@@ -45,6 +45,11 @@ public final class Calls {
         return call;
     }
 
+    /** Notes a call that names a model or a version that does not exist. */
+    public void noteUnknown(Call call, String name, String version) {
+        metrics.unknownNames().add(name, version, call.callerName());
+    }
+
     public long outstanding() {
         return outstanding.get();
     }

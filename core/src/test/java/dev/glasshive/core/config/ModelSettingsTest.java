@@ -61,6 +61,7 @@ class ModelSettingsTest {
                         true,
                         2,
                         new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true),
+                        Objective.NONE,
                         ImportedSettings.NOTHING));
         assertThat(notices).isEmpty();
     }

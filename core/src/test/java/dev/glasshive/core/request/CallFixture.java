@@ -6,6 +6,7 @@ import static dev.glasshive.testing.Tensors.shape;
 import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.metrics.ModelMetrics;
 import dev.glasshive.core.observe.metrics.Telemetry;
@@ -56,7 +57,7 @@ public final class CallFixture {
     }
 
     public ModelMetrics.Meters meters(ModelSource source) {
-        return telemetry.models().open(source, "", new ModelStats(telemetry.historyBudget()));
+        return telemetry.models().open(source, "", new ModelStats(telemetry.historyBudget(), HistoryKey.ofModel("m")));
     }
 
     /** The sum of a family's samples in a scrape. */

@@ -19,6 +19,8 @@ import java.util.stream.Stream;
  * Keeps each framework's replicas within its quota, over all hosts. To make room it evicts only that framework's own.
  */
 public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, PostFilterPlugin {
+    public static final String NAME = "framework_quota";
+
     private static final Status USED_UP = Status.unschedulable("its framework's memory quota is used up");
     /** Leaves the choice to the next plugin, without a reason that would distract from that plugin's. */
     private static final Status NOT_THE_QUOTA = Status.unresolvable("");
@@ -32,7 +34,7 @@ public final class FrameworkQuota implements PreEnqueuePlugin, FilterPlugin, Pos
 
     @Override
     public String name() {
-        return "framework_quota";
+        return NAME;
     }
 
     @Override

@@ -7,7 +7,7 @@ import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
-import dev.glasshive.core.observe.history.ModelOccurrence;
+import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.Signature;
@@ -98,14 +98,14 @@ public record ClusterVersionView(ModelVersion version) {
     /** Its replicas on other nodes have changed. One was {@code lost} if its node was. */
     public void elsewhereChanged(boolean lost) {
         if (lost) {
-            version.entry.stats().disturb(ModelOccurrence.LOSS);
+            version.entry.stats().disturb(Disruption.CRASH);
         }
         version.apply(new VersionEvent.Recheck());
     }
 
     public void onNotice(String node, ReplicaNotice notice) {
-        if (notice instanceof ReplicaNotice.Evicted) {
-            version.entry.stats().disturb(ModelOccurrence.EVICTION);
+        if (notice instanceof ReplicaNotice.Evicted evicted) {
+            version.entry.stats().disturb(PlacementHistory.disruptionOf(evicted.reason()));
         } else if (notice instanceof ReplicaNotice.Blamed blamed) {
             version.fileRecords.learnBlame(blamed.payloadHash());
         } else if (notice instanceof ReplicaNotice.Failed failed) {

@@ -14,6 +14,7 @@ import dev.glasshive.core.model.lifecycle.ModelStateMachine;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.model.lifecycle.VersionSnapshot;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
@@ -84,7 +85,7 @@ public final class ModelEntry {
         this.shared = shared;
         this.rateLimiter = new RateLimiter(shared.timers);
         this.uses = new UseHistory(shared.timers.nanoTime());
-        this.stats = new ModelStats(shared.telemetry.historyBudget());
+        this.stats = new ModelStats(shared.telemetry.historyBudget(), HistoryKey.ofModel(name));
         this.history = new PlacementHistory(shared.timers);
     }
 

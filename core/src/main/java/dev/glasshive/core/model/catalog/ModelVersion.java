@@ -181,6 +181,7 @@ public final class ModelVersion {
         } else if (ahead == 0) {
             scheduled.tickets().forEach(Ticket::nudge);
         }
+        meters.waiting(ahead);
         // The call joins the waiters first, so whichever transition comes next will find it.
         apply(new VersionEvent.LoadNeeded(here, new CompletableFuture<>()));
     }

@@ -12,6 +12,7 @@ import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.Placement;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.scheduler.Ticket;
@@ -135,7 +136,7 @@ public final class ReplicaLoader {
     private static void recordLoad(ModelVersion version, Replica replica, long nanos) {
         version.scheduled.refused = null;
         long bytes = replica.facts().bytes();
-        version.meters().loadSucceeded(nanos, bytes);
+        version.meters().loadSucceeded(nanos, bytes, replica.facts().stamp());
         version.meters().memoryChanged(bytes);
         replica.gone().thenRun(() -> version.meters().memoryChanged(-bytes));
         version.addHistory(
@@ -177,7 +178,7 @@ public final class ReplicaLoader {
 
         @Override
         public void evicted(int worker, long unusedNanos, String reason, String forModel) {
-            version.meters().evicted(unusedNanos);
+            version.meters().evicted(unusedNanos, PlacementHistory.disruptionOf(reason));
             publisher.happenedHere(version, new ReplicaNotice.Evicted(worker, reason, forModel));
             version.entry
                     .history()
@@ -187,6 +188,7 @@ public final class ReplicaLoader {
         @Override
         public void lost(int worker, String how) {
             version.entry.stats().add(ModelOccurrence.LOSS);
+            version.entry.stats().disturb(Disruption.CRASH);
             version.addHistory(PlacementHistory.Kind.LOST, worker, how);
         }
 

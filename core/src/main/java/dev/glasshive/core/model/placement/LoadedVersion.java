@@ -178,8 +178,9 @@ public final class LoadedVersion {
             }
 
             @Override
-            public void evict(Optional<Model> forWhom) {
-                LoadedVersion.this.evict(replica, forWhom, placed.grownBytes().getAsLong());
+            public void evict(Optional<Model> forWhom, String plugin) {
+                LoadedVersion.this.evict(
+                        replica, forWhom, plugin, placed.grownBytes().getAsLong());
             }
         });
         replica.lost().thenAccept(how -> {
@@ -195,7 +196,7 @@ public final class LoadedVersion {
     }
 
     /** A model that would fall under its minimum of replicas is evicted whole. */
-    private void evict(Replica replica, Optional<Model> forWhom, long grownBytes) {
+    private void evict(Replica replica, Optional<Model> forWhom, String plugin, long grownBytes) {
         Set<Integer> holders = queue.replicas().holders();
         if (retired || queue.replicas().rankOf(replica) < 0) {
             return;
@@ -203,7 +204,7 @@ public final class LoadedVersion {
         boolean whole = holders.size() <= minReplicas;
         recordEviction(
                 whole ? holders : Set.of(replica.worker().id()),
-                PlacementHistory.reasonForEvicting(forWhom)
+                PlacementHistory.reasonForEvicting(forWhom, plugin)
                         + (grownBytes == 0
                                 ? ""
                                 : ", and " + PlacementHistory.OWN_GROWTH + " " + (grownBytes >> 20) + "m"),

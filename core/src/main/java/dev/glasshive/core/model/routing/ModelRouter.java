@@ -73,8 +73,15 @@ public final class ModelRouter {
     }
 
     private ModelVersion choose(Call call, ModelAddress address) {
-        VModel vmodel = vmodelAt(address);
-        ModelVersion version = vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.choose();
+        VModel vmodel;
+        ModelVersion version;
+        try {
+            vmodel = vmodelAt(address);
+            version = vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.choose();
+        } catch (Refusal notFound) {
+            calls.noteUnknown(call, address.name(), address.version());
+            throw notFound;
+        }
         call.attribute(
                 vmodel == null
                         ? version.meters().attribution()

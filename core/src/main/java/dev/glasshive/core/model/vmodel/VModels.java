@@ -10,6 +10,7 @@ import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.StoreTable;
 import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.VModelHistories;
 import dev.glasshive.core.request.NameRules;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.state.Store;
@@ -52,6 +53,7 @@ public final class VModels {
     private final boolean inCluster;
     private final Executor thread;
     private final Map<String, VModel> all = new ConcurrentHashMap<>();
+    private final VModelHistories histories;
     private final Semaphore permits = new Semaphore(MAX_PENDING);
     /** The vmodels that other nodes have deleted, and whose metrics are yet to be closed. */
     private final Set<String> deleted = ConcurrentHashMap.newKeySet();
@@ -66,10 +68,12 @@ public final class VModels {
             VModelReferences references,
             Store store,
             EventBus events,
+            VModelHistories histories,
             boolean inCluster,
             Timers timers,
             Executor thread) {
         this.events = events;
+        this.histories = histories;
         this.catalog = catalog;
         this.references = references;
         this.store = store;
@@ -201,6 +205,7 @@ public final class VModels {
     private void closeScopes(List<String> names) {
         if (!names.isEmpty()) {
             catalog.forEach(version -> version.meters().closeAliases(names));
+            names.forEach(histories::remove);
         }
     }
 

@@ -5,7 +5,9 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
 import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One reason why a model is slow or failing. The model's report shows this record as JSON.
@@ -13,6 +15,7 @@ import java.util.List;
  * @param weight orders the causes; it is roughly the share of the requests that this cause makes slow
  * @param summary one sentence
  * @param models the other models that are involved
+ * @param version the version that brought the fault, if one did
  */
 public record Cause(
         @JsonProperty("cause") Kind kind,
@@ -20,7 +23,8 @@ public record Cause(
         String summary,
         String evidence,
         String advice,
-        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> models) {
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> models,
+        @Nullable String version) {
     /** The causes that the server can tell apart. */
     public enum Kind {
         COMPUTE,
@@ -40,7 +44,15 @@ public record Cause(
         DEADLINES,
         LOAD_FAILED,
         UNPLACEABLE,
-        UNLOADED;
+        UNLOADED,
+        NEW_VERSION,
+        TRAFFIC_SURGE,
+        NON_FINITE_OUTPUTS,
+        /** The models in use do not fit in {@code --memory}. */
+        MEMORY_PRESSURE,
+        /** The models that a framework has in use do not fit in its quota. */
+        QUOTA,
+        UNKNOWN_MODEL;
 
         @JsonValue
         String jsonName() {
@@ -48,7 +60,43 @@ public record Cause(
         }
     }
 
-    Cause(Kind kind, double weight, String summary, String evidence, String advice) {
-        this(kind, weight, summary, evidence, advice, List.of());
+    public Cause(Kind kind, double weight, String summary, String evidence, String advice) {
+        this(kind, weight, summary, evidence, advice, List.of(), null);
+    }
+
+    public Cause(Kind kind, double weight, String summary, String evidence, String advice, List<String> models) {
+        this(kind, weight, summary, evidence, advice, models, null);
+    }
+
+    public boolean isAnyOf(Kind... kinds) {
+        return List.of(kinds).contains(kind);
+    }
+
+    /** Whether a model can show this symptom when the fault is another model's, or the server's. */
+    public boolean mayComeFromOthers() {
+        return isAnyOf(
+                Kind.COMPUTE,
+                Kind.BACKLOG,
+                Kind.NEIGHBOUR,
+                Kind.OVERHEAD,
+                Kind.EVICTED,
+                Kind.SLOW_LOAD,
+                Kind.DEADLINES);
+    }
+
+    /** Adds the first few of the {@code count} other models that suffer to the evidence. */
+    Cause withVictims(List<String> victims, int count) {
+        List<String> named = victims.subList(0, Math.min(3, victims.size()));
+        String others = count > named.size() ? " and " + Units.count(count - named.size(), "other model") : "";
+        return victims.isEmpty()
+                ? this
+                : new Cause(
+                        kind,
+                        weight,
+                        summary,
+                        evidence + " It also harms " + Text.quoteAll(named) + others + ".",
+                        advice,
+                        models.isEmpty() ? victims : models,
+                        version);
     }
 }

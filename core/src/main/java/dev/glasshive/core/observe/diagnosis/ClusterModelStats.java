@@ -6,6 +6,7 @@ import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -91,7 +92,11 @@ public final class ClusterModelStats {
         List<RequestSamples.Slow> slow = new ArrayList<>();
         List<RequestSamples.Failed> failed = new ArrayList<>();
         Map<Integer, ModelStats.Span> spansByEnd = new TreeMap<>();
+        Map<List<Object>, VersionHistory> versions = new LinkedHashMap<>();
         for (ModelStats.Snapshot node : nodes) {
+            node.versions()
+                    .forEach(version -> versions.merge(
+                            List.of(version.label(), version.replaced()), version, VersionHistory::plus));
             now.add(node.now());
             before.add(node.before());
             slow.addAll(node.slow());
@@ -114,7 +119,10 @@ public final class ClusterModelStats {
                 before,
                 slow.stream().limit(MAX_SAMPLES).toList(),
                 last(MAX_SAMPLES, failed),
-                List.copyOf(spansByEnd.values()));
+                List.copyOf(spansByEnd.values()),
+                versions.values().stream()
+                        .sorted(Comparator.comparingInt(VersionHistory::firstSecond))
+                        .toList());
     }
 
     private static <T> List<T> last(int count, List<T> items) {

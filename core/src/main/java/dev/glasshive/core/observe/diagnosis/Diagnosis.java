@@ -1,7 +1,9 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
 import dev.glasshive.common.Values;
+import dev.glasshive.core.observe.diagnosis.Cause.Kind;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
@@ -28,17 +30,19 @@ public record Diagnosis(Verdict verdict, String summary, Optional<WindowStats.Sl
 
     static Diagnosis of(Evidence evidence, Duration window) {
         WindowStats now = evidence.now();
-        Optional<WindowStats.Slice> slow =
-                SlownessCauses.slowRequests(now, evidence.stats().recent().before());
+        Optional<WindowStats.Slice> slow = SlownessCauses.slowRequests(evidence);
         List<Cause> failures = FailureCauses.find(evidence);
         List<Cause> causes = Stream.concat(failures.stream(), SlownessCauses.find(evidence, slow).stream())
                 .sorted(Comparator.comparingDouble(Cause::weight).reversed())
                 .toList();
         if (!causes.isEmpty()) {
-            boolean failing = failures.contains(causes.get(0))
-                    && (now.errors() > 0 || !evidence.state().isReady());
-            return new Diagnosis(
-                    failing ? Verdict.FAILING : Verdict.SLOW, causes.get(0).summary(), slow, causes);
+            Cause symptom = causes.get(0);
+            boolean failing = failures.contains(symptom)
+                    && (now.errors() > 0
+                            || symptom.kind() == Kind.NON_FINITE_OUTPUTS
+                            || !evidence.state().isReady());
+            Diagnosis found = new Diagnosis(failing ? Verdict.FAILING : Verdict.SLOW, symptom.summary(), slow, causes);
+            return ChangeCauses.behind(symptom, evidence).map(found::ledBy).orElse(found);
         }
         String seen = Units.count(now.requests(), "request") + " in the last " + Values.formatDuration(window);
         if (now.requests() < SlownessCauses.MIN_REQUESTS) {
@@ -59,9 +63,43 @@ public record Diagnosis(Verdict verdict, String summary, Optional<WindowStats.Sl
                         + ", which held up no request.";
         return new Diagnosis(
                 Verdict.HEALTHY,
-                "Nothing is wrong: " + seen + ", with " + Units.count(now.errors(), "error") + " and a median of "
+                (evidence.objective().isSet() ? "Nothing is wrong, and it meets its objective: " : "Nothing is wrong: ")
+                        + seen + ", with " + Units.count(now.errors(), "error") + " and a median of "
                         + Units.seconds(now.quantileSeconds(0.5)) + "." + firstLoad + losses,
                 slow,
                 causes);
+    }
+
+    /** Puts an ongoing incident's cause first, where it says more than the model's own figures can. */
+    public Diagnosis during(Incident incident, String model) {
+        Cause cause = incident.cause();
+        Optional<Cause> first = causes.stream().findFirst();
+        if (model.equals(incident.model()) && cause.kind() != Kind.QUOTA) {
+            Cause own = first.filter(found -> found.kind() == cause.kind()).orElse(cause);
+            return ledBy(own.withVictims(incident.victims(), incident.victimCount()));
+        }
+        if (!incident.victims().contains(model)
+                || first.filter(Cause::mayComeFromOthers).isEmpty()) {
+            return this;
+        }
+        String culprit = incident.model();
+        if (culprit == null || cause.kind() == Kind.QUOTA) {
+            return first.get().kind() == cause.kind() ? this : ledBy(cause);
+        }
+        return first.get().models().contains(culprit)
+                ? this
+                : ledBy(new Cause(
+                        Kind.NEIGHBOUR,
+                        first.get().weight(),
+                        "Its requests are held up by its neighbour " + Text.quote(culprit) + ".",
+                        "Of " + Text.quote(culprit) + ": " + cause.summary() + " " + cause.evidence(),
+                        "`glasshive incidents` says what to do about " + Text.quote(culprit) + ".",
+                        List.of(culprit)));
+    }
+
+    private Diagnosis ledBy(Cause first) {
+        List<Cause> all = Stream.concat(Stream.of(first), causes.stream().filter(cause -> cause.kind() != first.kind()))
+                .toList();
+        return new Diagnosis(verdict, first.summary(), slow, all);
     }
 }

@@ -2,11 +2,17 @@ package dev.glasshive.core.observe.diagnosis;
 
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.ServerTrend;
+import dev.glasshive.core.observe.history.VModelHistories;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.request.Refusal;
 import dev.glasshive.time.Timers;
 import java.time.Duration;
 import java.time.Instant;
@@ -31,6 +37,8 @@ public final class DiagnosisService implements AutoCloseable {
     private static final int STEPS_PER_COMPACTION = 6;
 
     private final Catalog catalog;
+    private final VModels vmodels;
+    private final VModelHistories vmodelHistories;
     private final HistoryBudget budget;
     private final ServerTrend trend;
     private final LongSupplier usedBytes;
@@ -42,12 +50,15 @@ public final class DiagnosisService implements AutoCloseable {
 
     public DiagnosisService(
             Catalog catalog,
+            VModels vmodels,
             Telemetry telemetry,
             Timers timers,
             String nodeId,
             LongSupplier usedBytes,
             Executor background) {
         this.catalog = catalog;
+        this.vmodels = vmodels;
+        this.vmodelHistories = telemetry.vmodelHistories();
         this.budget = telemetry.historyBudget();
         this.trend = telemetry.requests().trend();
         this.usedBytes = usedBytes;
@@ -81,34 +92,64 @@ public final class DiagnosisService implements AutoCloseable {
         return usage;
     }
 
+    /**
+     * Finds what an operator means by a name. A model comes before a vmodel of the same name.
+     *
+     * @param version a label, or empty for all versions
+     * @throws Refusal if there is no such model or version
+     */
+    public Subject resolve(String name, String version) {
+        return find(
+                new HistoryKey(name, version, version.isEmpty() && !catalog.has(name) && vmodels.lookUp(name) != null));
+    }
+
+    /** Returns empty if the model, the version or the vmodel has gone. */
+    public Optional<Subject> lookUp(HistoryKey key) {
+        try {
+            return Optional.of(find(key));
+        } catch (Refusal notFound) {
+            return Optional.empty();
+        }
+    }
+
     /** Adds the peers' statistics of a model to those of this node. */
-    public ClusterModelStats merge(ModelEntry model, Duration window, Map<String, NodeModelStats> peers) {
+    public ClusterModelStats merge(Subject subject, Duration window, Map<String, NodeModelStats> peers) {
         Map<String, NodeModelStats> byNode = new LinkedHashMap<>();
-        byNode.put(nodeId, NodeModelStats.of(model, budget.windowStart(window), timers.nanoTime(), () -> ""));
+        byNode.put(nodeId, NodeModelStats.of(subject, budget.windowStart(window), timers.nanoTime(), () -> ""));
         byNode.putAll(peers);
         return new ClusterModelStats(byNode, budget.currentSecond());
     }
 
-    public Diagnosis explain(ModelEntry model, Duration window, ClusterModelStats stats) {
-        int from = budget.windowStart(window);
+    public Diagnosis explain(Subject subject, Duration window, ClusterModelStats stats) {
+        return explain(
+                subject,
+                window,
+                stats,
+                () -> NeighbourCheck.culprit(subject.model(), catalog.entries(), budget.windowStart(window)));
+    }
+
+    /** {@code neighbourHere} finds the model that kept the subject from this node's compute slots. */
+    public Diagnosis explain(
+            Subject subject, Duration window, ClusterModelStats stats, Supplier<Optional<String>> neighbourHere) {
         // If the model runs only on other nodes, its requests did not wait for the compute slots of this one.
-        boolean runsHere = model.blocker().isPresent() || stats.blocker().isEmpty();
-        Supplier<Optional<String>> neighbour =
-                () -> (runsHere ? NeighbourCheck.culprit(model, catalog.entries(), from) : Optional.<String>empty())
-                        .or(() -> stats.first(NodeModelStats::neighbour));
-        return Diagnosis.of(Evidence.gather(model, stats, neighbour, timeOf(from)), window);
+        boolean runsHere =
+                subject.model().blocker().isPresent() || stats.blocker().isEmpty();
+        Supplier<Optional<String>> neighbour = () -> (runsHere ? neighbourHere.get() : Optional.<String>empty())
+                .or(() -> stats.first(NodeModelStats::neighbour));
+        return Diagnosis.of(
+                Evidence.gather(subject, stats, neighbour, budget.windowStart(window), this::timeOf), window);
     }
 
     /** Returns this node's part of a peer's explanation, or empty if this node does not know the model. */
-    public Optional<NodeModelStats> modelStats(String name, Duration window) {
-        if (!catalog.has(name)) {
-            return Optional.empty();
-        }
-        ModelEntry model = catalog.entry(name);
+    public Optional<NodeModelStats> modelStats(HistoryKey key, Duration window) {
         int from = budget.windowStart(window);
-        Supplier<String> neighbour =
-                () -> NeighbourCheck.culprit(model, catalog.entries(), from).orElse("");
-        return Optional.of(NodeModelStats.of(model, from, timers.nanoTime(), neighbour));
+        return lookUp(key)
+                .map(subject -> NodeModelStats.of(
+                        subject,
+                        from,
+                        timers.nanoTime(),
+                        () -> NeighbourCheck.culprit(subject.model(), catalog.entries(), from)
+                                .orElse("")));
     }
 
     /** Adds the peers' steps to this node's. The nodes' clocks differ, so steps are matched from the newest backwards. */
@@ -132,6 +173,27 @@ public final class DiagnosisService implements AutoCloseable {
         trendSteps.cancel();
     }
 
+    private Subject find(HistoryKey key) {
+        if (key.isVModel()) {
+            ModelVersion active = vmodels.find(key.name()).active();
+            return new Subject(
+                    key,
+                    vmodelHistories.of(key.name()),
+                    catalog.entry(active.key().name()),
+                    List.of(active));
+        }
+        ModelEntry model = catalog.entry(key.name());
+        if (key.version().isEmpty()) {
+            return new Subject(key, model.stats(), model, model.versions());
+        }
+        ModelVersion version = catalog.find(key.name(), key.version());
+        return new Subject(
+                new HistoryKey(key.name(), version.source().versionName(), false),
+                model.stats(),
+                model,
+                List.of(version));
+    }
+
     private Instant now() {
         return Instant.ofEpochMilli(timers.epochMillis());
     }
@@ -139,8 +201,10 @@ public final class DiagnosisService implements AutoCloseable {
     private void endStep() {
         trend.endStep(now(), usedBytes.getAsLong());
         if (++stepsTaken % STEPS_PER_COMPACTION == 0) {
-            background.execute(
-                    () -> catalog.entries().forEach(model -> model.stats().compact()));
+            background.execute(() -> {
+                catalog.entries().forEach(model -> model.stats().compact());
+                vmodelHistories.all().forEach(ModelStats::compact);
+            });
         }
     }
 }

@@ -2,13 +2,17 @@ package dev.glasshive.core.observe.diagnosis;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
+import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
-import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.Disruption;
+import dev.glasshive.core.observe.history.Harm;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.RequestSamples;
+import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.ModelSource;
 import java.time.Instant;
@@ -19,6 +23,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -28,21 +33,45 @@ import java.util.stream.Stream;
  * @param statuses the status of each version, highest version first
  * @param highest the files and settings of the highest version
  * @param neighbour finds the model that held the compute slots; it is costly, so it is called only when needed
- * @param from the start of the window
+ * @param fromSecond the start of the window
+ * @param timeOf gives the time of a second of the history
  */
 record Evidence(
+        Subject subject,
         ClusterModelStats stats,
         List<ModelStatus> statuses,
         ModelSource highest,
         Supplier<Optional<String>> neighbour,
-        Instant from) {
+        int fromSecond,
+        IntFunction<Instant> timeOf) {
 
     static Evidence gather(
-            ModelEntry model, ClusterModelStats stats, Supplier<Optional<String>> neighbour, Instant from) {
-        List<ModelVersion> versions = new ArrayList<>(model.versions());
+            Subject subject,
+            ClusterModelStats stats,
+            Supplier<Optional<String>> neighbour,
+            int fromSecond,
+            IntFunction<Instant> timeOf) {
+        List<ModelVersion> versions = new ArrayList<>(subject.versions());
         Collections.reverse(versions);
         List<ModelStatus> statuses = versions.stream().map(ModelVersion::status).toList();
-        return new Evidence(stats, statuses, versions.get(0).source(), neighbour, from);
+        return new Evidence(subject, stats, statuses, versions.get(0).source(), neighbour, fromSecond, timeOf);
+    }
+
+    HistoryKey key() {
+        return subject.key();
+    }
+
+    Objective objective() {
+        return subject.model().stats().objective();
+    }
+
+    Harm harm() {
+        return Harm.of(now(), objective(), subject.stats().unusualNanos());
+    }
+
+    /** Whether the version's figures are part of what is being explained. */
+    boolean isAbout(VersionHistory version) {
+        return key().version().isEmpty() || key().version().equals(version.label());
     }
 
     WindowStats now() {
@@ -70,7 +99,7 @@ record Evidence(
         for (PlacementHistory.Event event :
                 events(PlacementHistory.Kind.EVICTED).toList()) {
             // Of the evictions before the window, only the last can have caused a reload in the window.
-            if (lastEviction < from.toEpochMilli()) {
+            if (lastEviction < timeOf.apply(fromSecond).toEpochMilli()) {
                 evictions.clear();
             }
             lastEviction = event.epochMillis();
@@ -82,11 +111,12 @@ record Evidence(
                 .toList();
     }
 
-    boolean wasEvictedForOwnGrowth() {
+    /** Returns why it was last evicted. */
+    Disruption lastEviction() {
         return events(PlacementHistory.Kind.EVICTED)
                 .reduce((a, b) -> b)
-                .filter(event -> event.forModel().isEmpty() && event.reason().contains(PlacementHistory.OWN_GROWTH))
-                .isPresent();
+                .map(event -> PlacementHistory.disruptionOf(event.reason()))
+                .orElse(Disruption.MEMORY);
     }
 
     /** Returns how the worker of a replica last died, if the placement history still has that. */

@@ -5,6 +5,7 @@ import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.Cause.Kind;
+import dev.glasshive.core.observe.history.Harm;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
@@ -35,7 +36,11 @@ final class FailureCauses {
         FailureCauses finder = new FailureCauses(evidence);
         finder.checkLoads();
         finder.checkCrashes();
-        finder.checkRequests();
+        // Failures that the model's objective allows for are no fault.
+        if (evidence.objective().success().isEmpty() || evidence.harm().failsTooOften()) {
+            finder.checkRequests();
+        }
+        finder.checkOutputs();
         return finder.causes;
     }
 
@@ -140,6 +145,19 @@ final class FailureCauses {
         checkRejections();
     }
 
+    private void checkOutputs() {
+        long count = now.count(ModelOccurrence.NON_FINITE);
+        if (isNotable(count)) {
+            causes.add(
+                    new Cause(
+                            Kind.NON_FINITE_OUTPUTS,
+                            FAILURE_WEIGHT * evidence.shareOf(count),
+                            "Its outputs hold NaN or infinity.",
+                            counted(count, "got such an answer, without an error"),
+                            "Check its weights, and whether its callers send NaN or values far from those that it was trained on."));
+        }
+    }
+
     /** Rejections for the model's rate are a cause of their own, since no core and no longer queue would end them. */
     private void checkRejections() {
         long rejected = now.requests(Outcome.REJECTED);
@@ -186,9 +204,11 @@ final class FailureCauses {
         }
     }
 
-    /** Whether so many are 0.1% of the requests. Only one or two must be 1%. */
     private boolean isNotable(long count) {
-        return evidence.shareOf(count) >= (count < 3 ? 0.01 : 0.001);
+        return Harm.isNotable(count, now.requests())
+                || (count > 0
+                        && evidence.objective().success().isPresent()
+                        && evidence.harm().failsTooOften());
     }
 
     private String counted(long count, String verb) {

@@ -2,6 +2,7 @@ package dev.glasshive.core.observe.diagnosis;
 
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.observe.history.Harm;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
@@ -18,8 +19,13 @@ import java.util.function.Predicate;
 
 /** One page of the models, worst first. Ranking takes one pass, and keeps only the models up to the end of the page. */
 public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer> states) {
+    private static final double ABOVE_ANY_LATENCY = 1000;
+
     /** The key that the models are sorted by. */
     public enum Order {
+        /** The requests that failed or were too slow, if those are more than the model's objective allows. */
+        IMPACT,
+        /** Models with too few requests for a quantile come after all others. */
         P99,
         REQUESTS,
         ERRORS,
@@ -49,6 +55,10 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
                     .reduce(ModelGauges.of(model, nowNanos), ModelGauges::plus);
         }
 
+        public Harm harm() {
+            return model.stats().harmIn(stats);
+        }
+
         public double queueSeconds() {
             double queued = stats.secondsIn(Stage.BATCH_QUEUE) + stats.secondsIn(Stage.WORKER_QUEUE);
             return Math.max(gauges().oldestWaitNanos() / 1e9, queued / (double) Math.max(1, stats.requests()));
@@ -64,7 +74,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
     private record Candidate(ModelEntry model, List<PeerQuery.ModelUsage> peers, double key, long requests) {}
 
     static Predicate<ModelEntry> nameContains(String search) {
-        String part = search.toLowerCase(Locale.ROOT);
+        String part = search.strip().toLowerCase(Locale.ROOT);
         return model -> part.isEmpty() || model.name().toLowerCase(Locale.ROOT).contains(part);
     }
 
@@ -114,7 +124,12 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
     private static double keyOf(Order order, Row row) {
         WindowStats stats = row.stats;
         return switch (order) {
-            case P99 -> stats.requests() == 0 ? 0 : stats.quantileSeconds(0.99);
+            case IMPACT -> impactOf(row);
+            case P99 ->
+                stats.requests() == 0
+                        ? 0
+                        : stats.quantileSeconds(0.99)
+                                + (stats.requests() >= SlownessCauses.MIN_REQUESTS ? ABOVE_ANY_LATENCY : 0);
             case REQUESTS -> (double) stats.requests();
             case ERRORS -> (double) stats.errors();
             case QUEUE -> row.queueSeconds();
@@ -123,5 +138,15 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
             case MEMORY -> (double) row.gauges().memoryBytes();
             case NAME -> 0;
         };
+    }
+
+    /** Requests that are stuck in a queue are in no history yet, so they are added. */
+    private static double impactOf(Row row) {
+        long ended = row.stats.requests() == 0 ? 0 : row.harm().impact();
+        boolean waits = !row.peers.isEmpty() || row.model.queueDepth() > 0;
+        return (double) ended
+                + (waits && row.gauges().oldestWaitNanos() >= SlownessCauses.STUCK_NANOS
+                        ? row.gauges().waiting()
+                        : 0);
     }
 }

@@ -51,14 +51,15 @@ public record NodeModelStats(
             @JsonInclude(JsonInclude.Include.NON_EMPTY) String reason) {}
 
     /** Reads a model of this node. {@code neighbour} is called only if a version is in memory. */
-    static NodeModelStats of(ModelEntry model, int fromSecond, long nowNanos, Supplier<String> neighbour) {
-        ModelStats stats = model.stats();
-        List<ModelVersion> versions = new ArrayList<>(model.versions());
+    static NodeModelStats of(Subject subject, int fromSecond, long nowNanos, Supplier<String> neighbour) {
+        ModelEntry model = subject.model();
+        ModelStats stats = subject.stats();
+        List<ModelVersion> versions = new ArrayList<>(subject.versions());
         List<LoadedVersion> replicas =
                 versions.stream().flatMap(version -> loaded(version).stream()).toList();
         Collections.reverse(versions);
         return new NodeModelStats(
-                stats.snapshot(fromSecond),
+                subject.snapshot(fromSecond),
                 ModelGauges.of(model, nowNanos),
                 Stream.of(Outcome.values()).collect(Collectors.toMap(outcome -> outcome, stats::requests)),
                 Stage.mapOf(stats::secondsIn),

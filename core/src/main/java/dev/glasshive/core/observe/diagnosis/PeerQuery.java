@@ -1,11 +1,13 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.ServerTrend;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -22,7 +24,11 @@ public interface PeerQuery {
     record ModelUsage(String name, PackedStats stats, ModelGauges gauges) {}
 
     /** The sources of this node's answers to the same questions from its peers. Reading them may take long. */
-    record Responder(Supplier<NodeSummary> summary, DiagnosisService diagnoses, Supplier<Map<String, Long>> backlogs) {}
+    record Responder(
+            Supplier<NodeSummary> summary,
+            DiagnosisService diagnoses,
+            Supplier<Map<String, Long>> backlogs,
+            Function<Duration, Findings> findings) {}
 
     /** Returns this node's id, which is empty outside a cluster. */
     default String nodeId() {
@@ -46,7 +52,11 @@ public interface PeerQuery {
         return noAnswers();
     }
 
-    default CompletableFuture<Answers<NodeModelStats>> modelStats(String name, Duration window) {
+    default CompletableFuture<Answers<NodeModelStats>> modelStats(HistoryKey key, Duration window) {
+        return noAnswers();
+    }
+
+    default CompletableFuture<Answers<Findings>> findings(Duration window) {
         return noAnswers();
     }
 

@@ -6,6 +6,8 @@ import dev.glasshive.common.Values;
 import dev.glasshive.core.execution.queue.QueueBlocker;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.Cause.Kind;
+import dev.glasshive.core.observe.history.Disruption;
+import dev.glasshive.core.observe.history.Harm;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
@@ -22,12 +24,11 @@ final class SlownessCauses {
     /** With fewer requests than this, one outlier would look like a pattern. */
     static final int MIN_REQUESTS = 10;
 
-    private static final int MIN_SLOW_REQUESTS = 3;
     /** A cause is reported if it takes this share of the slow requests' time, or more than any other cause. */
     private static final double MIN_SHARE = 0.25;
 
     private static final long LARGE_BYTES = 32 * 1024;
-    private static final long STUCK_NANOS = TimeUnit.SECONDS.toNanos(1);
+    static final long STUCK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final Evidence evidence;
     private final WindowStats now;
@@ -39,7 +40,27 @@ final class SlownessCauses {
     }
 
     /** Returns the requests that make the model slow, or empty if it is not slow. */
-    static Optional<WindowStats.Slice> slowRequests(WindowStats now, WindowStats before) {
+    static Optional<WindowStats.Slice> slowRequests(Evidence evidence) {
+        WindowStats now = evidence.now();
+        Harm harm = evidence.harm();
+        long expired = now.requests(Outcome.DEADLINE);
+        if (evidence.objective().latency().isPresent()) {
+            boolean missed = harm.isSlowTooOften() || (expired >= Harm.MIN_SLOW && harm.failsTooOften());
+            return missed ? slowestHolding(now, harm.slow() + expired) : Optional.empty();
+        }
+        boolean unusual = evidence.subject().stats().unusualNanos() > 0 && harm.isSlowTooOften();
+        return slowByUsualLimits(now, evidence.stats().recent().before())
+                .or(() -> unusual ? slowestHolding(now, harm.slow()) : Optional.empty());
+    }
+
+    /** Returns the slowest slice that has at least half of the late requests. */
+    private static Optional<WindowStats.Slice> slowestHolding(WindowStats now, long late) {
+        return now.slices().stream()
+                .filter(slice -> 2 * slice.requests() >= late)
+                .reduce((wider, slower) -> slower);
+    }
+
+    private static Optional<WindowStats.Slice> slowByUsualLimits(WindowStats now, WindowStats before) {
         if (now.requests() < MIN_REQUESTS) {
             return Optional.empty();
         }
@@ -52,7 +73,7 @@ final class SlownessCauses {
             long millis = slice.atLeast().toMillis();
             double needed =
                     millis >= 320 ? 0.01 : millis >= 20 ? 0.05 : millis >= 5 || (millis >= 1 && doubled) ? 0.5 : 2;
-            boolean enough = slice.requests() >= Math.max(MIN_SLOW_REQUESTS, needed * (double) all.requests());
+            boolean enough = slice.requests() >= Math.max(Harm.MIN_SLOW, needed * (double) all.requests());
             // A slower slice replaces a wider one only if it accounts for at least half of the wider one's time.
             if (enough
                     && found.map(wider -> 2 * slice.totalSeconds() >= wider.totalSeconds())
@@ -68,6 +89,7 @@ final class SlownessCauses {
         slow.ifPresent(finder::attribute);
         long cold = finder.now.count(ModelOccurrence.COLD_REQUEST);
         if (!finder.has(Kind.EVICTED)
+                && (slow.isPresent() || evidence.objective().latency().isEmpty())
                 && finder.now.count(ModelOccurrence.RELOAD) >= 2
                 && evidence.shareOf(cold) >= 0.05) {
             finder.addEvictionCause(evidence.shareOf(cold), "");
@@ -81,11 +103,14 @@ final class SlownessCauses {
     private void attribute(WindowStats.Slice slow) {
         double queued = slow.secondsIn(Stage.BATCH_QUEUE, Stage.WORKER_QUEUE);
         Map<Kind, Double> seconds = new EnumMap<>(Kind.class);
-        seconds.put(Kind.COMPUTE, slow.secondsIn(Stage.COMPUTE));
+        double ownQueue = queued - slow.delaySeconds() - slow.neighbourSeconds();
+        // A backlog that came with slower runs is their effect.
+        boolean slowerRuns = runsHaveSlowed();
+        seconds.put(Kind.COMPUTE, slow.secondsIn(Stage.COMPUTE) + (slowerRuns ? ownQueue : 0));
         seconds.put(Kind.SLOW_LOAD, slow.secondsIn(Stage.LOAD_WAIT));
         seconds.put(Kind.BATCH_DELAY, slow.delaySeconds());
         seconds.put(Kind.NEIGHBOUR, slow.neighbourSeconds());
-        seconds.put(Kind.BACKLOG, queued - slow.delaySeconds() - slow.neighbourSeconds());
+        seconds.put(Kind.BACKLOG, slowerRuns ? 0 : ownQueue);
         seconds.put(Kind.OVERHEAD, slow.secondsIn(Stage.DECODE, Stage.TRANSPORT, Stage.ENCODE));
         double most = Collections.max(seconds.values());
         seconds.forEach((kind, spent) -> {
@@ -100,6 +125,15 @@ final class SlownessCauses {
         });
     }
 
+    /** Whether a request now holds a compute slot for three times as long as before, and for a millisecond more. */
+    private boolean runsHaveSlowed() {
+        WindowStats before = evidence.stats().recent().before();
+        double earlier = before.slotSeconds() / (double) Math.max(1, before.requests(Outcome.OK));
+        return before.requests(Outcome.OK) >= MIN_REQUESTS
+                && earlier > 0
+                && now.slotSeconds() / (double) Math.max(1, now.requests()) >= Math.max(3 * earlier, earlier + 0.001);
+    }
+
     private void addCause(Kind kind, double share, String measured) {
         switch (kind) {
             case COMPUTE ->
@@ -107,7 +141,10 @@ final class SlownessCauses {
                         kind,
                         share,
                         "Its own compute is slow.",
-                        measured + "in the model's run.",
+                        measured
+                                + (runsHaveSlowed()
+                                        ? "in the model's runs, which take longer than before, or waiting for them."
+                                        : "in the model's run."),
                         "Send fewer rows in a request, make the model smaller, or give it more cores with "
                                 + (evidence.isPython() ? "OMP_NUM_THREADS." : "--threads.")));
             case BATCH_DELAY -> causes.add(delay(share, measured + "waiting for company."));
@@ -184,14 +221,30 @@ final class SlownessCauses {
     }
 
     private void addEvictionCause(double share, String measured) {
-        List<String> others = evidence.evictors();
-        boolean leaks = evidence.wasEvictedForOwnGrowth();
-        String forWhom = leaks
+        Disruption why = evidence.lastEviction();
+        List<String> others = why == Disruption.LEAK ? List.of() : evidence.evictors();
+        String framework = Text.quote(evidence.subject().model().framework());
+        String forWhom = why == Disruption.LEAK
                 ? "because its own runs keep memory"
                 : others.isEmpty()
                         ? "because the models take more memory than expected"
                         : "to make room for " + Text.quoteAll(others.subList(0, Math.min(3, others.size())))
                                 + (others.size() > 3 ? " and others" : "");
+        String advice = switch (why) {
+            case LEAK -> "Look for what its code keeps from one call to the next, such as a cache without a limit.";
+            case QUOTA ->
+                "Raise the quota of " + framework
+                        + " under frameworks in glasshive.yaml, or have it keep fewer models in use.";
+            default -> "Raise --memory, or set pinned: true in its model.yaml.";
+        };
+        if (why == Disruption.QUOTA) {
+            causes.add(new Cause(
+                    Kind.QUOTA,
+                    share,
+                    "Its framework " + framework + " has used up its memory quota, so its models evict each other.",
+                    "It was last evicted for another model of that framework, to keep within the quota.",
+                    advice));
+        }
         causes.add(new Cause(
                 Kind.EVICTED,
                 share,
@@ -201,10 +254,8 @@ final class SlownessCauses {
                         + forWhom + ".",
                 measured + "It was reloaded " + Units.count(now.count(ModelOccurrence.RELOAD), "time") + ", and "
                         + evidence.outOf(now.count(ModelOccurrence.COLD_REQUEST)) + " found it cold.",
-                leaks
-                        ? "Look for what its code keeps from one call to the next, such as a cache without a limit."
-                        : "Raise --memory or its framework's quota, or set pinned: true in its model.yaml.",
-                leaks ? List.of() : others));
+                advice,
+                others));
     }
 
     private void addOverheadCause(double share, String measured) {

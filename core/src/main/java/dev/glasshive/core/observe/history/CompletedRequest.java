@@ -22,6 +22,11 @@ public interface CompletedRequest {
 
     long replyBytes();
 
+    /** Whether the request was answered with values that are not finite. */
+    default boolean hasNonFiniteOutputs() {
+        return false;
+    }
+
     /** The caller's address, if it is known. */
     @Nullable
     SocketAddress caller();

@@ -5,8 +5,14 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
-/** Divides a fixed amount of memory among the models' histories, and numbers the seconds for all of them. Thread-safe. */
+/**
+ * What the models' histories share: a fixed amount of memory, the numbering of the seconds, and the list of those that
+ * have had traffic. Thread-safe.
+ */
 public final class HistoryBudget {
     private static final long SLOT_BYTES = 140_000_000;
     private static final long ERROR_BYTES = 30_000_000;
@@ -18,6 +24,9 @@ public final class HistoryBudget {
     private final Clock clock;
     private final long originNanos;
     private final AtomicInteger activeModels = new AtomicInteger();
+
+    /** The head of a stack that is linked through the histories themselves, so that joining it allocates nothing. */
+    private final AtomicReference<@Nullable ModelStats> newestActive = new AtomicReference<>();
 
     public HistoryBudget(Clock clock) {
         this.clock = clock;
@@ -37,6 +46,25 @@ public final class HistoryBudget {
     public Instant timeOf(int second) {
         return Instant.ofEpochMilli(
                 clock.epochMillis() - TimeUnit.NANOSECONDS.toMillis(clock.nanoTime() - originNanos - second * SECOND));
+    }
+
+    /** Visits each history that has had traffic since the last call, with what that traffic did. */
+    public void drainActivity(BiConsumer<ModelStats, Activity> visitor) {
+        ModelStats next;
+        for (ModelStats stats = newestActive.getAndSet(null); stats != null; stats = next) {
+            // Once its activity is taken, the history may join the stack again.
+            next = stats.nextActive;
+            stats.nextActive = null;
+            visitor.accept(stats, stats.takeActivity());
+        }
+    }
+
+    void listAsActive(ModelStats stats) {
+        ModelStats head;
+        do {
+            head = newestActive.get();
+            stats.nextActive = head;
+        } while (!newestActive.compareAndSet(head, stats));
     }
 
     int secondOf(long nanos) {

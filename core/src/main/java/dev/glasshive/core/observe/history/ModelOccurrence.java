@@ -11,7 +11,13 @@ public enum ModelOccurrence {
     /** A request waited for a load. */
     COLD_REQUEST(4),
     /** A request was rejected for the model's {@code max_rate}. */
-    OVER_RATE(5);
+    OVER_RATE(5),
+    /** A request succeeded later than the model's objective allows, and not because of the model's first load. */
+    OVER_OBJECTIVE(6),
+    /** A request succeeded, with an output that is not finite. */
+    NON_FINITE(7),
+    /** A request succeeded after waiting for a load that an eviction or a crash had made necessary. */
+    RELOAD_WAIT(8);
 
     /** This number never changes, and a new constant takes the next one. See {@link PackedStats}. */
     final int wireNumber;

@@ -17,6 +17,8 @@ public record PackedStats(ByteBuffer bytes) {
     /** This bit of a wire number says that a double follows, because a float cannot hold the count exactly. */
     private static final int WIDE = 1 << 15;
 
+    private static final int FIRST_RELEASE_NUMBERS = 292;
+
     private static final int[] NUMBER_BY_FIELD = wireNumbers();
     private static final int[] FIELD_BY_NUMBER = invert(NUMBER_BY_FIELD);
 
@@ -33,6 +35,15 @@ public record PackedStats(ByteBuffer bytes) {
         }
         return new PackedStats(
                 ByteBuffer.allocate(out.position()).put(out.flip()).flip());
+    }
+
+    /** Leaves out the numbers that the first release does not know, since it fails on them. */
+    public PackedStats forFirstRelease() {
+        WindowStats known = unpack();
+        for (int field = 0; field < StatFields.COUNT; field++) {
+            known.values[field] = NUMBER_BY_FIELD[field] < FIRST_RELEASE_NUMBERS ? known.values[field] : 0;
+        }
+        return of(known);
     }
 
     @Override

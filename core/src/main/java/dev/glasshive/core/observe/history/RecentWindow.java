@@ -17,7 +17,7 @@ final class RecentWindow {
 
     final RequestSamples samples = new RequestSamples();
 
-    private final SlotSeries slots = new SlotSeries();
+    private final SlotSeries slots;
     private final char[] counts = new char[StatFields.FIRST_SUM];
     private final float[] sums = new float[StatFields.COUNT - StatFields.FIRST_SUM];
     private @Nullable String neighbour;
@@ -27,8 +27,26 @@ final class RecentWindow {
     /** The number of additions since the last flush. A flush comes before any count can overflow its char. */
     private int added;
 
+    RecentWindow() {
+        this(new SlotSeries());
+    }
+
+    private RecentWindow(SlotSeries slots) {
+        this.slots = slots;
+    }
+
+    /** Copies the statistics, without the samples of requests. */
+    RecentWindow copy() {
+        RecentWindow copy = new RecentWindow(slots.copy());
+        System.arraycopy(counts, 0, copy.counts, 0, counts.length);
+        System.arraycopy(sums, 0, copy.sums, 0, sums.length);
+        copy.second = second;
+        copy.added = added;
+        return copy;
+    }
+
     /** {@code firstLoad} is true while the model has never been evicted or lost. */
-    void add(int now, CompletedRequest request, boolean firstLoad, HistoryBudget budget) {
+    void add(int now, CompletedRequest request, boolean firstLoad, boolean overObjective, HistoryBudget budget) {
         advanceTo(now, budget);
         Timeline timeline = request.timeline();
         boolean cold = timeline.hasEntered(Stage.LOAD_WAIT);
@@ -40,6 +58,15 @@ final class RecentWindow {
         counts[StatFields.BAND_REQUESTS + band]++;
         if (cold) {
             counts[StatFields.of(ModelOccurrence.COLD_REQUEST)]++;
+        }
+        if (cold && !firstLoad && request.outcome() == Outcome.OK) {
+            counts[StatFields.of(ModelOccurrence.RELOAD_WAIT)]++;
+        }
+        if (overObjective) {
+            counts[StatFields.of(ModelOccurrence.OVER_OBJECTIVE)]++;
+        }
+        if (request.hasNonFiniteOutputs()) {
+            counts[StatFields.of(ModelOccurrence.NON_FINITE)]++;
         }
         for (int stage = 0; stage < Stage.ALL.size(); stage++) {
             addNanos(StatFields.seconds(band, stage), timeline.nanosIn(Stage.ALL.get(stage)));
@@ -71,6 +98,10 @@ final class RecentWindow {
         return Optional.ofNullable(neighbour).filter(name -> 4 * neighbourLead >= votes);
     }
 
+    boolean isEmpty() {
+        return added == 0 && slots.isEmpty();
+    }
+
     /** Returns false if no history is left. */
     boolean compact(int now, HistoryBudget budget) {
         if (now > second) {
@@ -78,7 +109,7 @@ final class RecentWindow {
         }
         slots.compact(now, budget.slotInts());
         samples.shortenErrors(budget.errorCharacters());
-        return added > 0 || !slots.isEmpty();
+        return !isEmpty();
     }
 
     void addTo(WindowStats stats, int from, int to) {

@@ -29,6 +29,13 @@ final class SlotSeries {
     private int[] data = {};
     private int size;
 
+    SlotSeries copy() {
+        SlotSeries copy = new SlotSeries();
+        copy.data = Arrays.copyOf(data, size);
+        copy.size = size;
+        return copy;
+    }
+
     boolean isEmpty() {
         return size == 0;
     }

@@ -84,6 +84,39 @@ public final class WindowStats {
         return 0;
     }
 
+    /** As {@link #quantileSeconds}, without the requests that waited for a first load, which are taken for the slowest. */
+    public double warmQuantileSeconds(double share) {
+        return quantileSeconds(share * (double) warmRequests() / (double) Math.max(1, requests()));
+    }
+
+    /** The requests that did not wait for a first load. */
+    public long warmRequests() {
+        return requests() - (long) values[StatFields.BAND_REQUESTS + StatFields.FIRST_LOAD_BAND];
+    }
+
+    /**
+     * Returns how many requests certainly took longer than this. Those that waited for a first load or passed their
+     * deadline are left out.
+     */
+    public long slowerThan(long nanos) {
+        double slower = 0;
+        for (int bucket = LatencyBuckets.indexOf(nanos) + 1; bucket < LatencyBuckets.COUNT; bucket++) {
+            slower += values[bucket];
+        }
+        long firstLoads = requests() - warmRequests();
+        double firstLoadSeconds = sum(StatFields.FIRST_LOAD_BAND, StatFields.BANDS, Stage.LOAD_WAIT.ordinal());
+        boolean slowFirstLoads = 2 * firstLoadSeconds * 1e9 > (double) firstLoads * (double) nanos;
+        return Math.max(0, (long) slower - (slowFirstLoads ? firstLoads : 0) - requests(Outcome.DEADLINE));
+    }
+
+    /** Takes another history's counts of loads, evictions and crashes in place of its own. */
+    public void takeLoadsFrom(WindowStats other) {
+        for (ModelOccurrence occurrence :
+                List.of(ModelOccurrence.LOAD, ModelOccurrence.RELOAD, ModelOccurrence.EVICTION, ModelOccurrence.LOSS)) {
+            values[StatFields.of(occurrence)] = (double) other.count(occurrence);
+        }
+    }
+
     /** Returns the time that all the requests together spent in the stage. */
     public double secondsIn(Stage stage) {
         return sum(0, StatFields.BANDS, stage.ordinal());

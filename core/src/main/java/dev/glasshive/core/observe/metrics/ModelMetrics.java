@@ -1,9 +1,13 @@
 package dev.glasshive.core.observe.metrics;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.VModelHistories;
+import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.VersionStats;
 import dev.glasshive.core.observe.metrics.dialect.DialectInstrument;
 import dev.glasshive.core.observe.metrics.dialect.Dialects;
@@ -37,12 +41,17 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The families of queues, batches and loads, and the scope of each version of a model. */
 public final class ModelMetrics {
+    /** The incident detector watches a model for as long as so many of its requests wait. */
+    public static final int LONG_QUEUE = 8;
+
     private final EntityKind models;
     private final Dialects dialects;
     private final Clock clock;
+    private final VModelHistories vmodelHistories;
     private final List<String> shownLabels;
     private final BiConsumer<ModelSource, BooleanSupplier> onUnnamed;
     private final QueueMeter queue;
@@ -67,7 +76,12 @@ public final class ModelMetrics {
      * whether that is still so.
      */
     ModelMetrics(
-            MetricKinds kinds, Dialects dialects, Clock clock, BiConsumer<ModelSource, BooleanSupplier> onUnnamed) {
+            MetricKinds kinds,
+            Dialects dialects,
+            Clock clock,
+            VModelHistories vmodelHistories,
+            BiConsumer<ModelSource, BooleanSupplier> onUnnamed) {
+        this.vmodelHistories = vmodelHistories;
         this.dialects = dialects;
         this.clock = clock;
         this.models = kinds.models();
@@ -164,11 +178,18 @@ public final class ModelMetrics {
         private long bytes;
 
         @GuardedBy("this")
+        private long lastReplicaBytes;
+
+        @GuardedBy("this")
+        private @Nullable FileStamp lastFiles;
+
+        @GuardedBy("this")
         private boolean closed;
 
         private Meters(ModelSource source, String framework, ModelStats stats) {
             this.framework = framework;
             labelledBy = source;
+            stats.setObjective(source.settings().objective());
             attribution = openOwn(stats);
             checkNamed(scope());
         }
@@ -201,6 +222,7 @@ public final class ModelMetrics {
         public synchronized void follow(ModelSource source, String owner) {
             ModelSettings now = source.settings();
             ModelSettings before = labelledBy.settings();
+            attribution.stats().setObjective(now.objective());
             if (!closed
                     && (!owner.equals(framework)
                             || !source.versionName().equals(labelledBy.versionName())
@@ -226,9 +248,10 @@ public final class ModelMetrics {
             return bytes;
         }
 
-        public void evicted(long unusedNanos) {
+        public void evicted(long unusedNanos, Disruption why) {
             evictions.increment(scope());
             attribution.stats().add(ModelOccurrence.EVICTION);
+            attribution.stats().disturb(why);
             ageAtEviction.observeNanos(scope(), unusedNanos);
             dialects.record(DialectInstrument.UNUSED_SECONDS, scope(), unusedNanos / 1e9);
         }
@@ -240,7 +263,15 @@ public final class ModelMetrics {
 
         public void arrived(int waiting) {
             queue.arrived(scope(), waiting);
+            waiting(waiting);
             dialects.record(DialectInstrument.QUEUE_LENGTH, scope(), waiting);
+        }
+
+        /** Shows a growing queue to the incident detector, which otherwise sees only the requests that have ended. */
+        public void waiting(int ahead) {
+            if (ahead == LONG_QUEUE) {
+                attribution.stats().noteLongQueue();
+            }
         }
 
         public void left(long waitedNanos) {
@@ -252,7 +283,22 @@ public final class ModelMetrics {
             batchRows.observe(scope(), (double) rows);
         }
 
-        public void loadSucceeded(long nanos, long replicaBytes) {
+        /** The size of its last replica, which outlasts an eviction. */
+        public synchronized long lastReplicaBytes() {
+            return lastReplicaBytes;
+        }
+
+        /** {@code files} identifies what was loaded, so that other files under the same label get figures of their own. */
+        public void loadSucceeded(long nanos, long replicaBytes, FileStamp files) {
+            boolean replaced;
+            synchronized (this) {
+                replaced = lastFiles != null && !lastFiles.includes(files) && !files.includes(lastFiles);
+                lastFiles = files;
+                lastReplicaBytes = replicaBytes;
+            }
+            if (replaced) {
+                attribution.stats().replaceVersion(attribution.version());
+            }
             loads.increment(scope());
             loadDuration.observeNanos(scope(), nanos);
             attribution.stats().add(ModelOccurrence.LOAD);
@@ -359,7 +405,10 @@ public final class ModelMetrics {
                     .orElse(Exposure.usual());
             Exposure exposure = settings.metrics().alwaysNamed() ? labels.pinned() : labels;
             Scope scope = models.open(exposure, name, version, vmodel, settings.type(), framework);
-            return new Attribution(scope, stats, versionStats, name, version, vmodel);
+            Attribution.Alias alias = vmodel.isEmpty()
+                    ? null
+                    : new Attribution.Alias(vmodelHistories.of(vmodel), VersionHistory.labelInVModel(name, version));
+            return new Attribution(scope, stats, versionStats, name, version, vmodel, alias);
         }
 
         /** Call this only once the scope is stored, since another thread may run {@link #isOpen} at once. */

@@ -2,9 +2,11 @@ package dev.glasshive.core.observe.metrics;
 
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.CompletedRequest;
+import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.Timeline;
+import dev.glasshive.core.observe.history.UnknownNames;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.observe.metrics.dialect.Dialects;
 import dev.glasshive.metrics.Buckets;
@@ -29,6 +31,7 @@ public final class RequestMetrics {
     private final Dialects dialects;
     private final @Nullable AccessLog accessLog;
     private final ServerTrend trend = new ServerTrend();
+    private final UnknownNames unknownNames;
     private final EnumCounter<Outcome> requests;
     private final Histogram duration;
     private final EnumTimer<Stage> stageSeconds;
@@ -42,7 +45,8 @@ public final class RequestMetrics {
     /** Null without {@code --callers}. */
     private volatile @Nullable CallerMetrics callers;
 
-    RequestMetrics(MetricKinds kinds, Dialects dialects, @Nullable AccessLog accessLog) {
+    RequestMetrics(MetricKinds kinds, Dialects dialects, HistoryBudget histories, @Nullable AccessLog accessLog) {
+        this.unknownNames = new UnknownNames(histories);
         this.dialects = dialects;
         this.accessLog = accessLog;
         this.kinds = kinds;
@@ -96,6 +100,10 @@ public final class RequestMetrics {
         callers = metrics;
     }
 
+    public UnknownNames unknownNames() {
+        return unknownNames;
+    }
+
     public ServerTrend trend() {
         return trend;
     }
@@ -106,7 +114,11 @@ public final class RequestMetrics {
         Timeline timeline = request.timeline();
         Outcome outcome = request.outcome();
         if (target != null) {
-            target.stats().add(request);
+            target.stats().add(request, target.version());
+            Attribution.Alias alias = target.alias();
+            if (alias != null) {
+                alias.stats().addThrough(target.stats(), request, alias.label());
+            }
             target.versionStats().add(request);
         }
         trend.add(request);

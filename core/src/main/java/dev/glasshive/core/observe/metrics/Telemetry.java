@@ -3,6 +3,7 @@ package dev.glasshive.core.observe.metrics;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.VModelHistories;
 import dev.glasshive.core.observe.metrics.dialect.Dialects;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.RuntimeMetric;
@@ -44,6 +45,7 @@ public final class Telemetry implements AutoCloseable {
     private final RequestMetrics requests;
     private final @Nullable AccessLog accessLog;
     private final HistoryBudget historyBudget;
+    private final VModelHistories vmodelHistories;
     private final ModelMetrics models;
     private final WorkerMetrics workers;
 
@@ -87,9 +89,10 @@ public final class Telemetry implements AutoCloseable {
                         timers,
                         lines -> dropped.add(kinds.whole().open(), lines)))
                 .orElse(null);
-        requests = new RequestMetrics(kinds, dialects, accessLog);
         historyBudget = new HistoryBudget(timers);
-        models = new ModelMetrics(kinds, dialects, timers, this::warnIfUnnamed);
+        vmodelHistories = new VModelHistories(historyBudget);
+        requests = new RequestMetrics(kinds, dialects, historyBudget, accessLog);
+        models = new ModelMetrics(kinds, dialects, timers, vmodelHistories, this::warnIfUnnamed);
 
         // The process that holds a model records these. They are declared here so that its reports can be merged.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));
@@ -127,6 +130,10 @@ public final class Telemetry implements AutoCloseable {
 
     public HistoryBudget historyBudget() {
         return historyBudget;
+    }
+
+    public VModelHistories vmodelHistories() {
+        return vmodelHistories;
     }
 
     public ModelMetrics models() {

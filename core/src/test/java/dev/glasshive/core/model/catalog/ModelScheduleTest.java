@@ -125,7 +125,7 @@ class ModelScheduleTest {
             if (!settled.isEmpty()) {
                 SimulatedNode.FileReplica victim = settled.get(random.nextInt(settled.size()));
                 if (random.nextBoolean()) {
-                    victim.occupant.evict(Optional.empty());
+                    victim.occupant.evict(Optional.empty(), "");
                 } else {
                     victim.crash();
                 }

@@ -30,7 +30,7 @@ class ModelStatsTest {
             return 0;
         }
     });
-    private final ModelStats model = new ModelStats(budget);
+    private final ModelStats model = new ModelStats(budget, HistoryKey.ofModel("m"));
 
     private record Request(
             Outcome outcome,
@@ -128,6 +128,6 @@ class ModelStatsTest {
         Timeline timeline = new Timeline(now - nanos);
         timeline.enter(Stage.COMPUTE, now - nanos);
         timeline.advanceTo(now);
-        model.add(new Request(outcome, timeline, id, "", 0, 0, null));
+        model.add(new Request(outcome, timeline, id, "", 0, 0, null), "1");
     }
 }

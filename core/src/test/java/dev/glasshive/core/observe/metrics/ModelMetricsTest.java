@@ -6,7 +6,9 @@ import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.VModelHistories;
 import dev.glasshive.core.observe.metrics.dialect.Dialects;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.metrics.Clock;
@@ -62,8 +64,12 @@ class ModelMetricsTest {
     private final List<BooleanSupplier> unnamedChecks = new ArrayList<>();
     private final MetricKinds kinds = MetricKinds.of(registry, SETTINGS);
     private final Counter calls = kinds.models().counter("calls_total", "Calls.");
-    private final ModelMetrics metrics =
-            new ModelMetrics(kinds, new Dialects(List.of(), kinds::at), timers, (source, isUnnamed) -> {
+    private final ModelMetrics metrics = new ModelMetrics(
+            kinds,
+            new Dialects(List.of(), kinds::at),
+            timers,
+            new VModelHistories(new HistoryBudget(timers)),
+            (source, isUnnamed) -> {
                 assertThat(isUnnamed.getAsBoolean()).isTrue();
                 unnamedChecks.add(isUnnamed);
             });
@@ -91,8 +97,9 @@ class ModelMetricsTest {
         ModelSource source =
                 new ModelSource("m", 1, "1", Path.of("m.onnx"), "m.onnx", "onnx", settings, null, false, null);
 
-        whileTheBudgetIsLocked(() -> metrics.open(source, "", new ModelStats(new HistoryBudget(timers)))
-                .attribution("stable"));
+        whileTheBudgetIsLocked(
+                () -> metrics.open(source, "", new ModelStats(new HistoryBudget(timers), HistoryKey.ofModel("m")))
+                        .attribution("stable"));
 
         assertThat(unnamedChecks).hasSize(2).noneMatch(BooleanSupplier::getAsBoolean);
     }
@@ -121,7 +128,8 @@ class ModelMetricsTest {
     }
 
     private ModelMetrics.Meters open(long position, String label) {
-        return metrics.open(source(position, label), "", new ModelStats(new HistoryBudget(timers)));
+        return metrics.open(
+                source(position, label), "", new ModelStats(new HistoryBudget(timers), HistoryKey.ofModel("m")));
     }
 
     private static ModelSource source(long position, String label) {

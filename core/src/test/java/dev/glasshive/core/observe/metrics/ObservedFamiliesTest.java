@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.request.CallFixture;
 import dev.glasshive.metrics.prometheus.Exposition;
@@ -167,7 +168,7 @@ class ObservedFamiliesTest {
     private void register(String name, String yaml) throws IOException {
         Files.writeString(folder.resolve("model.yaml"), yaml);
         ModelSettings settings = ModelSettings.DEFAULTS.overriddenIn(folder, folder);
-        ModelStats stats = new ModelStats(telemetry.historyBudget());
+        ModelStats stats = new ModelStats(telemetry.historyBudget(), HistoryKey.ofModel("m"));
         models.put(name, telemetry.models().open(CallFixture.source(name, settings), "", stats));
     }
 

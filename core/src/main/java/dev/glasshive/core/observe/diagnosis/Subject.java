@@ -1,0 +1,28 @@
+package dev.glasshive.core.observe.diagnosis;
+
+import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.WindowStats;
+import java.util.List;
+
+/**
+ * What a report is about: a model, one of its versions, or a vmodel.
+ *
+ * @param stats the history that holds its requests
+ * @param model the model; for a vmodel, its active one
+ * @param versions the model's versions that serve it, in rising order
+ */
+public record Subject(HistoryKey key, ModelStats stats, ModelEntry model, List<ModelVersion> versions) {
+    /** Loads, evictions and crashes are counted only for the whole model, so they are added to a narrower history. */
+    ModelStats.Snapshot snapshot(int fromSecond) {
+        ModelStats.Snapshot snapshot = stats.snapshot(fromSecond, key.version());
+        if (key.isVModel() || !key.version().isEmpty()) {
+            WindowStats whole = new WindowStats();
+            model.stats().addTo(whole, fromSecond);
+            snapshot.now().takeLoadsFrom(whole);
+        }
+        return snapshot;
+    }
+}

@@ -1,0 +1,50 @@
+package dev.glasshive.core.observe.incident;
+
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * The harm that one culprit does to models which each suffer too little to have a regression of their own.
+ */
+final class SharedHarm {
+    /** A full budget always costs a few reloads. Up to this share of the requests, that is how it is meant to work. */
+    private static final double ACCEPTED_SHARE = 0.02;
+
+    final HarmTracker harm;
+
+    /** The harmed requests by model. */
+    final Map<String, Long> byModel = new HashMap<>();
+
+    /** The harmed requests beyond the accepted share, in the present run of scans that have had too many. */
+    private double excess;
+
+    private long harmedInScan;
+    private long requestsInScan;
+    private boolean significant;
+
+    SharedHarm(int since) {
+        harm = new HarmTracker(since, 0, ACCEPTED_SHARE, since);
+    }
+
+    void add(String model, int harmed, int requests) {
+        byModel.merge(model, (long) harmed, Long::sum);
+        harmedInScan += harmed;
+        requestsInScan += requests;
+    }
+
+    /** Ends a scan. {@code otherRequests} could have been harmed too. Returns false once the harm is over. */
+    boolean endScan(long otherRequests, int now) {
+        long requests = Math.max(requestsInScan, otherRequests);
+        harm.add(harmedInScan, requests, now);
+        excess = Math.max(0, excess + (double) harmedInScan - ACCEPTED_SHARE * (double) requests);
+        significant |= harm.affected() >= Onset.MIN_AFFECTED && excess >= Onset.MIN_AFFECTED / 2.0;
+        harmedInScan = 0;
+        requestsInScan = 0;
+        return (significant || excess > 0) && !harm.hasStopped(now);
+    }
+
+    /** Whether it is enough for an incident. */
+    boolean isSignificant() {
+        return significant;
+    }
+}

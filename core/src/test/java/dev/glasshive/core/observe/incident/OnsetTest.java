@@ -1,0 +1,110 @@
+package dev.glasshive.core.observe.incident;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.common.ManualTimers;
+import dev.glasshive.core.config.Objective;
+import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.CompletedRequest;
+import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.ModelStats;
+import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.Timeline;
+import java.net.SocketAddress;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Random;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** Seeded simulations of one model's requests, second by second. */
+class OnsetTest {
+    private static final long MILLI = 1_000_000;
+
+    private final ManualTimers clock = new ManualTimers();
+    private final HistoryBudget budget = new HistoryBudget(clock);
+
+    private record Request(
+            Outcome outcome,
+            Timeline timeline,
+            String id,
+            String error,
+            long requestBytes,
+            long replyBytes,
+            SocketAddress caller)
+            implements CompletedRequest {}
+
+    @Test
+    void steadyNoiseAndSinglePausesAreNoIncident() {
+        for (int seed = 0; seed < 100; seed++) {
+            Random random = new Random(seed);
+            ModelStats stats = newStats();
+            int rate = 1 + random.nextInt(40);
+            double median = MILLI * Math.exp(4 * random.nextDouble() - 1);
+            for (int second = 0; second < 120; second++) {
+                boolean paused = second == 70;
+                run(
+                        stats,
+                        rate,
+                        () -> random.nextDouble() < 0.005,
+                        () -> (long) (median * Math.exp(0.6 * random.nextGaussian())) + (paused ? 300 * MILLI : 0));
+                if (second % 5 == 0) {
+                    assertThat(find(stats).filter(Onset::lasting))
+                            .as("seed %d, second %d", seed, second)
+                            .isEmpty();
+                }
+            }
+        }
+    }
+
+    @Test
+    void failuresAndSlownessAreFoundWithTheirStart() {
+        for (int seed = 0; seed < 100; seed++) {
+            Random random = new Random(seed);
+            ModelStats stats = newStats();
+            int rate = 20 + random.nextInt(40);
+            boolean fails = seed % 2 == 0;
+            LongSupplier usual = () -> (long) (2 * MILLI * Math.exp(0.4 * random.nextGaussian()));
+            IntStream.range(0, 60).forEach(second -> run(stats, rate, () -> false, usual));
+            int start = budget.currentSecond();
+            IntStream.range(0, 7)
+                    .forEach(second -> run(
+                            stats,
+                            rate,
+                            () -> fails && random.nextDouble() < 0.3,
+                            () -> usual.getAsLong() * (fails ? 1 : 15)));
+
+            Onset onset = find(stats).orElseThrow();
+            assertThat(onset.lasting()).as("seed %d", seed).isTrue();
+            assertThat(onset.second()).as("seed %d", seed).isBetween(start, start + 1);
+        }
+    }
+
+    private ModelStats newStats() {
+        return new ModelStats(budget, HistoryKey.ofModel("m"));
+    }
+
+    private Optional<Onset> find(ModelStats stats) {
+        return Onset.find(new Onset.History(
+                stats.spans(), Objective.NONE, Integer.MIN_VALUE, OptionalInt.empty(), budget.currentSecond()));
+    }
+
+    /** Records one second's requests. */
+    private void run(ModelStats stats, int requests, BooleanSupplier fails, LongSupplier nanos) {
+        for (int i = 0; i < requests; i++) {
+            long took = nanos.getAsLong();
+            Timeline timeline = new Timeline(clock.nanoTime() - took);
+            timeline.enter(Stage.COMPUTE, clock.nanoTime() - took);
+            timeline.advanceTo(clock.nanoTime());
+            stats.add(
+                    new Request(
+                            fails.getAsBoolean() ? Outcome.RUNTIME_ERROR : Outcome.OK, timeline, "", "", 0, 0, null),
+                    "1");
+        }
+        clock.advance(Duration.ofSeconds(1));
+    }
+}

@@ -1,0 +1,84 @@
+package dev.glasshive.server;
+
+import static dev.glasshive.server.TestServer.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.testing.Models;
+import dev.glasshive.testing.Rest;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ObjectiveTest extends IncidentsTestBase {
+    @Test
+    void theVerdictAndTheRankingFollowTheModelsOwnObjective() {
+        server.with("tail", Models.times(2), "objective: {latency: 50ms}")
+                .with("steady", Models.times(2), "objective: {latency: 50ms}")
+                .with("once", Models.times(2))
+                .start();
+        Stream.of("tail", "steady", "once").forEach(server::load);
+        call("tail", 97);
+        callSlowly("tail", "tail", 3, 284);
+        callSlowly("steady", "steady", 30, 18);
+        callSlowly("once", "once", 1, 2000);
+
+        assertThat(server.report("tail").path("verdict").asText()).isEqualTo("slow");
+        assertThat(causes("tail")).containsExactly("compute");
+        assertThat(server.report("tail").path("objective"))
+                .hasToString(
+                        Rest.json(
+                                "{'latency_seconds':0.05,'percentile':99.0,'requests':100,'slow_requests':3,'failed_requests':0,'met':false}"));
+        assertThat(server.report("steady").path("verdict").asText()).isEqualTo("healthy");
+        assertThat(server.ops.get("/api/v1/models?by=impact").json().findValuesAsText("affected_requests"))
+                .containsExactly("3", "0", "0");
+        assertThat(server.ops.get("/api/v1/models?by=p99").json().findValuesAsText("name"))
+                .containsExactly("tail", "steady", "once");
+    }
+
+    @Test
+    void failuresCountOnlyBeyondWhatTheObjectiveAllows() {
+        server.with("lenient", Models.times(2), "objective: {success: 90}")
+                .with("strict", Models.times(2), "objective: {success: 99}")
+                .start();
+        for (String model : List.of("lenient", "strict")) {
+            call(model, 380);
+            call(model, 20, "{}");
+        }
+        server.scanForIncidents(1);
+
+        assertThat(server.report("lenient").path("verdict").asText()).isEqualTo("healthy");
+        assertThat(server.report("strict").path("verdict").asText()).isEqualTo("failing");
+        assertThat(server.incidents()).containsExactly("strict invalid_requests");
+    }
+
+    @Test
+    void aModelThatHasAlwaysBeenSlowIsAnIncidentOnlyByItsObjective() {
+        server.with("free", Models.times(2))
+                .with("bound", Models.times(2), "objective: {latency: 50ms}")
+                .start();
+        for (String model : List.of("free", "bound")) {
+            callSlowly(model, model, 30, 200);
+        }
+        server.scanForIncidents(2);
+
+        assertThat(server.incidents()).containsExactly("bound compute");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "{success: 0.99}|such as 99 or 99.9",
+                "{success: 100}|under 100",
+                "{percentile: 99}|needs a latency",
+                "{latency: 50}|latency",
+                "{latancy: 5ms}|latancy"
+            })
+    void aMistakenObjectiveIsRefusedWithItsCause(String objective, String cause) {
+        server.with("m", Models.times(2), "objective: " + objective).start();
+
+        assertRefused(server.rest.infer("m", row(1)), 503, cause);
+    }
+}
