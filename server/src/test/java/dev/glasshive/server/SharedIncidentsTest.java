@@ -52,6 +52,19 @@ class SharedIncidentsTest extends IncidentsTestBase {
     }
 
     @Test
+    void theFirstTrafficOfANewModelDoesNotExplainItsLaterFault() {
+        server.with("new", Models.times(2), "max_rate: 25").start();
+        server.scanForIncidents(40);
+        for (int second = 0; second < 25; second++) {
+            call("new", second < 20 ? 20 : 50);
+            server.timers.advance(Duration.ofSeconds(1));
+        }
+        server.scanForIncidents(1);
+
+        assertThat(server.incidents()).containsExactly("new rejected");
+    }
+
+    @Test
     void tooLittleMemoryIsOneIncidentOfTheServerWithTheSizeThatWouldDo() {
         server.memory = 40L << 30;
         MODELS.forEach(name -> server.with(name, Models.times(2), "memory: 25g"));

@@ -71,6 +71,24 @@ class WorkerBlameTest extends WorkersTestBase {
     }
 
     @Test
+    void aQueueOfRequestsWithOneFatalInputCostsTwoCrashes() throws Exception {
+        server.threads = 1;
+        server.with("div", Models.negating(), "batching: off");
+        set("div", "hold-load");
+        start(1);
+        List<CompletableFuture<Rest.Reply>> replies = Stream.generate(() -> server.rest.inferLater("div", longs(POISON)))
+                .limit(20)
+                .toList();
+        Await.until(() -> server.ops.scrape().sum("glasshive_model_batch_queue_depth"), waiting -> waiting == 20);
+
+        unset("div", "hold-load");
+
+        replies.forEach(reply -> assertRefused(reply.join(), 503, "crashed"));
+        assertThat(server.rest.infer("good", TestServer.row(1)).data()).isEqualTo("[2.0]");
+        assertThat(restarts()).isEqualTo(2);
+    }
+
+    @Test
     void threeBlamedPayloadsQuarantineTheModelForAWhile() throws Exception {
         server.with("div", Models.negating());
         start(1);

@@ -97,7 +97,7 @@ public final class Job {
         Job next = new Job(owner, request, signature, level, waitEnded ? 0 : queueTimeoutNanos, now);
         next.waitEnded = waitEnded;
         next.suspectState = suspectState;
-        next.alone |= isolation() != Isolation.NONE;
+        next.alone |= isSuspect();
         return next;
     }
 
@@ -116,6 +116,11 @@ public final class Job {
         if (begun != null) {
             call.annotate(timeline -> begun.explain(timeline, now));
         }
+    }
+
+    /** Whether a worker has crashed with the job, which therefore goes before the jobs that no crash has met. */
+    public boolean isSuspect() {
+        return isolation() != Isolation.NONE;
     }
 
     Isolation isolation() {

@@ -108,7 +108,7 @@ final class JobQueue implements RunSource {
             long now = queue.timers.nanoTime();
             for (int i = unfinished.size() - 1; i >= 0; i--) {
                 Job job = unfinished.get(i);
-                job.alone |= singly || job.isolation() != Isolation.NONE;
+                job.alone |= singly || job.isSuspect();
                 job.queued = true;
                 jobs.addFirst(job);
                 job.call.enter(Stage.BATCH_QUEUE, now);

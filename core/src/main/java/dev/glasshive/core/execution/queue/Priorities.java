@@ -8,6 +8,11 @@ final class Priorities {
     private Priorities() {}
 
     static void insert(Deque<Job> queue, Job job) {
+        if (job.isSuspect()) {
+            // Behind others with the same fatal input, it would see one crash for each before it could be blamed.
+            queue.addFirst(job);
+            return;
+        }
         if (queue.isEmpty() || queue.getLast().level <= job.level) {
             queue.addLast(job);
             return;
@@ -35,6 +40,7 @@ final class Priorities {
     private static boolean isLate(Job job, long lastExpiryNanos, long now) {
         return lastExpiryNanos - job.arrivalNanos > 0
                 && !job.deferred
+ && !job.isSuspect()
                 && !job.waitEnded
                 && job.check == null
                 && now - job.arrivalNanos > 3 * (job.call.deadlineNanos() - now);

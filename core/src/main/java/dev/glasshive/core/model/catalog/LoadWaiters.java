@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.catalog;
 
+import java.util.ArrayList;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.queue.Job;
 import dev.glasshive.core.observe.history.Stage;
@@ -21,7 +22,11 @@ final class LoadWaiters implements QueueMeter.Probe {
     private Map<Call, Waiter> waiting = Collections.emptyMap();
 
     /** {@code job} is null unless the call has been in a batch queue already. */
-    record Waiter(Call call, @Nullable Job job, Consumer<Refusal> onRefusal, long arrivalNanos) {}
+    record Waiter(Call call, @Nullable Job job, Consumer<Refusal> onRefusal, long arrivalNanos) {
+        boolean isSuspect() {
+            return job != null && job.isSuspect();
+        }
+    }
 
     /** Adds the call unless {@code limit} others wait. Returns how many others do. */
     synchronized int add(Waiter waiter, int limit) {
@@ -35,8 +40,10 @@ final class LoadWaiters implements QueueMeter.Probe {
         return ahead;
     }
 
+    /** The suspects of a crash come first, so that the next crash is theirs and proves one of them guilty. */
     synchronized List<Waiter> takeAll() {
-        List<Waiter> all = List.copyOf(waiting.values());
+        List<Waiter> all = new ArrayList<>(waiting.size());
+        waiting.values().forEach(waiter -> all.add(waiter.isSuspect() ? 0 : all.size(), waiter));
         waiting = Collections.emptyMap();
         return all;
     }

@@ -126,7 +126,7 @@ final class ChangeCauses {
 
     private Optional<Cause> findSurge() {
         return TrafficStep.find(evidence.stats().recent().spans(), evidence.fromSecond())
-                .filter(step -> step.costsTheSame() && explains(step))
+                .filter(step -> step.costsTheSame() && !step.beganHarmlessly(HEAVY_RATE) && explains(step))
                 .map(step -> step.toCause(
                         symptom.weight(), evidence.timeOf().apply(step.firstSecond()), symptom.evidence()));
     }

@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
@@ -60,13 +61,14 @@ final class FailureCauses {
                 "The scheduler had no place for it for a while.",
                 "Raise --memory or its framework's quota, unpin other models, or correct memory in its model.yaml.");
         if (!evidence.schedulerObjection().isEmpty()) {
+            boolean lost = evidence.subject().model().stats().lastDisruption() == Disruption.CRASH;
             causes.add(new Cause(
-                    Kind.UNPLACEABLE,
+                    lost ? Kind.WORKER_CRASHES : Kind.UNPLACEABLE,
                     UNAVAILABLE_WEIGHT,
-                    "Its load waits, because the scheduler has no place for it now.",
+                    lost ? "Its worker died, and its load waits for another." : "Its load waits, because the scheduler has no place for it now.",
                     Units.count(evidence.stats().gauges().waiting(), "request") + " waiting. The plugins say: "
                             + evidence.schedulerObjection(),
-                    "If this lasts, raise --memory or its framework's quota, or unpin other models."));
+                    lost ? "`glasshive status` shows how the worker ended, and when it starts again." : "If this lasts, raise --memory or its framework's quota, or unpin other models."));
         }
         if (evidence.state() == ModelState.UNLOADED) {
             causes.add(new Cause(

@@ -13,9 +13,10 @@ import java.util.Optional;
  * A stretch of time in which a model got several times its earlier rate of requests.
  *
  * @param before the minutes before the step
+ * @param opening the first {@link #MIN_SECONDS} of the step, or a little more
  * @param rateBefore requests a second; 0 if the model had not been called for an hour, or since the server's start
  */
-public record TrafficStep(int firstSecond, int seconds, WindowStats before, WindowStats after, double rateBefore) {
+public record TrafficStep(int firstSecond, int seconds, WindowStats before, WindowStats opening, WindowStats after, double rateBefore) {
     private static final double MIN_FACTOR = 3;
     private static final int MIN_REQUESTS = 30;
 
@@ -32,6 +33,11 @@ public record TrafficStep(int firstSecond, int seconds, WindowStats before, Wind
 
     /** Finds the clearest step that lasted until {@code from} or longer. The spans are oldest first. */
     public static Optional<TrafficStep> find(List<Span> spans, int from) {
+        // Every new model's traffic rises from none, and that must not hide a later step.
+        return find(spans, from, false).or(() -> find(spans, from, true));
+    }
+
+    private static Optional<TrafficStep> find(List<Span> spans, int from, boolean fromNone) {
         long[] requests =
                 spans.stream().mapToLong(span -> span.stats().requests()).toArray();
         Optional<TrafficStep> best = Optional.empty();
@@ -46,7 +52,7 @@ public record TrafficStep(int firstSecond, int seconds, WindowStats before, Wind
             int baseline = earlier == 0
                     ? Math.min(start, BASELINE_SECONDS)
                     : start - spans.get(oldest).firstSecond();
-            if (baseline < (earlier == 0 ? START_SECONDS : MIN_SECONDS)) {
+            if (fromNone != (earlier == 0) || baseline < (fromNone ? START_SECONDS : MIN_SECONDS)) {
                 continue;
             }
             double rate = (double) Math.max(1, earlier) / baseline;
@@ -66,7 +72,8 @@ public record TrafficStep(int firstSecond, int seconds, WindowStats before, Wind
                         start,
                         spans.get(clearest).lastSecond() - start + 1,
                         sum(spans.subList(oldest, first)),
-                        sum(spans.subList(first, clearest + 1)),
+                        sum(spans.subList(first, clearest + 1).stream().filter(span -> span.firstSecond() < start + MIN_SECONDS).toList()),
+ sum(spans.subList(first, clearest + 1)),
                         earlier == 0 ? 0 : rate));
             }
         }
@@ -82,9 +89,18 @@ public record TrafficStep(int firstSecond, int seconds, WindowStats before, Wind
         return after.slotSeconds() / seconds;
     }
 
+    /** Whether the model was fine at first with traffic that rose from none. A later fault then has another cause. */
+    boolean beganHarmlessly(double heavyRate) {
+        return rateBefore == 0
+                && opening.errors() == 0
+                && opening.slotSeconds() < 0.25 * MIN_SECONDS
+                && (double) opening.requests() < heavyRate * MIN_SECONDS;
+    }
+
     /** Whether a request takes about as much compute as before, so that only their number has changed. */
     public boolean costsTheSame() {
-        double earlier = before.slotSeconds() / (double) Math.max(1, before.requests());
+        WindowStats usual = rateBefore == 0 ? opening : before;
+        double earlier = usual.slotSeconds() / (double) Math.max(1, usual.requests());
         return earlier == 0 || after.slotSeconds() / (double) after.requests() <= Math.max(3 * earlier, 0.001);
     }
 

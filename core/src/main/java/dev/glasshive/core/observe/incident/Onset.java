@@ -33,6 +33,7 @@ record Onset(int second, long affected, long limitNanos, double usualShare, bool
     private static final int MIN_BASELINE = 10;
     private static final int LASTING_SPANS = 3;
     private static final int LASTING_SECONDS = 4;
+ private static final int RECENT_SECONDS = 10;
 
     // A request is slow if it takes twice the earlier 90th percentile, and this much more than the earlier median.
     private static final double MARGIN_SECONDS = 0.010;
@@ -164,7 +165,7 @@ record Onset(int second, long affected, long limitNanos, double usualShare, bool
             double evidence = harmed < MIN_AFFECTED || share < test.minShare
                     ? 0
                     : logLikelihoodRatio(harmed, sum.requests(), test.usualShare);
-            if (evidence >= test.minEvidence && evidence > most) {
+            if (evidence >= test.minEvidence && evidence > most && goesOn(spans.subList(first, spans.size()), test, harmed, history.now)) {
                 most = evidence;
                 boolean lasting = !mustLast || lasts(spans.subList(first, spans.size()), test, share, history.now);
                 best = Optional.of(
@@ -172,6 +173,16 @@ record Onset(int second, long affected, long limitNanos, double usualShare, bool
             }
         }
         return best;
+    }
+
+    /** Harm that was too short to be listed in its time must not be listed later, as if it still went on. */
+    private static boolean goesOn(List<Span> spans, Hypothesis test, long harmed, int now) {
+        int age = now - spans.get(0).firstSecond();
+        long inLaterHalf = spans.stream()
+                .filter(span -> span.lastSecond() >= now - age / 2)
+                .mapToLong(span -> test.harmed.applyAsLong(span.stats()))
+                .sum();
+        return age <= RECENT_SECONDS || inLaterHalf >= harmed / 4;
     }
 
     /** Slowness lasts if it shows in several spans, or if hardly a request has been quick since it began. */

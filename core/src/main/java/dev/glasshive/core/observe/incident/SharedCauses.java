@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.incident;
 
+import dev.glasshive.core.observe.diagnosis.TrafficStep;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.config.Quotas;
@@ -67,7 +68,7 @@ record SharedCauses(
                     .filter(cause -> cause.isAnyOf(Kind.WORKER_CRASHES, Kind.EVICTED, Kind.NEW_VERSION));
         });
         String consequence = harm + " were held up.";
-        return own.or(() -> finder.surgeOf(name, incident.since)
+        return own.or(() -> finder.surgeOf(name, incident.since).filter(TrafficStep::costsTheSame)
                         .map(step -> step.toCause(1, diagnoses.timeOf(step.firstSecond()), consequence)))
                 .orElseGet(() -> new Cause(
                         Kind.NEIGHBOUR,

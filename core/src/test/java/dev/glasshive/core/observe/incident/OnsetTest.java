@@ -84,6 +84,14 @@ class OnsetTest {
         }
     }
 
+    @Test
+    void failuresThatStoppedLongAgoAreNoOnset() {
+        ModelStats stats = newStats();
+        IntStream.range(0, 60).forEach(second -> run(stats, 20, () -> second == 20 || second == 21, () -> MILLI));
+
+        assertThat(find(stats)).isEmpty();
+    }
+
     private ModelStats newStats() {
         return new ModelStats(budget, HistoryKey.ofModel("m"));
     }
