@@ -24,6 +24,21 @@ final class Dashboard {
                     "histogram_quantile(0.99, sum by (instance, le) (rate(request_duration_seconds_bucket{SERVER}[RANGE])))"),
             new Panel("Requests outstanding", "short", "{{instance}}", "requests_outstanding{SERVER}"),
             new Panel(
+                    "Burn rate of error budgets",
+                    "short",
+                    "{{model}} {{sli}}",
+                    "topk(10, sum by (model, sli) (rate(model_objective_bad_total{MODEL}[RANGE])) / sum by (model, sli) (rate(model_objective_allowed_total{MODEL}[RANGE])) > 0)"),
+            new Panel(
+                    "Requests that miss their objective",
+                    "reqps",
+                    "{{model}} {{sli}}",
+                    "topk(10, sum by (model, sli) (rate(model_objective_bad_total{MODEL}[RANGE])) > 0)"),
+            new Panel(
+                    "Time since a load last failed",
+                    "s",
+                    "{{model}}",
+                    "bottomk(10, time() - max by (model) (model_last_load_failure_timestamp_seconds{MODEL}))"),
+            new Panel(
                     "Slowest models, p99",
                     "s",
                     "{{model}}",

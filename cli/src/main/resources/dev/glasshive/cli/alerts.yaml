@@ -1,4 +1,7 @@
 # Prometheus rules for Glasshive. The thresholds are starting points.
+#
+# The server gives a model series of its own once it passes one of these thresholds, and until then counts it under
+# __other__. So the rules for __other__ wait longer, and fire only for trouble that stays unnamed.
 groups:
   - name: glasshive
     rules:
@@ -11,44 +14,80 @@ groups:
           description: "Run: glasshive explain {{ $labels.model }}"
       - alert: GlasshiveModelErrorRate
         expr: >-
-          sum by (job, model) (rate(glasshive_model_requests_total{outcome!~"ok|cancelled"}[5m]))
+          sum by (job, model) (rate(glasshive_model_requests_total{model!="__other__", outcome!~"ok|cancelled"}[5m]))
           / sum by (job, model) (rate(glasshive_model_requests_total[5m])) > 0.05
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of the requests to {{ $labels.model }} fail"
-          description: "Run: glasshive explain {{ $labels.model }}. For __other__: glasshive top --by errors"
+          description: "Run: glasshive explain {{ $labels.model }}"
+      - alert: GlasshiveModelErrorRate
+        expr: >-
+          sum by (job, model) (rate(glasshive_model_requests_total{model="__other__", outcome!~"ok|cancelled"}[5m]))
+          / sum by (job, model) (rate(glasshive_model_requests_total{model="__other__"}[5m])) > 0.05
+        for: 15m
+        labels: {severity: warning, model: __other__}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the requests to the unnamed models fail"
+          description: "Run: glasshive top --by errors"
       - alert: GlasshiveModelSlow
         expr: >-
-          histogram_quantile(0.99, sum by (job, model, le) (rate(glasshive_model_request_duration_seconds_bucket[5m]))) > 1
+          histogram_quantile(0.99, sum by (job, model, le)
+          (rate(glasshive_model_request_duration_seconds_bucket{model!="__other__"}[5m]))) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "The p99 of {{ $labels.model }} is {{ $value | humanizeDuration }}"
-          description: "Run: glasshive explain {{ $labels.model }}. For __other__: glasshive top"
+          description: "Run: glasshive explain {{ $labels.model }}"
+      - alert: GlasshiveModelSlow
+        expr: >-
+          histogram_quantile(0.99, sum by (job, model, le)
+          (rate(glasshive_model_request_duration_seconds_bucket{model="__other__"}[5m]))) > 1
+        for: 20m
+        labels: {severity: warning, model: __other__}
+        annotations:
+          summary: "The p99 of the unnamed models is {{ $value | humanizeDuration }}"
+          description: "Run: glasshive top --by p99"
       - alert: GlasshiveQueueStuck
-        expr: max by (job, instance, model) (glasshive_model_batch_queue_oldest_seconds) > 5
+        expr: max by (job, instance, model) (glasshive_model_batch_queue_oldest_seconds{model!="__other__"}) > 5
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: "A request to {{ $labels.model }} has waited for {{ $value | humanizeDuration }}"
+          description: "Run: glasshive explain {{ $labels.model }}"
+      - alert: GlasshiveQueueStuck
+        expr: max by (job, instance, model) (glasshive_model_batch_queue_oldest_seconds{model="__other__"}) > 5
+        for: 8m
+        labels: {severity: warning, model: __other__}
+        annotations:
+          summary: "A request to an unnamed model has waited for {{ $value | humanizeDuration }}"
           description: "Run: glasshive top --by queue"
       - alert: GlasshiveModelThrashing
-        # Evictions for each request, since the sum of the many under __other__ would pass any fixed rate.
         expr: >-
-          sum by (job, model) (rate(glasshive_model_evictions_total[10m]))
+          sum by (job, model) (rate(glasshive_model_evictions_total{model!="__other__"}[10m]))
           / clamp_min(sum by (job, model) (rate(glasshive_model_requests_total[10m])), 0.1) > 0.2
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }} keeps being evicted and reloaded"
+          description: "Run: glasshive explain {{ $labels.model }}"
+      - alert: GlasshiveModelThrashing
+        # Evictions for each request, since the sum of the many under __other__ would pass any fixed rate.
+        expr: >-
+          sum by (job, model) (rate(glasshive_model_evictions_total{model="__other__"}[10m]))
+          / clamp_min(sum by (job, model) (rate(glasshive_model_requests_total{model="__other__"}[10m])), 0.1) > 0.2
+        for: 25m
+        labels: {severity: warning, model: __other__}
+        annotations:
+          summary: "The unnamed models keep being evicted and reloaded"
           description: "Run: glasshive top --by cold"
       - alert: GlasshiveLoadsFailing
-        expr: sum by (job, model) (increase(glasshive_model_load_failures_total[10m])) > 0
+        # This gauge too names a model in the very next scrape.
+        expr: time() - max by (job, model) (glasshive_model_last_load_failure_timestamp_seconds) < 600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }} fails to load"
-          description: "Run: glasshive events"
+          description: "Run: glasshive explain {{ $labels.model }}, and glasshive events"
       - alert: GlasshiveWorkerRestarts
         expr: sum by (job, instance) (increase(glasshive_worker_restarts_total[10m])) > 0
         labels: {severity: warning}
@@ -80,3 +119,70 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read its repository, so cold models fail"
           description: "Run: glasshive status"
+  - name: glasshive-objectives
+    rules:
+      # A burn rate is the bad requests over those that the objective allows. At 1, a budget for 30 days lasts 30 days.
+      - record: model_sli:glasshive_burn_rate:5m
+        expr: >-
+          sum by (job, model, sli) (rate(glasshive_model_objective_bad_total[5m]))
+          / sum by (job, model, sli) (rate(glasshive_model_objective_allowed_total[5m]))
+      - record: model_sli:glasshive_burn_rate:30m
+        expr: >-
+          sum by (job, model, sli) (rate(glasshive_model_objective_bad_total[30m]))
+          / sum by (job, model, sli) (rate(glasshive_model_objective_allowed_total[30m]))
+      # The long windows need three bad requests. They count the time in which a model had no series as good, or the
+      # first bad minutes of a newly named model would stand for the whole window.
+      - record: model_sli:glasshive_burn_rate:1h
+        expr: >-
+          sum by (job, model, sli) (rate(glasshive_model_objective_bad_total[1h]))
+          / sum by (job, model, sli) (rate(glasshive_model_objective_allowed_total[1h]))
+          * clamp_max(count_over_time(sum by (job, model, sli) (glasshive_model_objective_allowed_total)[1h:1m]) / 60, 1)
+          and sum by (job, model, sli) (increase(glasshive_model_objective_bad_total[1h])) > 2.5
+      - record: model_sli:glasshive_burn_rate:6h
+        expr: >-
+          sum by (job, model, sli) (rate(glasshive_model_objective_bad_total[6h]))
+          / sum by (job, model, sli) (rate(glasshive_model_objective_allowed_total[6h]))
+          * clamp_max(count_over_time(sum by (job, model, sli) (glasshive_model_objective_allowed_total)[6h:5m]) / 72, 1)
+          and sum by (job, model, sli) (increase(glasshive_model_objective_bad_total[6h])) > 2.5
+      - record: model_sli:glasshive_burn_rate:3d
+        expr: >-
+          sum by (job, model, sli) (rate(glasshive_model_objective_bad_total[3d]))
+          / sum by (job, model, sli) (rate(glasshive_model_objective_allowed_total[3d]))
+          * clamp_max(count_over_time(sum by (job, model, sli) (glasshive_model_objective_allowed_total)[3d:30m]) / 144, 1)
+          and sum by (job, model, sli) (increase(glasshive_model_objective_bad_total[3d])) > 2.5
+      - alert: GlasshiveErrorBudgetBurnsFast
+        # 2% of the budget for 30 days in an hour, or 5% in six hours. The short windows end the alert when the burn ends.
+        expr: >-
+          (model_sli:glasshive_burn_rate:1h{model!="__other__"} > 14.4 and model_sli:glasshive_burn_rate:5m > 14.4)
+          or (model_sli:glasshive_burn_rate:6h{model!="__other__"} > 6 and model_sli:glasshive_burn_rate:30m > 6)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.model }} burns the budget of its {{ $labels.sli }} objective {{ $value | printf "%.0f" }} times too fast'
+          description: "Run: glasshive explain {{ $labels.model }}"
+      - alert: GlasshiveErrorBudgetBurnsFast
+        expr: >-
+          (model_sli:glasshive_burn_rate:1h{model="__other__"} > 14.4 and model_sli:glasshive_burn_rate:5m > 14.4)
+          or (model_sli:glasshive_burn_rate:6h{model="__other__"} > 6 and model_sli:glasshive_burn_rate:5m > 6)
+        for: 15m
+        labels: {severity: critical, model: __other__}
+        annotations:
+          summary: 'The unnamed models burn the budget of their {{ $labels.sli }} objectives {{ $value | printf "%.0f" }} times too fast'
+          description: "Run: glasshive top --by impact"
+      - alert: GlasshiveErrorBudgetBurnsSlowly
+        # 10% of the budget for 30 days in three days.
+        expr: model_sli:glasshive_burn_rate:3d{model!="__other__"} > 1 and model_sli:glasshive_burn_rate:6h > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} has used a tenth of 30 days' budget of its {{ $labels.sli }} objective within three days"
+          description: "Run: glasshive explain {{ $labels.model }} --since 1h"
+      - alert: GlasshiveErrorBudgetBurnsSlowly
+        expr: >-
+          model_sli:glasshive_burn_rate:3d{model="__other__"} > 1 and model_sli:glasshive_burn_rate:6h > 1
+          and model_sli:glasshive_burn_rate:30m > 1
+        for: 1h
+        labels: {severity: warning, model: __other__}
+        annotations:
+          summary: "The unnamed models have used a tenth of 30 days' budget of their {{ $labels.sli }} objectives within three days"
+          description: "Run: glasshive top --by impact --since 1h"

@@ -26,6 +26,11 @@ public final class Counter {
         return this;
     }
 
+    /** The count, for {@link EntityKind#nameFirst}. */
+    public Quantity quantity() {
+        return Quantity.of(column, column.allVariants());
+    }
+
     /** Adds 1. */
     public void increment(Scope scope) {
         (scope != null && scope.kind == kind ? scope : column.target(scope)).increment(cell);

@@ -10,6 +10,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -85,6 +86,22 @@ public final class EntityKind extends Instruments {
     public EntityKind expireAfter(Duration idle) {
         long nanos = Registry.positiveNanos(idle, "the idle time");
         return configure("expireAfter", () -> expiry = new IdleExpiry(nanos));
+    }
+
+    /**
+     * Names an entity ahead of busier ones while its {@code part} is more than {@code factor} times its {@code whole},
+     * such as failures that are more than 0.05 of its calls. Such entities get up to half of the room for names.
+     *
+     * @param least the smallest {@code part} that counts. It must also have risen in two scrape intervals
+     * @param window the time constant with which both quantities decay
+     */
+    public EntityKind nameFirst(Quantity part, double factor, Quantity whole, int least, Duration window) {
+        if (part.kind != this || whole.kind != this || !(factor > 0) || least < 1) {
+            throw new IllegalArgumentException("nameFirst needs two quantities of this kind, and numbers above 0");
+        }
+        long nanos = Registry.positiveNanos(window, "the window");
+        return addThreshold(thresholds ->
+                thresholds.ratios.add(new Thresholds.Ratio(part.signal, factor, whole.signal, least, nanos)));
     }
 
     /**
@@ -194,6 +211,10 @@ public final class EntityKind extends Instruments {
         configure("a ranking", () -> schema.signals.add(signal));
     }
 
+    EntityKind addThreshold(Consumer<Thresholds> addition) {
+        return configure("nameFirst", () -> addition.accept(schema.thresholds));
+    }
+
     void checkNotFixed(String what) {
         if (ledger != null) {
             throw new IllegalStateException(what + " comes too late: its kind has opened a scope");
@@ -225,7 +246,10 @@ public final class EntityKind extends Instruments {
         }
     }
 
-    /** Expires idle scopes and, in a kind that does not compete, ends lingering. A {@link NamingRound} does the rest. */
+    /**
+     * Expires idle scopes. In a kind that competes it reads the levels for the {@link NamingRound}, which does the rest;
+     * in any other it ends lingering.
+     */
     void maintain(long now) {
         IdleExpiry idle = expiry;
         if (idle != null) {
@@ -234,6 +258,13 @@ public final class EntityKind extends Instruments {
         Ledger accounts = ledger;
         if (accounts != null && budget() == null) {
             ledgerLock.run(() -> accounts.forEach(set -> accounts.endLingeringIfDue(set, now)));
+        } else if (accounts != null && !schema.thresholds.levels.isEmpty()) {
+            List<Scope> past =
+                    scopes.values().stream().filter(schema.thresholds::isPastALevel).toList();
+            ledgerLock.run(() -> past.stream()
+                    .map(scope -> scope.labelSet)
+                    .filter(Objects::nonNull)
+                    .forEach(Thresholds::notePastALevel));
         }
     }
 

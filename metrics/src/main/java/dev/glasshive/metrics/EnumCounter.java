@@ -22,6 +22,11 @@ public final class EnumCounter<E extends Enum<E>> {
         return this;
     }
 
+    /** The count of these constants together, for {@link EntityKind#nameFirst}. */
+    public Quantity quantity(Set<E> constants) {
+        return Quantity.of(column, Instruments.ordinals(constants));
+    }
+
     /** Adds 1 to the constant's count. */
     public void increment(Scope scope, E constant) {
         if (column.accepts(constant)) {

@@ -31,6 +31,22 @@ public final class Gauge {
         return pastLimit ? () -> {} : target.attach(new Source(value));
     }
 
+    /** Names an entity first while what is watched in its scope reads more than this. */
+    void nameFirstAbove(double limit) {
+        column.kind.addThreshold(thresholds -> thresholds.levels.add(new Thresholds.Level(this, limit)));
+    }
+
+    /** Reads this gauge's sources in the scope. Call this outside the ledger lock. */
+    double watchedIn(Scope scope) {
+        double level = 0;
+        for (Source source : scope.sources()) {
+            if (source.gauge() == this) {
+                level = source.mergedWith(level);
+            }
+        }
+        return level;
+    }
+
     final class Source {
         private final DoubleSupplier value;
 
@@ -39,14 +55,21 @@ public final class Gauge {
         }
 
         void readInto(double[] row) {
-            int cell = column.firstCell;
+            row[column.firstCell] = mergedWith(row[column.firstCell]);
+        }
+
+        private Gauge gauge() {
+            return Gauge.this;
+        }
+
+        private double mergedWith(double level) {
             try {
-                row[cell] = column.kind.schema.layout.merge(
-                        cell, row[cell], Double.doubleToRawLongBits(value.getAsDouble()));
+                return column.kind.schema.layout.merge(
+                        column.firstCell, level, Double.doubleToRawLongBits(value.getAsDouble()));
             } catch (RuntimeException e) {
                 // One faulty source must not cost the operator every other figure.
-                row[cell] = Double.NaN;
                 column.logMisuse("a source that throws " + e);
+                return Double.NaN;
             }
         }
     }

@@ -28,6 +28,20 @@ public final class Histogram {
         return this;
     }
 
+    /**
+     * The number of observations above one of the buckets' bounds, for {@link EntityKind#nameFirst}.
+     *
+     * @throws IllegalArgumentException if no bucket has that bound
+     */
+    public Quantity quantityAbove(double bound) {
+        int bucket = column.bounds().indexOf(bound);
+        if (bucket < 0) {
+            throw new IllegalArgumentException(bound + " is not one of the bounds " + column.bounds());
+        }
+        return new Quantity(
+                column.kind, new Signal(column.eventCells(0).skip(bucket + 1L).toList(), Signal.NO_SUM));
+    }
+
     /** NaN and the infinities are dropped, since they would spoil every sum that they reach, for good. */
     public void observe(Scope scope, double value) {
         column.observe(scope, 0, value);

@@ -58,6 +58,11 @@ public abstract class Instruments {
         return new EnumTimer<>(declare(name, help, Family.Type.COUNTER, variants(label, type), null));
     }
 
+    /** A sum for each constant of an enum. It is a counter, so its name ends in {@code _total}. */
+    public final <E extends Enum<E>> EnumSum<E> enumSum(String name, String help, String label, Class<E> type) {
+        return new EnumSum<>(declare(name, help, Family.Type.COUNTER, variants(label, type), null));
+    }
+
     /** A level that rises and falls. Entities under the same labels add up. */
     public final Gauge gauge(String name, String help) {
         return new Gauge(declare(name, help, Family.Type.GAUGE, Cell.LEVEL, Rows.EACH_LABEL_SET));

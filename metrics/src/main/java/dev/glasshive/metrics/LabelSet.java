@@ -34,6 +34,12 @@ final class LabelSet extends Exemplars {
     /** The decayed counts that {@link LabelSetRanking} keeps; null until the set is first ranked. */
     double @Nullable [] weights;
 
+    /** The state that {@link Thresholds} keeps for its ratios; null until the set has had an event that counts against one. */
+    double @Nullable [] ratios;
+
+    /** The number of rounds for which it still counts as past a level of {@link Thresholds}. */
+    int levelRounds;
+
     // Its neighbours in the ledger.
     @Nullable
     LabelSet previous;

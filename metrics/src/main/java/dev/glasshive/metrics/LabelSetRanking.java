@@ -51,11 +51,11 @@ final class LabelSetRanking {
         double[] amounts = new double[3 * signals.size()];
         for (int i = 0, at = 0; i < signals.size(); at += weightCount(signals.get(i++))) {
             Signal signal = signals.get(i);
-            double recent = advance(weights, at + EVENTS_SEEN, signal.events(recorded));
+            double recent = advance(weights, at + EVENTS_SEEN, signal.events(recorded), decay);
             double decayed = weights[at + EVENTS_DECAYED];
             double perEvent = 1;
             if (signal.sumCell() != Signal.NO_SUM) {
-                advance(weights, at + SUM_SEEN, recorded[signal.sumCell()]);
+                advance(weights, at + SUM_SEEN, recorded[signal.sumCell()], decay);
                 double mean = weights[at + SUM_DECAYED] / decayed;
                 perEvent = Double.isFinite(mean) ? Math.abs(mean) : 0;
             }
@@ -96,7 +96,7 @@ final class LabelSetRanking {
     }
 
     /** Takes a cumulative value into a pair of weights, and returns by how much it has risen. */
-    private double advance(double[] weights, int seen, double cumulative) {
+    static double advance(double[] weights, int seen, double cumulative, double decay) {
         double rise = Math.max(0, cumulative - weights[seen]);
         weights[seen] = cumulative;
         weights[seen + 1] = decay * weights[seen + 1] + rise;

@@ -3,6 +3,7 @@ package dev.glasshive.metrics;
 import dev.glasshive.metrics.LabelSet.State;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -17,6 +18,8 @@ final class NamingRound {
     private enum Tier {
         ALWAYS_NAMED,
         ALWAYS_NAMED_WAITING,
+        /** Sets that are past one of their kind's {@link Thresholds}, as far as half of the room holds them. */
+        PAST_THRESHOLD,
         /** Named sets that have been used, and unnamed ones whose traffic is more than noise. */
         CONTENDER,
         /** Unnamed sets that have been used, but too little to displace a contender. */
@@ -25,15 +28,23 @@ final class NamingRound {
     }
 
     private record Candidate(Ledger ledger, LabelSet set, Tier tier, double score) {
+        Candidate pastThresholdBy(double excess) {
+            return new Candidate(ledger, set, Tier.PAST_THRESHOLD, excess);
+        }
+
         int samples() {
             return ledger.schema.samplesOf(set.key);
         }
     }
 
+    /** The candidate at this index, as it would be if it were named first. */
+    private record Claim(int index, Candidate first) {}
+
     private final Budget budget;
     private final long now;
     private final long intervalNanos;
     private final List<Candidate> candidates = new ArrayList<>();
+    private final List<Claim> claims = new ArrayList<>();
 
     private NamingRound(Budget budget, long now, long intervalNanos) {
         this.budget = budget;
@@ -46,9 +57,11 @@ final class NamingRound {
         for (Ledger ledger : budget.ledgers) {
             round.rank(
                     ledger,
+                    sinceLastNanos,
                     new LabelSetRanking(
                             ledger.schema.rankingSignals(), (double) sinceLastNanos / (double) intervalNanos));
         }
+        round.grantClaims();
         List<Candidate> chosen = round.chooseAndDemote();
         // Chosen sets resume before lingering ends, so that their series continue and do not fall to 0.
         chosen.stream()
@@ -60,11 +73,11 @@ final class NamingRound {
         round.promote(chosen);
     }
 
-    private void rank(Ledger ledger, LabelSetRanking ranking) {
+    private void rank(Ledger ledger, long sinceLastNanos, LabelSetRanking ranking) {
         List<Runnable> scorings = new ArrayList<>();
         double[] recorded = ledger.layout.newRow();
         for (LabelSet set : ledger) {
-            boolean skipped = set.state == State.FOLDED && set.alwaysNamedMembers == 0 && set.isUntouched();
+            boolean skipped = set.state == State.FOLDED && set.alwaysNamedMembers == 0 && set.levelRounds == 0 && set.isUntouched();
             if (skipped || set.members == 0 || !ledger.schema.canName(set.key)) {
                 continue;
             }
@@ -78,9 +91,34 @@ final class NamingRound {
             }
             boolean used = ledger.layout.hasCounts(recorded);
             double[] amounts = ranking.weigh(set, recorded);
-            scorings.add(() -> candidates.add(score(ledger, set, used, ranking, amounts)));
+            double excess = ledger.schema.thresholds.excess(set, recorded, sinceLastNanos);
+            scorings.add(() -> {
+                Candidate candidate = score(ledger, set, used, ranking, amounts);
+                if (excess > 0 && set.alwaysNamedMembers == 0) {
+                    claims.add(new Claim(candidates.size(), candidate.pastThresholdBy(excess)));
+                }
+                candidates.add(candidate);
+            });
         }
         scorings.forEach(Runnable::run);
+    }
+
+    /**
+     * The sets that take the fewest samples go first, so that the most are named. Then come those that have a name, so
+     * that widespread trouble does not pass the names around. A set whose claim is not granted competes by its score.
+     */
+    private void grantClaims() {
+        claims.sort(Comparator.comparing(
+                Claim::first,
+                Comparator.comparingInt(Candidate::samples)
+                        .thenComparing(each -> !each.set().state.isNamed())
+                        .thenComparingDouble(each -> -each.score())));
+        long free = (budget.allocation().incumbents() - budget.alwaysNamedSamples) / 2;
+        for (int i = 0; i < claims.size() && free > 0; i++) {
+            Claim claim = claims.get(i);
+            candidates.set(claim.index(), claim.first());
+            free -= claim.first().samples();
+        }
     }
 
     private static Candidate score(
@@ -128,7 +166,7 @@ final class NamingRound {
                 continue;
             }
             long limit = switch (candidate.tier()) {
-                case ALWAYS_NAMED, ALWAYS_NAMED_WAITING -> allocation.labelSets();
+                case ALWAYS_NAMED, ALWAYS_NAMED_WAITING, PAST_THRESHOLD -> allocation.labelSets();
                 case CONTENDER -> first ? allocation.labelSets() : ceiling;
                 case BARELY_USED, NEVER_USED -> allocation.incumbents();
             };

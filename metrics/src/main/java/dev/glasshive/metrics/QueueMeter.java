@@ -1,5 +1,6 @@
 package dev.glasshive.metrics;
 
+import java.time.Duration;
 import java.util.OptionalLong;
 import java.util.concurrent.BlockingQueue;
 import java.util.function.DoubleSupplier;
@@ -39,6 +40,12 @@ public final class QueueMeter {
     /** Ranks entities by their arrivals, so that one whose queue is stuck still gets series of its own. */
     public QueueMeter ranking() {
         length.ranking();
+        return this;
+    }
+
+    /** Names an entity first, as {@link EntityKind#nameFirst} does, while an item of its queue has waited longer than this. */
+    public QueueMeter nameFirstAfter(Duration wait) {
+        oldest.nameFirstAbove(Histogram.seconds(Registry.positiveNanos(wait, "the wait")));
         return this;
     }
 

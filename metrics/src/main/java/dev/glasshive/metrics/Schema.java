@@ -12,6 +12,7 @@ final class Schema {
     final CellLayout layout = new CellLayout();
     final List<Export> exports = new ArrayList<>();
     final List<Signal> signals = new ArrayList<>();
+    final Thresholds thresholds = new Thresholds();
     final List<Reserve> reserves = new ArrayList<>();
     private List<String> shownLabels;
 

@@ -305,7 +305,7 @@ class GrpcTest extends ServerTestBase {
         return TextFormat.parse(text, InferTensorContents.class);
     }
 
-    private static final class Bytes implements MethodDescriptor.Marshaller<byte[]> {
+    static final class Bytes implements MethodDescriptor.Marshaller<byte[]> {
         @Override
         public InputStream stream(byte[] message) {
             return new ByteArrayInputStream(message);

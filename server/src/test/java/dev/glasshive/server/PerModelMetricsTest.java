@@ -259,6 +259,8 @@ class PerModelMetricsTest extends ServerTestBase {
                 .infer("m", "{");
         server.grpc().modelInfer(GrpcRequests.row("m", 1));
         new TestFramework(server.ops, "'name':'team'").close();
+        server.withFile("broken/model.onnx", "not a model").load("broken");
+        server.retrying = true;
         Scrape scrape = server.ops.scrape();
         List<String> exported = new ArrayList<>();
         Pattern.compile("# TYPE glasshive_(\\w+) (\\w+)")

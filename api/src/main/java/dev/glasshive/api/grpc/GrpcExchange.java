@@ -120,7 +120,7 @@ abstract class GrpcExchange implements Exchange {
             sender.checkKey();
             Payload body = read(message);
             call.recordRequestSize(body.size());
-            call.attempt(body.size(), () -> route(new InferRequestReader(body)));
+            call.attempt(body.size(), () -> route(new InferRequestReader(body, this::setId)));
         });
     }
 
@@ -219,7 +219,6 @@ abstract class GrpcExchange implements Exchange {
     private void route(InferRequestReader reader) {
         request = reader;
         String given = reader.id().isEmpty() ? headerId : reader.id();
-        setId(given);
         ModelAddress address = tracer.addressing.address(reader.modelName(), reader.modelVersion());
         ModelVersion routed = service.route(call, sender, address);
         RequestBuilder.checkId(given);

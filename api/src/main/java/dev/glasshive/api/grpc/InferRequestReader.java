@@ -55,13 +55,19 @@ final class InferRequestReader {
         boolean read(int field, boolean delimited, CodedInputStream in) throws IOException;
     }
 
-    InferRequestReader(Payload body) {
+    /** {@code onId} gets an id that is not empty as soon as it has been read, since the rest may be malformed. */
+    InferRequestReader(Payload body, Consumer<String> onId) {
         this.body = body;
         walk(body.view(), (field, delimited, in) -> {
             switch (delimited ? field : 0) {
                 case ModelInferRequest.MODEL_NAME_FIELD_NUMBER -> modelName = in.readString();
                 case ModelInferRequest.MODEL_VERSION_FIELD_NUMBER -> modelVersion = in.readString();
-                case ModelInferRequest.ID_FIELD_NUMBER -> id = in.readString();
+                case ModelInferRequest.ID_FIELD_NUMBER -> {
+                    id = in.readString();
+                    if (!id.isEmpty()) {
+                        onId.accept(id);
+                    }
+                }
                 default -> {
                     inputCount += delimited && field == ModelInferRequest.INPUTS_FIELD_NUMBER ? 1 : 0;
                     hasParameters |= field == ModelInferRequest.PARAMETERS_FIELD_NUMBER;

@@ -50,6 +50,9 @@ final class RestInference implements Exchange, RequestHandler {
     /** Compressing a reply that is shorter than this would make it longer. */
     private static final int MIN_COMPRESSED_BYTES = 128;
 
+    /** A request that is refused before it is decoded may end on any thread, so only this much is searched for its id. */
+    private static final int MAX_SEARCHED_BYTES = 16 * 1024;
+
     private static final int NOT_PARSED = Integer.MIN_VALUE;
 
     // Netty finds a header faster by an AsciiString than by a String.
@@ -60,6 +63,9 @@ final class RestInference implements Exchange, RequestHandler {
     private final InferenceService service;
     private final HttpExchange http;
     private final Call call;
+
+    /** The array that holds what has arrived of an uncompressed body, until that is decoded. */
+    private volatile byte @Nullable [] undecoded;
 
     // These fields need no lock: one step of the call sets each, and the call hands over to the next step safely.
     private @Nullable String headerId;
@@ -89,6 +95,9 @@ final class RestInference implements Exchange, RequestHandler {
         call.attempt(() -> {
             Payload received = requireNonNull(body);
             part.readBytes(received.extend(part.readableBytes()));
+            if (bodyCoding == ContentCoding.IDENTITY) {
+                undecoded = received.array();
+            }
             if (received.size() != http.contentLength()) {
                 call.lease().awaitClient(call::fail);
             }
@@ -129,9 +138,10 @@ final class RestInference implements Exchange, RequestHandler {
     public void decode(RequestBuilder request) {
         Payload plain = inflate(requireNonNull(body));
         body = null;
+        undecoded = null;
         call.recordRequestSize(plain.size());
         contract = request.contract();
-        options = RequestReader.read(plain, jsonLength(plain), request);
+        options = read(plain, request);
         if (headerId != null && (options.id == null || options.id.isEmpty())) {
             options.id = RequestBuilder.checkId(headerId);
             request.setId(options.id);
@@ -157,6 +167,16 @@ final class RestInference implements Exchange, RequestHandler {
     }
 
     @Override
+    public void findId() {
+        byte[] received = undecoded;
+        // A body without JSON is a tensor, whatever it looks like.
+        if (received != null && !"0".equals(http.header(JSON_LENGTH_NAME))) {
+            // Where the array is longer than the body, its zeros end the search as a fault in the JSON would.
+            call.ids().setRequestId(IdScanner.find(received, Math.min(received.length, MAX_SEARCHED_BYTES)));
+        }
+    }
+
+    @Override
     public void refuse(Refusal refusal) {
         http.respond(Reply.of(refusal).withHeader(InferenceService.OUTCOME_HEADER, Text.lowerCase(refusal.outcome())));
     }
@@ -174,6 +194,17 @@ final class RestInference implements Exchange, RequestHandler {
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
         call.lease().chargeTo(model.buffers());
         call.lease().checkRoomFor(http.contentLength());
+    }
+
+    private ReplyOptions read(Payload plain, RequestBuilder request) {
+        int length = jsonLength(plain);
+        try {
+            return RequestReader.read(plain, length, request);
+        } catch (Refusal refusal) {
+            // The id may come after the fault. This thread was chosen for reading all of the JSON, so it can search it all.
+            call.ids().setRequestId(IdScanner.find(plain.array(), length == RequestReader.ALL_JSON ? plain.size() : length));
+            throw refusal;
+        }
     }
 
     /** Parses the binary extension's header once. Its upper bound is the size of the body after inflating. */

@@ -23,12 +23,17 @@ public record Objective(Optional<Duration> latency, double percentile, Optional<
 
     /** The share of the requests that may take longer than the latency. */
     public double slowBudget() {
-        return (100 - percentile) / 100;
+        return budgetOf(percentile);
     }
 
     /** The share of the requests that may fail, if the objective says. */
     public Optional<Double> errorBudget() {
-        return success.map(percent -> (100 - percent) / 100);
+        return success.map(Objective::budgetOf);
+    }
+
+    /** The share of the requests that may be bad, if this percentage must be good. */
+    public static double budgetOf(double percent) {
+        return (100 - percent) / 100;
     }
 
     /** Writes a percentage as it was set, such as "99.9%". */

@@ -323,6 +323,9 @@ public final class Call implements CompletedRequest {
 
     /** Ends the call and sends the caller the refusal, unless the call has ended already. */
     public void fail(Refusal refusal) {
+        if (!ended) {
+            runCatching(exchange::findId);
+        }
         if (end(refusal.outcome(), refusal.getMessage(), 0)) {
             runCatching(() -> exchange.refuse(refusal));
         }

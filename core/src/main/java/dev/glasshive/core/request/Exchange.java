@@ -31,6 +31,12 @@ public interface Exchange {
     /** Encodes the reply, and sends it if {@link Call#succeed} returns true. */
     void answer(List<Tensor> outputs, Map<String, Object> parameters) throws IOException;
 
+    /**
+     * Gives a call that is about to be refused the id in its body, if that has not been decoded. This is called on any
+     * thread, and must be quick.
+     */
+    default void findId() {}
+
     /** Sends the refusal to the caller, who may be gone. This is called on any thread. */
     void refuse(Refusal refusal);
 }

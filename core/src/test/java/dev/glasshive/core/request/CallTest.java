@@ -71,7 +71,7 @@ class CallTest {
 
     @Test
     void aRecorderThatThrowsDoesNotCostTheReply() {
-        call.attribute(new Attribution(null, null, null, "m", "1", "", null), Optional.empty());
+        call.attribute(new Attribution(null, null, null, null, "m", "1", "", null), Optional.empty());
 
         call.fail(Refusal.rejected("full"));
 

@@ -6,6 +6,6 @@ import dev.glasshive.core.request.Decoding;
 class GrpcMessageTest {
     @FuzzTest
     void isReadOrRefused(byte[] bytes) {
-        Decoding.check(bytes, (body, request) -> new InferRequestReader(body).readTensors(request));
+        Decoding.check(bytes, (body, request) -> new InferRequestReader(body, id -> {}).readTensors(request));
     }
 }

@@ -134,8 +134,8 @@ public final class ModelStats {
         }
     }
 
-    /** Records a request to the version with this label. */
-    public synchronized void add(CompletedRequest request, String label) {
+    /** Records a request to the version with this label. Returns whether it counts as slower than the objective. */
+    public synchronized boolean add(CompletedRequest request, String label) {
         if (requests.length == 0) {
             requests = new long[Outcome.values().length];
             stageSeconds = new double[Stage.ALL.size()];
@@ -160,6 +160,7 @@ public final class ModelStats {
         own.recent.add(second, request, firstLoad, overObjective, budget);
         own.lastRequestSecond = second;
         countActivity(request, timed, late, own);
+        return overObjective;
     }
 
     /** Records the time for which a run held a compute slot, even if its requests expired before it ended. */

@@ -8,11 +8,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * The scope, statistics and labels under which a request is counted.
  *
+ * @param objectiveScope null if the model has no objective
  * @param vmodel empty for a direct call
  * @param alias null for a direct call
  */
 public record Attribution(
         Scope scope,
+        @Nullable Scope objectiveScope,
         ModelStats stats,
         VersionStats versionStats,
         String model,

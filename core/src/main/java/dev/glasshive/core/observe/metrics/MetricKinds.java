@@ -12,10 +12,14 @@ import dev.glasshive.metrics.Registry;
  * The kinds of entity on which the server's families are declared.
  *
  * @param models has an entity for each version of a model, and another for each vmodel through which it is called
+ * @param objectives has an entity for each version of a model that has an objective
+ * @param loadFailures has an entity for each version that has lately failed to load
  * @param whole is for families without a model's labels
  */
 public record MetricKinds(
         EntityKind models,
+        EntityKind objectives,
+        EntityKind loadFailures,
         EntityKind whole,
         EntityKind httpRoutes,
         EntityKind httpMethods,
@@ -34,6 +38,9 @@ public record MetricKinds(
         EntityKind models = registry.kind(MetricsSettings.LABELS.toArray(String[]::new));
         return new MetricKinds(
                 models.showLabels(settings.labels()),
+                // The first label of these two is never shown. It is the kind's name in glasshive_metrics_entities.
+                registry.kind("objective", "model", "version", "type", "framework"),
+                registry.kind("load_failure", "model", "version", "type", "framework"),
                 registry.kind(),
                 registry.fixedKind(HTTP_SERIES, "route", "code"),
                 registry.fixedKind(HTTP_METHODS, "method"),

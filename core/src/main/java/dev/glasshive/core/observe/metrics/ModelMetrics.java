@@ -20,9 +20,11 @@ import dev.glasshive.metrics.Exposure;
 import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Instruments;
+import dev.glasshive.metrics.Quantity;
 import dev.glasshive.metrics.QueueMeter;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Watch;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -50,6 +52,8 @@ public final class ModelMetrics {
 
     private final EntityKind models;
     private final Dialects dialects;
+    private final ObjectiveMetrics objectives;
+    private final LoadFailureTimes loadFailureTimes;
     private final Clock clock;
     private final VModelHistories vmodelHistories;
     private final List<String> shownLabels;
@@ -78,11 +82,14 @@ public final class ModelMetrics {
     ModelMetrics(
             MetricKinds kinds,
             Dialects dialects,
+            ObjectiveMetrics objectives,
             Clock clock,
             VModelHistories vmodelHistories,
             BiConsumer<ModelSource, BooleanSupplier> onUnnamed) {
         this.vmodelHistories = vmodelHistories;
         this.dialects = dialects;
+        this.objectives = objectives;
+        this.loadFailureTimes = new LoadFailureTimes(kinds);
         this.clock = clock;
         this.models = kinds.models();
         this.whole = kinds.whole();
@@ -93,7 +100,8 @@ public final class ModelMetrics {
                 kinds.optional("queue_delay_seconds", "Time that requests spent in a batch queue.", Buckets.seconds());
         // Arrivals count towards a name, or a stuck model would earn none until its requests timed out.
         queue = versions.queueMeter("glasshive_model_batch_queue", "requests", delay)
-                .ranking();
+                .ranking()
+                .nameFirstAfter(Duration.ofSeconds(5));
         batchRows = versions.histogram(
                 "glasshive_model_batch_rows", "Rows in each run that answered requests.", Buckets.exponential(1, 2, 9));
         loads = versions.counter("glasshive_model_loads_total", "Times that the model was loaded.");
@@ -113,6 +121,11 @@ public final class ModelMetrics {
         memoryCapacity = whole.gauge("glasshive_memory_capacity_bytes", "The value of --memory.");
         repositoryReadable =
                 whole.gauge("glasshive_repository_readable", "0 while the repository is gone or cannot be read.");
+    }
+
+    /** Names a model before the shipped alert on thrashing fires, which takes 12 evictions in ten minutes. */
+    void nameThrashingFirst(Quantity requests) {
+        models.nameFirst(evictions.quantity(), 0.2, requests, 6, Duration.ofMinutes(10));
     }
 
     void countLoadedBy(DoubleSupplier clusterCount) {
@@ -227,6 +240,7 @@ public final class ModelMetrics {
                     && (!owner.equals(framework)
                             || !source.versionName().equals(labelledBy.versionName())
                             || !now.type().equals(before.type())
+                            || now.objective().isSet() != before.objective().isSet()
                             || !now.metrics().equals(before.metrics()))) {
                 labelledBy = source;
                 framework = owner;
@@ -308,6 +322,9 @@ public final class ModelMetrics {
 
         public void loadFailed(long nanos) {
             loadFailures.increment(scope());
+            synchronized (this) {
+                loadFailureTimes.setToNow(labelledBy, framework);
+            }
             loadDuration.observeNanos(scope(), nanos);
             dialects.record(DialectInstrument.LOAD_FAILURES, scope(), 1);
         }
@@ -368,6 +385,7 @@ public final class ModelMetrics {
             observed.forEach(Scope::close);
             observed = Set.of();
             scope().close();
+            Optional.ofNullable(attribution.objectiveScope()).ifPresent(Scope::close);
             aliased.values().forEach(alias -> alias.scope().close());
             aliased = Map.of();
         }
@@ -408,7 +426,9 @@ public final class ModelMetrics {
             Attribution.Alias alias = vmodel.isEmpty()
                     ? null
                     : new Attribution.Alias(vmodelHistories.of(vmodel), VersionHistory.labelInVModel(name, version));
-            return new Attribution(scope, stats, versionStats, name, version, vmodel, alias);
+            // A vmodel's attribution finds the objective's scope open already, and shares it.
+            Scope objectiveScope = objectives.open(name, version, settings, framework);
+            return new Attribution(scope, objectiveScope, stats, versionStats, name, version, vmodel, alias);
         }
 
         /** Call this only once the scope is stored, since another thread may run {@link #isOpen} at once. */

@@ -16,9 +16,12 @@ import dev.glasshive.metrics.EnumHistogram;
 import dev.glasshive.metrics.EnumTimer;
 import dev.glasshive.metrics.Gauge;
 import dev.glasshive.metrics.Histogram;
+import dev.glasshive.metrics.Quantity;
 import dev.glasshive.metrics.Scope;
 import dev.glasshive.metrics.Timestamp;
+import java.time.Duration;
 import java.util.EnumSet;
+import java.util.Set;
 import java.util.function.DoubleSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -29,6 +32,7 @@ public final class RequestMetrics {
 
     private final MetricKinds kinds;
     private final Dialects dialects;
+    private final ObjectiveMetrics objectives;
     private final @Nullable AccessLog accessLog;
     private final ServerTrend trend = new ServerTrend();
     private final UnknownNames unknownNames;
@@ -45,12 +49,14 @@ public final class RequestMetrics {
     /** Null without {@code --callers}. */
     private volatile @Nullable CallerMetrics callers;
 
-    RequestMetrics(MetricKinds kinds, Dialects dialects, HistoryBudget histories, @Nullable AccessLog accessLog) {
+    RequestMetrics(MetricKinds kinds, Dialects dialects, ObjectiveMetrics objectives, HistoryBudget histories, @Nullable AccessLog accessLog) {
         this.unknownNames = new UnknownNames(histories);
         this.dialects = dialects;
+        this.objectives = objectives;
         this.accessLog = accessLog;
         this.kinds = kinds;
         EntityKind models = kinds.models();
+        Set<Outcome> failures = Stream.of(Outcome.values()).filter(WindowStats::isFailure).collect(Collectors.toSet());
         requests = models.enumCounter(
                         "glasshive_model_requests_total",
                         "Inference requests to a model, by how they ended.",
@@ -58,9 +64,7 @@ public final class RequestMetrics {
                         Outcome.class,
                         EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND)))
                 .withTotal("glasshive_requests_total", "Inference requests, by how they ended.")
-                .ranking(Stream.of(Outcome.values())
-                        .filter(WindowStats::isFailure)
-                        .collect(Collectors.toSet()));
+                .ranking(failures);
         duration = models.histogram(
                         "glasshive_model_request_duration_seconds",
                         "Time from a request's arrival to its reply, for one model.",
@@ -68,6 +72,10 @@ public final class RequestMetrics {
                 .withTotal("glasshive_request_duration_seconds", "Time from a request's arrival to its reply.")
                 .ranking()
                 .rankingBySum();
+        // These are the thresholds of the shipped alerts on errors and on the p99, which can name only a model with series.
+        Quantity all = requests.quantity(EnumSet.allOf(Outcome.class));
+        models.nameFirst(requests.quantity(failures), 0.05, all, 1, Duration.ofMinutes(5));
+        models.nameFirst(duration.quantityAbove(1), 0.01, all, 1, Duration.ofMinutes(5));
         stageSeconds = models.enumTimer(
                 "glasshive_model_stage_seconds_total",
                 "Time that a model's requests spent in each stage.",
@@ -96,6 +104,11 @@ public final class RequestMetrics {
         buffered.watch(kinds.whole().open(), bufferedBytes);
     }
 
+    /** Each model's number of requests. */
+    Quantity count() {
+        return requests.quantity(EnumSet.allOf(Outcome.class));
+    }
+
     void countCallersIn(CallerMetrics metrics) {
         callers = metrics;
     }
@@ -114,7 +127,11 @@ public final class RequestMetrics {
         Timeline timeline = request.timeline();
         Outcome outcome = request.outcome();
         if (target != null) {
-            target.stats().add(request, target.version());
+            boolean slow = target.stats().add(request, target.version());
+            Scope objectiveScope = target.objectiveScope();
+            if (objectiveScope != null) {
+                objectives.record(objectiveScope, target.stats().objective(), slow, WindowStats.isFailure(outcome));
+            }
             Attribution.Alias alias = target.alias();
             if (alias != null) {
                 alias.stats().addThrough(target.stats(), request, alias.label());

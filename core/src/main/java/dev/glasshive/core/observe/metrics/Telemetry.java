@@ -91,8 +91,10 @@ public final class Telemetry implements AutoCloseable {
                 .orElse(null);
         historyBudget = new HistoryBudget(timers);
         vmodelHistories = new VModelHistories(historyBudget);
-        requests = new RequestMetrics(kinds, dialects, historyBudget, accessLog);
-        models = new ModelMetrics(kinds, dialects, timers, vmodelHistories, this::warnIfUnnamed);
+        ObjectiveMetrics objectives = new ObjectiveMetrics(kinds);
+        requests = new RequestMetrics(kinds, dialects, objectives, historyBudget, accessLog);
+        models = new ModelMetrics(kinds, dialects, objectives, timers, vmodelHistories, this::warnIfUnnamed);
+        models.nameThrashingFirst(requests.count());
 
         // The process that holds a model records these. They are declared here so that its reports can be merged.
         runtimeMetrics.forEach(metric -> RuntimeFamilies.declare(kinds.versions(), metric));

@@ -67,6 +67,7 @@ class ModelMetricsTest {
     private final ModelMetrics metrics = new ModelMetrics(
             kinds,
             new Dialects(List.of(), kinds::at),
+            new ObjectiveMetrics(kinds),
             timers,
             new VModelHistories(new HistoryBudget(timers)),
             (source, isUnnamed) -> {
