@@ -259,8 +259,9 @@ public final class EntityKind extends Instruments {
         if (accounts != null && budget() == null) {
             ledgerLock.run(() -> accounts.forEach(set -> accounts.endLingeringIfDue(set, now)));
         } else if (accounts != null && !schema.thresholds.levels.isEmpty()) {
-            List<Scope> past =
-                    scopes.values().stream().filter(schema.thresholds::isPastALevel).toList();
+            List<Scope> past = scopes.values().stream()
+                    .filter(schema.thresholds::isPastALevel)
+                    .toList();
             ledgerLock.run(() -> past.stream()
                     .map(scope -> scope.labelSet)
                     .filter(Objects::nonNull)

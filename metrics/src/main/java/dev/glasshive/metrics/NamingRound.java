@@ -77,7 +77,10 @@ final class NamingRound {
         List<Runnable> scorings = new ArrayList<>();
         double[] recorded = ledger.layout.newRow();
         for (LabelSet set : ledger) {
-            boolean skipped = set.state == State.FOLDED && set.alwaysNamedMembers == 0 && set.levelRounds == 0 && set.isUntouched();
+            boolean skipped = set.state == State.FOLDED
+                    && set.alwaysNamedMembers == 0
+                    && set.levelRounds == 0
+                    && set.isUntouched();
             if (skipped || set.members == 0 || !ledger.schema.canName(set.key)) {
                 continue;
             }

@@ -58,7 +58,8 @@ class RefusedIdTest extends ServerTestBase {
                 "'inputs':7",
                 "'inputs':[]");
         for (int i = 0; i < faults.size(); i++) {
-            assertNamed(server.rest.infer("m", json("{'id':'first" + i + "'," + faults.get(i) + "}")), 400, "first" + i);
+            assertNamed(
+                    server.rest.infer("m", json("{'id':'first" + i + "'," + faults.get(i) + "}")), 400, "first" + i);
             assertNamed(server.rest.infer("m", json("{" + faults.get(i) + ",'id':'last" + i + "'}")), 400, "last" + i);
         }
         assertNamed(server.rest.infer("m", json("{'id':'cut','inputs':[{")), 400, "cut");
@@ -66,7 +67,8 @@ class RefusedIdTest extends ServerTestBase {
 
     @Test
     void itIsFoundBehindALongListAndInBinaryAndCompressedBodies() throws IOException {
-        String longList = WRONG_SHAPE.replace("[1,2]", "[1,99999]").replace("[1]}", "[" + "1.5,".repeat(100_000) + "1]}");
+        String longList =
+                WRONG_SHAPE.replace("[1,2]", "[1,99999]").replace("[1]}", "[" + "1.5,".repeat(100_000) + "1]}");
         assertNamed(server.rest.infer("m", json("{" + longList + ",'id':'long'}")), 400, "long");
 
         String head = json("{'inputs':[{'name':'x','datatype':'FP32','shape':[1,2],"
@@ -120,12 +122,15 @@ class RefusedIdTest extends ServerTestBase {
         assertRecorded("shape");
 
         GrpcStream stream = new GrpcStream(server.channel);
-        assertThat(stream.ask(request.setId("streamed").build()).getErrorMessage()).isNotEmpty();
+        assertThat(stream.ask(request.setId("streamed").build()).getErrorMessage())
+                .isNotEmpty();
         stream.finish();
         assertRecorded("streamed");
 
         byte[] whole = request.setId("cut").build().toByteArray();
-        var method = GRPCInferenceServiceGrpc.getModelInferMethod().toBuilder(new GrpcTest.Bytes(), new GrpcTest.Bytes()).build();
+        var method = GRPCInferenceServiceGrpc.getModelInferMethod().toBuilder(
+                        new GrpcTest.Bytes(), new GrpcTest.Bytes())
+                .build();
         GrpcRequests.assertFails(
                 () -> ClientCalls.blockingUnaryCall(
                         server.channel, method, CallOptions.DEFAULT, Arrays.copyOf(whole, whole.length - 1)),

@@ -201,8 +201,11 @@ final class RestInference implements Exchange, RequestHandler {
         try {
             return RequestReader.read(plain, length, request);
         } catch (Refusal refusal) {
-            // The id may come after the fault. This thread was chosen for reading all of the JSON, so it can search it all.
-            call.ids().setRequestId(IdScanner.find(plain.array(), length == RequestReader.ALL_JSON ? plain.size() : length));
+            // The id may come after the fault. This thread was chosen for reading all of the JSON, so it can search it
+            // all.
+            call.ids()
+                    .setRequestId(
+                            IdScanner.find(plain.array(), length == RequestReader.ALL_JSON ? plain.size() : length));
             throw refusal;
         }
     }

@@ -64,8 +64,9 @@ class ExportIT {
                     .map(query -> query.replaceAll("\\[\\w+:\\w+]", "[1m:1s]"));
             Stream<String> filled = panels.stream()
                     .map(query -> query.replace("$__rate_interval", "1m").replaceAll("\\$(instance|model)", ".*"));
-            for (String query :
-                    Stream.of(withoutThresholds, burnRates, filled).flatMap(each -> each).toList()) {
+            for (String query : Stream.of(withoutThresholds, burnRates, filled)
+                    .flatMap(each -> each)
+                    .toList()) {
                 Await.until(
                         () -> {
                             server.rest().infer("m10", ROW);

@@ -35,7 +35,12 @@ final class LoadFailureTimes {
         Exposure labels = Exposure.usual()
                 .withLabels(shown(source.settings().metrics().labels().orElse(chosenLabels)));
         lastFailure.setToNow(kind.open(
-                labels, "", source.name(), source.versionName(), source.settings().type(), framework));
+                labels,
+                "",
+                source.name(),
+                source.versionName(),
+                source.settings().type(),
+                framework));
     }
 
     private static List<String> shown(List<String> chosen) {

@@ -82,7 +82,11 @@ final class ObjectiveMetrics {
             count(scope, Indicator.LATENCY, slow, objective.slowBudget());
         }
         if (objective.success().isPresent()) {
-            count(scope, Indicator.SUCCESS, failed, Objective.budgetOf(objective.success().get()));
+            count(
+                    scope,
+                    Indicator.SUCCESS,
+                    failed,
+                    Objective.budgetOf(objective.success().get()));
         }
     }
 

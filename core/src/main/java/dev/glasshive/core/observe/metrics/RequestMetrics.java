@@ -49,14 +49,20 @@ public final class RequestMetrics {
     /** Null without {@code --callers}. */
     private volatile @Nullable CallerMetrics callers;
 
-    RequestMetrics(MetricKinds kinds, Dialects dialects, ObjectiveMetrics objectives, HistoryBudget histories, @Nullable AccessLog accessLog) {
+    RequestMetrics(
+            MetricKinds kinds,
+            Dialects dialects,
+            ObjectiveMetrics objectives,
+            HistoryBudget histories,
+            @Nullable AccessLog accessLog) {
         this.unknownNames = new UnknownNames(histories);
         this.dialects = dialects;
         this.objectives = objectives;
         this.accessLog = accessLog;
         this.kinds = kinds;
         EntityKind models = kinds.models();
-        Set<Outcome> failures = Stream.of(Outcome.values()).filter(WindowStats::isFailure).collect(Collectors.toSet());
+        Set<Outcome> failures =
+                Stream.of(Outcome.values()).filter(WindowStats::isFailure).collect(Collectors.toSet());
         requests = models.enumCounter(
                         "glasshive_model_requests_total",
                         "Inference requests to a model, by how they ended.",
@@ -72,7 +78,8 @@ public final class RequestMetrics {
                 .withTotal("glasshive_request_duration_seconds", "Time from a request's arrival to its reply.")
                 .ranking()
                 .rankingBySum();
-        // These are the thresholds of the shipped alerts on errors and on the p99, which can name only a model with series.
+        // These are the thresholds of the shipped alerts on errors and on the p99, which can name only a model with
+        // series.
         Quantity all = requests.quantity(EnumSet.allOf(Outcome.class));
         models.nameFirst(requests.quantity(failures), 0.05, all, 1, Duration.ofMinutes(5));
         models.nameFirst(duration.quantityAbove(1), 0.01, all, 1, Duration.ofMinutes(5));
