@@ -1,4 +1,6 @@
 // Builds elements. Text only ever goes in as text, since models, errors and ids are other people's.
+import { addressOf } from "./address.js";
+import { update } from "./update.js";
 
 export function element(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
@@ -7,27 +9,14 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
-/** Leaves alone what has not changed, so that a refresh keeps the focus and the selection. */
-export function update(parent, ...children) {
-  const fresh = children.map(child => (child instanceof Node ? child : document.createTextNode(child)));
-  fresh.forEach((child, index) => {
-    const old = parent.childNodes[index];
-    if (!old) {
-      parent.append(child);
-    } else if (!old.isEqualNode(child)) {
-      const hadFocus = old === document.activeElement;
-      old.replaceWith(child);
-      if (hadFocus) child.focus?.();
-    }
-  });
-  while (parent.childNodes.length > fresh.length) parent.lastChild.remove();
-}
-
 export const card = (title, ...children) => element("section", { class: "card" }, element("h2", {}, title), ...children);
 
 export const row = (...children) => element("div", { class: "row" }, ...children);
 
 export const quiet = text => element("p", { class: "quiet" }, text);
+
+/** The server's sentences put commands between backticks. */
+export const prose = text => text.split(/`(glasshive [^`]*)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
 
 export const toned = (tone, text) => element("span", { class: tone }, text);
 
@@ -41,7 +30,8 @@ export const toneOf = state => Object.keys(TONES).find(tone => TONES[tone].inclu
 
 export const pill = state => element("span", { class: `pill ${toneOf(state)}` }, state.replaceAll("_", " ").toLowerCase());
 
-export const modelLink = name => element("a", { href: `#/model/${encodeURIComponent(name)}` }, name);
+export const modelLink = (name, version = "", text = name) =>
+  element("a", { href: addressOf(`model/${encodeURIComponent(name)}`, { version }), "data-key": name }, text);
 
 /** Each figure is a title, a value, a note and perhaps a tone. */
 export function tiles() {
@@ -56,19 +46,24 @@ export function table(columns, whenEmpty) {
   const align = column => (column.number ? { class: "number" } : {});
   const headings = columns.map(column => element("th", { scope: "col", ...align(column) }, column.heading));
   const body = element("tbody");
-  const empty = quiet(whenEmpty);
-  const grid = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body);
+  const empty = element("p", { class: "quiet", hidden: "" });
+  // On a narrow screen, each row of a wide table becomes a block of labelled values.
+  const layout = { class: columns.length > 3 ? "wide" : "", hidden: "" };
+  const grid = element("table", layout, element("thead", {}, element("tr", {}, ...headings)), body);
+  const cell = (column, item) => {
+    const content = column.cell(item);
+    return element("td", { ...align(column), "data-label": column.heading }, ...(content === "" ? [] : [content]));
+  };
   return {
-    node: element("div", { class: "scroll" }, grid, empty),
+    node: element("div", { class: "scroll", tabindex: "-1" }, grid, empty),
+    grid,
     headings,
-    show(items) {
-      while (body.rows.length > items.length) body.lastChild.remove();
-      while (body.rows.length < items.length) {
-        body.append(element("tr", {}, ...columns.map(column => element("td", align(column)))));
-      }
-      items.forEach((item, r) => columns.forEach((column, c) => update(body.rows[r].cells[c], column.cell(item))));
+    show(items, none = whenEmpty) {
+      const line = item => element("tr", { "data-key": item.key ?? item.name ?? item.time ?? "" }, ...columns.map(column => cell(column, item)));
+      update(body, ...items.map(line));
+      update(empty, none);
       grid.hidden = items.length === 0;
-      empty.hidden = items.length > 0;
+      empty.hidden = items.length > 0 || !none;
     },
   };
 }

@@ -23,6 +23,18 @@ export function bytes(value) {
 
 export const percent = share => `${share > 0 && share < 0.1 ? (100 * share).toPrecision(2) : Math.round(100 * share)}%`;
 
-export const time = text => new Date(text).toLocaleTimeString([], { hour12: false });
+export const clock = (date, options) => date.toLocaleTimeString([], { hourCycle: "h23", ...options });
+
+export const day = date => date.toLocaleDateString([], { month: "short", day: "numeric" });
+
+export function time(text) {
+  const date = new Date(text);
+  return date.toDateString() === new Date().toDateString() ? clock(date) : `${day(date)} ${clock(date)}`;
+}
+
+export function duration(value) {
+  if (value < 120) return `${Math.round(value)} s`;
+  return value < 7200 ? `${Math.round(value / 60)} min` : `${Math.round(value / 3600)} h`;
+}
 
 export const words = name => name.replaceAll("_", " ");

@@ -1,78 +1,78 @@
 // Picks the page for the address, and keeps it fresh.
+import { address, addressOf, amendAddress, since, windowName } from "./address.js";
+import { time } from "./format.js";
 import { model } from "./model.js";
 import { models } from "./models.js";
 import { overview } from "./overview.js";
 import { frameworks, queues, scheduler, workers } from "./parts.js";
+import { restore, switchEntry } from "./position.js";
+import { Api, Refresher } from "./refresh.js";
+import { update } from "./update.js";
 
 const PAGES = new Map(Object.entries({ "": overview, models, model, workers, queues, scheduler, frameworks }));
-const REFRESH_MILLIS = 2000;
-const TIMEOUT_MILLIS = 15000;
-/** A page that is costly to answer asks less often, so that it takes a tenth of a core at most. */
-const LEAST_PERIOD_IN_REFRESHES = 10;
 
-const [main, since, pause, theme, problem] = ["main", "#since", "#pause", "#theme", "#problem"].map(name => document.querySelector(name));
+const [main, windows, pause, theme, problem, freshness] = ["main", "#since", "#pause", "#theme", "#problem", "#freshness"].map(name =>
+  document.querySelector(name),
+);
 
-/** The nodes whose figures the present refresh lacks. */
-const unanswered = new Set();
-
-const api = {
-  async get(path, query = {}) {
-    const reply = await fetch(`api/v1/${path}?${new URLSearchParams(query)}`, { signal: AbortSignal.timeout(TIMEOUT_MILLIS) }).catch(() => {
-      throw new Error("The server does not answer. What is shown is from when it last did.");
-    });
-    const body = await reply.json();
-    if (!reply.ok) throw new Error(body.error);
-    body.unanswered_nodes?.forEach(node => unanswered.add(node));
-    return body;
-  },
-  recent: (path, query) => api.get(path, { ...query, since: since.value }),
-  model: name => api.recent(`models/${encodeURIComponent(name)}`),
-};
-
-let page;
-let timer;
-let refreshing = false;
-let wantedAgain = false;
-
-/** One at a time, so that an old answer never replaces a newer one. */
-async function refreshNow() {
-  wantedAgain = refreshing;
-  if (refreshing) return;
-  refreshing = true;
-  clearTimeout(timer);
-  const start = performance.now();
-  try {
-    unanswered.clear();
-    await page.refresh();
-    problem.textContent = `Without the figures of ${[...unanswered].join(", ")}, which did not answer.`;
-    problem.hidden = unanswered.size === 0;
-  } catch (failure) {
-    problem.textContent = failure.message;
-    problem.hidden = false;
-  }
-  refreshing = false;
-  const cost = problem.hidden ? performance.now() - start : 0;
-  if (wantedAgain) {
-    refreshNow();
-  } else {
-    timer = setTimeout(refreshIfLive, Math.max(REFRESH_MILLIS, LEAST_PERIOD_IN_REFRESHES * cost));
-  }
-}
-
-function refreshIfLive() {
-  if (!document.hidden && pause.ariaPressed !== "true") refreshNow();
-}
+let refresher;
 
 function open() {
-  const [, section = "", name = "", query = ""] = location.hash.match(/^#\/([^/?]*)\/?([^?]*)\??(.*)$/) ?? [];
-  const context = { name: new URLSearchParams(`name=${name}`).get("name"), parameters: new URLSearchParams(query), refreshNow };
-  page = (PAGES.get(section) ?? overview)(api, context);
+  const { section, name, parameters } = address();
+  // In a request's path, a name of dots would mean a folder.
+  if (section === "model" && /^\.{0,2}$/.test(name.trim())) {
+    history.replaceState(history.state, "", addressOf("models"));
+    return open();
+  }
+  let position = switchEntry();
+  const api = new Api();
+  const page = (PAGES.get(section) ?? overview)(api, { name, parameters, refreshNow: () => refresher.refreshNow() });
+  refresher?.stop();
+  refresher = new Refresher(
+    api,
+    () => page.refresh(),
+    () => pause.ariaPressed === "true",
+    age => {
+      showAge(age);
+      page.showStale?.(age.state === "stale");
+      if (position && age.state !== "empty") {
+        restore(position);
+        position = null;
+      }
+    },
+  );
   main.replaceChildren(...page.nodes);
+  scrollTo(0, 0);
   document.title = `${page.title} \u00b7 Glasshive`;
   document.querySelectorAll("nav a").forEach(link => {
-    link.ariaCurrent = link.hash === `#/${section === "model" ? "models" : section}` ? "page" : null;
+    link.ariaCurrent = link.hash.split("?")[0] === `#/${section === "model" ? "models" : section}` ? "page" : null;
   });
-  refreshNow();
+  showWindow();
+  refresher.refreshNow();
+  refresher.tick();
+}
+
+function showAge({ state, answeredAt, problem: reason, unanswered, periodMillis }) {
+  const from = `These figures are from ${time(answeredAt)}.`;
+  const partial = unanswered.length > 0 ? `Without the figures of ${unanswered.join(", ")}, which did not answer.` : "";
+  const live = periodMillis < 3000 ? "Live" : `Live, every ${Math.round(periodMillis / 1000)} s`;
+  const [label, tone, banner] = {
+    empty: reason ? ["No figures", "bad", reason] : ["Loading", "quiet", ""],
+    live: partial ? ["Partial", "warn", partial] : [live, "good", ""],
+    paused: ["Paused", "warn", `Paused. ${from} ${partial}`],
+    stale: ["Not live", "bad", `${reason} ${from}`],
+  }[state];
+  main.dataset.state = state;
+  update(freshness, label);
+  update(problem, banner);
+  freshness.className = problem.className = tone;
+  problem.hidden = !banner;
+}
+
+function showWindow() {
+  if (![...windows.options].some(option => option.value === since())) windows.add(new Option(windowName(), since()));
+  windows.value = since();
+  document.querySelectorAll("header a").forEach(link => link.setAttribute("href", addressOf(link.hash.slice(2).split("?")[0])));
 }
 
 function setTheme(name) {
@@ -92,20 +92,26 @@ theme.addEventListener("click", () => {
 });
 pause.addEventListener("click", () => {
   pause.ariaPressed = String(pause.ariaPressed !== "true");
-  refreshIfLive();
+  refresher.tick();
 });
-since.addEventListener("change", refreshNow);
-document.addEventListener("visibilitychange", refreshIfLive);
+windows.addEventListener("change", () => {
+  amendAddress({ since: windows.value });
+  // A page of its own, so that the figures of one window never stand under the name of another.
+  open();
+});
+document.addEventListener("visibilitychange", () => refresher.tick());
 addEventListener("hashchange", () => {
   open();
-  (document.querySelector("#search") ?? main).focus({ preventScroll: true });
+  // On a phone, the keyboard would cover the list.
+  const search = matchMedia("(pointer: coarse)").matches ? null : document.querySelector("#search");
+  (search ?? main).focus({ preventScroll: true });
 });
 addEventListener("keydown", event => {
   if (event.key === "/" && event.target.tagName !== "INPUT" && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     const search = document.querySelector("#search");
     if (search) search.focus();
-    else location.hash = "#/models";
+    else location.hash = addressOf("models");
   }
 });
 setTheme(chosenTheme());

@@ -1,14 +1,24 @@
+import { windowName, windowSeconds } from "./address.js";
 import { chart, latencyChart } from "./charts.js";
-import { card, element, modelLink, numberColumn, pill, quiet, row, table, textColumn, tiles, toneOf, update } from "./dom.js";
+import { card, element, modelLink, numberColumn, pill, prose, quiet, row, table, textColumn, tiles, toneOf } from "./dom.js";
 import { bytes, count, percent, requests, seconds, time, words } from "./format.js";
+import { incidentRow } from "./incidents.js";
+import { update } from "./update.js";
+import { objectiveLine, versionCard } from "./versions.js";
 
 const STAGES = ["decode", "load_wait", "batch_queue", "worker_queue", "transport", "compute", "encode"];
 
-const when = textColumn("Time", item => time(item.time));
+const when = textColumn("Time", item => element("time", {}, time(item.time)));
 const id = textColumn("Id", request => (request.id ?? "\u2013") + (request.caller_name ? ` from ${request.caller_name}` : ""));
 
-export function model(api, { name }) {
-  const heading = element("div", { class: "bar" });
+export function model(api, { name, parameters }) {
+  const version = parameters.get("version") ?? "";
+  const title = () => [element("h1", {}, version ? `${name}, version ${version}` : name), ...(version ? [modelLink(name, "", "All versions")] : [])];
+  const heading = element("div", { class: "bar" }, ...title());
+  const incidents = element("div", { tabindex: "-1" });
+  const incidentCard = card("Ongoing incidents", incidents);
+  const compared = versionCard(version);
+  const charted = windowSeconds() > 3600 ? windowName() : "hour";
   const findings = element("div");
   const figures = tiles();
   const latency = latencyChart();
@@ -23,6 +33,7 @@ export function model(api, { name }) {
     "None in the window.",
   );
   const failed = table([when, id, textColumn("Error", request => request.error)], "None in the window.");
+  failed.grid.className = "wide";
   const history = table(
     [
       when,
@@ -32,28 +43,35 @@ export function model(api, { name }) {
       textColumn("Reason", event => event.reason),
       textColumn("Room for", event => (event.for_model ? modelLink(event.for_model) : "")),
     ],
-    "It has never been loaded.",
+    "No load is on record.",
   );
   return {
     title: name,
     nodes: [
       heading,
       card("Why", findings),
+      incidentCard,
       figures.node,
-      row(card("Latency, last hour", latency.node), card("A request's time by stage, last hour", stages.node)),
+      compared.node,
+      row(card(`Latency, last ${charted}`, latency.node), card(`A request's time by stage, last ${charted}`, stages.node)),
       row(card("Slowest requests", slowest.node), card("Last failed requests", failed.node)),
       card("History", history.node),
     ],
     async refresh() {
-      const report = await api.model(name);
+      const [report, whole] = await Promise.all([api.model(name, version), version ? api.model(name) : null]);
       const owner = report.framework ? `, owned by ${report.framework}` : "";
-      const versions = quiet(`version ${report.versions.map(each => each.version).join(", ")}${owner}`);
-      update(heading, element("h1", {}, report.name), pill(report.state), pill(report.verdict), versions);
-      update(findings, ...explain(report));
+      const versions = report.active_model
+        ? element("p", { class: "quiet" }, "a vmodel that stands for ", modelLink(report.active_model))
+        : quiet(`version ${report.versions.map(each => each.version).join(", ")}${owner}`);
+      update(heading, ...title(), pill(report.state), pill(report.verdict), versions);
+      update(findings, ...explain(report), ...objectiveLine(report.objective));
+      incidentCard.hidden = report.incidents.length === 0;
+      update(incidents, ...report.incidents.map(incident => incidentRow(incident, false)));
+      compared.show(whole ?? report);
       figures.show(summarise(report));
       const points = report.recent.points.filter(point => point.requests > 0);
-      latency.show(points);
-      stages.show(points);
+      latency.show(points, report.recent.marks);
+      stages.show(points, report.recent.marks);
       slowest.show(report.recent.slowest_requests);
       failed.show(report.recent.failed_requests.toReversed());
       history.show(report.history.toReversed());
@@ -63,7 +81,7 @@ export function model(api, { name }) {
 
 function explain(report) {
   const finding = (tone, sentence, ...notes) =>
-    element("div", { class: `finding ${tone}` }, element("p", { class: "sentence" }, sentence), ...notes.map(quiet));
+    element("div", { class: `finding ${tone}` }, element("p", { class: "sentence" }, sentence), ...notes.map(note => element("p", { class: "quiet" }, ...prose(note))));
   const tone = toneOf(report.verdict);
   const causes = report.causes.map(cause => finding(tone, cause.summary, cause.evidence, `Try: ${cause.advice}`));
   return [
@@ -76,8 +94,8 @@ function summarise({ recent: { now, before }, memory_bytes: memory, runtime, wor
   const place = nodes ? `on ${nodes.join(", ")}` : workers.length > 0 ? `on worker ${workers.join(", ")}` : "in the server";
   const earlier = key => (before.requests ? `before: ${seconds(before[key])} of ${count(before.requests)}` : "none before");
   return [
-    ["Requests", count(now.requests), `${count(before.requests)} before, in the hour`],
-    ["Errors", percent(now.errors / (now.requests || 1)), requests(now.errors), now.errors ? "bad" : ""],
+    ["Requests", count(now.requests), windowSeconds() < 3600 ? `${count(before.requests)} before, in the hour` : `in the last ${windowName()}`],
+    ["Errors", now.requests ? percent(now.errors / now.requests) : "\u2013", requests(now.errors), now.errors ? "bad" : ""],
     ["p50", seconds(now.p50_seconds), `of ${count(now.requests)}; ${earlier("p50_seconds")}`],
     ["p99", seconds(now.p99_seconds), `of ${count(now.requests)}; ${earlier("p99_seconds")}`],
     ["Loads", count(now.cold_loads), `${count(now.evictions)} evictions`],

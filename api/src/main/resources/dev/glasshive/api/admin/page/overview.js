@@ -1,17 +1,26 @@
+import { windowName } from "./address.js";
+import { whyFailing, whyLoaded, whySlow } from "./captions.js";
 import { chart, latencyChart } from "./charts.js";
-import { card, element, modelLink, numberColumn, quiet, row, table, textColumn, tiles, toneOf, update } from "./dom.js";
-import { bytes, count, percent, rate, requests, seconds } from "./format.js";
+import { card, element, modelLink, numberColumn, quiet, row, table, textColumn, tiles } from "./dom.js";
+import { bytes, count, duration, percent, rate, requests, seconds } from "./format.js";
+import { incidentCard } from "./incidents.js";
+import { changeCard, lastOutage } from "./marks.js";
+import { update } from "./update.js";
 
 const ROWS = 7;
 
 const LISTS = [
-  { title: "Slowest", by: "p99", heading: "p99", key: "p99_seconds", format: seconds, none: "No requests." },
-  { title: "Failing", by: "errors", heading: "Errors", key: "errors", format: count, none: "No errors." },
-  { title: "Loaded most often", by: "cold", heading: "Loads", key: "cold_loads", format: count, none: "No loads." },
+  { title: "Slowest", by: "p99", heading: "p99", key: "p99_seconds", format: seconds, none: "No requests.", caption: whySlow },
+  { title: "Failing", by: "errors", heading: "Errors", key: "errors", format: count, none: "No errors.", caption: whyFailing },
+  { title: "Loaded most often", by: "cold", heading: "Loads", key: "cold_loads", format: count, none: "No loads.", caption: whyLoaded },
 ];
 
 export function overview(api) {
+  const incidents = incidentCard();
+  const changes = changeCard();
   const figures = tiles();
+  let summary = [];
+  let wasStale = false;
   const traffic = chart(
     "Requests and errors a second over time",
     [
@@ -22,46 +31,82 @@ export function overview(api) {
   );
   const latency = latencyChart();
   const lists = LISTS.map(list => worst(api, list));
+  const failing = lists[1];
+  const unknown = table(
+    [
+      textColumn("Asked for, but does not exist", ({ name, version }) => (version ? `${name}, version ${version}` : name)),
+      numberColumn("Requests", name => count(name.requests)),
+    ],
+    "",
+  );
+  failing.node.append(unknown.node);
+  const showFigures = () => figures.show(wasStale ? [["Server", "Unknown", "no current figures"], ...summary.slice(1)] : summary);
   return {
     title: "Overview",
     nodes: [
+      incidents.node,
       figures.node,
       row(card("Traffic", traffic.node), card("Latency", latency.node)),
+      changes.node,
       row(...lists.map(list => list.node)),
     ],
     async refresh() {
-      const [status, trend, ...rankings] = await Promise.all([
+      const [status, trend, found, ...rankings] = await Promise.all([
         api.get("status"),
         api.recent("trend"),
-        ...lists.map(list => list.refresh()),
+        api.recent("incidents"),
+        ...lists.map(list => list.fetch()),
       ]);
       const points = trend.points.map(point => ({ ...point, step: trend.step_seconds }));
-      traffic.show(points);
-      latency.show(points);
-      figures.show(summarise(status, points, rankings[0].states));
+      const marks = trend.marks ?? [];
+      incidents.show(found.incidents);
+      traffic.show(points, marks);
+      latency.show(points, marks);
+      changes.show(marks);
+      summary = summarise(status, points, rankings[0].states, marks);
+      showFigures();
+      const noErrors = withoutFailingModels(points, found.unknown_models, rankings[0].shown.length > 0);
+      lists.forEach((list, index) => list.show(rankings[index], list === failing ? noErrors : undefined));
+      unknown.show(found.unknown_models.slice(0, ROWS));
+    },
+    showStale(stale) {
+      if (stale === wasStale) return;
+      wasStale = stale;
+      showFigures();
     },
   };
 }
 
-function summarise(status, points, states) {
+/** The server's errors include requests that no model has counted. */
+function withoutFailingModels(points, unknownNames, hasRequests) {
+  const errors = points.reduce((total, point) => total + point.errors, 0);
+  if (unknownNames.length > 0) return "";
+  if (errors > 0) return `${requests(errors)} failed before reaching a model, or at one that has since been removed.`;
+  return hasRequests ? "No errors." : "No requests.";
+}
+
+function summarise(status, points, states, marks) {
   const last = points.at(-1);
   const sum = key => points.reduce((total, point) => total + point[key], 0);
   const down = status.workers.filter(worker => worker.state !== "ready").length;
   const etcd = status.nodes?.some(node => node.etcd_reachable === false) ? "etcd is away" : null;
-  const trouble = status.reason ?? status.repository_error ?? etcd ?? (down > 0 ? `${down} of its workers are not ready` : null);
+  const absent = status.nodes?.find(node => node.state !== "ready");
+  const node = absent && `node ${absent.id} is ${absent.state.replace("_", " ")}`;
+  const trouble = status.reason ?? status.repository_error ?? etcd ?? node ?? (down > 0 ? `${down} of its workers ${down === 1 ? "is" : "are"} not ready` : null);
+  const outage = lastOutage(marks);
   const broken = ["load_failed", "unplaceable", "quarantined"].reduce((total, state) => total + (states[state] ?? 0), 0);
   const [parts, noun] = status.nodes ? [status.nodes, "node"] : [status.workers, "worker"];
   const workers = `${parts.length} ${noun}${parts.length === 1 ? "" : "s"}`;
   return [
     [
-      "Server",
+      status.nodes ? "Cluster" : "Server",
       status.ready ? (trouble ? "Impaired" : "Ready") : "Not ready",
-      trouble ?? `${workers}, ${count(status.requests_outstanding)} outstanding`,
-      status.ready ? (trouble ? "warn" : "good") : "bad",
+      trouble ?? outage ?? `${workers}, ${count(status.requests_outstanding)} outstanding`,
+      status.ready ? (trouble || outage ? "warn" : "good") : "bad",
     ],
-    ["Requests a second", rate(last && last.requests / last.step), `${count(sum("requests"))} in the window`],
-    ["Errors", percent(sum("errors") / (sum("requests") || 1)), `${count(sum("errors"))} in the window`, sum("errors") ? "bad" : ""],
-    ["p99", seconds(last?.p99_seconds), last ? `of ${requests(last.requests)} in ${last.step} s` : "no requests yet"],
+    ["Requests a second", rate(last && last.requests / last.step), `${count(sum("requests"))} in the last ${windowName()}`],
+    ["Errors", sum("requests") ? percent(sum("errors") / sum("requests")) : "\u2013", `${count(sum("errors"))} in the last ${windowName()}`, sum("errors") ? "bad" : ""],
+    ["p99", seconds(last?.p99_seconds), last ? `of ${requests(last.requests)} in ${duration(last.step)}` : "no requests yet"],
     ["Models", count(status.models), `${count(states.loaded ?? 0)} loaded, ${count(broken)} broken`, broken ? "warn" : ""],
     ["Memory", bytes(status.memory_used_bytes), `of ${bytes(status.memory_capacity_bytes)}`],
   ];
@@ -80,18 +125,20 @@ function worst(api, list) {
   );
   return {
     node: card(list.title, lead, models.node),
-    async refresh() {
+    async fetch() {
       const ranking = await api.recent("models", { by: list.by, limit: ROWS });
       const shown = ranking.models.filter(model => model[list.key] > 0);
       // It may have been deleted since.
       const first = shown[0] && (await api.model(shown[0].name).catch(() => null));
-      models.show(shown);
+      return { states: ranking.states, shown, first };
+    },
+    show({ shown, first }, none) {
+      models.show(shown, none);
       lead.hidden = !first;
       if (first) {
-        const name = element("p", { class: "sentence" }, first.name);
-        update(lead, element("div", { class: `finding ${toneOf(first.verdict)}` }, name, quiet(first.summary)));
+        const { text, tone } = list.caption(first);
+        update(lead, element("div", { class: `finding ${tone}` }, element("p", { class: "sentence" }, first.name), quiet(text)));
       }
-      return ranking;
     },
   };
 }

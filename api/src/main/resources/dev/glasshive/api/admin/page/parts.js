@@ -101,7 +101,8 @@ export function scheduler(api) {
         ["Backoff", count(counts.pending_backoff), "after an error"],
         ["Placed", count(counts.attempts_scheduled), `${count(counts.attempts_unschedulable + counts.attempts_error)} attempts failed`],
       ]);
-      memory.show((await api.recent("trend")).points);
+      const trend = await api.recent("trend");
+      memory.show(trend.points.map(point => ({ ...point, step: trend.step_seconds })), trend.marks);
       const rankings = await Promise.all(
         ["unplaceable", "quarantined", "load_failed", "loading"].map(state => api.get("models", { by: "name", state, limit: ROWS })),
       );
@@ -122,17 +123,7 @@ export function frameworks(api) {
     ],
     "No framework has subscribed.",
   );
-  const aliases = table(
-    [
-      textColumn("Name", vmodel => vmodel.name),
-      state,
-      textColumn("Active", vmodel => modelLink(vmodel.active)),
-      textColumn("Target", vmodel => modelLink(vmodel.target)),
-      numberColumn("Canary", vmodel => (vmodel.canary_percent == null ? "" : `${vmodel.canary_percent}%`)),
-      textColumn("Owner", vmodel => vmodel.framework ?? "the operator"),
-    ],
-    "There are none.",
-  );
+  const aliases = vmodelTable();
   return {
     title: "Frameworks",
     nodes: [card("Frameworks", list.node), card("Virtual models, the first 1,000", aliases.node)],
@@ -141,4 +132,18 @@ export function frameworks(api) {
       aliases.show((await api.get("vmodels")).vmodels.slice(0, 1000));
     },
   };
+}
+
+export function vmodelTable() {
+  return table(
+    [
+      textColumn("Name", vmodel => modelLink(vmodel.name)),
+      state,
+      textColumn("Active", vmodel => modelLink(vmodel.active)),
+      textColumn("Target", vmodel => modelLink(vmodel.target)),
+      numberColumn("Canary", vmodel => (vmodel.canary_percent == null ? "" : `${vmodel.canary_percent}%`)),
+      textColumn("Owner", vmodel => vmodel.framework ?? "the operator"),
+    ],
+    "There are none.",
+  );
 }
