@@ -30,7 +30,7 @@ final class ExplainCommand implements Callable<Integer> {
     @Option(
             names = "--since",
             paramLabel = "DURATION",
-            description = "What counts as now, up to 1h; the rest of the hour is before. Default: 5m")
+            description = "What counts as now, up to 7d. Under 1h, the rest of the hour is before. Default: 5m")
     private String since = "5m";
 
     @Option(names = "--model-version", paramLabel = "VERSION", description = "Only the requests to this version.")

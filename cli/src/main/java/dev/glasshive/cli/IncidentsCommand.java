@@ -22,7 +22,7 @@ final class IncidentsCommand implements Callable<Integer> {
     @Option(
             names = "--since",
             paramLabel = "DURATION",
-            description = "Also lists the incidents that ended in this time. Default: 1h")
+            description = "Also lists the incidents that ended in this time, up to 7d. Default: 1h")
     private String since = "1h";
 
     @CommandLine.Mixin

@@ -37,7 +37,7 @@ final class TopCommand implements Callable<Integer> {
             description = "One of ${COMPLETION-CANDIDATES}. Default: impact")
     private String by = "impact";
 
-    @Option(names = "--since", paramLabel = "DURATION", description = "The window, up to 1h. Default: 5m")
+    @Option(names = "--since", paramLabel = "DURATION", description = "The window, up to 7d. Default: 5m")
     private String since = "5m";
 
     @Option(names = "--limit", paramLabel = "N", description = "Default: 20")

@@ -17,14 +17,24 @@ public final class Values {
     private static final String SIZE_PREFIXES = "kmgt";
     private static final Duration LONGEST = Duration.ofHours(24);
     private static final Map<String, Long> NANOS_PER_UNIT = Map.of(
-            "ns", 1L,
-            "us", 1_000L,
-            "µs", 1_000L,
-            "ms", 1_000_000L,
-            "s", 1_000_000_000L,
-            "m", 60_000_000_000L,
-            "min", 60_000_000_000L,
-            "h", 3_600_000_000_000L);
+            "ns",
+            1L,
+            "us",
+            1_000L,
+            "µs",
+            1_000L,
+            "ms",
+            1_000_000L,
+            "s",
+            1_000_000_000L,
+            "m",
+            60_000_000_000L,
+            "min",
+            60_000_000_000L,
+            "h",
+            3_600_000_000_000L,
+            "d",
+            86_400_000_000_000L);
 
     private Values() {}
 
@@ -73,6 +83,10 @@ public final class Values {
 
     /** A number needs its unit, because other servers disagree on whether it would be seconds or microseconds. */
     public static Duration duration(String text) {
+        return duration(text, LONGEST);
+    }
+
+    public static Duration duration(String text, Duration longest) {
         if (text.equals("0")) {
             return Duration.ZERO;
         }
@@ -82,8 +96,8 @@ public final class Values {
             throw expected("a duration with its unit, such as 250us, 2ms, 30s or 6m", text);
         }
         double nanos = Double.parseDouble(quantity.group(1)) * (double) unit;
-        if (nanos > (double) LONGEST.toNanos()) {
-            throw expected("a duration of at most " + formatDuration(LONGEST), text);
+        if (nanos > (double) longest.toNanos()) {
+            throw expected("a duration of at most " + formatDuration(longest), text);
         }
         return Duration.ofNanos(Math.round(nanos));
     }
@@ -104,6 +118,9 @@ public final class Values {
     }
 
     public static String formatDuration(Duration duration) {
+        if (duration.toDays() > 1 && duration.equals(Duration.ofDays(duration.toDays()))) {
+            return duration.toDays() + "d";
+        }
         long nanos = duration.toNanos();
         for (String unit : List.of("h", "m", "s", "ms", "us")) {
             long length = requireNonNull(NANOS_PER_UNIT.get(unit));

@@ -96,7 +96,7 @@ class RankingTest extends ServerTestBase {
 
     @Test
     void aBadQueryNamesItsParameter() {
-        for (String query : List.of("by=p50", "since=2h", "since=5", "limit=0", "sort=p99", "state=hot")) {
+        for (String query : List.of("by=p50", "since=8d", "since=5", "limit=0", "sort=p99", "state=hot")) {
             assertRefused(server.ops.get("/api/v1/models?" + query), 400, query.split("=")[0]);
         }
     }

@@ -76,7 +76,8 @@ class WorkerBlameTest extends WorkersTestBase {
         server.with("div", Models.negating(), "batching: off");
         set("div", "hold-load");
         start(1);
-        List<CompletableFuture<Rest.Reply>> replies = Stream.generate(() -> server.rest.inferLater("div", longs(POISON)))
+        List<CompletableFuture<Rest.Reply>> replies = Stream.generate(
+                        () -> server.rest.inferLater("div", longs(POISON)))
                 .limit(20)
                 .toList();
         Await.until(() -> server.ops.scrape().sum("glasshive_model_batch_queue_depth"), waiting -> waiting == 20);

@@ -33,7 +33,8 @@ record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastH
             @Nullable SlowSlice slow,
             List<SlowRequest> slowestRequests,
             List<FailedRequest> failedRequests,
-            List<ChartPoint> points) {}
+            List<ChartPoint> points,
+            List<MarkRow> marks) {}
 
     record WindowTotals(
             @JsonUnwrapped Quantiles quantiles,
@@ -65,7 +66,11 @@ record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastH
 
     /** {@code timeOf} gives the time of a second of the history. */
     static DiagnosisReport of(
-            Diagnosis diagnosis, ModelStats.Snapshot recent, Duration window, IntFunction<Instant> timeOf) {
+            Diagnosis diagnosis,
+            ModelStats.Snapshot recent,
+            Duration window,
+            List<MarkRow> marks,
+            IntFunction<Instant> timeOf) {
         List<SlowRequest> slowest = recent.slow().stream()
                 .map(request -> new SlowRequest(
                         SampleHead.of(timeOf.apply(request.second()), request.id(), request.caller()),
@@ -97,7 +102,8 @@ record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastH
                 slow,
                 slowest,
                 failed,
-                points);
+                points,
+                marks);
         return new DiagnosisReport(
                 Text.lowerCase(diagnosis.verdict()), diagnosis.summary(), diagnosis.causes(), lastHour);
     }

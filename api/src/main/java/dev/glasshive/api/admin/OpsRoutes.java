@@ -12,7 +12,7 @@ import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.common.Threads;
-import dev.glasshive.core.observe.diagnosis.DiagnosisService;
+import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.tenant.FrameworkResources;
 import dev.glasshive.core.tenant.Frameworks;
@@ -93,8 +93,8 @@ public final class OpsRoutes implements RequestHandler.Factory {
         routes.at("/api/v1/incidents")
                 .on(
                         GET,
-                        (exchange, body) -> reports.incidents(
-                                new Parameters(exchange, "since").since(DiagnosisService.LONGEST_WINDOW)));
+                        (exchange, body) ->
+                                reports.incidents(new Parameters(exchange, "since").since(HistoryBudget.IN_MEMORY)));
         routes.at("/api/v1/trend").on(GET, (exchange, body) -> reports.trend(window(exchange)));
         routes.at("/api/v1/models").on(GET, (exchange, body) -> reports.ranking(RankingReport.readQuery(exchange)));
         routes.at("/api/v1/models/{name}").on(GET, this::explain).on(DELETE, this::unregister);

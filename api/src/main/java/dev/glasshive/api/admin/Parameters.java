@@ -4,7 +4,7 @@ import dev.glasshive.api.http.HttpExchange;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
-import dev.glasshive.core.observe.diagnosis.DiagnosisService;
+import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.request.Refusal;
 import java.time.Duration;
 import java.util.List;
@@ -28,9 +28,9 @@ record Parameters(Map<String, String> given) {
 
     Duration since(Duration usual) {
         return get("since", text -> {
-                    Duration window = Values.duration(text);
-                    if (window.toSeconds() < 1 || window.compareTo(DiagnosisService.LONGEST_WINDOW) > 0) {
-                        throw Values.expected("a duration from 1s to 1h", text);
+                    Duration window = Values.duration(text, HistoryBudget.LONGEST_WINDOW);
+                    if (window.toSeconds() < 1) {
+                        throw Values.expected("a duration from 1s to 7d", text);
                     }
                     return window;
                 })

@@ -15,12 +15,16 @@ import dev.glasshive.core.observe.diagnosis.NodeModelStats;
 import dev.glasshive.core.observe.diagnosis.NodeSummary;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.diagnosis.Subject;
+import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.incident.IncidentDetector;
 import dev.glasshive.core.tenant.Framework;
 import dev.glasshive.core.tenant.Frameworks;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -41,7 +45,10 @@ public record Reports(
     private record Body(
             @JsonUnwrapped Record report, @Nullable List<String> unansweredNodes) {}
 
-    private record Trend(long stepSeconds, List<TrendPoint> points) {}
+    private record Trend(long stepSeconds, List<TrendPoint> points, List<MarkRow> marks) {}
+
+    /** What has happened in a window on all nodes. The incidents are worst first. */
+    private record Events(List<Mark> marks, List<Incident> incidents) {}
 
     private record TrendPoint(String time, @JsonUnwrapped RankingReport.Quantiles quantiles, long memoryUsedBytes) {}
 
@@ -82,16 +89,21 @@ public record Reports(
     }
 
     CompletableFuture<Reply> trend(Duration window) {
-        return reply(
-                server.peers().trends(window),
-                answers -> new Trend(
-                        ServerTrend.STEP.toSeconds(),
-                        diagnoses.trend(window, answers.byNode().values()).stream()
-                                .map(point -> new TrendPoint(
-                                        point.time().toString(),
-                                        RankingReport.Quantiles.of(point.stats().unpack()),
-                                        point.memoryBytes()))
-                                .toList()));
+        CompletableFuture<PeerQuery.Answers<List<ServerTrend.Point>>> asked =
+                server.peers().trends(window);
+        return events(window, List.of())
+                .thenCompose(events -> reply(
+                        asked,
+                        answers -> new Trend(
+                                ServerTrend.stepOf(window).toSeconds(),
+                                diagnoses.trend(window, answers.byNode().values()).stream()
+                                        .map(point -> new TrendPoint(
+                                                point.time().toString(),
+                                                RankingReport.Quantiles.of(
+                                                        point.stats().unpack()),
+                                                point.memoryBytes()))
+                                        .toList(),
+                                MarkRow.of(events.marks, events.incidents))));
     }
 
     CompletableFuture<Reply> ranking(ModelRanking.Query query) {
@@ -106,18 +118,27 @@ public record Reports(
         Subject subject = diagnoses.resolve(name, version);
         CompletableFuture<PeerQuery.Answers<NodeModelStats>> asked =
                 server.peers().modelStats(subject.key(), window);
-        return ongoingIncidents()
-                .thenCompose(incidents -> reply(asked, answers -> {
+        // A model's charts show the last hour at least.
+        Duration charted = Collections.max(List.of(window, HistoryBudget.IN_MEMORY));
+        return events(charted, List.of(subject.key().name(), subject.model().name()))
+                .thenCompose(events -> reply(asked, answers -> {
                     ClusterModelStats stats = diagnoses.merge(subject, window, answers.byNode());
                     Diagnosis diagnosis = diagnoses.explain(subject, window, stats);
-                    List<Incident> involving = incidents.stream()
+                    List<Incident> marked = events.incidents.stream()
                             .filter(incident -> incident.involves(subject.key()))
                             .toList();
+                    List<Incident> involving =
+                            marked.stream().filter(Incident::isOngoing).toList();
                     Diagnosis inContext = involving.isEmpty() ? diagnosis : diagnosis.during(involving.get(0), name);
                     return ModelReport.of(
                             subject,
                             stats,
-                            DiagnosisReport.of(inContext, stats.recent(), window, diagnoses::timeOf),
+                            DiagnosisReport.of(
+                                    inContext,
+                                    stats.recent(),
+                                    window,
+                                    MarkRow.of(events.marks, marked),
+                                    diagnoses::timeOf),
                             involving,
                             diagnoses::timeOf);
                 }));
@@ -138,6 +159,24 @@ public record Reports(
                             framework.node()))
                     .toList());
         });
+    }
+
+    private CompletableFuture<Events> events(Duration window, List<String> models) {
+        PeerQuery peers = server.peers();
+        return peers.marks(window, models)
+                .thenCombineAsync(
+                        peers.findings(window),
+                        (marks, findings) -> {
+                            Map<String, List<Mark>> byNode = new LinkedHashMap<>();
+                            byNode.put(peers.nodeId(), diagnoses.marks(window, models));
+                            byNode.putAll(marks.byNode());
+                            return new Events(
+                                    Mark.merge(byNode),
+                                    detector.findings(window)
+                                            .plus(findings.byNode().values())
+                                            .incidents());
+                        },
+                        background);
     }
 
     private CompletableFuture<List<Incident>> ongoingIncidents() {

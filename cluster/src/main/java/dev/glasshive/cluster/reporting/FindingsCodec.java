@@ -3,15 +3,18 @@ package dev.glasshive.cluster.reporting;
 import dev.glasshive.cluster.protocol.Envelope;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.IncidentRecord;
+import dev.glasshive.cluster.wire.MarkRecord;
 import dev.glasshive.core.observe.diagnosis.Cause;
 import dev.glasshive.core.observe.diagnosis.Findings;
 import dev.glasshive.core.observe.diagnosis.Incident;
+import dev.glasshive.core.observe.history.Mark;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 
 /**
- * Converts a node's incidents to and from the messages between nodes. An incident whose cause came with a later release
+ * Converts a node's incidents and marks to and from the messages between nodes. An incident whose cause came with a later release
  * is skipped.
  *
  * @param now the current time on this node
@@ -35,6 +38,27 @@ record FindingsCodec(Instant now) {
                         .map(unknown -> new Findings.UnknownName(
                                 unknown.getName(), unknown.getVersion(), unknown.getRequests()))
                         .toList());
+    }
+
+    MarkRecord encode(Mark mark) {
+        MarkRecord.Builder message = MarkRecord.newBuilder()
+                .setAgeMillis(ageOf(mark.time()))
+                .setKind(mark.kind().name())
+                .setText(mark.text());
+        Optional.ofNullable(mark.model()).ifPresent(message::setModel);
+        return message.build();
+    }
+
+    List<Mark> decodeMarks(Answer answer) {
+        return answer.getMarksList().stream()
+                .flatMap(message -> Envelope.byName(Mark.Kind.class, message.getKind()).stream()
+                        .map(kind -> new Mark(
+                                now.minusMillis(message.getAgeMillis()),
+                                null,
+                                kind,
+                                message.hasModel() ? message.getModel() : null,
+                                message.getText())))
+                .toList();
     }
 
     private IncidentRecord encode(Incident incident) {

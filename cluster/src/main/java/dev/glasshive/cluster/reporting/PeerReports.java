@@ -13,6 +13,7 @@ import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.diagnosis.PeerQuery.Answers;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.metrics.Clock;
@@ -88,6 +89,13 @@ public record PeerReports(
     }
 
     @Override
+    public CompletableFuture<Answers<List<Mark>>> marks(Duration window, List<String> models) {
+        return ask(
+                question(Subject.MARKS, window).addAllMarked(models),
+                answer -> findingsCodec().decodeMarks(answer));
+    }
+
+    @Override
     public CompletableFuture<Answers<Map<String, Long>>> backlogs() {
         return ask(question(Subject.FRAMEWORKS, Duration.ZERO), Answer::getBacklogsMap);
     }
@@ -114,6 +122,10 @@ public record PeerReports(
                                 window)
                         .ifPresent(stats -> answer.setDetail(codec.encode(name, stats)));
             case INCIDENTS -> findingsCodec().encode(local.findings().apply(window), answer);
+            case MARKS ->
+                local.diagnoses()
+                        .marks(window, question.getMarkedList())
+                        .forEach(mark -> answer.addMarks(findingsCodec().encode(mark)));
             case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
             // An empty answer would pass for zeros. After a refusal, the asking node lists this one as unanswered.
             default -> throw Refusal.invalid("this node does not know the question");

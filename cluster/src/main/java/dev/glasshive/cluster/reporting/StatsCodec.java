@@ -90,6 +90,7 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
                 TrendStep.newBuilder()
                         .setFigures(bytes(point.stats()))
                         .setMemoryBytes(point.memoryBytes())
+                        .setEpochMillis(point.time().toEpochMilli())
                         .build()));
         return steps;
     }
@@ -97,7 +98,8 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
     List<ServerTrend.Point> decodeTrend(List<TrendStep> steps) {
         List<ServerTrend.Point> points = new ArrayList<>();
         for (int age = steps.size() - 1; age >= 0; age--) {
-            Instant time = Instant.ofEpochMilli(epochMillis - age * ServerTrend.STEP.toMillis());
+            long stated = steps.get(age).getEpochMillis();
+            Instant time = Instant.ofEpochMilli(stated != 0 ? stated : epochMillis - age * ServerTrend.STEP.toMillis());
             points.add(new ServerTrend.Point(
                     time, packed(steps.get(age).getFigures()), steps.get(age).getMemoryBytes()));
         }

@@ -163,8 +163,8 @@ class StatsCodecTest {
     @Test
     void aTrendTravelsNewestFirst() {
         List<TrendStep> steps = List.of(
-                TrendStep.newBuilder().setMemoryBytes(2).build(),
-                TrendStep.newBuilder().setMemoryBytes(1).build());
+                TrendStep.newBuilder().setMemoryBytes(2).setEpochMillis(900_000).build(),
+                TrendStep.newBuilder().setMemoryBytes(1).setEpochMillis(5000).build());
 
         assertThat(codec.decodeTrend(steps)).map(ServerTrend.Point::memoryBytes).containsExactly(1L, 2L);
         assertThat(codec.encodeTrend(codec.decodeTrend(steps))).isEqualTo(steps);

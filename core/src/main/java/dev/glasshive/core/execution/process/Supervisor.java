@@ -8,6 +8,7 @@ import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.WorkerStatus;
 import dev.glasshive.core.execution.crash.WorkerLoss;
+import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.observe.metrics.WorkerMetrics;
 import dev.glasshive.core.observe.metrics.WorkerState;
 import dev.glasshive.inference.ModelException;
@@ -306,6 +307,12 @@ final class Supervisor implements QueueMeter.Probe {
                     id,
                     exit.how(),
                     delay == 0 ? "now" : "in " + Values.formatDuration(Duration.ofNanos(delay)));
+            if (old != null) {
+                shared.telemetry
+                        .historyBudget()
+                        .marks()
+                        .add(Mark.Kind.WORKER_DEATH, null, "Worker " + id + " " + exit.how() + ".");
+            }
             pausing = delay > 0;
             long ended = incarnation;
             shared.timers.after(

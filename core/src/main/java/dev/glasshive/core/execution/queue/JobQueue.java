@@ -3,7 +3,6 @@ package dev.glasshive.core.execution.queue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.config.ModelSettings;
 import dev.glasshive.core.execution.Replica;
-import dev.glasshive.core.execution.crash.Isolation;
 import dev.glasshive.core.execution.dispatch.Dispatcher;
 import dev.glasshive.core.execution.dispatch.ReplicaSet;
 import dev.glasshive.core.execution.dispatch.ReplicaSlot;

@@ -40,7 +40,7 @@ final class Priorities {
     private static boolean isLate(Job job, long lastExpiryNanos, long now) {
         return lastExpiryNanos - job.arrivalNanos > 0
                 && !job.deferred
- && !job.isSuspect()
+                && !job.isSuspect()
                 && !job.waitEnded
                 && job.check == null
                 && now - job.arrivalNanos > 3 * (job.call.deadlineNanos() - now);

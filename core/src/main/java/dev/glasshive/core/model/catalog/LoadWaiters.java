@@ -1,12 +1,12 @@
 package dev.glasshive.core.model.catalog;
 
-import java.util.ArrayList;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.execution.queue.Job;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.metrics.QueueMeter;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -8,6 +8,7 @@ import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.lifecycle.ModelEvent;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.request.Refusal;
@@ -204,8 +205,23 @@ final class VersionUpdate {
         }
         if (!labels.equals(labelsBefore)) {
             LOG.info("model {} now has the versions {}", Text.quote(entry.name()), Text.quoteAll(labels));
+            entry.shared
+                    .telemetry()
+                    .historyBudget()
+                    .marks()
+                    .add(Mark.Kind.VERSION, entry.name(), describeChange(labels));
         }
         return Optional.ofNullable(obstacle);
+    }
+
+    private String describeChange(List<String> labels) {
+        List<String> added =
+                labels.stream().filter(label -> !labelsBefore.contains(label)).toList();
+        List<String> changed = added.isEmpty()
+                ? labelsBefore.stream().filter(label -> !labels.contains(label)).toList()
+                : added;
+        return Text.quote(entry.name()) + (added.isEmpty() ? " lost" : " got")
+                + (changed.size() == 1 ? " version " : " the versions ") + String.join(", ", changed) + ".";
     }
 
     /** Another node can unregister the model during the update, and what has been staged since must then go too. */

@@ -296,6 +296,10 @@ public final class VModels {
                 && !(catalog.has(definition.active()) && catalog.has(definition.target()));
         fresh.fallback = lags && old != null && !catalog.has(definition.active()) ? old.serving() : null;
         all.put(name, fresh);
+        if (modelRegistrar != null && old != null && !old.definition().active().equals(definition.active())) {
+            histories.markSwitch(
+                    name, old.definition().active().title(), definition.active().title());
+        }
         if (lags) {
             transitions.discover(fresh, requireNonNull(modelRegistrar));
         } else if (modelRegistrar != null) {

@@ -6,6 +6,7 @@ import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.ServerTrend;
@@ -32,7 +33,6 @@ import java.util.stream.Collectors;
  * each step of the server's trend, and compacts the histories.
  */
 public final class DiagnosisService implements AutoCloseable {
-    public static final Duration LONGEST_WINDOW = Duration.ofHours(1);
 
     private static final int STEPS_PER_COMPACTION = 6;
 
@@ -65,6 +65,7 @@ public final class DiagnosisService implements AutoCloseable {
         this.timers = timers;
         this.nodeId = nodeId;
         this.background = background;
+        budget.marks().add(Mark.Kind.RESTART, null, "The server started.");
         trendSteps = timers.every(ServerTrend.STEP.toNanos(), Runnable::run, this::endStep);
     }
 
@@ -152,16 +153,14 @@ public final class DiagnosisService implements AutoCloseable {
                                 .orElse("")));
     }
 
-    /** Adds the peers' steps to this node's. The nodes' clocks differ, so steps are matched from the newest backwards. */
+    /** Adds the peers' steps to this node's. */
     public List<ServerTrend.Point> trend(Duration window, Collection<List<ServerTrend.Point>> peers) {
-        List<ServerTrend.Point> points = new ArrayList<>(trend.since(now().minus(window)));
-        for (List<ServerTrend.Point> peer : peers) {
-            for (int age = 1; age <= Math.min(peer.size(), points.size()); age++) {
-                int index = points.size() - age;
-                points.set(index, points.get(index).plus(peer.get(peer.size() - age)));
-            }
-        }
-        return points;
+        return ServerTrend.merge(window, trend.read(window, now()), peers);
+    }
+
+    /** Returns this node's marks of the server and of these models or vmodels; if none is named, of all. */
+    public List<Mark> marks(Duration window, List<String> models) {
+        return budget.marks().since(now().minus(window), models);
     }
 
     public Instant timeOf(int second) {

@@ -1,11 +1,11 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.Cause.Kind;
+import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.core.observe.history.Harm;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
@@ -65,10 +65,14 @@ final class FailureCauses {
             causes.add(new Cause(
                     lost ? Kind.WORKER_CRASHES : Kind.UNPLACEABLE,
                     UNAVAILABLE_WEIGHT,
-                    lost ? "Its worker died, and its load waits for another." : "Its load waits, because the scheduler has no place for it now.",
+                    lost
+                            ? "Its worker died, and its load waits for another."
+                            : "Its load waits, because the scheduler has no place for it now.",
                     Units.count(evidence.stats().gauges().waiting(), "request") + " waiting. The plugins say: "
                             + evidence.schedulerObjection(),
-                    lost ? "`glasshive status` shows how the worker ended, and when it starts again." : "If this lasts, raise --memory or its framework's quota, or unpin other models."));
+                    lost
+                            ? "`glasshive status` shows how the worker ended, and when it starts again."
+                            : "If this lasts, raise --memory or its framework's quota, or unpin other models."));
         }
         if (evidence.state() == ModelState.UNLOADED) {
             causes.add(new Cause(

@@ -1,6 +1,8 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.common.Text;
 import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.Mark;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -47,6 +49,11 @@ public record Incident(
                 && cause.kind() != Cause.Kind.UNKNOWN_MODEL
                 && (history.version().isEmpty() || history.version().equals(cause.version()));
         return isCulprit || victims.contains(history.name());
+    }
+
+    public Mark toMark() {
+        String culprit = model == null ? "The server" : Text.quote(model);
+        return new Mark(since, until, Mark.Kind.INCIDENT, model, Text.printable(culprit + ": " + cause.summary()));
     }
 
     public Incident endedAt(Instant end) {

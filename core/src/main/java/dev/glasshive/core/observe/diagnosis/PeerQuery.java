@@ -1,6 +1,7 @@
 package dev.glasshive.core.observe.diagnosis;
 
 import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.ServerTrend;
 import java.time.Duration;
@@ -57,6 +58,11 @@ public interface PeerQuery {
     }
 
     default CompletableFuture<Answers<Findings>> findings(Duration window) {
+        return noAnswers();
+    }
+
+    /** Asks for each node's marks of itself and of these models or vmodels; if none is named, of all. */
+    default CompletableFuture<Answers<List<Mark>>> marks(Duration window, List<String> models) {
         return noAnswers();
     }
 

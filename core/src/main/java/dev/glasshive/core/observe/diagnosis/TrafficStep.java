@@ -16,7 +16,8 @@ import java.util.Optional;
  * @param opening the first {@link #MIN_SECONDS} of the step, or a little more
  * @param rateBefore requests a second; 0 if the model had not been called for an hour, or since the server's start
  */
-public record TrafficStep(int firstSecond, int seconds, WindowStats before, WindowStats opening, WindowStats after, double rateBefore) {
+public record TrafficStep(
+        int firstSecond, int seconds, WindowStats before, WindowStats opening, WindowStats after, double rateBefore) {
     private static final double MIN_FACTOR = 3;
     private static final int MIN_REQUESTS = 30;
 
@@ -72,8 +73,10 @@ public record TrafficStep(int firstSecond, int seconds, WindowStats before, Wind
                         start,
                         spans.get(clearest).lastSecond() - start + 1,
                         sum(spans.subList(oldest, first)),
-                        sum(spans.subList(first, clearest + 1).stream().filter(span -> span.firstSecond() < start + MIN_SECONDS).toList()),
- sum(spans.subList(first, clearest + 1)),
+                        sum(spans.subList(first, clearest + 1).stream()
+                                .filter(span -> span.firstSecond() < start + MIN_SECONDS)
+                                .toList()),
+                        sum(spans.subList(first, clearest + 1)),
                         earlier == 0 ? 0 : rate));
             }
         }

@@ -10,10 +10,15 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the models' histories share: a fixed amount of memory, the numbering of the seconds, and the list of those that
- * have had traffic. Thread-safe.
+ * What the models' histories share: a fixed amount of memory, the numbering of the seconds, the marks, and the lists of
+ * those that have had traffic. Thread-safe.
  */
 public final class HistoryBudget {
+    /** How far back the histories in memory reach. */
+    public static final Duration IN_MEMORY = Duration.ofSeconds(SlotSeries.KEPT_SECONDS);
+
+    public static final Duration LONGEST_WINDOW = Duration.ofDays(7);
+
     private static final long SLOT_BYTES = 140_000_000;
     private static final long ERROR_BYTES = 30_000_000;
     private static final int MIN_INTS = 350;
@@ -23,6 +28,7 @@ public final class HistoryBudget {
 
     private final Clock clock;
     private final long originNanos;
+    private final MarkLog marks;
     private final AtomicInteger activeModels = new AtomicInteger();
 
     /** The head of a stack that is linked through the histories themselves, so that joining it allocates nothing. */
@@ -31,6 +37,11 @@ public final class HistoryBudget {
     public HistoryBudget(Clock clock) {
         this.clock = clock;
         this.originNanos = clock.nanoTime();
+        this.marks = new MarkLog(clock);
+    }
+
+    public MarkLog marks() {
+        return marks;
     }
 
     /** Returns the number of whole seconds since the server started. */

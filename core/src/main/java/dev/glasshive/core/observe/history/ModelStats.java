@@ -1,6 +1,7 @@
 package dev.glasshive.core.observe.history;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.common.Text;
 import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.observe.Outcome;
 import java.time.Duration;
@@ -187,6 +188,11 @@ public final class ModelStats {
 
     /** Starts new figures for a version whose files have changed. */
     public synchronized void replaceVersion(String label) {
+        budget.marks()
+                .add(
+                        Mark.Kind.VERSION,
+                        key.name(),
+                        "Version " + label + " of " + Text.quote(key.name()) + " got new files.");
         if (details != null) {
             details.versions.replace(label);
         }

@@ -51,6 +51,12 @@ public record PackedStats(ByteBuffer bytes) {
         return bytes.duplicate();
     }
 
+    PackedStats plus(PackedStats other) {
+        WindowStats sum = unpack();
+        other.addTo(sum);
+        return of(sum);
+    }
+
     public WindowStats unpack() {
         WindowStats stats = new WindowStats();
         addTo(stats);

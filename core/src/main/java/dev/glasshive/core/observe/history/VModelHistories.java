@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.history;
 
+import dev.glasshive.common.Text;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Map;
@@ -22,6 +23,15 @@ public final class VModelHistories {
 
     public Collection<ModelStats> all() {
         return Collections.unmodifiableCollection(byName.values());
+    }
+
+    /** {@code from} and {@code to} name the models as a message would. */
+    public void markSwitch(String vmodel, String from, String to) {
+        budget.marks()
+                .add(
+                        Mark.Kind.VMODEL,
+                        vmodel,
+                        "The vmodel " + Text.quote(vmodel) + " switched from " + from + " to " + to + ".");
     }
 
     public void remove(String vmodel) {

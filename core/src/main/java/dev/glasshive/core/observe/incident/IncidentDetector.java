@@ -214,6 +214,6 @@ public final class IncidentDetector implements AutoCloseable {
 
     private static Duration windowOf(Regression regression, int now) {
         return Duration.ofSeconds(
-                Math.max(1, Math.min(DiagnosisService.LONGEST_WINDOW.toSeconds(), now - regression.harm.since())));
+                Math.max(1, Math.min(HistoryBudget.IN_MEMORY.toSeconds(), now - regression.harm.since())));
     }
 }

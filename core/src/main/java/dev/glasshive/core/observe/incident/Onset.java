@@ -33,7 +33,7 @@ record Onset(int second, long affected, long limitNanos, double usualShare, bool
     private static final int MIN_BASELINE = 10;
     private static final int LASTING_SPANS = 3;
     private static final int LASTING_SECONDS = 4;
- private static final int RECENT_SECONDS = 10;
+    private static final int RECENT_SECONDS = 10;
 
     // A request is slow if it takes twice the earlier 90th percentile, and this much more than the earlier median.
     private static final double MARGIN_SECONDS = 0.010;
@@ -165,7 +165,9 @@ record Onset(int second, long affected, long limitNanos, double usualShare, bool
             double evidence = harmed < MIN_AFFECTED || share < test.minShare
                     ? 0
                     : logLikelihoodRatio(harmed, sum.requests(), test.usualShare);
-            if (evidence >= test.minEvidence && evidence > most && goesOn(spans.subList(first, spans.size()), test, harmed, history.now)) {
+            if (evidence >= test.minEvidence
+                    && evidence > most
+                    && goesOn(spans.subList(first, spans.size()), test, harmed, history.now)) {
                 most = evidence;
                 boolean lasting = !mustLast || lasts(spans.subList(first, spans.size()), test, share, history.now);
                 best = Optional.of(

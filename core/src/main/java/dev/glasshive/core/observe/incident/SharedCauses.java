@@ -1,6 +1,5 @@
 package dev.glasshive.core.observe.incident;
 
-import dev.glasshive.core.observe.diagnosis.TrafficStep;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.config.Quotas;
@@ -11,6 +10,7 @@ import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.diagnosis.Cause;
 import dev.glasshive.core.observe.diagnosis.Cause.Kind;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
+import dev.glasshive.core.observe.diagnosis.TrafficStep;
 import dev.glasshive.core.observe.history.HistoryKey;
 import java.time.Duration;
 import java.util.List;
@@ -68,7 +68,8 @@ record SharedCauses(
                     .filter(cause -> cause.isAnyOf(Kind.WORKER_CRASHES, Kind.EVICTED, Kind.NEW_VERSION));
         });
         String consequence = harm + " were held up.";
-        return own.or(() -> finder.surgeOf(name, incident.since).filter(TrafficStep::costsTheSame)
+        return own.or(() -> finder.surgeOf(name, incident.since)
+                        .filter(TrafficStep::costsTheSame)
                         .map(step -> step.toCause(1, diagnoses.timeOf(step.firstSecond()), consequence)))
                 .orElseGet(() -> new Cause(
                         Kind.NEIGHBOUR,
