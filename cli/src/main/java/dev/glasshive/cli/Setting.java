@@ -1,5 +1,6 @@
 package dev.glasshive.cli;
 
+import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.AccessSettings;
@@ -116,7 +117,9 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             "DIR",
             AUTO,
             Setting::path,
-            "Where vmodels, frameworks and unloads are kept; auto is one folder for each repository under ~/.local/state/glasshive.");
+            "Where vmodels, frameworks, unloads and the history are kept; auto is one folder for each repository under ~/.local/state/glasshive.");
+    static final Setting<Long> HISTORY_SIZE = SERVER.add(
+            "history-size", "SIZE", "256m", StateSettings::readHistorySize, "The most that the last 7 days' history takes in --state; 0 stores none.");
     static final Setting<Optional<Path>> PLUGINS =
             SERVER.optional("plugins", "DIR", NONE, Setting::path, "A folder of jars with scheduler plugins.");
     static final Setting<Map<String, Integer>> PLUGIN_WEIGHTS = SERVER.add(

@@ -17,10 +17,10 @@ final class StateFolder {
 
     private StateFolder() {}
 
-    static StateSettings resolve(Path repository, Optional<Path> chosen, Map<String, String> environment) {
+    static StateSettings resolve(Path repository, Optional<Path> chosen, long historyBytes, Map<String, String> environment) {
         Path folder = chosen.orElseGet(
                 () -> userFolder(environment).resolve("glasshive").resolve(nameFor(repository)));
-        return new StateSettings(checkOutside(repository, folder, Setting.STATE), chosen.isPresent());
+        return new StateSettings(checkOutside(repository, folder, Setting.STATE), chosen.isPresent(), historyBytes);
     }
 
     /** Refuses a path that the server writes to if it lies inside the repository. */

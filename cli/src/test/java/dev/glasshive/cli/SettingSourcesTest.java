@@ -99,7 +99,7 @@ class SettingSourcesTest {
                                 Optional.empty(),
                                 Duration.ZERO),
                         new ResidencySettings(16L << 30, Duration.ofSeconds(2), Optional.empty(), Map.of()),
-                        new StateSettings(settings.state().folder(), false),
+                        new StateSettings(settings.state().folder(), false, 256 << 20),
                         new FrameworkSettings(Duration.ofSeconds(15), Quotas.NONE),
                         AccessSettings.DEFAULTS,
                         Optional.empty()));

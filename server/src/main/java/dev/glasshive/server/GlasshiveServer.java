@@ -1,5 +1,12 @@
 package dev.glasshive.server;
 
+import java.util.stream.Stream;
+import dev.glasshive.common.TempFolder;
+import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.HistoryReader;
+import dev.glasshive.core.observe.incident.IncidentLog;
+import dev.glasshive.core.observe.storage.StoredRecords;
+import dev.glasshive.core.observe.storage.StoredHistory;
 import dev.glasshive.api.admin.OpsRoutes;
 import dev.glasshive.api.admin.Reports;
 import dev.glasshive.api.admin.ServerReport;
@@ -97,6 +104,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Optional<Cluster> cluster;
 
     final Reports reports;
+ final Optional<StoredHistory> history;
     private final EventBus events;
 
     private final ScheduledPlacement placement;
@@ -173,7 +181,9 @@ public final class GlasshiveServer implements AutoCloseable {
         grpc = new GrpcPort(setup, service, new GrpcMetrics(telemetry, timers), codecs);
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
-        reports = newReports(settings, timers);
+        IncidentLog incidents = new IncidentLog();
+ history = openHistory(settings, incidents, timers);
+ reports = newReports(settings, incidents, timers);
         OpsRoutes routes =
                 new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
         ops = new HttpPort(setup, new BufferBudget(OPS_BUFFERED, timers), routes, null);
@@ -189,15 +199,31 @@ public final class GlasshiveServer implements AutoCloseable {
                 background);
     }
 
-    private Reports newReports(ServerSettings settings, Timers timers) {
+    private Optional<StoredHistory> openHistory(ServerSettings settings, IncidentLog incidents, Timers timers) {
+        HistoryBudget budget = telemetry.historyBudget();
+        return Optional.of(settings.state())
+                .filter(stored -> stored.historyBytes() > 0)
+                .map(stored -> new StoredHistory(
+                        stored,
+                        settings.workers().nativeFolder().orElse(TempFolder.path()),
+                        budget,
+                        () -> Stream.concat(
+                                models.catalog.entries().stream().map(ModelEntry::stats),
+                                telemetry.vmodelHistories().all().stream()),
+                        new StoredRecords(incidents, budget.marks(), telemetry.requests().trend()),
+                        timers));
+    }
+
+    private Reports newReports(ServerSettings settings, IncidentLog incidents, Timers timers) {
+        HistoryReader reader = history.isPresent() ? history.get() : new HistoryReader.InMemory(telemetry.historyBudget());
         Catalog catalog = models.catalog;
         PeerQuery peers = cluster.map(Cluster::peers).orElse(PeerQuery.NONE);
         DiagnosisService diagnoses = new DiagnosisService(
-                catalog, models.vmodels, telemetry, timers, peers.nodeId(), placement::usedBytes, background);
+                catalog, models.vmodels, telemetry, reader, timers, peers.nodeId(), placement::usedBytes, background);
         return new Reports(
                 new ServerReport(workers, placement, models.watch, catalog, service, peers),
                 diagnoses,
-                new IncidentDetector(settings, catalog, telemetry, diagnoses, peers, placement.capacityBytes(), timers),
+                new IncidentDetector(settings, catalog, telemetry, incidents, diagnoses, peers, placement.capacityBytes(), timers),
                 models.frameworks,
                 background);
     }
@@ -298,6 +324,7 @@ public final class GlasshiveServer implements AutoCloseable {
         reloader.close();
         reports.detector().close();
         reports.diagnoses().close();
+ history.ifPresent(StoredHistory::close);
         telemetry.close();
         models.close();
         workers.close();

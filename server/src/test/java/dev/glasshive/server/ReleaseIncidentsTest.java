@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 /** Faults that come with a new version, or with a vmodel's switch. */
 class ReleaseIncidentsTest extends IncidentsTestBase {
     /** It loads, and fails on every row that is not seven wide. */
-    private static final OnnxGraph FAILING = Models.rows()
+    static final OnnxGraph FAILING = Models.rows()
             .weights(Tensors.floats("w", Tensors.shape(7, 1), 1, 1, 1, 1, 1, 1, 1))
             .node("MatMul", "x w", "y");
 

@@ -80,6 +80,7 @@ final class TestServer implements AutoCloseable {
     String otlpEndpoint = "none";
     ConnectionSettings connections = connections(10_000, Duration.ofSeconds(620), Optional.empty());
     long memory = 1L << 40;
+    long historyBytes;
     boolean watching;
     Optional<Path> accessLog = Optional.empty();
     Duration accessLogSlowerThan = Duration.ZERO;
@@ -177,7 +178,7 @@ final class TestServer implements AutoCloseable {
                         plugins,
                         weights,
                         ModelDefaults.read(file, repository)),
-                new StateSettings(state, true),
+                new StateSettings(state, true, historyBytes),
                 new FrameworkSettings(HEARTBEAT_INTERVAL, Quotas.read(file)),
                 access,
                 Optional.empty());
@@ -243,6 +244,7 @@ final class TestServer implements AutoCloseable {
         for (int i = 0; i < count; i++) {
             timers.advance(step);
             awaitOnlyStandingAlarms();
+            running.history.ifPresent(history -> history.settled().join());
         }
     }
 
@@ -359,7 +361,7 @@ final class TestServer implements AutoCloseable {
         // The metrics' steps and the trend's, the measuring of memory, the scans for incidents, the next look, and the
         // check of the credentials.
         boolean reloading = access.adminTokenFile().or(access::callersFile).isPresent();
-        Await.value(timers::pendingAlarms, (watching ? 5 : 4) + (reloading ? 1 : 0));
+        Await.value(timers::pendingAlarms, (watching ? 5 : 4) + (historyBytes > 0 ? 1 : 0) + (reloading ? 1 : 0));
     }
 
     private void checkNothingIsHeld() {

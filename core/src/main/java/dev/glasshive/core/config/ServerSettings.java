@@ -53,7 +53,7 @@ public record ServerSettings(
                         residency.plugins(),
                         residency.pluginWeights(),
                         residency.modelDefaults()),
-                new StateSettings(scratch, true),
+                new StateSettings(scratch, true, 0),
                 frameworks,
                 access,
                 Optional.empty());

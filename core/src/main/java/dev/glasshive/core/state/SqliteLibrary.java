@@ -9,13 +9,13 @@ import java.nio.file.Path;
 import org.sqlite.SQLiteJDBCLoader;
 
 /** Loads SQLite's native library without leaving a copy of it behind. */
-final class SqliteLibrary {
+public final class SqliteLibrary {
     @GuardedBy("SqliteLibrary.class")
     private static boolean loaded;
 
     private SqliteLibrary() {}
 
-    static synchronized void load(Path parent) throws IOException {
+    public static synchronized void load(Path parent) throws IOException {
         if (loaded) {
             return;
         }

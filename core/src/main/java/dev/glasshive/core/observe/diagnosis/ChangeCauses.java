@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.observe.Outcome;
@@ -125,7 +126,9 @@ final class ChangeCauses {
     }
 
     private Optional<Cause> findSurge() {
-        return TrafficStep.find(evidence.stats().recent().spans(), evidence.fromSecond())
+        // The time for which the server was down would pass for a time without traffic.
+        List<ModelStats.Span> sinceStart = evidence.stats().recent().spans().stream().filter(span -> span.lastSecond() >= 0).toList();
+        return TrafficStep.find(sinceStart, evidence.fromSecond())
                 .filter(step -> step.costsTheSame() && !step.beganHarmlessly(HEAVY_RATE) && explains(step))
                 .map(step -> step.toCause(
                         symptom.weight(), evidence.timeOf().apply(step.firstSecond()), symptom.evidence()));

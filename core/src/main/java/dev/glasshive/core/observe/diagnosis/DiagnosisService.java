@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -40,6 +41,7 @@ public final class DiagnosisService implements AutoCloseable {
     private final VModels vmodels;
     private final VModelHistories vmodelHistories;
     private final HistoryBudget budget;
+ private final HistoryReader reader;
     private final ServerTrend trend;
     private final LongSupplier usedBytes;
     private final Timers timers;
@@ -51,7 +53,7 @@ public final class DiagnosisService implements AutoCloseable {
     public DiagnosisService(
             Catalog catalog,
             VModels vmodels,
-            Telemetry telemetry,
+            Telemetry telemetry, HistoryReader reader,
             Timers timers,
             String nodeId,
             LongSupplier usedBytes,
@@ -62,7 +64,8 @@ public final class DiagnosisService implements AutoCloseable {
         this.budget = telemetry.historyBudget();
         this.trend = telemetry.requests().trend();
         this.usedBytes = usedBytes;
-        this.timers = timers;
+        this.reader = reader;
+this.timers = timers;
         this.nodeId = nodeId;
         this.background = background;
         budget.marks().add(Mark.Kind.RESTART, null, "The server started.");
@@ -74,17 +77,17 @@ public final class DiagnosisService implements AutoCloseable {
                 catalog.entries(),
                 peers.stream().flatMap(List::stream).collect(Collectors.groupingBy(PeerQuery.ModelUsage::name)),
                 query,
-                budget.windowStart(query.window()),
+                reader.totals(query.window()),
                 timers.nanoTime());
     }
 
     /** Returns this node's part of a peer's ranking. It leaves out the models that have nothing to report. */
     public List<PeerQuery.ModelUsage> usage(Duration window, String search) {
-        int from = budget.windowStart(window);
+        HistoryReader.Totals totals = reader.totals(window);
         WindowStats stats = new WindowStats();
         List<PeerQuery.ModelUsage> usage = new ArrayList<>();
         catalog.entries().stream().filter(ModelRanking.nameContains(search)).forEach(model -> {
-            if (model.stats().addTo(stats, from) || model.memoryBytes() != 0 || model.queueDepth() != 0) {
+            if (totals.addTo(model.stats(), stats) || model.memoryBytes() != 0 || model.queueDepth() != 0) {
                 usage.add(new PeerQuery.ModelUsage(
                         model.name(), PackedStats.of(stats), ModelGauges.of(model, timers.nanoTime())));
                 stats.clear();
@@ -116,7 +119,7 @@ public final class DiagnosisService implements AutoCloseable {
     /** Adds the peers' statistics of a model to those of this node. */
     public ClusterModelStats merge(Subject subject, Duration window, Map<String, NodeModelStats> peers) {
         Map<String, NodeModelStats> byNode = new LinkedHashMap<>();
-        byNode.put(nodeId, NodeModelStats.of(subject, budget.windowStart(window), timers.nanoTime(), () -> ""));
+        byNode.put(nodeId, NodeModelStats.of(subject, subject.snapshot(reader, window), timers.nanoTime(), () -> ""));
         byNode.putAll(peers);
         return new ClusterModelStats(byNode, budget.currentSecond());
     }
@@ -147,7 +150,7 @@ public final class DiagnosisService implements AutoCloseable {
         return lookUp(key)
                 .map(subject -> NodeModelStats.of(
                         subject,
-                        from,
+                        subject.snapshot(reader, window),
                         timers.nanoTime(),
                         () -> NeighbourCheck.culprit(subject.model(), catalog.entries(), from)
                                 .orElse("")));
@@ -170,6 +173,7 @@ public final class DiagnosisService implements AutoCloseable {
     @Override
     public void close() {
         trendSteps.cancel();
+        trend.endStep(now(), usedBytes.getAsLong());
     }
 
     private Subject find(HistoryKey key) {

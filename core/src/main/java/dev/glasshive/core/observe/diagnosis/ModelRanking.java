@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.history.Harm;
@@ -65,9 +66,9 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
         }
 
         /** Adds every node's window to {@link #stats}. Returns false if no node has any history of the model. */
-        private boolean fill(int fromSecond) {
+        private boolean fill(HistoryReader.Totals totals) {
             peers.forEach(peer -> peer.stats().addTo(stats));
-            return model.stats().addTo(stats, fromSecond) || !peers.isEmpty();
+            return totals.addTo(model.stats(), stats) || !peers.isEmpty();
         }
     }
 
@@ -82,7 +83,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
             Collection<ModelEntry> models,
             Map<String, List<PeerQuery.ModelUsage>> peers,
             Query query,
-            int fromSecond,
+            HistoryReader.Totals totals,
             long nowNanos) {
         Comparator<Candidate> worstFirst = Comparator.comparingDouble((Candidate candidate) -> -candidate.key)
                 .thenComparingLong(candidate -> -candidate.requests)
@@ -100,7 +101,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
             }
             matching++;
             Row row = new Row(model, stats, peers.getOrDefault(model.name(), List.of()), nowNanos);
-            boolean used = query.order != Order.NAME && row.fill(fromSecond);
+            boolean used = query.order != Order.NAME && row.fill(totals);
             Candidate candidate = new Candidate(model, row.peers, keyOf(query.order, row), stats.requests());
             if (used) {
                 stats.clear();
@@ -117,7 +118,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
                 .skip(query.offset)
                 .map(candidate -> new Row(candidate.model, new WindowStats(), candidate.peers, nowNanos))
                 .toList();
-        rows.forEach(row -> row.fill(fromSecond));
+        rows.forEach(row -> row.fill(totals));
         return new ModelRanking(rows, matching, states);
     }
 

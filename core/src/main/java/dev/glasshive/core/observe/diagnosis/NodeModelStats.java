@@ -51,7 +51,7 @@ public record NodeModelStats(
             @JsonInclude(JsonInclude.Include.NON_EMPTY) String reason) {}
 
     /** Reads a model of this node. {@code neighbour} is called only if a version is in memory. */
-    static NodeModelStats of(Subject subject, int fromSecond, long nowNanos, Supplier<String> neighbour) {
+    static NodeModelStats of(Subject subject, ModelStats.Snapshot recent, long nowNanos, Supplier<String> neighbour) {
         ModelEntry model = subject.model();
         ModelStats stats = subject.stats();
         List<ModelVersion> versions = new ArrayList<>(subject.versions());
@@ -59,7 +59,7 @@ public record NodeModelStats(
                 versions.stream().flatMap(version -> loaded(version).stream()).toList();
         Collections.reverse(versions);
         return new NodeModelStats(
-                subject.snapshot(fromSecond),
+                recent,
                 ModelGauges.of(model, nowNanos),
                 Stream.of(Outcome.values()).collect(Collectors.toMap(outcome -> outcome, stats::requests)),
                 Stage.mapOf(stats::secondsIn),

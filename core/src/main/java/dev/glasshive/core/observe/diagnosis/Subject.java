@@ -1,5 +1,7 @@
 package dev.glasshive.core.observe.diagnosis;
 
+import java.time.Duration;
+import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.observe.history.HistoryKey;
@@ -16,12 +18,10 @@ import java.util.List;
  */
 public record Subject(HistoryKey key, ModelStats stats, ModelEntry model, List<ModelVersion> versions) {
     /** Loads, evictions and crashes are counted only for the whole model, so they are added to a narrower history. */
-    ModelStats.Snapshot snapshot(int fromSecond) {
-        ModelStats.Snapshot snapshot = stats.snapshot(fromSecond, key.version());
+    ModelStats.Snapshot snapshot(HistoryReader reader, Duration window) {
+        ModelStats.Snapshot snapshot = reader.snapshot(stats, key.version(), window);
         if (key.isVModel() || !key.version().isEmpty()) {
-            WindowStats whole = new WindowStats();
-            model.stats().addTo(whole, fromSecond);
-            snapshot.now().takeLoadsFrom(whole);
+            snapshot.now().takeLoadsFrom(reader.snapshot(model.stats(), "", window).now());
         }
         return snapshot;
     }

@@ -59,6 +59,11 @@ public final class HistoryBudget {
                 clock.epochMillis() - TimeUnit.NANOSECONDS.toMillis(clock.nanoTime() - originNanos - second * SECOND));
     }
 
+    /** The inverse of {@link #timeOf}. It is negative before the server's start. */
+    public int secondAt(long epochMillis) {
+        return secondOf(clock.nanoTime() - TimeUnit.MILLISECONDS.toNanos(clock.epochMillis() - epochMillis));
+    }
+
     /** Visits each history that has had traffic since the last call, with what that traffic did. */
     public void drainActivity(BiConsumer<ModelStats, Activity> visitor) {
         ModelStats next;

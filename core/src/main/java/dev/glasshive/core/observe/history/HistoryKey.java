@@ -13,4 +13,8 @@ public record HistoryKey(String name, String version, boolean isVModel) {
     public static HistoryKey ofVModel(String name) {
         return new HistoryKey(name, "", true);
     }
+
+    public HistoryKey withoutVersion() {
+        return new HistoryKey(name, "", isVModel);
+    }
 }

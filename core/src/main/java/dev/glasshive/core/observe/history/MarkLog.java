@@ -1,5 +1,7 @@
 package dev.glasshive.core.observe.history;
 
+import java.util.stream.Stream;
+import java.util.Comparator;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import dev.glasshive.metrics.Clock;
@@ -42,6 +44,15 @@ public final class MarkLog {
                 .filter(mark -> models.isEmpty() || mark.model() == null || models.contains(mark.model())));
     }
 
+    /** Adds the marks of earlier runs. */
+    public synchronized void restore(List<Mark> earlier) {
+        List<Mark> marks = Stream.concat(earlier.stream(), all().stream())
+                .sorted(Comparator.comparing(Mark::time))
+                .toList();
+        byKind.clear();
+        marks.forEach(this::add);
+    }
+
     private synchronized void add(Mark mark) {
         Deque<Mark> marks = byKind.computeIfAbsent(mark.kind(), unused -> new ArrayDeque<>());
         marks.addLast(mark);
@@ -50,7 +61,7 @@ public final class MarkLog {
         }
     }
 
-    private synchronized List<Mark> all() {
+    public synchronized List<Mark> all() {
         return byKind.values().stream().flatMap(Deque::stream).toList();
     }
 }

@@ -283,6 +283,19 @@ public final class ModelStats {
                 details.versions.read(oldest, fromSecond, window == details.recent ? spans : spans()));
     }
 
+    /** Returns what has been recorded since {@link #takeUnsaved}. */
+    public synchronized List<Rollup> unsaved() {
+        return details == null ? List.of() : details.versions.unsaved(key);
+    }
+
+    public synchronized List<Rollup> takeUnsaved() {
+        List<Rollup> rollups = unsaved();
+        if (details != null) {
+            details.versions.markSaved(budget);
+        }
+        return rollups;
+    }
+
     /** Returns the other model that this model's requests have mostly waited for lately, if one stands out. */
     public synchronized Optional<String> suspectedNeighbour() {
         return details == null ? Optional.empty() : details.recent.neighbour();

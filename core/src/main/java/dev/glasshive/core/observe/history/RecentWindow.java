@@ -122,6 +122,22 @@ final class RecentWindow {
         }
     }
 
+    /** Returns what has been added since {@link #markSaved}, if anything has. */
+    Optional<PackedStats> unsaved() {
+        if (added == 0 && !slots.hasUnsaved()) {
+            return Optional.empty();
+        }
+        WindowStats stats = new WindowStats();
+        slots.addUnsavedTo(stats);
+        addCurrent(stats);
+        return Optional.of(PackedStats.of(stats));
+    }
+
+    void markSaved(HistoryBudget budget) {
+        flush(budget);
+        slots.markSaved();
+    }
+
     List<ModelStats.Span> spans(int from) {
         List<ModelStats.Span> spans = slots.spans(from);
         if (added > 0 && second >= from) {

@@ -78,6 +78,9 @@ public final class ServerTrend {
         }
     }
 
+    /** A point, and the length of the steps among which it is kept. */
+    public record Step(long seconds, Point point) {}
+
     public static Duration stepOf(Duration window) {
         return Duration.ofSeconds(Resolution.of(window).stepSeconds);
     }
@@ -151,6 +154,22 @@ public final class ServerTrend {
         return pointsOf(Resolution.of(window)).values().stream()
                 .filter(point -> !point.time.isBefore(from))
                 .toList();
+    }
+
+    /** Returns all that is kept. */
+    public synchronized List<Step> steps() {
+        return points.entrySet().stream()
+                .flatMap(kept -> kept.getValue().values().stream().map(point -> new Step(kept.getKey().stepSeconds, point)))
+                .toList();
+    }
+
+    /** Adds a step of an earlier run. */
+    public synchronized void restore(Step step) {
+        for (Resolution resolution : Resolution.values()) {
+            if (resolution.stepSeconds == step.seconds) {
+                add(resolution, step.point);
+            }
+        }
     }
 
     @GuardedBy("this")

@@ -29,10 +29,14 @@ final class SlotSeries {
     private int[] data = {};
     private int size;
 
+    /** Where the slots begin that have not been stored. No merge crosses it, so that each request is stored once. */
+    private int unsavedAt;
+
     SlotSeries copy() {
         SlotSeries copy = new SlotSeries();
         copy.data = Arrays.copyOf(data, size);
         copy.size = size;
+ copy.unsavedAt = unsavedAt;
         return copy;
     }
 
@@ -89,6 +93,20 @@ final class SlotSeries {
         }
     }
 
+    boolean hasUnsaved() {
+        return unsavedAt < size;
+    }
+
+    void addUnsavedTo(WindowStats stats) {
+        for (int at = unsavedAt; at < size; at = next(at)) {
+            read(at, stats);
+        }
+    }
+
+    void markSaved() {
+        unsavedAt = size;
+    }
+
     List<ModelStats.Span> spans(int from) {
         List<ModelStats.Span> spans = new ArrayList<>();
         for (int at = 0; at < size; at = next(at)) {
@@ -131,11 +149,13 @@ final class SlotSeries {
         while (at < size && data[at + 1] <= now - KEPT_SECONDS) {
             at = next(at);
         }
+        int savedSize = 0;
         while (at < size) {
+            int limit = at < unsavedAt ? unsavedAt : size;
             int first = data[at];
             int end = next(at);
             int last = data[at + 1];
-            while (end < size && data[end + 1] - first <= coarseness * (now - data[end + 1])) {
+            while (end < limit && data[end + 1] - first <= coarseness * (now - data[end + 1])) {
                 last = data[end + 1];
                 end = next(end);
             }
@@ -145,9 +165,11 @@ final class SlotSeries {
             } else {
                 out = rewrite(at, end, out, first, last);
             }
+            savedSize = at < unsavedAt ? out : savedSize;
             at = end;
         }
         size = out;
+        unsavedAt = savedSize;
     }
 
     private int rewrite(int from, int to, int out, int first, int last) {

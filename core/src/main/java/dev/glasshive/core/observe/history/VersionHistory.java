@@ -9,6 +9,7 @@ import java.util.List;
  * @param replaced whether these are the figures of files that have since been replaced under the same label
  * @param firstSecond when it got its first request
  * @param now the window that was asked for
+ * @param hour the last hour, or the window if that is longer
  * @param opening its first requests, which show whether a fault came with it or later
  */
 public record VersionHistory(
@@ -40,7 +41,14 @@ public record VersionHistory(
                 sum(opening, other.opening));
     }
 
-    static VersionHistory of(String label, boolean replaced, int firstSecond, List<ModelStats.Span> spans, int from) {
+    /** Adds the same version's figures from before a restart. */
+    public VersionHistory after(VersionHistory earlier) {
+        return new VersionHistory(
+                label, replaced, earlier.firstSecond, sum(now, earlier.now), sum(hour, earlier.hour), earlier.opening);
+    }
+
+    /** The spans are oldest first, and {@code from} is the start of the window. */
+    public static VersionHistory of(String label, boolean replaced, int firstSecond, List<ModelStats.Span> spans, int from) {
         WindowStats now = new WindowStats();
         WindowStats hour = new WindowStats();
         WindowStats opening = new WindowStats();

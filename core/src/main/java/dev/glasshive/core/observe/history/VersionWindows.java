@@ -88,6 +88,24 @@ final class VersionWindows {
                 .toList();
     }
 
+    /** Returns what the model and its versions have added since {@link #markSaved}. */
+    List<Rollup> unsaved(HistoryKey model) {
+        List<Rollup> rollups = new ArrayList<>(1);
+        if (entries.isEmpty() || ownWindows() > 0) {
+            whole.unsaved().ifPresent(stats -> rollups.add(new Rollup(model, true, stats)));
+        }
+        for (Entry entry : entries) {
+            HistoryKey key = new HistoryKey(model.name(), entry.label, model.isVModel());
+            entry.window.unsaved().ifPresent(stats -> rollups.add(new Rollup(key, entry.window == whole, stats)));
+        }
+        return rollups;
+    }
+
+    void markSaved(HistoryBudget budget) {
+        whole.markSaved(budget);
+        entries.forEach(entry -> entry.window.markSaved(budget));
+    }
+
     private void setWindow(int index, RecentWindow window) {
         Entry entry = entries.get(index);
         entries.set(index, new Entry(entry.label, entry.replaced, entry.firstSecond, window));

@@ -59,7 +59,7 @@ public final class IncidentDetector implements AutoCloseable {
     private final UnknownNames unknownNames;
     private final DiagnosisService diagnoses;
     private final PeerQuery peers;
-    private final IncidentLog log = new IncidentLog();
+    private final IncidentLog log;
     private final RecentLoad load = new RecentLoad();
     private final RegressionTracker regressions;
     private final IncidentTracker incidents;
@@ -75,6 +75,7 @@ public final class IncidentDetector implements AutoCloseable {
             ServerSettings settings,
             Catalog catalog,
             Telemetry telemetry,
+            IncidentLog log,
             DiagnosisService diagnoses,
             PeerQuery peers,
             long capacityBytes,
@@ -83,6 +84,7 @@ public final class IncidentDetector implements AutoCloseable {
         this.unknownNames = telemetry.requests().unknownNames();
         this.diagnoses = diagnoses;
         this.peers = peers;
+ this.log = log;
         regressions = new RegressionTracker(diagnoses, timers);
         CulpritFinder finder = new CulpritFinder(diagnoses, regressions, load);
         incidents = new IncidentTracker(
@@ -97,9 +99,7 @@ public final class IncidentDetector implements AutoCloseable {
         scans = timers.every(PERIOD.toNanos(), Runnable::run, this::requestScan);
     }
 
-    public IncidentLog log() {
-        return log;
-    }
+
 
     /** Returns what this node has found in a window that ends now. */
     public Findings findings(Duration window) {

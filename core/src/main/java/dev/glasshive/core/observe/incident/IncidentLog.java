@@ -1,5 +1,6 @@
 package dev.glasshive.core.observe.incident;
 
+import java.util.Comparator;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
@@ -37,6 +38,14 @@ public final class IncidentLog {
                                         .isBefore(time)))
                 .sorted(Incident.WORST_FIRST)
                 .toList();
+    }
+
+    /** Adds the incidents of earlier runs, which have all ended. */
+    public synchronized void restore(List<Incident> earlier) {
+        earlier.stream()
+                .sorted(Comparator.comparing((Incident incident) -> Objects.requireNonNull(incident.until())).reversed())
+                .limit(MAX_ENDED - ended.size())
+                .forEach(ended::addFirst);
     }
 
     /** Takes the result of a scan. */
