@@ -1,12 +1,12 @@
 package dev.glasshive.cli;
 
-import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.AccessSettings;
 import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.ResidencySettings;
+import dev.glasshive.core.config.StateSettings;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -119,7 +119,11 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             Setting::path,
             "Where vmodels, frameworks, unloads and the history are kept; auto is one folder for each repository under ~/.local/state/glasshive.");
     static final Setting<Long> HISTORY_SIZE = SERVER.add(
-            "history-size", "SIZE", "256m", StateSettings::readHistorySize, "The most that the last 7 days' history takes in --state; 0 stores none.");
+            "history-size",
+            "SIZE",
+            "256m",
+            StateSettings::readHistorySize,
+            "The most that the last 7 days' history takes in --state; 0 stores none.");
     static final Setting<Optional<Path>> PLUGINS =
             SERVER.optional("plugins", "DIR", NONE, Setting::path, "A folder of jars with scheduler plugins.");
     static final Setting<Map<String, Integer>> PLUGIN_WEIGHTS = SERVER.add(

@@ -68,7 +68,8 @@ record SettingSources(
                         sources.path(Setting.PLUGINS),
                         sources.get(Setting.PLUGIN_WEIGHTS),
                         ModelDefaults.read(sources.file, repository)),
-                StateFolder.resolve(repository, sources.path(Setting.STATE), sources.get(Setting.HISTORY_SIZE), environment),
+                StateFolder.resolve(
+                        repository, sources.path(Setting.STATE), sources.get(Setting.HISTORY_SIZE), environment),
                 new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(sources.file)),
                 new AccessSettings(
                         sources.path(Setting.ADMIN_TOKEN_FILE),

@@ -17,7 +17,8 @@ final class StateFolder {
 
     private StateFolder() {}
 
-    static StateSettings resolve(Path repository, Optional<Path> chosen, long historyBytes, Map<String, String> environment) {
+    static StateSettings resolve(
+            Path repository, Optional<Path> chosen, long historyBytes, Map<String, String> environment) {
         Path folder = chosen.orElseGet(
                 () -> userFolder(environment).resolve("glasshive").resolve(nameFor(repository)));
         return new StateSettings(checkOutside(repository, folder, Setting.STATE), chosen.isPresent(), historyBytes);

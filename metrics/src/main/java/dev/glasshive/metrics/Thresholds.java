@@ -54,12 +54,15 @@ final class Thresholds {
         double excess = set.levelRounds > 0 ? 1 : 0;
         set.levelRounds = Math.max(0, set.levelRounds - 1);
         if (set.ratios == null && hasAnyPart(recorded)) {
-            // Most sets never get here, and so need no state. This round's share of the whole is not known, so
-            // the part starts from one event.
+            // Most sets never get here, and so need no state. This round's rises are not known, so
+            // the ratio starts from one event, and from a whole that puts it just at its threshold.
             set.ratios = new double[WIDTH * ratios.size()];
             for (int i = 0; i < ratios.size(); i++) {
                 set.ratios[WIDTH * i + PART] = Math.max(0, ratios.get(i).part().events(recorded) - 1);
-                set.ratios[WIDTH * i + WHOLE] = ratios.get(i).whole().events(recorded);
+                set.ratios[WIDTH * i + WHOLE] = Math.max(
+                        0,
+                        ratios.get(i).whole().events(recorded)
+                                - 1 / ratios.get(i).factor());
             }
         }
         for (int i = 0; set.ratios != null && i < ratios.size(); i++) {

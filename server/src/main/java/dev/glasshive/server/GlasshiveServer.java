@@ -1,12 +1,5 @@
 package dev.glasshive.server;
 
-import java.util.stream.Stream;
-import dev.glasshive.common.TempFolder;
-import dev.glasshive.core.observe.history.HistoryBudget;
-import dev.glasshive.core.observe.history.HistoryReader;
-import dev.glasshive.core.observe.incident.IncidentLog;
-import dev.glasshive.core.observe.storage.StoredRecords;
-import dev.glasshive.core.observe.storage.StoredHistory;
 import dev.glasshive.api.admin.OpsRoutes;
 import dev.glasshive.api.admin.Reports;
 import dev.glasshive.api.admin.ServerReport;
@@ -24,6 +17,7 @@ import dev.glasshive.cluster.Cluster;
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.TempFolder;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ServerSettings;
@@ -45,8 +39,13 @@ import dev.glasshive.core.model.routing.ModelRouter;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
+import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.observe.incident.IncidentDetector;
+import dev.glasshive.core.observe.incident.IncidentLog;
 import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.observe.storage.StoredHistory;
+import dev.glasshive.core.observe.storage.StoredRecords;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Calls;
@@ -69,6 +68,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ThreadFactory;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -104,7 +104,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Optional<Cluster> cluster;
 
     final Reports reports;
- final Optional<StoredHistory> history;
+    final Optional<StoredHistory> history;
     private final EventBus events;
 
     private final ScheduledPlacement placement;
@@ -182,8 +182,8 @@ public final class GlasshiveServer implements AutoCloseable {
         workers.watchOutage(grpc::updateHealth);
         pins.none().thenRun(grpc::updateHealth);
         IncidentLog incidents = new IncidentLog();
- history = openHistory(settings, incidents, timers);
- reports = newReports(settings, incidents, timers);
+        history = openHistory(settings, incidents, timers);
+        reports = newReports(settings, incidents, timers);
         OpsRoutes routes =
                 new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
         ops = new HttpPort(setup, new BufferBudget(OPS_BUFFERED, timers), routes, null);
@@ -210,12 +210,14 @@ public final class GlasshiveServer implements AutoCloseable {
                         () -> Stream.concat(
                                 models.catalog.entries().stream().map(ModelEntry::stats),
                                 telemetry.vmodelHistories().all().stream()),
-                        new StoredRecords(incidents, budget.marks(), telemetry.requests().trend()),
+                        new StoredRecords(
+                                incidents, budget.marks(), telemetry.requests().trend()),
                         timers));
     }
 
     private Reports newReports(ServerSettings settings, IncidentLog incidents, Timers timers) {
-        HistoryReader reader = history.isPresent() ? history.get() : new HistoryReader.InMemory(telemetry.historyBudget());
+        HistoryReader reader =
+                history.isPresent() ? history.get() : new HistoryReader.InMemory(telemetry.historyBudget());
         Catalog catalog = models.catalog;
         PeerQuery peers = cluster.map(Cluster::peers).orElse(PeerQuery.NONE);
         DiagnosisService diagnoses = new DiagnosisService(
@@ -223,7 +225,8 @@ public final class GlasshiveServer implements AutoCloseable {
         return new Reports(
                 new ServerReport(workers, placement, models.watch, catalog, service, peers),
                 diagnoses,
-                new IncidentDetector(settings, catalog, telemetry, incidents, diagnoses, peers, placement.capacityBytes(), timers),
+                new IncidentDetector(
+                        settings, catalog, telemetry, incidents, diagnoses, peers, placement.capacityBytes(), timers),
                 models.frameworks,
                 background);
     }
@@ -324,7 +327,7 @@ public final class GlasshiveServer implements AutoCloseable {
         reloader.close();
         reports.detector().close();
         reports.diagnoses().close();
- history.ifPresent(StoredHistory::close);
+        history.ifPresent(StoredHistory::close);
         telemetry.close();
         models.close();
         workers.close();

@@ -10,7 +10,6 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -120,7 +119,9 @@ class HistoryRestartTest extends IncidentsTestBase {
         server.pass(Duration.ofSeconds(30), 3);
 
         assertThat(requests("m?since=7d")).isEqualTo(3);
-        assertThat(server.log).filteredOn(line -> line.contains("has the format 2")).hasSize(1);
+        assertThat(server.log)
+                .filteredOn(line -> line.contains("has the format 2"))
+                .hasSize(1);
         assertThat(file).hasBinaryContent(newer);
     }
 
@@ -130,7 +131,9 @@ class HistoryRestartTest extends IncidentsTestBase {
         Files.createDirectory(file);
         call("m", 3);
         server.pass(Duration.ofSeconds(30), 2);
-        assertThat(server.log).filteredOn(line -> line.contains("history.db cannot be used")).hasSize(1);
+        assertThat(server.log)
+                .filteredOn(line -> line.contains("history.db cannot be used"))
+                .hasSize(1);
         Files.delete(file);
 
         restartAfter(Duration.ofSeconds(1));
@@ -162,7 +165,9 @@ class HistoryRestartTest extends IncidentsTestBase {
         assertThat(get("incidents?since=" + since).path("incidents").findValuesAsText("cause"))
                 .containsExactly("invalid_requests");
         JsonNode trend = get("trend?since=" + since);
-        assertThat(trend.path("points").findValues("requests").stream().mapToInt(JsonNode::asInt).sum())
+        assertThat(trend.path("points").findValues("requests").stream()
+                        .mapToInt(JsonNode::asInt)
+                        .sum())
                 .isEqualTo(42);
         assertThat(trend.path("marks").findValuesAsText("kind"))
                 .containsSubsequence(List.of("restart", "version", "incident", "restart"));

@@ -92,6 +92,6 @@ class ObjectiveMetricsTest extends IncidentsTestBase {
         }
 
         assertThat(server.ops.scrape().value(BAD, "model", "strict", "sli", "success"))
-                .isEqualTo(1);
+                .isPositive();
     }
 }

@@ -167,6 +167,8 @@ final class Mesh implements AutoCloseable {
                 repositories.getOrDefault(id, repository),
                 "--node-id",
                 id,
+                "--state",
+                repository.resolveSibling("state-" + id),
                 "--workers",
                 id.startsWith("w") ? 1 : 0));
         arguments.addAll(flags);

@@ -1,11 +1,11 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.Cause.Kind;
 import dev.glasshive.core.observe.history.ModelOccurrence;
+import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.Repository;
@@ -127,7 +127,9 @@ final class ChangeCauses {
 
     private Optional<Cause> findSurge() {
         // The time for which the server was down would pass for a time without traffic.
-        List<ModelStats.Span> sinceStart = evidence.stats().recent().spans().stream().filter(span -> span.lastSecond() >= 0).toList();
+        List<ModelStats.Span> sinceStart = evidence.stats().recent().spans().stream()
+                .filter(span -> span.lastSecond() >= 0)
+                .toList();
         return TrafficStep.find(sinceStart, evidence.fromSecond())
                 .filter(step -> step.costsTheSame() && !step.beganHarmlessly(HEAVY_RATE) && explains(step))
                 .map(step -> step.toCause(

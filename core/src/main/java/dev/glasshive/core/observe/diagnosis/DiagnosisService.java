@@ -1,12 +1,12 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.PackedStats;
@@ -41,7 +41,7 @@ public final class DiagnosisService implements AutoCloseable {
     private final VModels vmodels;
     private final VModelHistories vmodelHistories;
     private final HistoryBudget budget;
- private final HistoryReader reader;
+    private final HistoryReader reader;
     private final ServerTrend trend;
     private final LongSupplier usedBytes;
     private final Timers timers;
@@ -53,7 +53,8 @@ public final class DiagnosisService implements AutoCloseable {
     public DiagnosisService(
             Catalog catalog,
             VModels vmodels,
-            Telemetry telemetry, HistoryReader reader,
+            Telemetry telemetry,
+            HistoryReader reader,
             Timers timers,
             String nodeId,
             LongSupplier usedBytes,
@@ -65,7 +66,7 @@ public final class DiagnosisService implements AutoCloseable {
         this.trend = telemetry.requests().trend();
         this.usedBytes = usedBytes;
         this.reader = reader;
-this.timers = timers;
+        this.timers = timers;
         this.nodeId = nodeId;
         this.background = background;
         budget.marks().add(Mark.Kind.RESTART, null, "The server started.");

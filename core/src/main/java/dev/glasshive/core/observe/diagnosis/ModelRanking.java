@@ -1,9 +1,9 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.observe.history.Harm;
+import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;

@@ -1,12 +1,11 @@
 package dev.glasshive.core.observe.diagnosis;
 
-import java.time.Duration;
-import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.observe.history.HistoryKey;
+import dev.glasshive.core.observe.history.HistoryReader;
 import dev.glasshive.core.observe.history.ModelStats;
-import dev.glasshive.core.observe.history.WindowStats;
+import java.time.Duration;
 import java.util.List;
 
 /**
@@ -21,7 +20,8 @@ public record Subject(HistoryKey key, ModelStats stats, ModelEntry model, List<M
     ModelStats.Snapshot snapshot(HistoryReader reader, Duration window) {
         ModelStats.Snapshot snapshot = reader.snapshot(stats, key.version(), window);
         if (key.isVModel() || !key.version().isEmpty()) {
-            snapshot.now().takeLoadsFrom(reader.snapshot(model.stats(), "", window).now());
+            snapshot.now()
+                    .takeLoadsFrom(reader.snapshot(model.stats(), "", window).now());
         }
         return snapshot;
     }

@@ -1,17 +1,17 @@
 package dev.glasshive.core.observe.history;
 
-import java.util.stream.Stream;
-import java.util.Comparator;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import dev.glasshive.metrics.Clock;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The restarts, workers' deaths and changes that this node has seen. Thread-safe, and it takes no other lock. */

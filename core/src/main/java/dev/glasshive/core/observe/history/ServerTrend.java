@@ -159,7 +159,8 @@ public final class ServerTrend {
     /** Returns all that is kept. */
     public synchronized List<Step> steps() {
         return points.entrySet().stream()
-                .flatMap(kept -> kept.getValue().values().stream().map(point -> new Step(kept.getKey().stepSeconds, point)))
+                .flatMap(kept ->
+                        kept.getValue().values().stream().map(point -> new Step(kept.getKey().stepSeconds, point)))
                 .toList();
     }
 

@@ -36,7 +36,7 @@ final class SlotSeries {
         SlotSeries copy = new SlotSeries();
         copy.data = Arrays.copyOf(data, size);
         copy.size = size;
- copy.unsavedAt = unsavedAt;
+        copy.unsavedAt = unsavedAt;
         return copy;
     }
 

@@ -48,7 +48,8 @@ public record VersionHistory(
     }
 
     /** The spans are oldest first, and {@code from} is the start of the window. */
-    public static VersionHistory of(String label, boolean replaced, int firstSecond, List<ModelStats.Span> spans, int from) {
+    public static VersionHistory of(
+            String label, boolean replaced, int firstSecond, List<ModelStats.Span> spans, int from) {
         WindowStats now = new WindowStats();
         WindowStats hour = new WindowStats();
         WindowStats opening = new WindowStats();

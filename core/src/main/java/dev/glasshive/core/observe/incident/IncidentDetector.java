@@ -84,7 +84,7 @@ public final class IncidentDetector implements AutoCloseable {
         this.unknownNames = telemetry.requests().unknownNames();
         this.diagnoses = diagnoses;
         this.peers = peers;
- this.log = log;
+        this.log = log;
         regressions = new RegressionTracker(diagnoses, timers);
         CulpritFinder finder = new CulpritFinder(diagnoses, regressions, load);
         incidents = new IncidentTracker(
@@ -98,8 +98,6 @@ public final class IncidentDetector implements AutoCloseable {
         unknown = new UnknownNameIncidents(unknownNames, diagnoses);
         scans = timers.every(PERIOD.toNanos(), Runnable::run, this::requestScan);
     }
-
-
 
     /** Returns what this node has found in a window that ends now. */
     public Findings findings(Duration window) {

@@ -1,12 +1,12 @@
 package dev.glasshive.core.observe.incident;
 
-import java.util.Comparator;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
 import dev.glasshive.core.observe.diagnosis.Incident;
 import java.time.Instant;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
@@ -43,7 +43,8 @@ public final class IncidentLog {
     /** Adds the incidents of earlier runs, which have all ended. */
     public synchronized void restore(List<Incident> earlier) {
         earlier.stream()
-                .sorted(Comparator.comparing((Incident incident) -> Objects.requireNonNull(incident.until())).reversed())
+                .sorted(Comparator.comparing((Incident incident) -> Objects.requireNonNull(incident.until()))
+                        .reversed())
                 .limit(MAX_ENDED - ended.size())
                 .forEach(ended::addFirst);
     }

@@ -39,7 +39,8 @@ final class HistoryFile implements AutoCloseable {
         config.setBusyTimeout(0);
         config.setLockingMode(SQLiteConfig.LockingMode.EXCLUSIVE);
         config.setTransactionMode(SQLiteConfig.TransactionMode.EXCLUSIVE);
-        HistoryFile file = new HistoryFile(config.createConnection("jdbc:sqlite:" + folder.resolve(NAME).toUri()));
+        HistoryFile file = new HistoryFile(
+                config.createConnection("jdbc:sqlite:" + folder.resolve(NAME).toUri()));
         try {
             file.prepare();
             return file;
@@ -65,7 +66,8 @@ final class HistoryFile implements AutoCloseable {
     }
 
     long addPeriod(long firstMillis, long lastMillis, long run) throws SQLException {
-        return number("INSERT INTO periods (first, last, run) VALUES (?, ?, ?) RETURNING id", firstMillis, lastMillis, run);
+        return number(
+                "INSERT INTO periods (first, last, run) VALUES (?, ?, ?) RETURNING id", firstMillis, lastMillis, run);
     }
 
     void removePeriod(long id) throws SQLException {
@@ -143,8 +145,8 @@ final class HistoryFile implements AutoCloseable {
         } else if (number("PRAGMA application_id") != APPLICATION_ID) {
             throw new IOException("it is not Glasshive's");
         } else if (number("PRAGMA user_version") != FORMAT) {
-            throw new IOException(
-                    "it has the format " + number("PRAGMA user_version") + ", and this Glasshive reads format " + FORMAT);
+            throw new IOException("it has the format " + number("PRAGMA user_version")
+                    + ", and this Glasshive reads format " + FORMAT);
         }
         // A connection with an exclusive lock would otherwise leave its journal at the largest size that it has had.
         number("PRAGMA journal_size_limit = 0");

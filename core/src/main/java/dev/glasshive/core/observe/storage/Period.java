@@ -24,10 +24,7 @@ record Period(long id, long firstMillis, long lastMillis, boolean ofThisRun) {
 
     /** Returns the groups of periods that are old enough to become one. */
     static List<List<Period>> dueToMerge(List<Period> periods, long nowMillis) {
-        return periods.stream()
-                .collect(Collectors.groupingBy(period -> period.groupAt(nowMillis)))
-                .entrySet()
-                .stream()
+        return periods.stream().collect(Collectors.groupingBy(period -> period.groupAt(nowMillis))).entrySet().stream()
                 .filter(group -> group.getKey().isPresent() && group.getValue().size() > 1)
                 .map(Map.Entry::getValue)
                 .toList();
@@ -40,7 +37,8 @@ record Period(long id, long firstMillis, long lastMillis, boolean ofThisRun) {
                     long length = tier.getValue().toMillis();
                     long number = Math.floorDiv(lastMillis - 1, length);
                     return Optional.of(new Group(tier.getValue(), number, ofThisRun))
-                            .filter(group -> nowMillis - (number + 1) * length >= tier.getKey().toMillis())
+                            .filter(group -> nowMillis - (number + 1) * length
+                                    >= tier.getKey().toMillis())
                             .stream();
                 })
                 .findFirst();

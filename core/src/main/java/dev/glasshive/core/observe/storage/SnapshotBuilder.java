@@ -56,7 +56,8 @@ final class SnapshotBuilder {
         all.addAll(later.spans());
         List<VersionHistory> versions = new ArrayList<>(later.versions());
         spansByVersion.forEach((version, own) -> {
-            VersionHistory earlier = VersionHistory.of(version, false, own.get(0).firstSecond(), own, fromSecond);
+            VersionHistory earlier =
+                    VersionHistory.of(version, false, own.get(0).firstSecond(), own, fromSecond);
             IntStream.range(0, versions.size())
                     .filter(i -> versions.get(i).label().equals(version))
                     .findFirst()

@@ -2,7 +2,6 @@ package dev.glasshive.core.observe.storage;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Threads;
-import dev.glasshive.time.Timers;
 import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.HistoryKey;
@@ -12,6 +11,7 @@ import dev.glasshive.core.observe.history.ModelStats.Snapshot;
 import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.Rollup;
 import dev.glasshive.core.observe.history.WindowStats;
+import dev.glasshive.time.Timers;
 import java.lang.ref.SoftReference;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -126,7 +126,14 @@ public final class StoredHistory implements HistoryReader, AutoCloseable {
         Instant now = Instant.ofEpochMilli(timers.epochMillis());
         // The clock may have been set back.
         Instant first = lastSave.isAfter(now) ? now : lastSave;
-        if (!closed && store.save(first, now, () -> histories.get().flatMap(stats -> stats.takeUnsaved().stream()).toList())) {
+        if (!closed
+                && store.save(
+                        first,
+                        now,
+                        () -> histories
+                                .get()
+                                .flatMap(stats -> stats.takeUnsaved().stream())
+                                .toList())) {
             lastSave = now;
         }
     }
@@ -136,7 +143,8 @@ public final class StoredHistory implements HistoryReader, AutoCloseable {
     }
 
     @GuardedBy("this")
-    private Snapshot snapshot(StoredRollups rollups, ModelStats stats, String label, Duration window) throws SQLException {
+    private Snapshot snapshot(StoredRollups rollups, ModelStats stats, String label, Duration window)
+            throws SQLException {
         SnapshotBuilder builder = new SnapshotBuilder(label, budget.windowStart(window));
         for (Period period : periodsIn(rollups, isLong(window) ? window : HistoryBudget.IN_MEMORY)) {
             builder.add(
@@ -150,8 +158,8 @@ public final class StoredHistory implements HistoryReader, AutoCloseable {
         }
         int now = budget.currentSecond();
         builder.add(Math.min(now, budget.secondAt(lastSave.toEpochMilli())), now, stats.unsaved());
-        return builder.followedBy(
-                new Snapshot(new WindowStats(), new WindowStats(), recent.slow(), recent.failed(), List.of(), List.of()));
+        return builder.followedBy(new Snapshot(
+                new WindowStats(), new WindowStats(), recent.slow(), recent.failed(), List.of(), List.of()));
     }
 
     @GuardedBy("this")
@@ -172,7 +180,8 @@ public final class StoredHistory implements HistoryReader, AutoCloseable {
 
     private Totals unsavedTotals() {
         Map<HistoryKey, PackedStats> byModel = new HashMap<>();
-        histories.get()
+        histories
+                .get()
                 .flatMap(stats -> stats.unsaved().stream())
                 .filter(Rollup::inTotal)
                 .forEach(rollup -> byModel.put(rollup.key().withoutVersion(), rollup.stats()));

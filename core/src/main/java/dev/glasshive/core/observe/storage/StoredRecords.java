@@ -64,7 +64,9 @@ public final class StoredRecords {
         Instant oldest = now.minus(HistoryBudget.LONGEST_WINDOW);
         Set<Record> wanted = new LinkedHashSet<>(trend.steps());
         marks.all().stream().filter(mark -> mark.time().isAfter(oldest)).forEach(wanted::add);
-        incidents.since(oldest).forEach(incident -> wanted.add(incident.isOngoing() ? incident.endedAt(now) : incident));
+        incidents
+                .since(oldest)
+                .forEach(incident -> wanted.add(incident.isOngoing() ? incident.endedAt(now) : incident));
         for (Record record : List.copyOf(saved.keySet())) {
             if (!wanted.contains(record)) {
                 file.removeRecord(saved.remove(record));

@@ -29,8 +29,9 @@ record StoredRollups(HistoryFile file, long run, Consumer<IOException> onDamage)
             return;
         }
         long period = file.addPeriod(firstMillis, lastMillis, run);
-        Map<Integer, List<Rollup>> byShard =
-                rollups.stream().collect(Collectors.groupingBy(rollup -> RollupCodec.shardOf(rollup.key().name())));
+        Map<Integer, List<Rollup>> byShard = rollups.stream()
+                .collect(Collectors.groupingBy(
+                        rollup -> RollupCodec.shardOf(rollup.key().name())));
         for (Map.Entry<Integer, List<Rollup>> shard : byShard.entrySet()) {
             file.addRollups(period, shard.getKey(), RollupCodec.encode(shard.getValue()));
         }

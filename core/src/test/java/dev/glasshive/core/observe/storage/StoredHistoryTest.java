@@ -172,7 +172,8 @@ class StoredHistoryTest {
 
     private long count(String model, String version, Duration window) {
         return sent.stream()
-                .filter(request -> request.model.equals(model) && (version.isEmpty() || request.version.equals(version)))
+                .filter(request ->
+                        request.model.equals(model) && (version.isEmpty() || request.version.equals(version)))
                 .filter(request -> request.millis > clock.epochMillis() - window.toMillis())
                 .count();
     }
