@@ -47,6 +47,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-common</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.microsoft.onnxruntime</groupId>
       <artifactId>onnxruntime</artifactId>
       <scope>test</scope>

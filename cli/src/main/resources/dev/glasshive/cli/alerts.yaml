@@ -176,7 +176,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }} has used a tenth of 30 days' budget of its {{ $labels.sli }} objective within three days"
-          description: "Run: glasshive explain {{ $labels.model }} --since 1h"
+          description: "Run: glasshive explain {{ $labels.model }} --since 3d"
       - alert: GlasshiveErrorBudgetBurnsSlowly
         expr: >-
           model_sli:glasshive_burn_rate:3d{model="__other__"} > 1 and model_sli:glasshive_burn_rate:6h > 1
@@ -185,4 +185,4 @@ groups:
         labels: {severity: warning, model: __other__}
         annotations:
           summary: "The unnamed models have used a tenth of 30 days' budget of their {{ $labels.sli }} objectives within three days"
-          description: "Run: glasshive top --by impact --since 1h"
+          description: "Run: glasshive top --by impact --since 3d"

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -73,7 +74,7 @@ class SharedIncidentsTest extends IncidentsTestBase {
         callInTurn(MODELS);
 
         assertThat(server.incidents()).containsExactly("null memory_pressure");
-        assertThat(firstIncident().path("advice").asText()).contains("--memory " + 120 * 1024 + "m");
+        assertThat(firstIncident().path("advice").asText()).contains("--memory 120g");
         assertThat(texts(firstIncident().path("victims"))).containsExactlyInAnyOrderElementsOf(MODELS);
         assertThat(causes("a")).containsExactly("memory_pressure", "evicted");
         server.scanForIncidents(13);
@@ -94,6 +95,11 @@ class SharedIncidentsTest extends IncidentsTestBase {
         assertThat(firstIncident().path("summary").asText()).contains("'team'", "40.0 GiB");
         assertThat(causes("a")).containsExactly("quota", "evicted");
         assertThat(server.report("a").path("causes").toString()).doesNotContain("--memory");
+
+        IntStream.range(0, 20).forEach(i -> List.of("a", "b").forEach(name -> call(name, 1)));
+        team.call("TEARDOWN", "");
+        server.scanForIncidents(1);
+        assertThat(server.incidents()).containsExactly("a quota");
     }
 
     @Test

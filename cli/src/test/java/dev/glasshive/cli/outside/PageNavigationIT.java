@@ -93,7 +93,7 @@ class PageNavigationIT extends PageTestBase {
         awaitText("1 to 1 of 1");
 
         browser.findElement(By.id("search")).sendKeys(Keys.chord(Keys.CONTROL, "a"), "LIV ");
-        awaitText("Virtual models", "No model matches.");
+        awaitText("VIRTUAL MODELS", "No model matches.");
         click("live");
 
         awaitText("a vmodel that stands for fraud", "4 requests in the last 5m");
@@ -106,7 +106,7 @@ class PageNavigationIT extends PageTestBase {
         call(server, "fruad", 12, ROW);
         open(server, "/");
 
-        awaitIn("main > :first-child", "1 ongoing", "fraud", "Version 2 takes other inputs", "Try:");
+        awaitIn("main > :first-child", "2 ONGOING", "fraud", "Version 2 takes other inputs", "Try:");
         awaitText("Asked for, but does not exist", "fruad");
         assertThat(text(".lead").split("fraud"))
                 .satisfiesExactly(

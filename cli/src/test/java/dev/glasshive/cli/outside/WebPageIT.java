@@ -33,7 +33,7 @@ class WebPageIT extends PageTestBase {
             // Only the other node sees these requests, and only the two together make a report of 42.
             call(mesh.node("wb"), "m1", 40, WRONG);
             browser.get(origin + "/#/");
-            awaitIn("#incidents", "1 ongoing", "m1", "40 requests affected");
+            awaitIn("#incidents", "1 ONGOING", "m1", "40 requests affected");
             awaitIn("#changes", "Node 'a': The server started.", "Node 'wb': The server started.");
             awaitText("Cluster", "42 in the last 5 minutes");
             browser.get(origin + "/#/model/m1?since=7d");

@@ -258,6 +258,13 @@ public final class ModelStats {
         return details == null ? List.of() : details.recent.spans(oldestSecond());
     }
 
+    /** The last hour, and how many of its affected requests have come since the detector took the {@link Activity}. */
+    public record Reading(List<Span> spans, int affectedSinceScan) {}
+
+    public synchronized Reading readForDetector() {
+        return new Reading(spans(), details == null ? 0 : details.activity.affected);
+    }
+
     public Snapshot snapshot(int fromSecond) {
         return snapshot(fromSecond, "");
     }

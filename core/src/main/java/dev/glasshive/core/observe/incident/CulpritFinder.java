@@ -35,7 +35,9 @@ record CulpritFinder(DiagnosisService diagnoses, RegressionTracker regressions, 
                 .map(Culprit::model);
         return Optional.of(
                 switch (symptom.kind()) {
-                    case EVICTED, QUOTA -> ofReload(regression.stats, regression.stats.lastDisruption());
+                    case EVICTED, QUOTA ->
+                        ofReload(regression.stats, regression.stats.lastDisruption())
+                                .orElse(own);
                     case WORKER_CRASHES -> regression.crashesWorkers ? own : blamingCrasher(Culprit.WORKER);
                     case NEIGHBOUR ->
                         symptom.models().stream()
@@ -56,19 +58,18 @@ record CulpritFinder(DiagnosisService diagnoses, RegressionTracker regressions, 
                 });
     }
 
-    /** Returns the culprit of a model's waits for a reload. */
-    Culprit ofReload(ModelStats stats, @Nullable Disruption disruption) {
+    /** Returns the culprit of a model's waits for a reload, or empty if that was a framework which has gone. */
+    Optional<Culprit> ofReload(ModelStats stats, @Nullable Disruption disruption) {
         return switch (Objects.requireNonNullElse(disruption, Disruption.MEMORY)) {
-            case MEMORY -> Culprit.MEMORY;
+            case MEMORY -> Optional.of(Culprit.MEMORY);
             case QUOTA ->
-                new Culprit(
-                        Culprit.Type.QUOTA,
-                        diagnoses
-                                .lookUp(stats.key())
-                                .map(subject -> subject.model().framework())
-                                .orElse(""));
-            case LEAK -> Culprit.model(stats.key().name());
-            case CRASH -> Culprit.WORKER;
+                diagnoses
+                        .lookUp(stats.key())
+                        .map(subject -> subject.model().framework())
+                        .filter(framework -> !framework.isEmpty())
+                        .map(framework -> new Culprit(Culprit.Type.QUOTA, framework));
+            case LEAK -> Optional.of(Culprit.model(stats.key().name()));
+            case CRASH -> Optional.of(Culprit.WORKER);
         };
     }
 

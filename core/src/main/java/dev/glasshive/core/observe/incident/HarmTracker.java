@@ -15,6 +15,7 @@ final class HarmTracker {
     private final int since;
     private final double acceptedShare;
     private long affected;
+    private long countedAhead;
     private int lastHarm;
     private long requestsSinceHarm;
 
@@ -40,9 +41,15 @@ final class HarmTracker {
         return lastHarm;
     }
 
+    /** Notes that so many of the requests counted so far ended during this scan, and so will be in the next one too. */
+    void expectAgain(long harmed) {
+        countedAhead = harmed;
+    }
+
     /** Takes the requests of one scan. Returns whether more of them came to harm than is accepted. */
     boolean add(long harmed, long requests, int now) {
-        affected += harmed;
+        affected += Math.max(0, harmed - countedAhead);
+        countedAhead = 0;
         requestsSinceHarm += requests;
         slack = Math.max(0, slack + acceptedShare * (double) requests - (double) harmed);
         boolean tooMany = harmed > 0 && slack == 0;

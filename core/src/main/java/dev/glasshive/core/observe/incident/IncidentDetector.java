@@ -16,6 +16,7 @@ import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import dev.glasshive.core.observe.diagnosis.Subject;
 import dev.glasshive.core.observe.history.Activity;
 import dev.glasshive.core.observe.history.HistoryBudget;
+import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.UnknownNames;
 import dev.glasshive.core.observe.history.WindowStats;
@@ -197,7 +198,29 @@ public final class IncidentDetector implements AutoCloseable {
                             && stats.recent().before().warmRequests() > 0
                             && during.warmQuantileSeconds(0.5)
                                     < MILD_FACTOR * stats.recent().before().warmQuantileSeconds(0.5) + 0.01;
+                    if (cause.kind() == Cause.Kind.WORKER_CRASHES && !regression.crashesWorkers) {
+                        faultSinceReload(subject, stats, now).ifPresent(own -> regression.symptom = own);
+                    }
                 });
+    }
+
+    /** A victim of a crash can have a fault of its own too, which shows once it has a worker again. */
+    private Optional<Cause> faultSinceReload(Subject subject, ClusterModelStats stats, int now) {
+        int lastWait = stats.recent().spans().stream()
+                .filter(span -> span.stats().count(ModelOccurrence.COLD_REQUEST) > 0)
+                .mapToInt(ModelStats.Span::lastSecond)
+                .max()
+                .orElse(now);
+        Duration window = Duration.ofSeconds(now - lastWait - 1L);
+        if (window.compareTo(PERIOD) < 0) {
+            return Optional.empty();
+        }
+        return diagnoses
+                .explain(subject, window, diagnoses.merge(subject, window, Map.of()), Optional::empty)
+                .causes()
+                .stream()
+                .findFirst()
+                .filter(cause -> cause.kind() == Cause.Kind.COMPUTE || !cause.mayComeFromOthers());
     }
 
     private static boolean needsDiagnosis(Regression regression, int now) {

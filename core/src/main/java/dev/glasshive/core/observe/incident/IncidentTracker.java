@@ -87,7 +87,7 @@ final class IncidentTracker {
             Optional<Culprit> culprit = stats.key().isVModel()
                     ? Optional.empty()
                     : activity.reloadWaits() > 0
-                            ? Optional.of(finder.ofReload(stats, activity.disruption()))
+                            ? finder.ofReload(stats, activity.disruption())
                             : activity.neighbourWaits() > 0
                                     ? stats.suspectedNeighbour().map(Culprit::model)
                                     : Optional.empty();

@@ -83,6 +83,8 @@ record Onset(int second, long affected, long limitNanos, double usualShare, bool
         }
         Optional<Onset> slower = likeliest(history, (before, first) -> slower(before, isRelease(history, first)), true);
         return slower.filter(Onset::lasting)
+                .or(() -> likeliest(history, (before, first) -> slowerThanMedian(before), true)
+                        .filter(Onset::lasting))
                 .or(() -> likeliest(history, (before, first) -> slowTail(before), true))
                 .or(() -> slower);
     }
@@ -122,6 +124,12 @@ record Onset(int second, long affected, long limitNanos, double usualShare, bool
         double margin = atRelease ? MARGIN_AT_RELEASE_SECONDS : MARGIN_SECONDS;
         return slowerThan(
                 Math.max(2 * before.warmQuantileSeconds(0.9), before.warmQuantileSeconds(0.5) + margin), before, 0.25);
+    }
+
+    /** A past with a few bad seconds has a 90th percentile so high that it would hide a model that is now always slow. */
+    private static @Nullable Hypothesis slowerThanMedian(WindowStats before) {
+        double median = before.warmQuantileSeconds(0.5);
+        return slowerThan(Math.max(4 * median, median + MARGIN_SECONDS), before, 0.8);
     }
 
     private static @Nullable Hypothesis slowTail(WindowStats before) {

@@ -86,8 +86,9 @@ final class RegressionTracker {
 
     private void examine(ModelStats stats, int now) {
         List<Period> earlier = ended.getOrDefault(stats, List.of());
+        ModelStats.Reading reading = stats.readForDetector();
         Onset.History history = new Onset.History(
-                stats.spans().stream()
+                reading.spans().stream()
                         .filter(span -> earlier.stream()
                                 .noneMatch(period ->
                                         span.lastSecond() >= period.first && span.firstSecond() <= period.last))
@@ -104,10 +105,9 @@ final class RegressionTracker {
                 double accepted = stats.objective().isSet() && onset.limitNanos() == 0
                         ? onset.usualShare()
                         : 2 * onset.usualShare();
-                begin(new Regression(
-                        stats,
-                        new HarmTracker(onset.second(), onset.affected(), accepted, now),
-                        onset.limitNanos() > 0));
+                HarmTracker harm = new HarmTracker(onset.second(), onset.affected(), accepted, now);
+                harm.expectAgain(reading.affectedSinceScan());
+                begin(new Regression(stats, harm, onset.limitNanos() > 0));
             } else if (now - onset.second() <= UNDECIDED_SECONDS) {
                 undecided.add(stats);
             }

@@ -2,6 +2,7 @@ package dev.glasshive.core.observe.incident;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
+import dev.glasshive.common.Values;
 import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
@@ -134,6 +135,7 @@ record SharedCauses(
 
     /** Writes a size as a setting takes it, rounded up. */
     private static String size(double bytes) {
-        return bytes >= MEBIBYTE ? (long) Math.ceil(bytes / MEBIBYTE) + "m" : (long) Math.ceil(bytes / 1024) + "k";
+        long unit = bytes >= 10 * 1024.0 * MEBIBYTE ? 1024 * MEBIBYTE : bytes >= MEBIBYTE ? MEBIBYTE : 1024;
+        return Values.formatSize((long) Math.ceil(bytes / (double) unit) * unit);
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.observe.history.Activity;
 import dev.glasshive.core.observe.history.CompletedRequest;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.HistoryKey;
@@ -13,6 +14,8 @@ import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.Timeline;
 import java.net.SocketAddress;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Random;
@@ -90,6 +93,32 @@ class OnsetTest {
         IntStream.range(0, 60).forEach(second -> run(stats, 20, () -> second == 20 || second == 21, () -> MILLI));
 
         assertThat(find(stats)).isEmpty();
+    }
+
+    @Test
+    void requestsThatEndDuringTheScanThatFindsThemCountOnce() {
+        ModelStats stats = newStats();
+        RegressionTracker tracker = new RegressionTracker(null, clock);
+        run(stats, 30, () -> true, () -> MILLI);
+        for (int duringScan : new int[] {5, 0}) {
+            Map<ModelStats, Activity> active = new HashMap<>();
+            budget.drainActivity(active::put);
+            run(stats, duringScan, () -> true, () -> MILLI);
+            tracker.update(active, budget.currentSecond());
+        }
+
+        assertThat(tracker.ongoing()).singleElement().returns(35L, regression -> regression.harm.affected());
+    }
+
+    @Test
+    void aFewBadSecondsInThePastHideNoSlowness() {
+        ModelStats stats = newStats();
+        Random random = new Random(0);
+        IntStream.range(0, 20)
+                .forEach(second -> run(stats, 20, () -> false, () -> random.nextInt(5) == 0 ? 30 * MILLI : MILLI));
+        IntStream.range(0, 6).forEach(second -> run(stats, 20, () -> false, () -> 20 * MILLI));
+
+        assertThat(find(stats).filter(Onset::lasting).map(Onset::second)).contains(20);
     }
 
     private ModelStats newStats() {
