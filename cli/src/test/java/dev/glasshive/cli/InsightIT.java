@@ -51,6 +51,13 @@ class InsightIT {
             Await.until(
                     () -> demo.ops().get("/api/v1/incidents").json().findValuesAsText("model"),
                     models -> models.containsAll(List.of("forecast", "recommender", "ranker")));
+            Await.until(
+                    () -> demo.ops()
+                            .get("/api/v1/incidents")
+                            .json()
+                            .findValues("victims")
+                            .toString(),
+                    victims -> victims.contains("candidate-"));
             assertThat(Glasshive.outputOf(0, "incidents", "--url", url))
                     .contains(
                             "ONGOING    recommender: The model itself fails on some inputs.",

@@ -106,7 +106,8 @@ class HttpConnectionTest extends ServerTestBase {
     @Test
     void aBodyThatNeverEndsMeetsTheDeadline() throws IOException {
         connection.send(RawHttp.head("m", "Content-Length: 100") + "{");
-        Await.value(server.timers::pendingAlarms, 4);
+        Await.value(() -> server.timers.hasAlarmIn(Duration.ofSeconds(60)), true);
+        Await.value(() -> server.ops.scrape().value("glasshive_requests_outstanding"), 1.0);
 
         server.timers.advance(Duration.ofSeconds(60));
 

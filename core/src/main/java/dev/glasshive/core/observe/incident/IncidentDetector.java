@@ -198,7 +198,7 @@ public final class IncidentDetector implements AutoCloseable {
                             && stats.recent().before().warmRequests() > 0
                             && during.warmQuantileSeconds(0.5)
                                     < MILD_FACTOR * stats.recent().before().warmQuantileSeconds(0.5) + 0.01;
-                    if (cause.kind() == Cause.Kind.WORKER_CRASHES && !regression.crashesWorkers) {
+                    if (cause.isAnyOf(Cause.Kind.WORKER_CRASHES, Cause.Kind.SLOW_LOAD) && !regression.crashesWorkers) {
                         faultSinceReload(subject, stats, now).ifPresent(own -> regression.symptom = own);
                     }
                 });

@@ -33,8 +33,8 @@ record SharedCauses(
     /** {@code symptom} is that of the worst victim with a regression, if there is one. */
     Cause describe(OpenIncident incident, Optional<Cause> symptom, int now) {
         String name = incident.culprit.name();
-        String harm =
-                Units.count(incident.affected(), "request") + " to " + Units.count(incident.byModel.size(), "model");
+        // Without their number, which the incident has, and which rises faster than this text is renewed.
+        String harm = "Requests to " + Units.count(incident.byModel.size(), "model");
         return switch (incident.culprit.type()) {
             case MEMORY -> memory(harm, now);
             case QUOTA -> quota(name, harm, now);

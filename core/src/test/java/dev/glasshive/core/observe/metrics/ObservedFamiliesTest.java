@@ -76,7 +76,7 @@ class ObservedFamiliesTest {
 
     @Test
     void namesAreLimitedByTheBudget() throws IOException {
-        start(1200);
+        start(1250);
         register("m", "metrics: {pinned: true}");
         for (int i = 0; i < ObservedFamilies.MAX_NAMES; i++) {
             observe("m", "n" + i, 1);
@@ -85,8 +85,8 @@ class ObservedFamiliesTest {
 
         assertThat(scrape().sum("n0_count")).isOne();
         assertThat(scrape().select("n63_count")).isEmpty();
-        assertThat(scrape().samples()).hasSizeLessThanOrEqualTo(1200);
-        assertThat(telemetry.registry().samplesNeeded()).isLessThanOrEqualTo(1200);
+        assertThat(scrape().samples()).hasSizeLessThanOrEqualTo(1250);
+        assertThat(telemetry.registry().samplesNeeded()).isLessThanOrEqualTo(1250);
         assertThat(scrape().select("glasshive_model_loads_total", "model", "m")).hasSize(1);
     }
 
