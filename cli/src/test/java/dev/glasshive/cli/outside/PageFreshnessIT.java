@@ -90,7 +90,7 @@ class PageFreshnessIT extends PageTestBase {
         try (Glasshive server = Glasshive.start(Map.of(), "serve", repository, "--workers", 0)) {
             open(server, "/");
 
-            awaitIn(".tile", "restarted at", "3 in the last 5 minutes");
+            awaitIn(".tile", "started at", "3 in the last 5 minutes");
             assertThat(text("#changes .pill").lines()).containsExactly("restart", "worker died", "restart");
             Await.until(
                     () -> number("document.querySelectorAll('.mark button[aria-label*=\"worker died\"]').length"),

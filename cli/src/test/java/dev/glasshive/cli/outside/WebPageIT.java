@@ -35,7 +35,7 @@ class WebPageIT extends PageTestBase {
             browser.get(origin + "/#/");
             awaitIn("#incidents", "1 ONGOING", "m1", "40 requests affected");
             awaitIn("#changes", "Node 'a': The server started.", "Node 'wb': The server started.");
-            awaitText("Cluster", "42 in the last 5 minutes");
+            awaitText("CLUSTER", "42 in the last 5 minutes");
             browser.get(origin + "/#/model/m1?since=7d");
             awaitText("40 of 42 requests were invalid");
             browser.get(origin + "/#/workers");

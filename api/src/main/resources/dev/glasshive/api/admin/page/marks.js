@@ -97,7 +97,7 @@ export function changeCard() {
  */
 export function lastOutage(marks) {
   const last = inOrder(marks).filter(isOutage).at(-1);
-  return last ? `${last.kind === "restart" ? "restarted" : "a worker died"} at ${time(last.time)}` : null;
+  return last ? `${last.kind === "restart" ? "started" : "a worker died"} at ${time(last.time)}` : null;
 }
 
 /**
