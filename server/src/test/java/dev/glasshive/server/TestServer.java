@@ -252,8 +252,12 @@ final class TestServer implements AutoCloseable {
     void scanForIncidents(int times) {
         for (int i = 0; i < times; i++) {
             timers.advance(Duration.ofMillis(2500));
-            running.reports.detector().settled().join();
+            awaitScans();
         }
+    }
+
+    void awaitScans() {
+        running.reports.detector().settled().join();
     }
 
     /** The incidents of the last hour, each as its culprit, its cause, and "ended" if it has. */

@@ -1,6 +1,7 @@
 package dev.glasshive.server;
 
 import static dev.glasshive.server.TestServer.row;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
@@ -8,6 +9,7 @@ import dev.glasshive.testing.Rest;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -36,5 +38,28 @@ class WorkerIncidentsTest extends WorkersTestBase {
                     return server.incidents();
                 },
                 incidents -> incidents.contains("m batch_delay"));
+    }
+
+    @Test
+    void theWaitsAfterACrashStayItsCulpritsUntilTheyHaveEnded() {
+        List<String> victims = IntStream.range(0, 30).mapToObj(i -> "m" + i).toList();
+        victims.forEach(name -> server.with(name, Models.times(1)));
+        server.with("div", Models.negating());
+        start(1);
+        victims.forEach(server::load);
+        server.rest.infer("div", longs(Long.MIN_VALUE));
+        scan(3);
+        victims.forEach(name -> server.rest.infer(name, row(1)));
+
+        scan(20);
+
+        assertThat(server.incidents()).containsExactly("div worker_crashes ended");
+    }
+
+    private void scan(int times) {
+        for (int i = 0; i < times; i++) {
+            timers.skip(Duration.ofMillis(2500));
+            server.awaitScans();
+        }
     }
 }

@@ -52,6 +52,7 @@ public final class IncidentDetector implements AutoCloseable {
     private static final int YOUNG_SECONDS = 60;
     private static final int REFRESH_SECONDS = 10;
     private static final long PEER_WAIT_MILLIS = 1000;
+    private static final Duration SINCE_RELOAD = Duration.ofSeconds(3);
 
     /** A median that has risen less than so many times can be the effect of sharing the cores. */
     private static final double MILD_FACTOR = 4;
@@ -194,33 +195,38 @@ public final class IncidentDetector implements AutoCloseable {
                     regression.symptom = cause;
                     regression.crashesWorkers =
                             during.requests(Outcome.WORKER_LOST) + during.requests(Outcome.QUARANTINED) > 0;
-                    regression.mild = during.requests(Outcome.OK) > 0
-                            && stats.recent().before().warmRequests() > 0
-                            && during.warmQuantileSeconds(0.5)
-                                    < MILD_FACTOR * stats.recent().before().warmQuantileSeconds(0.5) + 0.01;
+                    regression.mild = isMild(stats.recent());
                     if (cause.isAnyOf(Cause.Kind.WORKER_CRASHES, Cause.Kind.SLOW_LOAD) && !regression.crashesWorkers) {
-                        faultSinceReload(subject, stats, now).ifPresent(own -> regression.symptom = own);
+                        diagnoseSinceReload(regression, subject, stats.recent(), now);
                     }
                 });
     }
 
-    /** A victim of a crash can have a fault of its own too, which shows once it has a worker again. */
-    private Optional<Cause> faultSinceReload(Subject subject, ClusterModelStats stats, int now) {
-        int lastWait = stats.recent().spans().stream()
+    /** A victim of a crash can have a fault of its own too. That shows as harm that goes on once it has a worker again. */
+    private void diagnoseSinceReload(Regression regression, Subject subject, ModelStats.Snapshot recent, int now) {
+        int lastWait = recent.spans().stream()
                 .filter(span -> span.stats().count(ModelOccurrence.COLD_REQUEST) > 0)
                 .mapToInt(ModelStats.Span::lastSecond)
                 .max()
                 .orElse(now);
-        Duration window = Duration.ofSeconds(now - lastWait - 1L);
-        if (window.compareTo(PERIOD) < 0) {
-            return Optional.empty();
+        if (regression.harm.lastHarm() - lastWait <= SINCE_RELOAD.toSeconds()) {
+            return;
         }
-        return diagnoses
-                .explain(subject, window, diagnoses.merge(subject, window, Map.of()), Optional::empty)
-                .causes()
-                .stream()
+        ClusterModelStats latest = diagnoses.merge(subject, SINCE_RELOAD, Map.of());
+        diagnoses.explain(subject, SINCE_RELOAD, latest, Optional::empty).causes().stream()
                 .findFirst()
-                .filter(cause -> cause.kind() == Cause.Kind.COMPUTE || !cause.mayComeFromOthers());
+                .filter(cause -> cause.kind() == Cause.Kind.COMPUTE || !cause.mayComeFromOthers())
+                .ifPresent(own -> {
+                    regression.symptom = own;
+                    regression.mild = isMild(latest.recent());
+                });
+    }
+
+    private static boolean isMild(ModelStats.Snapshot recent) {
+        return recent.now().requests(Outcome.OK) > 0
+                && recent.before().warmRequests() > 0
+                && recent.now().warmQuantileSeconds(0.5)
+                        < MILD_FACTOR * recent.before().warmQuantileSeconds(0.5) + 0.01;
     }
 
     private static boolean needsDiagnosis(Regression regression, int now) {

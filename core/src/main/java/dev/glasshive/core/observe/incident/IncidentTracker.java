@@ -47,7 +47,7 @@ final class IncidentTracker {
         Set<Culprit> harming = new HashSet<>();
         Set<Culprit> cleared = new HashSet<>();
         shared.forEach((suspect, harm) -> {
-            Culprit culprit = finder.blamingCrasher(suspect);
+            Culprit culprit = harm.blame(suspect, finder.blamingCrasher(suspect), now);
             if (harm.isSignificant()
                     && (culprit.type() != Culprit.Type.MODEL
                             || !culprit.equals(suspect)

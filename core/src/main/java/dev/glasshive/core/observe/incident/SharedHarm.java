@@ -2,6 +2,7 @@ package dev.glasshive.core.observe.incident;
 
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The harm that one culprit does to models which each suffer too little to have a regression of their own.
@@ -21,6 +22,7 @@ final class SharedHarm {
     private long harmedInScan;
     private long requestsInScan;
     private boolean significant;
+    private @Nullable Culprit blamed;
 
     SharedHarm(int since) {
         harm = new HarmTracker(since, 0, ACCEPTED_SHARE, since);
@@ -41,6 +43,14 @@ final class SharedHarm {
         harmedInScan = 0;
         requestsInScan = 0;
         return (significant || excess > 0) && !harm.hasStopped(now);
+    }
+
+    /** A crash's culprit is soon forgotten, but its harm stays that model's unless more comes afterwards. */
+    Culprit blame(Culprit suspect, Culprit found, int now) {
+        if (blamed == null || !found.equals(suspect) || harm.lastHarm() == now) {
+            blamed = found;
+        }
+        return blamed;
     }
 
     /** Whether it is enough for an incident. */
