@@ -27,7 +27,7 @@ public final class Main {
             ExplainCommand.class,
             StatusCommand.class,
             EventsCommand.class,
-            VModelCommand.class,
+            VModelCommand.class, RolloutCommand.class,
             BenchCommand.class,
             ExportCommand.class,
             PrepareCommand.class,

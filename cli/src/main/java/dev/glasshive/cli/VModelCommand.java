@@ -1,5 +1,7 @@
 package dev.glasshive.cli;
 
+import java.util.LinkedHashMap;
+import java.util.Map;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -115,7 +117,7 @@ final class VModelCommand {
         @Parameters(index = "1", paramLabel = "MODEL", description = "Its target.")
         private String target = "";
 
-        @Option(names = "--target-version", paramLabel = "N", description = "Default: whichever is the highest")
+        @Option(names = "--target-version", paramLabel = "N", description = "Default: whichever is the model's default")
         private @Nullable String version;
 
         @Option(
@@ -124,12 +126,22 @@ final class VModelCommand {
                 description = "Gives the target only this share, until it is set again without.")
         private @Nullable Integer canary;
 
+        @Option(names = "--shadow", paramLabel = "PERCENT", description = "Copies this share of the requests to the target, and compares the answers.")
+        private @Nullable Integer shadow;
+
+        @Option(names = "--rollout", description = "Shadows the target, gives it growing shares, and promotes it or rolls back.")
+        private boolean rollout;
+
+        @Option(names = "--rollout-setting", paramLabel = "KEY=VALUE", description = "One of model.yaml's keys under rollout, such as steps=10,50. Implies --rollout.")
+        private Map<String, String> plan = new LinkedHashMap<>();
+
         @Override
         public Integer call() throws IOException, InterruptedException {
-            return begin(
-                    "PUT",
-                    path(),
-                    body().put("target", target).put("version", version).put("canary_percent", canary));
+            ObjectNode body = body().put("target", target).put("version", version).put("canary_percent", canary).put("shadow_percent", shadow);
+            if (rollout || !plan.isEmpty()) {
+                plan.forEach(body.putObject("rollout")::put);
+            }
+            return begin("PUT", path(), body);
         }
     }
 
@@ -182,7 +194,7 @@ final class VModelCommand {
                     vmodel.path("state").asText(),
                     model(vmodel, "active"),
                     model(vmodel, "target"),
-                    vmodel.has("canary_percent") ? vmodel.path("canary_percent").asText() + "%" : "-",
+                    shareOf(vmodel),
                     model(vmodel, "previous"));
             if (vmodel.has("reason")) {
                 reasons.append(Text.printable(vmodel.path("name").asText() + ": "
@@ -191,6 +203,13 @@ final class VModelCommand {
             }
         }
         return table.toString() + reasons;
+    }
+
+    private static String shareOf(JsonNode vmodel) {
+        if (vmodel.has("shadow_percent")) {
+            return vmodel.has("rollout") ? "rollout" : "shadow " + vmodel.path("shadow_percent").asText() + "%";
+        }
+        return vmodel.has("canary_percent") ? vmodel.path("canary_percent").asText() + "%" + (vmodel.path("splitting").asBoolean() ? "" : ", not yet") : "-";
     }
 
     private static String model(JsonNode vmodel, String role) {

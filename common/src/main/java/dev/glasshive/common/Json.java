@@ -1,5 +1,6 @@
 package dev.glasshive.common;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -55,7 +56,7 @@ public final class Json {
                 .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
                 .defaultPropertyInclusion(JsonInclude.Value.ALL_NON_NULL)
                 .disable(MapperFeature.AUTO_DETECT_IS_GETTERS)
-                .disable(SerializationFeature.FLUSH_AFTER_WRITE_VALUE)
+                .disable(SerializationFeature.FLUSH_AFTER_WRITE_VALUE).disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
                 .build();
     }
 
@@ -82,6 +83,11 @@ public final class Json {
 
     public static String text(Record value) {
         return new String(bytes(of(value)), UTF_8);
+    }
+
+    /** Reads what {@link #text(Record)} has written. Fields that a later release has added are skipped. */
+    public static <T extends Record> T read(String json, Class<T> type) throws IOException {
+        return Records.MAPPER.readValue(json, type);
     }
 
     /** As {@link #object}, as text. */

@@ -1,5 +1,7 @@
 package dev.glasshive.metrics;
 
+import java.util.ArrayDeque;
+import java.util.Deque;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.metrics.Export.Rows;
@@ -234,6 +236,16 @@ public final class EntityKind extends Instruments {
             return accounts.totalExemplars;
         }
         return set != null && set.state == LabelSet.State.COUNTING ? set : accounts.remainderExemplars;
+    }
+
+    Watch pin(Scope scope) {
+        // The scope may have left its label set by the time that the pin ends. Only the ledger lock's holder uses this.
+        Deque<LabelSet> pinned = new ArrayDeque<>(1);
+        ledgerLock.submit(() -> Optional.ofNullable(scope.labelSet).ifPresent(set -> {
+            pinned.add(set);
+            Objects.requireNonNull(ledger).pin(set, clock.nanoTime());
+        }));
+        return () -> ledgerLock.submit(() -> Optional.ofNullable(pinned.poll()).ifPresent(set -> Objects.requireNonNull(ledger).unpin(set)));
     }
 
     void close(Scope scope) {

@@ -106,6 +106,21 @@ final class Ledger implements Iterable<LabelSet> {
         return held;
     }
 
+    void pin(LabelSet set, long now) {
+        if (++set.alwaysNamedMembers == 1 && budget != null && schema.canName(set.key)) {
+            budget.alwaysNamedSamples += schema.samplesOf(set.key);
+        }
+        if (set.state == State.FOLDED ? admits(set, now) : set.state != State.COUNTING) {
+            startCounting(set);
+        }
+    }
+
+    void unpin(LabelSet set) {
+        if (--set.alwaysNamedMembers == 0 && budget != null && schema.canName(set.key)) {
+            budget.alwaysNamedSamples -= schema.samplesOf(set.key);
+        }
+    }
+
     void announce(LabelSet set, long now) {
         set.sinceNanos = now;
         setState(set, State.ANNOUNCED);

@@ -48,6 +48,14 @@ public final class Scope extends Cells implements AutoCloseable {
     }
 
     /**
+     * Names the entity from now on, as if it had been opened pinned, until the result is closed. Its series count at once,
+     * without first showing 0 for two intervals.
+     */
+    public Watch pin() {
+        return kind.pin(this);
+    }
+
+    /**
      * Retires the entity from every family. Its gauges go at once; its counters stay, frozen, for the linger time.
      * Whatever is recorded through this scope afterwards still reaches the totals.
      */

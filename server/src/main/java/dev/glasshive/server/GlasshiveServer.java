@@ -1,5 +1,8 @@
 package dev.glasshive.server;
 
+import dev.glasshive.core.model.rollout.RolloutPeers;
+import dev.glasshive.core.model.rollout.RolloutTable;
+import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.api.admin.OpsRoutes;
 import dev.glasshive.api.admin.Reports;
 import dev.glasshive.api.admin.ServerReport;
@@ -161,13 +164,11 @@ public final class GlasshiveServer implements AutoCloseable {
                 new LoadedVersion.Limits(Math.max(1, processes), settings.threads(), node.isCluster());
         ReplicaLoader loader = new ReplicaLoader(placement, dispatcher, size, publisher, timers);
         EffectRunner effects = new EffectRunner(placement, loader, node, publisher, timers, codecs);
-        ModelEntry.Factory entries = new ModelEntry.Factory(timers, node, telemetry, effects, pins);
-        FrameworkRelay relay = cluster.map(Cluster::frameworkRelay).orElse(FrameworkRelay.NONE);
-        models = new ModelServices(settings, catalog, entries, events, state, relay);
+        models = newModels(settings, catalog, node, effects, timers);
         telemetry.routeRuntimeMetrics(catalog::metersOf);
         service = new InferenceService(
                 catalog,
-                new ModelRouter(catalog, models.vmodels, calls),
+                new ModelRouter(catalog, models.vmodels, models.rollouts, calls),
                 models.registrar,
                 calls,
                 access,
@@ -185,7 +186,7 @@ public final class GlasshiveServer implements AutoCloseable {
         history = openHistory(settings, incidents, timers);
         reports = newReports(settings, incidents, timers);
         OpsRoutes routes =
-                new OpsRoutes(telemetry, models.resources(), reports, models.frameworks, events, access, background);
+                new OpsRoutes(telemetry, models.resources(), models.rollouts, reports, models.frameworks, events, access, background);
         ops = new HttpPort(setup, new BufferBudget(OPS_BUFFERED, timers), routes, null);
     }
 
@@ -197,6 +198,19 @@ public final class GlasshiveServer implements AutoCloseable {
                 runtimes.metrics(),
                 timers,
                 background);
+    }
+
+    private ModelServices newModels(ServerSettings settings, Catalog catalog, ClusterPort node, EffectRunner effects, Timers timers) {
+        RolloutTable rollouts = new RolloutTable(state.store(), state.references(), timers);
+        RolloutPeers peers = new ClusterRolloutPeers(cluster.map(Cluster::peers).orElse(PeerQuery.NONE));
+        return new ModelServices(
+                settings,
+                catalog,
+                new ModelEntry.Factory(timers, node, telemetry, effects, pins, rollouts),
+                state,
+                cluster.map(Cluster::frameworkRelay).orElse(FrameworkRelay.NONE),
+                rollouts,
+                new Rollouts.Parts(calls, dispatcher::hasWaiting, events, telemetry, peers, timers));
     }
 
     private Optional<StoredHistory> openHistory(ServerSettings settings, IncidentLog incidents, Timers timers) {
@@ -361,7 +375,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 placement,
                 models.registrar,
                 models.frameworks,
-                reports.responder(),
+                reports.responder(models.rollouts::localFigures),
                 () -> workers.outage().isPresent() || !models.watch.fault().isEmpty()));
     }
 

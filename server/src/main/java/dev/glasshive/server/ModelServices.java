@@ -1,5 +1,7 @@
 package dev.glasshive.server;
 
+import dev.glasshive.core.model.rollout.RolloutTable;
+import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.Catalog;
@@ -30,6 +32,7 @@ final class ModelServices implements AutoCloseable {
     final Registrar registrar;
     final RepositoryWatch watch;
     final VModels vmodels;
+ final Rollouts rollouts;
     final ModelRegistrations registrations;
     final Frameworks frameworks;
     private final Store store;
@@ -46,9 +49,8 @@ final class ModelServices implements AutoCloseable {
             ServerSettings settings,
             Catalog catalog,
             ModelEntry.Factory entries,
-            EventBus events,
-            ServerState state,
-            FrameworkRelay relay) {
+            ServerState state, FrameworkRelay relay, RolloutTable rolloutTable, Rollouts.Parts parts) {
+ EventBus events = parts.events();
         this.catalog = catalog;
         this.store = state.store();
         VModelReferences references = state.references();
@@ -62,7 +64,8 @@ final class ModelServices implements AutoCloseable {
                 entries.cluster().isCluster(),
                 timers,
                 vmodelThread);
-        repository = new Repository(
+        rollouts = new Rollouts(rolloutTable, catalog, vmodels, parts, vmodelThread);
+ repository = new Repository(
                 new FolderSource(settings.repository()), settings.residency().modelDefaults());
         registrar = new Registrar(catalog, repository, entries, references, store, repositoryThreads);
         watch = new RepositoryWatch(
@@ -90,12 +93,14 @@ final class ModelServices implements AutoCloseable {
         watch.open();
         frameworks.start();
         vmodels.start(registrar);
-        store.follow();
+        rollouts.start();
+ store.follow();
     }
 
     @Override
     public void close() {
         watch.close();
+ rollouts.close();
         frameworkThread.shutdown();
         repositoryThreads.shutdown();
         vmodelThread.shutdown();

@@ -68,7 +68,7 @@ public final class RepositoryCheck implements AutoCloseable {
         ModelEntry entry = server.models.catalog.entry(model);
         List<Finding> findings = entry.versions().stream().map(this::examine).toList();
         // A pinned model keeps its room, as it would in a server.
-        if (!entry.highest().source().settings().pinned()) {
+        if (!entry.defaultVersion().source().settings().pinned()) {
             server.service.unload(model).exceptionally(failure -> null).join();
         }
         return findings;

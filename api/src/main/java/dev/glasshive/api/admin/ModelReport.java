@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The report of a model, of one version, or of a vmodel. A model's statistics cover every version that it has had, and
- * its state is the highest version's. A vmodel's cover the requests that came through it, and its state is its active
+ * its state is the default version's. A vmodel's cover the requests that came through it, and its state is its active
  * model's.
  *
  * @param version null unless the report is of one version
@@ -46,7 +46,7 @@ import org.jspecify.annotations.Nullable;
  */
 record ModelReport(
         String name,
-        @JsonUnwrapped VersionDetails highest,
+        @JsonUnwrapped VersionDetails leading,
         @JsonInclude(NON_EMPTY) String updateError,
         @JsonInclude(NON_EMPTY) String framework,
         Map<String, Long> requests,
@@ -56,7 +56,8 @@ record ModelReport(
         List<VersionRow> versions,
         List<HistoryRow> history,
         @Nullable String version,
-        @Nullable String activeModel,
+        String defaultVersion,
+ @Nullable String activeModel,
         @JsonInclude(ALWAYS) @Nullable ObjectiveRow objective,
         List<ServedRow> served,
         List<IncidentReport.Row> incidents) {
@@ -128,8 +129,8 @@ record ModelReport(
         }
         return new ModelReport(
                 key.name(),
-                versions.get(versions.size() - 1).details,
-                model.updateError(),
+                details(subject.leading(), stats),
+ Optional.ofNullable(model.passedOver()).filter(wanted -> model.updateError().isEmpty()).map(wanted -> wanted.status().reason()).orElse(model.updateError()),
                 model.framework(),
                 requests,
                 DiagnosisReport.byStage(stats::secondsIn),
@@ -142,7 +143,8 @@ record ModelReport(
                 versions,
                 stats.history().stream().map(ModelReport::historyRow).toList(),
                 Text.emptyToNull(key.version()),
-                key.isVModel() ? model.name() : null,
+                model.defaultVersion().key().version(),
+ key.isVModel() ? model.name() : null,
                 objectiveRow(model.stats().harmIn(stats.recent().now())),
                 stats.recent().versions().stream()
                         .map(served -> servedRow(served, timeOf))

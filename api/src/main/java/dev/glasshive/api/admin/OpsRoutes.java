@@ -1,5 +1,6 @@
 package dev.glasshive.api.admin;
 
+import dev.glasshive.core.model.rollout.Rollouts;
 import static io.netty.handler.codec.http.HttpMethod.DELETE;
 import static io.netty.handler.codec.http.HttpMethod.GET;
 import static java.util.concurrent.CompletableFuture.supplyAsync;
@@ -37,7 +38,8 @@ import org.jspecify.annotations.Nullable;
 public final class OpsRoutes implements RequestHandler.Factory {
     private final Telemetry telemetry;
     private final FrameworkResources resources;
-    private final Reports reports;
+    private final Rollouts rollouts;
+private final Reports reports;
     private final Frameworks frameworks;
     private final EventBus events;
     private final AccessPolicy access;
@@ -53,14 +55,15 @@ public final class OpsRoutes implements RequestHandler.Factory {
     public OpsRoutes(
             Telemetry telemetry,
             FrameworkResources resources,
-            Reports reports,
+Rollouts rollouts, Reports reports,
             Frameworks frameworks,
             EventBus events,
             AccessPolicy access,
             Executor background) {
         this.telemetry = telemetry;
         this.resources = resources;
-        this.reports = reports;
+        this.rollouts = rollouts;
+this.reports = reports;
         this.frameworks = frameworks;
         this.events = events;
         this.access = access;
@@ -77,7 +80,7 @@ public final class OpsRoutes implements RequestHandler.Factory {
 
     private RouteTable declareRoutes() {
         RouteTable routes = new RouteTable("this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has"
-                + " events, frameworks, incidents, models, nodes, status, trend, vmodels and workers");
+                + " events, frameworks, incidents, models, nodes, rollouts, status, trend, vmodels and workers");
         routes.at("/metrics")
                 .on(GET, (exchange, body) -> supplyAsync(() -> scrape(exchange, telemetry::scrape), background));
         routes.at("/metrics/pools")
@@ -99,7 +102,8 @@ public final class OpsRoutes implements RequestHandler.Factory {
         routes.at("/api/v1/models").on(GET, (exchange, body) -> reports.ranking(RankingReport.readQuery(exchange)));
         routes.at("/api/v1/models/{name}").on(GET, this::explain).on(DELETE, this::unregister);
         new VModelRoutes(resources.vmodels(), background).addTo(routes);
-        new FrameworkRoutes(frameworks, events, reports, background).addTo(routes);
+        new RolloutRoutes(rollouts, background).addTo(routes);
+ new FrameworkRoutes(frameworks, events, reports, background).addTo(routes);
         WebPage.addTo(routes, background);
         table = routes;
         return routes;

@@ -83,7 +83,7 @@ record RankingReport(String by, String since, int matching, Map<String, Integer>
     }
 
     private static ModelRow modelRow(ModelRanking.Row row) {
-        ModelStatus status = row.model().highest().status();
+        ModelStatus status = row.model().defaultVersion().status();
         Harm harm = row.harm();
         return new ModelRow(
                 row.model().name(),

@@ -1,5 +1,6 @@
 package dev.glasshive.api.admin;
 
+import java.util.function.Supplier;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -64,8 +65,8 @@ public record Reports(
             @JsonInclude(NON_EMPTY) String node) {}
 
     /** Returns what this node needs to answer when a peer makes a report. */
-    public PeerQuery.Responder responder() {
-        return new PeerQuery.Responder(server::localSummary, diagnoses, this::localBacklogs, detector::findings);
+    public PeerQuery.Responder responder(Supplier<String> rollouts) {
+        return new PeerQuery.Responder(server::localSummary, diagnoses, this::localBacklogs, detector::findings, rollouts);
     }
 
     CompletableFuture<Reply> status() {

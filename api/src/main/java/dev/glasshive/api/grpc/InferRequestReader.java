@@ -121,10 +121,14 @@ final class InferRequestReader {
                 }
             });
         }
+        return rawCount > 0 || inputCount == 0;
+    }
+
+    /** Gives up the message once it has been read, unless raw tensors are views of it. */
+    void release() {
         if (rawCount == 0) {
             body.discard();
         }
-        return rawCount > 0 || inputCount == 0;
     }
 
     private RequestInput readInput(ByteBuffer message, RequestBuilder request) {

@@ -147,8 +147,10 @@ final class RestInference implements Exchange, RequestHandler {
             request.setId(options.id);
         }
         call.ids().setRequestId(options.id);
+        int length = jsonLength;
+        boolean copied = call.offerBody(shadow -> RequestReader.read(plain, length, shadow), plain.size());
         // Binary tensors are views of the body; JSON has been copied out of it.
-        if (jsonLength == RequestReader.ALL_JSON) {
+        if (length == RequestReader.ALL_JSON && !copied) {
             plain.discard();
         }
     }

@@ -1,5 +1,6 @@
 package dev.glasshive.api.service;
 
+import java.util.function.BiFunction;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.api.security.Caller;
 import dev.glasshive.api.service.wire.ModelStatisticsResponse;
@@ -110,20 +111,13 @@ public record InferenceService(
         List<String> versions = catalog.entry(name).versions().stream()
                 .map(each -> each.source().versionName())
                 .toList();
-        return signatureOf(model)
-                .thenApply(signature -> new ModelMetadata(
-                        name,
-                        versions,
-                        platforms.apply(model.source()),
-                        signature,
-                        model.source().settings().type()));
+        return describe(address, model, (source, signature) -> new ModelMetadata(name, versions, platforms.apply(source), signature, source.settings().type()));
     }
 
     /** Loads the model if it is cold. */
     public CompletableFuture<ModelConfig> config(Caller caller, ModelAddress address) {
         caller.checkMayUse(address.name());
-        ModelVersion model = router.find(address);
-        return signatureOf(model).thenApply(signature -> ConfigCompletion.of(model.source(), signature));
+        return describe(address, router.find(address), ConfigCompletion::of);
     }
 
     /**
@@ -178,6 +172,14 @@ public record InferenceService(
         return catalog.all().stream()
                 .filter(version -> caller.mayUse(version.key().name()))
                 .toList();
+    }
+
+    /** If the version fails to load and an older one becomes the default, that one is described. */
+    private <T> CompletableFuture<T> describe(ModelAddress address, ModelVersion model, BiFunction<ModelSource, Signature, T> description) {
+        return signatureOf(model).thenApply(signature -> description.apply(model.source(), signature)).exceptionallyCompose(failure -> {
+            ModelVersion successor = router.find(address);
+            return successor != model && successor.status().state().isReady() ? describe(address, successor, description) : CompletableFuture.failedFuture(failure);
+        });
     }
 
     private CompletableFuture<Signature> signatureOf(ModelVersion model) {

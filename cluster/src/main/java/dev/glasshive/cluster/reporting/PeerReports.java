@@ -100,6 +100,11 @@ public record PeerReports(
         return ask(question(Subject.FRAMEWORKS, Duration.ZERO), Answer::getBacklogsMap);
     }
 
+    @Override
+    public CompletableFuture<Answers<String>> rollouts() {
+        return ask(question(Subject.ROLLOUTS, Duration.ZERO), Answer::getRolloutsJson);
+    }
+
     /** Returns the handler of the other nodes' questions. */
     public Function<Question, CompletableFuture<Answer>> answerWith(Responder local) {
         return question -> CompletableFuture.supplyAsync(() -> answer(question, local), background);
@@ -126,7 +131,8 @@ public record PeerReports(
                 local.diagnoses()
                         .marks(window, question.getMarkedList())
                         .forEach(mark -> answer.addMarks(findingsCodec().encode(mark)));
-            case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
+            case ROLLOUTS -> answer.setRolloutsJson(local.rollouts().get());
+ case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
             // An empty answer would pass for zeros. After a refusal, the asking node lists this one as unanswered.
             default -> throw Refusal.invalid("this node does not know the question");
         }

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * @param strictInputs whether a request must have the model's own datatypes, shapes and names
  * @param timeout replaces the server's request timeout
  * @param memory replaces the estimate of a replica's size
- * @param pinned whether the highest version loads at start and is never evicted
+ * @param pinned whether the default version loads at start and is never evicted
  * @param replicas the least number of replicas while the model is loaded
  */
 public record ModelSettings(
@@ -41,6 +41,7 @@ public record ModelSettings(
         int replicas,
         Metrics metrics,
         Objective objective,
+ Optional<RolloutPlan> rollout,
         ImportedSettings imported) {
     public static final int MAX_COUNT = 1_000_000;
     public static final ModelSettings DEFAULTS = defaults(false);
@@ -62,7 +63,7 @@ public record ModelSettings(
             "pinned",
             "replicas",
             "metrics",
-            "objective");
+            "objective", "rollout");
 
     /**
      * How the model shows in a scrape.
@@ -129,7 +130,7 @@ public record ModelSettings(
                 usual.pinned,
                 usual.replicas,
                 usual.metrics,
-                usual.objective,
+                usual.objective, usual.rollout,
                 imported);
     }
 
@@ -148,9 +149,7 @@ public record ModelSettings(
                 memory,
                 pinned,
                 replicas,
-                metrics,
-                objective,
-                imported);
+                metrics, objective, rollout, imported);
     }
 
     /** These settings, overridden by the {@code model.yaml} in the folder if there is one. */
@@ -186,7 +185,7 @@ public record ModelSettings(
                 new Metrics(
                         shown.getList("labels", MetricsSettings::readLabels).or(metrics::labels),
                         shown.get("pinned", Values::flag).orElse(metrics.alwaysNamed)),
-                objective.overriddenBy(file.section("objective", Objective.KEYS)),
+                objective.overriddenBy(file.section("objective", Objective.KEYS)), RolloutPlan.read(file, rollout),
                 imported);
     }
 
@@ -248,7 +247,7 @@ public record ModelSettings(
                 pinned,
                 1,
                 new Metrics(Optional.empty(), false),
-                Objective.NONE,
+                Objective.NONE, Optional.empty(),
                 imported);
     }
 

@@ -159,6 +159,15 @@ public final class YamlMapping {
         }
     }
 
+    boolean has(String key) {
+        return values.containsKey(key);
+    }
+
+    /** Whether the key has a single value that is not empty, and so is no section. */
+    boolean hasValue(String key) {
+        return values.get(key) instanceof ScalarNode value && !isBlank(value);
+    }
+
     YamlMapping section(String key, List<String> knownKeys) {
         return new YamlMapping(fileName, values.get(key), knownKeys);
     }

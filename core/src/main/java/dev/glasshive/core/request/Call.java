@@ -68,7 +68,8 @@ public final class Call implements CompletedRequest {
     private volatile long requestBytes = -1;
     private volatile @Nullable Classification classification;
     private volatile @Nullable Forward lastForward;
-    private volatile boolean nonFinite;
+    private volatile @Nullable Observation observation;
+ private volatile boolean nonFinite;
     private volatile boolean ended;
     private volatile boolean recorded;
 
@@ -110,6 +111,25 @@ public final class Call implements CompletedRequest {
     public synchronized void attribute(Attribution model, Optional<Duration> modelTimeout) {
         target = model;
         deadline.setServerTimeout(modelTimeout.orElse(calls.defaultTimeout));
+    }
+
+    /** Adds an observer, while the call is routed. */
+    public void observe(CallObserver observer, boolean wantsCopy) {
+        observation = new Observation(observation, observer, wantsCopy);
+    }
+
+    /** For a call that is routed anew. */
+    public void forgetObservers() {
+        observation = null;
+    }
+
+    /** An exchange offers its body as it decodes it. Returns true if the body must be left as it is. */
+    public boolean offerBody(Consumer<RequestBuilder> reader, long bytes) {
+        Observation watched = observation;
+        if (watched != null && watched.wantsCopy) {
+            watched.copy = new CallCopy(reader, bytes, null);
+        }
+        return watched != null && watched.wantsCopy;
     }
 
     public RequestIds ids() {
@@ -305,6 +325,10 @@ public final class Call implements CompletedRequest {
             if (FiniteCheck.anyFails(outputs)) {
                 nonFinite = true;
             }
+            Observation watched = observation;
+            if (watched != null) {
+                watched.answered(outputs);
+            }
             long bytes = Elements.replyBytes(outputs, parameters);
             lease.beginReply();
             lease.resize(bytes);
@@ -363,9 +387,13 @@ public final class Call implements CompletedRequest {
         } finally {
             lease.close();
             recorded = true;
-            if (!(exchange instanceof DetachedExchange)) {
+            if (exchange.hasCaller()) {
                 calls.ended(this, model);
             }
+        }
+        Observation watched = observation;
+        if (watched != null) {
+            runCatching(() -> watched.observer.ended(this, watched.copy));
         }
         runCatching(abandoned);
         return true;

@@ -17,6 +17,11 @@ final class DetachedExchange implements Exchange {
     }
 
     @Override
+    public boolean hasCaller() {
+        return false;
+    }
+
+    @Override
     public Executor home() {
         return Runnable::run;
     }

@@ -18,6 +18,11 @@ public interface Exchange {
         return false;
     }
 
+    /** False for a call that the server makes for itself. It counts in no request metric. */
+    default boolean hasCaller() {
+        return true;
+    }
+
     /** The caller's address, or null if it is not known. */
     @Nullable
     SocketAddress caller();

@@ -1,5 +1,9 @@
 package dev.glasshive.core.request;
 
+import java.util.ArrayList;
+import java.util.stream.Collectors;
+import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.Values;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonToken;
@@ -85,12 +89,23 @@ public final class JsonFields {
     /** Reads a version that is written as a number or a string. The inner result is empty for the empty string. */
     public Optional<OptionalLong> version(String name) {
         return get(name, "a version's number", content -> {
-            String text = content instanceof Double number && number == Math.rint(number) && number < 1e15
-                    ? Long.toString(number.longValue())
-                    : content.toString();
+String text = content instanceof List ? "[]" : plain(content);
             OptionalLong version = Repository.parseVersion(text);
             return version.isPresent() || text.isEmpty() ? version : null;
         });
+    }
+
+    /** Reads a number, a string or a list of them as a settings file would give it, with commas between a list's items. */
+    public <T> Optional<T> setting(String name, Function<String, T> reader) {
+        try {
+            return get(name, "a number, a string or a list of them", content -> content instanceof JsonFields ? null : content)
+                    .map(content -> content instanceof List<?> items
+                            ? items.stream().map(JsonFields::plain).collect(Collectors.joining(","))
+                            : plain(content))
+                    .map(text -> Values.named(path + name, text, reader));
+        } catch (SettingsException e) {
+            throw Refusal.invalid(String.valueOf(e.getMessage()));
+        }
     }
 
     public boolean has(String name) {
@@ -131,10 +146,23 @@ public final class JsonFields {
             inner.fill(json);
             return inner;
         }
+        if (token == JsonToken.START_ARRAY) {
+            List<Object> items = new ArrayList<>();
+            while (json.parser.nextToken() != JsonToken.END_ARRAY) {
+                items.add(readValue(json, name));
+            }
+            return items;
+        }
         json.skip();
         if (token.isNumeric()) {
             return json.parser.getDoubleValue();
         }
         return token == JsonToken.VALUE_STRING ? json.parser.getText() : token;
+    }
+
+    private static String plain(Object content) {
+        return content instanceof Double number && number == Math.rint(number) && Math.abs(number) < 1e15
+                ? Long.toString(number.longValue())
+                : content.toString();
     }
 }

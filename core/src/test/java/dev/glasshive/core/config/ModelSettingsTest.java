@@ -61,7 +61,7 @@ class ModelSettingsTest {
                         true,
                         2,
                         new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true),
-                        Objective.NONE,
+                        Objective.NONE, Optional.empty(),
                         ImportedSettings.NOTHING));
         assertThat(notices).isEmpty();
     }

@@ -86,6 +86,11 @@ public final class Dispatcher {
         return timers;
     }
 
+    /** Whether any queue is ready and finds no slot. */
+    public synchronized boolean hasWaiting() {
+        return shares.stream().anyMatch(FairShare::isExhausted);
+    }
+
     /** Stops waiting for fuller batches, since no more requests will come. */
     public void flush() {
         synchronized (this) {

@@ -120,6 +120,10 @@ final class FairShare<T> {
         return waiting.size() > slots;
     }
 
+    boolean isExhausted() {
+        return free <= 0 && !waiting.isEmpty();
+    }
+
     void forEachWaiting(Consumer<T> action) {
         waiting.forEach(account -> action.accept(account.owner));
     }

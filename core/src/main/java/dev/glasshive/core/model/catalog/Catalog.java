@@ -93,6 +93,10 @@ public final class Catalog {
         return Optional.ofNullable(models.get(key.name())).map(entry -> versionOf(entry, key.version()));
     }
 
+    public Optional<ModelEntry> lookUpModel(String name) {
+        return Optional.ofNullable(models.get(name));
+    }
+
     public ModelEntry entry(String name) {
         ModelEntry entry = models.get(name);
         if (entry == null) {
@@ -180,7 +184,7 @@ public final class Catalog {
     /** A label also matches another spelling of its number, such as {@code v2} for {@code 2}. */
     private static @Nullable ModelVersion versionOf(ModelEntry entry, String label) {
         if (label.isEmpty()) {
-            return entry.highest();
+            return entry.defaultVersion();
         }
         List<ModelVersion> versions = entry.versions();
         for (ModelVersion version : versions) {

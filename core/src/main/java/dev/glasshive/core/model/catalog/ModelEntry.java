@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.catalog;
 
+import java.util.stream.Collectors;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -59,6 +60,12 @@ public final class ModelEntry {
     /** In rising order. A removed model keeps its last ones, for readers that still hold it. */
     private volatile List<ModelVersion> published = List.of();
 
+    /** Null until the first versions are published. */
+    private volatile @Nullable ModelVersion serving;
+
+    /** The version that would be the default if it could load. It is null while that one serves. */
+    private volatile @Nullable ModelVersion passedOver;
+
     /** The published and the staged. */
     @GuardedBy("this")
     private List<ModelVersion> open = List.of();
@@ -73,7 +80,7 @@ public final class ModelEntry {
 
     /** Makes entries, and holds what all of them use. */
     public record Factory(
-            Timers timers, ClusterPort cluster, Telemetry telemetry, EffectRunner effects, StartupPins pins) {
+            Timers timers, ClusterPort cluster, Telemetry telemetry, EffectRunner effects, StartupPins pins, DefaultVersions defaults) {
         ModelEntry create(String name, boolean unloaded, @Nullable Owner owner, long fingerprint) {
             return new ModelEntry(name, new ModelSnapshot(unloaded, owner, List.of(), fingerprint, ""), this);
         }
@@ -125,7 +132,21 @@ public final class ModelEntry {
         return published.stream().map(version -> version.key().version()).toList();
     }
 
-    /** The default version. */
+    /** The version that answers a request which names none. */
+    public ModelVersion defaultVersion() {
+        return requireNonNull(serving);
+    }
+
+    /** The version that would be the default, if an older one answers because it cannot load. */
+    public @Nullable ModelVersion passedOver() {
+        return passedOver;
+    }
+
+    /** Asks the {@link DefaultVersions} again. */
+    public void reviewDefault() {
+        applyToEach(new VersionEvent.Recheck());
+    }
+
     public ModelVersion highest() {
         List<ModelVersion> versions = published;
         return versions.get(versions.size() - 1);
@@ -210,7 +231,7 @@ public final class ModelEntry {
     /** Returns the versions that have left the model. */
     @GuardedBy("this")
     private List<ModelVersion> commit(ModelEvent event) {
-        ModelStateMachine.Transition transition = ModelStateMachine.apply(snapshot, event, context());
+        ModelStateMachine.Transition transition = withDefault(ModelStateMachine.apply(snapshot, event, context()), event);
         Map<String, ModelVersion> byLabel = new HashMap<>();
         open.forEach(version -> byLabel.put(version.key().version(), version));
         Function<VersionSnapshot, ModelVersion> update =
@@ -222,12 +243,36 @@ public final class ModelEntry {
                 .toList();
         if (!reachable.isEmpty()) {
             published = reachable.size() == open.size() ? open : reachable;
+            serving = reachable.stream().filter(version -> version.snapshot().role() == VersionSnapshot.Role.DEFAULT).findFirst().orElseThrow();
+            passedOver = reachable.size() == 1 ? null : Optional.of(requireNonNull(byLabel.get(preferenceIn(snapshot).get(0)))).filter(first -> first != serving).orElse(null);
         }
         for (ModelStateMachine.Effect effect : transition.effects()) {
             enqueue(requireNonNull(byLabel.get(effect.label())), effect);
         }
         // Last, so that a request which finds its version closed finds the successor when it looks again.
         return transition.closed().stream().map(update).toList();
+    }
+
+    /** Makes the first preferred version that may load the default, in the same step as the event. */
+    private ModelStateMachine.Transition withDefault(ModelStateMachine.Transition first, ModelEvent event) {
+        Map<String, VersionSnapshot> reachable = first.next().versions().stream()
+                .filter(VersionSnapshot::isPublished)
+                .collect(Collectors.toMap(VersionSnapshot::label, version -> version));
+        if (reachable.size() < 2) {
+            return first;
+        }
+        List<VersionSnapshot> preferred = preferenceIn(first.next()).stream().map(label -> requireNonNull(reachable.get(label))).toList();
+        VersionSnapshot wanted = preferred.stream().filter(version -> !version.hasNeverServed()).findFirst().orElse(preferred.get(0));
+        if (wanted.role() == VersionSnapshot.Role.DEFAULT) {
+            return first;
+        }
+        ModelStateMachine.Transition chosen = first.then(new ModelEvent.DefaultChosen(wanted.label()), context());
+        // A pin moves with the default. Whoever publishes versions decides when their pin is to load.
+        return event instanceof ModelEvent.Published ? chosen : chosen.then(new ModelEvent.OfEachVersion(new VersionEvent.Recheck()), context());
+    }
+
+    private List<String> preferenceIn(ModelSnapshot state) {
+        return shared.defaults.preference(state.versions().stream().filter(VersionSnapshot::isPublished).map(VersionSnapshot::source).toList());
     }
 
     @GuardedBy("this")
@@ -247,6 +292,7 @@ public final class ModelEntry {
     private void runEffects() {
         // Before the effects, so that whoever a load answers finds the server ready.
         shared.pins.review(this);
+ if (serving != null) { shared.defaults.changed(this); }
         for (Runnable effect = nextEffect(false); effect != null; effect = nextEffect(true)) {
             try {
                 effect.run();

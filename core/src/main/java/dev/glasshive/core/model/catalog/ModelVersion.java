@@ -137,6 +137,14 @@ public final class ModelVersion {
         }
     }
 
+    /** As {@link #retryIfDue}, for a version of the same model that would be the default if it could load. */
+    public void retryPassedOver() {
+        ModelVersion wanted = entry.passedOver();
+        if (wanted != null) {
+            wanted.retryIfDue();
+        }
+    }
+
     /** The signature, for which the version is loaded if it is cold. The future fails with a {@link Refusal}. */
     public CompletableFuture<Signature> signature() {
         return load(false);

@@ -145,7 +145,7 @@ public final class Registrar {
                 entry.versions().stream()
                         .filter(version -> version.source().problem() != null)
                         .forEach(version -> version.follow(version.source(), VersionEvent.Reload.IF_LOADED));
-                if (entry.highest().snapshot().isPinned()) {
+                if (entry.defaultVersion().snapshot().isPinned()) {
                     pinned.add(entry);
                 }
             }
@@ -225,6 +225,7 @@ public final class Registrar {
                 sources.stream().map(ModelSource::versionName).toList(), Set.of(), false));
         catalog.models.put(name, entry);
         // Only now, so that whoever reads the event can call the model.
+        entries.defaults().changed(entry);
         if (announce) {
             entry.applyToEach(new VersionEvent.Announce());
         }

@@ -29,7 +29,7 @@ public final class StartupPins {
     /** Stops waiting for a model that has loaded on some node, has been unloaded or removed, or is no longer pinned. */
     void review(ModelEntry entry) {
         if (names.contains(entry.name())) {
-            ModelVersion version = entry.highest();
+            ModelVersion version = entry.defaultVersion();
             ModelState state = version.status().state();
             boolean settled = state == ModelState.LOADED
                     || state == ModelState.UNLOADED

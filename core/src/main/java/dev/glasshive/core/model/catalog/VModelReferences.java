@@ -21,7 +21,7 @@ public final class VModelReferences {
     @GuardedBy("this")
     private final Map<String, List<Reference>> byVModel = new TreeMap<>();
 
-    /** One version of a model or, with none, whichever is the highest. */
+    /** One version of a model or, with none, whichever is its default. */
     public record Reference(String model, OptionalLong version) {
         public String versionText() {
             return version.isPresent() ? Long.toString(version.getAsLong()) : "";

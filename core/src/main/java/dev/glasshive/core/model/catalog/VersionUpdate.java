@@ -83,6 +83,10 @@ final class VersionUpdate {
                 top.versionName().equals(entry.highest().key().version())
                         ? VersionEvent.Reload.IF_LOADED
                         : VersionEvent.Reload.UNLESS_CURRENT;
+        boolean isRelease = !versions.containsKey(top.versionName());
+        if (isRelease) {
+            entry.shared.defaults().beforeRelease(entry, top);
+        }
         stageNew(List.of(top));
         return follow(top, forceLoad ? VersionEvent.Reload.ALWAYS : reload)
                 .whenCompleteAsync(
@@ -90,9 +94,12 @@ final class VersionUpdate {
                             if (failure != null) {
                                 discardStaged();
                             }
+                            if (failure != null && isRelease) {
+                                entry.shared.defaults().releaseFailed(entry, top, Refusal.of(failure).getMessage());
+                            }
                         },
                         threads)
-                .thenCompose(done -> finish(sources, scanned.stream().anyMatch(ModelSource::hasBadSettings)))
+                .thenCompose(done -> finish(sources, scanned.stream().anyMatch(ModelSource::hasBadSettings), forceLoad))
                 .thenApply(conflict -> Optional.ofNullable(settingsError)
                         .flatMap(mistake -> report(mistake, forceLoad))
                         .filter(mistake -> conflict.isEmpty())
@@ -134,7 +141,7 @@ final class VersionUpdate {
                 .reduce((lower, higher) -> higher);
     }
 
-    private CompletableFuture<Optional<Refusal>> finish(List<ModelSource> sources, boolean anyBadSettings) {
+    private CompletableFuture<Optional<Refusal>> finish(List<ModelSource> sources, boolean anyBadSettings, boolean forceLoad) {
         List<ModelSource> older = sources.subList(0, sources.size() - 1);
         stageNew(older);
         Optional<Refusal> obstacle =
@@ -143,7 +150,7 @@ final class VersionUpdate {
         // A pin may have moved or ended.
         entry.shared.effects().retryHeld();
         return CompletableFuture.allOf(older.stream()
-                        .map(source -> follow(source, VersionEvent.Reload.IF_LOADED))
+                        .map(source -> follow(source, forceLoad && source.versionName().equals(entry.defaultVersion().key().version()) ? VersionEvent.Reload.UNLESS_CURRENT : VersionEvent.Reload.IF_LOADED))
                         .toArray(CompletableFuture<?>[]::new))
                 .handle((all, failure) -> obstacle);
     }

@@ -16,12 +16,15 @@ public sealed interface ModelEvent {
     record Staged(List<ModelSource> sources) implements ModelEvent {}
 
     /**
-     * The model has exactly these versions from now on, and the last is its default.
+     * The model has exactly these versions from now on, and the last is its default until another is chosen.
      *
      * @param orphans those among them whose files have gone
      * @param announce false at start, when the versions are no news to the event streams
      */
     record Published(List<String> labels, Set<String> orphans, boolean announce) implements ModelEvent {}
+
+    /** Another published version answers the requests that name none. */
+    record DefaultChosen(String label) implements ModelEvent {}
 
     /** An attempt to follow the files has ended. {@code error} is empty if it has succeeded. */
     record UpdateEnded(long fingerprint, String error) implements ModelEvent {}

@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.lifecycle;
 
+import java.util.stream.Stream;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.tenant.event.Owner;
@@ -33,7 +34,13 @@ public final class ModelStateMachine {
     public record Effect(String label, Consumer<VersionEffects> action) {}
 
     /** {@code closed} are the last snapshots of the versions that have left the model. */
-    public record Transition(ModelSnapshot next, List<VersionSnapshot> closed, List<Effect> effects) {}
+    public record Transition(ModelSnapshot next, List<VersionSnapshot> closed, List<Effect> effects) {
+        /** Returns this transition and a further one as a single step. */
+        public Transition then(ModelEvent event, Context context) {
+            Transition second = apply(next, event, context);
+            return new Transition(second.next, Stream.concat(closed.stream(), second.closed.stream()).toList(), Stream.concat(effects.stream(), second.effects.stream()).toList());
+        }
+    }
 
     private ModelStateMachine(ModelSnapshot before, Context context) {
         this.before = before;
@@ -60,6 +67,8 @@ public final class ModelStateMachine {
             staged.sources().forEach(this::stage);
         } else if (event instanceof ModelEvent.Published published) {
             publish(published);
+        } else if (event instanceof ModelEvent.DefaultChosen chosen) {
+            changeAll(next -> next.chooseDefault(chosen.label()));
         } else if (event instanceof ModelEvent.UpdateEnded ended) {
             fingerprint = ended.fingerprint();
             updateError = ended.error();

@@ -18,6 +18,7 @@ public final class VersionSnapshot {
     public enum Role {
         /** Callers cannot reach it yet. A version that is to become the default loads in this role. */
         STAGED,
+        /** Callers reach it by its label. It may also be a newer version that has not taken over. */
         OLDER,
         DEFAULT,
         /** It has left the model for good. */
@@ -129,6 +130,11 @@ public final class VersionSnapshot {
     /** Whether the version has failed to load, and its back-off is over. */
     public boolean isRetryDue(long nowNanos) {
         return status.state().isRetried() && (backoff == null || backoff.isOver(nowNanos));
+    }
+
+    /** Whether the version has failed, and has never loaded on this node. An older one then answers in its place. */
+    public boolean hasNeverServed() {
+        return loadedStamp == null && (status.state().isRetried() || status.state() == ModelState.QUARANTINED);
     }
 
     /** Whether the settings ask for this version to load without a request. */

@@ -119,6 +119,12 @@ final class VersionTransition {
         }
     }
 
+    void chooseDefault(String label) {
+        if (next.isPublished()) {
+            next.role = label.equals(next.label()) ? Role.DEFAULT : Role.OLDER;
+        }
+    }
+
     void close(String why) {
         announceGone("unregistered", "it " + why);
         next.role = Role.CLOSED;

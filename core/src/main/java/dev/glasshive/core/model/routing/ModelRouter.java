@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.routing;
 
+import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.Catalog;
@@ -15,18 +16,20 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which version answers a request: it resolves vmodels, splits a canary's traffic, and finds a successor for a
- * version that has gone. Every request passes here. No method blocks; each may throw a {@link Refusal}.
+ * Decides which version answers a request: it resolves vmodels, splits a canary's or a rollout's traffic, and finds a successor for a
+ * version that has gone or cannot load. Every request passes here. No method blocks; each may throw a {@link Refusal}.
  */
 public final class ModelRouter {
     private final Catalog catalog;
     private final VModels vmodels;
-    private final Calls calls;
+    private final Rollouts rollouts;
+ private final Calls calls;
 
-    public ModelRouter(Catalog catalog, VModels vmodels, Calls calls) {
+    public ModelRouter(Catalog catalog, VModels vmodels, Rollouts rollouts, Calls calls) {
         this.catalog = catalog;
         this.vmodels = vmodels;
-        this.calls = calls;
+        this.rollouts = rollouts;
+this.calls = calls;
     }
 
     /** Chooses a call's version, which it may do before the body has arrived, and accepts the call or refuses it. */
@@ -82,6 +85,14 @@ public final class ModelRouter {
             calls.noteUnknown(call, address.name(), address.version());
             throw notFound;
         }
+        call.forgetObservers();
+        if (vmodel != null) {
+            version = rollouts.split(call, vmodel, version);
+        }
+        if (vmodel == null ? address.version().isEmpty() : !vmodel.namesVersion(version)) {
+            version.retryPassedOver();
+            version = rollouts.split(call, version);
+        }
         call.attribute(
                 vmodel == null
                         ? version.meters().attribution()
@@ -100,7 +111,7 @@ public final class ModelRouter {
 
     /** A call is counted against one rate, so a successor does not count it again. */
     private ModelVersion reroute(Call call, ModelAddress address, ModelVersion refusing, Refusal refusal) {
-        if (refusing.status().state() != ModelState.UNLOADED || find(address) == refusing) {
+        if (refusing.status().state().isReady() || find(address) == refusing) {
             throw refusal;
         }
         return choose(call, address);

@@ -1,5 +1,12 @@
 package dev.glasshive.core.model.vmodel;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.util.List;
+import java.util.Map;
+import dev.glasshive.core.repository.Repository;
+import java.util.stream.Stream;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.metrics.Watch;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -28,6 +35,8 @@ public final class VModel {
     private final Catalog catalog;
     private final AtomicLong requests = new AtomicLong();
 
+ @GuardedBy("this") private List<Watch> pins = List.of();
+
     /** A vmodel as replies and events show it. */
     public record View(
             String name,
@@ -39,7 +48,7 @@ public final class VModel {
             @Nullable String previousVersion,
             State state,
             @Nullable Integer canaryPercent,
-            @Nullable Boolean splitting,
+            @Nullable Integer shadowPercent, @Nullable Map<String, Object> rollout, @Nullable Boolean splitting,
             @Nullable String reason,
             @Nullable Boolean reconciled,
             @Nullable String framework) {}
@@ -63,6 +72,50 @@ public final class VModel {
 
     public String name() {
         return name;
+    }
+
+    /** Whether the request with this number is in a share. Any hundred in a row hold exactly the share, evenly spread. */
+    public static boolean isInShare(long request, int percent) {
+        return request % VModelDefinition.ALL * percent % VModelDefinition.ALL < percent;
+    }
+
+    /** Null for the operator. */
+    public @Nullable Owner owner() {
+        return owner;
+    }
+
+    /** Null unless the target is shadowed or rolled out. */
+    public @Nullable VModelTrial trial() {
+        return definition.trial().orElse(null);
+    }
+
+    public VersionKey activeKey() {
+        return definition.active().key();
+    }
+
+    public VersionKey targetKey() {
+        return definition.target().key();
+    }
+
+    /** Whether it asks for this very version, and not for whichever is its model's default. */
+    public boolean namesVersion(ModelVersion version) {
+        return names(definition.active(), version) || names(definition.target(), version);
+    }
+
+    /** Lets a canary have its share, once both sides are named in the scrape. */
+    synchronized void beginSplit() {
+        if (pins.isEmpty()) {
+            pins = Stream.of(definition.active(), definition.target())
+                    .flatMap(side -> catalog.lookUp(side.key()).stream())
+                    .map(side -> side.meters().pin(name))
+                    .toList();
+        }
+        targetLoaded = true;
+    }
+
+    /** A later revision has replaced it. */
+    synchronized void close() {
+        pins.forEach(Watch::close);
     }
 
     VModelDefinition definition() {
@@ -111,7 +164,8 @@ public final class VModel {
                 definition.isSettled()
                         ? State.DEFINED
                         : problem.isEmpty() ? State.TRANSITIONING : State.TRANSITION_FAILED,
-                canary ? definition.canaryPercent() : null,
+                canary && trial() == null ? definition.canaryPercent() : null,
+ definition.trial().map(VModelTrial::shadowPercent).orElse(null), definition.trial().map(VModelTrial::planFields).orElse(null),
                 canary ? targetLoaded && problem.isEmpty() : null,
                 Text.emptyToNull(problem),
                 reconciled,
@@ -125,7 +179,7 @@ public final class VModel {
 
     /** Chooses between the active model and a canary, for one request. */
     public ModelVersion choose() {
-        if (targetLoaded && definition.sendsToTarget(requests.getAndIncrement())) {
+        if (targetLoaded && isInShare(requests.getAndIncrement(), definition.canaryPercent())) {
             ModelVersion target = catalog.find(definition.target());
             if (target.status().state().isReady()) {
                 return target;
@@ -133,5 +187,11 @@ public final class VModel {
             target.retryIfDue();
         }
         return active();
+    }
+
+    private static boolean names(VModelReferences.Reference reference, ModelVersion version) {
+        return reference.version().isPresent()
+                && reference.model().equals(version.key().name())
+                && reference.version().equals(Repository.parseVersion(version.key().version()));
     }
 }

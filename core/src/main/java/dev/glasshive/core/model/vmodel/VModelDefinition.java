@@ -13,14 +13,15 @@ import java.util.OptionalLong;
  *
  * @param previous what was active before the last switch
  * @param canaryPercent the target's share once it has loaded; at {@link #ALL} it then becomes the active model
+ * @param trial with one, the canary share is 0, so that a node of an earlier release sends the target nothing
  * @param owner the id of a framework; empty for the operator
  */
 record VModelDefinition(
-        Reference active, Reference target, Optional<Reference> previous, int canaryPercent, Optional<String> owner) {
+        Reference active, Reference target, Optional<Reference> previous, int canaryPercent, Optional<VModelTrial> trial, Optional<String> owner) {
     static final int ALL = 100;
 
     static VModelDefinition of(Reference first, Optional<String> owner) {
-        return new VModelDefinition(first, first, Optional.empty(), ALL, owner);
+        return new VModelDefinition(first, first, Optional.empty(), ALL, Optional.empty(), owner);
     }
 
     boolean isSettled() {
@@ -28,21 +29,23 @@ record VModelDefinition(
     }
 
     VModelDefinition withTarget(Reference next, int percent) {
-        return new VModelDefinition(active, next, previous, next.equals(active) ? ALL : percent, owner);
+        return new VModelDefinition(active, next, previous, next.equals(active) ? ALL : percent, Optional.empty(), owner);
+    }
+
+    /** Asking again for the trial that is under way does not start it anew. */
+    VModelDefinition withTrial(Reference next, VModelTrial wanted) {
+        return next.equals(target) && trial.filter(wanted::asksTheSameAs).isPresent()
+                ? this
+                : new VModelDefinition(active, next, previous, 0, Optional.of(wanted), owner);
     }
 
     VModelDefinition switched() {
-        return isSettled() ? this : new VModelDefinition(target, target, Optional.of(active), ALL, owner);
+        return isSettled() ? this : new VModelDefinition(target, target, Optional.of(active), ALL, Optional.empty(), owner);
     }
 
     /** Gives up a transition, or else goes back to what was active before the last one. Empty if there is neither. */
     Optional<VModelDefinition> rolledBack() {
         return (isSettled() ? previous : Optional.of(active)).map(back -> withTarget(back, ALL));
-    }
-
-    /** Whether the request with this number goes to the target. Any hundred in a row hold exactly its share, evenly spread. */
-    boolean sendsToTarget(long request) {
-        return request % ALL * canaryPercent % ALL < canaryPercent;
     }
 
     String encode() {
@@ -53,6 +56,12 @@ record VModelDefinition(
                 write(json, "previous", previous.get());
             }
             json.writeNumberField("canary_percent", canaryPercent);
+            if (trial.isPresent()) {
+                json.writeStringField("trial", trial.get().id());
+                json.writeNumberField("shadow_percent", trial.get().shadowPercent());
+                json.writeFieldName("rollout");
+                Optional.ofNullable(trial.get().planFields()).map(Json::of).orElse(JsonGenerator::writeNull).writeTo(json);
+            }
             if (owner.isPresent()) {
                 json.writeStringField("owner", owner.get());
             }
@@ -65,7 +74,7 @@ record VModelDefinition(
                 read(stored.section("target")),
                 stored.has("previous") ? Optional.of(read(stored.section("previous"))) : Optional.empty(),
                 stored.wholeNumber("canary_percent", 0, ALL).map(Long::intValue).orElse(ALL),
-                stored.text("owner"));
+                VModelTrial.read(stored, () -> stored.requiredText("trial")), stored.text("owner"));
     }
 
     private static void write(JsonGenerator json, String field, Reference reference) throws IOException {

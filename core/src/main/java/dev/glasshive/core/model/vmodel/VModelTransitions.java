@@ -93,7 +93,7 @@ final class VModelTransitions {
                 return false;
             }
             if (vmodel.definition().canaryPercent() < VModelDefinition.ALL) {
-                vmodel.targetLoaded = true;
+                vmodel.beginSplit();
                 vmodels.announce(vmodel);
             } else {
                 vmodels.write(vmodel.name(), Optional.of(vmodel.definition().switched()));

@@ -1,5 +1,6 @@
 package dev.glasshive.core.model.vmodel;
 
+import java.util.function.Consumer;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Text;
@@ -60,6 +61,8 @@ public final class VModels {
     /** Null until the start. */
     private volatile @Nullable Registrar registrar;
 
+    private volatile Consumer<String> changeListener = name -> {};
+
     private record Deleted(String name, String state) {}
 
     /** @throws StoreException if what is stored cannot be understood */
@@ -81,7 +84,13 @@ public final class VModels {
 
         this.inCluster = inCluster;
         this.thread = thread;
-        store.watch(KEY, this::storeChanged);
+        store.watch(KEY, entry -> {
+            String name = entry.key().substring(KEY.length());
+            VModel old = all.get(name);
+            storeChanged(name, old, entry);
+            Optional.ofNullable(old).ifPresent(VModel::close);
+            changeListener.accept(name);
+        });
     }
 
     /** Resumes the transitions, once the models are registered. */
@@ -125,11 +134,13 @@ public final class VModels {
             Optional<VModelDefinition> present = old.map(VModel::definition);
             update.expected().check(name, present);
             if (present.isEmpty()) {
-                checkNew(name, update.canaryPercent());
+                checkNew(name, update.isGradual());
+            } else if (update.isGradual()) {
+                checkDiffers(name, present.get().active(), update.target(), "the two sides would be the same");
             }
             return retarget(
                     name,
-                    present.map(known -> known.withTarget(update.target(), update.canaryPercent()))
+                    present.map(update::appliedTo)
                             .orElse(VModelDefinition.of(
                                     update.target(), Optional.ofNullable(caller).map(Owner::id))));
         });
@@ -139,12 +150,29 @@ public final class VModels {
         return change(() -> {
             VModelDefinition present = find(name).definition();
             expected.check(name, Optional.of(present));
-            return retarget(
-                    name,
-                    present.rolledBack()
-                            .orElseThrow(() ->
-                                    Refusal.conflict("vmodel " + Text.quote(name) + " has never had another model")));
+VModelDefinition back = present.rolledBack()
+                    .orElseThrow(() -> Refusal.conflict("vmodel " + Text.quote(name) + " has never had another model" + wayBack(name, present.active())));
+            checkDiffers(name, present.target(), back.target(), "a rollback would change nothing");
+            return retarget(name, back);
         });
+    }
+
+    /** Switches to the target or gives it up, unless the vmodel has another trial by now, or none. This blocks. */
+    public void endTrial(String name, String id, boolean promoted) {
+        Supplier<Optional<VModelDefinition>> inTrial = () -> Optional.ofNullable(all.get(name))
+                .map(VModel::definition)
+                .filter(known -> known.trial().filter(trial -> trial.id().equals(id)).isPresent());
+        if (inTrial.get().isPresent()) {
+            references.change(store, () -> {
+                inTrial.get().ifPresent(known -> write(name, Optional.of(promoted ? known.switched() : known.withTarget(known.active(), VModelDefinition.ALL))));
+                return true;
+            });
+        }
+    }
+
+    /** The listener gets the name of each vmodel that changes or is deleted. It runs under the store's lock. */
+    public void onChange(Consumer<String> listener) {
+        changeListener = listener;
     }
 
     /** The result is the vmodel as it was before its deletion. */
@@ -236,19 +264,36 @@ public final class VModels {
                 .whenComplete((changed, failure) -> permits.release());
     }
 
-    private void checkNew(String name, int canaryPercent) {
+    private void checkNew(String name, boolean gradual) {
         NameRules.checkCallable(name, "vmodel");
         catalog.checkArrived(name);
         if (catalog.has(name)) {
             throw Refusal.conflict("the name " + Text.quote(name) + " is taken by a model");
         }
-        if (canaryPercent < VModelDefinition.ALL) {
+        if (gradual) {
             throw Refusal.conflict("vmodel " + Text.quote(name)
                     + " does not exist, so no model could take the rest of a canary's requests");
         }
         if (all.size() >= MAX_COUNT) {
             throw Refusal.conflict("there are " + MAX_COUNT + " vmodels, which is the limit");
         }
+    }
+
+    /** A reference without a version follows its model's default, so two that read differently can be the same version. */
+    private void checkDiffers(String name, VModelReferences.Reference one, VModelReferences.Reference other, String consequence) {
+        Optional<ModelVersion> version = catalog.lookUp(one.key());
+        if (version.isPresent() && version.equals(catalog.lookUp(other.key()))) {
+            throw Refusal.conflict("vmodel " + Text.quote(name) + " is at " + version.get().source().title() + " already, so " + consequence + wayBack(name, one));
+        }
+    }
+
+    /** Says how to move the vmodel to the version before the one that it has, if there is one. */
+    private String wayBack(String name, VModelReferences.Reference present) {
+        return catalog.lookUp(present.key())
+                .flatMap(version -> catalog.entry(present.model()).versions().stream().takeWhile(older -> older != version).reduce((lower, higher) -> higher))
+                .map(older -> "; to serve the version before, run `glasshive vmodel set " + Text.printable(name) + " " + Text.printable(present.model())
+                        + " --target-version " + older.key().version() + "`")
+                .orElse("");
     }
 
     private VModel retarget(String name, VModelDefinition next) {
@@ -267,9 +312,7 @@ public final class VModels {
         return find(name);
     }
 
-    private void storeChanged(Store.Entry entry) {
-        String name = entry.key().substring(KEY.length());
-        VModel old = all.get(name);
+    private void storeChanged(String name, @Nullable VModel old, Store.Entry entry) {
         if (entry.value().isEmpty()) {
             all.remove(name);
             references.set(name, List.of());
@@ -285,10 +328,9 @@ public final class VModels {
         owner.ifPresent(known -> known.vmodels().add(name));
         VModel fresh = new VModel(name, definition, entry.revision(), owner.orElse(null), catalog);
         // A canary whose share changes goes on without a gap.
-        fresh.targetLoaded = old != null
-                && old.targetLoaded
-                && !definition.isSettled()
-                && old.definition().target().equals(definition.target());
+        if (old != null && old.targetLoaded && !definition.isSettled() && old.definition().target().equals(definition.target())) {
+            fresh.beginSplit();
+        }
         references.set(name, List.of(definition.active(), definition.target()));
         Registrar modelRegistrar = registrar;
         boolean lags = modelRegistrar != null

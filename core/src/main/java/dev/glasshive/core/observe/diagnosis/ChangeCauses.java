@@ -117,7 +117,7 @@ final class ChangeCauses {
         return new Cause(
                 symptom.kind() == Kind.NON_FINITE_OUTPUTS ? symptom.kind() : Kind.NEW_VERSION,
                 symptom.weight(),
-                capitalised(title) + " " + fault + ", since " + since + ".",
+                Text.capitalised(title) + " " + fault + ", since " + since + ".",
                 figures(title, version.now()) + " " + figures(titleOf(earlier, version), earlier.hour()) + " "
                         + symptom.evidence(),
                 way,
@@ -168,14 +168,10 @@ final class ChangeCauses {
 
     private static String figures(String title, WindowStats stats) {
         long nonFinite = stats.count(ModelOccurrence.NON_FINITE);
-        return capitalised(title) + ": " + Units.count(stats.requests(), "request") + ", "
+        return Text.capitalised(title) + ": " + Units.count(stats.requests(), "request") + ", "
                 + Units.count(stats.errors(), "error")
                 + (nonFinite == 0 ? "" : ", " + Units.count(nonFinite) + " not finite") + ", a median of "
                 + Units.seconds(stats.warmQuantileSeconds(0.5)) + ".";
-    }
-
-    private static String capitalised(String text) {
-        return Character.toUpperCase(text.charAt(0)) + text.substring(1);
     }
 
     private static ToLongFunction<WindowStats> outcomes(Outcome... outcomes) {

@@ -30,8 +30,8 @@ import java.util.stream.Stream;
 /**
  * All that is known of one model at one moment. The causes are pure functions of this record.
  *
- * @param statuses the status of each version, highest version first
- * @param highest the files and settings of the highest version
+ * @param statuses the status of each version, default version first
+ * @param leading the files and settings of the default version
  * @param neighbour finds the model that held the compute slots; it is costly, so it is called only when needed
  * @param fromSecond the start of the window
  * @param timeOf gives the time of a second of the history
@@ -40,7 +40,7 @@ record Evidence(
         Subject subject,
         ClusterModelStats stats,
         List<ModelStatus> statuses,
-        ModelSource highest,
+        ModelSource leading,
         Supplier<Optional<String>> neighbour,
         int fromSecond,
         IntFunction<Instant> timeOf) {
@@ -53,6 +53,7 @@ record Evidence(
             IntFunction<Instant> timeOf) {
         List<ModelVersion> versions = new ArrayList<>(subject.versions());
         Collections.reverse(versions);
+ Collections.swap(versions, 0, versions.indexOf(subject.leading()));
         List<ModelStatus> statuses = versions.stream().map(ModelVersion::status).toList();
         return new Evidence(subject, stats, statuses, versions.get(0).source(), neighbour, fromSecond, timeOf);
     }
@@ -78,13 +79,13 @@ record Evidence(
         return stats.recent().now();
     }
 
-    /** Returns the state of the highest version. */
+    /** Returns the state of the default version. */
     ModelState state() {
         return statuses.get(0).state();
     }
 
     boolean isPython() {
-        return highest.isPython();
+        return leading.isPython();
     }
 
     /** Returns the flag that gives the model more processes. */
@@ -129,9 +130,9 @@ record Evidence(
         return stats.first(NodeModelStats::schedulerObjection).orElse("");
     }
 
-    /** Returns why batching is off for the highest version, or an empty text. */
+    /** Returns why batching is off for the default version, or an empty text. */
     String batchingOff() {
-        return stats.replicasOf(highest.versionName()).values().stream()
+        return stats.replicasOf(leading.versionName()).values().stream()
                 .map(replica -> replica.batching().reason())
                 .max(Comparator.naturalOrder())
                 .orElse("");

@@ -169,7 +169,7 @@ final class FailureCauses {
         long rejected = now.requests(Outcome.REJECTED);
         long overRate = Math.min(rejected, now.count(ModelOccurrence.OVER_RATE));
         if (isNotable(overRate)) {
-            String setting = evidence.highest()
+            String setting = evidence.leading()
                     .settings()
                     .limits()
                     .maxRate()

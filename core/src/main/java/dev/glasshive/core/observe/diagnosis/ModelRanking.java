@@ -94,7 +94,7 @@ public record ModelRanking(List<Row> rows, int matching, Map<ModelState, Integer
         WindowStats stats = new WindowStats();
         int matching = 0;
         for (ModelEntry model : models) {
-            ModelState state = model.highest().status().state();
+            ModelState state = model.defaultVersion().status().state();
             states.merge(state, 1, Integer::sum);
             if (query.state.orElse(state) != state || !matches.test(model)) {
                 continue;

@@ -29,7 +29,7 @@ public interface PeerQuery {
             Supplier<NodeSummary> summary,
             DiagnosisService diagnoses,
             Supplier<Map<String, Long>> backlogs,
-            Function<Duration, Findings> findings) {}
+            Function<Duration, Findings> findings, Supplier<String> rollouts) {}
 
     /** Returns this node's id, which is empty outside a cluster. */
     default String nodeId() {
@@ -63,6 +63,11 @@ public interface PeerQuery {
 
     /** Asks for each node's marks of itself and of these models or vmodels; if none is named, of all. */
     default CompletableFuture<Answers<List<Mark>>> marks(Duration window, List<String> models) {
+        return noAnswers();
+    }
+
+    /** Asks for each node's figures of the active rollouts, as JSON. */
+    default CompletableFuture<Answers<String>> rollouts() {
         return noAnswers();
     }
 

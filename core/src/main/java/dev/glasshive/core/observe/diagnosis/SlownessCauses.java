@@ -167,12 +167,12 @@ final class SlownessCauses {
                 share,
                 "Its requests wait for the batch delay.",
                 measured + " Its max_batch_delay is "
-                        + Values.formatDuration(evidence.highest().settings().maxBatchDelay()) + ".",
+                        + Values.formatDuration(evidence.leading().settings().maxBatchDelay()) + ".",
                 "Lower max_batch_delay. At 0, requests still merge whenever they meet in the queue.");
     }
 
     private Cause backlog(double share, String measured) {
-        Optional<Integer> limit = evidence.highest().settings().limits().maxConcurrency();
+        Optional<Integer> limit = evidence.leading().settings().limits().maxConcurrency();
         return new Cause(
                 Kind.BACKLOG,
                 share,

@@ -16,6 +16,12 @@ import java.util.List;
  * @param versions the model's versions that serve it, in rising order
  */
 public record Subject(HistoryKey key, ModelStats stats, ModelEntry model, List<ModelVersion> versions) {
+    /** The version whose state is the subject's: the default one, unless the subject is another. */
+    public ModelVersion leading() {
+        ModelVersion usual = model.defaultVersion();
+        return versions.contains(usual) ? usual : versions.get(versions.size() - 1);
+    }
+
     /** Loads, evictions and crashes are counted only for the whole model, so they are added to a narrower history. */
     ModelStats.Snapshot snapshot(HistoryReader reader, Duration window) {
         ModelStats.Snapshot snapshot = reader.snapshot(stats, key.version(), window);

@@ -4,17 +4,17 @@ package dev.glasshive.core.observe.history;
  * The buckets of the latency histogram: eight for each doubling, from 16 microseconds to 4.6 minutes. A bucket's value is
  * within 5.9% of every latency in it. Nodes exchange the buckets by index, so their bounds must not change.
  */
-final class LatencyBuckets {
+public final class LatencyBuckets {
     private static final int SUB_BITS = 3;
     private static final int LOWEST_POWER = 14;
     private static final int POWERS = 24;
 
     /** The first bucket takes every latency below the range, and the last also takes every latency above it. */
-    static final int COUNT = 1 + (POWERS << SUB_BITS);
+    public static final int COUNT = 1 + (POWERS << SUB_BITS);
 
     private LatencyBuckets() {}
 
-    static int indexOf(long nanos) {
+    public static int indexOf(long nanos) {
         if (nanos < 1L << LOWEST_POWER) {
             return 0;
         }
@@ -23,7 +23,7 @@ final class LatencyBuckets {
         return Math.min(COUNT - 1, 1 + ((power - LOWEST_POWER) << SUB_BITS) + sub);
     }
 
-    static double seconds(int index) {
+    public static double seconds(int index) {
         if (index == 0) {
             return lowestNanos(1) / 2e9;
         }

@@ -217,6 +217,11 @@ public final class ModelMetrics {
             return known == null ? openAlias(vmodel) : known;
         }
 
+        /** Names the version in the scrape until the result is closed. {@code vmodel} is empty for direct calls. */
+        public Watch pin(String vmodel) {
+            return (vmodel.isEmpty() ? attribution : attribution(vmodel)).scope().pin();
+        }
+
         /** Closes the scopes of vmodels that have been deleted. */
         public synchronized void closeAliases(Collection<String> vmodels) {
             if (!aliased.isEmpty()) {

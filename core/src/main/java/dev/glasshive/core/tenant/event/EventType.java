@@ -11,5 +11,6 @@ public enum EventType {
     GAP,
     /** The stream ends after this event. */
     ERROR,
-    HEARTBEAT
+    HEARTBEAT,
+    ROLLOUT_UPDATE
 }

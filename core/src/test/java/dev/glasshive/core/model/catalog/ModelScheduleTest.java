@@ -213,7 +213,7 @@ class ModelScheduleTest {
             assertThat(entry.labels()).doesNotHaveDuplicates().isSorted();
             assertThat(entry.versions())
                     .filteredOn(version -> version.snapshot().role() == Role.DEFAULT)
-                    .containsExactly(entry.highest());
+                    .containsExactly(entry.defaultVersion());
             for (VersionSnapshot version : entry.snapshot().versions()) {
                 ModelState state = version.status().state();
                 assertThat(state == ModelState.UNLOADED).isEqualTo(marked);

@@ -1,0 +1,152 @@
+package dev.glasshive.core.model.rollout;
+
+import java.util.concurrent.atomic.AtomicLong;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.CallObserver;
+import dev.glasshive.core.model.catalog.Catalog;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.util.List;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.glasshive.core.config.RolloutPlan;
+import java.util.stream.Stream;
+import dev.glasshive.core.model.vmodel.VModel;
+import dev.glasshive.metrics.Watch;
+/** One phase of a rollout on this node: it splits or copies the requests, and counts how they end. No method blocks. */
+final class Trial {
+    final Rollout rollout;
+    final long revision;
+    final Tally tally;
+
+    private final String name;
+    private final Catalog catalog;
+    private final ShadowQueue shadows;
+    private final Runnable onNews;
+    private final AtomicLong requests = new AtomicLong();
+    private final CallObserver ofOld;
+    private final CallObserver ofNew;
+
+    /** Whether the new side has loaded, and both are named in the scrape. */
+    private volatile boolean prepared;
+
+    private volatile boolean closed;
+
+    /** What callers would miss in the new side's outputs, as far as its signature says. */
+    private volatile Optional<String> mismatch = Optional.empty();
+
+    @GuardedBy("this")
+    private boolean preparing;
+
+    @GuardedBy("this")
+    private List<Watch> pins = List.of();
+
+    Trial(String name, Rollout rollout, long revision, Catalog catalog, ShadowQueue.Shared shared, Runnable onNews) {
+        this.name = name;
+        this.rollout = rollout;
+        this.revision = revision;
+        this.catalog = catalog;
+        this.onNews = onNews;
+        RolloutPlan plan = rollout.plan();
+        tally = new Tally(isShadow(), plan == null ? Long.MAX_VALUE : isShadow() ? plan.shadow() : plan.stepRequests(), onNews);
+        shadows = new ShadowQueue(shared, () -> closed ? Optional.empty() : newSide(), tally);
+        ofOld = (call, copy) -> tally.addOld(Tally.Result.of(call, false));
+        ofNew = (call, copy) -> tally.addNew(Tally.Result.of(call, false));
+    }
+
+    /** Returns the version that answers a request for which {@code chosen} is meant, and watches the call. */
+    ModelVersion split(Call call, ModelVersion chosen) {
+        ModelVersion target = prepared && chosen == oldSide().orElse(null) ? newSide().orElse(null) : null;
+        if (target == null || !target.status().state().isReady()) {
+            return chosen;
+        }
+        boolean selected = VModel.isInShare(requests.getAndIncrement(), isShadow() ? rollout.shadowPercent() : rollout.percent());
+        if (!isShadow()) {
+            call.observe(selected ? ofNew : ofOld, false);
+        } else if (selected) {
+            call.observe(shadows, true);
+        }
+        return selected && !isShadow() ? target : chosen;
+    }
+
+    /** Loads the new side and names both, unless that has been done. It is called again until it succeeds. */
+    void prepare() {
+        ModelVersion old = oldSide().orElse(null);
+        ModelVersion fresh = newSide().orElse(null);
+        if (fresh != null) {
+            fresh.retryIfDue();
+        }
+        if (old != null && fresh != null && claimPreparation()) {
+            // An old side that does not load has no signature to keep.
+            old.signature()
+                    .handle((signature, failure) -> Optional.ofNullable(signature))
+                    .thenCombine(fresh.signature(), (before, after) -> before.flatMap(known -> AnswerComparison.mismatch(known, after)))
+                    .whenComplete((found, failure) -> endPreparation(failure == null ? found : null, List.of(old, fresh)));
+        }
+    }
+
+    /** Takes over from the phase before, so that the next step begins without a gap. */
+    void continueFrom(Trial earlier) {
+        if (earlier.prepared && earlier.rollout.attempt().equals(rollout.attempt()) && earlier.rollout.to().equals(rollout.to()) && claimPreparation()) {
+            endPreparation(Optional.empty(), Stream.of(oldSide(), newSide()).flatMap(Optional::stream).toList());
+        }
+    }
+
+    /** Judges the rollout by its new side's state, and then by the sum of all nodes' figures. */
+    RolloutJudge.Decision decide(Phase present) {
+        Optional<ModelVersion> fresh = newSide();
+        ModelStatus status = fresh.map(ModelVersion::status).orElse(ModelStatus.COLD);
+        if (status.state() == ModelState.QUARANTINED || (status.state() == ModelState.LOAD_FAILED && rollout.plan() != null)) {
+            return RolloutJudge.rollBack(rollout, "cannot serve: " + status.reason());
+        }
+        if (mismatch.isPresent() && rollout.plan() != null) {
+            return RolloutJudge.rollBack(rollout, mismatch.get());
+        }
+        if (!status.state().isReady() || fresh.isEmpty()) {
+            return new RolloutJudge.Decision(
+                    RolloutJudge.Action.WAIT,
+                    "Waiting for " + rollout.titleOf(rollout.to()) + ": " + (fresh.isEmpty() ? "this server does not have it." : status.reason()));
+        }
+        return RolloutJudge.decide(rollout, present, fresh.get().source().settings().objective());
+    }
+
+    synchronized void close() {
+        closed = true;
+        prepared = false;
+        pins.forEach(Watch::close);
+    }
+
+    private synchronized boolean claimPreparation() {
+        boolean free = !preparing;
+        preparing = true;
+        return free;
+    }
+
+    /** {@code found} is null if the new side has not loaded. The next tick then tries again. */
+    private void endPreparation(@Nullable Optional<String> found, List<ModelVersion> sides) {
+        synchronized (this) {
+            if (found == null || closed) {
+                preparing = closed;
+                return;
+            }
+            pins = sides.stream().map(side -> side.meters().pin(rollout.ofVmodel() ? name : "")).toList();
+            mismatch = found;
+            prepared = found.isEmpty() || rollout.plan() == null;
+        }
+        onNews.run();
+    }
+
+    private boolean isShadow() {
+        return rollout.state() == RolloutState.SHADOW;
+    }
+
+    private Optional<ModelVersion> oldSide() {
+        return catalog.lookUp(rollout.from().key());
+    }
+
+    private Optional<ModelVersion> newSide() {
+        return catalog.lookUp(rollout.to().key());
+    }
+}
