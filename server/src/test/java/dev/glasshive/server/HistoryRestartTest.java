@@ -79,6 +79,25 @@ class HistoryRestartTest extends IncidentsTestBase {
     }
 
     @Test
+    void soIsASlowerOneAndItsHarmIsKeptToo() {
+        server.start();
+        call("m", 40);
+        release("m", 2, Models.times(2));
+        restartAfter(Duration.ofSeconds(20));
+
+        callSlowly("m", "m", 25, 200);
+        server.scanForIncidents(1);
+        assertThat(server.incidents()).containsExactly("m new_version");
+        callSlowly("m", "m", 10, 200);
+        restartAfter(Duration.ofSeconds(1));
+
+        assertThat(get("models?by=impact&since=7d")
+                        .at("/models/0/affected_requests")
+                        .asInt())
+                .isGreaterThanOrEqualTo(10);
+    }
+
+    @Test
     void whatWasOnDiskHalfAMinuteLaterIsEnough() throws IOException {
         server.start();
         call("bad", 30, WRONG);
@@ -160,6 +179,8 @@ class HistoryRestartTest extends IncidentsTestBase {
         assertThat(requests("v?since=" + since)).isEqualTo(7);
         assertThat(get("models/m?since=" + since).path("served").findValuesAsText("version"))
                 .containsExactly("1", "2");
+        assertThat(get("models/m?since=" + since).at("/served/1/since").asText())
+                .isEqualTo("2023-11-14T22:13:25Z");
         assertThat(get("models?by=impact&since=" + since).at("/models/0/errors").asInt())
                 .isEqualTo(30);
         assertThat(get("incidents?since=" + since).path("incidents").findValuesAsText("cause"))

@@ -3,8 +3,11 @@ package dev.glasshive.server;
 import static dev.glasshive.server.TestServer.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -35,6 +38,37 @@ class ObjectiveTest extends IncidentsTestBase {
                 .containsExactly("3", "0", "0");
         assertThat(server.ops.get("/api/v1/models?by=p99").json().findValuesAsText("name"))
                 .containsExactly("tail", "steady", "once");
+    }
+
+    @Test
+    void requestsThatExpireOrAreGivenUpAreNotInTime() throws IOException {
+        server.with("expiring", Models.times(2), "objective: {latency: 50ms}", "timeout: 100ms")
+                .with("abandoned", Models.times(2), "objective: {latency: 50ms}")
+                .start();
+        Stream.of("expiring", "abandoned").forEach(server::load);
+        callSlowly("expiring", "expiring", 5, 200);
+        for (int i = 1; i <= 25; i++) {
+            Gate run = server.runtime.holdRuns("abandoned");
+            try (RawHttp caller = new RawHttp(server.running.ports().http())) {
+                caller.send(RawHttp.head(
+                                "abandoned",
+                                "Content-Length: " + TestServer.row(1).length())
+                        + TestServer.row(1));
+                run.awaitArrivals(1);
+                server.timers.advance(Duration.ofMillis(250));
+            }
+            Await.value(
+                    () -> server.report("abandoned").at("/requests/cancelled").asInt(), i);
+            run.open();
+        }
+        server.scanForIncidents(1);
+
+        assertThat(server.ops.scrape().tally("glasshive_model_objective_bad_total", "model", "sli", "latency"))
+                .containsEntry("expiring", 5.0)
+                .containsEntry("abandoned", 25.0);
+        assertThat(server.report("expiring").at("/objective/met").asBoolean(true))
+                .isFalse();
+        assertThat(server.incidents()).containsExactly("abandoned compute");
     }
 
     @Test

@@ -103,6 +103,25 @@ class ReleaseIncidentsTest extends IncidentsTestBase {
     }
 
     @Test
+    void aVersionThatHasGoneIsNotBlamedForTheHarmThatGoesOn() throws IOException {
+        releaseSecond(Models.times(Float.NaN));
+        call("m", 25);
+        server.scanForIncidents(1);
+        Files.delete(repository.resolve("m/2/model.onnx"));
+        Files.delete(repository.resolve("m/2"));
+        server.load("m");
+        assertThat(server.report("m").at("/causes/0/advice").asText()).contains("has since been removed");
+
+        for (int i = 0; i < 12; i++) {
+            call("m", 40);
+            call("m", 4, "{}");
+            server.scanForIncidents(1);
+        }
+
+        assertThat(server.incidents()).containsExactly("m invalid_requests", "m non_finite_outputs ended");
+    }
+
+    @Test
     void aFileThatIsReplacedInPlace() {
         release("m", 1, FAILING);
         server.load("m");
@@ -142,6 +161,13 @@ class ReleaseIncidentsTest extends IncidentsTestBase {
         assertThat(report.at("/recent/now/requests").asInt()).isEqualTo(55);
         assertThat(report.path("served").findValuesAsText("model")).containsExactly("m", "broken");
         assertThat(causes("front")).startsWith("new_version");
+
+        server.setVModel("front", "'target':'m'");
+        for (int i = 0; i < 14; i++) {
+            call("front", 5);
+            server.scanForIncidents(1);
+        }
+        assertThat(server.incidents()).containsExactly("broken new_version ended");
     }
 
     private void releaseSecond(OnnxGraph graph) {

@@ -171,10 +171,9 @@ record ModelReport(
                         timed ? objective.percentile() : null,
                         objective.success().orElse(null),
                         harm.requests(),
-                        timed ? harm.slow() : 0,
+                        timed ? harm.slow() + harm.expiredLate() : 0,
                         harm.failed(),
-                        !(timed && harm.isSlowTooOften())
-                                && !(objective.success().isPresent() && harm.failsTooOften()));
+                        !harm.missesLatencyObjective() && !(objective.success().isPresent() && harm.failsTooOften()));
     }
 
     private static ServedRow servedRow(VersionHistory served, IntFunction<Instant> timeOf) {

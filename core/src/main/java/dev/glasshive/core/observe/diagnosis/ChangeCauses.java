@@ -107,13 +107,18 @@ final class ChangeCauses {
                 .apply(version.firstSecond())
                 .truncatedTo(ChronoUnit.SECONDS)
                 .toString();
-        String way = !version.model().isEmpty() && !version.model().equals(earlier.model())
-                ? "Go back with `glasshive vmodel rollback "
-                        + Text.printable(evidence.key().name()) + "`."
-                : earlier.replaced()
-                        ? "Put its earlier file back."
-                        : "Remove the folder of version " + version.version() + ", so that version " + earlier.version()
-                                + " serves again.";
+        boolean gone = version.model().isEmpty()
+                && evidence.subject().model().versions().stream()
+                        .noneMatch(present -> present.key().version().equals(version.version()));
+        String way = gone
+                ? "Nothing: that version has since been removed."
+                : !version.model().isEmpty() && !version.model().equals(earlier.model())
+                        ? "Go back with `glasshive vmodel rollback "
+                                + Text.printable(evidence.key().name()) + "`."
+                        : earlier.replaced()
+                                ? "Put its earlier file back."
+                                : "Remove the folder of version " + version.version() + ", so that version "
+                                        + earlier.version() + " serves again.";
         return new Cause(
                 symptom.kind() == Kind.NON_FINITE_OUTPUTS ? symptom.kind() : Kind.NEW_VERSION,
                 symptom.weight(),

@@ -157,6 +157,21 @@ public final class DiagnosisService implements AutoCloseable {
                                 .orElse("")));
     }
 
+    /**
+     * Returns a model's last hour from before the server's start, if its newest version has come since. Any other model is not
+     * compared with that time, because a server that has just started is slower for a while.
+     */
+    public List<ModelStats.Span> spansOfReplacedVersions(ModelStats stats) {
+        if (budget.windowStart(HistoryBudget.IN_MEMORY) > 0) {
+            return List.of();
+        }
+        ModelStats.Snapshot hour = reader.snapshot(stats, "", HistoryBudget.IN_MEMORY);
+        boolean released = hour.versions().stream().anyMatch(version -> version.firstSecond() >= 0);
+        return hour.spans().stream()
+                .filter(span -> released && span.lastSecond() < 0)
+                .toList();
+    }
+
     /** Adds the peers' steps to this node's. */
     public List<ServerTrend.Point> trend(Duration window, Collection<List<ServerTrend.Point>> peers) {
         return ServerTrend.merge(window, trend.read(window, now()), peers);

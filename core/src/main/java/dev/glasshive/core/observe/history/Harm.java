@@ -7,8 +7,9 @@ import dev.glasshive.core.config.Objective;
  *
  * @param slow with a latency objective, the requests that took longer. Without one, those that waited for a reload, or
  *     that took much longer than the model used to
+ * @param expiredLate the failed requests that passed their deadline and the latency objective too
  */
-public record Harm(Objective objective, long requests, long failed, long nonFinite, long slow) {
+public record Harm(Objective objective, long requests, long failed, long nonFinite, long slow, long expiredLate) {
     /** With fewer slow requests than this, an outlier would look like a pattern. */
     public static final int MIN_SLOW = 3;
 
@@ -20,9 +21,15 @@ public record Harm(Objective objective, long requests, long failed, long nonFini
         long slow = objective.latency().isPresent()
                 ? stats.count(ModelOccurrence.OVER_OBJECTIVE)
                 : Math.max(
-                        stats.count(ModelOccurrence.RELOAD_WAIT),
+                        Math.max(stats.count(ModelOccurrence.RELOAD_WAIT), stats.count(ModelOccurrence.UNUSUALLY_SLOW)),
                         unusualNanos == 0 ? 0 : stats.slowerThan(unusualNanos));
-        return new Harm(objective, stats.requests(), stats.errors(), stats.count(ModelOccurrence.NON_FINITE), slow);
+        return new Harm(
+                objective,
+                stats.requests(),
+                stats.errors(),
+                stats.count(ModelOccurrence.NON_FINITE),
+                slow,
+                stats.count(ModelOccurrence.EXPIRED_OVER_OBJECTIVE));
     }
 
     /** Whether so many are 0.1% of the requests. Only one or two must be 1%. */
@@ -43,6 +50,12 @@ public record Harm(Objective objective, long requests, long failed, long nonFini
 
     public boolean isSlowTooOften() {
         return slow >= MIN_SLOW && exceeds(slow, objective.latency().isPresent() ? objective.slowBudget() : SLOW_SHARE);
+    }
+
+    public boolean missesLatencyObjective() {
+        return objective.latency().isPresent()
+                && slow + expiredLate >= MIN_SLOW
+                && exceeds(slow + expiredLate, objective.slowBudget());
     }
 
     /** The affected requests, without the kinds of harm that are rare enough to be accepted. */

@@ -149,19 +149,19 @@ public final class ModelStats {
         Details own = details();
         int second = budget.secondOf(timeline.endNanos());
         boolean firstLoad = lastDisruption == null;
-        boolean timed = request.outcome() == Outcome.OK && !(firstLoad && timeline.hasEntered(Stage.LOAD_WAIT));
+        boolean timed = isTimed(request) && !(firstLoad && timeline.hasEntered(Stage.LOAD_WAIT));
         boolean late = timed && isLate(timeline, own);
-        boolean overObjective = late && objective.latency().isPresent();
+        ModelOccurrence lateness = late ? latenessOf(request) : null;
         RecentWindow ofVersion = own.versions.windowOf(label, second);
         if (ofVersion != own.recent) {
             // A new version is compared with the last one, which may have been far quicker than any incident's limit.
             own.suspiciousNanos = ofVersion.isEmpty() ? LEAST_SUSPICIOUS_NANOS : own.suspiciousNanos;
-            ofVersion.add(second, request, firstLoad, overObjective, budget);
+            ofVersion.add(second, request, firstLoad, lateness, budget);
         }
-        own.recent.add(second, request, firstLoad, overObjective, budget);
+        own.recent.add(second, request, firstLoad, lateness, budget);
         own.lastRequestSecond = second;
         countActivity(request, timed, late, own);
-        return overObjective;
+        return late && objective.latency().isPresent();
     }
 
     /** Records the time for which a run held a compute slot, even if its requests expired before it ended. */
@@ -340,6 +340,21 @@ public final class ModelStats {
         return budget.currentSecond() - SlotSeries.KEPT_SECONDS;
     }
 
+    /** A request that is given up has been waited for too, unless it was still on its way to the server. */
+    private static boolean isTimed(CompletedRequest request) {
+        Timeline timeline = request.timeline();
+        return request.outcome() == Outcome.OK
+                || ((request.outcome() == Outcome.CANCELLED || request.outcome() == Outcome.DEADLINE)
+                        && 2 * timeline.nanosIn(Stage.DECODE) <= timeline.totalNanos());
+    }
+
+    private @Nullable ModelOccurrence latenessOf(CompletedRequest late) {
+        if (late.outcome() == Outcome.DEADLINE) {
+            return objective.latency().isPresent() ? ModelOccurrence.EXPIRED_OVER_OBJECTIVE : null;
+        }
+        return objective.latency().isPresent() ? ModelOccurrence.OVER_OBJECTIVE : ModelOccurrence.UNUSUALLY_SLOW;
+    }
+
     private boolean isLate(Timeline timeline, Details own) {
         Optional<Duration> limit = objective.latency();
         if (limit.isPresent()) {
@@ -349,7 +364,7 @@ public final class ModelStats {
                 || (own.unusualNanos > 0 && timeline.totalNanos() > own.unusualNanos);
     }
 
-    /** {@code timed} is true for a request that succeeded and did not wait for a first load. */
+    /** {@code timed} is true for a request whose time counts, and that did not wait for a first load. */
     @GuardedBy("this")
     private void countActivity(CompletedRequest request, boolean timed, boolean late, Details own) {
         Activity activity = own.activity;

@@ -45,8 +45,13 @@ final class RecentWindow {
         return copy;
     }
 
-    /** {@code firstLoad} is true while the model has never been evicted or lost. */
-    void add(int now, CompletedRequest request, boolean firstLoad, boolean overObjective, HistoryBudget budget) {
+    /** {@code firstLoad} is true while the model has never been evicted or lost. {@code lateness} is null for a request in time. */
+    void add(
+            int now,
+            CompletedRequest request,
+            boolean firstLoad,
+            @Nullable ModelOccurrence lateness,
+            HistoryBudget budget) {
         advanceTo(now, budget);
         Timeline timeline = request.timeline();
         boolean cold = timeline.hasEntered(Stage.LOAD_WAIT);
@@ -62,8 +67,8 @@ final class RecentWindow {
         if (cold && !firstLoad && request.outcome() == Outcome.OK) {
             counts[StatFields.of(ModelOccurrence.RELOAD_WAIT)]++;
         }
-        if (overObjective) {
-            counts[StatFields.of(ModelOccurrence.OVER_OBJECTIVE)]++;
+        if (lateness != null) {
+            counts[StatFields.of(lateness)]++;
         }
         if (request.hasNonFiniteOutputs()) {
             counts[StatFields.of(ModelOccurrence.NON_FINITE)]++;

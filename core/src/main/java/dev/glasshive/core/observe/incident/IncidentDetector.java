@@ -19,6 +19,7 @@ import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.UnknownNames;
+import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.time.Timers;
@@ -87,7 +88,7 @@ public final class IncidentDetector implements AutoCloseable {
         this.diagnoses = diagnoses;
         this.peers = peers;
         this.log = log;
-        regressions = new RegressionTracker(diagnoses, timers);
+        regressions = new RegressionTracker(diagnoses, diagnoses::spansOfReplacedVersions, timers);
         CulpritFinder finder = new CulpritFinder(diagnoses, regressions, load);
         incidents = new IncidentTracker(
                 finder,
@@ -183,6 +184,10 @@ public final class IncidentDetector implements AutoCloseable {
         Diagnosis diagnosis = diagnoses.explain(
                 subject, window, stats, () -> NeighbourCheck.culprit(subject.model(), load::slotSeconds));
         regression.diagnosedSecond = now;
+        if (regression.symptom != null && hasBeenWithdrawn(regression.symptom, subject, now)) {
+            regression.superseded = true;
+            return;
+        }
         // The figures from before a change leave the history after an hour, and the change stays the cause.
         boolean keepsChange = regression.symptom != null
                 && isChange(regression.symptom)
@@ -220,6 +225,20 @@ public final class IncidentDetector implements AutoCloseable {
                     regression.symptom = own;
                     regression.mild = isMild(latest.recent());
                 });
+    }
+
+    /** Whether the version that brought the fault has stopped getting requests, while others still get some. */
+    private static boolean hasBeenWithdrawn(Cause cause, Subject subject, int now) {
+        if (cause.version() == null) {
+            return false;
+        }
+        List<VersionHistory> called = subject.stats().snapshot(now - REFRESH_SECONDS).versions().stream()
+                .filter(version -> version.now().requests() > 0)
+                .toList();
+        return !called.isEmpty()
+                && called.stream()
+                        .noneMatch(version -> version.version().equals(cause.version())
+                                && (version.model().isEmpty() || cause.models().contains(version.model())));
     }
 
     private static boolean isMild(ModelStats.Snapshot recent) {

@@ -3,6 +3,7 @@ package dev.glasshive.core.observe.incident;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
+import dev.glasshive.core.observe.diagnosis.Cause;
 import dev.glasshive.core.observe.diagnosis.Incident;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -19,6 +20,9 @@ import org.slf4j.LoggerFactory;
 /** The incidents of this node that go on, and the latest that have ended. Thread-safe. */
 public final class IncidentLog {
     public static final int MAX_ENDED = 1000;
+
+    /** Any caller can make up names, and those must not push the other incidents out. */
+    private static final int MAX_UNKNOWN_NAMES = 100;
 
     private static final Logger LOG = LoggerFactory.getLogger(IncidentLog.class);
 
@@ -56,6 +60,10 @@ public final class IncidentLog {
             known = ongoing.stream().map(Incident::key).collect(Collectors.toSet());
             ongoing = nowOngoing;
             ended.addAll(newlyEnded);
+            List<Incident> typos = ended.stream()
+                    .filter(incident -> incident.cause().kind() == Cause.Kind.UNKNOWN_MODEL)
+                    .toList();
+            typos.subList(0, Math.max(0, typos.size() - MAX_UNKNOWN_NAMES)).forEach(ended::remove);
             while (ended.size() > MAX_ENDED) {
                 ended.removeFirst();
             }

@@ -164,7 +164,9 @@ final class IncidentTracker {
                 .findFirst()
                 .map(part -> part.symptom);
         if (own.isPresent()) {
-            incident.cause = own.get();
+            // A vmodel recovers before its abandoned target does, which is no reason to forget the switch.
+            boolean keepsChange = incident.cause != null && incident.cause.version() != null && incident.lastHarm < now;
+            incident.cause = keepsChange && own.get().version() == null ? incident.cause : own.get();
         } else if (incident.cause == null
                 || (now - incident.describedSecond >= DESCRIBE_SECONDS && now - incident.lastHarm < DESCRIBE_SECONDS)) {
             incident.cause =

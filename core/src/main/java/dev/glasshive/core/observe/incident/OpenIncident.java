@@ -27,6 +27,9 @@ final class OpenIncident {
 
     int describedSecond;
 
+    /** The most memory that its models have been found to need. Sizes vary from load to load, and the advice must hold for all. */
+    long neededBytes;
+
     OpenIncident(Culprit culprit, int now) {
         this.culprit = culprit;
         this.listedSecond = now;

@@ -25,6 +25,9 @@ final class Regression {
     /** The requests in its queue, which count as affected while none ends. */
     int waiting;
 
+    /** Whether the version that it was blamed on has gone. Any harm that goes on is then a new regression. */
+    boolean superseded;
+
     int diagnosedSecond = Integer.MIN_VALUE;
 
     Regression(ModelStats stats, HarmTracker harm, boolean againstPast) {

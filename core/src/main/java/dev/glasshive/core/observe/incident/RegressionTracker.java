@@ -18,6 +18,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Finds the models whose requests come to harm, and follows each until it has recovered. It is used by one thread. */
 final class RegressionTracker {
@@ -37,6 +39,7 @@ final class RegressionTracker {
     private static final int UNDECIDED_SECONDS = 7;
 
     private final DiagnosisService diagnoses;
+    private final Function<ModelStats, List<ModelStats.Span>> earlierRuns;
     private final Clock clock;
     private final Map<ModelStats, Regression> ongoing = new LinkedHashMap<>();
 
@@ -48,7 +51,9 @@ final class RegressionTracker {
 
     private record Period(int first, int last) {}
 
-    RegressionTracker(DiagnosisService diagnoses, Clock clock) {
+    RegressionTracker(
+            DiagnosisService diagnoses, Function<ModelStats, List<ModelStats.Span>> earlierRuns, Clock clock) {
+        this.earlierRuns = earlierRuns;
         this.diagnoses = diagnoses;
         this.clock = clock;
     }
@@ -87,14 +92,15 @@ final class RegressionTracker {
     private void examine(ModelStats stats, int now) {
         List<Period> earlier = ended.getOrDefault(stats, List.of());
         ModelStats.Reading reading = stats.readForDetector();
+        List<ModelStats.Span> beforeRestart = earlierRuns.apply(stats);
         Onset.History history = new Onset.History(
-                reading.spans().stream()
+                Stream.concat(beforeRestart.stream(), reading.spans().stream())
                         .filter(span -> earlier.stream()
                                 .noneMatch(period ->
                                         span.lastSecond() >= period.first && span.firstSecond() <= period.last))
                         .toList(),
                 stats.objective(),
-                earlier.isEmpty() ? Integer.MIN_VALUE : earlier.get(earlier.size() - 1).last,
+                earlier.isEmpty() ? 0 : earlier.get(earlier.size() - 1).last,
                 stats.lastReleaseSecond(),
                 now);
         stats.suspectAbove(Onset.harmlessNanos(history));
@@ -157,7 +163,7 @@ final class RegressionTracker {
             regression.stats.setUnusualNanos(0);
             return true;
         }
-        boolean stopped = harm.hasStopped(now);
+        boolean stopped = regression.superseded || harm.hasStopped(now);
         if (stopped) {
             ended.computeIfAbsent(regression.stats, unused -> new ArrayList<>())
                     .add(new Period(harm.since(), harm.lastHarm()));

@@ -36,8 +36,9 @@ record SharedCauses(
         // Without their number, which the incident has, and which rises faster than this text is renewed.
         String harm = "Requests to " + Units.count(incident.byModel.size(), "model");
         return switch (incident.culprit.type()) {
-            case MEMORY -> memory(harm, now);
-            case QUOTA -> quota(name, harm, now);
+            case MEMORY -> memory(harm, needed(incident, model -> true, now));
+            case QUOTA ->
+                quota(name, harm, needed(incident, model -> model.framework().equals(name), now));
             case WORKER ->
                 new Cause(
                         Kind.WORKER_CRASHES,
@@ -80,8 +81,7 @@ record SharedCauses(
                         "Set max_concurrency in its model.yaml, or add slots with --threads or --workers."));
     }
 
-    private Cause memory(String harm, int now) {
-        long needed = bytesInUse(model -> true, now);
+    private Cause memory(String harm, long needed) {
         String enough = size(HEADROOM * (double) Math.max(needed, capacityBytes));
         return new Cause(
                 Kind.MEMORY_PRESSURE,
@@ -94,8 +94,7 @@ record SharedCauses(
                 "Start the server with --memory " + enough + ", or move models to another server.");
     }
 
-    private Cause quota(String framework, String harm, int now) {
-        long needed = bytesInUse(model -> model.framework().equals(framework), now);
+    private Cause quota(String framework, String harm, long needed) {
         long quota = quotas.of(framework).memory().orElse(0);
         return new Cause(
                 Kind.QUOTA,
@@ -108,7 +107,7 @@ record SharedCauses(
                         + " under frameworks in glasshive.yaml, or have it keep fewer models in use.");
     }
 
-    private long bytesInUse(Predicate<ModelEntry> among, int now) {
+    private long needed(OpenIncident incident, Predicate<ModelEntry> among, int now) {
         long bytes = 0;
         for (ModelEntry model : catalog.entries()) {
             boolean inUse = model.stats().wasCalledSince(now - IN_USE_SECONDS);
@@ -119,7 +118,8 @@ record SharedCauses(
                 }
             }
         }
-        return bytes;
+        incident.neededBytes = Math.max(incident.neededBytes, bytes);
+        return incident.neededBytes;
     }
 
     private String lastLoss(List<String> victims) {

@@ -76,7 +76,7 @@ final class ObjectiveMetrics {
         return kind.open(exposure, "", model, version, settings.type(), framework);
     }
 
-    /** As in the model's verdict, each part of the objective judges all requests, so a failed one is not also slow. */
+    /** As in the model's verdict, each part of the objective judges all requests, so a quick failure is not also slow. */
     void record(Scope scope, Objective objective, boolean slow, boolean failed) {
         if (objective.latency().isPresent()) {
             count(scope, Indicator.LATENCY, slow, objective.slowBudget());

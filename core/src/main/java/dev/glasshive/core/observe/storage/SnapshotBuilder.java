@@ -19,11 +19,13 @@ final class SnapshotBuilder {
 
     private final String label;
     private final int fromSecond;
+    private final List<Integer> changeSeconds;
     private final List<Span> spans = new ArrayList<>();
     private final Map<String, List<Span>> spansByVersion = new LinkedHashMap<>();
 
-    /** {@code label} is that of the one version that is wanted, or empty for all. */
-    SnapshotBuilder(String label, int fromSecond) {
+    /** {@code label} is that of the one version that is wanted, or empty for all. {@code changeSeconds} are the times of the model's marks. */
+    SnapshotBuilder(String label, int fromSecond, List<Integer> changeSeconds) {
+        this.changeSeconds = changeSeconds;
         this.label = label;
         this.fromSecond = fromSecond;
     }
@@ -56,8 +58,7 @@ final class SnapshotBuilder {
         all.addAll(later.spans());
         List<VersionHistory> versions = new ArrayList<>(later.versions());
         spansByVersion.forEach((version, own) -> {
-            VersionHistory earlier =
-                    VersionHistory.of(version, false, own.get(0).firstSecond(), own, fromSecond);
+            VersionHistory earlier = VersionHistory.of(version, false, startOf(version, own.get(0)), own, fromSecond);
             IntStream.range(0, versions.size())
                     .filter(i -> versions.get(i).label().equals(version))
                     .findFirst()
@@ -71,5 +72,14 @@ final class SnapshotBuilder {
                 later.failed(),
                 all,
                 versions.subList(Math.max(0, versions.size() - MAX_VERSIONS), versions.size()));
+    }
+
+    /** A period can be hours long, and the mark of a release says when in it the version came. */
+    private int startOf(String version, Span first) {
+        boolean hasPredecessor = !spansByVersion.keySet().iterator().next().equals(version);
+        return changeSeconds.stream()
+                .filter(second -> hasPredecessor && second >= first.firstSecond() && second <= first.lastSecond())
+                .findFirst()
+                .orElse(first.firstSecond());
     }
 }

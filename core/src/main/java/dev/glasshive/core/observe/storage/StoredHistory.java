@@ -145,7 +145,13 @@ public final class StoredHistory implements HistoryReader, AutoCloseable {
     @GuardedBy("this")
     private Snapshot snapshot(StoredRollups rollups, ModelStats stats, String label, Duration window)
             throws SQLException {
-        SnapshotBuilder builder = new SnapshotBuilder(label, budget.windowStart(window));
+        SnapshotBuilder builder = new SnapshotBuilder(
+                label,
+                budget.windowStart(window),
+                budget.marks().since(Instant.EPOCH, List.of(stats.key().name())).stream()
+                        .filter(mark -> mark.model() != null)
+                        .map(mark -> budget.secondAt(mark.time().toEpochMilli()))
+                        .toList());
         for (Period period : periodsIn(rollups, isLong(window) ? window : HistoryBudget.IN_MEMORY)) {
             builder.add(
                     Math.min(budget.secondAt(period.firstMillis()), lastSecondOf(period)),

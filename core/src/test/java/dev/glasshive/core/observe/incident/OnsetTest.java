@@ -15,6 +15,7 @@ import dev.glasshive.core.observe.history.Timeline;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -98,7 +99,7 @@ class OnsetTest {
     @Test
     void requestsThatEndDuringTheScanThatFindsThemCountOnce() {
         ModelStats stats = newStats();
-        RegressionTracker tracker = new RegressionTracker(null, clock);
+        RegressionTracker tracker = new RegressionTracker(null, unused -> List.of(), clock);
         run(stats, 30, () -> true, () -> MILLI);
         for (int duringScan : new int[] {5, 0}) {
             Map<ModelStats, Activity> active = new HashMap<>();
