@@ -48,6 +48,13 @@
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-core</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.glasshive</groupId>
       <artifactId>glasshive-common</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>

@@ -102,3 +102,18 @@ tests:
               summary: broken fails to load
               description: "Run: glasshive explain broken, and glasshive events"
       - {eval_time: 15m, alertname: GlasshiveLoadsFailing}
+
+  - name: a rollback names its model for an hour
+    interval: 1m
+    input_series:
+      - series: glasshive_model_last_rollback_timestamp_seconds{job="g", model="fraud"}
+        values: _x5 290x75
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: GlasshiveRolledBack
+        exp_alerts:
+          - exp_labels: {job: g, model: fraud, severity: warning}
+            exp_annotations:
+              summary: A rollout of fraud has been rolled back
+              description: "Run: glasshive rollout get fraud"
+      - {eval_time: 66m, alertname: GlasshiveRolledBack}

@@ -88,6 +88,12 @@ groups:
         annotations:
           summary: "{{ $labels.model }} fails to load"
           description: "Run: glasshive explain {{ $labels.model }}, and glasshive events"
+      - alert: GlasshiveRolledBack
+        expr: time() - max by (job, model) (glasshive_model_last_rollback_timestamp_seconds) < 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "A rollout of {{ $labels.model }} has been rolled back"
+          description: "Run: glasshive rollout get {{ $labels.model }}"
       - alert: GlasshiveWorkerRestarts
         expr: sum by (job, instance) (increase(glasshive_worker_restarts_total[10m])) > 0
         labels: {severity: warning}

@@ -256,6 +256,10 @@ final class TestServer implements AutoCloseable {
         }
     }
 
+    void awaitRollouts() {
+        running.models.rollouts.settled().join();
+    }
+
     void awaitScans() {
         running.reports.detector().settled().join();
     }

@@ -40,6 +40,7 @@ final class WatchedRuntime implements ModelRuntime {
         return replace(loadGates, model);
     }
 
+    /** One version goes by its folder, such as {@code m/2}. */
     Gate holdRuns(String model) {
         return replace(runGates, model);
     }
@@ -88,7 +89,7 @@ final class WatchedRuntime implements ModelRuntime {
         Optional.ofNullable(loadGates.get(name)).ifPresent(Gate::pass);
         LoadedModel real = onnx.load(file, context);
         mostInMemory.accumulateAndGet(inMemory.incrementAndGet(), Math::max);
-        return new Watched(name, real);
+        return new Watched(name, repository.relativize(file.getParent()).toString(), real);
     }
 
     private static Gate replace(Map<String, Gate> gates, String model) {
@@ -99,9 +100,11 @@ final class WatchedRuntime implements ModelRuntime {
 
     private final class Watched implements LoadedModel {
         private final String name;
-        private final LoadedModel real;
+        private final String folder;
+ private final LoadedModel real;
 
-        Watched(String name, LoadedModel real) {
+        Watched(String name, String folder, LoadedModel real) {
+ this.folder = folder;
             this.name = name;
             this.real = real;
         }
@@ -130,7 +133,7 @@ final class WatchedRuntime implements ModelRuntime {
                     .findFirst()
                     .orElse(1);
             runs.computeIfAbsent(name, unused -> new ConcurrentLinkedQueue<>()).add(rows);
-            Optional.ofNullable(runGates.get(name)).ifPresent(Gate::pass);
+            Optional.ofNullable(runGates.getOrDefault(folder, runGates.get(name))).ifPresent(Gate::pass);
             return real.run(request, maxOutputBytes, cancellation);
         }
 

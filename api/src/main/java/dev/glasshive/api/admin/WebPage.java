@@ -31,7 +31,7 @@ final class WebPage {
             "incidents.js",
             "captions.js",
             "marks.js",
-            "versions.js",
+            "versions.js", "rollouts.js",
             "format.js",
             "charts.js",
             "overview.js",

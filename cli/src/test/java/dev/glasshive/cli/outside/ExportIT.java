@@ -46,12 +46,15 @@ class ExportIT {
         try (Glasshive server = Glasshive.start(Map.of(), "serve", repository, "--metrics-budget", BUDGET);
                 Prometheus prometheus = new Prometheus(work, server, BUDGET, rules)) {
             assertThat(server.ops().scrape().text()).doesNotContain("m57", "m59");
+            for (String fields : List.of("'target':'m11'", "'target':'m57','rollout':{}")) {
+                server.ops().send("PUT", "/api/v1/vmodels/front", Rest.json("{" + fields + "}"));
+            }
             server.rest().infer("m57", ROW);
             server.rest().infer("m59", "{");
             Await.until(
                     () -> firing(prometheus),
                     firing -> firing.containsAll(
-                            List.of("A request to m59 has failed in the last five minutes", "m57 fails to load")));
+                            List.of("A request to m59 has failed in the last five minutes", "m57 fails to load", "A rollout of front has been rolled back")));
             assertThat(firing(prometheus)).noneMatch(summary -> summary.contains("__other__"));
 
             JsonNode groups = prometheus.get("rules").path("groups");

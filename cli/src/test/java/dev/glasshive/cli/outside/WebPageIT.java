@@ -1,5 +1,8 @@
 package dev.glasshive.cli.outside;
 
+import dev.glasshive.testing.Await;
+import java.nio.file.Files;
+import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -43,6 +46,34 @@ class WebPageIT extends PageTestBase {
             screenshot("nodes");
             mesh.node("wb").program().signal("STOP");
             awaitText("Without the figures of wb, which did not answer.");
+        }
+    }
+
+    @Test
+    void aRolloutAndACanaryShowTheirSidesAndTheirReasons(@TempDir Path repository) throws IOException {
+        Models.times(1).write(repository.resolve("m/1/model.onnx"));
+        Files.writeString(repository.resolve("m/model.yaml"), "rollout: {shadow: 10, max_disagreement: 5%}");
+        Files.writeString(repository.resolve("junk.onnx"), "junk");
+        try (Glasshive server = Glasshive.start(Map.of(), "serve", repository, "--workers", 0)) {
+            Models.times(2).write(repository.resolve("m/2/model.onnx"));
+            server.rest().post("/v2/repository/models/m/load", "");
+            open(server, "/");
+            awaitIn("#rollouts", "shadow", "1 to 2", "Waiting for traffic");
+            call(server, "m", 10, ROW);
+            click("m");
+            awaitIn("#rollout", "rolled back", "Old, 1: shadow", "New, 2: shadow", "disagree on 10 of 10 rows");
+            awaitText("version 1 (default), 2");
+            screenshot("rollout");
+
+            Map.of("versions", "'target':'m','version':2", "broken", "'target':'junk'").forEach((name, target) -> Stream.of(
+                            "'target':'m','version':1", target + ",'canary_percent':30")
+                    .forEach(fields -> server.ops().send("PUT", "/api/v1/vmodels/" + name, Rest.json("{" + fields + "}"))));
+            open(server, "/frameworks");
+            awaitIn("tr[data-key=versions]", "m, version 1", "m, version 2", "30%");
+            awaitIn("tr[data-key=broken]", "0%, of 30%", "not an ONNX model");
+            call(server, "versions", 10, ROW);
+            click("versions");
+            Await.until(() -> text("#versions tbody tr"), rows -> rows.matches("(?s).*m, version 2\\t[^\\n]*\\t3\\t.*m, version 1\\t[^\\n]*\\t7\\t.*"));
         }
     }
 

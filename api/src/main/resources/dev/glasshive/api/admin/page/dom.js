@@ -21,9 +21,9 @@ export const prose = text => text.split(/`(glasshive [^`]*)`/).map((part, index)
 export const toned = (tone, text) => element("span", { class: tone }, text);
 
 const TONES = {
-  good: ["loaded", "ready", "healthy", "subscribed", "DEFINED"],
-  warn: ["loading", "starting", "slow", "unloaded", "away", "leaving", "not_ready", "TRANSITIONING"],
-  bad: ["load_failed", "unplaceable", "quarantined", "backoff", "failing", "unreachable", "TRANSITION_FAILED"],
+  good: ["loaded", "ready", "healthy", "subscribed", "promoted", "DEFINED"],
+  warn: ["loading", "starting", "slow", "unloaded", "away", "leaving", "not_ready", "shadow", "canary", "TRANSITIONING"],
+  bad: ["load_failed", "unplaceable", "quarantined", "backoff", "failing", "unreachable", "rolled_back", "TRANSITION_FAILED"],
 };
 
 export const toneOf = state => Object.keys(TONES).find(tone => TONES[tone].includes(state)) ?? "quiet";

@@ -3,6 +3,8 @@ import { chart, latencyChart } from "./charts.js";
 import { card, element, modelLink, numberColumn, pill, prose, quiet, row, table, textColumn, tiles, toneOf } from "./dom.js";
 import { bytes, count, percent, requests, seconds, time, words } from "./format.js";
 import { incidentRow } from "./incidents.js";
+import { vmodelTable } from "./parts.js";
+import { rolloutCard } from "./rollouts.js";
 import { update } from "./update.js";
 import { objectiveLine, versionCard } from "./versions.js";
 
@@ -17,6 +19,9 @@ export function model(api, { name, parameters }) {
   const heading = element("div", { class: "bar" }, ...title());
   const incidents = element("div", { tabindex: "-1" });
   const incidentCard = card("Ongoing incidents", incidents);
+  const rollout = rolloutCard();
+  const transition = vmodelTable();
+  const transitionCard = card("Transition", transition.node);
   const compared = versionCard(version);
   const charted = windowSeconds() > 3600 ? windowName() : "hour";
   const findings = element("div");
@@ -51,6 +56,8 @@ export function model(api, { name, parameters }) {
       heading,
       card("Why", findings),
       incidentCard,
+      transitionCard,
+      rollout.node,
       figures.node,
       compared.node,
       row(card(`Latency, last ${charted}`, latency.node), card(`A request's time by stage, last ${charted}`, stages.node)),
@@ -58,11 +65,15 @@ export function model(api, { name, parameters }) {
       card("History", history.node),
     ],
     async refresh() {
-      const [report, whole] = await Promise.all([api.model(name, version), version ? api.model(name) : null]);
+      const [report, whole, { rollouts }] = await Promise.all([api.model(name, version), version ? api.model(name) : null, api.get("rollouts")]);
+      const vmodel = report.active_model ? await api.get(`vmodels/${encodeURIComponent(name)}`) : null;
+      transitionCard.hidden = !vmodel || vmodel.state === "DEFINED";
+      transition.show(vmodel ? [vmodel] : []);
+      rollout.show(rollouts.find(each => each.name === name));
       const owner = report.framework ? `, owned by ${report.framework}` : "";
       const versions = report.active_model
         ? element("p", { class: "quiet" }, "a vmodel that stands for ", modelLink(report.active_model))
-        : quiet(`version ${report.versions.map(each => each.version).join(", ")}${owner}`);
+        : quiet(`version ${report.versions.map(each => (report.versions.length > 1 && each.version === report.default_version ? `${each.version} (default)` : each.version)).join(", ")}${owner}`);
       update(heading, ...title(), pill(report.state), pill(report.verdict), versions);
       update(findings, ...explain(report), ...objectiveLine(report.objective));
       incidentCard.hidden = report.incidents.length === 0;

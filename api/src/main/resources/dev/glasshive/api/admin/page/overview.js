@@ -1,10 +1,11 @@
-import { windowName } from "./address.js";
+import { windowName, windowSeconds } from "./address.js";
 import { whyFailing, whyLoaded, whySlow } from "./captions.js";
 import { chart, latencyChart } from "./charts.js";
 import { card, element, modelLink, numberColumn, quiet, row, table, textColumn, tiles } from "./dom.js";
 import { bytes, count, duration, percent, rate, requests, seconds } from "./format.js";
 import { incidentCard } from "./incidents.js";
 import { changeCard, lastOutage } from "./marks.js";
+import { rolloutList } from "./rollouts.js";
 import { update } from "./update.js";
 
 const ROWS = 7;
@@ -18,6 +19,7 @@ const LISTS = [
 export function overview(api) {
   const incidents = incidentCard();
   const changes = changeCard();
+  const releases = rolloutList();
   const figures = tiles();
   let summary = [];
   let wasStale = false;
@@ -47,14 +49,16 @@ export function overview(api) {
       incidents.node,
       figures.node,
       row(card("Traffic", traffic.node), card("Latency", latency.node)),
+      releases.node,
       changes.node,
       row(...lists.map(list => list.node)),
     ],
     async refresh() {
-      const [status, trend, found, ...rankings] = await Promise.all([
+      const [status, trend, found, { rollouts }, ...rankings] = await Promise.all([
         api.get("status"),
         api.recent("trend"),
         api.recent("incidents"),
+        api.get("rollouts"),
         ...lists.map(list => list.fetch()),
       ]);
       const points = trend.points.map(point => ({ ...point, step: trend.step_seconds }));
@@ -63,6 +67,9 @@ export function overview(api) {
       traffic.show(points, marks);
       latency.show(points, marks);
       changes.show(marks);
+      const isRecent = ({ name, state, since }) =>
+        ["shadow", "canary"].includes(state) || Date.now() - Date.parse(since) < 1000 * windowSeconds() || marks.some(mark => mark.model === name && mark.kind !== "incident");
+      releases.show(rollouts.filter(isRecent).slice(0, ROWS));
       summary = summarise(status, points, rankings[0].states, marks);
       showFigures();
       const noErrors = withoutFailingModels(points, found.unknown_models, rankings[0].shown.length > 0);

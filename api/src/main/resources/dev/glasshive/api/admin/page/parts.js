@@ -134,14 +134,22 @@ export function frameworks(api) {
   };
 }
 
+const side = (model, version) => modelLink(model, version, version ? `${model}, version ${version}` : model);
+
+function share({ canary_percent: canary, shadow_percent: shadow, rollout, splitting }) {
+  if (shadow != null) return rollout ? "rollout" : `shadow ${shadow}%`;
+  return canary == null ? "" : splitting ? `${canary}%` : `0%, of ${canary}%`;
+}
+
 export function vmodelTable() {
   return table(
     [
       textColumn("Name", vmodel => modelLink(vmodel.name)),
       state,
-      textColumn("Active", vmodel => modelLink(vmodel.active)),
-      textColumn("Target", vmodel => modelLink(vmodel.target)),
-      numberColumn("Canary", vmodel => (vmodel.canary_percent == null ? "" : `${vmodel.canary_percent}%`)),
+      textColumn("Active", vmodel => side(vmodel.active, vmodel.active_version)),
+      textColumn("Target", vmodel => side(vmodel.target, vmodel.target_version)),
+      numberColumn("Canary", share),
+      textColumn("Reason", vmodel => vmodel.reason ?? ""),
       textColumn("Owner", vmodel => vmodel.framework ?? "the operator"),
     ],
     "There are none.",

@@ -62,6 +62,10 @@ final class TritonFile {
         return setup.namedFiles().stream().map(setup.folder()::resolve).toList();
     }
 
+    boolean namesVersions() {
+        return config.getVersionPolicy().hasSpecific();
+    }
+
     /** Picks the versions that the version policy serves. */
     Set<Long> chooseVersions(NavigableSet<Long> present) {
         VersionPolicy policy = config.getVersionPolicy();

@@ -43,8 +43,8 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
         NavigableMap<Long, List<Path>> files =
                 folders.findVersions(entry.path(), List.of(fileName), RepositoryLayout.SETTINGS_FILES);
         Set<Long> present = Set.copyOf(files.keySet());
-        files.keySet().retainAll(Set.copyOf(config.chooseVersions(files.navigableKeySet())));
-        if (files.isEmpty()) {
+        Set<Long> chosen = Set.copyOf(config.chooseVersions(files.navigableKeySet()));
+        if (chosen.isEmpty()) {
             throw new ModelFileException(
                     present.isEmpty()
                             ? "there is no VERSION/" + fileName + " beside " + shown
@@ -55,6 +55,9 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
         List<VersionCandidate> versions = new ArrayList<>();
         files.forEach((version, paths) -> paths.forEach(
                 file -> versions.add(VersionCandidate.declared(version.toString(), file, config.runtime()))));
-        return folders.withYaml(entry.path(), versions, usual -> config.settings(entry.model(), present, stamp, usual));
+        // A rollout needs the version before the latest.
+        return folders.withYaml(entry.path(), versions, usual -> config.settings(entry.model(), present, stamp, usual)).stream()
+                .filter(version -> chosen.contains(Long.valueOf(version.version())) || (version.settings().rollout().isPresent() && !config.namesVersions()))
+                .toList();
     }
 }
