@@ -1,22 +1,28 @@
 package dev.glasshive.cli;
 
-import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
-import picocli.CommandLine.Command;
-import picocli.CommandLine;
-import java.io.IOException;
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Locale;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import picocli.CommandLine.Parameters;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
 /** {@code glasshive rollout}. */
 @Command(
         name = "rollout",
         description = "Shows how new versions compare with the old ones, and promotes or aborts them by hand.",
-        subcommands = {RolloutCommand.ListAll.class, RolloutCommand.Get.class, RolloutCommand.Promote.class, RolloutCommand.Abort.class})
+        subcommands = {
+            RolloutCommand.ListAll.class,
+            RolloutCommand.Get.class,
+            RolloutCommand.Promote.class,
+            RolloutCommand.Abort.class
+        })
 final class RolloutCommand {
     private static final String PATH = "/api/v1/rollouts";
 
@@ -33,7 +39,9 @@ final class RolloutCommand {
         }
 
         int end(String action) throws IOException, InterruptedException {
-            return server.show(server.send("POST", path() + "/" + action, new ObjectMapper().createObjectNode()), RolloutCommand::describe);
+            return server.show(
+                    server.send("POST", path() + "/" + action, new ObjectMapper().createObjectNode()),
+                    RolloutCommand::describe);
         }
     }
 
@@ -44,7 +52,9 @@ final class RolloutCommand {
 
         @Override
         public Integer call() throws IOException, InterruptedException {
-            return server.show(server.get(PATH), reply -> reply.path("rollouts").isEmpty() ? "No rollouts.\n" : summarise(reply.path("rollouts")));
+            return server.show(
+                    server.get(PATH),
+                    reply -> reply.path("rollouts").isEmpty() ? "No rollouts.\n" : summarise(reply.path("rollouts")));
         }
     }
 
@@ -56,7 +66,10 @@ final class RolloutCommand {
         }
     }
 
-    @Command(name = "promote", description = "Gives the new version all requests now, even if it was rolled back.", sortOptions = false)
+    @Command(
+            name = "promote",
+            description = "Gives the new version all requests now, even if it was rolled back.",
+            sortOptions = false)
     static final class Promote extends SingleRolloutCommand {
         @Override
         public Integer call() throws IOException, InterruptedException {
@@ -64,7 +77,10 @@ final class RolloutCommand {
         }
     }
 
-    @Command(name = "abort", description = "Gives the old version all requests again, even after a promotion.", sortOptions = false)
+    @Command(
+            name = "abort",
+            description = "Gives the old version all requests again, even after a promotion.",
+            sortOptions = false)
     static final class Abort extends SingleRolloutCommand {
         @Override
         public Integer call() throws IOException, InterruptedException {
@@ -77,9 +93,15 @@ final class RolloutCommand {
         StringBuilder reasons = new StringBuilder();
         for (JsonNode rollout : rollouts) {
             String name = rollout.path("name").asText();
-            table.add(name, rollout.path("state").asText(), rollout.path("from").asText(), rollout.path("to").asText(),
-                    rollout.path("percent").asText() + "%", rollout.path("since").asText());
-            reasons.append(Text.printable(name + ": " + rollout.path("reason").asText())).append('\n');
+            table.add(
+                    name,
+                    rollout.path("state").asText(),
+                    rollout.path("from").asText(),
+                    rollout.path("to").asText(),
+                    rollout.path("percent").asText() + "%",
+                    rollout.path("since").asText());
+            reasons.append(Text.printable(name + ": " + rollout.path("reason").asText()))
+                    .append('\n');
         }
         return table.toString() + reasons;
     }
@@ -90,8 +112,14 @@ final class RolloutCommand {
         for (String phase : List.of("shadow", "canary")) {
             for (String side : List.of("from", "to")) {
                 JsonNode figures = comparison.path(phase).path(side);
-                sides.add(phase, rollout.path(side).asText(), Units.count(figures.path("requests").asLong()), Units.count(figures.path("errors").asLong()),
-                        Units.count(figures.path("non_finite_requests").asLong()), seconds(figures, "p50_seconds"), seconds(figures, "p99_seconds"));
+                sides.add(
+                        phase,
+                        rollout.path(side).asText(),
+                        Units.count(figures.path("requests").asLong()),
+                        Units.count(figures.path("errors").asLong()),
+                        Units.count(figures.path("non_finite_requests").asLong()),
+                        seconds(figures, "p50_seconds"),
+                        seconds(figures, "p99_seconds"));
             }
         }
         return summarise(List.of(rollout)) + "\n" + sides + answers(comparison);
@@ -101,7 +129,11 @@ final class RolloutCommand {
         if (comparison.path("compared_rows").asLong() == 0) {
             return "";
         }
-        String ids = comparison.path("differing_ids").valueStream().map(JsonNode::asText).collect(Collectors.joining(", "));
+        String ids = comparison
+                .path("differing_ids")
+                .valueStream()
+                .map(JsonNode::asText)
+                .collect(Collectors.joining(", "));
         return String.format(
                 Locale.ROOT,
                 "\nThe answers disagree on %s of %s (%s). Their numbers differ by %.3g on average, and by %.3g at most.\n%s",

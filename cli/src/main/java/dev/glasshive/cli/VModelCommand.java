@@ -1,7 +1,5 @@
 package dev.glasshive.cli;
 
-import java.util.LinkedHashMap;
-import java.util.Map;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -9,7 +7,9 @@ import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -126,18 +126,29 @@ final class VModelCommand {
                 description = "Gives the target only this share, until it is set again without.")
         private @Nullable Integer canary;
 
-        @Option(names = "--shadow", paramLabel = "PERCENT", description = "Copies this share of the requests to the target, and compares the answers.")
+        @Option(
+                names = "--shadow",
+                paramLabel = "PERCENT",
+                description = "Copies this share of the requests to the target, and compares the answers.")
         private @Nullable Integer shadow;
 
-        @Option(names = "--rollout", description = "Shadows the target, gives it growing shares, and promotes it or rolls back.")
+        @Option(
+                names = "--rollout",
+                description = "Shadows the target, gives it growing shares, and promotes it or rolls back.")
         private boolean rollout;
 
-        @Option(names = "--rollout-setting", paramLabel = "KEY=VALUE", description = "One of model.yaml's keys under rollout, such as steps=10,50. Implies --rollout.")
+        @Option(
+                names = "--rollout-setting",
+                paramLabel = "KEY=VALUE",
+                description = "One of model.yaml's keys under rollout, such as steps=10,50. Implies --rollout.")
         private Map<String, String> plan = new LinkedHashMap<>();
 
         @Override
         public Integer call() throws IOException, InterruptedException {
-            ObjectNode body = body().put("target", target).put("version", version).put("canary_percent", canary).put("shadow_percent", shadow);
+            ObjectNode body = body().put("target", target)
+                    .put("version", version)
+                    .put("canary_percent", canary)
+                    .put("shadow_percent", shadow);
             if (rollout || !plan.isEmpty()) {
                 plan.forEach(body.putObject("rollout")::put);
             }
@@ -207,9 +218,14 @@ final class VModelCommand {
 
     private static String shareOf(JsonNode vmodel) {
         if (vmodel.has("shadow_percent")) {
-            return vmodel.has("rollout") ? "rollout" : "shadow " + vmodel.path("shadow_percent").asText() + "%";
+            return vmodel.has("rollout")
+                    ? "rollout"
+                    : "shadow " + vmodel.path("shadow_percent").asText() + "%";
         }
-        return vmodel.has("canary_percent") ? vmodel.path("canary_percent").asText() + "%" + (vmodel.path("splitting").asBoolean() ? "" : ", not yet") : "-";
+        return vmodel.has("canary_percent")
+                ? vmodel.path("canary_percent").asText() + "%"
+                        + (vmodel.path("splitting").asBoolean() ? "" : ", not yet")
+                : "-";
     }
 
     private static String model(JsonNode vmodel, String role) {

@@ -38,11 +38,17 @@ class VModelsIT {
         try (Glasshive server = start()) {
             String url = "127.0.0.1:" + server.port("metrics");
             vmodel(server, 0, "set", "v", "two");
-            assertThat(vmodel(server, 0, "set", "v", "three", "--rollout-setting", "steps=10,50")).containsPattern("two +three +rollout");
+            assertThat(vmodel(server, 0, "set", "v", "three", "--rollout-setting", "steps=10,50"))
+                    .containsPattern("two +three +rollout");
             Await.until(
                     () -> {
-                        server.rest().post("/v2/models/v/infer", Rest.input("FP32", "[1,1]", "[1]"), "X-Request-Id", "r\t1");
-                        return server.ops().get("/api/v1/rollouts/v").json().at("/comparison/compared_rows").asInt();
+                        server.rest()
+                                .post("/v2/models/v/infer", Rest.input("FP32", "[1,1]", "[1]"), "X-Request-Id", "r\t1");
+                        return server.ops()
+                                .get("/api/v1/rollouts/v")
+                                .json()
+                                .at("/comparison/compared_rows")
+                                .asInt();
                     },
                     rows -> rows > 0);
 
@@ -50,9 +56,12 @@ class VModelsIT {
                     .containsPattern("v +shadow +two +three +0%")
                     .contains("Waiting for traffic", "(100%)", "Requests that disagree: r")
                     .doesNotContain("\t");
-            assertThat(Glasshive.outputOf(0, "rollout", "promote", "v", "--url", url)).contains("promoted by hand");
-            assertThat(Glasshive.outputOf(1, "rollout", "abort", "v", "--url", url)).contains("409", "vmodel set");
-            assertThat(Glasshive.outputOf(0, "rollout", "list", "--url", url)).containsPattern("promoted +two +three +100%");
+            assertThat(Glasshive.outputOf(0, "rollout", "promote", "v", "--url", url))
+                    .contains("promoted by hand");
+            assertThat(Glasshive.outputOf(1, "rollout", "abort", "v", "--url", url))
+                    .contains("409", "vmodel set");
+            assertThat(Glasshive.outputOf(0, "rollout", "list", "--url", url))
+                    .containsPattern("promoted +two +three +100%");
             assertThat(vmodel(server, 0, "get", "v")).containsPattern("DEFINED +three +three");
         }
     }

@@ -1,11 +1,11 @@
 package dev.glasshive.metrics;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.metrics.Export.Rows;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -245,7 +245,8 @@ public final class EntityKind extends Instruments {
             pinned.add(set);
             Objects.requireNonNull(ledger).pin(set, clock.nanoTime());
         }));
-        return () -> ledgerLock.submit(() -> Optional.ofNullable(pinned.poll()).ifPresent(set -> Objects.requireNonNull(ledger).unpin(set)));
+        return () -> ledgerLock.submit(() -> Optional.ofNullable(pinned.poll())
+                .ifPresent(set -> Objects.requireNonNull(ledger).unpin(set)));
     }
 
     void close(Scope scope) {

@@ -1,9 +1,10 @@
 package dev.glasshive.server;
 
+import dev.glasshive.core.model.rollout.RolloutPeers;
+import dev.glasshive.core.observe.diagnosis.PeerQuery;
 import java.util.Collection;
 import java.util.concurrent.CompletableFuture;
-import dev.glasshive.core.observe.diagnosis.PeerQuery;
-import dev.glasshive.core.model.rollout.RolloutPeers;
+
 /** Gives the rollouts the cluster's leader and its questions to the other nodes. */
 record ClusterRolloutPeers(PeerQuery peers) implements RolloutPeers {
     @Override

@@ -1,8 +1,5 @@
 package dev.glasshive.server;
 
-import dev.glasshive.core.model.rollout.RolloutPeers;
-import dev.glasshive.core.model.rollout.RolloutTable;
-import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.api.admin.OpsRoutes;
 import dev.glasshive.api.admin.Reports;
 import dev.glasshive.api.admin.ServerReport;
@@ -38,6 +35,9 @@ import dev.glasshive.core.model.catalog.ReplicaLoader;
 import dev.glasshive.core.model.catalog.StartupPins;
 import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.ScheduledPlacement;
+import dev.glasshive.core.model.rollout.RolloutPeers;
+import dev.glasshive.core.model.rollout.RolloutTable;
+import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.core.model.routing.ModelRouter;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
@@ -185,8 +185,8 @@ public final class GlasshiveServer implements AutoCloseable {
         IncidentLog incidents = new IncidentLog();
         history = openHistory(settings, incidents, timers);
         reports = newReports(settings, incidents, timers);
-        OpsRoutes routes =
-                new OpsRoutes(telemetry, models.resources(), models.rollouts, reports, models.frameworks, events, access, background);
+        OpsRoutes routes = new OpsRoutes(
+                telemetry, models.resources(), models.rollouts, reports, models.frameworks, events, access, background);
         ops = new HttpPort(setup, new BufferBudget(OPS_BUFFERED, timers), routes, null);
     }
 
@@ -200,7 +200,8 @@ public final class GlasshiveServer implements AutoCloseable {
                 background);
     }
 
-    private ModelServices newModels(ServerSettings settings, Catalog catalog, ClusterPort node, EffectRunner effects, Timers timers) {
+    private ModelServices newModels(
+            ServerSettings settings, Catalog catalog, ClusterPort node, EffectRunner effects, Timers timers) {
         RolloutTable rollouts = new RolloutTable(state.store(), state.references(), timers);
         RolloutPeers peers = new ClusterRolloutPeers(cluster.map(Cluster::peers).orElse(PeerQuery.NONE));
         return new ModelServices(

@@ -1,7 +1,5 @@
 package dev.glasshive.server;
 
-import dev.glasshive.core.model.rollout.RolloutTable;
-import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.Catalog;
@@ -10,6 +8,8 @@ import dev.glasshive.core.model.catalog.ModelRegistrations;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.RepositoryWatch;
 import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.model.rollout.RolloutTable;
+import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.Repository;
@@ -32,7 +32,7 @@ final class ModelServices implements AutoCloseable {
     final Registrar registrar;
     final RepositoryWatch watch;
     final VModels vmodels;
- final Rollouts rollouts;
+    final Rollouts rollouts;
     final ModelRegistrations registrations;
     final Frameworks frameworks;
     private final Store store;
@@ -49,8 +49,11 @@ final class ModelServices implements AutoCloseable {
             ServerSettings settings,
             Catalog catalog,
             ModelEntry.Factory entries,
-            ServerState state, FrameworkRelay relay, RolloutTable rolloutTable, Rollouts.Parts parts) {
- EventBus events = parts.events();
+            ServerState state,
+            FrameworkRelay relay,
+            RolloutTable rolloutTable,
+            Rollouts.Parts parts) {
+        EventBus events = parts.events();
         this.catalog = catalog;
         this.store = state.store();
         VModelReferences references = state.references();
@@ -65,7 +68,7 @@ final class ModelServices implements AutoCloseable {
                 timers,
                 vmodelThread);
         rollouts = new Rollouts(rolloutTable, catalog, vmodels, parts, vmodelThread);
- repository = new Repository(
+        repository = new Repository(
                 new FolderSource(settings.repository()), settings.residency().modelDefaults());
         registrar = new Registrar(catalog, repository, entries, references, store, repositoryThreads);
         watch = new RepositoryWatch(
@@ -94,13 +97,13 @@ final class ModelServices implements AutoCloseable {
         frameworks.start();
         vmodels.start(registrar);
         rollouts.start();
- store.follow();
+        store.follow();
     }
 
     @Override
     public void close() {
         watch.close();
- rollouts.close();
+        rollouts.close();
         frameworkThread.shutdown();
         repositoryThreads.shutdown();
         vmodelThread.shutdown();

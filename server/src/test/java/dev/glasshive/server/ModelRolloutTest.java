@@ -1,23 +1,24 @@
 package dev.glasshive.server;
 
-import dev.glasshive.api.grpc.wire.InferTensorContents;
-import dev.glasshive.testing.Await;
-import dev.glasshive.inference.DataType;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.stream.IntStream;
+import static dev.glasshive.server.TestServer.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.glasshive.api.grpc.wire.InferTensorContents;
+import dev.glasshive.common.RunFolder;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Models;
+import dev.glasshive.testing.Scrape;
+import dev.glasshive.testing.TestFramework;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
-import dev.glasshive.testing.Models;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.glasshive.common.RunFolder;
-import dev.glasshive.testing.Scrape;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import dev.glasshive.testing.TestFramework;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.glasshive.server.TestServer.row;
 
 class ModelRolloutTest extends RolloutsTestBase {
     @Test
@@ -47,8 +48,12 @@ class ModelRolloutTest extends RolloutsTestBase {
         publish(2, ReleaseIncidentsTest.FAILING);
 
         assertThat(drive("m", 40)).containsOnly("m/1");
-        assertRollout("m", "rolled_back", "Version 2 failed 12 of 12 requests, against 0 of 12 for version 1. The last error:");
-        assertThat(server.ops.scrape().tally("glasshive_model_last_rollback_timestamp_seconds", "model")).containsOnlyKeys("m");
+        assertRollout(
+                "m",
+                "rolled_back",
+                "Version 2 failed 12 of 12 requests, against 0 of 12 for version 1. The last error:");
+        assertThat(server.ops.scrape().tally("glasshive_model_last_rollback_timestamp_seconds", "model"))
+                .containsOnlyKeys("m");
         assertThat(server.report("m").path("verdict").asText()).isEqualTo("healthy");
 
         release("m", 2, ReleaseIncidentsTest.FAILING);
@@ -78,7 +83,10 @@ class ModelRolloutTest extends RolloutsTestBase {
         server.withFile("m/model.yaml", "rollout: {" + PLAN + ", max_disagreement: 5%}");
         publish(3, Models.times(3));
         assertThat(drive("m", 25)).containsOnly("m/1");
-        assertRollout("m", "rolled_back", "Version 3 disagrees with version 1 on 20 of 20 rows (100%), and max_disagreement is 5%.");
+        assertRollout(
+                "m",
+                "rolled_back",
+                "Version 3 disagrees with version 1 on 20 of 20 rows (100%), and max_disagreement is 5%.");
     }
 
     @Test
@@ -121,8 +129,15 @@ class ModelRolloutTest extends RolloutsTestBase {
         publish(2, Models.times(2));
 
         server.grpc().modelInfer(GrpcRequests.row("m", 1));
-        server.grpc().modelInfer(GrpcRequests.typed("m", DataType.FP32, new long[] {2, 1},
-                InferTensorContents.newBuilder().addFp32Contents(1).addFp32Contents(2).build()));
+        server.grpc()
+                .modelInfer(GrpcRequests.typed(
+                        "m",
+                        DataType.FP32,
+                        new long[] {2, 1},
+                        InferTensorContents.newBuilder()
+                                .addFp32Contents(1)
+                                .addFp32Contents(2)
+                                .build()));
         settle();
 
         assertThat(rollout("m").at("/comparison/compared_rows").asInt()).isEqualTo(3);
@@ -171,7 +186,8 @@ class ModelRolloutTest extends RolloutsTestBase {
     @Test
     void aVModelThatFollowsTheModelTakesPartAndTheOwnerGetsEvents() {
         release("_team", 1, Models.times(2));
-        server.withFile("_team/model.yaml", "rollout: {shadow: 0, steps: [50], step_requests: 2}").start();
+        server.withFile("_team/model.yaml", "rollout: {shadow: 0, steps: [50], step_requests: 2}")
+                .start();
         TestFramework team = subscribe("'name':'team'");
         team.register("t", "_team");
         server.setVModel("following", "'target':'t'");
@@ -184,7 +200,10 @@ class ModelRolloutTest extends RolloutsTestBase {
         assertThat(drive("fixed", 4)).containsOnly("t/1");
         assertThat(drive("following", 4)).containsExactly("t/2", "t/1", "t/2", "t/2");
         Await.value(
-                () -> team.events.stream().filter(event -> event.has("rollout_update")).map(event -> event.at("/rollout_update/state").asText()).toList(),
+                () -> team.events.stream()
+                        .filter(event -> event.has("rollout_update"))
+                        .map(event -> event.at("/rollout_update/state").asText())
+                        .toList(),
                 List.of("canary", "promoted"));
     }
 
@@ -202,14 +221,18 @@ class ModelRolloutTest extends RolloutsTestBase {
     @ValueSource(strings = {"", "pinned: true", "rollout: on"})
     void theLastGoodVersionServesAfterARestartUntilTheBrokenOneIsMended(String settings) {
         release("m", 1, Models.times(2));
-        server.withFile("m/model.yaml", settings).withFile("m/2/model.onnx", "truncated").start();
+        server.withFile("m/model.yaml", settings)
+                .withFile("m/2/model.onnx", "truncated")
+                .start();
 
         assertThat(server.rest.infer("m", row(1)).data()).isEqualTo("[2.0]");
         assertThat(server.report("m").path("default_version").asText()).isEqualTo("1");
-        assertThat(server.ops.scrape().tally("glasshive_requests_total", "outcome")).isEqualTo(Map.of("ok", 1.0));
+        assertThat(server.ops.scrape().tally("glasshive_requests_total", "outcome"))
+                .isEqualTo(Map.of("ok", 1.0));
         assertRefused(server.rest.infer("m/versions/2", row(1)), 503, "not an ONNX model");
-        assertThat(server.rest.get("/v2/health/ready").status()).isEqualTo(200);
-        restart().start();
+        Await.value(() -> server.rest.get("/v2/health/ready").status(), 200);
+        restart().retrying = true;
+        server.start();
         assertThat(server.rest.get("/v2/models/m").status()).isEqualTo(200);
 
         publish(2, Models.times(3));

@@ -1,14 +1,15 @@
 package dev.glasshive.server;
 
-import dev.glasshive.testing.Await;
-import java.util.stream.IntStream;
+import static dev.glasshive.server.TestServer.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.glasshive.server.TestServer.row;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** A model {@code m} whose version 1 doubles, with a short rollout. */
 abstract class RolloutsTestBase extends IncidentsTestBase {
@@ -31,7 +32,8 @@ abstract class RolloutsTestBase extends IncidentsTestBase {
         server.awaitRollouts();
         Await.until(
                 server.ops::scrape,
-                scrape -> scrape.value("glasshive_buffered_bytes") == 0 && scrape.value("glasshive_requests_outstanding") == 0);
+                scrape -> scrape.value("glasshive_buffered_bytes") == 0
+                        && scrape.value("glasshive_requests_outstanding") == 0);
         server.awaitRollouts();
     }
 
@@ -39,10 +41,12 @@ abstract class RolloutsTestBase extends IncidentsTestBase {
     List<String> drive(String name, int times) {
         return IntStream.range(0, times)
                 .mapToObj(i -> {
-                    Rest.Reply reply = server.rest.post("/v2/models/" + name + "/infer", row(i + 1), "X-Request-Id", "r" + i);
+                    Rest.Reply reply =
+                            server.rest.post("/v2/models/" + name + "/infer", row(i + 1), "X-Request-Id", "r" + i);
                     settle();
                     return reply.status() == 200
-                            ? reply.json().path("model_name").asText() + "/" + reply.json().path("model_version").asText()
+                            ? reply.json().path("model_name").asText() + "/"
+                                    + reply.json().path("model_version").asText()
                             : Integer.toString(reply.status());
                 })
                 .toList();
@@ -53,7 +57,10 @@ abstract class RolloutsTestBase extends IncidentsTestBase {
     }
 
     void assertRollout(String name, String state, String... reason) {
-        assertThat(rollout(name).path("state").asText() + " " + rollout(name).path("reason").asText()).startsWith(state + " ").contains(reason);
+        assertThat(rollout(name).path("state").asText() + " "
+                        + rollout(name).path("reason").asText())
+                .startsWith(state + " ")
+                .contains(reason);
     }
 
     Rest.Reply order(String name, String action) {

@@ -384,6 +384,8 @@ final class TestServer implements AutoCloseable {
                     scrape -> scrape.value("glasshive_models_loaded") > 0
                             || scrape.sum("glasshive_model_memory_bytes") == 0);
             if (manual && !retrying) {
+                // An active rollout keeps an alarm until it is closed.
+                running.models.rollouts.close();
                 awaitOnlyStandingAlarms();
             }
         } finally {

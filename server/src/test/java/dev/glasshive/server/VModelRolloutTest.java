@@ -1,14 +1,16 @@
 package dev.glasshive.server;
 
-import dev.glasshive.testing.Await;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.stream.IntStream;
-import java.util.Map;
-import dev.glasshive.testing.Models;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.glasshive.testing.Await;
+import dev.glasshive.testing.Models;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 class VModelRolloutTest extends RolloutsTestBase {
     private static final String ROLLOUT = "'rollout':{'shadow':15,'steps':[50],'step_requests':5}";
 
@@ -30,7 +32,8 @@ class VModelRolloutTest extends RolloutsTestBase {
         aim("'target':'b'," + ROLLOUT);
         assertRollout("v", "shadow", "10 of 15");
         restart().start();
-        Await.until(() -> drive("v", 1).isEmpty() ? "" : rollout("v").path("state").asText(), "promoted"::equals);
+        Await.until(
+                () -> drive("v", 1).isEmpty() ? "" : rollout("v").path("state").asText(), "promoted"::equals);
 
         assertThat(drive("v", 2)).containsOnly("b/1");
         assertThat(server.vmodel("v").path("previous").asText()).isEqualTo("a");
@@ -53,14 +56,17 @@ class VModelRolloutTest extends RolloutsTestBase {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', quoteCharacter = '"', value = {
-        "'rollout':{'steps':[50,5]}|rollout.steps",
-        "'rollout':{'max_disagreement':0.05}|with its sign",
-        "'rollout':{'shadow':0,'steps':[]}|there are no steps",
-        "'rollout':{'step':5}|unknown field",
-        "'rollout':{},'canary_percent':5|cannot go with",
-        "'shadow_percent':101|from 0 to 100"
-    })
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "'rollout':{'steps':[50,5]}|rollout.steps",
+                "'rollout':{'max_disagreement':0.05}|with its sign",
+                "'rollout':{'shadow':0,'steps':[]}|there are no steps",
+                "'rollout':{'step':5}|unknown field",
+                "'rollout':{},'canary_percent':5|cannot go with",
+                "'shadow_percent':101|from 0 to 100"
+            })
     void aBadPlanNamesItsCause(String fields, String cause) {
         server.start().setVModel("v", "'target':'a'");
 
@@ -74,7 +80,11 @@ class VModelRolloutTest extends RolloutsTestBase {
         publish(2, ReleaseIncidentsTest.FAILING);
         String wayOut = "glasshive vmodel set g m --target-version 1";
 
-        assertRefused(server.setVModel("g", "'target':'m','version':2,'canary_percent':10"), 409, "version 2 already", wayOut);
+        assertRefused(
+                server.setVModel("g", "'target':'m','version':2,'canary_percent':10"),
+                409,
+                "version 2 already",
+                wayOut);
         assertRefused(server.ops.post("/api/v1/vmodels/g/rollback", ""), 409, wayOut);
         server.setVModel("g", "'target':'m','version':2");
         assertRefused(server.ops.post("/api/v1/vmodels/g/rollback", ""), 409, "would change nothing", wayOut);
@@ -94,7 +104,8 @@ class VModelRolloutTest extends RolloutsTestBase {
 
         call("v", 120);
 
-        assertThat(server.ops.scrape().tally("glasshive_model_requests_total", "model", "vmodel", "v")).isEqualTo(Map.of("a", 60.0, "bad", 60.0));
+        assertThat(server.ops.scrape().tally("glasshive_model_requests_total", "model", "vmodel", "v"))
+                .isEqualTo(Map.of("a", 60.0, "bad", 60.0));
         assertThat(server.ops.scrape().samples()).hasSizeLessThanOrEqualTo(server.budget);
     }
 

@@ -101,10 +101,10 @@ final class WatchedRuntime implements ModelRuntime {
     private final class Watched implements LoadedModel {
         private final String name;
         private final String folder;
- private final LoadedModel real;
+        private final LoadedModel real;
 
         Watched(String name, String folder, LoadedModel real) {
- this.folder = folder;
+            this.folder = folder;
             this.name = name;
             this.real = real;
         }
@@ -133,7 +133,8 @@ final class WatchedRuntime implements ModelRuntime {
                     .findFirst()
                     .orElse(1);
             runs.computeIfAbsent(name, unused -> new ConcurrentLinkedQueue<>()).add(rows);
-            Optional.ofNullable(runGates.getOrDefault(folder, runGates.get(name))).ifPresent(Gate::pass);
+            Optional.ofNullable(runGates.getOrDefault(folder, runGates.get(name)))
+                    .ifPresent(Gate::pass);
             return real.run(request, maxOutputBytes, cancellation);
         }
 

@@ -57,7 +57,7 @@ record ModelReport(
         List<HistoryRow> history,
         @Nullable String version,
         String defaultVersion,
- @Nullable String activeModel,
+        @Nullable String activeModel,
         @JsonInclude(ALWAYS) @Nullable ObjectiveRow objective,
         List<ServedRow> served,
         List<IncidentReport.Row> incidents) {
@@ -130,7 +130,10 @@ record ModelReport(
         return new ModelReport(
                 key.name(),
                 details(subject.leading(), stats),
- Optional.ofNullable(model.passedOver()).filter(wanted -> model.updateError().isEmpty()).map(wanted -> wanted.status().reason()).orElse(model.updateError()),
+                Optional.ofNullable(model.passedOver())
+                        .filter(wanted -> model.updateError().isEmpty())
+                        .map(wanted -> wanted.status().reason())
+                        .orElse(model.updateError()),
                 model.framework(),
                 requests,
                 DiagnosisReport.byStage(stats::secondsIn),
@@ -144,7 +147,7 @@ record ModelReport(
                 stats.history().stream().map(ModelReport::historyRow).toList(),
                 Text.emptyToNull(key.version()),
                 model.defaultVersion().key().version(),
- key.isVModel() ? model.name() : null,
+                key.isVModel() ? model.name() : null,
                 objectiveRow(model.stats().harmIn(stats.recent().now())),
                 stats.recent().versions().stream()
                         .map(served -> servedRow(served, timeOf))

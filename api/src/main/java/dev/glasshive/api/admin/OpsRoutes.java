@@ -1,6 +1,5 @@
 package dev.glasshive.api.admin;
 
-import dev.glasshive.core.model.rollout.Rollouts;
 import static io.netty.handler.codec.http.HttpMethod.DELETE;
 import static io.netty.handler.codec.http.HttpMethod.GET;
 import static java.util.concurrent.CompletableFuture.supplyAsync;
@@ -13,6 +12,7 @@ import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.common.Threads;
+import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.tenant.FrameworkResources;
@@ -39,7 +39,7 @@ public final class OpsRoutes implements RequestHandler.Factory {
     private final Telemetry telemetry;
     private final FrameworkResources resources;
     private final Rollouts rollouts;
-private final Reports reports;
+    private final Reports reports;
     private final Frameworks frameworks;
     private final EventBus events;
     private final AccessPolicy access;
@@ -55,7 +55,8 @@ private final Reports reports;
     public OpsRoutes(
             Telemetry telemetry,
             FrameworkResources resources,
-Rollouts rollouts, Reports reports,
+            Rollouts rollouts,
+            Reports reports,
             Frameworks frameworks,
             EventBus events,
             AccessPolicy access,
@@ -63,7 +64,7 @@ Rollouts rollouts, Reports reports,
         this.telemetry = telemetry;
         this.resources = resources;
         this.rollouts = rollouts;
-this.reports = reports;
+        this.reports = reports;
         this.frameworks = frameworks;
         this.events = events;
         this.access = access;
@@ -103,7 +104,7 @@ this.reports = reports;
         routes.at("/api/v1/models/{name}").on(GET, this::explain).on(DELETE, this::unregister);
         new VModelRoutes(resources.vmodels(), background).addTo(routes);
         new RolloutRoutes(rollouts, background).addTo(routes);
- new FrameworkRoutes(frameworks, events, reports, background).addTo(routes);
+        new FrameworkRoutes(frameworks, events, reports, background).addTo(routes);
         WebPage.addTo(routes, background);
         table = routes;
         return routes;

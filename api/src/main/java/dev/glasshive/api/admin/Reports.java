@@ -1,6 +1,5 @@
 package dev.glasshive.api.admin;
 
-import java.util.function.Supplier;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -31,6 +30,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,7 +66,8 @@ public record Reports(
 
     /** Returns what this node needs to answer when a peer makes a report. */
     public PeerQuery.Responder responder(Supplier<String> rollouts) {
-        return new PeerQuery.Responder(server::localSummary, diagnoses, this::localBacklogs, detector::findings, rollouts);
+        return new PeerQuery.Responder(
+                server::localSummary, diagnoses, this::localBacklogs, detector::findings, rollouts);
     }
 
     CompletableFuture<Reply> status() {

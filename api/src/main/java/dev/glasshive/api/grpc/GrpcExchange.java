@@ -146,7 +146,9 @@ abstract class GrpcExchange implements Exchange {
         contract = builder.contract();
         builder.setId(id);
         askedRaw = reader.readTensors(builder);
- if (!call.offerBody(reader::readTensors, call.requestBytes())) { reader.release(); }
+        if (!call.offerBody(reader::readTensors, call.requestBytes())) {
+            reader.release();
+        }
     }
 
     @Override

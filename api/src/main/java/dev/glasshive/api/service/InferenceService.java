@@ -1,6 +1,5 @@
 package dev.glasshive.api.service;
 
-import java.util.function.BiFunction;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.api.security.Caller;
 import dev.glasshive.api.service.wire.ModelStatisticsResponse;
@@ -29,6 +28,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -111,7 +111,15 @@ public record InferenceService(
         List<String> versions = catalog.entry(name).versions().stream()
                 .map(each -> each.source().versionName())
                 .toList();
-        return describe(address, model, (source, signature) -> new ModelMetadata(name, versions, platforms.apply(source), signature, source.settings().type()));
+        return describe(
+                address,
+                model,
+                (source, signature) -> new ModelMetadata(
+                        name,
+                        versions,
+                        platforms.apply(source),
+                        signature,
+                        source.settings().type()));
     }
 
     /** Loads the model if it is cold. */
@@ -175,11 +183,16 @@ public record InferenceService(
     }
 
     /** If the version fails to load and an older one becomes the default, that one is described. */
-    private <T> CompletableFuture<T> describe(ModelAddress address, ModelVersion model, BiFunction<ModelSource, Signature, T> description) {
-        return signatureOf(model).thenApply(signature -> description.apply(model.source(), signature)).exceptionallyCompose(failure -> {
-            ModelVersion successor = router.find(address);
-            return successor != model && successor.status().state().isReady() ? describe(address, successor, description) : CompletableFuture.failedFuture(failure);
-        });
+    private <T> CompletableFuture<T> describe(
+            ModelAddress address, ModelVersion model, BiFunction<ModelSource, Signature, T> description) {
+        return signatureOf(model)
+                .thenApply(signature -> description.apply(model.source(), signature))
+                .exceptionallyCompose(failure -> {
+                    ModelVersion successor = router.find(address);
+                    return successor != model && successor.status().state().isReady()
+                            ? describe(address, successor, description)
+                            : CompletableFuture.failedFuture(failure);
+                });
     }
 
     private CompletableFuture<Signature> signatureOf(ModelVersion model) {

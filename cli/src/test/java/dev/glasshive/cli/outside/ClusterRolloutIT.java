@@ -1,30 +1,36 @@
 package dev.glasshive.cli.outside;
 
-import dev.glasshive.testing.Await;
-import java.util.stream.Collectors;
-import java.nio.file.Files;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.glasshive.cli.Glasshive;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.OnnxGraph;
-import java.nio.file.Path;
 import dev.glasshive.testing.Rest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import org.junit.jupiter.api.io.TempDir;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.io.TempDir;
+
 /** All nodes follow one rollout, which the leader decides on the sum of their requests. */
 class ClusterRolloutIT {
     @Test
     void aRolloutOutlastsTheLeadersDeathAndABadVersionReachesNoCaller(@TempDir Path folder) throws IOException {
         try (Mesh mesh = new Mesh(folder, 0)) {
             Models.times(2).write(mesh.repository.resolve("m/1/model.onnx"));
-            Files.writeString(mesh.repository.resolve("m/model.yaml"), "rollout: {shadow: 20, steps: [50], step_requests: 20}");
+            Files.writeString(
+                    mesh.repository.resolve("m/model.yaml"), "rollout: {shadow: 20, steps: [50], step_requests: 20}");
             mesh.start("a", "b", "c");
             String leader = mesh.leader();
-            List<Glasshive> followers = mesh.nodes.entrySet().stream().filter(node -> !node.getKey().equals(leader)).map(Map.Entry::getValue).toList();
+            List<Glasshive> followers = mesh.nodes.entrySet().stream()
+                    .filter(node -> !node.getKey().equals(leader))
+                    .map(Map.Entry::getValue)
+                    .toList();
 
             release(mesh, 2, Models.times(Float.NaN));
             callUntil(followers, "rolled_back", "1");
@@ -36,13 +42,15 @@ class ClusterRolloutIT {
             mesh.leader();
             callUntil(followers, "promoted", "1", "3");
             mesh.launch(leader);
-            assertThat(mesh.nodes.values()).allSatisfy(node -> assertThat(versionFrom(node)).isEqualTo("3"));
+            assertThat(mesh.nodes.values())
+                    .allSatisfy(node -> assertThat(versionFrom(node)).isEqualTo("3"));
         }
     }
 
     private static void release(Mesh mesh, int version, OnnxGraph graph) {
         graph.write(mesh.repository.resolve("m/" + version + "/model.onnx"));
-        assertThat(mesh.any().rest().post("/v2/repository/models/m/load", "").status()).isEqualTo(200);
+        assertThat(mesh.any().rest().post("/v2/repository/models/m/load", "").status())
+                .isEqualTo(200);
     }
 
     private static void callUntil(List<Glasshive> nodes, String state, String... allowedVersions) {
@@ -50,7 +58,11 @@ class ClusterRolloutIT {
                 () -> nodes.stream()
                         .map(node -> {
                             assertThat(versionFrom(node)).isIn((Object[]) allowedVersions);
-                            return node.ops().get("/api/v1/rollouts/m").json().path("state").asText();
+                            return node.ops()
+                                    .get("/api/v1/rollouts/m")
+                                    .json()
+                                    .path("state")
+                                    .asText();
                         })
                         .collect(Collectors.toSet()),
                 Set.of(state));

@@ -53,8 +53,10 @@ class ExportIT {
             server.rest().infer("m59", "{");
             Await.until(
                     () -> firing(prometheus),
-                    firing -> firing.containsAll(
-                            List.of("A request to m59 has failed in the last five minutes", "m57 fails to load", "A rollout of front has been rolled back")));
+                    firing -> firing.containsAll(List.of(
+                            "A request to m59 has failed in the last five minutes",
+                            "m57 fails to load",
+                            "A rollout of front has been rolled back")));
             assertThat(firing(prometheus)).noneMatch(summary -> summary.contains("__other__"));
 
             JsonNode groups = prometheus.get("rules").path("groups");

@@ -1,21 +1,21 @@
 package dev.glasshive.cli.outside;
 
-import dev.glasshive.testing.Await;
-import java.nio.file.Files;
-import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.cli.Glasshive;
+import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
 import java.io.IOException;
 import java.net.URLEncoder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.openqa.selenium.By;
@@ -65,15 +65,18 @@ class WebPageIT extends PageTestBase {
             awaitText("version 1 (default), 2");
             screenshot("rollout");
 
-            Map.of("versions", "'target':'m','version':2", "broken", "'target':'junk'").forEach((name, target) -> Stream.of(
-                            "'target':'m','version':1", target + ",'canary_percent':30")
-                    .forEach(fields -> server.ops().send("PUT", "/api/v1/vmodels/" + name, Rest.json("{" + fields + "}"))));
+            Map.of("versions", "'target':'m','version':2", "broken", "'target':'junk'")
+                    .forEach((name, target) -> Stream.of("'target':'m','version':1", target + ",'canary_percent':30")
+                            .forEach(fields -> server.ops()
+                                    .send("PUT", "/api/v1/vmodels/" + name, Rest.json("{" + fields + "}"))));
             open(server, "/frameworks");
             awaitIn("tr[data-key=versions]", "m, version 1", "m, version 2", "30%");
             awaitIn("tr[data-key=broken]", "0%, of 30%", "not an ONNX model");
             call(server, "versions", 10, ROW);
             click("versions");
-            Await.until(() -> text("#versions tbody tr"), rows -> rows.matches("(?s).*m, version 2\\t[^\\n]*\\t3\\t.*m, version 1\\t[^\\n]*\\t7\\t.*"));
+            Await.until(
+                    () -> text("#versions tbody tr"),
+                    rows -> rows.matches("(?s).*m, version 2\\t[^\\n]*\\t3\\t.*m, version 1\\t[^\\n]*\\t7\\t.*"));
         }
     }
 

@@ -132,7 +132,7 @@ public record PeerReports(
                         .marks(window, question.getMarkedList())
                         .forEach(mark -> answer.addMarks(findingsCodec().encode(mark)));
             case ROLLOUTS -> answer.setRolloutsJson(local.rollouts().get());
- case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
+            case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
             // An empty answer would pass for zeros. After a refusal, the asking node lists this one as unanswered.
             default -> throw Refusal.invalid("this node does not know the question");
         }

@@ -41,7 +41,7 @@ public record ModelSettings(
         int replicas,
         Metrics metrics,
         Objective objective,
- Optional<RolloutPlan> rollout,
+        Optional<RolloutPlan> rollout,
         ImportedSettings imported) {
     public static final int MAX_COUNT = 1_000_000;
     public static final ModelSettings DEFAULTS = defaults(false);
@@ -63,7 +63,8 @@ public record ModelSettings(
             "pinned",
             "replicas",
             "metrics",
-            "objective", "rollout");
+            "objective",
+            "rollout");
 
     /**
      * How the model shows in a scrape.
@@ -130,7 +131,8 @@ public record ModelSettings(
                 usual.pinned,
                 usual.replicas,
                 usual.metrics,
-                usual.objective, usual.rollout,
+                usual.objective,
+                usual.rollout,
                 imported);
     }
 
@@ -149,7 +151,10 @@ public record ModelSettings(
                 memory,
                 pinned,
                 replicas,
-                metrics, objective, rollout, imported);
+                metrics,
+                objective,
+                rollout,
+                imported);
     }
 
     /** These settings, overridden by the {@code model.yaml} in the folder if there is one. */
@@ -185,7 +190,8 @@ public record ModelSettings(
                 new Metrics(
                         shown.getList("labels", MetricsSettings::readLabels).or(metrics::labels),
                         shown.get("pinned", Values::flag).orElse(metrics.alwaysNamed)),
-                objective.overriddenBy(file.section("objective", Objective.KEYS)), RolloutPlan.read(file, rollout),
+                objective.overriddenBy(file.section("objective", Objective.KEYS)),
+                RolloutPlan.read(file, rollout),
                 imported);
     }
 
@@ -247,7 +253,8 @@ public record ModelSettings(
                 pinned,
                 1,
                 new Metrics(Optional.empty(), false),
-                Objective.NONE, Optional.empty(),
+                Objective.NONE,
+                Optional.empty(),
                 imported);
     }
 

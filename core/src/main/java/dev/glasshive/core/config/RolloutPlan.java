@@ -1,12 +1,13 @@
 package dev.glasshive.core.config;
 
-import java.util.function.Function;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.stream.Stream;
-import java.util.TreeSet;
 import dev.glasshive.common.Values;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * How a new version earns its traffic.
  *
@@ -15,7 +16,11 @@ import dev.glasshive.common.Values;
  * @param stepRequests the number of requests that it must answer in each step
  * @param maxDisagreement the percentage of the shadowed rows on which it may disagree; null if that is only reported
  */
-public record RolloutPlan(int shadow, List<Integer> steps, int stepRequests, @Nullable Double maxDisagreement) {
+public record RolloutPlan(
+        int shadow,
+        List<Integer> steps,
+        int stepRequests,
+        @Nullable Double maxDisagreement) {
     public static final List<String> KEYS = List.of("shadow", "steps", "step_requests", "max_disagreement");
     public static final RolloutPlan DEFAULTS = new RolloutPlan(200, List.of(5, 25, 50), 200, null);
 
@@ -30,14 +35,19 @@ public record RolloutPlan(int shadow, List<Integer> steps, int stepRequests, @Nu
     /** @throws SettingsException if a value is out of range, or if the plan could judge nothing */
     public RolloutPlan overriddenBy(Keys keys) {
         RolloutPlan plan = new RolloutPlan(
-                keys.get("shadow", text -> Values.integer(text, 0, ModelSettings.MAX_COUNT)).orElse(shadow),
+                keys.get("shadow", text -> Values.integer(text, 0, ModelSettings.MAX_COUNT))
+                        .orElse(shadow),
                 keys.get("steps", RolloutPlan::steps).orElse(steps),
-                keys.get("step_requests", text -> Values.integer(text, 1, ModelSettings.MAX_COUNT)).orElse(stepRequests),
+                keys.get("step_requests", text -> Values.integer(text, 1, ModelSettings.MAX_COUNT))
+                        .orElse(stepRequests),
                 keys.get("max_disagreement", RolloutPlan::percentage).orElse(maxDisagreement));
         if (plan.shadow == 0 && (plan.steps.isEmpty() || plan.maxDisagreement != null)) {
             // Reading the key again gives the error its place in the file.
             keys.get("shadow", text -> {
-                throw Values.expected("at least 1, since " + (plan.steps.isEmpty() ? "there are no steps" : "max_disagreement needs a shadow"), text);
+                throw Values.expected(
+                        "at least 1, since "
+                                + (plan.steps.isEmpty() ? "there are no steps" : "max_disagreement needs a shadow"),
+                        text);
             });
         }
         return plan;

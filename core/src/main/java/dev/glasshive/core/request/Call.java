@@ -69,7 +69,7 @@ public final class Call implements CompletedRequest {
     private volatile @Nullable Classification classification;
     private volatile @Nullable Forward lastForward;
     private volatile @Nullable Observation observation;
- private volatile boolean nonFinite;
+    private volatile boolean nonFinite;
     private volatile boolean ended;
     private volatile boolean recorded;
 

@@ -1,9 +1,10 @@
 package dev.glasshive.core.request;
 
-import java.util.function.Consumer;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.glasshive.inference.Tensor;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
 /**
  * What a shadow needs of a caller's request. It has the body and not the tensors, because the other model may take its
  * columns in another order or another datatype.
@@ -12,4 +13,5 @@ import dev.glasshive.inference.Tensor;
  * @param bytes the size of the body and the outputs
  * @param outputs null if the call has failed
  */
-public record CallCopy(Consumer<RequestBuilder> body, long bytes, @Nullable List<Tensor> outputs) {}
+public record CallCopy(
+        Consumer<RequestBuilder> body, long bytes, @Nullable List<Tensor> outputs) {}

@@ -1,6 +1,7 @@
 package dev.glasshive.core.request;
 
 import org.jspecify.annotations.Nullable;
+
 /** Learns how a call has ended. */
 public interface CallObserver {
     /**

@@ -1,22 +1,22 @@
 package dev.glasshive.core.request;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import dev.glasshive.common.SettingsException;
-import dev.glasshive.common.Values;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonToken;
+import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
+import dev.glasshive.common.Values;
 import dev.glasshive.core.repository.Repository;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,7 +89,7 @@ public final class JsonFields {
     /** Reads a version that is written as a number or a string. The inner result is empty for the empty string. */
     public Optional<OptionalLong> version(String name) {
         return get(name, "a version's number", content -> {
-String text = content instanceof List ? "[]" : plain(content);
+            String text = content instanceof List ? "[]" : plain(content);
             OptionalLong version = Repository.parseVersion(text);
             return version.isPresent() || text.isEmpty() ? version : null;
         });
@@ -98,7 +98,10 @@ String text = content instanceof List ? "[]" : plain(content);
     /** Reads a number, a string or a list of them as a settings file would give it, with commas between a list's items. */
     public <T> Optional<T> setting(String name, Function<String, T> reader) {
         try {
-            return get(name, "a number, a string or a list of them", content -> content instanceof JsonFields ? null : content)
+            return get(
+                            name,
+                            "a number, a string or a list of them",
+                            content -> content instanceof JsonFields ? null : content)
                     .map(content -> content instanceof List<?> items
                             ? items.stream().map(JsonFields::plain).collect(Collectors.joining(","))
                             : plain(content))

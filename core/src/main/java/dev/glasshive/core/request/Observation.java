@@ -1,8 +1,9 @@
 package dev.glasshive.core.request;
 
+import dev.glasshive.inference.Tensor;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.glasshive.inference.Tensor;
+
 /** The observers of one call, and what is kept for them. One step of the call sets each field. */
 final class Observation {
     final CallObserver observer;

@@ -1,14 +1,15 @@
 package dev.glasshive.core.request;
 
-import java.util.concurrent.CompletableFuture;
+import dev.glasshive.inference.Tensor;
+import java.net.SocketAddress;
 import java.time.Duration;
-import java.util.concurrent.Executor;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import java.net.SocketAddress;
-import dev.glasshive.inference.Tensor;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
 /** A copy of a caller's request, for another model. Nobody waits for it, and it counts in no request metric. */
 public final class ShadowCall implements Exchange {
     private final Call call;

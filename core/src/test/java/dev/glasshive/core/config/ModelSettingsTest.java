@@ -61,7 +61,8 @@ class ModelSettingsTest {
                         true,
                         2,
                         new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true),
-                        Objective.NONE, Optional.empty(),
+                        Objective.NONE,
+                        Optional.empty(),
                         ImportedSettings.NOTHING));
         assertThat(notices).isEmpty();
     }

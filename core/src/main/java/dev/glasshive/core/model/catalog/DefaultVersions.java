@@ -1,8 +1,9 @@
 package dev.glasshive.core.model.catalog;
 
+import dev.glasshive.core.repository.ModelSource;
 import java.util.ArrayList;
 import java.util.List;
-import dev.glasshive.core.repository.ModelSource;
+
 /** Says which version answers a request that names none. The defaults are those of a model that has had no rollout. */
 public interface DefaultVersions {
     DefaultVersions HIGHEST = new DefaultVersions() {};

@@ -1,6 +1,5 @@
 package dev.glasshive.core.model.catalog;
 
-import java.util.stream.Collectors;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -30,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -80,7 +80,12 @@ public final class ModelEntry {
 
     /** Makes entries, and holds what all of them use. */
     public record Factory(
-            Timers timers, ClusterPort cluster, Telemetry telemetry, EffectRunner effects, StartupPins pins, DefaultVersions defaults) {
+            Timers timers,
+            ClusterPort cluster,
+            Telemetry telemetry,
+            EffectRunner effects,
+            StartupPins pins,
+            DefaultVersions defaults) {
         ModelEntry create(String name, boolean unloaded, @Nullable Owner owner, long fingerprint) {
             return new ModelEntry(name, new ModelSnapshot(unloaded, owner, List.of(), fingerprint, ""), this);
         }
@@ -231,7 +236,8 @@ public final class ModelEntry {
     /** Returns the versions that have left the model. */
     @GuardedBy("this")
     private List<ModelVersion> commit(ModelEvent event) {
-        ModelStateMachine.Transition transition = withDefault(ModelStateMachine.apply(snapshot, event, context()), event);
+        ModelStateMachine.Transition transition =
+                withDefault(ModelStateMachine.apply(snapshot, event, context()), event);
         Map<String, ModelVersion> byLabel = new HashMap<>();
         open.forEach(version -> byLabel.put(version.key().version(), version));
         Function<VersionSnapshot, ModelVersion> update =
@@ -243,8 +249,16 @@ public final class ModelEntry {
                 .toList();
         if (!reachable.isEmpty()) {
             published = reachable.size() == open.size() ? open : reachable;
-            serving = reachable.stream().filter(version -> version.snapshot().role() == VersionSnapshot.Role.DEFAULT).findFirst().orElseThrow();
-            passedOver = reachable.size() == 1 ? null : Optional.of(requireNonNull(byLabel.get(preferenceIn(snapshot).get(0)))).filter(first -> first != serving).orElse(null);
+            serving = reachable.stream()
+                    .filter(version -> version.snapshot().role() == VersionSnapshot.Role.DEFAULT)
+                    .findFirst()
+                    .orElseThrow();
+            passedOver = reachable.size() == 1
+                    ? null
+                    : Optional.of(requireNonNull(
+                                    byLabel.get(preferenceIn(snapshot).get(0))))
+                            .filter(first -> first != serving)
+                            .orElse(null);
         }
         for (ModelStateMachine.Effect effect : transition.effects()) {
             enqueue(requireNonNull(byLabel.get(effect.label())), effect);
@@ -261,18 +275,28 @@ public final class ModelEntry {
         if (reachable.size() < 2) {
             return first;
         }
-        List<VersionSnapshot> preferred = preferenceIn(first.next()).stream().map(label -> requireNonNull(reachable.get(label))).toList();
-        VersionSnapshot wanted = preferred.stream().filter(version -> !version.hasNeverServed()).findFirst().orElse(preferred.get(0));
+        List<VersionSnapshot> preferred = preferenceIn(first.next()).stream()
+                .map(label -> requireNonNull(reachable.get(label)))
+                .toList();
+        VersionSnapshot wanted = preferred.stream()
+                .filter(version -> !version.hasNeverServed())
+                .findFirst()
+                .orElse(preferred.get(0));
         if (wanted.role() == VersionSnapshot.Role.DEFAULT) {
             return first;
         }
         ModelStateMachine.Transition chosen = first.then(new ModelEvent.DefaultChosen(wanted.label()), context());
         // A pin moves with the default. Whoever publishes versions decides when their pin is to load.
-        return event instanceof ModelEvent.Published ? chosen : chosen.then(new ModelEvent.OfEachVersion(new VersionEvent.Recheck()), context());
+        return event instanceof ModelEvent.Published
+                ? chosen
+                : chosen.then(new ModelEvent.OfEachVersion(new VersionEvent.Recheck()), context());
     }
 
     private List<String> preferenceIn(ModelSnapshot state) {
-        return shared.defaults.preference(state.versions().stream().filter(VersionSnapshot::isPublished).map(VersionSnapshot::source).toList());
+        return shared.defaults.preference(state.versions().stream()
+                .filter(VersionSnapshot::isPublished)
+                .map(VersionSnapshot::source)
+                .toList());
     }
 
     @GuardedBy("this")
@@ -292,7 +316,9 @@ public final class ModelEntry {
     private void runEffects() {
         // Before the effects, so that whoever a load answers finds the server ready.
         shared.pins.review(this);
- if (serving != null) { shared.defaults.changed(this); }
+        if (serving != null) {
+            shared.defaults.changed(this);
+        }
         for (Runnable effect = nextEffect(false); effect != null; effect = nextEffect(true)) {
             try {
                 effect.run();

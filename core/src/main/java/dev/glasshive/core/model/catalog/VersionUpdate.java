@@ -95,7 +95,10 @@ final class VersionUpdate {
                                 discardStaged();
                             }
                             if (failure != null && isRelease) {
-                                entry.shared.defaults().releaseFailed(entry, top, Refusal.of(failure).getMessage());
+                                entry.shared
+                                        .defaults()
+                                        .releaseFailed(
+                                                entry, top, Refusal.of(failure).getMessage());
                             }
                         },
                         threads)
@@ -141,7 +144,8 @@ final class VersionUpdate {
                 .reduce((lower, higher) -> higher);
     }
 
-    private CompletableFuture<Optional<Refusal>> finish(List<ModelSource> sources, boolean anyBadSettings, boolean forceLoad) {
+    private CompletableFuture<Optional<Refusal>> finish(
+            List<ModelSource> sources, boolean anyBadSettings, boolean forceLoad) {
         List<ModelSource> older = sources.subList(0, sources.size() - 1);
         stageNew(older);
         Optional<Refusal> obstacle =
@@ -150,7 +154,15 @@ final class VersionUpdate {
         // A pin may have moved or ended.
         entry.shared.effects().retryHeld();
         return CompletableFuture.allOf(older.stream()
-                        .map(source -> follow(source, forceLoad && source.versionName().equals(entry.defaultVersion().key().version()) ? VersionEvent.Reload.UNLESS_CURRENT : VersionEvent.Reload.IF_LOADED))
+                        .map(source -> follow(
+                                source,
+                                forceLoad
+                                                && source.versionName()
+                                                        .equals(entry.defaultVersion()
+                                                                .key()
+                                                                .version())
+                                        ? VersionEvent.Reload.UNLESS_CURRENT
+                                        : VersionEvent.Reload.IF_LOADED))
                         .toArray(CompletableFuture<?>[]::new))
                 .handle((all, failure) -> obstacle);
     }

@@ -1,6 +1,5 @@
 package dev.glasshive.core.model.lifecycle;
 
-import java.util.stream.Stream;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.tenant.event.Owner;
@@ -9,6 +8,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The transition function of a model. The rules for a single version are in {@link VersionTransition}. */
 public final class ModelStateMachine {
@@ -38,7 +38,10 @@ public final class ModelStateMachine {
         /** Returns this transition and a further one as a single step. */
         public Transition then(ModelEvent event, Context context) {
             Transition second = apply(next, event, context);
-            return new Transition(second.next, Stream.concat(closed.stream(), second.closed.stream()).toList(), Stream.concat(effects.stream(), second.effects.stream()).toList());
+            return new Transition(
+                    second.next,
+                    Stream.concat(closed.stream(), second.closed.stream()).toList(),
+                    Stream.concat(effects.stream(), second.effects.stream()).toList());
         }
     }
 

@@ -2,6 +2,7 @@ package dev.glasshive.core.model.rollout;
 
 import java.util.List;
 import java.util.stream.Stream;
+
 /**
  * How the two sides' answers to the same requests compare.
  *
@@ -11,7 +12,14 @@ import java.util.stream.Stream;
  * @param ids those of the first few requests that disagree and have one
  */
 record Agreement(
-        long requests, long rows, long disagreeingRows, long values, double differenceSum, double maxDifference, List<String> ids, long shed) {
+        long requests,
+        long rows,
+        long disagreeingRows,
+        long values,
+        double differenceSum,
+        double maxDifference,
+        List<String> ids,
+        long shed) {
     static final Agreement NONE = new Agreement(0, 0, 0, 0, 0, 0, List.of(), 0);
     static final Agreement ONE_SHED = new Agreement(0, 0, 0, 0, 0, 0, List.of(), 1);
 
@@ -26,7 +34,12 @@ record Agreement(
                 // JSON has no infinity.
                 Math.min(Double.MAX_VALUE, differenceSum + other.differenceSum),
                 Math.max(maxDifference, other.maxDifference),
-                other.ids.isEmpty() ? ids : Stream.concat(ids.stream(), other.ids.stream()).distinct().limit(MAX_IDS).toList(),
+                other.ids.isEmpty()
+                        ? ids
+                        : Stream.concat(ids.stream(), other.ids.stream())
+                                .distinct()
+                                .limit(MAX_IDS)
+                                .toList(),
                 shed + other.shed);
     }
 

@@ -1,17 +1,18 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.Arrays;
-import java.util.BitSet;
-import java.nio.ByteBuffer;
-import dev.glasshive.inference.DataType;
-import dev.glasshive.core.request.Elements;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.glasshive.inference.Signature;
-import dev.glasshive.inference.Tensor;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Units;
+import dev.glasshive.core.request.Elements;
+import dev.glasshive.inference.DataType;
+import dev.glasshive.inference.Signature;
+import dev.glasshive.inference.Tensor;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Compares two answers to one request, row by row. If the outputs have labels, a row disagrees when a label has changed,
  * since the scores of a retrained classifier always move. Without labels, it disagrees when a number has moved.
@@ -43,7 +44,8 @@ final class AnswerComparison {
                 .flatMap(output -> mismatch(
                         output.name(),
                         output.type() + " with " + Units.count(output.rank(), "dimension"),
-                        named(fresh, output).map(other -> other.type() + " with " + Units.count(other.rank(), "dimension")))
+                        named(fresh, output)
+                                .map(other -> other.type() + " with " + Units.count(other.rank(), "dimension")))
                         .stream())
                 .findFirst();
     }
@@ -55,7 +57,8 @@ final class AnswerComparison {
                 .flatMap(output -> mismatch(
                         output.name(),
                         output.type().name(),
-                        Optional.ofNullable(fresh.output(output.name())).map(other -> other.type().name()))
+                        Optional.ofNullable(fresh.output(output.name()))
+                                .map(other -> other.type().name()))
                         .stream())
                 .findFirst();
     }
@@ -63,8 +66,12 @@ final class AnswerComparison {
     /** The answers must have no {@link #mismatch}. */
     static Agreement of(List<Tensor> old, List<Tensor> fresh, @Nullable String id) {
         // Outputs that do not share a first axis have no rows, and the whole answer counts as one.
-        List<Long> lengths = old.stream().map(output -> output.rank() == 0 ? 1 : output.dimension(0)).distinct().toList();
-        AnswerComparison comparison = new AnswerComparison(lengths.size() == 1 ? (int) Math.max(1, Math.min(Integer.MAX_VALUE, lengths.get(0))) : 1);
+        List<Long> lengths = old.stream()
+                .map(output -> output.rank() == 0 ? 1 : output.dimension(0))
+                .distinct()
+                .toList();
+        AnswerComparison comparison = new AnswerComparison(
+                lengths.size() == 1 ? (int) Math.max(1, Math.min(Integer.MAX_VALUE, lengths.get(0))) : 1);
         old.forEach(output -> comparison.add(output, named(fresh, output).orElseThrow()));
         int disagreeing = (comparison.hasLabels ? comparison.changedLabels : comparison.movedNumbers).cardinality();
         return new Agreement(
@@ -74,7 +81,9 @@ final class AnswerComparison {
                 comparison.values,
                 Math.min(Double.MAX_VALUE, comparison.differenceSum),
                 comparison.maxDifference,
-                disagreeing == 0 || id == null || id.isEmpty() ? List.of() : List.of(Text.shorten(id, MAX_ID_CHARACTERS)),
+                disagreeing == 0 || id == null || id.isEmpty()
+                        ? List.of()
+                        : List.of(Text.shorten(id, MAX_ID_CHARACTERS)),
                 0);
     }
 
@@ -115,7 +124,10 @@ final class AnswerComparison {
             RowSummary was = new RowSummary();
             RowSummary is = new RowSummary();
             for (int column = 0; column < width; column++) {
-                addPair(row, was.add(column, Elements.nextFloat(before, old.type())), is.add(column, Elements.nextFloat(after, old.type())));
+                addPair(
+                        row,
+                        was.add(column, Elements.nextFloat(before, old.type())),
+                        is.add(column, Elements.nextFloat(after, old.type())));
             }
             probabilities &= was.isDistribution();
             otherClass.set(row, was.likeliest != is.likeliest || !is.isDistribution());
@@ -143,11 +155,14 @@ final class AnswerComparison {
     private static Optional<String> mismatch(String name, String old, Optional<String> fresh) {
         return fresh.isEmpty()
                 ? Optional.of("has no output " + Text.quote(name))
-                : fresh.filter(type -> !type.equals(old)).map(type -> "gives the output " + Text.quote(name) + " as " + type + ", and not as " + old);
+                : fresh.filter(type -> !type.equals(old))
+                        .map(type -> "gives the output " + Text.quote(name) + " as " + type + ", and not as " + old);
     }
 
     private static Optional<Tensor> named(List<Tensor> outputs, Tensor namesake) {
-        return outputs.stream().filter(output -> output.name().equals(namesake.name())).findFirst();
+        return outputs.stream()
+                .filter(output -> output.name().equals(namesake.name()))
+                .findFirst();
     }
 
     private static final class RowSummary {

@@ -1,6 +1,7 @@
 package dev.glasshive.core.model.rollout;
 
 import java.util.List;
+
 /**
  * Both sides' figures over one stretch of time with one split: the shadow, or one step.
  *

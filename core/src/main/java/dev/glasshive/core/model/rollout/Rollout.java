@@ -1,16 +1,18 @@
 package dev.glasshive.core.model.rollout;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
+import dev.glasshive.core.config.RolloutPlan;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.vmodel.VModelTrial;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.glasshive.core.config.RolloutPlan;
 import java.util.stream.Stream;
-import dev.glasshive.common.Text;
-import dev.glasshive.common.Units;
-import dev.glasshive.core.model.vmodel.VModelTrial;
-import dev.glasshive.core.model.VersionKey;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A rollout as it is stored. Each change gives another. The names of the components, here and in the records that it holds,
  * are those of the stored JSON, and never change.
@@ -56,14 +58,27 @@ record Rollout(
 
     static Rollout ofVModel(Side from, Side to, VModelTrial trial, long now) {
         RolloutPlan plan = trial.plan();
-        return new Rollout(true, from, to, trial.id(), plan, trial.shadowPercent(), firstState(plan), 0, "", now, List.of(), Map.of());
+        return new Rollout(
+                true,
+                from,
+                to,
+                trial.id(),
+                plan,
+                trial.shadowPercent(),
+                firstState(plan),
+                0,
+                "",
+                now,
+                List.of(),
+                Map.of());
     }
 
     /** Starts a model's next rollout, from the version that serves. */
     Rollout next(Side target, String digest, RolloutPlan newPlan, long now) {
         Map<String, String> others = new LinkedHashMap<>(barred);
         others.remove(target.version);
-        return new Rollout(false, serving(), target, digest, newPlan, ALL, firstState(newPlan), 0, "", now, List.of(), others);
+        return new Rollout(
+                false, serving(), target, digest, newPlan, ALL, firstState(newPlan), 0, "", now, List.of(), others);
     }
 
     Side serving() {
@@ -89,8 +104,12 @@ record Rollout(
         if (next < requireNonNull(plan).steps().size()) {
             return with(RolloutState.CANARY, next, "", ended, barred);
         }
-        long requests = ended.to().requests() + phases.stream().mapToLong(phase -> phase.to().requests()).sum();
-        return promoted(ended, Text.capitalised(titleOf(to)) + " did no worse than " + titleOf(from) + " in " + Units.count(requests, "request") + ".");
+        long requests = ended.to().requests()
+                + phases.stream().mapToLong(phase -> phase.to().requests()).sum();
+        return promoted(
+                ended,
+                Text.capitalised(titleOf(to)) + " did no worse than " + titleOf(from) + " in "
+                        + Units.count(requests, "request") + ".");
     }
 
     Rollout promoted(@Nullable Phase ended, String why) {
@@ -125,8 +144,11 @@ record Rollout(
         return plan == null || plan.shadow() > 0 || plan.steps().isEmpty() ? RolloutState.SHADOW : RolloutState.CANARY;
     }
 
-    private Rollout with(RolloutState next, int nextStep, String why, @Nullable Phase ended, Map<String, String> nowBarred) {
-        List<Phase> all = Stream.concat(phases.stream(), Stream.ofNullable(ended)).toList();
-        return new Rollout(ofVmodel, from, to, attempt, plan, shadowPercent, next, nextStep, why, sinceMillis, all, nowBarred);
+    private Rollout with(
+            RolloutState next, int nextStep, String why, @Nullable Phase ended, Map<String, String> nowBarred) {
+        List<Phase> all =
+                Stream.concat(phases.stream(), Stream.ofNullable(ended)).toList();
+        return new Rollout(
+                ofVmodel, from, to, attempt, plan, shadowPercent, next, nextStep, why, sinceMillis, all, nowBarred);
     }
 }

@@ -1,29 +1,29 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
+import dev.glasshive.common.Json;
+import dev.glasshive.common.Threads;
 import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.request.Refusal;
+import dev.glasshive.time.Timers;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
 import java.util.concurrent.ExecutorService;
-import java.util.HashMap;
-import java.io.IOException;
-import dev.glasshive.common.Json;
-import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Map;
-import dev.glasshive.core.model.catalog.ModelEntry;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.glasshive.core.request.Refusal;
-import java.util.Set;
-import java.util.stream.Stream;
-import dev.glasshive.common.Threads;
-import dev.glasshive.time.Timers;
-import java.io.UncheckedIOException;
+
 /**
  * Runs the rollouts on one thread. Every node keeps a {@link Trial} of each active one, and the leader decides on the sum of
  * their figures.
@@ -64,7 +64,11 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
     }
 
     RolloutController(
-            RolloutTable table, RolloutAnnouncer announcer, ShadowQueue.Shared shadows, RolloutPeers peers, Timers timers) {
+            RolloutTable table,
+            RolloutAnnouncer announcer,
+            ShadowQueue.Shared shadows,
+            RolloutPeers peers,
+            Timers timers) {
         this.table = table;
         this.catalog = announcer.catalog();
         this.reconciler = new RolloutReconciler(table, catalog, announcer.vmodels(), timers);
@@ -114,10 +118,11 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
     /** Asks the other nodes. The result gives the sum of all nodes' figures for a name's trial. */
     CompletableFuture<BiFunction<String, Trial, Phase>> gatherFigures() {
         return (trials.isEmpty() ? CompletableFuture.<Collection<String>>completedFuture(List.of()) : peers.figures())
-                .thenApply(answers -> {
-                    List<NodeFigures> nodes = answers.stream().map(RolloutController::decode).toList();
-                    return (name, trial) -> nodes.stream()
-                            .flatMap(node -> Stream.ofNullable(node.byName.get(name)))
+                .<BiFunction<String, Trial, Phase>>thenApply(answers -> {
+                    List<NodeFigures> nodes =
+                            answers.stream().map(RolloutController::decode).toList();
+                    return (String name, Trial trial) -> nodes.stream()
+                            .flatMap(node -> Optional.ofNullable(node.byName.get(name)).stream())
                             .filter(entry -> entry.revision == trial.revision)
                             .map(NodeFigures.Entry::phase)
                             .reduce(trial.tally.read(), Phase::plus);
@@ -126,7 +131,8 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
 
     /** Completes when the passes that are due have ended. */
     CompletableFuture<?> settled() {
-        return CompletableFuture.runAsync(() -> {}, thread).thenCompose(done -> passDue.get() ? settled() : CompletableFuture.completedFuture(null));
+        return CompletableFuture.runAsync(() -> {}, thread)
+                .thenCompose(done -> passDue.get() ? settled() : CompletableFuture.completedFuture(null));
     }
 
     @Override
@@ -156,7 +162,9 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
             boolean leads = peers.isLeader();
             if (leads && !wasLeader) {
                 changed.addAll(table.names());
-                announcer.vmodels().list().stream().filter(vmodel -> vmodel.trial() != null).forEach(vmodel -> changed.add(vmodel.name()));
+                announcer.vmodels().list().stream()
+                        .filter(vmodel -> vmodel.trial() != null)
+                        .forEach(vmodel -> changed.add(vmodel.name()));
                 catalog.entries().forEach(table::changed);
             }
             wasLeader = leads;
@@ -173,12 +181,16 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
             }
             failing = true;
         }
-        // A node must notice that it has become the leader. A server that is alone and has nothing to do needs no ticks.
+        // A node must notice that it has become the leader. A server that is alone and has nothing to do needs no
+        // ticks.
         if (!closed && (peers.isCluster() || failing || !trials.isEmpty()) && !tickDue.getAndSet(true)) {
             tick = timers.after(PERIOD.toNanos(), () -> {
                 tickDue.set(false);
                 requestPass();
             });
+        }
+        if (closed) {
+            tick.cancel();
         }
     }
 

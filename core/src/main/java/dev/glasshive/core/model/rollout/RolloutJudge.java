@@ -1,14 +1,15 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.Comparator;
-import java.util.function.Function;
-import java.util.List;
+import dev.glasshive.common.Text;
+import dev.glasshive.common.Units;
 import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.config.RolloutPlan;
-import java.util.stream.Stream;
-import dev.glasshive.common.Text;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
 import java.util.function.ToLongFunction;
-import dev.glasshive.common.Units;
+import java.util.stream.Stream;
+
 /**
  * Decides, from the two sides' figures alone, whether a rollout waits, goes on or is rolled back.
  *
@@ -62,7 +63,8 @@ final class RolloutJudge {
         this.rollout = rollout;
         this.objective = objective;
         this.present = present;
-        this.phases = Stream.concat(rollout.phases().stream(), Stream.of(present)).toList();
+        this.phases =
+                Stream.concat(rollout.phases().stream(), Stream.of(present)).toList();
         this.old = rollout.titleOf(rollout.from());
     }
 
@@ -71,7 +73,9 @@ final class RolloutJudge {
     }
 
     static Decision rollBack(Rollout rollout, String fault) {
-        return new Decision(Action.ROLL_BACK, Text.capitalised(rollout.titleOf(rollout.to())) + " " + fault + (fault.endsWith(".") ? "" : "."));
+        return new Decision(
+                Action.ROLL_BACK,
+                Text.capitalised(rollout.titleOf(rollout.to())) + " " + fault + (fault.endsWith(".") ? "" : "."));
     }
 
     private Decision decide() {
@@ -82,21 +86,29 @@ final class RolloutJudge {
         RolloutPlan plan = rollout.plan();
         long done = present.to().requests();
         if (plan == null) {
-            return new Decision(Action.WAIT, "It is only shadowed, and has had " + Units.count(done, "request") + "." + shedding());
+            return new Decision(
+                    Action.WAIT, "It is only shadowed, and has had " + Units.count(done, "request") + "." + shedding());
         }
         int needed = present.shadow() ? plan.shadow() : plan.stepRequests();
-        Symptom worst = Stream.of(errors(), nonFinite(), slowness(true), slowness(false), disagreement(plan, done >= needed))
+        Symptom worst = Stream.of(
+                        errors(), nonFinite(), slowness(true), slowness(false), disagreement(plan, done >= needed))
                 .max(Comparator.comparingDouble(symptom -> Math.min(CONVICTING, symptom.evidence)))
                 .orElseThrow();
         if (worst.evidence >= CONVICTING) {
             return rollBack(rollout, worst.fault);
         }
         if (done < needed) {
-            return new Decision(Action.WAIT, "Waiting for traffic: " + rollout.titleOf(rollout.to()) + " has had " + Units.count(done) + " of "
-                    + Units.count(needed, present.shadow() ? "shadowed request" : "request") + "." + shedding());
+            return new Decision(
+                    Action.WAIT,
+                    "Waiting for traffic: " + rollout.titleOf(rollout.to()) + " has had " + Units.count(done) + " of "
+                            + Units.count(needed, present.shadow() ? "shadowed request" : "request") + "."
+                            + shedding());
         }
         if (worst.evidence >= SUSPICIOUS && done < Math.max(10L * MIN_EVENTS, (long) LONGEST_EXTENSION * needed)) {
-            return new Decision(Action.WAIT, "Waiting for more traffic, to see whether it is by chance that " + rollout.titleOf(rollout.to()) + " " + worst.fault);
+            return new Decision(
+                    Action.WAIT,
+                    "Waiting for more traffic, to see whether it is by chance that " + rollout.titleOf(rollout.to())
+                            + " " + worst.fault);
         }
         return new Decision(Action.ADVANCE, "");
     }
@@ -116,7 +128,8 @@ final class RolloutJudge {
 
     /** The shadow and the canary measure different things, so each is judged by itself. */
     private Symptom slowness(boolean shadow) {
-        List<Phase> alike = phases.stream().filter(phase -> phase.shadow() == shadow).toList();
+        List<Phase> alike =
+                phases.stream().filter(phase -> phase.shadow() == shadow).toList();
         Phase sum = Phase.sum(phases, shadow);
         if (sum.to().timed() < MIN_TIMED || sum.from().timed() < MIN_TIMED) {
             return new Symptom(0, "");
@@ -133,12 +146,16 @@ final class RolloutJudge {
         if (sum.to().quantileSeconds(0.5) > limit) {
             return new Symptom(
                     evidenceAbove(alike, limit),
-                    "is slower: the median" + ofWhat + " is " + Units.seconds(sum.to().quantileSeconds(0.5)) + ", against " + Units.seconds(median) + " for " + old + ".");
+                    "is slower: the median" + ofWhat + " is "
+                            + Units.seconds(sum.to().quantileSeconds(0.5)) + ", against " + Units.seconds(median)
+                            + " for " + old + ".");
         }
         double high = sum.from().quantileSeconds(0.9);
         double tail = Math.max(2 * high, high + TAIL_MARGIN_SECONDS);
         return new Symptom(
-                shareAbove(sum.to(), tail) >= shareAbove(sum.from(), tail) + TAIL_SHARE ? evidenceAbove(alike, tail) : 0,
+                shareAbove(sum.to(), tail) >= shareAbove(sum.from(), tail) + TAIL_SHARE
+                        ? evidenceAbove(alike, tail)
+                        : 0,
                 "is slower: " + sharesAbove(sum, tail, ofWhat));
     }
 
@@ -146,13 +163,16 @@ final class RolloutJudge {
     private Symptom disagreement(RolloutPlan plan, boolean complete) {
         Double limit = plan.maxDisagreement();
         Agreement answers = present.answers();
-        if (limit == null || !complete || 100.0 * (double) answers.disagreeingRows() <= limit * (double) answers.rows()) {
+        if (limit == null
+                || !complete
+                || 100.0 * (double) answers.disagreeingRows() <= limit * (double) answers.rows()) {
             return new Symptom(0, "");
         }
         return new Symptom(
                 CONVICTING,
-                "disagrees with " + old + " on " + Units.count(answers.disagreeingRows()) + " of " + Units.count(answers.rows(), "row") + " ("
-                        + Units.percent(answers.disagreement()) + "), and max_disagreement is " + Objective.format(limit) + ".");
+                "disagrees with " + old + " on " + Units.count(answers.disagreeingRows()) + " of "
+                        + Units.count(answers.rows(), "row") + " (" + Units.percent(answers.disagreement())
+                        + "), and max_disagreement is " + Objective.format(limit) + ".");
     }
 
     private String counts(ToLongFunction<SideFigures> bad) {
@@ -163,8 +183,8 @@ final class RolloutJudge {
     }
 
     private String sharesAbove(Phase sum, double seconds, String ofWhat) {
-        return Units.percent(shareAbove(sum.to(), seconds)) + ofWhat + " took over " + Units.seconds(seconds) + ", against "
-                + Units.percent(shareAbove(sum.from(), seconds)) + " for " + old + ".";
+        return Units.percent(shareAbove(sum.to(), seconds)) + ofWhat + " took over " + Units.seconds(seconds)
+                + ", against " + Units.percent(shareAbove(sum.from(), seconds)) + " for " + old + ".";
     }
 
     private String shedding() {
@@ -185,14 +205,17 @@ final class RolloutJudge {
     }
 
     /** Each phase has its own split, so a fault during a large step is not held against the new side. */
-    private static double evidence(List<Phase> phases, ToLongFunction<SideFigures> bad, ToLongFunction<SideFigures> all) {
+    private static double evidence(
+            List<Phase> phases, ToLongFunction<SideFigures> bad, ToLongFunction<SideFigures> all) {
         double mean = 0;
         for (double ratio : RISK_RATIOS) {
             double logarithm = 0;
             for (Phase phase : phases) {
-                double share = (double) all.applyAsLong(phase.to()) / (double) Math.max(1, all.applyAsLong(phase.to()) + all.applyAsLong(phase.from()));
+                double share = (double) all.applyAsLong(phase.to())
+                        / (double) Math.max(1, all.applyAsLong(phase.to()) + all.applyAsLong(phase.from()));
                 long onNew = bad.applyAsLong(phase.to());
-                logarithm += (double) onNew * Math.log(ratio) - (double) (onNew + bad.applyAsLong(phase.from())) * Math.log(ratio * share + 1 - share);
+                logarithm += (double) onNew * Math.log(ratio)
+                        - (double) (onNew + bad.applyAsLong(phase.from())) * Math.log(ratio * share + 1 - share);
             }
             mean += Math.exp(logarithm) / RISK_RATIOS.length;
         }

@@ -1,8 +1,9 @@
 package dev.glasshive.core.model.rollout;
 
 import java.util.Collection;
-import java.util.concurrent.CompletableFuture;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
 /** What rollouts need of the other nodes. The defaults are those of a server that is alone. */
 public interface RolloutPeers {
     default boolean isCluster() {

@@ -1,19 +1,20 @@
 package dev.glasshive.core.model.rollout;
 
-import dev.glasshive.core.model.catalog.Catalog;
-import java.util.HashMap;
-import java.util.Map;
-import dev.glasshive.core.model.catalog.ModelEntry;
-import dev.glasshive.core.repository.ModelSource;
-import dev.glasshive.core.model.ModelState;
-import dev.glasshive.core.model.catalog.ModelVersion;
-import java.util.Optional;
 import dev.glasshive.core.config.RolloutPlan;
-import dev.glasshive.time.Timers;
+import dev.glasshive.core.model.ModelState;
+import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.model.vmodel.VModelTrial;
 import dev.glasshive.core.model.vmodel.VModels;
-import dev.glasshive.core.model.VersionKey;
+import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.time.Timers;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
 /**
  * Starts and ends rollouts as the models' files and the vmodels' definitions ask, and carries a decision over to its vmodel.
  * Each call looks only at how things are now, so a restart or a new leader carries on. One thread uses it, and it blocks.
@@ -58,7 +59,8 @@ final class RolloutReconciler {
         VModelTrial trial = vmodel.trial();
         if (trial != null) {
             return known.filter(rollout -> rollout.attempt().equals(trial.id()))
-                    .or(() -> Optional.of(Rollout.ofVModel(sideOf(vmodel.activeKey()), sideOf(vmodel.targetKey()), trial, timers.epochMillis())));
+                    .or(() -> Optional.of(Rollout.ofVModel(
+                            sideOf(vmodel.activeKey()), sideOf(vmodel.targetKey()), trial, timers.epochMillis())));
         }
         return known.map(rollout -> !rollout.state().isActive()
                 ? rollout
@@ -80,7 +82,8 @@ final class RolloutReconciler {
         }
         Rollout rollout = known.get();
         Rollout.Side newest = sideOf(highest.key());
-        boolean barred = rollout.barred().containsKey(newest.version()) && digestOf(model).equals(rollout.barred().get(newest.version()));
+        boolean barred = rollout.barred().containsKey(newest.version())
+                && digestOf(model).equals(rollout.barred().get(newest.version()));
         if (plan.isEmpty() && !barred) {
             return Optional.empty();
         }
@@ -88,11 +91,16 @@ final class RolloutReconciler {
             return Optional.of(RolloutTable.baselineOf(model, rollout.barred()));
         }
         if (barred || newest.equals(rollout.serving())) {
-            return Optional.of(rollout.state().isActive()
-                    ? rollout.rolledBack(null, "Version " + rollout.to().version() + " has left the repository.")
-                    : rollout);
+            return Optional.of(
+                    rollout.state().isActive()
+                            ? rollout.rolledBack(
+                                    null, "Version " + rollout.to().version() + " has left the repository.")
+                            : rollout);
         }
-        boolean goesOn = rollout.state().isActive() && rollout.to().equals(newest) && rollout.attempt().equals(digestOf(model)) && plan.get().equals(rollout.plan());
+        boolean goesOn = rollout.state().isActive()
+                && rollout.to().equals(newest)
+                && rollout.attempt().equals(digestOf(model))
+                && plan.get().equals(rollout.plan());
         return Optional.of(goesOn ? rollout : rollout.next(newest, digestOf(model), plan.get(), timers.epochMillis()));
     }
 

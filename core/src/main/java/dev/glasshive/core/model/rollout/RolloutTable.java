@@ -1,25 +1,26 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.concurrent.ConcurrentHashMap;
-import dev.glasshive.core.model.catalog.DefaultVersions;
-import java.io.IOException;
 import dev.glasshive.common.Json;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
+import dev.glasshive.common.Text;
+import dev.glasshive.core.model.catalog.DefaultVersions;
 import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.model.catalog.VModelReferences;
 import dev.glasshive.core.repository.ModelSource;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.glasshive.core.request.Refusal;
-import java.util.Set;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.state.StoreException;
-import dev.glasshive.common.Text;
 import dev.glasshive.time.Timers;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
-import dev.glasshive.core.model.catalog.VModelReferences;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * The rollouts as the store has them, and the default versions that follow from them. A change is written first, and takes
  * effect on every node when the store reports it.
@@ -61,7 +62,9 @@ public final class RolloutTable implements DefaultVersions {
         if (known == null) {
             return labels;
         }
-        boolean holds = highest.settings().rollout().isPresent() || highest.hasBadSettings() || known.barred().containsKey(highest.versionName());
+        boolean holds = highest.settings().rollout().isPresent()
+                || highest.hasBadSettings()
+                || known.barred().containsKey(highest.versionName());
         int serving = holds ? labels.indexOf(known.serving().version()) : -1;
         List<String> allowed = labels.stream()
                 .skip(Math.max(0, serving))
@@ -73,7 +76,10 @@ public final class RolloutTable implements DefaultVersions {
     @Override
     public void beforeRelease(ModelEntry model, ModelSource newest) {
         if (newest.settings().rollout().isPresent()) {
-            change(model.name(), known -> known.filter(rollout -> !rollout.ofVmodel()).or(() -> Optional.of(baselineOf(model, Map.of()))));
+            change(
+                    model.name(),
+                    known -> known.filter(rollout -> !rollout.ofVmodel())
+                            .or(() -> Optional.of(baselineOf(model, Map.of()))));
         }
     }
 
@@ -81,10 +87,20 @@ public final class RolloutTable implements DefaultVersions {
     @Override
     public void releaseFailed(ModelEntry model, ModelSource newest, String why) {
         try {
-            newest.settings().rollout().ifPresent(plan -> change(model.name(), known -> known.map(rollout -> rollout.state().isActive()
-                    ? rollout
-                    : rollout.next(new Rollout.Side(model.name(), newest.versionName()), "", plan, timers.epochMillis())
-                            .rolledBack(null, "Version " + newest.versionName() + " cannot serve: " + why))));
+            newest.settings()
+                    .rollout()
+                    .ifPresent(plan -> change(
+                            model.name(),
+                            known -> known.map(rollout -> rollout.state().isActive()
+                                    ? rollout
+                                    : rollout.next(
+                                                    new Rollout.Side(model.name(), newest.versionName()),
+                                                    "",
+                                                    plan,
+                                                    timers.epochMillis())
+                                            .rolledBack(
+                                                    null,
+                                                    "Version " + newest.versionName() + " cannot serve: " + why))));
         } catch (StoreException e) {
             LOG.warn("{}", e.getMessage());
         }
@@ -93,13 +109,16 @@ public final class RolloutTable implements DefaultVersions {
     @Override
     public void changed(ModelEntry model) {
         Listener present = listener;
-        if (present != null && (all.containsKey(model.name()) || model.highest().source().settings().rollout().isPresent())) {
+        if (present != null
+                && (all.containsKey(model.name())
+                        || model.highest().source().settings().rollout().isPresent())) {
             present.modelChanged(model.name());
         }
     }
 
     static Rollout baselineOf(ModelEntry model, Map<String, String> barred) {
-        return Rollout.serving(new Rollout.Side(model.name(), model.defaultVersion().key().version()), barred);
+        return Rollout.serving(
+                new Rollout.Side(model.name(), model.defaultVersion().key().version()), barred);
     }
 
     /** The listener gets the present rollouts as changes that have no {@code before}, and then each later one. */
@@ -124,7 +143,8 @@ public final class RolloutTable implements DefaultVersions {
             Optional<Stored> present = get(name);
             Optional<Rollout> next = function.apply(present.map(Stored::rollout));
             if (!next.equals(present.map(Stored::rollout))
-                    && !store.compareAndSet(KEY + name, present.map(Stored::revision).orElse(Store.ABSENT), next.map(Json::text))) {
+                    && !store.compareAndSet(
+                            KEY + name, present.map(Stored::revision).orElse(Store.ABSENT), next.map(Json::text))) {
                 throw Refusal.conflict("the rollout of " + Text.quote(name) + " has been changed meanwhile");
             }
             return true;
@@ -137,7 +157,9 @@ public final class RolloutTable implements DefaultVersions {
 
     private void storeChanged(Store.Entry entry) {
         String name = entry.key().substring(KEY.length());
-        Stored after = entry.value().map(value -> new Stored(decode(entry.key(), value), entry.revision())).orElse(null);
+        Stored after = entry.value()
+                .map(value -> new Stored(decode(entry.key(), value), entry.revision()))
+                .orElse(null);
         Stored before = after == null ? all.remove(name) : all.put(name, after);
         Listener present = listener;
         if (present != null) {

@@ -1,25 +1,26 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.ArrayDeque;
-import java.util.function.BooleanSupplier;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.CallCopy;
 import dev.glasshive.core.request.CallObserver;
 import dev.glasshive.core.request.Calls;
-import java.util.Deque;
-import java.time.Duration;
-import java.util.concurrent.Executor;
-import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.List;
-import dev.glasshive.core.model.catalog.ModelVersion;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.request.ShadowCall;
-import java.util.function.Supplier;
 import dev.glasshive.inference.Tensor;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Sends the copies of one rollout to its new side, one at a time and only after their callers have been answered. A copy is
  * dropped rather than take a slot that a caller waits for, or buffers that one may need.
@@ -49,7 +50,8 @@ final class ShadowQueue implements CallObserver {
      */
     record Shared(Calls calls, BooleanSupplier callersWait, Executor thread, RolloutMetrics metrics) {}
 
-    private record Waiting(CallCopy copy, Tally.Result old, @Nullable String id, BufferBudget.Lease lease) {}
+    private record Waiting(
+            CallCopy copy, Tally.Result old, @Nullable String id, BufferBudget.Lease lease) {}
 
     /** {@code target} is empty once the phase has ended. */
     ShadowQueue(Shared shared, Supplier<Optional<ModelVersion>> target, Tally tally) {
@@ -105,7 +107,9 @@ final class ShadowQueue implements CallObserver {
                 .thenAcceptAsync(outputs -> compare(next, Tally.Result.of(call, true), outputs), shared.thread)
                 .whenComplete((compared, failure) -> finish(next));
         call.attempt(() -> {
-            call.attribute(version.get().meters().attribution(), version.get().source().settings().timeout());
+            call.attribute(
+                    version.get().meters().attribution(),
+                    version.get().source().settings().timeout());
             version.get().submit(call);
         });
     }

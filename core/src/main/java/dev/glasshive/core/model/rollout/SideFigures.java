@@ -1,17 +1,19 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.stream.IntStream;
+import dev.glasshive.common.Text;
 import dev.glasshive.core.observe.history.LatencyBuckets;
 import java.util.Map;
-import dev.glasshive.common.Text;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
+
 /**
  * How the requests to one side have ended.
  *
  * @param crashes the errors whose input was blamed for a worker's death
  * @param latencies the number of requests in each of the {@link LatencyBuckets}, of those that succeeded without a load
  */
-record SideFigures(long requests, long errors, long nonFinite, long crashes, Map<Integer, Long> latencies, String lastError) {
+record SideFigures(
+        long requests, long errors, long nonFinite, long crashes, Map<Integer, Long> latencies, String lastError) {
     static final SideFigures NONE = new SideFigures(0, 0, 0, 0, Map.of(), "");
 
     private static final int MAX_ERROR_CHARACTERS = 300;
@@ -47,8 +49,11 @@ record SideFigures(long requests, long errors, long nonFinite, long crashes, Map
 
         SideFigures read() {
             Map<Integer, Long> used = new TreeMap<>();
-            IntStream.range(0, latencies.length).filter(bucket -> latencies[bucket] > 0).forEach(bucket -> used.put(bucket, latencies[bucket]));
-            return new SideFigures(requests, errors, nonFinite, crashes, used, Text.shorten(lastError, MAX_ERROR_CHARACTERS));
+            IntStream.range(0, latencies.length)
+                    .filter(bucket -> latencies[bucket] > 0)
+                    .forEach(bucket -> used.put(bucket, latencies[bucket]));
+            return new SideFigures(
+                    requests, errors, nonFinite, crashes, used, Text.shorten(lastError, MAX_ERROR_CHARACTERS));
         }
     }
 

@@ -1,11 +1,12 @@
 package dev.glasshive.core.model.rollout;
 
-import dev.glasshive.core.request.Call;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.Timeline;
 import dev.glasshive.core.observe.history.WindowStats;
+import dev.glasshive.core.request.Call;
+
 /** This node's figures of a rollout's present phase. Thread-safe. */
 final class Tally {
     private final boolean shadow;
@@ -26,7 +27,9 @@ final class Tally {
         /** A shadow is timed by its run alone. A wait for a load is the memory's fault, and is not timed. */
         static Result of(Call call, boolean shadow) {
             Timeline timeline = call.timeline();
-            long nanos = shadow ? timeline.nanosIn(Stage.COMPUTE) : timeline.hasEntered(Stage.LOAD_WAIT) ? -1 : timeline.totalNanos();
+            long nanos = shadow
+                    ? timeline.nanosIn(Stage.COMPUTE)
+                    : timeline.hasEntered(Stage.LOAD_WAIT) ? -1 : timeline.totalNanos();
             return new Result(call.outcome(), call.error(), nanos, !call.hasNonFiniteOutputs());
         }
     }

@@ -1,20 +1,21 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.concurrent.atomic.AtomicLong;
-import dev.glasshive.core.request.Call;
-import dev.glasshive.core.request.CallObserver;
-import dev.glasshive.core.model.catalog.Catalog;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.List;
+import dev.glasshive.core.config.RolloutPlan;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.glasshive.core.config.RolloutPlan;
-import java.util.stream.Stream;
 import dev.glasshive.core.model.vmodel.VModel;
+import dev.glasshive.core.request.Call;
+import dev.glasshive.core.request.CallObserver;
 import dev.glasshive.metrics.Watch;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /** One phase of a rollout on this node: it splits or copies the requests, and counts how they end. No method blocks. */
 final class Trial {
     final Rollout rollout;
@@ -50,7 +51,8 @@ final class Trial {
         this.catalog = catalog;
         this.onNews = onNews;
         RolloutPlan plan = rollout.plan();
-        tally = new Tally(isShadow(), plan == null ? Long.MAX_VALUE : isShadow() ? plan.shadow() : plan.stepRequests(), onNews);
+        tally = new Tally(
+                isShadow(), plan == null ? Long.MAX_VALUE : isShadow() ? plan.shadow() : plan.stepRequests(), onNews);
         shadows = new ShadowQueue(shared, () -> closed ? Optional.empty() : newSide(), tally);
         ofOld = (call, copy) -> tally.addOld(Tally.Result.of(call, false));
         ofNew = (call, copy) -> tally.addNew(Tally.Result.of(call, false));
@@ -58,11 +60,13 @@ final class Trial {
 
     /** Returns the version that answers a request for which {@code chosen} is meant, and watches the call. */
     ModelVersion split(Call call, ModelVersion chosen) {
-        ModelVersion target = prepared && chosen == oldSide().orElse(null) ? newSide().orElse(null) : null;
+        ModelVersion target =
+                prepared && chosen == oldSide().orElse(null) ? newSide().orElse(null) : null;
         if (target == null || !target.status().state().isReady()) {
             return chosen;
         }
-        boolean selected = VModel.isInShare(requests.getAndIncrement(), isShadow() ? rollout.shadowPercent() : rollout.percent());
+        boolean selected =
+                VModel.isInShare(requests.getAndIncrement(), isShadow() ? rollout.shadowPercent() : rollout.percent());
         if (!isShadow()) {
             call.observe(selected ? ofNew : ofOld, false);
         } else if (selected) {
@@ -82,15 +86,23 @@ final class Trial {
             // An old side that does not load has no signature to keep.
             old.signature()
                     .handle((signature, failure) -> Optional.ofNullable(signature))
-                    .thenCombine(fresh.signature(), (before, after) -> before.flatMap(known -> AnswerComparison.mismatch(known, after)))
-                    .whenComplete((found, failure) -> endPreparation(failure == null ? found : null, List.of(old, fresh)));
+                    .thenCombine(
+                            fresh.signature(),
+                            (before, after) -> before.flatMap(known -> AnswerComparison.mismatch(known, after)))
+                    .whenComplete(
+                            (found, failure) -> endPreparation(failure == null ? found : null, List.of(old, fresh)));
         }
     }
 
     /** Takes over from the phase before, so that the next step begins without a gap. */
     void continueFrom(Trial earlier) {
-        if (earlier.prepared && earlier.rollout.attempt().equals(rollout.attempt()) && earlier.rollout.to().equals(rollout.to()) && claimPreparation()) {
-            endPreparation(Optional.empty(), Stream.of(oldSide(), newSide()).flatMap(Optional::stream).toList());
+        if (earlier.prepared
+                && earlier.rollout.attempt().equals(rollout.attempt())
+                && earlier.rollout.to().equals(rollout.to())
+                && claimPreparation()) {
+            endPreparation(
+                    Optional.empty(),
+                    Stream.of(oldSide(), newSide()).flatMap(Optional::stream).toList());
         }
     }
 
@@ -98,7 +110,8 @@ final class Trial {
     RolloutJudge.Decision decide(Phase present) {
         Optional<ModelVersion> fresh = newSide();
         ModelStatus status = fresh.map(ModelVersion::status).orElse(ModelStatus.COLD);
-        if (status.state() == ModelState.QUARANTINED || (status.state() == ModelState.LOAD_FAILED && rollout.plan() != null)) {
+        if (status.state() == ModelState.QUARANTINED
+                || (status.state() == ModelState.LOAD_FAILED && rollout.plan() != null)) {
             return RolloutJudge.rollBack(rollout, "cannot serve: " + status.reason());
         }
         if (mismatch.isPresent() && rollout.plan() != null) {
@@ -107,9 +120,11 @@ final class Trial {
         if (!status.state().isReady() || fresh.isEmpty()) {
             return new RolloutJudge.Decision(
                     RolloutJudge.Action.WAIT,
-                    "Waiting for " + rollout.titleOf(rollout.to()) + ": " + (fresh.isEmpty() ? "this server does not have it." : status.reason()));
+                    "Waiting for " + rollout.titleOf(rollout.to()) + ": "
+                            + (fresh.isEmpty() ? "this server does not have it." : status.reason()));
         }
-        return RolloutJudge.decide(rollout, present, fresh.get().source().settings().objective());
+        return RolloutJudge.decide(
+                rollout, present, fresh.get().source().settings().objective());
     }
 
     synchronized void close() {
@@ -131,7 +146,9 @@ final class Trial {
                 preparing = closed;
                 return;
             }
-            pins = sides.stream().map(side -> side.meters().pin(rollout.ofVmodel() ? name : "")).toList();
+            pins = sides.stream()
+                    .map(side -> side.meters().pin(rollout.ofVmodel() ? name : ""))
+                    .toList();
             mismatch = found;
             prepared = found.isEmpty() || rollout.plan() == null;
         }

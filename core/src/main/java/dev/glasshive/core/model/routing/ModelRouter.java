@@ -1,10 +1,9 @@
 package dev.glasshive.core.model.routing;
 
-import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.common.Text;
-import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.Outcome;
@@ -23,13 +22,13 @@ public final class ModelRouter {
     private final Catalog catalog;
     private final VModels vmodels;
     private final Rollouts rollouts;
- private final Calls calls;
+    private final Calls calls;
 
     public ModelRouter(Catalog catalog, VModels vmodels, Rollouts rollouts, Calls calls) {
         this.catalog = catalog;
         this.vmodels = vmodels;
         this.rollouts = rollouts;
-this.calls = calls;
+        this.calls = calls;
     }
 
     /** Chooses a call's version, which it may do before the body has arrived, and accepts the call or refuses it. */

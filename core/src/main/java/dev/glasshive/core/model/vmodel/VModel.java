@@ -1,20 +1,20 @@
 package dev.glasshive.core.model.vmodel;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.List;
-import java.util.Map;
-import dev.glasshive.core.repository.Repository;
-import java.util.stream.Stream;
-import dev.glasshive.core.model.VersionKey;
-import dev.glasshive.metrics.Watch;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.event.Owner;
+import dev.glasshive.metrics.Watch;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One revision of a vmodel, with how far its transition has come. It decides where each request goes. */
@@ -35,7 +35,8 @@ public final class VModel {
     private final Catalog catalog;
     private final AtomicLong requests = new AtomicLong();
 
- @GuardedBy("this") private List<Watch> pins = List.of();
+    @GuardedBy("this")
+    private List<Watch> pins = List.of();
 
     /** A vmodel as replies and events show it. */
     public record View(
@@ -48,7 +49,9 @@ public final class VModel {
             @Nullable String previousVersion,
             State state,
             @Nullable Integer canaryPercent,
-            @Nullable Integer shadowPercent, @Nullable Map<String, Object> rollout, @Nullable Boolean splitting,
+            @Nullable Integer shadowPercent,
+            @Nullable Map<String, Object> rollout,
+            @Nullable Boolean splitting,
             @Nullable String reason,
             @Nullable Boolean reconciled,
             @Nullable String framework) {}
@@ -165,7 +168,8 @@ public final class VModel {
                         ? State.DEFINED
                         : problem.isEmpty() ? State.TRANSITIONING : State.TRANSITION_FAILED,
                 canary && trial() == null ? definition.canaryPercent() : null,
- definition.trial().map(VModelTrial::shadowPercent).orElse(null), definition.trial().map(VModelTrial::planFields).orElse(null),
+                definition.trial().map(VModelTrial::shadowPercent).orElse(null),
+                definition.trial().map(VModelTrial::planFields).orElse(null),
                 canary ? targetLoaded && problem.isEmpty() : null,
                 Text.emptyToNull(problem),
                 reconciled,
@@ -192,6 +196,8 @@ public final class VModel {
     private static boolean names(VModelReferences.Reference reference, ModelVersion version) {
         return reference.version().isPresent()
                 && reference.model().equals(version.key().name())
-                && reference.version().equals(Repository.parseVersion(version.key().version()));
+                && reference
+                        .version()
+                        .equals(Repository.parseVersion(version.key().version()));
     }
 }

@@ -17,7 +17,12 @@ import java.util.OptionalLong;
  * @param owner the id of a framework; empty for the operator
  */
 record VModelDefinition(
-        Reference active, Reference target, Optional<Reference> previous, int canaryPercent, Optional<VModelTrial> trial, Optional<String> owner) {
+        Reference active,
+        Reference target,
+        Optional<Reference> previous,
+        int canaryPercent,
+        Optional<VModelTrial> trial,
+        Optional<String> owner) {
     static final int ALL = 100;
 
     static VModelDefinition of(Reference first, Optional<String> owner) {
@@ -29,7 +34,8 @@ record VModelDefinition(
     }
 
     VModelDefinition withTarget(Reference next, int percent) {
-        return new VModelDefinition(active, next, previous, next.equals(active) ? ALL : percent, Optional.empty(), owner);
+        return new VModelDefinition(
+                active, next, previous, next.equals(active) ? ALL : percent, Optional.empty(), owner);
     }
 
     /** Asking again for the trial that is under way does not start it anew. */
@@ -40,7 +46,9 @@ record VModelDefinition(
     }
 
     VModelDefinition switched() {
-        return isSettled() ? this : new VModelDefinition(target, target, Optional.of(active), ALL, Optional.empty(), owner);
+        return isSettled()
+                ? this
+                : new VModelDefinition(target, target, Optional.of(active), ALL, Optional.empty(), owner);
     }
 
     /** Gives up a transition, or else goes back to what was active before the last one. Empty if there is neither. */
@@ -60,7 +68,10 @@ record VModelDefinition(
                 json.writeStringField("trial", trial.get().id());
                 json.writeNumberField("shadow_percent", trial.get().shadowPercent());
                 json.writeFieldName("rollout");
-                Optional.ofNullable(trial.get().planFields()).map(Json::of).orElse(JsonGenerator::writeNull).writeTo(json);
+                Optional.ofNullable(trial.get().planFields())
+                        .map(Json::of)
+                        .orElse(JsonGenerator::writeNull)
+                        .writeTo(json);
             }
             if (owner.isPresent()) {
                 json.writeStringField("owner", owner.get());
@@ -74,7 +85,8 @@ record VModelDefinition(
                 read(stored.section("target")),
                 stored.has("previous") ? Optional.of(read(stored.section("previous"))) : Optional.empty(),
                 stored.wholeNumber("canary_percent", 0, ALL).map(Long::intValue).orElse(ALL),
-                VModelTrial.read(stored, () -> stored.requiredText("trial")), stored.text("owner"));
+                VModelTrial.read(stored, () -> stored.requiredText("trial")),
+                stored.text("owner"));
     }
 
     private static void write(JsonGenerator json, String field, Reference reference) throws IOException {

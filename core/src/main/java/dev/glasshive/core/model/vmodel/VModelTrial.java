@@ -1,14 +1,15 @@
 package dev.glasshive.core.model.vmodel;
 
+import dev.glasshive.core.config.Objective;
+import dev.glasshive.core.config.RolloutPlan;
 import dev.glasshive.core.request.JsonFields;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.glasshive.core.config.Objective;
 import java.util.Objects;
 import java.util.Optional;
-import dev.glasshive.core.config.RolloutPlan;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A caller's wish that a vmodel's target be shadowed or rolled out. The rollouts carry it out, and then end it.
  *
@@ -18,11 +19,14 @@ import java.util.function.Supplier;
 public record VModelTrial(String id, @Nullable RolloutPlan plan, int shadowPercent) {
     /** Reads the fields {@code rollout} and {@code shadow_percent}, of a request or of a stored vmodel. */
     static Optional<VModelTrial> read(JsonFields fields, Supplier<String> id) {
-        Optional<Integer> percent = fields.wholeNumber("shadow_percent", 0, VModelDefinition.ALL).map(Long::intValue).filter(share -> share > 0);
+        Optional<Integer> percent = fields.wholeNumber("shadow_percent", 0, VModelDefinition.ALL)
+                .map(Long::intValue)
+                .filter(share -> share > 0);
         if (!fields.has("rollout")) {
             return percent.map(share -> new VModelTrial(id.get(), null, share));
         }
-        RolloutPlan plan = RolloutPlan.DEFAULTS.overriddenBy(fields.section("rollout").allowOnly(RolloutPlan.KEYS)::setting);
+        RolloutPlan plan =
+                RolloutPlan.DEFAULTS.overriddenBy(fields.section("rollout").allowOnly(RolloutPlan.KEYS)::setting);
         return Optional.of(new VModelTrial(id.get(), plan, percent.orElse(VModelDefinition.ALL)));
     }
 
@@ -31,7 +35,8 @@ public record VModelTrial(String id, @Nullable RolloutPlan plan, int shadowPerce
     }
 
     /** The plan as a request gives it, or null. */
-    @Nullable Map<String, Object> planFields() {
+    @Nullable
+    Map<String, Object> planFields() {
         if (plan == null) {
             return null;
         }
@@ -39,7 +44,8 @@ public record VModelTrial(String id, @Nullable RolloutPlan plan, int shadowPerce
         fields.put("shadow", plan.shadow());
         fields.put("steps", plan.steps());
         fields.put("step_requests", plan.stepRequests());
-        Optional.ofNullable(plan.maxDisagreement()).ifPresent(limit -> fields.put("max_disagreement", Objective.format(limit)));
+        Optional.ofNullable(plan.maxDisagreement())
+                .ifPresent(limit -> fields.put("max_disagreement", Objective.format(limit)));
         return fields;
     }
 }

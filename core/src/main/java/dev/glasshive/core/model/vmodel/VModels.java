@@ -1,6 +1,5 @@
 package dev.glasshive.core.model.vmodel;
 
-import java.util.function.Consumer;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.common.Text;
@@ -30,6 +29,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -150,8 +150,9 @@ public final class VModels {
         return change(() -> {
             VModelDefinition present = find(name).definition();
             expected.check(name, Optional.of(present));
-VModelDefinition back = present.rolledBack()
-                    .orElseThrow(() -> Refusal.conflict("vmodel " + Text.quote(name) + " has never had another model" + wayBack(name, present.active())));
+            VModelDefinition back = present.rolledBack()
+                    .orElseThrow(() -> Refusal.conflict("vmodel " + Text.quote(name) + " has never had another model"
+                            + wayBack(name, present.active())));
             checkDiffers(name, present.target(), back.target(), "a rollback would change nothing");
             return retarget(name, back);
         });
@@ -161,10 +162,17 @@ VModelDefinition back = present.rolledBack()
     public void endTrial(String name, String id, boolean promoted) {
         Supplier<Optional<VModelDefinition>> inTrial = () -> Optional.ofNullable(all.get(name))
                 .map(VModel::definition)
-                .filter(known -> known.trial().filter(trial -> trial.id().equals(id)).isPresent());
+                .filter(known ->
+                        known.trial().filter(trial -> trial.id().equals(id)).isPresent());
         if (inTrial.get().isPresent()) {
             references.change(store, () -> {
-                inTrial.get().ifPresent(known -> write(name, Optional.of(promoted ? known.switched() : known.withTarget(known.active(), VModelDefinition.ALL))));
+                inTrial.get()
+                        .ifPresent(known -> write(
+                                name,
+                                Optional.of(
+                                        promoted
+                                                ? known.switched()
+                                                : known.withTarget(known.active(), VModelDefinition.ALL))));
                 return true;
             });
         }
@@ -280,19 +288,24 @@ VModelDefinition back = present.rolledBack()
     }
 
     /** A reference without a version follows its model's default, so two that read differently can be the same version. */
-    private void checkDiffers(String name, VModelReferences.Reference one, VModelReferences.Reference other, String consequence) {
+    private void checkDiffers(
+            String name, VModelReferences.Reference one, VModelReferences.Reference other, String consequence) {
         Optional<ModelVersion> version = catalog.lookUp(one.key());
         if (version.isPresent() && version.equals(catalog.lookUp(other.key()))) {
-            throw Refusal.conflict("vmodel " + Text.quote(name) + " is at " + version.get().source().title() + " already, so " + consequence + wayBack(name, one));
+            throw Refusal.conflict("vmodel " + Text.quote(name) + " is at "
+                    + version.get().source().title() + " already, so " + consequence + wayBack(name, one));
         }
     }
 
     /** Says how to move the vmodel to the version before the one that it has, if there is one. */
     private String wayBack(String name, VModelReferences.Reference present) {
         return catalog.lookUp(present.key())
-                .flatMap(version -> catalog.entry(present.model()).versions().stream().takeWhile(older -> older != version).reduce((lower, higher) -> higher))
-                .map(older -> "; to serve the version before, run `glasshive vmodel set " + Text.printable(name) + " " + Text.printable(present.model())
-                        + " --target-version " + older.key().version() + "`")
+                .flatMap(version -> catalog.entry(present.model()).versions().stream()
+                        .takeWhile(older -> older != version)
+                        .reduce((lower, higher) -> higher))
+                .map(older -> "; to serve the version before, run `glasshive vmodel set " + Text.printable(name) + " "
+                        + Text.printable(present.model()) + " --target-version "
+                        + older.key().version() + "`")
                 .orElse("");
     }
 
@@ -328,7 +341,10 @@ VModelDefinition back = present.rolledBack()
         owner.ifPresent(known -> known.vmodels().add(name));
         VModel fresh = new VModel(name, definition, entry.revision(), owner.orElse(null), catalog);
         // A canary whose share changes goes on without a gap.
-        if (old != null && old.targetLoaded && !definition.isSettled() && old.definition().target().equals(definition.target())) {
+        if (old != null
+                && old.targetLoaded
+                && !definition.isSettled()
+                && old.definition().target().equals(definition.target())) {
             fresh.beginSplit();
         }
         references.set(name, List.of(definition.active(), definition.target()));

@@ -53,7 +53,7 @@ record Evidence(
             IntFunction<Instant> timeOf) {
         List<ModelVersion> versions = new ArrayList<>(subject.versions());
         Collections.reverse(versions);
- Collections.swap(versions, 0, versions.indexOf(subject.leading()));
+        Collections.swap(versions, 0, versions.indexOf(subject.leading()));
         List<ModelStatus> statuses = versions.stream().map(ModelVersion::status).toList();
         return new Evidence(subject, stats, statuses, versions.get(0).source(), neighbour, fromSecond, timeOf);
     }

@@ -29,7 +29,8 @@ public interface PeerQuery {
             Supplier<NodeSummary> summary,
             DiagnosisService diagnoses,
             Supplier<Map<String, Long>> backlogs,
-            Function<Duration, Findings> findings, Supplier<String> rollouts) {}
+            Function<Duration, Findings> findings,
+            Supplier<String> rollouts) {}
 
     /** Returns this node's id, which is empty outside a cluster. */
     default String nodeId() {

@@ -219,7 +219,9 @@ public final class ModelMetrics {
 
         /** Names the version in the scrape until the result is closed. {@code vmodel} is empty for direct calls. */
         public Watch pin(String vmodel) {
-            return (vmodel.isEmpty() ? attribution : attribution(vmodel)).scope().pin();
+            return (vmodel.isEmpty() ? attribution : attribution(vmodel))
+                    .scope()
+                    .pin();
         }
 
         /** Closes the scopes of vmodels that have been deleted. */

@@ -56,8 +56,11 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
         files.forEach((version, paths) -> paths.forEach(
                 file -> versions.add(VersionCandidate.declared(version.toString(), file, config.runtime()))));
         // A rollout needs the version before the latest.
-        return folders.withYaml(entry.path(), versions, usual -> config.settings(entry.model(), present, stamp, usual)).stream()
-                .filter(version -> chosen.contains(Long.valueOf(version.version())) || (version.settings().rollout().isPresent() && !config.namesVersions()))
+        return folders
+                .withYaml(entry.path(), versions, usual -> config.settings(entry.model(), present, stamp, usual))
+                .stream()
+                .filter(version -> chosen.contains(Long.valueOf(version.version()))
+                        || (version.settings().rollout().isPresent() && !config.namesVersions()))
                 .toList();
     }
 }

@@ -83,8 +83,8 @@ final class SimulatedNode {
                 publisher,
                 timers);
         EffectRunner effects = new EffectRunner(placement, loader, cluster, publisher, timers, steps::add);
-        ModelEntry.Factory entries =
-                new ModelEntry.Factory(timers, cluster, fixture.telemetry, effects, new StartupPins(), DefaultVersions.HIGHEST);
+        ModelEntry.Factory entries = new ModelEntry.Factory(
+                timers, cluster, fixture.telemetry, effects, new StartupPins(), DefaultVersions.HIGHEST);
         fixture.telemetry.models().watchCache(catalog::countFailed, catalog::oldestUseNanos);
         fixture.telemetry.models().watchMemory(() -> 0, 1);
         repository = new Repository(folder);

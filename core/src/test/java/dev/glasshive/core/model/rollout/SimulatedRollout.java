@@ -1,13 +1,14 @@
 package dev.glasshive.core.model.rollout;
 
-import java.util.Map;
 import dev.glasshive.core.config.Objective;
+import dev.glasshive.core.config.RolloutPlan;
+import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.observe.Outcome;
+import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
-import dev.glasshive.core.config.RolloutPlan;
 import java.util.function.UnaryOperator;
-import dev.glasshive.core.model.vmodel.VModel;
+
 /** Drives the real judge through one rollout with the default plan, on seeded requests. */
 public final class SimulatedRollout {
     private final Random random;
@@ -34,12 +35,16 @@ public final class SimulatedRollout {
     /** The old side has up to 2% errors, a median from 2 to 50 ms, and a spread of its own. */
     public static Result run(long seed, UnaryOperator<Behaviour> change, boolean withSharedFaults) {
         Random random = new Random(new SplittableRandom(seed).nextLong());
-        Behaviour old = new Behaviour(random.nextBoolean() ? 0 : 0.02 * random.nextDouble(), 0.002 * Math.pow(25, random.nextDouble()), 0.2 + 0.8 * random.nextDouble());
+        Behaviour old = new Behaviour(
+                random.nextBoolean() ? 0 : 0.02 * random.nextDouble(),
+                0.002 * Math.pow(25, random.nextDouble()),
+                0.2 + 0.8 * random.nextDouble());
         return new SimulatedRollout(random, old, change.apply(old)).run(withSharedFaults);
     }
 
     private Result run(boolean withSharedFaults) {
-        Rollout rollout = Rollout.serving(new Rollout.Side("m", "1"), Map.of()).next(new Rollout.Side("m", "2"), "", RolloutPlan.DEFAULTS, 0);
+        Rollout rollout = Rollout.serving(new Rollout.Side("m", "1"), Map.of())
+                .next(new Rollout.Side("m", "2"), "", RolloutPlan.DEFAULTS, 0);
         while (rollout.state().isActive()) {
             boolean shadow = rollout.state() == RolloutState.SHADOW;
             Tally tally = new Tally(shadow, 0, () -> {});
@@ -61,9 +66,16 @@ public final class SimulatedRollout {
                     }
                 }
             }
-            rollout = decision.action() == RolloutJudge.Action.ADVANCE ? rollout.advanced(tally.read()) : rollout.rolledBack(tally.read(), decision.reason());
+            rollout = decision.action() == RolloutJudge.Action.ADVANCE
+                    ? rollout.advanced(tally.read())
+                    : rollout.rolledBack(tally.read(), decision.reason());
         }
-        return new Result(rollout.state() == RolloutState.PROMOTED, rollout.phases().stream().mapToLong(phase -> phase.to().requests()).sum(), callersFailed);
+        return new Result(
+                rollout.state() == RolloutState.PROMOTED,
+                rollout.phases().stream()
+                        .mapToLong(phase -> phase.to().requests())
+                        .sum(),
+                callersFailed);
     }
 
     private Tally.Result answer(Behaviour side) {
