@@ -35,7 +35,9 @@ class Model:
 
 def write_forest(folder: Path, seed: int, column: int) -> None:
     sample = np.random.default_rng(seed).choice(ROWS, 3000)
-    xgboost.XGBClassifier(n_estimators=50).fit(sample, sample[:, 0] > sample[:, column]).save_model(folder / "model.ubj")
+    xgboost.XGBClassifier(n_estimators=50).fit(sample, sample[:, 0] > sample[:, column]).save_model(
+        folder / "model.ubj"
+    )
 
 
 def write(folder: Path, kind: str) -> None:
@@ -96,7 +98,9 @@ async def latencies(site: Site, name: str, options: argparse.Namespace) -> list[
 
 
 async def cost(site: Site, options: argparse.Namespace) -> None:
-    print(row("Model", "Median alone, ms", "Median with shadows", "p99 with shadows", "Shed"), "|---" * 5 + "|", sep="\n")
+    print(
+        row("Model", "Median alone, ms", "Median with shadows", "p99 with shadows", "Shed"), "|---" * 5 + "|", sep="\n"
+    )
     for kind in ("forest", "network", "class"):
         await release(site, kind, kind, kind, "{shadow: 1000000}")
         await latencies(site, kind, options)

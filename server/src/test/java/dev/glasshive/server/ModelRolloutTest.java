@@ -221,6 +221,7 @@ class ModelRolloutTest extends RolloutsTestBase {
     @ValueSource(strings = {"", "pinned: true", "rollout: on"})
     void theLastGoodVersionServesAfterARestartUntilTheBrokenOneIsMended(String settings) {
         release("m", 1, Models.times(2));
+        server.retrying = true;
         server.withFile("m/model.yaml", settings)
                 .withFile("m/2/model.onnx", "truncated")
                 .start();

@@ -32,7 +32,7 @@ public record RolloutPlan(
         <T> Optional<T> get(String key, Function<String, T> reader);
     }
 
-    /** @throws SettingsException if a value is out of range, or if the plan could judge nothing */
+    /** Throws a {@link SettingsException} if a value is out of range, or if the plan could judge nothing. */
     public RolloutPlan overriddenBy(Keys keys) {
         RolloutPlan plan = new RolloutPlan(
                 keys.get("shadow", text -> Values.integer(text, 0, ModelSettings.MAX_COUNT))
