@@ -46,11 +46,14 @@ public final class IncidentLog {
 
     /** Adds the incidents of earlier runs, which have all ended. */
     public synchronized void restore(List<Incident> earlier) {
-        earlier.stream()
+        List<Incident> newestFirst = earlier.stream()
                 .sorted(Comparator.comparing((Incident incident) -> Objects.requireNonNull(incident.until()))
                         .reversed())
                 .limit(MAX_ENDED - ended.size())
-                .forEach(ended::addFirst);
+                .toList();
+        for (Incident incident : newestFirst) {
+            ended.addFirst(incident);
+        }
     }
 
     /** Takes the result of a scan. */
@@ -63,7 +66,7 @@ public final class IncidentLog {
             List<Incident> typos = ended.stream()
                     .filter(incident -> incident.cause().kind() == Cause.Kind.UNKNOWN_MODEL)
                     .toList();
-            typos.subList(0, Math.max(0, typos.size() - MAX_UNKNOWN_NAMES)).forEach(ended::remove);
+            ended.removeAll(typos.subList(0, Math.max(0, typos.size() - MAX_UNKNOWN_NAMES)));
             while (ended.size() > MAX_ENDED) {
                 ended.removeFirst();
             }

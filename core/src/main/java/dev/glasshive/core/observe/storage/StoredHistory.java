@@ -142,8 +142,7 @@ public final class StoredHistory implements HistoryReader, AutoCloseable {
         return !isLong(window) && budget.windowStart(HistoryBudget.IN_MEMORY) > 0;
     }
 
-    @GuardedBy("this")
-    private Snapshot snapshot(StoredRollups rollups, ModelStats stats, String label, Duration window)
+    private synchronized Snapshot snapshot(StoredRollups rollups, ModelStats stats, String label, Duration window)
             throws SQLException {
         SnapshotBuilder builder = new SnapshotBuilder(
                 label,
@@ -168,8 +167,7 @@ public final class StoredHistory implements HistoryReader, AutoCloseable {
                 new WindowStats(), new WindowStats(), recent.slow(), recent.failed(), List.of(), List.of()));
     }
 
-    @GuardedBy("this")
-    private Totals totals(StoredRollups rollups, Duration window) throws SQLException {
+    private synchronized Totals totals(StoredRollups rollups, Duration window) throws SQLException {
         List<Period> periods = periodsIn(rollups, window);
         PeriodTotals known = lastTotals.get();
         if (known == null || !known.periods.equals(periods)) {

@@ -1,5 +1,7 @@
 package dev.glasshive.core.observe.storage;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.core.observe.diagnosis.Incident;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.Mark;
@@ -69,7 +71,7 @@ public final class StoredRecords {
                 .forEach(incident -> wanted.add(incident.isOngoing() ? incident.endedAt(now) : incident));
         for (Record record : List.copyOf(saved.keySet())) {
             if (!wanted.contains(record)) {
-                file.removeRecord(saved.remove(record));
+                file.removeRecord(requireNonNull(saved.remove(record)));
             }
         }
         for (Record record : wanted) {
