@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** One phase of a rollout on this node: it splits or copies the requests, and counts how they end. No method blocks. */
 final class Trial {
@@ -89,8 +88,13 @@ final class Trial {
                     .thenCombine(
                             fresh.signature(),
                             (before, after) -> before.flatMap(known -> AnswerComparison.mismatch(known, after)))
-                    .whenComplete(
-                            (found, failure) -> endPreparation(failure == null ? found : null, List.of(old, fresh)));
+                    .whenComplete((found, failure) -> {
+                        if (failure == null) {
+                            endPreparation(found, List.of(old, fresh));
+                        } else {
+                            abandonPreparation();
+                        }
+                    });
         }
     }
 
@@ -139,11 +143,14 @@ final class Trial {
         return free;
     }
 
-    /** {@code found} is null if the new side has not loaded. The next tick then tries again. */
-    private void endPreparation(@Nullable Optional<String> found, List<ModelVersion> sides) {
+    /** The next tick tries again. */
+    private synchronized void abandonPreparation() {
+        preparing = false;
+    }
+
+    private void endPreparation(Optional<String> found, List<ModelVersion> sides) {
         synchronized (this) {
-            if (found == null || closed) {
-                preparing = closed;
+            if (closed) {
                 return;
             }
             pins = sides.stream()
