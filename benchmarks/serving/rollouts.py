@@ -52,7 +52,7 @@ def write(folder: Path, kind: str) -> None:
 
 
 async def call(site: Site, name: str) -> tuple[int, float]:
-    tensor = {"name": "x", "datatype": "FP32", "shape": [1, 4], "data": RANDOM.choice(ROWS).tolist()}
+    tensor = {"name": "x", "datatype": "FP32", "shape": [2, 4], "data": RANDOM.choice(ROWS, 2).ravel().tolist()}
     content, start = json.dumps({"inputs": [tensor]}), time.perf_counter()
     async with site.session.post(f"{site.url}/v2/models/{name}/infer", data=content) as reply:
         await reply.read()

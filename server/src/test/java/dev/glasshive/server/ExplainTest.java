@@ -277,8 +277,9 @@ class ExplainTest extends ServerTestBase {
 
         JsonNode report = server.report("m");
         assertThat(String.join(" ", fields(report)))
-                .isEqualTo("name state runtime named workers memory_bytes placement batching requests stage_seconds "
-                        + "slowest_stage verdict summary causes recent versions history objective served incidents");
+                .isEqualTo(
+                        "name state runtime named workers memory_bytes placement batching requests stage_seconds "
+                                + "slowest_stage verdict summary causes recent versions history default_version objective served incidents");
         assertThat(fields(report.at("/causes/0"))).containsExactly("cause", "summary", "evidence", "advice");
         assertThat(fields(report.at("/recent/failed_requests/0"))).containsExactly("time", "id", "outcome", "error");
     }

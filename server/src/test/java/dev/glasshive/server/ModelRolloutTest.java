@@ -9,13 +9,16 @@ import dev.glasshive.common.RunFolder;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
+import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.Scrape;
 import dev.glasshive.testing.TestFramework;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -29,16 +32,21 @@ class ModelRolloutTest extends RolloutsTestBase {
 
         assertThat(drive("m", 20)).containsOnly("m/1");
         assertThat(rollout("m").path("percent").asInt()).isEqualTo(25);
-        assertThat(drive("m", 37)).filteredOn("m/2"::equals).hasSize(10);
-        assertThat(rollout("m").path("percent").asInt()).isEqualTo(50);
         assertThat(drive("m/versions/1", 30)).containsOnly("m/1");
-        assertThat(drive("m", 19)).filteredOn("m/2"::equals).hasSize(10);
+        assertThat(driveStep()).hasSizeBetween(35, 43).filteredOn("m/2"::equals).hasSize(10);
+        assertThat(rollout("m").path("percent").asInt()).isEqualTo(50);
+        assertThat(driveStep()).hasSizeBetween(18, 22).filteredOn("m/2"::equals).hasSize(10);
 
         assertRollout("m", "promoted", "Version 2 did no worse than version 1 in 40 requests.");
         assertThat(drive("m", 3)).containsOnly("m/2");
         assertThat(server.report("m").path("default_version").asText()).isEqualTo("2");
         Scrape scrape = server.ops.scrape();
-        assertThat(scrape.tally("glasshive_model_requests_total", "version")).isEqualTo(Map.of("1", 86.0, "2", 23.0));
+        assertThat(scrape.tally("glasshive_model_requests_total", "version"))
+                .isEqualTo(Map.of(
+                        "1",
+                        50 + rollout("m").at("/comparison/canary/from/requests").asDouble(),
+                        "2",
+                        23.0));
         assertThat(scrape.tally("glasshive_shadow_requests_total", "result")).isEqualTo(Map.of("agreed", 20.0));
     }
 
@@ -238,5 +246,122 @@ class ModelRolloutTest extends RolloutsTestBase {
 
         publish(2, Models.times(3));
         assertThat(drive("m", 1)).containsOnly(settings.startsWith("rollout") ? "m/1" : "m/2");
+    }
+
+    @Test
+    void aLongListIsReadAlikeByBothSides() {
+        serve(PLAN);
+        publish(2, Models.times(2));
+
+        server.rest.infer(
+                "m",
+                Rest.input(
+                        "FP32", "[2,8]", IntStream.range(0, 16).boxed().toList().toString()));
+        settle();
+
+        assertThat(server.ops.scrape().tally("glasshive_shadow_requests_total", "result"))
+                .isEqualTo(Map.of("agreed", 1.0));
+    }
+
+    @Test
+    void oneShadowThatNeverEndsIsEnough() {
+        server.threads = 2;
+        serve(PLAN);
+        publish(2, Models.times(2));
+        Gate shadow = server.runtime.holdRuns("m/2");
+        call("m", 1);
+        shadow.awaitArrivals(1);
+
+        server.timers.advance(Duration.ofSeconds(5));
+
+        Await.value(() -> rollout("m").path("state").asText(), "rolled_back");
+        assertRollout("m", "rolled_back", "hangs");
+    }
+
+    @Test
+    void aCallerWithARhythmMeetsBothSidesAlike() {
+        serve("shadow: 0, steps: [5], step_requests: 40");
+        publish(2, Models.times(2));
+
+        for (int i = 0; i < 210; i++) {
+            call("m", 1, "{}");
+            call("m", 3);
+        }
+        settle();
+
+        assertRollout("m", "promoted");
+    }
+
+    @Test
+    void aVersionThatMendsOneThatCannotLoadTakesOver() {
+        server.withFile("m/1/model.onnx", "truncated")
+                .withFile("m/model.yaml", "rollout: on")
+                .start();
+        assertThat(drive("m", 1)).containsOnly("503");
+
+        publish(2, Models.times(2));
+
+        assertRollout("m", "promoted", "nothing to compare with");
+        assertThat(drive("m", 1)).containsOnly("m/2");
+    }
+
+    @Test
+    void aRolloutStartsFromTheVersionThatReallyServes() {
+        serve(PLAN);
+        publish(2, Models.times(2));
+        order("m", "promote");
+        restart().withFile("m/2/model.onnx", "truncated").start();
+        assertThat(drive("m", 1)).containsOnly("m/1");
+
+        publish(3, Models.times(2));
+        drive("m", 2);
+
+        assertThat(rollout("m").path("from").asText()).isEqualTo("1");
+        assertRollout("m", "shadow", "2 of 20");
+    }
+
+    @Test
+    void aVersionThatHasNotPassedNeverTakesOverByAccident() throws IOException {
+        serve(PLAN);
+        publish(2, ReleaseIncidentsTest.FAILING);
+        Files.move(repository.resolve("m/model.yaml"), state.resolve("aside"));
+        server.load("m");
+        assertThat(drive("m", 1)).containsOnly("m/1");
+        Files.move(state.resolve("aside"), repository.resolve("m/model.yaml"));
+
+        publish(3, Models.times(2));
+        order("m", "promote");
+        RunFolder.delete(repository.resolve("m/3"));
+        server.load("m");
+        settle();
+        assertThat(drive("m", 15)).containsOnly("m/1");
+        assertRollout("m", "rolled_back", "Version 2 failed");
+
+        RunFolder.delete(repository.resolve("m/1"));
+        server.load("m");
+        assertRefused(server.rest.infer("m", row(1)), 503, "was rolled back", "rollout promote");
+    }
+
+    @Test
+    void shadowsDoNotKeepEvictingTheVersionThatServes() {
+        server.memory = 150L << 30;
+        release("m", 1, Models.times(2));
+        server.withFile("m/model.yaml", "memory: 100g\nrollout: on").start();
+        publish(2, Models.times(2));
+
+        assertThat(drive("m", 30)).containsOnly("m/1");
+
+        assertThat(server.runtime.loads()).hasSizeLessThan(8);
+        assertRollout("m", "shadow", "both sides must fit in --memory");
+    }
+
+    /** Calls until the share changes. */
+    private List<String> driveStep() {
+        JsonNode percent = rollout("m").path("percent");
+        return Stream.generate(() -> rollout("m").path("percent"))
+                .limit(100)
+                .takeWhile(percent::equals)
+                .map(same -> drive("m", 1).get(0))
+                .toList();
     }
 }

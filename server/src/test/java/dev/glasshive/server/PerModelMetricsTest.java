@@ -261,7 +261,9 @@ class PerModelMetricsTest extends ServerTestBase {
         new TestFramework(server.ops, "'name':'team'").close();
         server.withFile("broken/model.onnx", "not a model").load("broken");
         server.retrying = true;
-        Scrape scrape = server.ops.scrape();
+        server.setVModel("v", "'target':'m'");
+        server.setVModel("v", "'target':'broken','rollout':{}");
+        Scrape scrape = Await.until(server.ops::scrape, found -> found.text().contains("last_rollback"));
         List<String> exported = new ArrayList<>();
         Pattern.compile("# TYPE glasshive_(\\w+) (\\w+)")
                 .matcher(scrape.text())

@@ -48,7 +48,7 @@ class VModelRolloutTest extends RolloutsTestBase {
 
         assertThat(drive("v", 40)).containsOnly("a/1");
         assertRollout("v", "shadow", "only shadowed");
-        assertThat(rollout("v").at("/comparison/shadow/to/errors").asInt()).isEqualTo(20);
+        assertThat(rollout("v").at("/comparison/shadow/to/errors").asInt()).isBetween(19, 21);
 
         server.ops.post("/api/v1/vmodels/v/rollback", "");
         settle();

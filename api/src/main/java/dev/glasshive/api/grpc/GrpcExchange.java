@@ -146,7 +146,9 @@ abstract class GrpcExchange implements Exchange {
         contract = builder.contract();
         builder.setId(id);
         askedRaw = reader.readTensors(builder);
-        if (!call.offerBody(reader::readTensors, call.requestBytes())) {
+        if (call.wantsBody(call.requestBytes())) {
+            call.keepBody((shadow, lease) -> reader.readTensors(shadow), call.requestBytes());
+        } else {
             reader.release();
         }
     }

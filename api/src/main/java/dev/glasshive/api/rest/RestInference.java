@@ -37,6 +37,7 @@ import java.net.SocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
@@ -141,6 +142,8 @@ final class RestInference implements Exchange, RequestHandler {
         undecoded = null;
         call.recordRequestSize(plain.size());
         contract = request.contract();
+        // Reading JSON overwrites it, so the copy comes first.
+        byte[] copy = call.wantsBody(plain.size()) ? Arrays.copyOf(plain.array(), plain.size()) : null;
         options = read(plain, request);
         if (headerId != null && (options.id == null || options.id.isEmpty())) {
             options.id = RequestBuilder.checkId(headerId);
@@ -148,9 +151,11 @@ final class RestInference implements Exchange, RequestHandler {
         }
         call.ids().setRequestId(options.id);
         int length = jsonLength;
-        boolean copied = call.offerBody(shadow -> RequestReader.read(plain, length, shadow), plain.size());
-        // Binary tensors are views of the body; JSON has been copied out of it.
-        if (length == RequestReader.ALL_JSON && !copied) {
+        if (copy != null) {
+            call.keepBody((shadow, lease) -> RequestReader.read(Payload.of(copy, lease), length, shadow), copy.length);
+        }
+        // Binary tensors are views of the body; JSON has been copied out of it. A copy takes over the body's room.
+        if (length == RequestReader.ALL_JSON && copy == null) {
             plain.discard();
         }
     }

@@ -123,13 +123,18 @@ public final class Call implements CompletedRequest {
         observation = null;
     }
 
-    /** An exchange offers its body as it decodes it. Returns true if the body must be left as it is. */
-    public boolean offerBody(Consumer<RequestBuilder> reader, long bytes) {
+    /** Whether an observer wants a copy of a body of this size, and the buffers have room to spare for it. */
+    public boolean wantsBody(long bytes) {
         Observation watched = observation;
-        if (watched != null && watched.wantsCopy) {
-            watched.copy = new CallCopy(reader, bytes, null);
+        return watched != null && watched.wantsCopy && CallCopy.fits(bytes, calls.budget());
+    }
+
+    /** Takes a body that was wanted, once it has been decoded. */
+    public void keepBody(CallCopy.Body body, long bytes) {
+        Observation watched = observation;
+        if (watched != null) {
+            watched.copy = new CallCopy(body, bytes, null);
         }
-        return watched != null && watched.wantsCopy;
     }
 
     public RequestIds ids() {

@@ -45,6 +45,13 @@ public final class Payload extends OutputStream {
         this(lease, UNLIMITED, 0);
     }
 
+    /** Makes a payload of a copy of the bytes. */
+    public static Payload of(byte[] content, BufferBudget.Lease lease) {
+        Payload copy = new Payload(lease, UNLIMITED, content.length);
+        copy.write(content, 0, content.length);
+        return copy;
+    }
+
     public static Refusal overLimit(int maxRequestSize) {
         return Refusal.tooLarge(
                 "the body is larger than --max-request-size (" + Values.formatSize(maxRequestSize) + ")");

@@ -60,7 +60,7 @@ public final class ShadowCall implements Exchange {
     @Override
     public void decode(RequestBuilder request) {
         call.shortenDeadline(timeout.toNanos());
-        copy.body().accept(request);
+        copy.body().read(request, call.lease());
     }
 
     @Override

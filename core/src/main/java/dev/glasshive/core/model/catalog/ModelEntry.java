@@ -147,6 +147,11 @@ public final class ModelEntry {
         return passedOver;
     }
 
+    /** Whether the version could be the default. One that was rolled back could not. */
+    public boolean mayServe(ModelVersion version) {
+        return preferenceIn(snapshot).contains(version.key().version());
+    }
+
     /** Asks the {@link DefaultVersions} again. */
     public void reviewDefault() {
         applyToEach(new VersionEvent.Recheck());

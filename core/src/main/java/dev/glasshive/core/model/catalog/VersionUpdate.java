@@ -94,7 +94,10 @@ final class VersionUpdate {
                             if (failure != null) {
                                 discardStaged();
                             }
-                            if (failure != null && isRelease) {
+                            // A lack of room says nothing against the version.
+                            if (failure != null
+                                    && isRelease
+                                    && Refusal.of(failure).outcome() != Outcome.UNPLACEABLE) {
                                 entry.shared
                                         .defaults()
                                         .releaseFailed(

@@ -1,7 +1,6 @@
 package dev.glasshive.core.model.rollout;
 
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Units;
 import dev.glasshive.core.request.Elements;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.Signature;
@@ -11,6 +10,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,12 +41,12 @@ final class AnswerComparison {
     /** Says why callers could not read the new outputs as they read the old ones, if that is so. Further outputs do no harm. */
     static Optional<String> mismatch(List<Tensor> old, List<Tensor> fresh) {
         return old.stream()
-                .flatMap(output -> mismatch(
-                        output.name(),
-                        output.type() + " with " + Units.count(output.rank(), "dimension"),
-                        named(fresh, output)
-                                .map(other -> other.type() + " with " + Units.count(other.rank(), "dimension")))
-                        .stream())
+                .flatMap(output ->
+                        mismatch(
+                                output.name(),
+                                formOf(output),
+                                named(fresh, output).map(AnswerComparison::formOf))
+                                .stream())
                 .findFirst();
     }
 
@@ -157,6 +157,15 @@ final class AnswerComparison {
                 ? Optional.of("has no output " + Text.quote(name))
                 : fresh.filter(type -> !type.equals(old))
                         .map(type -> "gives the output " + Text.quote(name) + " as " + type + ", and not as " + old);
+    }
+
+    /** The number of rows is the request's, and so no part of the form. */
+    private static String formOf(Tensor output) {
+        return output.type()
+                + Arrays.stream(output.shape())
+                        .skip(1)
+                        .mapToObj(size -> ", " + size)
+                        .collect(Collectors.joining("", output.rank() == 0 ? " [" : " [N", "]"));
     }
 
     private static Optional<Tensor> named(List<Tensor> outputs, Tensor namesake) {

@@ -73,12 +73,16 @@ record Rollout(
                 Map.of());
     }
 
-    /** Starts a model's next rollout, from the version that serves. */
-    Rollout next(Side target, String digest, RolloutPlan newPlan, long now) {
+    /**
+     * Starts a model's next rollout. The {@code skipped} versions lie between its sides. They have not been judged, so they
+     * are barred with no digest: they never serve in place of another, but can still get a rollout.
+     */
+    Rollout next(Side old, Side target, List<String> skipped, String digest, RolloutPlan newPlan, long now) {
         Map<String, String> others = new LinkedHashMap<>(barred);
+        skipped.forEach(label -> others.putIfAbsent(label, ""));
         others.remove(target.version);
         return new Rollout(
-                false, serving(), target, digest, newPlan, ALL, firstState(newPlan), 0, "", now, List.of(), others);
+                false, old, target, digest, newPlan, ALL, firstState(newPlan), 0, "", now, List.of(), others);
     }
 
     Side serving() {

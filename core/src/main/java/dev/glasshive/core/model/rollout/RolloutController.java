@@ -169,7 +169,7 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
             }
             wasLeader = leads;
             reconcile(leads);
-            trials.values().forEach(Trial::prepare);
+            trials.values().forEach(trial -> trial.prepare(timers.nanoTime()));
             if (leads) {
                 BiFunction<String, Trial, Phase> figures = gatherFigures().join();
                 trials.forEach((name, trial) -> decide(name, trial, figures.apply(name, trial)));
@@ -210,10 +210,13 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
 
     private void decide(String name, Trial trial, Phase present) {
         RolloutJudge.Decision decision = trial.decide(present);
+        Rollout next = switch (decision.action()) {
+            case WAIT -> trial.rollout;
+            case ADVANCE -> trial.rollout.advanced(present);
+            case PROMOTE -> trial.rollout.promoted(present, decision.reason());
+            case ROLL_BACK -> trial.rollout.rolledBack(present, decision.reason());
+        };
         if (decision.action() != RolloutJudge.Action.WAIT) {
-            Rollout next = decision.action() == RolloutJudge.Action.ADVANCE
-                    ? trial.rollout.advanced(present)
-                    : trial.rollout.rolledBack(present, decision.reason());
             table.change(name, stored -> stored.map(rollout -> rollout.equals(trial.rollout) ? next : rollout));
         }
     }

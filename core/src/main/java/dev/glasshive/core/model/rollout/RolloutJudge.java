@@ -53,6 +53,7 @@ final class RolloutJudge {
     enum Action {
         WAIT,
         ADVANCE,
+        PROMOTE,
         ROLL_BACK
     }
 
@@ -81,7 +82,8 @@ final class RolloutJudge {
     private Decision decide() {
         // A crash holds up the other models of that worker, so one is enough.
         if (present.to().crashes() > 0 && present.from().crashes() == 0) {
-            return rollBack(rollout, "crashes its worker: " + present.to().lastError());
+            return rollBack(
+                    rollout, "crashes or hangs its worker: " + present.to().lastError());
         }
         RolloutPlan plan = rollout.plan();
         long done = present.to().requests();
@@ -189,7 +191,10 @@ final class RolloutJudge {
 
     private String shedding() {
         long shed = present.answers().shed();
-        return shed == 0 ? "" : " Another " + Units.count(shed) + " could not be copied, because the server was busy.";
+        return shed == 0
+                ? ""
+                : " Another " + Units.count(shed)
+                        + " could not be copied, because the server or the new side was busy.";
     }
 
     private SideFigures total(Function<Phase, SideFigures> side) {

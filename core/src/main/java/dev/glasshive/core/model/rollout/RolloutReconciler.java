@@ -12,6 +12,7 @@ import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.time.Timers;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -71,7 +72,11 @@ final class RolloutReconciler {
 
     private Optional<Rollout> ofModel(ModelEntry model, Optional<Rollout> known) {
         ModelVersion highest = model.highest();
-        Optional<RolloutPlan> plan = highest.source().settings().rollout();
+        // A rollout that has begun goes on to its end, also while an editor has moved the settings file aside.
+        Optional<RolloutPlan> plan = highest.source()
+                .settings()
+                .rollout()
+                .or(() -> known.filter(rollout -> rollout.state().isActive()).map(Rollout::plan));
         if (highest.source().hasBadSettings() || highest.snapshot().isUpdating()) {
             return known;
         }
@@ -87,9 +92,6 @@ final class RolloutReconciler {
         if (plan.isEmpty() && !barred) {
             return Optional.empty();
         }
-        if (catalog.lookUp(rollout.serving().key()).isEmpty()) {
-            return Optional.of(RolloutTable.baselineOf(model, rollout.barred()));
-        }
         if (barred || newest.equals(rollout.serving())) {
             return Optional.of(
                     rollout.state().isActive()
@@ -97,11 +99,24 @@ final class RolloutReconciler {
                                     null, "Version " + rollout.to().version() + " has left the repository.")
                             : rollout);
         }
+        Rollout.Side serving = RolloutTable.defaultOf(model);
+        if (newest.equals(serving)) {
+            return Optional.of(RolloutTable.baselineOf(model, rollout.barred()));
+        }
         boolean goesOn = rollout.state().isActive()
+                && rollout.from().equals(serving)
                 && rollout.to().equals(newest)
                 && rollout.attempt().equals(digestOf(model))
                 && plan.get().equals(rollout.plan());
-        return Optional.of(goesOn ? rollout : rollout.next(newest, digestOf(model), plan.get(), timers.epochMillis()));
+        List<String> skipped = model.versions().stream()
+                .map(version -> version.key().version())
+                .dropWhile(label -> !label.equals(serving.version()))
+                .skip(1)
+                .toList();
+        return Optional.of(
+                goesOn
+                        ? rollout
+                        : rollout.next(serving, newest, skipped, digestOf(model), plan.get(), timers.epochMillis()));
     }
 
     private String digestOf(ModelEntry model) {

@@ -2,6 +2,7 @@ package dev.glasshive.core.model.rollout;
 
 import dev.glasshive.common.Json;
 import dev.glasshive.common.Text;
+import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.DefaultVersions;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.VModelReferences;
@@ -11,6 +12,7 @@ import dev.glasshive.core.state.Store;
 import dev.glasshive.core.state.StoreException;
 import dev.glasshive.time.Timers;
 import java.io.IOException;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,6 +66,7 @@ public final class RolloutTable implements DefaultVersions {
         }
         boolean holds = highest.settings().rollout().isPresent()
                 || highest.hasBadSettings()
+                || known.state().isActive()
                 || known.barred().containsKey(highest.versionName());
         int serving = holds ? labels.indexOf(known.serving().version()) : -1;
         List<String> allowed = labels.stream()
@@ -87,20 +90,18 @@ public final class RolloutTable implements DefaultVersions {
     @Override
     public void releaseFailed(ModelEntry model, ModelSource newest, String why) {
         try {
+            Rollout.Side target = new Rollout.Side(model.name(), newest.versionName());
+            String reason = "Version " + newest.versionName() + " cannot serve: " + why;
+            // The update is tried again and again, and that is no news.
             newest.settings()
                     .rollout()
                     .ifPresent(plan -> change(
                             model.name(),
                             known -> known.map(rollout -> rollout.state().isActive()
+                                            || rollout.reason().equals(reason)
                                     ? rollout
-                                    : rollout.next(
-                                                    new Rollout.Side(model.name(), newest.versionName()),
-                                                    "",
-                                                    plan,
-                                                    timers.epochMillis())
-                                            .rolledBack(
-                                                    null,
-                                                    "Version " + newest.versionName() + " cannot serve: " + why))));
+                                    : rollout.next(defaultOf(model), target, List.of(), "", plan, timers.epochMillis())
+                                            .rolledBack(null, reason))));
         } catch (StoreException e) {
             LOG.warn("{}", e.getMessage());
         }
@@ -116,9 +117,21 @@ public final class RolloutTable implements DefaultVersions {
         }
     }
 
+    /** The record of a model whose present default is what its next rollout starts from. */
     static Rollout baselineOf(ModelEntry model, Map<String, String> barred) {
-        return Rollout.serving(
-                new Rollout.Side(model.name(), model.defaultVersion().key().version()), barred);
+        Map<String, String> others = new LinkedHashMap<>(barred);
+        others.remove(defaultOf(model).version());
+        return Rollout.serving(defaultOf(model), others);
+    }
+
+    static Rollout.Side defaultOf(ModelEntry model) {
+        return new Rollout.Side(model.name(), model.defaultVersion().key().version());
+    }
+
+    /** A model has such a default only if no other version is left. */
+    boolean isBarred(VersionKey version) {
+        Stored known = all.get(version.name());
+        return known != null && known.rollout.barred().containsKey(version.version());
     }
 
     /** The listener gets the present rollouts as changes that have no {@code before}, and then each later one. */

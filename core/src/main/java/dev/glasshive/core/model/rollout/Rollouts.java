@@ -81,7 +81,21 @@ public final class Rollouts implements AutoCloseable {
         return trial == null || trial.rollout.ofVmodel() ? chosen : trial.split(call, chosen);
     }
 
-    /** The same for a request to a vmodel. A trial that the vmodel has given up ends here at once. */
+    /** Refuses a request to a model's default version, if that was rolled back and only serves for want of another. */
+    public void checkNotBarred(ModelVersion usual) {
+        // A rollback is stored a moment before the default follows it, so it is the other versions that decide.
+        if (table.isBarred(usual.key())
+                && catalog.entry(usual.key().name()).versions().stream()
+                        .map(ModelVersion::key)
+                        .allMatch(table::isBarred)) {
+            throw new Refusal(
+                    Outcome.LOAD_FAILED,
+                    usual.source().title()
+                            + " was rolled back, and no other version is left; put one back, or run `glasshive rollout promote`");
+        }
+    }
+
+    /** As the other {@code split}, for a request to a vmodel. A trial that the vmodel has given up ends here at once. */
     public ModelVersion split(Call call, VModel vmodel, ModelVersion chosen) {
         VModelTrial wanted = vmodel.trial();
         Trial trial = wanted == null ? null : controller.trials.get(vmodel.name());

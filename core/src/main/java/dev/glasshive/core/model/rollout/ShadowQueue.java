@@ -28,9 +28,6 @@ import org.jspecify.annotations.Nullable;
 final class ShadowQueue implements CallObserver {
     private static final int MAX_WAITING = 64;
 
-    /** Copies are taken only while the buffers are emptier than this, the copy included. */
-    private static final double MAX_BUFFER_SHARE = 0.25;
-
     // A shadow that hangs holds a slot, so it gets this many times the old side's run, and at least the minimum.
     private static final int TIMEOUT_FACTOR = 20;
     private static final Duration MIN_TIMEOUT = Duration.ofSeconds(5);
@@ -53,7 +50,7 @@ final class ShadowQueue implements CallObserver {
     private record Waiting(
             CallCopy copy, Tally.Result old, @Nullable String id, BufferBudget.Lease lease) {}
 
-    /** {@code target} is empty once the phase has ended. */
+    /** {@code target} is empty once the phase has ended, and while the new side is not in memory. */
     ShadowQueue(Shared shared, Supplier<Optional<ModelVersion>> target, Tally tally) {
         this.shared = shared;
         this.target = target;
@@ -63,13 +60,17 @@ final class ShadowQueue implements CallObserver {
     /** A request that the old side could not decode, or did not try, would say nothing about the new one. */
     @Override
     public void ended(Call call, @Nullable CallCopy copy) {
-        if (copy == null || (call.outcome() != Outcome.OK && call.outcome() != Outcome.RUNTIME_ERROR)) {
+        if (call.outcome() != Outcome.OK && call.outcome() != Outcome.RUNTIME_ERROR) {
+            return;
+        }
+        if (copy == null) {
+            shed();
             return;
         }
         BufferBudget buffers = shared.calls.budget();
         Waiting next = new Waiting(copy, Tally.Result.of(call, true), call.id(), buffers.lease());
         try {
-            if ((double) (buffers.used() + copy.bytes()) <= MAX_BUFFER_SHARE * (double) buffers.limit()) {
+            if (CallCopy.fits(copy.bytes(), buffers)) {
                 next.lease.take(copy.bytes());
                 if (offer(next)) {
                     return;
@@ -120,7 +121,9 @@ final class ShadowQueue implements CallObserver {
             return;
         }
         List<Tensor> old = pair.copy.outputs();
-        Tally.Result judged = fresh;
+        boolean hung = fresh.outcome() == Outcome.DEADLINE && fresh.nanos() >= MIN_TIMEOUT.toNanos() / 2;
+        // A run that does not end costs its worker as much as a crash does.
+        Tally.Result judged = hung ? new Tally.Result(Outcome.WORKER_LOST, fresh.error(), fresh.nanos(), true) : fresh;
         ShadowResult result = fresh.outcome() == pair.old.outcome() ? ShadowResult.AGREED : ShadowResult.DISAGREED;
         if (old != null && outputs.isPresent()) {
             Optional<String> mismatch = AnswerComparison.mismatch(old, outputs.get());

@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 /**
  * How the requests to one side have ended.
  *
- * @param crashes the errors whose input was blamed for a worker's death
+ * @param crashes the errors whose input was blamed for a worker's death, and the shadows that hung
  * @param latencies the number of requests in each of the {@link LatencyBuckets}, of those that succeeded without a load
  */
 record SideFigures(

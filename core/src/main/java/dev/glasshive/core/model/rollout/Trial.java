@@ -6,17 +6,21 @@ import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
-import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.CallObserver;
 import dev.glasshive.metrics.Watch;
+import dev.glasshive.time.Backoff;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One phase of a rollout on this node: it splits or copies the requests, and counts how they end. No method blocks. */
 final class Trial {
+    /** Its fractional part, in 64 bits. */
+    private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
+
     final Rollout rollout;
     final long revision;
     final Tally tally;
@@ -33,6 +37,12 @@ final class Trial {
     private volatile boolean prepared;
 
     private volatile boolean closed;
+
+    /** Whether a request has found the new side evicted. */
+    private volatile boolean wanted;
+
+    /** If the two sides do not fit together, each reload evicts the one that serves, so reloads come ever more seldom. */
+    private volatile @Nullable Backoff reloads;
 
     /** What callers would miss in the new side's outputs, as far as its signature says. */
     private volatile Optional<String> mismatch = Optional.empty();
@@ -52,34 +62,48 @@ final class Trial {
         RolloutPlan plan = rollout.plan();
         tally = new Tally(
                 isShadow(), plan == null ? Long.MAX_VALUE : isShadow() ? plan.shadow() : plan.stepRequests(), onNews);
-        shadows = new ShadowQueue(shared, () -> closed ? Optional.empty() : newSide(), tally);
+        shadows = new ShadowQueue(shared, () -> closed ? Optional.empty() : loadedNewSide(), tally);
         ofOld = (call, copy) -> tally.addOld(Tally.Result.of(call, false));
         ofNew = (call, copy) -> tally.addNew(Tally.Result.of(call, false));
     }
 
     /** Returns the version that answers a request for which {@code chosen} is meant, and watches the call. */
     ModelVersion split(Call call, ModelVersion chosen) {
-        ModelVersion target =
-                prepared && chosen == oldSide().orElse(null) ? newSide().orElse(null) : null;
-        if (target == null || !target.status().state().isReady()) {
+        if (!prepared || chosen != oldSide().orElse(null)) {
+            return chosen;
+        }
+        Optional<ModelVersion> target = loadedNewSide();
+        if (target.isEmpty()) {
+            wanted = true;
             return chosen;
         }
         boolean selected =
-                VModel.isInShare(requests.getAndIncrement(), isShadow() ? rollout.shadowPercent() : rollout.percent());
+                isSelected(requests.getAndIncrement(), isShadow() ? rollout.shadowPercent() : rollout.percent());
         if (!isShadow()) {
             call.observe(selected ? ofNew : ofOld, false);
         } else if (selected) {
             call.observe(shadows, true);
         }
-        return selected && !isShadow() ? target : chosen;
+        return selected && !isShadow() ? target.get() : chosen;
+    }
+
+    /**
+     * Whether the request with this number is in a share. Multiples of the golden ratio spread evenly, and unlike every nth
+     * request they do not fall in step with a caller that repeats itself.
+     */
+    static boolean isSelected(long request, int percent) {
+        return (request * GOLDEN_RATIO >>> 32) * Rollout.ALL >>> 32 < percent;
     }
 
     /** Loads the new side and names both, unless that has been done. It is called again until it succeeds. */
-    void prepare() {
+    void prepare(long nowNanos) {
         ModelVersion old = oldSide().orElse(null);
         ModelVersion fresh = newSide().orElse(null);
-        if (fresh != null) {
-            fresh.retryIfDue();
+        Backoff last = reloads;
+        if (fresh != null && wanted && (last == null || last.isOver(nowNanos))) {
+            wanted = false;
+            reloads = Backoff.after(last, nowNanos);
+            fresh.signature();
         }
         if (old != null && fresh != null && claimPreparation()) {
             // An old side that does not load has no signature to keep.
@@ -120,6 +144,19 @@ final class Trial {
         }
         if (mismatch.isPresent() && rollout.plan() != null) {
             return RolloutJudge.rollBack(rollout, mismatch.get());
+        }
+        Optional<ModelStatus> broken =
+                oldSide().map(ModelVersion::status).filter(old -> old.state() == ModelState.LOAD_FAILED);
+        if (broken.isPresent() && status.state() == ModelState.LOADED && rollout.plan() != null) {
+            return new RolloutJudge.Decision(
+                    RolloutJudge.Action.PROMOTE,
+                    "There is nothing to compare with, since " + broken.get().reason());
+        }
+        if (prepared && wanted && status.state() == ModelState.COLD) {
+            return new RolloutJudge.Decision(
+                    RolloutJudge.Action.WAIT,
+                    "Waiting for " + rollout.titleOf(rollout.to())
+                            + " to load again. It has been evicted, and both sides must fit in --memory.");
         }
         if (!status.state().isReady() || fresh.isEmpty()) {
             return new RolloutJudge.Decision(
@@ -168,6 +205,13 @@ final class Trial {
 
     private Optional<ModelVersion> oldSide() {
         return catalog.lookUp(rollout.from().key());
+    }
+
+    /** Files that are just being replaced are not the ones that this rollout has judged. */
+    private Optional<ModelVersion> loadedNewSide() {
+        return newSide()
+                .filter(version -> version.status().state() == ModelState.LOADED
+                        && !version.snapshot().isUpdating());
     }
 
     private Optional<ModelVersion> newSide() {

@@ -88,7 +88,8 @@ public final class ModelRouter {
         if (vmodel != null) {
             version = rollouts.split(call, vmodel, version);
         }
-        if (vmodel == null ? address.version().isEmpty() : !vmodel.namesVersion(version)) {
+        boolean wantsDefault = vmodel == null ? address.version().isEmpty() : !vmodel.namesVersion(version);
+        if (wantsDefault) {
             version.retryPassedOver();
             version = rollouts.split(call, version);
         }
@@ -99,6 +100,9 @@ public final class ModelRouter {
                 version.source().settings().timeout());
         if (calls.isDraining()) {
             throw Refusal.rejected("the server is shutting down");
+        }
+        if (wantsDefault) {
+            rollouts.checkNotBarred(version);
         }
         try {
             version.checkReady();

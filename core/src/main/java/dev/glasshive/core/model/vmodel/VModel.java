@@ -78,7 +78,7 @@ public final class VModel {
     }
 
     /** Whether the request with this number is in a share. Any hundred in a row hold exactly the share, evenly spread. */
-    public static boolean isInShare(long request, int percent) {
+    static boolean isInShare(long request, int percent) {
         return request % VModelDefinition.ALL * percent % VModelDefinition.ALL < percent;
     }
 

@@ -302,6 +302,7 @@ public final class VModels {
         return catalog.lookUp(present.key())
                 .flatMap(version -> catalog.entry(present.model()).versions().stream()
                         .takeWhile(older -> older != version)
+                        .filter(catalog.entry(present.model())::mayServe)
                         .reduce((lower, higher) -> higher))
                 .map(older -> "; to serve the version before, run `glasshive vmodel set " + Text.printable(name) + " "
                         + Text.printable(present.model()) + " --target-version "

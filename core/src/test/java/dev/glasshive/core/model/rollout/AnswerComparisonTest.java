@@ -49,6 +49,8 @@ class AnswerComparisonTest {
                 .isZero();
         assertThat(AnswerComparison.mismatch(List.of(labels(1)), List.of(floats(1, 1))))
                 .contains("has no output 'label'");
+        assertThat(AnswerComparison.mismatch(List.of(floats(1, 1)), List.of(floats(1, 1, 2, 3))))
+                .contains("gives the output 'score' as FP32 [N, 3], and not as FP32 [N, 1]");
         assertThat(AnswerComparison.mismatch(List.of(labels(1)), List.of(floats(1, 1), labels(2))))
                 .isEmpty();
     }

@@ -20,7 +20,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class RolloutJudgeTest {
     private static final Rollout CANARY = Rollout.serving(new Rollout.Side("m", "1"), Map.of())
-            .next(new Rollout.Side("m", "2"), "digest", new RolloutPlan(0, List.of(50), 100, null), 7);
+            .next(
+                    new Rollout.Side("m", "1"),
+                    new Rollout.Side("m", "2"),
+                    List.of(),
+                    "digest",
+                    new RolloutPlan(0, List.of(50), 100, null),
+                    7);
 
     @Test
     void goodVersionsArePromotedThoughFaultsHitBothSides() {

@@ -2,8 +2,8 @@ package dev.glasshive.core.model.rollout;
 
 import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.config.RolloutPlan;
-import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.observe.Outcome;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
@@ -44,7 +44,7 @@ public final class SimulatedRollout {
 
     private Result run(boolean withSharedFaults) {
         Rollout rollout = Rollout.serving(new Rollout.Side("m", "1"), Map.of())
-                .next(new Rollout.Side("m", "2"), "", RolloutPlan.DEFAULTS, 0);
+                .next(new Rollout.Side("m", "1"), new Rollout.Side("m", "2"), List.of(), "", RolloutPlan.DEFAULTS, 0);
         while (rollout.state().isActive()) {
             boolean shadow = rollout.state() == RolloutState.SHADOW;
             Tally tally = new Tally(shadow, 0, () -> {});
@@ -53,7 +53,7 @@ public final class SimulatedRollout {
                 if (withSharedFaults && random.nextInt(500) == 0) {
                     sharedFault = sharedFault == 0 && random.nextInt(4) == 0 ? random.nextDouble() : 0;
                 }
-                boolean toNew = shadow || VModel.isInShare(request, rollout.percent());
+                boolean toNew = shadow || Trial.isSelected(request, rollout.percent());
                 if (shadow || !toNew) {
                     tally.addOld(answer(old));
                 }
