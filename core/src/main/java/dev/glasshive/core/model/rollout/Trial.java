@@ -92,7 +92,8 @@ final class Trial {
      * request they do not fall in step with a caller that repeats itself.
      */
     static boolean isSelected(long request, int percent) {
-        return (request * GOLDEN_RATIO >>> 32) * Rollout.ALL >>> 32 < percent;
+        long fraction = (request * GOLDEN_RATIO) >>> Integer.SIZE;
+        return ((fraction * Rollout.ALL) >>> Integer.SIZE) < percent;
     }
 
     /** Loads the new side and names both, unless that has been done. It is called again until it succeeds. */
