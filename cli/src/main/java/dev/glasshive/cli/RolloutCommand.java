@@ -134,15 +134,18 @@ final class RolloutCommand {
                 .valueStream()
                 .map(JsonNode::asText)
                 .collect(Collectors.joining(", "));
-        return String.format(
+        double most = comparison.path("max_difference").asDouble();
+        String sizes = String.format(
                 Locale.ROOT,
-                "\nThe answers disagree on %s of %s (%s). Their numbers differ by %.3g on average, and by %.3g at most.\n%s",
-                Units.count(comparison.path("disagreeing_rows").asLong()),
-                Units.count(comparison.path("compared_rows").asLong(), "row"),
-                Units.percent(comparison.path("disagreement").asDouble()),
+                " Their numbers differ by %.3g on average, and by %.3g at most.",
                 comparison.path("mean_difference").asDouble(),
-                comparison.path("max_difference").asDouble(),
-                ids.isEmpty() ? "" : "Requests that disagree: " + Text.printable(ids) + "\n");
+                most);
+        return "\nThe answers disagree on "
+                + Units.count(comparison.path("disagreeing_rows").asLong()) + " of "
+                + Units.count(comparison.path("compared_rows").asLong(), "row") + " ("
+                + Units.percent(comparison.path("disagreement").asDouble()) + ")."
+                + (most == 0 ? "" : sizes) + "\n"
+                + (ids.isEmpty() ? "" : "Requests that disagree: " + Text.printable(ids) + "\n");
     }
 
     private static String seconds(JsonNode figures, String field) {

@@ -112,6 +112,6 @@ function sidesOf({ from, to, comparison }, phase) {
 function describeAnswers({ compared_rows: rows, disagreeing_rows: changed, disagreement, mean_difference: mean, max_difference: most, differing_ids: ids }) {
   if (rows === 0) return "";
   const examples = ids.length > 0 ? ` Requests that disagree: ${ids.join(", ")}.` : "";
-  const sizes = `Their numbers differ by ${mean.toPrecision(3)} on average, and by ${most.toPrecision(3)} at most.`;
-  return `The answers disagree on ${count(changed)} of ${count(rows)} rows (${percent(disagreement)}). ${sizes}${examples}`;
+  const sizes = most === 0 ? "" : ` Their numbers differ by ${mean.toPrecision(3)} on average, and by ${most.toPrecision(3)} at most.`;
+  return `The answers disagree on ${count(changed)} of ${count(rows)} rows (${percent(disagreement)}).${sizes}${examples}`;
 }
