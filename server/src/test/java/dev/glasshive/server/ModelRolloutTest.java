@@ -289,7 +289,7 @@ class ModelRolloutTest extends RolloutsTestBase {
         }
         settle();
 
-        assertRollout("m", "promoted");
+        assertRollout("m", "promoted", "did no worse");
     }
 
     @Test
