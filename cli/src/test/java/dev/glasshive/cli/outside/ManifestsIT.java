@@ -71,8 +71,11 @@ class ManifestsIT {
                                     .replace(
                                             "/secrets/admin-token",
                                             folder.resolve("token").toString())));
+            // The kubelet would fill in a number of cores for a resource, and the pod's address otherwise.
             taken.findValue("env")
-                    .forEach(variable -> variables.put(variable.path("name").asText(), "10.0.0.1"));
+                    .forEach(variable -> variables.put(
+                            variable.path("name").asText(),
+                            variable.path("valueFrom").has("resourceFieldRef") ? "2" : "10.0.0.1"));
             Files.writeString(folder.resolve("token"), TOKEN);
             Models.times(1).write(folder.resolve("models/m.onnx"));
             try (Program check = Glasshive.run(variables, "check", folder.resolve("models"), "--workers", 0)) {
