@@ -272,7 +272,7 @@ public final class ModelEntry {
         return transition.closed().stream().map(update).toList();
     }
 
-    /** Makes the first preferred version that may load the default, in the same step as the event. */
+    /** Chooses the default in the same step as the event: the first preferred version that has not failed to load. */
     private ModelStateMachine.Transition withDefault(ModelStateMachine.Transition first, ModelEvent event) {
         Map<String, VersionSnapshot> reachable = first.next().versions().stream()
                 .filter(VersionSnapshot::isPublished)

@@ -86,13 +86,13 @@ public final class RolloutTable implements DefaultVersions {
         }
     }
 
-    /** It has no digest, so the same files get their rollout if they load after all. */
+    /** The rollback is stored without a digest, so the same files get a rollout if they load after all. */
     @Override
     public void releaseFailed(ModelEntry model, ModelSource newest, String why) {
         try {
             Rollout.Side target = new Rollout.Side(model.name(), newest.versionName());
             String reason = "Version " + newest.versionName() + " cannot serve: " + why;
-            // The update is tried again and again, and that is no news.
+            // A failed update is retried, and the same failure is recorded only once.
             newest.settings()
                     .rollout()
                     .ifPresent(plan -> change(
@@ -128,13 +128,13 @@ public final class RolloutTable implements DefaultVersions {
         return new Rollout.Side(model.name(), model.defaultVersion().key().version());
     }
 
-    /** A model has such a default only if no other version is left. */
+    /** Whether the version was rolled back or skipped, and so may not be the default while another is left. */
     boolean isBarred(VersionKey version) {
         Stored known = all.get(version.name());
         return known != null && known.rollout.barred().containsKey(version.version());
     }
 
-    /** The listener gets the present rollouts as changes that have no {@code before}, and then each later one. */
+    /** The listener gets the present rollouts as changes whose {@code before} equals their {@code after}, and then each later change. */
     void follow(Listener follower) {
         synchronized (references) {
             all.forEach((name, stored) -> follower.stored(name, stored, stored));

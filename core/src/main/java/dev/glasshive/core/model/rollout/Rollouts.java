@@ -83,7 +83,8 @@ public final class Rollouts implements AutoCloseable {
 
     /** Refuses a request to a model's default version, if that was rolled back and only serves for want of another. */
     public void checkNotBarred(ModelVersion usual) {
-        // A rollback is stored a moment before the default follows it, so it is the other versions that decide.
+        // A rollback is stored a moment before the default follows it, so the request is refused only if every version
+        // is barred.
         if (table.isBarred(usual.key())
                 && catalog.entry(usual.key().name()).versions().stream()
                         .map(ModelVersion::key)

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One phase of a rollout on this node: it splits or copies the requests, and counts how they end. No method blocks. */
 final class Trial {
-    /** Its fractional part, in 64 bits. */
+    /** The fractional part of the golden ratio, in 64 bits. */
     private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
     final Rollout rollout;
@@ -96,7 +96,7 @@ final class Trial {
         return ((fraction * Rollout.ALL) >>> Integer.SIZE) < percent;
     }
 
-    /** Loads the new side and names both, unless that has been done. It is called again until it succeeds. */
+    /** Loads the new side and pins both sides in the scrape, once. Later calls reload a new side that was evicted. */
     void prepare(long nowNanos) {
         ModelVersion old = oldSide().orElse(null);
         ModelVersion fresh = newSide().orElse(null);
