@@ -32,6 +32,7 @@
     <module>core</module>
     <module>api</module>
     <module>cluster</module>
+    <module>s3</module>
     <module>server</module>
     <module>cli</module>
     <module>stress</module>
@@ -90,6 +91,13 @@
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
         <version>6.1.3</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>software.amazon.awssdk</groupId>
+        <artifactId>bom</artifactId>
+        <version>2.59.7</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>

@@ -20,6 +20,11 @@
     </dependency>
     <dependency>
       <groupId>dev.glasshive</groupId>
+      <artifactId>glasshive-s3</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.glasshive</groupId>
       <artifactId>glasshive-forest</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -11,13 +11,14 @@ import dev.glasshive.common.SystemTimers;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.repository.format.ModelFileType;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.server.RepositoryCheck;
 import dev.glasshive.server.RepositoryCheck.Finding;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -43,8 +44,8 @@ final class CheckCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec command;
 
-    @Parameters(paramLabel = "DIR", description = "A model repository, which may be Triton's or MLServer's.")
-    private Path repository = Path.of(".");
+    @Parameters(paramLabel = "DIR", description = RepositoryChoice.HELP + " It may be Triton's or MLServer's.")
+    private String repository = ".";
 
     @Option(names = "--json", description = "Prints one JSON object; progress goes to standard error.")
     private boolean json;
@@ -74,24 +75,22 @@ final class CheckCommand implements Callable<Integer> {
                 .setLevel(Level.OFF);
         List<String> notices = new ArrayList<>();
         List<Finding> findings = new ArrayList<>();
-        ServerSettings given = SettingSources.resolve(
-                repository, SettingFlags.given(requireNonNull(command)), System.getenv(), notices::add);
-        TempFolderChoice.apply(given, SettingFlags.given(command), System.getenv(), notices::add);
-        try (RunFolder state = new RunFolder();
-                SystemTimers timers = new SystemTimers();
-                RepositoryCheck check = new RepositoryCheck(
-                        given.forCheck(state.path().resolve("state")), Serving.runtimes(given), timers)) {
-            List<String> models = check.models();
-            List<Finding> unlisted = check.unlisted();
-            int count = models.size() + unlisted.size();
-            for (int i = 0; i < count; i++) {
-                for (Finding finding :
-                        i < models.size() ? check.examine(models.get(i)) : List.of(unlisted.get(i - models.size()))) {
-                    findings.add(finding);
-                    print("[" + (i + 1) + "/" + count + "] ", finding);
-                }
+        Map<String, String> flags = SettingFlags.given(requireNonNull(command));
+        try (SystemTimers timers = new SystemTimers();
+                RepositorySource files =
+                        RepositoryChoice.open(repository, flags, System.getenv(), timers, notices::add)) {
+            // A server would go on with what the bucket had earlier, but that is not what is to be checked.
+            if (!files.fault().isEmpty()) {
+                files.refresh();
             }
-            notices.addAll(check.notices());
+            ServerSettings given = SettingSources.resolve(files, flags, System.getenv(), notices::add);
+            TempFolderChoice.apply(given, files, flags, System.getenv(), notices::add);
+            try (RunFolder state = new RunFolder();
+                    RepositoryCheck check = new RepositoryCheck(
+                            given.forCheck(state.path().resolve("state")), files, Serving.runtimes(given), timers)) {
+                findings.addAll(examine(check));
+                notices.addAll(check.notices());
+            }
         }
         if (findings.isEmpty()) {
             notices.add(repository + " holds no model: it has no " + ModelFileType.LAYOUTS);
@@ -111,6 +110,21 @@ final class CheckCommand implements Callable<Integer> {
                                 .anyMatch(finding -> finding.problem().isPresent())
                 ? CommandLine.ExitCode.SOFTWARE
                 : CommandLine.ExitCode.OK;
+    }
+
+    private List<Finding> examine(RepositoryCheck check) {
+        List<Finding> findings = new ArrayList<>();
+        List<String> models = check.models();
+        List<Finding> unlisted = check.unlisted();
+        int count = models.size() + unlisted.size();
+        for (int i = 0; i < count; i++) {
+            for (Finding finding :
+                    i < models.size() ? check.examine(models.get(i)) : List.of(unlisted.get(i - models.size()))) {
+                findings.add(finding);
+                print("[" + (i + 1) + "/" + count + "] ", finding);
+            }
+        }
+        return findings;
     }
 
     private void print(String progress, Finding finding) {

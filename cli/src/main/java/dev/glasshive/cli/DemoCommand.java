@@ -52,8 +52,8 @@ final class DemoCommand implements Callable<Integer> {
         TempFolderChoice.apply(SettingFlags.given(requireNonNull(command)), System.getenv());
         CountDownLatch stop = Signals.stopRequested();
         try (DemoRepository repository = DemoRepository.create(models);
-                Serving serving =
-                        Serving.start(repository.folder(), requireNonNull(command), environment(repository))) {
+                Serving serving = Serving.start(
+                        repository.folder().toString(), requireNonNull(command), environment(repository))) {
             if (serving.restUrl().startsWith("https")) {
                 throw new SettingsException(
                         "the demo sends its own requests without TLS; --tls-cert is for `glasshive serve`");

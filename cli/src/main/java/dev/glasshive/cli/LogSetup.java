@@ -41,6 +41,9 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
         context.getLogger("io.grpc.internal").setLevel(Level.OFF);
         // The etcd client logs every attempt, and we log one line for the whole outage.
         context.getLogger("io.etcd").setLevel(Level.OFF);
+        // The S3 client's lines can quote requests, and with them credentials. We report its failures ourselves.
+        context.getLogger("software.amazon").setLevel(Level.OFF);
+        context.getLogger("org.apache.hc").setLevel(Level.OFF);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 

@@ -27,6 +27,8 @@ public final class Main {
             ExplainCommand.class,
             StatusCommand.class,
             EventsCommand.class,
+            ListCommand.class,
+            PushCommand.class,
             VModelCommand.class,
             RolloutCommand.class,
             BenchCommand.class,

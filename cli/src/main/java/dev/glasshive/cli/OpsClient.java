@@ -16,6 +16,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpTimeoutException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -29,6 +30,7 @@ import picocli.CommandLine.Option;
 /** The options and the requests of a command that is a client of the operations port. */
 final class OpsClient {
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
+    private static final Duration UPLOAD_TIMEOUT = Duration.ofHours(1);
     private static final ObjectMapper MAPPER = new ObjectMapper();
     private static final int MAX_REPLY_BYTES = 64 << 20;
 
@@ -50,21 +52,28 @@ final class OpsClient {
     }
 
     JsonNode get(String path) throws IOException, InterruptedException {
-        return send(HttpRequest.newBuilder(resolve(path)));
+        return send(requestTo(path));
     }
 
     JsonNode send(String method, String path, JsonNode body) throws IOException, InterruptedException {
-        HttpRequest.Builder request = HttpRequest.newBuilder(resolve(path))
+        HttpRequest.Builder request = requestTo(path)
                 .header("Content-Type", "application/json")
                 .method(method, HttpRequest.BodyPublishers.ofString(body.toString()));
         credentials.token().ifPresent(token -> request.header("Authorization", "Bearer " + token));
         return send(request);
     }
 
+    /** Sends a file. The server loads and stores it before it answers, which can take long. */
+    JsonNode upload(String path, Path file) throws IOException, InterruptedException {
+        HttpRequest.Builder request =
+                requestTo(path).timeout(UPLOAD_TIMEOUT).PUT(HttpRequest.BodyPublishers.ofFile(file));
+        credentials.token().ifPresent(token -> request.header("Authorization", "Bearer " + token));
+        return send(request);
+    }
+
     /** Reads a stream of JSON lines until it ends, or the reader returns false. */
     void forEachLine(String path, Predicate<JsonNode> reader) throws IOException, InterruptedException {
-        try (BufferedReader lines =
-                new BufferedReader(new InputStreamReader(open(HttpRequest.newBuilder(resolve(path))), UTF_8))) {
+        try (BufferedReader lines = new BufferedReader(new InputStreamReader(open(requestTo(path)), UTF_8))) {
             String line = nextLine(lines);
             while (line != null && reader.test(parse(line.getBytes(UTF_8)))) {
                 line = nextLine(lines);
@@ -93,8 +102,9 @@ final class OpsClient {
         return silent.isEmpty() ? "" : "Without the figures of " + Text.quoteAll(silent) + ", which did not answer.\n";
     }
 
-    private URI resolve(String path) {
-        return URI.create(Urls.parse("--url", url, credentials.wantTls()) + path);
+    private HttpRequest.Builder requestTo(String path) {
+        return HttpRequest.newBuilder(URI.create(Urls.parse("--url", url, credentials.wantTls()) + path))
+                .timeout(TIMEOUT);
     }
 
     private JsonNode send(HttpRequest.Builder request) throws IOException, InterruptedException {
@@ -112,7 +122,7 @@ final class OpsClient {
         }
         HttpResponse<InputStream> response;
         try {
-            response = client.send(request.timeout(TIMEOUT).build(), HttpResponse.BodyHandlers.ofInputStream());
+            response = client.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
         } catch (SSLException e) {
             throw new IOException("TLS with " + url + " failed (--tls-ca, --tls-cert): " + e.getMessage(), e);
         } catch (IOException e) {

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.common.Signals;
 import dev.glasshive.core.repository.format.ModelFileType;
 import dev.glasshive.inference.ModelException;
-import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +26,8 @@ final class ServeCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec command;
 
-    @Parameters(paramLabel = "DIR", description = "Holds " + ModelFileType.LAYOUTS + ".")
-    private Path repository = Path.of(".");
+    @Parameters(paramLabel = "DIR", description = RepositoryChoice.HELP + " It holds " + ModelFileType.LAYOUTS + ".")
+    private String repository = ".";
 
     @Override
     public Integer call() throws ModelException, InterruptedException {

@@ -5,6 +5,7 @@ import dev.glasshive.common.SystemTimers;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.repository.format.ModelFileType;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.forest.ForestRuntime;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
@@ -12,32 +13,35 @@ import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.python.PythonRuntime;
 import dev.glasshive.server.GlasshiveServer;
 import dev.glasshive.worker.host.Runtimes;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Model.CommandSpec;
 
 /** The server of this process, with the real clock and runtimes. */
-record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings settings) implements AutoCloseable {
+record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings settings, RepositorySource files)
+        implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Serving.class);
 
-    static Serving start(Path repository, CommandSpec command, Map<String, String> environment) throws ModelException {
-        ServerSettings settings = SettingSources.resolve(
-                repository, SettingFlags.given(command), environment, notice -> LOG.warn("{}", notice));
-        TempFolderChoice.apply(settings, SettingFlags.given(command), environment, notice -> LOG.warn("{}", notice));
+    static Serving start(String repository, CommandSpec command, Map<String, String> environment)
+            throws ModelException {
+        Map<String, String> flags = SettingFlags.given(command);
+        Consumer<String> warnings = notice -> LOG.warn("{}", notice);
+        SystemTimers timers = new SystemTimers();
+        RepositorySource files = RepositoryChoice.open(repository, flags, environment, timers, warnings);
+        ServerSettings settings = SettingSources.resolve(files, flags, environment, warnings);
+        TempFolderChoice.apply(settings, files, flags, environment, warnings);
         long heap = Runtime.getRuntime().maxMemory();
         if (settings.maxBuffered() > heap / 3) {
             LOG.warn(
                     "--max-buffered is more than a third of the JVM's heap of {}m; lower it, or raise -Xmx in JAVA_OPTS",
                     heap >> 20);
         }
-        SystemTimers timers = new SystemTimers();
-        GlasshiveServer server = GlasshiveServer.start(settings, runtimes(settings), timers);
-        return new Serving(server, timers, settings);
+        return new Serving(GlasshiveServer.start(settings, files, runtimes(settings), timers), timers, settings, files);
     }
 
     /** Every runtime that a model can have, under the name that {@link ModelFileType} gives it. */
@@ -68,6 +72,7 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
     @Override
     public void close() {
         server.close();
+        files.close();
         timers.close();
     }
 
@@ -77,7 +82,7 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
 
     /** Prints the server's addresses on standard output. */
     void announce() {
-        Path repository = settings.repository();
+        String repository = files.location();
         int models = server.modelCount();
         if (models == 0) {
             LOG.warn("{} has no " + ModelFileType.LAYOUTS, repository);
@@ -85,7 +90,7 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
         System.out.print(String.join(
                 "\n",
                 "Glasshive serves " + models + (models == 1 ? " model" : " models") + " from "
-                        + Text.printable(repository.toString()),
+                        + Text.printable(repository),
                 "  REST     " + restUrl(),
                 "  gRPC     " + address(server.ports().grpc()),
                 "  page     " + opsUrl() + "/",

@@ -7,6 +7,8 @@ import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.StateSettings;
+import dev.glasshive.core.request.NameRules;
+import dev.glasshive.core.request.Refusal;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,6 +29,7 @@ import java.util.stream.Stream;
 record Setting<T>(String name, String valueLabel, String fallback, Function<String, T> reader, String help) {
     static final String VARIABLE_PREFIX = "GLASSHIVE_";
     static final String LIST = "LIST";
+    static final String SWITCH = "BOOLEAN";
     static final String NONE = "none";
     static final String AUTO = "auto";
 
@@ -110,8 +113,38 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             AUTO,
             Setting::runMemory,
             "What the runs in each worker may allocate; past it, a run fails. auto follows from --total-memory.");
-    static final Setting<Duration> POLL_INTERVAL = SERVER.duration(
-            "poll-interval", "2s", Setting::pollInterval, "Between looks at the repository for changes; 0 for none.");
+    static final Setting<Optional<Duration>> POLL_INTERVAL = SERVER.optional(
+            "poll-interval",
+            "DURATION",
+            AUTO,
+            Setting::pollInterval,
+            "Between scans of the repository for changes; 0 for none. auto is 2s for a folder and 10s for a bucket.");
+    static final Setting<Optional<String>> MODEL_NAME = SERVER.optional(
+            "model-name",
+            "NAME",
+            NONE,
+            Setting::modelName,
+            "The repository is one model's folder, as KServe's /mnt/models is, and this is the model's name.");
+    static final Setting<Optional<Path>> CACHE_DIR = SERVER.optional(
+            "cache-dir",
+            "DIR",
+            AUTO,
+            Setting::path,
+            "Where a bucket's files are kept; auto is ~/.cache/glasshive/buckets.");
+    static final Setting<Long> CACHE_SIZE = SERVER.add(
+            "cache-size", "SIZE", "10g", Setting::memory, "The most that a bucket's files take in --cache-dir.");
+    static final Setting<Boolean> WRITABLE = SERVER.add(
+            "writable",
+            SWITCH,
+            "false",
+            Values::flag,
+            "Allows push; without it nothing is written into the repository.");
+    static final Setting<Long> MAX_PUSH_SIZE = SERVER.add(
+            "max-push-size",
+            "SIZE",
+            "2g",
+            text -> Values.size(text, 5L << 30),
+            "The largest push, packed or unpacked.");
     static final Setting<Optional<Path>> STATE = SERVER.optional(
             "state",
             "DIR",
@@ -299,6 +332,14 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             throw new SettingsException("expected an address, found nothing");
         }
         return text;
+    }
+
+    private static String modelName(String text) {
+        try {
+            return NameRules.checkCallable(text, "model");
+        } catch (Refusal e) {
+            throw new SettingsException(e.getMessage(), e);
+        }
     }
 
     private static Function<String, Duration> atLeastSeconds(int least) {

@@ -14,9 +14,12 @@ final class SettingFlags implements CommandLine.IModelTransformer {
     @Override
     public CommandSpec transform(CommandSpec command) {
         for (Setting<?> setting : Setting.all()) {
+            // A switch takes no value, or it would take the repository for one.
+            boolean isSwitch = setting.valueLabel().equals(Setting.SWITCH);
             command.addOption(OptionSpec.builder(setting.flag())
                     .paramLabel(setting.valueLabel())
-                    .type(String.class)
+                    .type(isSwitch ? Boolean.class : String.class)
+                    .arity(isSwitch ? "0" : "1")
                     .description(setting.help() + " Default: " + setting.fallback())
                     .build());
         }
@@ -27,9 +30,9 @@ final class SettingFlags implements CommandLine.IModelTransformer {
     static Map<String, String> given(CommandSpec command) {
         Map<String, String> flags = new HashMap<>();
         for (Setting<?> setting : Setting.all()) {
-            String value = command.findOption(setting.flag()).getValue();
+            Object value = command.findOption(setting.flag()).getValue();
             if (value != null) {
-                flags.put(setting.flag(), value);
+                flags.put(setting.flag(), value.toString());
             }
         }
         return flags;

@@ -13,12 +13,16 @@ import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.core.config.YamlMapping;
+import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.repository.format.MlServerSettings;
+import dev.glasshive.core.repository.source.RepositorySource;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -26,24 +30,28 @@ import java.util.stream.Stream;
  * Takes each setting from the first that has it: its flag, its variable, our file, MLServer's file. All are checked.
  */
 record SettingSources(
-        Path repository,
+        RepositorySource files,
         Map<String, String> flags,
         Map<String, String> variables,
         YamlMapping file,
         MlServerSettings mlServer) {
     /** {@code warnings} gets a warning for each setting that is ignored or unwise. */
     static ServerSettings resolve(
-            Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
-        return resolve(repository, flags, environment, Machine.current(), warnings);
+            RepositorySource files,
+            Map<String, String> flags,
+            Map<String, String> environment,
+            Consumer<String> warnings) {
+        return resolve(files, flags, environment, Machine.current(), warnings);
     }
 
     static ServerSettings resolve(
-            Path repository,
+            RepositorySource files,
             Map<String, String> flags,
             Map<String, String> environment,
             Machine machine,
             Consumer<String> warnings) {
-        SettingSources sources = of(repository, flags, environment, warnings);
+        Path repository = files.root();
+        SettingSources sources = of(files, flags, environment, warnings);
         sources.mlServer.ignored().forEach(warnings);
         Resources resources =
                 Resources.read(sources, machine, environment.containsKey("KUBERNETES_SERVICE_HOST"), warnings);
@@ -62,14 +70,8 @@ record SettingSources(
                 sources.get(Setting.TIMEOUT),
                 sources.connections(resources.maxConnections()),
                 sources.metrics(warnings),
-                new ResidencySettings(
-                        memory.models(),
-                        sources.get(Setting.POLL_INTERVAL),
-                        sources.path(Setting.PLUGINS),
-                        sources.get(Setting.PLUGIN_WEIGHTS),
-                        ModelDefaults.read(sources.file, repository)),
-                StateFolder.resolve(
-                        repository, sources.path(Setting.STATE), sources.get(Setting.HISTORY_SIZE), environment),
+                sources.residency(memory.models(), warnings),
+                StateFolder.resolve(files, sources.path(Setting.STATE), sources.get(Setting.HISTORY_SIZE), environment),
                 new FrameworkSettings(sources.get(Setting.HEARTBEAT_INTERVAL), Quotas.read(sources.file)),
                 new AccessSettings(
                         sources.path(Setting.ADMIN_TOKEN_FILE),
@@ -87,7 +89,11 @@ record SettingSources(
     }
 
     static SettingSources of(
-            Path repository, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
+            RepositorySource files,
+            Map<String, String> flags,
+            Map<String, String> environment,
+            Consumer<String> warnings) {
+        Path repository = files.root();
         if (!Files.isDirectory(repository)) {
             throw new SettingsException(repository
                     + (Files.exists(repository) ? " is a file" : " does not exist")
@@ -96,9 +102,47 @@ record SettingSources(
         List<String> keys = Stream.concat(
                         Setting.all().stream().map(Setting::name), Stream.of(Quotas.KEY, ModelDefaults.KEY))
                 .toList();
+        Repository.SERVER_SETTINGS.forEach(name -> files.fetch(repository.resolve(name)));
         YamlMapping file = YamlMapping.read(repository, repository, "glasshive", keys);
         return new SettingSources(
-                repository, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
+                files, flags, Variables.own(environment, warnings), file, MlServerSettings.read(repository));
+    }
+
+    /** Reads a setting that is needed before the repository's files can be. */
+    static <T> T withoutFile(Setting<T> setting, Map<String, String> flags, Map<String, String> variables) {
+        return read(setting, setting.flag(), flags)
+                .or(() -> read(setting, setting.variable(), variables))
+                .orElseGet(() -> setting.reader().apply(setting.fallback()));
+    }
+
+    private boolean isBucket() {
+        return files.downloads().isPresent();
+    }
+
+    private ResidencySettings residency(long memory, Consumer<String> warnings) {
+        for (Setting<?> setting : List.of(Setting.CACHE_DIR, Setting.CACHE_SIZE)) {
+            if (isChanged(setting) && !isBucket()) {
+                warnings.accept(setting.flag() + " has no effect, since the repository is a folder");
+            } else if (isChanged(setting) && isFromFile(setting)) {
+                throw new SettingsException(setting.name()
+                        + " is needed to read the bucket, so it cannot be set there; use " + setting.flag());
+            }
+        }
+        Optional<String> modelName = get(Setting.MODEL_NAME);
+        long maxPushSize = get(Setting.MAX_PUSH_SIZE);
+        if (get(Setting.WRITABLE) && modelName.isPresent()) {
+            throw new SettingsException(
+                    "--writable needs a repository of models, and --model-name makes it one model's folder");
+        }
+        return new ResidencySettings(
+                memory,
+                get(Setting.POLL_INTERVAL).orElse(Duration.ofSeconds(isBucket() ? 10 : 2)),
+                path(Setting.PLUGINS),
+                get(Setting.PLUGIN_WEIGHTS),
+                // A server for one model is ready when that model is.
+                ModelDefaults.read(file, files.root(), modelName.isPresent()),
+                modelName,
+                get(Setting.WRITABLE) ? OptionalLong.of(maxPushSize) : OptionalLong.empty());
     }
 
     private WorkerSettings workers(int pythonWorkers, Consumer<String> warnings) {
@@ -176,7 +220,7 @@ record SettingSources(
         if (get(Setting.ACCESS_LOG).equals(Optional.of(Path.of("-")))) {
             return get(Setting.ACCESS_LOG);
         }
-        return path(Setting.ACCESS_LOG).map(file -> StateFolder.checkOutside(repository, file, Setting.ACCESS_LOG));
+        return path(Setting.ACCESS_LOG).map(file -> StateFolder.checkOutside(files.root(), file, Setting.ACCESS_LOG));
     }
 
     boolean isChanged(Setting<?> setting) {
@@ -189,8 +233,15 @@ record SettingSources(
 
     /** Resolves a relative path that comes from the settings file against that file's folder. */
     private Path anchored(Setting<?> setting, Path path) {
-        boolean fromFile = !flags.containsKey(setting.flag()) && !variables.containsKey(setting.variable());
-        return fromFile ? repository.resolve(path) : path;
+        if (isFromFile(setting) && isBucket() && !path.isAbsolute()) {
+            throw new SettingsException("glasshive.yaml: " + setting.name()
+                    + " must be an absolute path, since only models are read from a bucket");
+        }
+        return isFromFile(setting) ? files.root().resolve(path) : path;
+    }
+
+    private boolean isFromFile(Setting<?> setting) {
+        return !flags.containsKey(setting.flag()) && !variables.containsKey(setting.variable());
     }
 
     <T> T get(Setting<T> setting) {

@@ -3,14 +3,15 @@ package dev.glasshive.cli;
 import dev.glasshive.common.Secrets;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.StateSettings;
+import dev.glasshive.core.repository.source.RepositorySource;
+import dev.glasshive.inference.files.RealPaths;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Decides where a repository's state is kept. */
+/** Decides where a repository's state is kept, and a bucket's cache. */
 final class StateFolder {
     private static final int LONGEST_NAME = 40;
     private static final int HASH_DIGITS = 16;
@@ -18,10 +19,10 @@ final class StateFolder {
     private StateFolder() {}
 
     static StateSettings resolve(
-            Path repository, Optional<Path> chosen, long historyBytes, Map<String, String> environment) {
-        Path folder = chosen.orElseGet(
-                () -> userFolder(environment).resolve("glasshive").resolve(nameFor(repository)));
-        return new StateSettings(checkOutside(repository, folder, Setting.STATE), chosen.isPresent(), historyBytes);
+            RepositorySource files, Optional<Path> chosen, long historyBytes, Map<String, String> environment) {
+        Path folder = chosen.orElseGet(() -> userFolder(environment, "XDG_STATE_HOME", ".local/state", "/var/lib")
+                .resolve(nameFor(files.identity())));
+        return new StateSettings(checkOutside(files.root(), folder, Setting.STATE), chosen.isPresent(), historyBytes);
     }
 
     /** Refuses a path that the server writes to if it lies inside the repository. */
@@ -33,31 +34,35 @@ final class StateFolder {
         return path;
     }
 
-    private static Path userFolder(Map<String, String> environment) {
-        return absolute(environment.get("XDG_STATE_HOME"))
+    static Path cacheFolder(Map<String, String> environment) {
+        return userFolder(environment, "XDG_CACHE_HOME", ".cache", "/var/cache").resolve("buckets");
+    }
+
+    private static Path userFolder(Map<String, String> environment, String variable, String inHome, String otherwise) {
+        return absolute(environment.get(variable))
                 .or(() -> absolute(environment.get("HOME"))
                         .or(() -> absolute(System.getProperty("user.home")))
-                        .map(home -> home.resolve(".local/state")))
-                .orElse(Path.of("/var/lib"));
+                        .map(home -> home.resolve(inHome)))
+                .orElse(Path.of(otherwise))
+                .resolve("glasshive");
     }
 
     private static Optional<Path> absolute(@Nullable String path) {
         return Optional.ofNullable(path).map(Path::of).filter(Path::isAbsolute);
     }
 
-    /** Links are not followed, so a repository that is a link keeps its state when the link moves to a new release. */
-    private static String nameFor(Path repository) {
-        Path path = repository.toAbsolutePath().normalize();
-        String name = Objects.toString(path.getFileName(), "").replaceAll("[^A-Za-z0-9_]", "_");
+    private static String nameFor(String identity) {
+        String name =
+                identity.replaceFirst("/$", "").replaceFirst("(?s).*/", "").replaceAll("[^A-Za-z0-9_]", "_");
         return name.substring(0, Math.min(name.length(), LONGEST_NAME)) + "-"
-                + Secrets.hash(path.toString()).substring(0, HASH_DIGITS);
+                + Secrets.hash(identity).substring(0, HASH_DIGITS);
     }
 
     /** Follows the links in as much of the path as exists. */
     private static Path real(Path path) {
         Path absolute = path.toAbsolutePath().normalize();
         try {
-            return absolute.toRealPath();
+            return RealPaths.of(absolute);
         } catch (IOException e) {
             Path parent = absolute.getParent();
             return parent == null ? absolute : real(parent).resolve(parent.relativize(absolute));

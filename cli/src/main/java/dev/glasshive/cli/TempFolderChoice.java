@@ -5,6 +5,7 @@ import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.TempFolder;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.repository.source.RepositorySource;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.Map;
@@ -28,11 +29,12 @@ final class TempFolderChoice {
     /** For a server with these settings. Throws a {@link SettingsException} if the server could not use the folder. */
     static void apply(
             ServerSettings settings,
+            RepositorySource files,
             Map<String, String> flags,
             Map<String, String> environment,
             Consumer<String> warnings) {
-        Optional<Path> given = SettingSources.of(settings.repository(), flags, environment, ignored -> {})
-                .path(Setting.TMP_DIR);
+        Optional<Path> given =
+                SettingSources.of(files, flags, environment, ignored -> {}).path(Setting.TMP_DIR);
         set(given, environment);
         TempFolder.check();
         boolean hasSockets =

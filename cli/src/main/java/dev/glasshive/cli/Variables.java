@@ -9,7 +9,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
-/** Picks the settings out of the environment. */
+/** Picks the settings out of the archive. */
 final class Variables {
     /** Matches the variables that Kubernetes sets for each Service, such as one named glasshive or glasshive-http. */
     private static final Pattern SERVICE_LINK =

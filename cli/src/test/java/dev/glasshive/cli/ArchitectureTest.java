@@ -33,7 +33,7 @@ class ArchitectureTest {
         "dev.glasshive.forest.engine, dev.glasshive.inference javax.management..",
         "dev.glasshive.forest.., dev.glasshive.inference javax.management.. com.fasterxml.jackson.core.. com.google.protobuf..",
         "dev.glasshive.python, dev.glasshive.inference",
-        "dev.glasshive.onnx.., dev.glasshive.inference ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
+        "dev.glasshive.onnx.., dev.glasshive.inference.. ai.onnxruntime.. com.sun.jna.. com.google.protobuf.."
     })
     void aLibraryUsesOnlyTheJdkAndWhatIsListed(String library, String allowed) {
         classes()

@@ -15,6 +15,7 @@ import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.core.config.WorkerSettings;
+import dev.glasshive.core.repository.source.FolderSource;
 import dev.glasshive.worker.host.RunMemory;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -232,12 +233,13 @@ class SettingSourcesTest {
 
     @Test
     void theRepositoryMustBeAFolder() {
-        assertThatThrownBy(() -> SettingSources.resolve(repository.resolve("absent"), Map.of(), Map.of(), notices::add))
+        assertThatThrownBy(() -> SettingSources.resolve(
+                        new FolderSource(repository.resolve("absent")), Map.of(), Map.of(), notices::add))
                 .hasMessageContaining("absent does not exist");
     }
 
     private ServerSettings resolve(Map<String, String> flags, Map<String, String> environment) {
-        return SettingSources.resolve(repository, flags, environment, machine, notices::add);
+        return SettingSources.resolve(new FolderSource(repository), flags, environment, machine, notices::add);
     }
 
     @Test

@@ -78,6 +78,14 @@ public interface ModelRuntime {
         return Optional.of(inspect(file));
     }
 
+    /**
+     * Names the further files that this one refers to, which need not exist yet, so that they can be downloaded. It runs in
+     * the server's process, as {@link #inspect} does, and leaves it to that method to report a broken file.
+     */
+    default List<Path> dataFilesOf(Path file) {
+        return List.of();
+    }
+
     /** Gives the memory of closed models back to the system. */
     default void trim() {}
 

@@ -67,6 +67,18 @@ public final class OnnxModelRuntime implements ModelRuntime {
     }
 
     @Override
+    public List<Path> dataFilesOf(Path file) {
+        try {
+            Path folder = requireNonNull(file.normalize().getParent());
+            return ModelOutline.read(file).dataFiles().stream()
+                    .filter(data -> data.normalize().startsWith(folder))
+                    .toList();
+        } catch (IOException | ModelException e) {
+            return List.of();
+        }
+    }
+
+    @Override
     public void trim() {
         NativeHeap.trim();
     }

@@ -3,6 +3,7 @@ package dev.glasshive.onnx;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.inference.ModelException;
+import dev.glasshive.inference.files.RealPaths;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -82,9 +83,9 @@ record PrivateCopy(Path folder, Path model) implements AutoCloseable {
             throw new ModelException(subject + "is missing");
         }
         if (relative.startsWith("..")
-                || !(data.toRealPath().startsWith(source.toRealPath())
-                        || data.toRealPath()
-                                .startsWith(requireNonNull(model.toRealPath().getParent())))) {
+                || !(RealPaths.of(data).startsWith(RealPaths.of(source))
+                        || RealPaths.of(data)
+                                .startsWith(requireNonNull(RealPaths.of(model).getParent())))) {
             throw new ModelException(subject + "lies outside the model's folder");
         }
         return relative;

@@ -1,6 +1,7 @@
 package dev.glasshive.server;
 
 import dev.glasshive.api.admin.OpsRoutes;
+import dev.glasshive.api.admin.PushRoute;
 import dev.glasshive.api.admin.Reports;
 import dev.glasshive.api.admin.ServerReport;
 import dev.glasshive.api.grpc.GrpcMetrics;
@@ -50,6 +51,7 @@ import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.observe.storage.StoredHistory;
 import dev.glasshive.core.observe.storage.StoredRecords;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Refusal;
@@ -125,7 +127,8 @@ public final class GlasshiveServer implements AutoCloseable {
         int listen(InetSocketAddress address, Optional<SslContext> tls) throws IOException;
     }
 
-    private GlasshiveServer(ServerSettings settings, Runtimes runtimes, Timers timers, ServerState state) {
+    private GlasshiveServer(
+            ServerSettings settings, RepositorySource files, Runtimes runtimes, Timers timers, ServerState state) {
         reloader = new FileReloader(timers);
         this.state = state;
         int processes = settings.workers().count();
@@ -135,7 +138,7 @@ public final class GlasshiveServer implements AutoCloseable {
         events = new EventBus(timers, settings.frameworks().heartbeatInterval());
         telemetry = newTelemetry(settings, runtimes, timers);
         AccessPolicy access = accessOf(settings, telemetry, timers);
-        placement = new ScheduledPlacement(runtimes, settings, telemetry, timers);
+        placement = new ScheduledPlacement(runtimes, settings, files, telemetry, timers);
         dispatcher =
                 new Dispatcher(processes, settings.threads(), settings.runs().spareThreads(), timers);
         ThreadFactory io = Threads.named("io");
@@ -164,7 +167,7 @@ public final class GlasshiveServer implements AutoCloseable {
                 new LoadedVersion.Limits(Math.max(1, processes), settings.threads(), node.isCluster());
         ReplicaLoader loader = new ReplicaLoader(placement, dispatcher, size, publisher, timers);
         EffectRunner effects = new EffectRunner(placement, loader, node, publisher, timers, codecs);
-        models = newModels(settings, catalog, node, effects, timers);
+        models = newModels(settings, files, catalog, node, effects, timers);
         telemetry.routeRuntimeMetrics(catalog::metersOf);
         service = new InferenceService(
                 catalog,
@@ -186,7 +189,13 @@ public final class GlasshiveServer implements AutoCloseable {
         history = openHistory(settings, incidents, timers);
         reports = newReports(settings, incidents, timers);
         OpsRoutes routes = new OpsRoutes(
-                telemetry, models.resources(), models.rollouts, reports, models.frameworks, events, access, background);
+                telemetry,
+                models.resources(),
+                models.rollouts,
+                reports,
+                models.frameworks,
+                events,
+                new PushRoute(models.pushes, access, settings.connections(), timers, background));
         ops = new HttpPort(setup, new BufferBudget(OPS_BUFFERED, timers), routes, null);
     }
 
@@ -201,7 +210,12 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     private ModelServices newModels(
-            ServerSettings settings, Catalog catalog, ClusterPort node, EffectRunner effects, Timers timers) {
+            ServerSettings settings,
+            RepositorySource files,
+            Catalog catalog,
+            ClusterPort node,
+            EffectRunner effects,
+            Timers timers) {
         RolloutTable rollouts = new RolloutTable(state.store(), state.references(), timers);
         RolloutPeers peers = new ClusterRolloutPeers(cluster.map(Cluster::peers).orElse(PeerQuery.NONE));
         return new ModelServices(
@@ -211,7 +225,8 @@ public final class GlasshiveServer implements AutoCloseable {
                 state,
                 cluster.map(Cluster::frameworkRelay).orElse(FrameworkRelay.NONE),
                 rollouts,
-                new Rollouts.Parts(calls, dispatcher::hasWaiting, events, telemetry, peers, timers));
+                placement,
+                new Rollouts.Parts(calls, dispatcher::hasWaiting, events, telemetry, peers, files, timers));
     }
 
     private Optional<StoredHistory> openHistory(ServerSettings settings, IncidentLog incidents, Timers timers) {
@@ -258,14 +273,14 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     /**
-     * Starts the workers, reads the repository and starts to listen.
+     * Starts the workers, reads the repository and starts to listen. The caller closes {@code files} after the server.
      *
      * @throws SettingsException if the repository, the state, a plugin or a port cannot be used, or the metrics budget is too small
      * @throws ModelException if the runtime or a worker cannot start
      */
-    public static GlasshiveServer start(ServerSettings settings, Runtimes runtimes, Timers timers)
-            throws ModelException {
-        GlasshiveServer server = startUnreachable(settings, runtimes, timers);
+    public static GlasshiveServer start(
+            ServerSettings settings, RepositorySource files, Runtimes runtimes, Timers timers) throws ModelException {
+        GlasshiveServer server = startUnreachable(settings, files, runtimes, timers);
         try {
             Optional<SslContext> https = Tls.forServer(settings.access(), server.reloader, UnaryOperator.identity());
             Optional<SslContext> http2 = Tls.forServer(settings.access(), server.reloader, GrpcPort::configureTls);
@@ -282,9 +297,9 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     /** As {@link #start}, with no port open. */
-    static GlasshiveServer startUnreachable(ServerSettings settings, Runtimes runtimes, Timers timers)
-            throws ModelException {
-        GlasshiveServer server = assemble(settings, runtimes, timers);
+    static GlasshiveServer startUnreachable(
+            ServerSettings settings, RepositorySource files, Runtimes runtimes, Timers timers) throws ModelException {
+        GlasshiveServer server = assemble(settings, files, runtimes, timers);
         try {
             server.models.open();
             server.telemetry.start();
@@ -295,7 +310,7 @@ public final class GlasshiveServer implements AutoCloseable {
         } catch (IOException e) {
             server.close();
             throw new SettingsException(
-                    "the repository " + settings.repository() + " cannot be read: " + Failures.describe(e), e);
+                    "the repository " + files.location() + " cannot be read: " + Failures.describe(e), e);
         } catch (RuntimeException e) {
             server.close();
             if (e.getCause() instanceof ModelException cannotStart) {
@@ -380,12 +395,17 @@ public final class GlasshiveServer implements AutoCloseable {
                 () -> workers.outage().isPresent() || !models.watch.fault().isEmpty()));
     }
 
-    private static GlasshiveServer assemble(ServerSettings settings, Runtimes runtimes, Timers timers) {
+    private static GlasshiveServer assemble(
+            ServerSettings settings, RepositorySource files, Runtimes runtimes, Timers timers) {
         ServerState state = null;
         try {
             state = ServerState.open(settings, timers);
             return new GlasshiveServer(
-                    settings, settings.workers().python().isPresent() ? runtimes : runtimes.inJvm(), timers, state);
+                    settings,
+                    files,
+                    settings.workers().python().isPresent() ? runtimes : runtimes.inJvm(),
+                    timers,
+                    state);
         } catch (RuntimeException e) {
             Optional.ofNullable(state).ifPresent(ServerState::close);
             throw asSettingsException(e);

@@ -8,12 +8,13 @@ import dev.glasshive.core.model.catalog.ModelRegistrations;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.RepositoryWatch;
 import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.model.placement.Placement;
+import dev.glasshive.core.model.push.Pushes;
 import dev.glasshive.core.model.rollout.RolloutTable;
 import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.Repository;
-import dev.glasshive.core.repository.source.FolderSource;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.tenant.FrameworkMetrics;
 import dev.glasshive.core.tenant.FrameworkRelay;
@@ -22,6 +23,7 @@ import dev.glasshive.core.tenant.Frameworks;
 import dev.glasshive.core.tenant.event.EventBus;
 import dev.glasshive.time.Timers;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 
 /** The parts of a server that know which models, vmodels and frameworks there are, with the threads and the store that they share. */
@@ -35,6 +37,10 @@ final class ModelServices implements AutoCloseable {
     final Rollouts rollouts;
     final ModelRegistrations registrations;
     final Frameworks frameworks;
+
+    /** Empty unless the server may write into the repository. */
+    final Optional<Pushes> pushes;
+
     private final Store store;
 
     /** Reads the repository. Its backlog is one scan, and one step for each model that is being changed. */
@@ -52,6 +58,7 @@ final class ModelServices implements AutoCloseable {
             ServerState state,
             FrameworkRelay relay,
             RolloutTable rolloutTable,
+            Placement placement,
             Rollouts.Parts parts) {
         EventBus events = parts.events();
         this.catalog = catalog;
@@ -69,7 +76,9 @@ final class ModelServices implements AutoCloseable {
                 vmodelThread);
         rollouts = new Rollouts(rolloutTable, catalog, vmodels, parts, vmodelThread);
         repository = new Repository(
-                new FolderSource(settings.repository()), settings.residency().modelDefaults());
+                parts.files(),
+                settings.residency().modelDefaults(),
+                settings.residency().modelName());
         registrar = new Registrar(catalog, repository, entries, references, store, repositoryThreads);
         watch = new RepositoryWatch(
                 registrar, repository, catalog, settings.residency().pollInterval(), timers, repositoryThreads);
@@ -81,7 +90,12 @@ final class ModelServices implements AutoCloseable {
                 events,
                 settings.frameworks().quotas(),
                 store);
+        pushes = settings.residency().maxPushBytes().isPresent()
+                ? Optional.of(
+                        new Pushes(settings.residency(), catalog, references, repository, registrar, placement, timers))
+                : Optional.empty();
         Telemetry telemetry = entries.telemetry();
+        parts.files().exportMetrics(telemetry.registry());
         telemetry.models().watchCache(catalog::countFailed, catalog::oldestUseNanos);
         telemetry.models().watchRepository(() -> watch.fault().isEmpty());
         frameworks = new Frameworks(
@@ -103,6 +117,7 @@ final class ModelServices implements AutoCloseable {
     @Override
     public void close() {
         watch.close();
+        pushes.ifPresent(Pushes::close);
         rollouts.close();
         frameworkThread.shutdown();
         repositoryThreads.shutdown();

@@ -6,6 +6,7 @@ import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.routing.ModelAddress;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.time.Timers;
@@ -34,8 +35,9 @@ public final class RepositoryCheck implements AutoCloseable {
             List<String> warnings) {}
 
     /** The state in the settings should be an empty one, to be thrown away. */
-    public RepositoryCheck(ServerSettings settings, Runtimes runtimes, Timers timers) throws ModelException {
-        server = GlasshiveServer.startUnreachable(settings, runtimes, timers);
+    public RepositoryCheck(ServerSettings settings, RepositorySource files, Runtimes runtimes, Timers timers)
+            throws ModelException {
+        server = GlasshiveServer.startUnreachable(settings, files, runtimes, timers);
     }
 
     public List<String> models() {

@@ -1,6 +1,5 @@
 package dev.glasshive.server;
 
-import java.util.concurrent.Callable;
 import static dev.glasshive.server.TestServer.row;
 import static dev.glasshive.testing.Tensors.longs;
 import static dev.glasshive.testing.Tensors.shape;
@@ -15,6 +14,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -58,7 +58,8 @@ class ClientLimitsTest extends ServerTestBase {
                 return Optional.empty();
             };
 
-            try (RawHttp newcomer = Await.until(aSecondLater, Optional::isPresent).orElseThrow()) {
+            try (RawHttp newcomer =
+                    Await.until(aSecondLater, Optional::isPresent).orElseThrow()) {
                 assertThat(idle.isClosedByServer()).isTrue();
                 assertThat(inUse.send(LIVE + "\r\n").readReply()).contains("200");
                 assertThat(newcomer.send(LIVE + "\r\n").readReply()).contains("200");

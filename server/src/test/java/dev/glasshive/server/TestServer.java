@@ -22,6 +22,8 @@ import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.core.config.YamlMapping;
+import dev.glasshive.core.repository.source.FolderSource;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.testing.Await;
@@ -43,6 +45,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -82,6 +85,9 @@ final class TestServer implements AutoCloseable {
     long memory = 1L << 40;
     long historyBytes;
     boolean watching;
+    RepositorySource files;
+    Optional<String> modelName = Optional.empty();
+    OptionalLong maxPushBytes = OptionalLong.empty();
     Optional<Path> accessLog = Optional.empty();
     Duration accessLogSlowerThan = Duration.ZERO;
     AccessSettings access = AccessSettings.DEFAULTS;
@@ -110,6 +116,7 @@ final class TestServer implements AutoCloseable {
     TestServer(Path repository, Path state) {
         this.repository = repository;
         this.state = state;
+        files = new FolderSource(repository);
         runtime = new WatchedRuntime(repository);
         recorder.start();
         root.addAppender(recorder);
@@ -177,13 +184,15 @@ final class TestServer implements AutoCloseable {
                         watching ? POLL_INTERVAL : Duration.ZERO,
                         plugins,
                         weights,
-                        ModelDefaults.read(file, repository)),
+                        ModelDefaults.read(file, repository, modelName.isPresent()),
+                        modelName,
+                        maxPushBytes),
                 new StateSettings(state, true, historyBytes),
                 new FrameworkSettings(HEARTBEAT_INTERVAL, Quotas.read(file)),
                 access,
                 Optional.empty());
         try {
-            running = GlasshiveServer.start(settings, chosen, clock);
+            running = GlasshiveServer.start(settings, files, chosen, clock);
         } catch (ModelException e) {
             throw new IllegalStateException(e.getMessage(), e);
         }
@@ -391,6 +400,7 @@ final class TestServer implements AutoCloseable {
         } finally {
             channel.shutdownNow();
             running.close();
+            files.close();
         }
         Await.value(runtime::inMemory, 0);
     }

@@ -43,6 +43,7 @@ public final class OpsRoutes implements RequestHandler.Factory {
     private final Frameworks frameworks;
     private final EventBus events;
     private final AccessPolicy access;
+    private final PushRoute push;
     private final Executor background;
 
     /** Built for the first request, so that the start loads none of the handlers. Building it twice does no harm. */
@@ -59,16 +60,16 @@ public final class OpsRoutes implements RequestHandler.Factory {
             Reports reports,
             Frameworks frameworks,
             EventBus events,
-            AccessPolicy access,
-            Executor background) {
+            PushRoute push) {
         this.telemetry = telemetry;
         this.resources = resources;
         this.rollouts = rollouts;
         this.reports = reports;
         this.frameworks = frameworks;
         this.events = events;
-        this.access = access;
-        this.background = background;
+        this.push = push;
+        this.access = push.access();
+        this.background = push.background();
     }
 
     @Override
@@ -80,8 +81,9 @@ public final class OpsRoutes implements RequestHandler.Factory {
     }
 
     private RouteTable declareRoutes() {
-        RouteTable routes = new RouteTable("this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has"
-                + " events, frameworks, incidents, models, nodes, rollouts, status, trend, vmodels and workers");
+        RouteTable routes = new RouteTable(
+                "this port has /, /metrics, /metrics/snapshot, and under /api/v1/ it has"
+                        + " catalog, events, frameworks, incidents, models, nodes, rollouts, status, trend, vmodels and workers");
         routes.at("/metrics")
                 .on(GET, (exchange, body) -> supplyAsync(() -> scrape(exchange, telemetry::scrape), background));
         routes.at("/metrics/pools")
@@ -102,6 +104,8 @@ public final class OpsRoutes implements RequestHandler.Factory {
         routes.at("/api/v1/trend").on(GET, (exchange, body) -> reports.trend(window(exchange)));
         routes.at("/api/v1/models").on(GET, (exchange, body) -> reports.ranking(RankingReport.readQuery(exchange)));
         routes.at("/api/v1/models/{name}").on(GET, this::explain).on(DELETE, this::unregister);
+        routes.at("/api/v1/catalog").on(GET, (exchange, body) -> reports.catalog());
+        push.addTo(routes);
         new VModelRoutes(resources.vmodels(), background).addTo(routes);
         new RolloutRoutes(rollouts, background).addTo(routes);
         new FrameworkRoutes(frameworks, events, reports, background).addTo(routes);

@@ -31,6 +31,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,6 +81,16 @@ public record Reports(
                 server.peers().findings(window),
                 answers -> IncidentReport.of(
                         detector.findings(window).plus(answers.byNode().values()), window));
+    }
+
+    CompletableFuture<Reply> catalog() {
+        return reply(
+                server.peers().lastUses(),
+                answers -> CatalogReport.of(
+                        server.catalog(),
+                        server.repository().source(),
+                        Stream.concat(Stream.of(diagnoses.lastUses()), answers.byNode().values().stream())
+                                .toList()));
     }
 
     CompletableFuture<Reply> workers() {

@@ -87,6 +87,10 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         return channel.eventLoop();
     }
 
+    void setReading(boolean on) {
+        channel.config().setAutoRead(on);
+    }
+
     void drop() {
         ConnectionLimiter.drop(channel);
     }

@@ -121,6 +121,11 @@ public final class HttpExchange {
         return connection.loop();
     }
 
+    /** Stops reading the body, or goes on. Only the event loop calls this. */
+    public void setReading(boolean on) {
+        connection.setReading(on);
+    }
+
     /** Closes the connection at once, from any thread. */
     public void dropConnection() {
         connection.drop();

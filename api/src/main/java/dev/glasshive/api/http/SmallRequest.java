@@ -18,6 +18,9 @@ public final class SmallRequest implements RequestHandler {
     private final Action action;
     private final ByteArrayOutputStream body = new ByteArrayOutputStream(0);
 
+    /** Whether the reply is settled, so that it says more than the size of the body would. */
+    private boolean ignoresBody;
+
     /** Computes a request's reply. A {@link Refusal} that it throws, or that fails its future, becomes the reply. */
     public interface Action {
         CompletableFuture<Reply> answer(HttpExchange exchange, byte[] body);
@@ -42,12 +45,18 @@ public final class SmallRequest implements RequestHandler {
     }
 
     public static SmallRequest answered(HttpExchange exchange, Supplier<Reply> reply) {
-        return new SmallRequest(exchange, (same, body) -> CompletableFuture.completedFuture(reply.get()));
+        SmallRequest request =
+                new SmallRequest(exchange, (same, body) -> CompletableFuture.completedFuture(reply.get()));
+        request.ignoresBody = true;
+        return request;
     }
 
     @Override
     public void content(ByteBuf part) {
-        if (part.readableBytes() > MAX_BODY_BYTES - body.size()) {
+        boolean fits = part.readableBytes() <= MAX_BODY_BYTES - body.size();
+        if (!fits && ignoresBody) {
+            bodyEnded();
+        } else if (!fits) {
             broken(Refusal.tooLarge("this route takes a body of at most " + Values.formatSize(MAX_BODY_BYTES)));
         } else {
             body.writeBytes(ByteBufUtil.getBytes(part));

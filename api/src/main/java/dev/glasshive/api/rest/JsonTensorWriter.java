@@ -18,19 +18,24 @@ public final class JsonTensorWriter {
     private JsonTensorWriter() {}
 
     public static void write(JsonGenerator json, Tensor tensor) throws IOException {
-        DataType type = tensor.type();
         json.writeStartArray();
         for (ByteBuffer data = tensor.data(); data.hasRemaining(); ) {
-            switch (type) {
-                case BOOL -> json.writeBoolean(data.get() != 0);
-                case FP16, BF16, FP32 -> json.writeNumber((float) Elements.nextFloat(data, type));
-                case FP64 -> json.writeNumber(data.getDouble());
-                case UINT64 -> json.writeNumber(Long.toUnsignedString(data.getLong()));
-                case BYTES -> writeString(json, tensor, Elements.nextBytes(data));
-                default -> json.writeNumber(Elements.nextInteger(data, type));
-            }
+            writeValue(json, tensor, data);
         }
         json.writeEndArray();
+    }
+
+    /** Writes the next value of {@code data}, which is the tensor's. */
+    static void writeValue(JsonGenerator json, Tensor tensor, ByteBuffer data) throws IOException {
+        DataType type = tensor.type();
+        switch (type) {
+            case BOOL -> json.writeBoolean(data.get() != 0);
+            case FP16, BF16, FP32 -> json.writeNumber((float) Elements.nextFloat(data, type));
+            case FP64 -> json.writeNumber(data.getDouble());
+            case UINT64 -> json.writeNumber(Long.toUnsignedString(data.getLong()));
+            case BYTES -> writeString(json, tensor, Elements.nextBytes(data));
+            default -> json.writeNumber(Elements.nextInteger(data, type));
+        }
     }
 
     private static void writeString(JsonGenerator json, Tensor output, ByteBuffer value) throws IOException {

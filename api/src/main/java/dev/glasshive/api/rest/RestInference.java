@@ -65,6 +65,9 @@ final class RestInference implements Exchange, RequestHandler {
     private final HttpExchange http;
     private final Call call;
 
+    /** The model that a request of the V1 protocol names; null for V2. */
+    private final @Nullable String v1Model;
+
     /** The array that holds what has arrived of an uncompressed body, until that is decoded. */
     private volatile byte @Nullable [] undecoded;
 
@@ -78,15 +81,16 @@ final class RestInference implements Exchange, RequestHandler {
     private @Nullable Contract contract;
     private @Nullable ReplyOptions options;
 
-    private RestInference(InferenceService service, HttpExchange http) {
+    private RestInference(InferenceService service, HttpExchange http, @Nullable String v1Model) {
+        this.v1Model = v1Model;
         this.service = service;
         this.http = http;
         this.call = service.calls().begin(this);
     }
 
     /** Begins the call, and refuses it at once if its head alone shows that it must fail. */
-    static RequestHandler begin(InferenceService service, HttpExchange http) {
-        RestInference inference = new RestInference(service, http);
+    static RequestHandler begin(InferenceService service, HttpExchange http, @Nullable String v1Model) {
+        RestInference inference = new RestInference(service, http, v1Model);
         inference.call.attempt(inference::readHead);
         return inference;
     }
@@ -152,7 +156,8 @@ final class RestInference implements Exchange, RequestHandler {
         call.ids().setRequestId(options.id);
         int length = jsonLength;
         if (copy != null) {
-            call.keepBody((shadow, lease) -> RequestReader.read(Payload.of(copy, lease), length, shadow), copy.length);
+            boolean isV1 = v1Model != null;
+            call.keepBody((shadow, lease) -> readAs(isV1, Payload.of(copy, lease), length, shadow, lease), copy.length);
         }
         // Binary tensors are views of the body; JSON has been copied out of it. A copy takes over the body's room.
         if (length == RequestReader.ALL_JSON && copy == null) {
@@ -195,7 +200,7 @@ final class RestInference implements Exchange, RequestHandler {
         Caller sender = service.access().callerOf(http.header(HttpHeaderNames.AUTHORIZATION));
         call.ids().setCallerName(sender.name());
         sender.checkKey();
-        address = AddressHeaders.read(http);
+        address = v1Model == null ? AddressHeaders.read(http) : AddressHeaders.read(http, v1Model, "");
         model = service.route(call, sender, address);
         bodyCoding = ContentCoding.ofBody(http.header(HttpHeaderNames.CONTENT_ENCODING));
         body = new Payload(call.lease(), service.maxRequestSize(), http.contentLength());
@@ -206,7 +211,7 @@ final class RestInference implements Exchange, RequestHandler {
     private ReplyOptions read(Payload plain, RequestBuilder request) {
         int length = jsonLength(plain);
         try {
-            return RequestReader.read(plain, length, request);
+            return readAs(v1Model != null, plain, length, request, call.lease());
         } catch (Refusal refusal) {
             // The id may come after the fault. This thread was chosen for reading all of the JSON, so it can search it
             // all.
@@ -217,10 +222,15 @@ final class RestInference implements Exchange, RequestHandler {
         }
     }
 
+    private static ReplyOptions readAs(
+            boolean isV1, Payload plain, int length, RequestBuilder request, BufferBudget.Lease lease) {
+        return isV1 ? V1RequestReader.read(plain, request, lease) : RequestReader.read(plain, length, request);
+    }
+
     /** Parses the binary extension's header once. Its upper bound is the size of the body after inflating. */
     private int jsonLength(Payload plain) {
         if (jsonLength == NOT_PARSED) {
-            String header = http.header(JSON_LENGTH_NAME);
+            String header = v1Model == null ? http.header(JSON_LENGTH_NAME) : null;
             try {
                 jsonLength = header == null ? RequestReader.ALL_JSON : Values.integer(header, 0, plain.size());
             } catch (SettingsException e) {
@@ -254,7 +264,10 @@ final class RestInference implements Exchange, RequestHandler {
         Payload json = new Payload(call.lease());
         Json.write(
                 json,
-                new ReplyWriter(requireNonNull(model).source(), requireNonNull(contract), asked, outputs, parameters));
+                v1Model == null
+                        ? new ReplyWriter(
+                                requireNonNull(model).source(), requireNonNull(contract), asked, outputs, parameters)
+                        : new V1ReplyWriter(outputs));
         List<ByteBuffer> parts = new ArrayList<>(List.of(json.view()));
         long binaryBytes = 0;
         for (Tensor output : outputs) {

@@ -12,6 +12,7 @@ import dev.glasshive.api.http.RouteTable;
 import dev.glasshive.api.http.SmallRequest;
 import dev.glasshive.api.security.AccessPolicy;
 import dev.glasshive.api.security.Caller;
+import dev.glasshive.api.service.IndexEntry;
 import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.common.Json;
 import dev.glasshive.core.model.routing.ModelAddress;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 /** The routes of the HTTP inference port. */
 public final class RestRoutes implements RequestHandler.Factory {
     private static final String MODEL = "/v2/models/{name}[/versions/{version}]";
+    private static final String V1_MODEL = "/v1/models/{name}";
+    private static final String PREDICT = ":predict";
+
     /** The protocol answers "no" to a health call with a 4xx status. */
     private static final int NOT_READY = 400;
 
@@ -36,13 +40,15 @@ public final class RestRoutes implements RequestHandler.Factory {
     private final AccessPolicy access;
     private final Executor codecs;
 
+    private record V1Models(List<String> models) {}
+
     private record ServerMetadata(String name, String version, List<String> extensions) {}
 
     public RestRoutes(InferenceService service, Executor codecs) {
         this.service = service;
         this.access = service.access();
         this.codecs = codecs;
-        route(POST, MODEL + "/infer", "infer").on(POST, exchange -> RestInference.begin(service, exchange));
+        route(POST, MODEL + "/infer", "infer").on(POST, exchange -> RestInference.begin(service, exchange, null));
         read(GET, MODEL + "/ready", "model_ready", this::modelReady);
         read(GET, MODEL, "model_stats", this::allStatistics).onlyIf(this::asksForAllStatistics);
         read(GET, MODEL, "model_metadata", this::modelMetadata);
@@ -58,6 +64,55 @@ public final class RestRoutes implements RequestHandler.Factory {
         read(POST, "/v2/repository/index", "repository_index", this::index);
         change("/v2/repository/models/{name}/load", "repository_load", this::load);
         change("/v2/repository/models/{name}/unload", "repository_unload", this::unload);
+        addV1Routes();
+    }
+
+    /** They count under the labels of their V2 counterparts, so that the scrape has no further series. */
+    private void addV1Routes() {
+        route(POST, V1_MODEL, "infer")
+                .onlyIf(exchange -> asksFor(exchange, PREDICT))
+                .on(POST, exchange -> {
+                    String segment = exchange.variable("{name}");
+                    return RestInference.begin(
+                            service, exchange, segment.substring(0, segment.length() - PREDICT.length()));
+                });
+        routes.at(V1_MODEL)
+                .onlyIf(exchange -> asksFor(exchange, ":explain"))
+                .on(
+                        POST,
+                        exchange -> SmallRequest.answered(
+                                exchange, () -> Reply.error(501, "this server has no explainers for predictions")));
+        read(GET, V1_MODEL, "model_ready", this::v1ModelReady);
+        read(
+                GET,
+                "/v1/models",
+                "repository_index",
+                (exchange, body) -> Reply.encode(
+                        service.index(reader(exchange), false)
+                                .thenApply(all -> new V1Models(all.stream()
+                                        .map(IndexEntry::name)
+                                        .distinct()
+                                        .toList())),
+                        codecs));
+        read(
+                GET,
+                "/",
+                "server_live",
+                (exchange, body) -> completedFuture(
+                        Reply.json(200, Json.object(json -> json.writeStringField("status", "alive")))));
+        routes.hintUnder("/v1", "the V1 protocol has /v1/models, /v1/models/NAME and /v1/models/NAME:predict");
+    }
+
+    private static boolean asksFor(HttpExchange exchange, String verb) {
+        return exchange.variable("{name}").endsWith(verb);
+    }
+
+    /** V1 answers "no" with 503. */
+    private CompletableFuture<Reply> v1ModelReady(HttpExchange exchange, byte[] body) {
+        return modelReady(exchange, body)
+                .thenApply(reply -> reply.status() == NOT_READY
+                        ? new Reply(503, reply.contentType(), reply.body(), reply.headers())
+                        : reply);
     }
 
     @Override

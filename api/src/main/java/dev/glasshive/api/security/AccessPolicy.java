@@ -79,6 +79,10 @@ public final class AccessPolicy {
         return tokenHash == null && !loopback;
     }
 
+    public boolean hasToken() {
+        return tokenHash != null;
+    }
+
     public boolean hasCallers() {
         return callers != null;
     }

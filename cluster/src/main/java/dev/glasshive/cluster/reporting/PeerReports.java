@@ -105,6 +105,11 @@ public record PeerReports(
         return ask(question(Subject.ROLLOUTS, Duration.ZERO), Answer::getRolloutsJson);
     }
 
+    @Override
+    public CompletableFuture<Answers<Map<String, Long>>> lastUses() {
+        return ask(question(Subject.LAST_USES, Duration.ZERO), Answer::getLastUsesMap);
+    }
+
     /** Returns the handler of the other nodes' questions. */
     public Function<Question, CompletableFuture<Answer>> answerWith(Responder local) {
         return question -> CompletableFuture.supplyAsync(() -> answer(question, local), background);
@@ -132,6 +137,7 @@ public record PeerReports(
                         .marks(window, question.getMarkedList())
                         .forEach(mark -> answer.addMarks(findingsCodec().encode(mark)));
             case ROLLOUTS -> answer.setRolloutsJson(local.rollouts().get());
+            case LAST_USES -> answer.putAllLastUses(local.diagnoses().lastUses());
             case FRAMEWORKS -> answer.putAllBacklogs(local.backlogs().get());
             // An empty answer would pass for zeros. After a refusal, the asking node lists this one as unanswered.
             default -> throw Refusal.invalid("this node does not know the question");

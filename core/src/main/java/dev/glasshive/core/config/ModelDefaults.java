@@ -22,12 +22,17 @@ public record ModelDefaults(Map<String, ModelSettings> byRuntime) {
 
     /** Throws a {@link SettingsException} that names the line of a mistake. */
     public static ModelDefaults read(YamlMapping serverFile, Path repository) {
+        return read(serverFile, repository, false);
+    }
+
+    /** As {@link #read(YamlMapping, Path)}. {@code pinned} is the value of that key if the file does not give it. */
+    public static ModelDefaults read(YamlMapping serverFile, Path repository, boolean pinned) {
         YamlMapping section = serverFile.section(KEY, ModelSettings.KEYS);
         section.refuse(
                 "runtime", "cannot be a default, since no runtime reads every model's file; set it in model.yaml");
         section.refuse("memory", "cannot be a default, since it is the size of one model; set it in model.yaml");
         return of(builtIn -> {
-            ModelSettings given = builtIn.overriddenBy(section, repository);
+            ModelSettings given = (pinned ? builtIn.asPinned() : builtIn).overriddenBy(section, repository);
             // Only a model's own file can vouch that its requests may be merged.
             return switch (given.batching()) {
                 case REQUESTED -> given.withBatching(Batching.AUTO);

@@ -136,7 +136,15 @@ public record ModelSettings(
                 imported);
     }
 
+    ModelSettings asPinned() {
+        return with(type, python, batching, true);
+    }
+
     private ModelSettings with(String word, Optional<Path> interpreter, Batching mode) {
+        return with(word, interpreter, mode, pinned);
+    }
+
+    private ModelSettings with(String word, Optional<Path> interpreter, Batching mode, boolean isPinned) {
         return new ModelSettings(
                 word,
                 runtime,
@@ -149,7 +157,7 @@ public record ModelSettings(
                 limits,
                 timeout,
                 memory,
-                pinned,
+                isPinned,
                 replicas,
                 metrics,
                 objective,

@@ -3,6 +3,7 @@ package dev.glasshive.core.config;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * How a server runs.
@@ -52,7 +53,9 @@ public record ServerSettings(
                         Duration.ZERO,
                         residency.plugins(),
                         residency.pluginWeights(),
-                        residency.modelDefaults()),
+                        residency.modelDefaults(),
+                        residency.modelName(),
+                        OptionalLong.empty()),
                 new StateSettings(scratch, true, 0),
                 frameworks,
                 access,

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.repository.source.Downloads;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.worker.host.ModelHost;
@@ -17,6 +18,8 @@ public record ModelStatus(ModelState state, String reason) {
     public static final ModelStatus LOADING = new ModelStatus(ModelState.LOADING, "");
     public static final ModelStatus LOADED = new ModelStatus(ModelState.LOADED, "");
     public static final Duration QUARANTINE = Duration.ofMinutes(5);
+
+    private static final String FAILED_TO_LOAD = ") failed to load: ";
 
     public static ModelStatus quarantined(ModelSource source, String why) {
         return new ModelStatus(
@@ -48,7 +51,21 @@ public record ModelStatus(ModelState state, String reason) {
                 ? new ModelStatus(ModelState.UNPLACEABLE, source.title() + " cannot be placed: " + cause.getMessage())
                 : new ModelStatus(
                         ModelState.LOAD_FAILED,
-                        source.title() + " (" + source.shownPath() + ") failed to load: " + ModelHost.describe(cause));
+                        source.title() + " (" + source.shownPath() + FAILED_TO_LOAD + ModelHost.describe(cause));
+    }
+
+    /** Whether this reason says that the files could not be had, which is no fault of the version's. */
+    public static boolean tellsOfDownload(String reason) {
+        return reason.contains(FAILED_TO_LOAD + Downloads.FAILED);
+    }
+
+    public boolean isDownloadFailure() {
+        return state == ModelState.LOAD_FAILED && tellsOfDownload(reason);
+    }
+
+    /** Whether the version's own files or settings have kept it from loading. */
+    public boolean isBroken() {
+        return state == ModelState.LOAD_FAILED && !tellsOfDownload(reason);
     }
 
     public Refusal refusal() {

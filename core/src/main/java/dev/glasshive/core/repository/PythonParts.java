@@ -3,6 +3,7 @@ package dev.glasshive.core.repository;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.core.repository.format.RepositoryLayout;
+import dev.glasshive.inference.files.RealPaths;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
@@ -88,7 +89,7 @@ public record PythonParts(List<Path> files, long bytes, boolean isComplete) {
             List<Path> entries = new ArrayList<>();
             try (DirectoryStream<Path> listing = Files.newDirectoryStream(folder)) {
                 // A link may lead to a folder above it.
-                if (!realFolders.add(folder.toRealPath())) {
+                if (!realFolders.add(RealPaths.of(folder))) {
                     return;
                 }
                 for (Path entry : listing) {
@@ -115,12 +116,9 @@ public record PythonParts(List<Path> files, long bytes, boolean isComplete) {
             if (!isFolder) {
                 return !(isInHome && RepositoryLayout.isYamlSettings(entry));
             }
-            boolean isEnvironment =
-                    Files.exists(entry.resolve("pyvenv.cfg")) || Files.exists(entry.resolve("conda-meta"));
             // In MLServer's layout only a settings file makes a version.
-            boolean isVersion =
-                    isInHome && !RepositoryLayout.isDeclaration(model) && RepositoryLayout.isVersionWithModel(entry);
-            return !isEnvironment && !isVersion && !RepositoryLayout.hasDeclaration(entry);
+            return !RepositoryLayout.isOfAnotherModel(
+                    entry, isInHome && !RepositoryLayout.isDeclaration(model), Files::exists);
         }
     }
 }

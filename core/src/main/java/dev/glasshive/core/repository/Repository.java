@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository;
 
+import dev.glasshive.common.Failures;
 import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.repository.format.ContentCache;
 import dev.glasshive.core.repository.format.MlServerIndex;
@@ -14,7 +15,6 @@ import dev.glasshive.core.repository.source.FolderSource;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -34,7 +34,8 @@ import java.util.stream.Stream;
 /** The models in one source, in any mix of formats. Thread-safe. Its methods read files, so call them off the event loops. */
 public final class Repository {
     private static final String RESERVED_NAME = "__other__";
-    private static final List<String> SERVER_SETTINGS =
+    /** The files of the top folder that hold settings of the server. */
+    public static final List<String> SERVER_SETTINGS =
             List.of("glasshive.yaml", "glasshive.yml", MlServerSettings.FILE);
 
     private final RepositorySource source;
@@ -45,6 +46,7 @@ public final class Repository {
     private final VersionReader reader;
     private final MlServerIndex declarations;
     private final PathBoundary boundary;
+    private final Optional<SoleModel> sole;
 
     /** The paths that calls have tied to names, as they were written. */
     private final Map<String, String> links = new ConcurrentHashMap<>();
@@ -54,6 +56,11 @@ public final class Repository {
     }
 
     public Repository(RepositorySource source, ModelDefaults defaults) {
+        this(source, defaults, Optional.empty());
+    }
+
+    /** With a {@code modelName}, the source holds that one model. */
+    public Repository(RepositorySource source, ModelDefaults defaults, Optional<String> modelName) {
         this.source = source;
         this.root = source.root();
         this.warnings = new RepositoryWarnings(root);
@@ -62,6 +69,11 @@ public final class Repository {
         this.reader = new VersionReader(source, contents, unserved, warnings, defaults);
         this.declarations = new MlServerIndex(source, unserved);
         this.boundary = new PathBoundary(root);
+        this.sole = modelName.map(name -> new SoleModel(name, source, contents));
+    }
+
+    public RepositorySource source() {
+        return source;
     }
 
     /** Orders these labels of one model: as numbers if all are numbers, and otherwise as text. The last is the default. */
@@ -83,6 +95,12 @@ public final class Repository {
      */
     public Collection<ScanResult> scan(Predicate<String> known, Function<String, List<Path>> dataFiles)
             throws IOException {
+        if (sole.isPresent()) {
+            return withLinked(
+                    new ArrayList<>(
+                            List.of(sole.get().scan(dataFiles.apply(sole.get().name())))),
+                    dataFiles);
+        }
         List<ScanResult> results = new ArrayList<>();
         List<Path> declared = new ArrayList<>();
         List<Path> strays = new ArrayList<>();
@@ -124,6 +142,13 @@ public final class Repository {
             strays.forEach(file -> unserved.atTop(file, names::contains));
         }
         contents.endScan(known);
+        withLinked(results, dataFiles);
+        source.checkAvailable(!byName.isEmpty() && !results.isEmpty());
+        return results;
+    }
+
+    /** Puts the models that calls have registered into the results, in the place of any with their names. */
+    private List<ScanResult> withLinked(List<ScanResult> results, Function<String, List<Path>> dataFiles) {
         Map<String, String> linked = Map.copyOf(links);
         results.removeIf(found -> {
             if (linked.containsKey(found.name())) {
@@ -133,18 +158,35 @@ public final class Repository {
             }
             return linked.containsKey(found.name());
         });
-        source.checkAvailable(!byName.isEmpty() && (!results.isEmpty() || !linked.isEmpty()));
+
         linked.forEach(
                 (name, path) -> results.add(ScanResult.ofLinked(source, name, entryAt(path), dataFiles.apply(name))));
         return results;
     }
 
-    /** Scans for one name. */
+    /** Scans for one name, as the store has it now. */
     public ScanResult find(String name) throws IOException {
         String link = links.get(name);
         if (link != null) {
+            refreshAt(link);
             return findLinked(name, link);
         }
+        if (sole.isPresent()) {
+            source.refresh("");
+            return sole.get().name().equals(name) ? sole.get().scan(List.of()) : ScanResult.ofNothing(name);
+        }
+        source.refresh(name);
+        ScanResult listed = findListed(name);
+        if (source.downloads().isEmpty() || (!listed.entries().isEmpty() && declarations.isEmpty())) {
+            return listed;
+        }
+        // A model-settings.json anywhere in the bucket may have the name.
+        source.refresh("");
+        return findListed(name);
+    }
+
+    /** Scans for a name that is tied to no path, without asking a remote store what it has now. */
+    public ScanResult findListed(String name) throws IOException {
         List<Path> all = source.list(root);
         List<Path> candidates = all.stream()
                 .filter(entry -> RepositoryLayout.fileName(entry).equals(name)
@@ -165,6 +207,14 @@ public final class Repository {
         return result;
     }
 
+    /** Has the store asked for what it has at a caller's path now. */
+    public void refreshAt(String path) throws IOException {
+        Path relative = Path.of(path).normalize();
+        String top = relative.getName(0).toString();
+        // A single name may be a folder's, or a file's with any extension or none.
+        source.refresh(relative.getNameCount() > 1 || source.isFolder(root.resolve(top)) ? top : "");
+    }
+
     /** Scans a path that has been tied to the name, whether or not it holds a model. */
     public ScanResult findLinked(String name, String path) {
         return ScanResult.ofLinked(source, name, entryAt(path), List.of());
@@ -177,6 +227,9 @@ public final class Repository {
             return link != null
                     && ScanResult.ofLinked(source, seen.name(), entryAt(link), dataFiles)
                             .equals(seen);
+        }
+        if (sole.isPresent()) {
+            return rescan(seen, dataFiles).fingerprint() == seen.fingerprint();
         }
         List<Path> entries = seen.entries();
         if (entries.isEmpty()) {
@@ -192,6 +245,11 @@ public final class Repository {
     /** Scans the entries of an earlier result again. */
     public ScanResult rescan(ScanResult seen, List<Path> dataFiles) throws IOException {
         String link = links.get(seen.name());
+        if (link == null && sole.isPresent()) {
+            return sole.get().name().equals(seen.name())
+                    ? sole.get().scan(dataFiles)
+                    : ScanResult.ofNothing(seen.name());
+        }
         return link == null
                 ? ScanResult.of(source, contents, seen.name(), seen.entries(), dataFiles)
                 : ScanResult.ofLinked(source, seen.name(), entryAt(link), dataFiles);
@@ -219,6 +277,11 @@ public final class Repository {
     /** Checks and scans a caller's path. A failure's message continues a sentence that starts with that path. */
     public ScanResult findAt(String name, String path) throws IOException {
         Path entry = boundary.resolve(path);
+        try {
+            refreshAt(path);
+        } catch (IOException e) {
+            throw new IOException("cannot be looked up: " + Failures.describe(e), e);
+        }
         readLinked(name, entry);
         return ScanResult.ofLinked(source, name, entry, List.of());
     }
@@ -248,7 +311,7 @@ public final class Repository {
 
     private List<ModelSource> readLinked(String name, Path entry) throws IOException {
         boundary.check(entry);
-        if (!source.isFolder(entry) && !Files.isRegularFile(source.fetch(entry))) {
+        if (!source.isFolder(entry) && !source.isFile(entry)) {
             throw new IOException("is no file or folder in the repository");
         }
         for (Path settings : RepositoryLayout.settingsOf(source, entry)) {

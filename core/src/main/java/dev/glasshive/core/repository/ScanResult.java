@@ -57,6 +57,20 @@ public record ScanResult(
         return of(source, name, List.of(entry), others, null);
     }
 
+    /** For entries that are the model's whatever their names. MLServer's settings files in them take their place. */
+    static ScanResult ofEntries(RepositorySource source, String name, List<Path> entries, List<Path> dataFiles) {
+        ScanResult found = of(source, name, entries, dataFiles, null);
+        boolean isDeclared = !found.declarations.isEmpty()
+                && entries.stream().noneMatch(entry -> RepositoryLayout.hasTritonFile(source, entry));
+        return new ScanResult(
+                name,
+                isDeclared ? found.declarations : entries,
+                entries.isEmpty() ? OF_NO_FILES : found.fingerprint,
+                found.fault,
+                List.of(),
+                false);
+    }
+
     /** {@code contents} is null for a linked entry, which is the model's whatever it is. */
     private static ScanResult of(
             RepositorySource source,
@@ -88,7 +102,8 @@ public record ScanResult(
                     if (linked || found.isEmpty() || RepositoryLayout.hasTritonFile(source, entry)) {
                         entries.add(entry);
                         fingerprint = with;
-                    } else {
+                    }
+                    if (linked || !entries.contains(entry)) {
                         declarations.addAll(found);
                     }
                 }

@@ -1,6 +1,7 @@
 package dev.glasshive.core.repository;
 
 import dev.glasshive.common.Failures;
+import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.repository.format.ContentCache;
 import dev.glasshive.core.repository.format.FilePrecedence;
@@ -81,6 +82,8 @@ final class VersionReader {
         } catch (IOException e) {
             return List.of(
                     VersionCandidate.unusable(entry.path(), "its folder cannot be read: " + Failures.describe(e)));
+        } catch (SettingsException e) {
+            return List.of(VersionCandidate.unusable(entry.path(), String.valueOf(e.getMessage())));
         }
     }
 

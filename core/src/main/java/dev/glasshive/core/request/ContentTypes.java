@@ -11,7 +11,7 @@ public final class ContentTypes {
     public static final String PARAMETER = "content_type";
 
     /** The request's inputs are the columns of a data frame. */
-    static final String DATA_FRAME = "pd";
+    public static final String DATA_FRAME = "pd";
 
     /** Each element of a BYTES input is a JSON value. A data frame's column of mixed objects is sent so. */
     static final String JSON = "pd_json";

@@ -29,7 +29,10 @@ import org.tukaani.xz.XZInputStream;
  *
  * @param maxBytes the most that its files may take when unpacked
  */
-record Tarball(Path file, long maxBytes, int maxEntries) {
+public record Tarball(Path file, long maxBytes, int maxEntries) {
+    /** The start of the message for an archive past {@code maxBytes}. */
+    public static final String TOO_LARGE = "it holds more than ";
+
     private static final int BLOCK_BYTES = 512;
     private static final int BUFFER_BYTES = 64 << 10;
     private static final int MAX_XZ_KIB = 80 << 10;
@@ -47,7 +50,7 @@ record Tarball(Path file, long maxBytes, int maxEntries) {
      * Unpacks into an empty folder, and writes nothing outside it. A symbolic link may point anywhere, as a virtual
      * environment's Python does, but none is followed here.
      */
-    void unpackInto(Path folder) throws IOException {
+    public void unpackInto(Path folder) throws IOException {
         try (InputStream raw = open();
                 Limited content = new Limited(
                         checkedTar(decompressed(raw)), MAX_HEADER_BYTES, "it has more than 1m between two files");
@@ -79,7 +82,7 @@ record Tarball(Path file, long maxBytes, int maxEntries) {
     }
 
     private String tooLarge() {
-        return "it holds more than " + (maxBytes >> 20) + "m";
+        return TOO_LARGE + (maxBytes >> 20) + "m";
     }
 
     private static InputStream decompressed(InputStream raw) throws IOException {
@@ -148,7 +151,7 @@ record Tarball(Path file, long maxBytes, int maxEntries) {
     private static Path placeOf(String name, Path folder) throws IOException {
         Path relative = pathOf(name).normalize();
         if (relative.isAbsolute() || relative.startsWith("..")) {
-            throw new IOException("its entry " + Text.quote(name) + " leads out of the environment");
+            throw new IOException("its entry " + Text.quote(name) + " leads out of the archive");
         }
         Path place = folder;
         for (Path part : relative) {

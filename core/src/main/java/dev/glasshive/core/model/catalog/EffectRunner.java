@@ -57,6 +57,10 @@ public final class EffectRunner {
         return attempt(() -> placement.inspect(source, version.scheduled.footprint));
     }
 
+    boolean hasCurrentFiles(ModelVersion version, ModelSource source) {
+        return placement.hasCurrentFiles(source, version.scheduled.footprint);
+    }
+
     void retryHeld() {
         placement.retryAll();
     }

@@ -3,6 +3,7 @@ package dev.glasshive.core.model.catalog;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.glasshive.common.FileStamp;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.queue.Job;
@@ -21,6 +22,7 @@ import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.Ticket;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -33,6 +35,9 @@ import org.jspecify.annotations.Nullable;
  * with its label. It reads the latest snapshot, and asks its {@link ModelEntry} for every change. No public method blocks.
  */
 public final class ModelVersion {
+    /** It matches no files that have been loaded. */
+    private static final FileStamp NOT_DOWNLOADED = new FileStamp("not downloaded");
+
     final ModelEntry entry;
     final ModelWarnings warnings;
     final LoadWaiters waiters = new LoadWaiters();
@@ -99,6 +104,11 @@ public final class ModelVersion {
     /** The ids of the workers that hold a replica, which may be {@link dev.glasshive.core.execution.Worker#SERVER}. */
     public Set<Integer> holders() {
         return queue().map(queue -> queue.replicas().holders()).orElse(Set.of());
+    }
+
+    /** Its further files, as far as a load has found them. */
+    public List<Path> dataFiles() {
+        return scheduled.footprint.dataFiles();
     }
 
     /** The runtime's warnings, each once. */
@@ -207,15 +217,18 @@ public final class ModelVersion {
 
     /** Reports the files as a scan has found them. This blocks, to take their stamp. */
     CompletableFuture<Boolean> follow(ModelSource scanned, VersionEvent.Reload reload) {
+        boolean isCurrent = entry.shared.effects().hasCurrentFiles(this, scanned);
         // What a failed load has written into its folder is no change, which would end the pause before the next.
-        if (reload == VersionEvent.Reload.IF_LOADED
+        if (isCurrent
+                && reload == VersionEvent.Reload.IF_LOADED
                 && !snapshot().status().state().isReady()
                 && snapshot().source().equals(scanned)
                 && scheduled.footprint.isAsFailedLoadLeftIt(scanned)) {
             return completedFuture(true);
         }
         CompletableFuture<Boolean> reply = new CompletableFuture<>();
-        apply(new VersionEvent.FilesChanged(scanned, scheduled.footprint.stampOf(scanned.file()), reload, reply));
+        FileStamp stamp = isCurrent ? scheduled.footprint.stampOf(scanned.file()) : NOT_DOWNLOADED;
+        apply(new VersionEvent.FilesChanged(scanned, stamp, reload, reply));
         return reply;
     }
 

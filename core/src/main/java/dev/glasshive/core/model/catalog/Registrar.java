@@ -2,6 +2,7 @@ package dev.glasshive.core.model.catalog;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.glasshive.common.Failures;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.lifecycle.ModelEvent;
@@ -95,6 +96,12 @@ public final class Registrar {
     /** For a load call on another node: reads the model's files again, and loads them if this node holds the model. */
     public CompletableFuture<?> refresh(String name) {
         return changes.submit(name, () -> reread(name, false));
+    }
+
+    /** As {@link #refresh} on every node. One that misses it finds the files at its next scans. */
+    public CompletableFuture<?> refreshEverywhere(String name) {
+        CompletableFuture<?> others = cluster.isCluster() ? cluster.refreshOthers(name) : completedFuture(true);
+        return others.handle((done, failure) -> name).thenCompose(this::refresh);
     }
 
     /** Scans for a version now, unless the catalog has it. An empty label stands for any version. */
@@ -207,7 +214,7 @@ public final class Registrar {
             }
             entry = catalog.has(name) ? catalog.entry(name) : register(scan, sources, true);
         }
-        return completedFuture(new VersionUpdate(catalog, references, threads, entry))
+        return completedFuture(new VersionUpdate(catalog, references, repository.source(), threads, entry))
                 .thenCompose(update -> update.run(sources, forceLoad))
                 .whenComplete((obstacle, failure) -> entry.apply(new ModelEvent.UpdateEnded(
                         scan.fingerprint(),
@@ -235,6 +242,11 @@ public final class Registrar {
     /** Another node has registered a model. The store's listeners hold a lock, so its files are read afterwards. */
     void registerLater(String name, String path) {
         catalog.expect(name, changes.append(name, () -> {
+            try {
+                repository.refreshAt(path);
+            } catch (IOException e) {
+                // The model is registered from the last listing, and the scans report the failure.
+            }
             ScanResult scan = repository.findLinked(name, path);
             List<ModelSource> sources = repository.read(scan);
             // The files are not inspected: if this node's copy lags, the model stays cold here, and another node serves
@@ -349,7 +361,7 @@ public final class Registrar {
     }
 
     private static Refusal unreadable(IOException failure) {
-        return new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + failure);
+        return new Refusal(Outcome.LOAD_FAILED, "the repository cannot be read: " + Failures.describe(failure));
     }
 
     private static Refusal nameTaken(String name) {

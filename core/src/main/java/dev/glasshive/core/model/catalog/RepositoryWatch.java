@@ -7,6 +7,7 @@ import dev.glasshive.common.Failures;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.repository.ScanResult;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.time.Backoff;
 import dev.glasshive.time.Timers;
@@ -97,6 +98,7 @@ public final class RepositoryWatch implements AutoCloseable {
     public synchronized void open() throws IOException {
         Collection<ScanResult> scans = repository.scan(name -> false, name -> List.of());
         Set<String> leftOut = registrar.open(scans);
+        report(repository.source().fault());
         if (intervalNanos == 0) {
             return;
         }
@@ -107,6 +109,10 @@ public final class RepositoryWatch implements AutoCloseable {
             tracks.put(scan.name(), track);
         }
         scanLater(0);
+    }
+
+    public RepositorySource source() {
+        return repository.source();
     }
 
     /** Why the repository could not be read at the last scan; empty if it could. */
@@ -131,11 +137,12 @@ public final class RepositoryWatch implements AutoCloseable {
     private void scanAll() {
         long start = timers.nanoTime();
         try {
+            repository.source().refresh();
             Collection<ScanResult> scans = repository.scan(catalog::has, catalog::dataFilesOf);
             report(scans.stream()
                     .flatMap(scan -> scan.fault().stream())
                     .findFirst()
-                    .orElse(""));
+                    .orElseGet(repository.source()::fault));
             compare(scans);
         } catch (IOException e) {
             report(Failures.describe(e));

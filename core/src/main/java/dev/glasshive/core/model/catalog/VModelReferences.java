@@ -47,7 +47,7 @@ public final class VModelReferences {
         byVModel.compute(vmodel, (name, old) -> references.isEmpty() ? null : references);
     }
 
-    synchronized boolean isTaken(String name) {
+    public synchronized boolean isTaken(String name) {
         return byVModel.containsKey(name);
     }
 

@@ -11,8 +11,8 @@ import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.Mark;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.Repository;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.Refusal;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -37,6 +37,7 @@ final class VersionUpdate {
 
     private final Catalog catalog;
     private final VModelReferences references;
+    private final RepositorySource files;
     private final Executor threads;
     private final ModelEntry entry;
     private final List<String> labelsBefore;
@@ -50,7 +51,9 @@ final class VersionUpdate {
     /** Versions that are not numbers get theirs in the order in which they appear. */
     private long lastNumber;
 
-    VersionUpdate(Catalog catalog, VModelReferences references, Executor threads, ModelEntry entry) {
+    VersionUpdate(
+            Catalog catalog, VModelReferences references, RepositorySource files, Executor threads, ModelEntry entry) {
+        this.files = files;
         this.catalog = catalog;
         this.references = references;
         this.threads = threads;
@@ -94,10 +97,12 @@ final class VersionUpdate {
                             if (failure != null) {
                                 discardStaged();
                             }
-                            // A lack of room says nothing against the version.
+                            // A lack of room says nothing against the version, and nor does a store that fails.
                             if (failure != null
                                     && isRelease
-                                    && Refusal.of(failure).outcome() != Outcome.UNPLACEABLE) {
+                                    && Refusal.of(failure).outcome() != Outcome.UNPLACEABLE
+                                    && !ModelStatus.tellsOfDownload(
+                                            Refusal.of(failure).getMessage())) {
                                 entry.shared
                                         .defaults()
                                         .releaseFailed(
@@ -131,7 +136,7 @@ final class VersionUpdate {
         }
         ModelVersion known = versions.get(scanned.versionName());
         Optional<ModelSource> good = known == null
-                ? lastGood().filter(source -> !isDefault || !Files.exists(source.file()))
+                ? lastGood().filter(source -> !isDefault || !files.exists(source.file()))
                 : Optional.of(known.source()).filter(source -> !source.hasBadSettings());
         Optional<ModelSource> mended = good.map(scanned::withSettingsOf)
                 .filter(source -> source.versionName().equals(scanned.versionName()));
@@ -203,7 +208,7 @@ final class VersionUpdate {
                 .map(label -> requireNonNull(versions.get(label)).source())
                 .toList();
         List<ModelSource> hidden = vanished.stream()
-                .filter(source -> anyBadSettings && !source.hasBadSettings() && Files.exists(source.file()))
+                .filter(source -> anyBadSettings && !source.hasBadSettings() && files.exists(source.file()))
                 .toList();
         Refusal obstacle = null;
         List<String> labels = new ArrayList<>();

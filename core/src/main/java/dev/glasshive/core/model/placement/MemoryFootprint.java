@@ -67,6 +67,12 @@ public final class MemoryFootprint {
         return known == null ? List.of() : known.dataFiles();
     }
 
+    /** What the version took when it was last loaded. */
+    OptionalLong measuredBytes() {
+        Measurement last = measurement;
+        return last == null ? OptionalLong.empty() : OptionalLong.of(last.bytes);
+    }
+
     /** The stamp of the model's file and its known data files, in the form that a load records. This blocks. */
     public FileStamp stampOf(Path file) {
         Inspection known = inspection;

@@ -60,6 +60,11 @@ public interface Placement {
     /** Examines a model's files without loading it, and gives the memory that it should take. The future fails with a {@link ModelException}. */
     CompletableFuture<Long> inspect(ModelSource source, MemoryFootprint footprint);
 
+    /** Whether the version's local files are those of the repository, as a folder's always are. This may block. */
+    default boolean hasCurrentFiles(ModelSource source, MemoryFootprint footprint) {
+        return true;
+    }
+
     /** Tries the waiting orders again, because a quarantine, a pin or a quota has ended. */
     void retryAll();
 

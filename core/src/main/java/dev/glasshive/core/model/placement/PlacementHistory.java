@@ -29,6 +29,8 @@ public final class PlacementHistory {
 
     /** What happened. */
     public enum Kind {
+        DOWNLOADING,
+        DOWNLOADED,
         PLACED,
         LOADED,
         LOAD_FAILED,

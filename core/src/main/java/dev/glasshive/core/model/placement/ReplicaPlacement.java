@@ -10,6 +10,7 @@ import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.execution.crash.CrashSuspectState;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.model.Unplaceable;
+import dev.glasshive.core.repository.source.Downloads;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.scheduler.FairTurns;
 import dev.glasshive.scheduler.HostState;
@@ -61,6 +62,29 @@ final class ReplicaPlacement implements Placement.Placing, Workload {
     }
 
     void start() {
+        if (placement.downloads.isEmpty()) {
+            inspect();
+            return;
+        }
+        placement.downloads.get().fetch(order).whenComplete((files, failure) -> {
+            if (failure == null) {
+                keepWhileNeeded(files);
+                inspect();
+            } else {
+                result.completeExceptionally(requireNonNullElse(failure.getCause(), failure));
+            }
+        });
+    }
+
+    private void keepWhileNeeded(Downloads.Lease files) {
+        result.thenCompose(placed -> {
+                    files.loaded(order.source().isPython());
+                    return placed.replica().gone();
+                })
+                .whenComplete((gone, failure) -> files.release());
+    }
+
+    private void inspect() {
         placement
                 .estimate(
                         order.source(),

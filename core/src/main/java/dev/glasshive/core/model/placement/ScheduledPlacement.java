@@ -15,6 +15,7 @@ import dev.glasshive.core.execution.WorkerEvents;
 import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.scheduler.FairTurns;
 import dev.glasshive.scheduler.HostState;
@@ -65,15 +66,21 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
     private final ExecutorService thread = Threads.pool("scheduler", 1);
 
     private final FileInspector inspector;
+
+    /** Empty for a repository that is a folder. */
+    final Optional<DownloadStep> downloads;
+
     private final WorkerSettings workerSettings;
     private volatile @Nullable PoolStarter pools;
 
     /** @throws SettingsException if a plugin or a weight cannot be used */
-    public ScheduledPlacement(Runtimes runtimes, ServerSettings settings, Telemetry telemetry, Timers timers) {
+    public ScheduledPlacement(
+            Runtimes runtimes, ServerSettings settings, RepositorySource files, Telemetry telemetry, Timers timers) {
         this.runtimes = runtimes;
         this.timers = timers;
         this.workerSettings = settings.workers();
         this.inspector = new FileInspector(timers);
+        this.downloads = files.downloads().map(remote -> new DownloadStep(files, remote, runtimes, inspector));
         this.capacity = settings.residency().memory();
         this.pool = new MemoryPool(capacity);
         this.quotas = settings.frameworks().quotas();
@@ -111,8 +118,17 @@ public final class ScheduledPlacement implements Placement, WorkerEvents, AutoCl
 
     @Override
     public CompletableFuture<Long> inspect(ModelSource source, MemoryFootprint footprint) {
+        // Nothing is downloaded until it is to load.
+        if (downloads.isPresent() && source.problem() == null) {
+            return CompletableFuture.completedFuture(downloads.get().guessBytes(source, footprint));
+        }
         return estimate(source, footprint, false, FairTurns.Flow.OTHER)
                 .thenApply(estimate -> estimate.size().expected());
+    }
+
+    @Override
+    public boolean hasCurrentFiles(ModelSource source, MemoryFootprint footprint) {
+        return downloads.isEmpty() || downloads.get().isCurrent(source, footprint);
     }
 
     /** The bytes that count against the budget now. */

@@ -4,6 +4,7 @@ import dev.glasshive.common.Json;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelEntry;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.time.Timers;
 import java.io.IOException;
@@ -68,10 +69,11 @@ final class RolloutController implements RolloutTable.Listener, AutoCloseable {
             RolloutAnnouncer announcer,
             ShadowQueue.Shared shadows,
             RolloutPeers peers,
+            RepositorySource files,
             Timers timers) {
         this.table = table;
         this.catalog = announcer.catalog();
-        this.reconciler = new RolloutReconciler(table, catalog, announcer.vmodels(), timers);
+        this.reconciler = new RolloutReconciler(table, catalog, announcer.vmodels(), files, timers);
         this.announcer = announcer;
         this.shadows = shadows;
         this.peers = peers;

@@ -1,5 +1,7 @@
 package dev.glasshive.core.model.rollout;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.core.config.RolloutPlan;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.VersionKey;
@@ -10,7 +12,9 @@ import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.model.vmodel.VModelTrial;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.time.Timers;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +28,7 @@ final class RolloutReconciler {
     private final RolloutTable table;
     private final Catalog catalog;
     private final VModels vmodels;
+    private final RepositorySource files;
     private final Timers timers;
 
     /** The digest of each model's highest version, which is read again only after its files have changed. */
@@ -31,7 +36,8 @@ final class RolloutReconciler {
 
     private record KnownDigest(String label, long fingerprint, String digest) {}
 
-    RolloutReconciler(RolloutTable table, Catalog catalog, VModels vmodels, Timers timers) {
+    RolloutReconciler(RolloutTable table, Catalog catalog, VModels vmodels, RepositorySource files, Timers timers) {
+        this.files = files;
         this.table = table;
         this.catalog = catalog;
         this.vmodels = vmodels;
@@ -124,7 +130,10 @@ final class RolloutReconciler {
         long fingerprint = model.snapshot().fingerprint();
         KnownDigest known = digests.get(model.name());
         if (known == null || known.fingerprint != fingerprint || !known.label.equals(source.versionName())) {
-            known = new KnownDigest(source.versionName(), fingerprint, FilesDigest.of(source));
+            Path folder = files.isFolder(source.file())
+                    ? source.file()
+                    : requireNonNull(source.file().getParent());
+            known = new KnownDigest(source.versionName(), fingerprint, files.digestOf(folder));
             digests.put(model.name(), known);
         }
         return known.digest;

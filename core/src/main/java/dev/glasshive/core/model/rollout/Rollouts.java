@@ -11,6 +11,7 @@ import dev.glasshive.core.model.vmodel.VModelTrial;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.metrics.Telemetry;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Refusal;
@@ -48,6 +49,7 @@ public final class Rollouts implements AutoCloseable {
             EventBus events,
             Telemetry telemetry,
             RolloutPeers peers,
+            RepositorySource files,
             Timers timers) {}
 
     /** An operator's changes run on {@code changes}, so that they need not wait for the controller's thread. */
@@ -67,6 +69,7 @@ public final class Rollouts implements AutoCloseable {
                         metrics),
                 new ShadowQueue.Shared(parts.calls, parts.callersWait, shadowThread, metrics),
                 parts.peers,
+                parts.files,
                 parts.timers);
     }
 

@@ -39,7 +39,7 @@ final class Trial {
     private volatile boolean closed;
 
     /** Whether a request has found the new side evicted. */
-    private volatile boolean wanted;
+    private volatile boolean reloadWanted;
 
     /** If the two sides do not fit together, each reload evicts the one that serves, so reloads come ever more seldom. */
     private volatile @Nullable Backoff reloads;
@@ -74,7 +74,7 @@ final class Trial {
         }
         Optional<ModelVersion> target = loadedNewSide();
         if (target.isEmpty()) {
-            wanted = true;
+            reloadWanted = true;
             return chosen;
         }
         boolean selected =
@@ -101,8 +101,8 @@ final class Trial {
         ModelVersion old = oldSide().orElse(null);
         ModelVersion fresh = newSide().orElse(null);
         Backoff last = reloads;
-        if (fresh != null && wanted && (last == null || last.isOver(nowNanos))) {
-            wanted = false;
+        if (fresh != null && reloadWanted && (last == null || last.isOver(nowNanos))) {
+            reloadWanted = false;
             reloads = Backoff.after(last, nowNanos);
             fresh.signature();
         }
@@ -127,6 +127,7 @@ final class Trial {
     void continueFrom(Trial earlier) {
         if (earlier.prepared
                 && earlier.rollout.attempt().equals(rollout.attempt())
+                && earlier.rollout.from().equals(rollout.from())
                 && earlier.rollout.to().equals(rollout.to())
                 && claimPreparation()) {
             endPreparation(
@@ -139,21 +140,19 @@ final class Trial {
     RolloutJudge.Decision decide(Phase present) {
         Optional<ModelVersion> fresh = newSide();
         ModelStatus status = fresh.map(ModelVersion::status).orElse(ModelStatus.COLD);
-        if (status.state() == ModelState.QUARANTINED
-                || (status.state() == ModelState.LOAD_FAILED && rollout.plan() != null)) {
+        if (status.state() == ModelState.QUARANTINED || (status.isBroken() && rollout.plan() != null)) {
             return RolloutJudge.rollBack(rollout, "cannot serve: " + status.reason());
         }
         if (mismatch.isPresent() && rollout.plan() != null) {
             return RolloutJudge.rollBack(rollout, mismatch.get());
         }
-        Optional<ModelStatus> broken =
-                oldSide().map(ModelVersion::status).filter(old -> old.state() == ModelState.LOAD_FAILED);
+        Optional<ModelStatus> broken = oldSide().map(ModelVersion::status).filter(ModelStatus::isBroken);
         if (broken.isPresent() && status.state() == ModelState.LOADED && rollout.plan() != null) {
             return new RolloutJudge.Decision(
                     RolloutJudge.Action.PROMOTE,
                     "There is nothing to compare with, since " + broken.get().reason());
         }
-        if (prepared && wanted && status.state() == ModelState.COLD) {
+        if (prepared && reloadWanted && status.state() == ModelState.COLD) {
             return new RolloutJudge.Decision(
                     RolloutJudge.Action.WAIT,
                     "Waiting for " + rollout.titleOf(rollout.to())

@@ -25,6 +25,9 @@ public record Cause(
         String advice,
         @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> models,
         @Nullable String version) {
+    public static final String DOWNLOAD_ADVICE =
+            "Check the store, the server's credentials, and the room in --cache-size and --cache-dir. It is tried again by itself.";
+
     /** The causes that the server can tell apart. */
     public enum Kind {
         COMPUTE,
@@ -52,7 +55,9 @@ public record Cause(
         MEMORY_PRESSURE,
         /** The models that a framework has in use do not fit in its quota. */
         QUOTA,
-        UNKNOWN_MODEL;
+        UNKNOWN_MODEL,
+        /** Its files come slowly from the bucket, or not at all. */
+        DOWNLOAD;
 
         @JsonValue
         String jsonName() {
@@ -81,6 +86,7 @@ public record Cause(
                 Kind.OVERHEAD,
                 Kind.EVICTED,
                 Kind.SLOW_LOAD,
+                Kind.DOWNLOAD,
                 Kind.DEADLINES);
     }
 

@@ -20,6 +20,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -184,6 +185,15 @@ public final class DiagnosisService implements AutoCloseable {
 
     public Instant timeOf(int second) {
         return budget.timeOf(second);
+    }
+
+    /** When each model that has been used last had a request on this node, in seconds since 1970. */
+    public Map<String, Long> lastUses() {
+        Map<String, Long> seconds = new HashMap<>();
+        catalog.entries()
+                .forEach(model ->
+                        model.stats().lastUse().ifPresent(time -> seconds.put(model.name(), time.getEpochSecond())));
+        return seconds;
     }
 
     @Override

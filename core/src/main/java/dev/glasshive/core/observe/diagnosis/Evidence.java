@@ -15,6 +15,7 @@ import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.ModelSource;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -123,6 +124,34 @@ record Evidence(
     /** Returns how the worker of a replica last died, if the placement history still has that. */
     Optional<String> lastLoss() {
         return events(PlacementHistory.Kind.LOST).reduce((a, b) -> b).map(PlacementHistory.Event::reason);
+    }
+
+    /** Whether its files are being downloaded now. */
+    boolean isDownloading() {
+        return !stats.history().isEmpty()
+                && stats.history().get(stats.history().size() - 1).event().kind() == PlacementHistory.Kind.DOWNLOADING;
+    }
+
+    /** Returns how long the download for its last load took, if that was most of the load's time. */
+    Optional<Duration> dominantDownload() {
+        Optional<Duration> found = Optional.empty();
+        long start = 0;
+        long end = 0;
+        for (ClusterModelStats.NodeEvent each : stats.history()) {
+            long millis = each.event().epochMillis();
+            switch (each.event().kind()) {
+                case DOWNLOADING -> start = start == 0 ? millis : start;
+                case DOWNLOADED -> end = millis;
+                case LOADED, LOAD_FAILED -> {
+                    found = start > 0 && end - start > millis - end
+                            ? Optional.of(Duration.ofMillis(end - start))
+                            : Optional.empty();
+                    start = 0;
+                }
+                default -> {}
+            }
+        }
+        return found;
     }
 
     /** Returns why the scheduler has not placed the first replica yet, or an empty text. */

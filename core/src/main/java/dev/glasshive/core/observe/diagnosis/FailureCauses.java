@@ -46,13 +46,24 @@ final class FailureCauses {
     }
 
     private void checkLoads() {
-        checkState(
-                Kind.LOAD_FAILED,
-                ModelState.LOAD_FAILED,
-                Outcome.LOAD_FAILED,
-                "It fails to load.",
-                "It failed to load for a while.",
-                "Mend the file or its model.yaml; it is tried again when they change.");
+        if (ModelStatus.tellsOfDownload(
+                reasonFor(ModelState.LOAD_FAILED).orElse(evidence.lastError(Outcome.LOAD_FAILED)))) {
+            checkState(
+                    Kind.DOWNLOAD,
+                    ModelState.LOAD_FAILED,
+                    Outcome.LOAD_FAILED,
+                    "Its files cannot be downloaded.",
+                    "Its files could not be downloaded for a while.",
+                    Cause.DOWNLOAD_ADVICE);
+        } else {
+            checkState(
+                    Kind.LOAD_FAILED,
+                    ModelState.LOAD_FAILED,
+                    Outcome.LOAD_FAILED,
+                    "It fails to load.",
+                    "It failed to load for a while.",
+                    "Mend the file or its model.yaml; it is tried again when they change.");
+        }
         checkState(
                 Kind.UNPLACEABLE,
                 ModelState.UNPLACEABLE,

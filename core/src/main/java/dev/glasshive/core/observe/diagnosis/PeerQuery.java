@@ -72,6 +72,11 @@ public interface PeerQuery {
         return noAnswers();
     }
 
+    /** Asks when each node last answered for each model that it has, in seconds since 1970. */
+    default CompletableFuture<Answers<Map<String, Long>>> lastUses() {
+        return noAnswers();
+    }
+
     /** Asks for the number of unsent events of each framework that has its stream on a node, by framework id. */
     default CompletableFuture<Answers<Map<String, Long>>> backlogs() {
         return noAnswers();

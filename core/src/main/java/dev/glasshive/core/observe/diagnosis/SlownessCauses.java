@@ -11,6 +11,7 @@ import dev.glasshive.core.observe.history.Harm;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.WindowStats;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -27,6 +28,7 @@ final class SlownessCauses {
     /** A cause is reported if it takes this share of the slow requests' time, or more than any other cause. */
     private static final double MIN_SHARE = 0.25;
 
+    private static final long SLOW_DOWNLOAD_MILLIS = 500;
     private static final long LARGE_BYTES = 32 * 1024;
     static final long STUCK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -94,10 +96,24 @@ final class SlownessCauses {
                 && evidence.shareOf(cold) >= 0.05) {
             finder.addEvictionCause(evidence.shareOf(cold), "");
         }
+        finder.checkFirstDownload();
         if (evidence.schedulerObjection().isEmpty() && evidence.stats().gauges().oldestWaitNanos() >= STUCK_NANOS) {
             finder.addStuckQueueCause();
         }
         return finder.causes;
+    }
+
+    /** A first load is no sign of slowness, unless many of the requests so far have waited long for its download. */
+    private void checkFirstDownload() {
+        long held = now.firstLoads().requests();
+        evidence.dominantDownload()
+                .filter(time -> evidence.shareOf(held) >= 0.01
+                        && time.toMillis() >= SLOW_DOWNLOAD_MILLIS
+                        && !has(Kind.DOWNLOAD))
+                .ifPresent(time -> causes.add(download(
+                        evidence.shareOf(held),
+                        "Its download took " + Units.seconds((double) time.toMillis() / 1e3) + ", and held up "
+                                + evidence.outOf(held) + ".")));
     }
 
     private void attribute(WindowStats.Slice slow) {
@@ -204,10 +220,14 @@ final class SlownessCauses {
 
     /** Waits that a crash or the scheduler has caused are left to {@link FailureCauses}. */
     private void addLoadCause(double share, String measured) {
+        Optional<Duration> download = evidence.dominantDownload();
+        download.ifPresent(time -> causes.add(download(
+                share, measured + "Its last download took " + Units.seconds((double) time.toMillis() / 1e3) + ".")));
         if (now.count(ModelOccurrence.RELOAD) > 0
                 && now.count(ModelOccurrence.RELOAD) >= now.count(ModelOccurrence.LOSS)) {
             addEvictionCause(share, measured);
-        } else if (now.count(ModelOccurrence.LOSS) == 0
+        } else if (download.isEmpty()
+                && now.count(ModelOccurrence.LOSS) == 0
                 && evidence.schedulerObjection().isEmpty()
                 && evidence.statuses().stream()
                         .allMatch(status -> status.state().isReady())) {
@@ -218,6 +238,15 @@ final class SlownessCauses {
                     measured + "It was loaded " + Units.count(now.count(ModelOccurrence.LOAD), "time") + ".",
                     "Set pinned: true in its model.yaml, so that it loads before it is asked for."));
         }
+    }
+
+    private static Cause download(double share, String measured) {
+        return new Cause(
+                Kind.DOWNLOAD,
+                share,
+                "Its requests wait for its files to be downloaded.",
+                measured,
+                "Set pinned: true in its model.yaml, or raise --cache-size if its files have been evicted. If all downloads are slow, check the store.");
     }
 
     private void addEvictionCause(double share, String measured) {
@@ -286,7 +315,9 @@ final class SlownessCauses {
                 + Units.seconds(gauges.oldestWaitNanos() / 1e9) + ".";
         QueueBlocker blocker = evidence.stats().blocker().orElse(null);
         Cause cause;
-        if (blocker == null) {
+        if (blocker == null && evidence.isDownloading()) {
+            cause = download(1, waiting);
+        } else if (blocker == null) {
             cause = new Cause(
                     Kind.SLOW_LOAD,
                     1,

@@ -5,6 +5,7 @@ import dev.glasshive.common.Text;
 import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.observe.Outcome;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -55,6 +56,9 @@ public final class ModelStats {
     private int disruptedSecond;
 
     @GuardedBy("this")
+    private int lastRequestSecond = Integer.MIN_VALUE;
+
+    @GuardedBy("this")
     private boolean awaitsReload;
 
     @GuardedBy("this")
@@ -70,7 +74,6 @@ public final class ModelStats {
         final Activity activity = new Activity();
         long suspiciousNanos = LEAST_SUSPICIOUS_NANOS;
         long unusualNanos;
-        int lastRequestSecond = Integer.MIN_VALUE;
 
         /** The number of its windows that the budget has been told of. */
         int budgeted;
@@ -159,7 +162,7 @@ public final class ModelStats {
             ofVersion.add(second, request, firstLoad, lateness, budget);
         }
         own.recent.add(second, request, firstLoad, lateness, budget);
-        own.lastRequestSecond = second;
+        lastRequestSecond = second;
         countActivity(request, timed, late, own);
         return late && objective.latency().isPresent();
     }
@@ -237,7 +240,14 @@ public final class ModelStats {
     }
 
     public synchronized boolean wasCalledSince(int second) {
-        return details != null && details.lastRequestSecond >= second;
+        return lastRequestSecond >= second;
+    }
+
+    /** When the last request since the server's start ended. */
+    public synchronized Optional<Instant> lastUse() {
+        return lastRequestSecond == Integer.MIN_VALUE
+                ? Optional.empty()
+                : Optional.of(budget.timeOf(lastRequestSecond));
     }
 
     /** Adds the model's history from that second on to {@code stats}. Returns false if the model has no history. */

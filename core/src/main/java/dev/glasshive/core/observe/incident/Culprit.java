@@ -10,6 +10,7 @@ import dev.glasshive.common.Text;
 record Culprit(Type type, String name) {
     static final Culprit MEMORY = new Culprit(Type.MEMORY, "");
     static final Culprit WORKER = new Culprit(Type.WORKER, "");
+    static final Culprit BUCKET = new Culprit(Type.BUCKET, "");
     static final Culprit CORES = new Culprit(Type.CORES, "");
 
     enum Type {
@@ -18,6 +19,8 @@ record Culprit(Type type, String name) {
         QUOTA,
         /** A worker or a node died, and no model's input was blamed. */
         WORKER,
+        /** The files of several models cannot be downloaded. */
+        BUCKET,
         /** The cores or the compute slots are too few, and no one model takes them. */
         CORES
     }

@@ -1,5 +1,7 @@
 package dev.glasshive.core.observe.incident;
 
+import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.observe.diagnosis.Cause;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.diagnosis.TrafficStep;
@@ -48,6 +50,7 @@ record CulpritFinder(DiagnosisService diagnoses, RegressionTracker regressions, 
                                 .orElse(Culprit.CORES);
                     case OVERHEAD -> scarce.or(() -> heavy).orElse(Culprit.CORES);
                     case SLOW_LOAD -> scarce.orElse(own);
+                    case DOWNLOAD -> shared.contains(Culprit.BUCKET) ? Culprit.BUCKET : scarce.orElse(own);
                     case UNPLACEABLE ->
                         shared.contains(Culprit.MEMORY) && regression.stats.lastDisruption() == Disruption.MEMORY
                                 ? Culprit.MEMORY
@@ -71,6 +74,16 @@ record CulpritFinder(DiagnosisService diagnoses, RegressionTracker regressions, 
             case LEAK -> Optional.of(Culprit.model(stats.key().name()));
             case CRASH -> Optional.of(Culprit.WORKER);
         };
+    }
+
+    /** Returns why the model's files cannot be downloaded, if they cannot. */
+    Optional<String> downloadFailureOf(HistoryKey model) {
+        return diagnoses.lookUp(model).stream()
+                .flatMap(subject -> subject.versions().stream())
+                .map(ModelVersion::status)
+                .filter(ModelStatus::isDownloadFailure)
+                .map(ModelStatus::reason)
+                .findFirst();
     }
 
     /** An input is blamed for a worker's death only after some retries, so the harm is first put down to the worker. */

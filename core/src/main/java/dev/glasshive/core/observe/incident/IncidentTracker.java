@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 
 /** Groups all harm by its culprit, and keeps each group as an incident while it goes on. It is used by one thread. */
 final class IncidentTracker {
@@ -84,19 +85,27 @@ final class IncidentTracker {
     private void addSharedHarm(Map<ModelStats, Activity> active, int now) {
         int scanStart = now - (int) IncidentDetector.PERIOD.toSeconds();
         active.forEach((stats, activity) -> {
-            Optional<Culprit> culprit = stats.key().isVModel()
-                    ? Optional.empty()
-                    : activity.reloadWaits() > 0
-                            ? finder.ofReload(stats, activity.disruption())
-                            : activity.neighbourWaits() > 0
-                                    ? stats.suspectedNeighbour().map(Culprit::model)
-                                    : Optional.empty();
-            culprit.filter(known -> shared.size() < MAX_SHARED || shared.containsKey(known))
-                    .ifPresent(known -> shared.computeIfAbsent(known, unused -> new SharedHarm(scanStart))
-                            .add(
-                                    stats.key().name(),
-                                    activity.reloadWaits() > 0 ? activity.reloadWaits() : activity.neighbourWaits(),
-                                    activity.requests()));
+            if (stats.key().isVModel()) {
+                return;
+            }
+            BiConsumer<Culprit, Integer> add = (culprit, harmed) -> {
+                if (shared.size() < MAX_SHARED || shared.containsKey(culprit)) {
+                    // One model whose files cannot be had is an incident of that model.
+                    shared.computeIfAbsent(
+                                    culprit,
+                                    unused -> new SharedHarm(scanStart, culprit.equals(Culprit.BUCKET) ? 2 : 1))
+                            .add(stats.key().name(), harmed, activity.requests());
+                }
+            };
+            if (activity.affected() > 0 && finder.downloadFailureOf(stats.key()).isPresent()) {
+                add.accept(Culprit.BUCKET, activity.affected());
+            } else if (activity.reloadWaits() > 0) {
+                finder.ofReload(stats, activity.disruption())
+                        .ifPresent(culprit -> add.accept(culprit, activity.reloadWaits()));
+            } else if (activity.neighbourWaits() > 0) {
+                stats.suspectedNeighbour()
+                        .ifPresent(name -> add.accept(Culprit.model(name), activity.neighbourWaits()));
+            }
         });
         // Only the budget is judged against all traffic. Otherwise a busy model that is well would hide the others'
         // harm.

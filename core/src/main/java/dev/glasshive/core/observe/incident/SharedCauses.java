@@ -55,6 +55,18 @@ record SharedCauses(
                                 + symptom.map(cause -> " In the worst of them: " + cause.evidence())
                                         .orElse(""),
                         "Look for other work on this machine, and for a limit on its CPU. `glasshive top --by compute` shows who uses the slots.");
+            case BUCKET ->
+                new Cause(
+                        Kind.DOWNLOAD,
+                        1,
+                        "Models cannot be downloaded from the bucket. Loaded and cached ones go on serving.",
+                        harm + " failed."
+                                + incident.models().stream()
+                                        .flatMap(model -> finder.downloadFailureOf(HistoryKey.ofModel(model)).stream())
+                                        .findFirst()
+                                        .map(reason -> " For example, " + reason + ".")
+                                        .orElse(""),
+                        Cause.DOWNLOAD_ADVICE);
             case MODEL -> model(name, incident, harm, now);
         };
     }

@@ -12,6 +12,7 @@ final class SharedHarm {
     private static final double ACCEPTED_SHARE = 0.02;
 
     final HarmTracker harm;
+    private final int leastModels;
 
     /** The harmed requests by model. */
     final Map<String, Long> byModel = new HashMap<>();
@@ -24,7 +25,8 @@ final class SharedHarm {
     private boolean significant;
     private @Nullable Culprit blamed;
 
-    SharedHarm(int since) {
+    SharedHarm(int since, int leastModels) {
+        this.leastModels = leastModels;
         harm = new HarmTracker(since, 0, ACCEPTED_SHARE, since);
     }
 
@@ -55,6 +57,6 @@ final class SharedHarm {
 
     /** Whether it is enough for an incident. */
     boolean isSignificant() {
-        return significant;
+        return significant && byModel.size() >= leastModels;
     }
 }

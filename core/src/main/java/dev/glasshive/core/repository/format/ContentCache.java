@@ -42,7 +42,7 @@ public final class ContentCache {
                 .isPresent();
     }
 
-    boolean isModel(Path file) {
+    public boolean isModel(Path file) {
         return ModelFileType.byExtension(file)
                 .filter(type -> !type.isGeneric() || contentOf(file) == FileContent.FOREST)
                 .isPresent();
@@ -80,7 +80,7 @@ public final class ContentCache {
         if (known == null
                 || known.content == FileContent.UNREADABLE
                 || (known.content != FileContent.FOREST && known.digest != facts.digest())) {
-            known = new Known(facts.digest(), FileContent.of(source.fetch(file)));
+            known = new Known(facts.digest(), FileContent.of(source, file));
             files.put(file.toString(), known);
         }
         known.lastScan = scan;

@@ -2,6 +2,7 @@ package dev.glasshive.core.repository.format;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -26,21 +27,20 @@ enum FileContent {
     OTHER(""),
     UNREADABLE("");
 
-    private static final int HEAD_BYTES = 512;
-
     private final Pattern start;
 
     FileContent(String start) {
         this.start = Pattern.compile("(\\xEF\\xBB\\xBF)?\\s*(" + start + ")");
     }
 
-    static FileContent of(Path file) {
+    static FileContent of(RepositorySource source, Path path) {
+        Path file = source.fetchHead(path);
         // Opening a named pipe would block the scan.
         if (!Files.isRegularFile(file)) {
             return OTHER;
         }
         try (InputStream in = Files.newInputStream(file)) {
-            String head = new String(in.readNBytes(HEAD_BYTES), ISO_8859_1);
+            String head = new String(in.readNBytes(RepositorySource.HEAD_BYTES), ISO_8859_1);
             for (FileContent content : values()) {
                 if (content.start.matcher(head).lookingAt()) {
                     return content;

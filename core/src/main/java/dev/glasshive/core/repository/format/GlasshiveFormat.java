@@ -22,15 +22,14 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
         Path path = entry.path();
         if (!entry.isFolder()) {
             Path home = entry.boundary() == null ? null : RepositoryLayout.homeOf(path);
-            List<VersionCandidate> only = List.of(VersionCandidate.named("1", path, folders.defaults()));
+            List<VersionCandidate> only = List.of(VersionCandidate.named("1", path, folders));
             return Optional.of(home == null ? only : folders.withYaml(home, only, usual -> usual));
         }
         List<VersionCandidate> found = new ArrayList<>();
         folders.findVersions(path, ModelFileType.fileNames(), RepositoryLayout.YAML_FILES)
                 .forEach((version, files) -> files.stream()
                         .filter(file -> RepositoryLayout.isOnnxFile(file) || !isPart(file))
-                        .forEach(file ->
-                                found.add(VersionCandidate.named(version.toString(), file, folders.defaults()))));
+                        .forEach(file -> found.add(VersionCandidate.named(version.toString(), file, folders))));
         return Optional.of(found.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, found, usual -> usual));
     }
 

@@ -2,10 +2,11 @@ package dev.glasshive.core.repository.format;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glasshive.common.FileStamp;
+import dev.glasshive.common.FileFacts;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.worker.host.Runtimes;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,7 +32,7 @@ public final class MlServerIndex {
     private volatile Set<Path> targets = Set.of();
 
     /** {@code target} is the model's file; empty if the declaration is broken. */
-    private record Known(FileStamp stamp, String name, Optional<MlServerTarget> target) {}
+    private record Known(long stamp, String name, Optional<MlServerTarget> target) {}
 
     /**
      * What the declarations of one scan say.
@@ -52,8 +53,8 @@ public final class MlServerIndex {
         Map<Path, Known> now = new LinkedHashMap<>();
         for (Path file : files) {
             Known before = known.get(file);
-            FileStamp stamp = FileStamp.of(List.of(source.fetch(file)));
-            boolean holds = before != null && before.stamp.equals(stamp) && before.target.isPresent();
+            long stamp = stampOf(file);
+            boolean holds = before != null && before.stamp == stamp && before.target.isPresent();
             now.put(file, holds ? requireNonNull(before) : read(file, stamp, before));
         }
         if (!now.equals(known)) {
@@ -105,7 +106,7 @@ public final class MlServerIndex {
     }
 
     /** A file with a mistake keeps the name that it had, or else a typo would delete its model. */
-    private Known read(Path file, FileStamp stamp, @Nullable Known before) {
+    private Known read(Path file, long stamp, @Nullable Known before) {
         Path folder = requireNonNull(file.toAbsolutePath().normalize().getParent());
         Path parent = requireNonNull(file.getParent());
         boolean isVersion = RepositoryLayout.versionOf(folder).isPresent()
@@ -120,6 +121,15 @@ public final class MlServerIndex {
             return new Known(stamp, name, Optional.of(model.target()));
         } catch (SettingsException | ModelFileException e) {
             return new Known(stamp, name, Optional.empty());
+        }
+    }
+
+    private long stampOf(Path file) {
+        try {
+            FileFacts facts = source.stamp(file);
+            return facts == null ? 0 : facts.digest();
+        } catch (IOException e) {
+            return 0;
         }
     }
 }

@@ -135,7 +135,7 @@ record MlServerTarget(Path file, String runtime, Path claimed) {
             if (!implementation.isEmpty()) {
                 return BuiltIn.of(implementation).map(known -> new MlServerTarget(file, known.runtime()));
             }
-            String runtime = ModelFileType.runtimeOf(source.fetch(file));
+            String runtime = ModelFileType.runtimeOf(source, file);
             boolean isOtherCode = runtime.equals(Runtimes.PYTHON)
                     && (ModelFileType.byExtension(file).equals(Optional.of(ModelFileType.PYTHON_CODE))
                             || source.exists(file.resolveSibling(ModelFileType.MLFLOW.fileName())));

@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository.format;
 
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.worker.host.Runtimes;
 import java.nio.file.Path;
 import java.util.List;
@@ -71,10 +72,10 @@ public enum ModelFileType {
     }
 
     /** The runtime for a file that no settings describe. A caller may register a file of any name. */
-    static String runtimeOf(Path file) {
+    static String runtimeOf(RepositorySource source, Path file) {
         return byExtension(file)
                 .map(type -> type.runtime)
-                .orElseGet(() -> FileContent.of(file) == FileContent.FOREST ? Runtimes.FOREST : Runtimes.ONNX);
+                .orElseGet(() -> FileContent.of(source, file) == FileContent.FOREST ? Runtimes.FOREST : Runtimes.ONNX);
     }
 
     /** The name of such a file inside a model's or a version's folder. */

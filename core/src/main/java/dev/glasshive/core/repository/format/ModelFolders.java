@@ -20,13 +20,14 @@ import java.util.function.UnaryOperator;
 record ModelFolders(RepositorySource source, RepositoryWarnings warnings, ModelDefaults defaults) {
     /** Gives versions the settings that {@code base} makes of the defaults, overridden by the {@code model.yaml} in {@code home}. */
     List<VersionCandidate> withYaml(Path home, List<VersionCandidate> versions, UnaryOperator<ModelSettings> base) {
-        RepositoryLayout.YAML_FILES.forEach(yaml -> source.fetch(home.resolve(yaml)));
+
         // The versions share their settings, except that the default type depends on the runtime.
         Map<String, VersionCandidate> byRuntime = new HashMap<>();
         List<VersionCandidate> candidates = new ArrayList<>(versions.size());
         for (VersionCandidate version : versions) {
             VersionCandidate shared = byRuntime.computeIfAbsent(version.runtime(), runtime -> {
                 try {
+                    RepositoryLayout.YAML_FILES.forEach(yaml -> source.fetch(home.resolve(yaml)));
                     return version.with(
                             base.apply(defaults.forRuntime(runtime)).overriddenIn(source.root(), home), null, false);
                 } catch (SettingsException e) {

@@ -5,11 +5,11 @@ import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.worker.triton.TritonSetup;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -84,13 +84,50 @@ public final class RepositoryLayout {
         return YAML_FILES.contains(fileName(file));
     }
 
-    public static boolean hasDeclaration(Path folder) {
-        return Files.exists(folder.resolve(MlServerModel.FILE));
+    /** Whether a folder inside a Python model's is an environment, a model of its own or, if it {@code mayBeVersion}, a version. */
+    public static boolean isOfAnotherModel(Path folder, boolean mayBeVersion, Predicate<Path> exists) {
+        return Stream.of("pyvenv.cfg", "conda-meta", MlServerModel.FILE)
+                        .map(folder::resolve)
+                        .anyMatch(exists)
+                || (mayBeVersion && isVersionWithModel(folder, exists));
     }
 
-    public static boolean isVersionWithModel(Path folder) {
+    private static boolean isVersionWithModel(Path folder, Predicate<Path> exists) {
         return versionOf(folder).isPresent()
-                && ModelFileType.fileNames().stream().map(folder::resolve).anyMatch(Files::exists);
+                && ModelFileType.fileNames().stream().map(folder::resolve).anyMatch(exists);
+    }
+
+    /** Whether this entry shows that the folder around it is one model's. */
+    public static boolean marksModelFolder(Path entry, RepositorySource source) {
+        return isDeclaration(entry)
+                || isTritonFile(entry)
+                || homeOf(entry) != null
+                || (versionOf(entry).isPresent() && source.isFolder(entry));
+    }
+
+    /** Whether scans will read all of this file. Triton's labels can have any name, so only the usual ones are known. */
+    public static boolean isSettings(Path file, Predicate<Path> exists) {
+        String name = fileName(file);
+        return isDeclaration(file)
+                || isForAllVersions(file)
+                || (name.endsWith(".txt")
+                        && name.contains("label")
+                        && exists.test(file.resolveSibling(TritonSetup.FILE)));
+    }
+
+    /** Whether this is a settings file that lies beside the versions' folders. */
+    public static boolean isForAllVersions(Path file) {
+        return SETTINGS_FILES.contains(fileName(file));
+    }
+
+    /** Whether only the content of this file of the top folder tells if it is a model. */
+    public static boolean isKnownByContent(Path file) {
+        return ModelFileType.atTop(file).filter(ModelFileType::isGeneric).isPresent();
+    }
+
+    /** The name under which a model's folder would hold this file; empty if its extension is no model's. */
+    public static Optional<String> standardNameOf(Path file) {
+        return ModelFileType.byExtension(file).map(ModelFileType::fileName);
     }
 
     /** The settings files that go with a file or a folder that a caller has named. */
@@ -164,5 +201,10 @@ public final class RepositoryLayout {
             }
         }
         return FileFacts.mix(sum, depth);
+    }
+
+    /** Whether a relative path is hidden, or is one that archivers or Python add to a folder. */
+    public static boolean isClutter(String path) {
+        return path.matches("(?s)(.*/)?(\\.|__MACOSX/|__pycache__/).*");
     }
 }

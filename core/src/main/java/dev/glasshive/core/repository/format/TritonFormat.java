@@ -21,8 +21,9 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
         if (!entry.isFolder() || !RepositoryLayout.hasTritonFile(folders.source(), folder)) {
             return Optional.empty();
         }
-        Path config = folders.source().fetch(folder.resolve(TritonSetup.FILE));
+        Path config = folder.resolve(TritonSetup.FILE);
         try {
+            folders.source().fetch(config);
             return Optional.of(readVersions(entry, folders.warnings().shown(config)));
         } catch (SettingsException | ModelFileException e) {
             long highest = folders.source().list(folder).stream()

@@ -161,7 +161,7 @@ public record UnservedFinder(
 
         /** Whether a file that could be served is another form of the served model, or one that its settings reject. */
         private boolean isFormOf(Path file, List<VersionCandidate> versions) {
-            String runtime = ModelFileType.runtimeOf(file);
+            String runtime = ModelFileType.runtimeOf(finder.source, file);
             if (versions.stream().noneMatch(version -> version.runtime().equals(runtime))) {
                 return !versions.isEmpty();
             }
@@ -181,7 +181,7 @@ public record UnservedFinder(
         }
 
         private FileContent read(Path file) {
-            return FileContent.of(finder.source.fetch(file));
+            return FileContent.of(finder.source, file);
         }
 
         private static boolean hidesItsFile(VersionCandidate version) {

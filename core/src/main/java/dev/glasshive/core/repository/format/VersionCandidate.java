@@ -29,9 +29,10 @@ public record VersionCandidate(
     }
 
     /** A file of our own layout, with the default settings. */
-    static VersionCandidate named(String version, Path file, ModelDefaults defaults) {
-        String runtime = ModelFileType.runtimeOf(file);
-        return new VersionCandidate(version, file, runtime, false, defaults.forRuntime(runtime), null, false);
+    static VersionCandidate named(String version, Path file, ModelFolders folders) {
+        String runtime = ModelFileType.runtimeOf(folders.source(), file);
+        return new VersionCandidate(
+                version, file, runtime, false, folders.defaults().forRuntime(runtime), null, false);
     }
 
     /** A file that Triton's or MLServer's settings have chosen. Its own settings are yet to be read. */

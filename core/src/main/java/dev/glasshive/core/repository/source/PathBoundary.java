@@ -1,5 +1,6 @@
 package dev.glasshive.core.repository.source;
 
+import dev.glasshive.inference.files.RealPaths;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
@@ -9,7 +10,7 @@ import java.nio.file.Path;
 public record PathBoundary(Path root) {
     /** A file that does not exist passes, and is reported by the code that reads it. */
     public void check(Path file) throws IOException {
-        if (Files.exists(file) && !file.toRealPath().startsWith(root.toRealPath())) {
+        if (Files.exists(file) && !RealPaths.of(file).startsWith(RealPaths.of(root))) {
             throw new IOException("leads out of the repository by a link");
         }
     }

@@ -59,13 +59,13 @@ class TarballTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            ../outside/new file x                   | leads out of the environment
-            a/../../outside/new file x              | leads out of the environment
-            OUT/new file x                          | leads out of the environment
+            ../outside/new file x                   | leads out of the archive
+            a/../../outside/new file x              | leads out of the archive
+            OUT/new file x                          | leads out of the archive
             a symlink OUT; a/new file x             | needs a folder where a link
             a symlink ../outside; a/b/ folder       | needs a folder where a link
             a symlink OUT; a/ folder                | needs a folder where a link
-            a hardlink OUT/kept                     | leads out of the environment
+            a hardlink OUT/kept                     | leads out of the archive
             a symlink OUT; b hardlink a/kept        | needs a folder where a link
             a symlink OUT/kept; b hardlink a        | hard link to no earlier file
             . symlink OUT                           | is no file, folder or link
