@@ -24,7 +24,9 @@ public final class Program implements AutoCloseable {
                 .redirectErrorStream(true)
                 .redirectOutput(log.toFile());
         // The JVM would announce its option variables, and a proxy must not get between us and loopback.
-        builder.environment().keySet().removeIf(name -> name.matches("GLASSHIVE_.*|.*JAVA.*_OPT.*|(?i).*_proxy"));
+        builder.environment()
+                .keySet()
+                .removeIf(name -> name.matches("GLASSHIVE_.*|AWS_.*|S3_.*|.*JAVA.*_OPT.*|(?i).*_proxy"));
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment()
                 .put("XDG_STATE_HOME", Path.of("target/state").toAbsolutePath().toString());

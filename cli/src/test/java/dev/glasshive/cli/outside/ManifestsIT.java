@@ -8,6 +8,7 @@ import dev.glasshive.cli.Program;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
+import dev.glasshive.testing.Tensors;
 import io.netty.pkitesting.CertificateBuilder;
 import io.netty.pkitesting.X509Bundle;
 import java.io.IOException;
@@ -81,6 +82,41 @@ class ManifestsIT {
             try (Program check = Glasshive.run(variables, "check", folder.resolve("models"), "--workers", 0)) {
                 assertThat(check.awaitExit()).as(check::output).isZero();
             }
+        }
+    }
+
+    /** KServe itself is not run: its container's arguments are, with what it would fill in. */
+    @Test
+    void theServingRuntimesContainerServesOneModelThroughALinkIntoAnotherProcess() throws IOException {
+        Path kustomization = Files.createDirectory(folder.resolve("runtime"));
+        Files.copy(Path.of("../deploy/kserve/serving-runtime.yaml"), kustomization.resolve("runtime.yaml"));
+        Files.writeString(kustomization.resolve("kustomization.yaml"), "resources: [runtime.yaml]");
+        String manifest = Program.outputOf("kubectl", "kustomize", kustomization);
+        Models.rows()
+                .externalWeights(Tensors.floats("w", Tensors.shape(1), 2), "w.bin")
+                .node("Mul", "x w", "y")
+                .write(folder.resolve("car/model.onnx"));
+        Path link = Files.createSymbolicLink(
+                folder.resolve("models"),
+                Path.of("/proc/" + ProcessHandle.current().pid() + "/root" + folder.resolve("car")));
+        Object[] arguments = manifest.substring(manifest.indexOf("- args:"))
+                .lines()
+                .skip(1)
+                .map(String::strip)
+                .takeWhile(line -> line.startsWith("- "))
+                .map(line -> line.substring(2)
+                        .replace("{{.Name}}", "iris")
+                        .replace("0.0.0.0", "127.0.0.1")
+                        .replace("=/tmp", "=" + folder)
+                        .replace("/mnt/models", link.toString()))
+                .toArray();
+
+        try (Glasshive server = Glasshive.start(Map.of(), arguments)) {
+            Await.value(() -> server.rest().get("/v2/health/ready").status(), 200);
+            assertThat(server.rest()
+                            .post("/v1/models/iris:predict", "{\"instances\": [[21]]}")
+                            .text())
+                    .isEqualTo("{\"predictions\":[[42.0]]}");
         }
     }
 

@@ -27,14 +27,14 @@ import java.util.stream.Stream;
 /** A cluster for tests: a real etcd, and nodes that are real processes. The model {@code mN} multiplies by N. */
 final class Mesh implements AutoCloseable {
     static final String SECRET = "0123456789abcdef";
-    private static final Map<String, String> FAST_POLLING = Map.of("GLASSHIVE_POLL_INTERVAL", "1s");
 
     final Path repository;
     final EtcdServer etcd;
     final Map<String, Glasshive> nodes = new ConcurrentSkipListMap<>();
     /** The repositories of the nodes that do not use the shared one, by id. */
-    final Map<String, Path> repositories = new HashMap<>();
+    final Map<String, Object> repositories = new HashMap<>();
 
+    final Map<String, String> variables = new HashMap<>(Map.of("GLASSHIVE_POLL_INTERVAL", "1s"));
     final List<Object> flags = new ArrayList<>();
     private final List<Glasshive> started = new CopyOnWriteArrayList<>();
 
@@ -174,7 +174,7 @@ final class Mesh implements AutoCloseable {
         arguments.addAll(flags);
         arguments.addAll(List.of(ownFlags));
         try {
-            Glasshive node = Glasshive.start(FAST_POLLING, arguments.toArray());
+            Glasshive node = Glasshive.start(variables, arguments.toArray());
             started.add(node);
             nodes.put(id, node);
         } catch (IOException e) {

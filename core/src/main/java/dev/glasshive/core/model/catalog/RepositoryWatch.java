@@ -21,6 +21,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -135,9 +136,11 @@ public final class RepositoryWatch implements AutoCloseable {
     }
 
     private void scanAll() {
-        long start = timers.nanoTime();
+        OptionalLong start = OptionalLong.empty();
         try {
             repository.source().refresh();
+            // The wait for a remote store takes no core, and a slow failure must not put off the next attempt.
+            start = OptionalLong.of(timers.nanoTime());
             Collection<ScanResult> scans = repository.scan(catalog::has, catalog::dataFilesOf);
             report(scans.stream()
                     .flatMap(scan -> scan.fault().stream())
@@ -150,7 +153,8 @@ public final class RepositoryWatch implements AutoCloseable {
             LOG.error("a scan of the repository failed in an unforeseen way", e);
         } finally {
             // A file system that hung for an hour should not go unwatched for a day.
-            scanLater(Math.min(timers.nanoTime() - start, TimeUnit.SECONDS.toNanos(3)));
+            long now = timers.nanoTime();
+            scanLater(Math.min(now - start.orElse(now), TimeUnit.SECONDS.toNanos(3)));
         }
     }
 
