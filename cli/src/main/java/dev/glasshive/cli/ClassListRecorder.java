@@ -21,7 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 
-/** Serves the demo's models for a moment, on loopback, to see which classes a server, a worker and a client load. */
+/** Serves the demo's models for a moment, on loopback, to see which classes a server, a worker and the clients load. */
 final class ClassListRecorder implements AutoCloseable {
     private static final long LONGEST_STEP_SECONDS = 120;
     private static final String LIST_CLASSES = "-XX:DumpLoadedClassList=";
@@ -29,7 +29,7 @@ final class ClassListRecorder implements AutoCloseable {
      * These variables are removed, since the user's settings could make the server join their cluster or push to their
      * collector.
      */
-    private static final Pattern SETTINGS = Pattern.compile("(GLASSHIVE|MLSERVER|OTEL)_.*|.*JAVA.*_OPT(ION)?S");
+    private static final Pattern SETTINGS = Pattern.compile("(GLASSHIVE|MLSERVER|OTEL|AWS|S3)_.*|.*JAVA.*_OPT(ION)?S");
 
     private final Path launcher;
     private final DemoRepository repository;
@@ -82,10 +82,22 @@ final class ClassListRecorder implements AutoCloseable {
         call(ops + "/api/v1/models/" + name, "");
         call(rest + "/v2/models/" + name, "");
         // The client fetches a ranking.
-        finish(start("client", List.of(launcher.toString(), "top", "--url=" + ops)));
+        Process client = start("client", List.of(launcher.toString(), "top", "--url=" + ops));
+        try (SampleBucket bucket = new SampleBucket()) {
+            finish(start(
+                    "bucket",
+                    List.of(
+                            launcher.toString(),
+                            "check",
+                            bucket.url(),
+                            "--cache-dir=" + root.resolve("cache"),
+                            "--native-dir=" + nativeFolder,
+                            "--workers=0")));
+        }
+        finish(client);
         server.toHandle().destroy();
         finish(server);
-        return new Classes(classesOf("worker"), classesOf("server", "worker", "client"));
+        return new Classes(classesOf("worker"), classesOf("server", "worker", "client", "bucket"));
     }
 
     /** Runs two other programs at once and waits for both. They too get none of the user's settings. */
@@ -111,6 +123,7 @@ final class ClassListRecorder implements AutoCloseable {
                 .directory(repository.root().toFile())
                 .redirectErrorStream(true);
         builder.environment().keySet().removeIf(SETTINGS.asMatchPredicate());
+        builder.environment().putAll(SampleBucket.VARIABLES);
         builder.environment().put("TMPDIR", TempFolder.path().toString());
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment().put("JAVA_OPTS", "-XX:TieredStopAtLevel=1 " + LIST_CLASSES + role);

@@ -280,7 +280,8 @@ class BucketIT {
                             .rest()
                             .post("/v2/models/m/versions/1/infer", Mesh.row(1))
                             .data())
-                    .isEqualTo("[2.0]");
+                    .as("nobody has called it, so no node has it")
+                    .contains("503", "could not be downloaded");
         }
     }
 
