@@ -14,7 +14,6 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
-    <otel.version>1.68.0</otel.version>
     <measured>Comparison</measured>
     <cases>.</cases>
     <maven.install.skip>true</maven.install.skip>

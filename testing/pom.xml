@@ -30,5 +30,11 @@
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.opentelemetry.proto</groupId>
+      <artifactId>opentelemetry-proto</artifactId>
+      <!-- It is built for protobuf 3. -->
+      <version>1.1.0-alpha</version>
+    </dependency>
   </dependencies>
 </project>

@@ -36,12 +36,12 @@ final class ClusterFlags {
     private static final Setting<Optional<Path>> ETCD_CERT =
             NODE.file("etcd-cert", "A client certificate for etcd, in PEM.");
     private static final Setting<Optional<Path>> ETCD_KEY = NODE.file("etcd-key", "Its private key.");
-    private static final Setting<Optional<String>> NODE_ID = NODE.optional(
+    static final Setting<Optional<String>> NODE_ID = NODE.optional(
             "node-id",
             "NAME",
             Setting.AUTO,
             ClusterSettings::readNodeId,
-            "Unique in the cluster; auto is the advertised host and the RPC port.");
+            "Unique in the cluster, and the instance in OTLP; auto is the advertised host and the RPC port.");
     private static final Setting<Optional<String>> ADVERTISE_HOST = NODE.optional(
             "advertise-host",
             "ADDRESS",
@@ -65,8 +65,10 @@ final class ClusterFlags {
     /** Reads the cluster's settings; empty without {@code --etcd}. */
     static Optional<ClusterSettings> read(SettingSources sources, Consumer<String> warnings) {
         if (sources.get(ETCD).isEmpty()) {
+            boolean exports =
+                    sources.isChanged(Setting.METRICS_OTLP_ENDPOINT) || sources.isChanged(Setting.TRACES_OTLP_ENDPOINT);
             NODE.settings.stream()
-                    .filter(sources::isChanged)
+                    .filter(setting -> sources.isChanged(setting) && !(exports && setting.equals(NODE_ID)))
                     .forEach(setting -> warnings.accept(setting.flag() + " has no effect without --etcd"));
             return Optional.empty();
         }

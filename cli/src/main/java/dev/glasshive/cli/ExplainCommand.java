@@ -70,6 +70,9 @@ final class ExplainCommand implements Callable<Integer> {
         if (report.path("served").size() > 1) {
             text.append('\n').append(versions(report.path("served")));
         }
+        if (report.has("steps")) {
+            text.append('\n').append(steps(report.path("steps")));
+        }
         if (recent.has("slow")) {
             text.append('\n').append(stages(recent.path("slow")));
         }
@@ -142,6 +145,22 @@ final class ExplainCommand implements Callable<Integer> {
         return table;
     }
 
+    private static TextTable steps(JsonNode steps) {
+        TextTable table = new TextTable("STEP", "MODEL", "CALLS", "ERRORS", "EACH", "SHARE", "");
+        for (JsonNode step : steps) {
+            double share = step.path("share").asDouble();
+            table.add(
+                    step.path("step").asText(),
+                    step.path("model").asText(),
+                    Units.count(step.path("requests").asLong()),
+                    Units.count(step.path("errors").asLong()),
+                    seconds(step.path("mean_seconds")),
+                    Units.percent(share),
+                    "#".repeat((int) Math.round(BAR_LENGTH * share)));
+        }
+        return table;
+    }
+
     private static String stages(JsonNode slow) {
         long requests = slow.path("requests").asLong();
         double total = slow.path("stage_seconds")
@@ -164,12 +183,14 @@ final class ExplainCommand implements Callable<Integer> {
 
     private static String examples(String title, String heading, JsonNode requests, Function<JsonNode, String> cell) {
         boolean named = requests.valueStream().anyMatch(request -> request.has("caller_name"));
-        TextTable table = new TextTable(title, "ID", heading, named ? "CALLER" : "");
+        boolean traced = requests.valueStream().anyMatch(request -> request.has("trace_id"));
+        TextTable table = new TextTable(title, "ID", heading, named ? "CALLER" : "", traced ? "TRACE" : "");
         requests.forEach(request -> table.add(
                 request.path("time").asText(),
                 request.path("id").asText("-"),
                 cell.apply(request),
-                request.path("caller_name").asText()));
+                request.path("caller_name").asText(),
+                request.path("trace_id").asText()));
         return requests.isEmpty() ? "" : "\n" + table;
     }
 

@@ -44,6 +44,8 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
         // The S3 client's lines can quote requests, and with them credentials. We report its failures ourselves.
         context.getLogger("software.amazon").setLevel(Level.OFF);
         context.getLogger("org.apache.hc").setLevel(Level.OFF);
+        // The exporter of traces logs each failed batch, and we log one line and count the rest.
+        context.getLogger("io.opentelemetry").setLevel(Level.OFF);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 

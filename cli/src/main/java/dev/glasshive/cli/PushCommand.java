@@ -49,6 +49,14 @@ final class PushCommand implements Callable<Integer> {
     @Option(names = "--version", paramLabel = "V", description = "A number. Default: the one after the highest")
     private String version = Pushes.NEXT;
 
+    /** The option above keeps the standard ones from being inherited. */
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Show this help message and exit.")
+    @SuppressWarnings("UnusedVariable")
+    private boolean wantsHelp;
+
     @CommandLine.Mixin
     private OpsClient client = new OpsClient();
 

@@ -25,7 +25,7 @@ final class SampleBucket implements AutoCloseable {
             "true");
 
     private final HttpServer server =
-            HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 0);
+            HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     private final byte[] model;
 
     SampleBucket() throws IOException {

@@ -7,6 +7,7 @@ import dev.glasshive.core.config.FrameworkSettings;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.StateSettings;
+import dev.glasshive.core.config.TraceSettings;
 import dev.glasshive.core.request.NameRules;
 import dev.glasshive.core.request.Refusal;
 import java.net.URI;
@@ -259,6 +260,18 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             NONE,
             MetricsSettings::readEndpoint,
             "Also pushes the metrics there, by OTLP over HTTP.");
+    static final Setting<Optional<URI>> TRACES_OTLP_ENDPOINT = SERVER.add(
+            "traces-otlp-endpoint",
+            "URL",
+            NONE,
+            MetricsSettings::readEndpoint,
+            "Sends traces there, by OTLP over HTTP.");
+    static final Setting<Double> TRACES_SAMPLE = SERVER.add(
+            "traces-sample",
+            "SHARE",
+            "0.001",
+            TraceSettings::readShare,
+            "The share of requests that is traced besides the slow, the failed and those whose caller traces them.");
     static final Setting<Optional<Path>> ACCESS_LOG =
             SERVER.file("access-log", "Gets a JSON line for each inference request; - is the standard output.");
     static final Setting<Duration> ACCESS_LOG_SLOWER_THAN = SERVER.duration(

@@ -11,6 +11,7 @@ import dev.glasshive.core.config.Quotas;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
+import dev.glasshive.core.config.TraceSettings;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.core.config.YamlMapping;
 import dev.glasshive.core.repository.Repository;
@@ -204,7 +205,12 @@ record SettingSources(
                 get(Setting.METRICS_LINGER),
                 get(Setting.METRICS_OTLP_ENDPOINT),
                 accessLog(),
-                get(Setting.ACCESS_LOG_SLOWER_THAN));
+                get(Setting.ACCESS_LOG_SLOWER_THAN),
+                new TraceSettings(get(Setting.TRACES_OTLP_ENDPOINT), get(Setting.TRACES_SAMPLE)),
+                get(ClusterFlags.NODE_ID));
+        if (metrics.traces().endpoint().isEmpty() && isChanged(Setting.TRACES_SAMPLE)) {
+            warnings.accept("--traces-sample has no effect without --traces-otlp-endpoint");
+        }
         if (metrics.accessLog().isEmpty() && !metrics.accessLogSlowerThan().isZero()) {
             warnings.accept("--access-log-slower-than has no effect without --access-log");
         }

@@ -34,7 +34,7 @@ public record S3Settings(
     /** Triton puts the store into the URL, as {@code HOST:PORT} for plain HTTP, or with a scheme of its own. */
     private static final Pattern TRITON_ENDPOINT = Pattern.compile("(https?://[^/]+|[^/]+:\\d+)/(.*)", Pattern.DOTALL);
 
-    /** @throws SettingsException if the URL or a variable has a mistake */
+    /** Throws a {@link SettingsException} if the URL or a variable has a mistake. */
     public static S3Settings read(String url, Map<String, String> environment) {
         Function<String, Optional<String>> variable = name ->
                 Optional.ofNullable(environment.get(name)).map(String::strip).filter(text -> !text.isEmpty());

@@ -39,7 +39,6 @@ import dev.glasshive.core.model.placement.ScheduledPlacement;
 import dev.glasshive.core.model.rollout.RolloutPeers;
 import dev.glasshive.core.model.rollout.RolloutTable;
 import dev.glasshive.core.model.rollout.Rollouts;
-import dev.glasshive.core.model.routing.ModelRouter;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.diagnosis.DiagnosisService;
 import dev.glasshive.core.observe.diagnosis.PeerQuery;
@@ -50,6 +49,7 @@ import dev.glasshive.core.observe.incident.IncidentLog;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.observe.storage.StoredHistory;
 import dev.glasshive.core.observe.storage.StoredRecords;
+import dev.glasshive.core.observe.trace.TraceExporter;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.BufferBudget;
@@ -109,6 +109,7 @@ public final class GlasshiveServer implements AutoCloseable {
     private final Optional<Cluster> cluster;
 
     final Reports reports;
+    private final Optional<TraceExporter> traces;
     final Optional<StoredHistory> history;
     private final EventBus events;
 
@@ -169,9 +170,10 @@ public final class GlasshiveServer implements AutoCloseable {
         EffectRunner effects = new EffectRunner(placement, loader, node, publisher, timers, codecs);
         models = newModels(settings, files, catalog, node, effects, timers);
         telemetry.routeRuntimeMetrics(catalog::metersOf);
+        traces = Exports.start(settings, telemetry, catalog, node.nodeId(), timers);
         service = new InferenceService(
                 catalog,
-                new ModelRouter(catalog, models.vmodels, models.rollouts, calls),
+                models.router,
                 models.registrar,
                 calls,
                 access,
@@ -188,14 +190,9 @@ public final class GlasshiveServer implements AutoCloseable {
         IncidentLog incidents = new IncidentLog();
         history = openHistory(settings, incidents, timers);
         reports = newReports(settings, incidents, timers);
-        OpsRoutes routes = new OpsRoutes(
-                telemetry,
-                models.resources(),
-                models.rollouts,
-                reports,
-                models.frameworks,
-                events,
-                new PushRoute(models.pushes, access, settings.connections(), timers, background));
+        PushRoute push = new PushRoute(models.pushes, access, settings.connections(), timers, background);
+        OpsRoutes routes =
+                new OpsRoutes(telemetry, models.resources(), models.rollouts, reports, models.frameworks, events, push);
         ops = new HttpPort(setup, new BufferBudget(OPS_BUFFERED, timers), routes, null);
     }
 
@@ -358,6 +355,7 @@ public final class GlasshiveServer implements AutoCloseable {
         reports.detector().close();
         reports.diagnoses().close();
         history.ifPresent(StoredHistory::close);
+        traces.ifPresent(TraceExporter::close);
         telemetry.close();
         models.close();
         workers.close();
@@ -413,6 +411,9 @@ public final class GlasshiveServer implements AutoCloseable {
     }
 
     private static String platformOf(ModelSource source, Runtimes runtimes) {
+        if (source.isPipeline()) {
+            return TritonSetup.ENSEMBLE;
+        }
         if (source.settings().imported().triton().filter(TritonSetup::isFil).isPresent()) {
             return TritonSetup.FIL;
         }

@@ -3,15 +3,19 @@ package dev.glasshive.server;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.EffectRunner;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelRegistrations;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.RepositoryWatch;
 import dev.glasshive.core.model.catalog.VModelReferences;
+import dev.glasshive.core.model.pipeline.Pipelines;
 import dev.glasshive.core.model.placement.Placement;
 import dev.glasshive.core.model.push.Pushes;
+import dev.glasshive.core.model.push.TrialLoad;
 import dev.glasshive.core.model.rollout.RolloutTable;
 import dev.glasshive.core.model.rollout.Rollouts;
+import dev.glasshive.core.model.routing.ModelRouter;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.metrics.Telemetry;
 import dev.glasshive.core.repository.Repository;
@@ -35,6 +39,7 @@ final class ModelServices implements AutoCloseable {
     final RepositoryWatch watch;
     final VModels vmodels;
     final Rollouts rollouts;
+    final ModelRouter router;
     final ModelRegistrations registrations;
     final Frameworks frameworks;
 
@@ -42,6 +47,8 @@ final class ModelServices implements AutoCloseable {
     final Optional<Pushes> pushes;
 
     private final Store store;
+    private final EffectRunner effects;
+    private final Pipelines pipelines;
 
     /** Reads the repository. Its backlog is one scan, and one step for each model that is being changed. */
     private final ExecutorService repositoryThreads = Threads.pool("repository", 2);
@@ -75,6 +82,9 @@ final class ModelServices implements AutoCloseable {
                 timers,
                 vmodelThread);
         rollouts = new Rollouts(rolloutTable, catalog, vmodels, parts, vmodelThread);
+        router = new ModelRouter(catalog, vmodels, rollouts, parts.calls(), parts.files());
+        effects = entries.effects();
+        pipelines = new Pipelines(router, timers, parts.calls().codecs());
         repository = new Repository(
                 parts.files(),
                 settings.residency().modelDefaults(),
@@ -91,8 +101,13 @@ final class ModelServices implements AutoCloseable {
                 settings.frameworks().quotas(),
                 store);
         pushes = settings.residency().maxPushBytes().isPresent()
-                ? Optional.of(
-                        new Pushes(settings.residency(), catalog, references, repository, registrar, placement, timers))
+                ? Optional.of(new Pushes(
+                        settings.residency(),
+                        catalog,
+                        references,
+                        repository,
+                        registrar,
+                        new TrialLoad(placement, pipelines, timers)))
                 : Optional.empty();
         Telemetry telemetry = entries.telemetry();
         parts.files().exportMetrics(telemetry.registry());
@@ -112,6 +127,7 @@ final class ModelServices implements AutoCloseable {
         vmodels.start(registrar);
         rollouts.start();
         store.follow();
+        effects.loadPipelinesWith(pipelines);
     }
 
     @Override

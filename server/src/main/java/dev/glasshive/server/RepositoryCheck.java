@@ -1,6 +1,7 @@
 package dev.glasshive.server;
 
 import dev.glasshive.api.security.Caller;
+import dev.glasshive.core.config.PipelineGraph;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -13,10 +14,13 @@ import dev.glasshive.time.Timers;
 import dev.glasshive.worker.host.Runtimes;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Loads each model of a repository as a server would, one at a time and with no port open. */
 public final class RepositoryCheck implements AutoCloseable {
     private final GlasshiveServer server;
+    private final Set<String> members;
 
     /**
      * What has become of one version.
@@ -38,6 +42,11 @@ public final class RepositoryCheck implements AutoCloseable {
     public RepositoryCheck(ServerSettings settings, RepositorySource files, Runtimes runtimes, Timers timers)
             throws ModelException {
         server = GlasshiveServer.startUnreachable(settings, files, runtimes, timers);
+        members = server.models.catalog.all().stream()
+                .flatMap(version -> version.source().settings().pipeline().stream())
+                .flatMap(graph -> graph.steps().stream())
+                .map(PipelineGraph.Step::model)
+                .collect(Collectors.toSet());
     }
 
     public List<String> models() {
@@ -69,8 +78,8 @@ public final class RepositoryCheck implements AutoCloseable {
     public List<Finding> examine(String model) {
         ModelEntry entry = server.models.catalog.entry(model);
         List<Finding> findings = entry.versions().stream().map(this::examine).toList();
-        // A pinned model keeps its room, as it would in a server.
-        if (!entry.defaultVersion().source().settings().pinned()) {
+        // A pinned model keeps its room, as it would in a server, and an unloaded member would fail its pipelines.
+        if (!entry.defaultVersion().source().settings().pinned() && !members.contains(model)) {
             server.service.unload(model).exceptionally(failure -> null).join();
         }
         return findings;

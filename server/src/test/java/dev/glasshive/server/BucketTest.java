@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -107,6 +108,35 @@ class BucketTest extends BucketTestBase {
         server.look(1);
         assertThat(answer("m")).startsWith("503");
         server.lookUntil(() -> answer("m"), "[22.0]");
+    }
+
+    @Test
+    void neitherARestartNorARefusedPushTakesHalfAnUploadForComplete() {
+        store.add("m/model.onnx", inTwoFiles(1, 10));
+        serveBucket();
+        answer("m");
+        restart();
+        byte[] oldWeights = store.objects.get("m/w.bin");
+        store.add("m/model.onnx", inTwoFiles(2, 20));
+        store.objects.put("m/w.bin", oldWeights);
+        server.maxPushBytes = OptionalLong.of(1000);
+        serveBucket();
+
+        assertThat(server.ops
+                        .send("PUT", "/api/v1/models/m/versions/2?file=model.onnx", "no model")
+                        .status())
+                .isEqualTo(400);
+        assertThat(answer("m")).startsWith("503").contains("being replaced");
+    }
+
+    @Test
+    void aNameThatAFailedDownloadMayHideIsNotUnknown() {
+        store.add("forest.json", "{}");
+        store.fail("get.*", MemoryStore.DENIED);
+        serveBucket();
+
+        assertThat(answer("forest")).startsWith("503").contains("'forest.json' cannot be read");
+        assertThat(answer("typo")).startsWith("404");
     }
 
     @Test
@@ -234,7 +264,7 @@ class BucketTest extends BucketTestBase {
         cacheBytes = 2L * size;
         restart();
         serveBucket();
-        store.fail("get.*", MemoryStore.DENIED);
+        store.cutAfter = 0;
 
         assertThat(answer("m1")).startsWith("503");
         assertThat(answer("m4") + answer("m5"))

@@ -39,6 +39,7 @@ final class MemoryStore implements ObjectStore {
     /** A reply breaks off after this many bytes. */
     volatile int cutAfter = Integer.MAX_VALUE;
 
+    volatile boolean losesReplies;
     volatile long modifiedMillis = Long.MAX_VALUE / 2;
 
     interface Interceptor {
@@ -130,6 +131,9 @@ final class MemoryStore implements ObjectStore {
             throw new StoreFault(StoreFault.Kind.CHANGED, "it exists");
         }
         objects.put(key, Files.readAllBytes(file));
+        if (losesReplies) {
+            throw DOWN;
+        }
     }
 
     @Override

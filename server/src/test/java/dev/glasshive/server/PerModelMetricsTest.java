@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import com.sun.net.httpserver.HttpServer;
 import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.MetricsSettings;
 import dev.glasshive.core.config.WorkerSettings;
@@ -20,8 +19,6 @@ import io.grpc.Metadata;
 import io.grpc.stub.MetadataUtils;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -29,7 +26,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -226,27 +222,6 @@ class PerModelMetricsTest extends ServerTestBase {
                 .asString(UTF_8)
                 .contains(REQUESTS, "jvm_memory_used_bytes")
                 .doesNotContain("# TYPE");
-    }
-
-    @Test
-    void theMetricsArePushedByOtlp() throws IOException {
-        List<String> pushed = new CopyOnWriteArrayList<>();
-        HttpServer collector = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
-        collector.createContext("/v1/metrics", exchange -> {
-            pushed.add(new String(exchange.getRequestBody().readAllBytes(), UTF_8));
-            exchange.sendResponseHeaders(200, -1);
-            exchange.close();
-        });
-        collector.start();
-
-        try (TestServer pushing = new TestServer(repository, state)) {
-            pushing.otlpEndpoint = "http://127.0.0.1:" + collector.getAddress().getPort();
-            pushing.with("pushed-model", Models.times(1)).start().rest.infer("pushed-model", row(1));
-        } finally {
-            collector.stop(0);
-        }
-
-        assertThat(pushed).last().asString().contains("glasshive_model_requests", "pushed-model", "jvm_memory_used");
     }
 
     @Test

@@ -117,6 +117,8 @@ class PushTest extends BucketTestBase {
                 "%2E%2E/versions/1",
                 "_m/versions/1",
                 "m/versions/..",
+                "glasshive.yaml/versions/1",
+                "a.onnx/versions/1",
                 "m/versions/1?file=../m.onnx",
                 "m/versions/1?file=.m.onnx"
             })
@@ -231,6 +233,37 @@ class PushTest extends BucketTestBase {
                 .contains("\"version\":\"2\"")
                 .doesNotContain("warning");
         assertThat(answer("m")).isEqualTo("[2.0]");
+    }
+
+    @Test
+    void theNextVersionPassesOverBrokenOnesAndALostReplyLeavesNoMarker() throws IOException {
+        store.add("m/1/model.onnx", Models.times(1));
+        start(true);
+        store.add("m/2/notes.md", "no model");
+        store.add("m/3/.glasshive-push", "of another server");
+        store.losesReplies = true;
+        assertRefused(push("m/versions/4?file=model.onnx", bytesOf(Models.times(4))), 503, "cannot be stored");
+        store.losesReplies = false;
+
+        assertThat(push("m/versions/4?file=model.onnx", bytesOf(Models.times(4)))
+                        .status())
+                .isEqualTo(201);
+        store.add("m/5/.glasshive-push", "of another server");
+        assertThat(push("m/versions/next?file=model.onnx", bytesOf(Models.times(6)))
+                        .text())
+                .contains("\"version\":\"6\"");
+    }
+
+    @Test
+    void aTritonModelsWholeFolderIsTaken() throws IOException {
+        start(false);
+
+        assertThat(push(
+                                "m/versions/next",
+                                tar("m/7/", Models.times(2), Map.of("../config.pbtxt", "backend: 'onnxruntime'")))
+                        .status())
+                .isEqualTo(201);
+        assertThat(stored()).containsExactly("m/1/model.onnx", "m/config.pbtxt");
     }
 
     private void start(boolean bucket) {

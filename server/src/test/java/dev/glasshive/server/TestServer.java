@@ -20,6 +20,7 @@ import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.config.RunSettings;
 import dev.glasshive.core.config.ServerSettings;
 import dev.glasshive.core.config.StateSettings;
+import dev.glasshive.core.config.TraceSettings;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.core.config.YamlMapping;
 import dev.glasshive.core.repository.source.FolderSource;
@@ -81,6 +82,7 @@ final class TestServer implements AutoCloseable {
     String perModel = "none";
     String dialects = "none";
     String otlpEndpoint = "none";
+    TraceSettings traces = TraceSettings.NONE;
     ConnectionSettings connections = connections(10_000, Duration.ofSeconds(620), Optional.empty());
     long memory = 1L << 40;
     long historyBytes;
@@ -162,7 +164,9 @@ final class TestServer implements AutoCloseable {
                 Duration.ofMinutes(6),
                 MetricsSettings.readEndpoint(otlpEndpoint),
                 accessLog,
-                accessLogSlowerThan);
+                accessLogSlowerThan,
+                traces,
+                Optional.of("test-node"));
         YamlMapping file =
                 YamlMapping.read(repository, repository, "glasshive", List.of(Quotas.KEY, ModelDefaults.KEY));
         ServerSettings settings = new ServerSettings(

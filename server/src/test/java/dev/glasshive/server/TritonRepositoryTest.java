@@ -152,7 +152,7 @@ class TritonRepositoryTest extends ServerTestBase {
             quoteCharacter = '`',
             value = {
                 "sequence_batching { oldest { max_candidate_sequences: 4 } }|sequence_batching is not supported",
-                "platform: 'ensemble' ensemble_scheduling { step { model_name: 'a' } }|onnx.compose",
+                "platform: 'ensemble' ensemble_scheduling { step { model_name: 'a' } }|has no outputs",
                 "backend: 'python'|Export the model",
                 "model_transaction_policy { decoupled: true }|decoupled",
                 "max_batch_sise: 4|line 3: unknown field 'max_batch_sise'",

@@ -48,11 +48,13 @@ record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastH
     record SampleHead(
             String time,
             @JsonInclude(ALWAYS) @Nullable String id,
+            @Nullable String traceId,
             @Nullable String callerName) {
-        static SampleHead of(Instant time, String id, String caller) {
+        static SampleHead of(Instant time, String id, String traceId, String caller) {
             return new SampleHead(
                     time.truncatedTo(ChronoUnit.SECONDS).toString(),
                     id.isEmpty() ? null : Text.printable(id),
+                    Text.emptyToNull(traceId),
                     Text.emptyToNull(caller));
         }
     }
@@ -73,13 +75,15 @@ record DiagnosisReport(String verdict, String summary, List<Cause> causes, LastH
             IntFunction<Instant> timeOf) {
         List<SlowRequest> slowest = recent.slow().stream()
                 .map(request -> new SlowRequest(
-                        SampleHead.of(timeOf.apply(request.second()), request.id(), request.caller()),
+                        SampleHead.of(
+                                timeOf.apply(request.second()), request.id(), request.traceId(), request.caller()),
                         (float) request.seconds(),
                         floats(request.stageSeconds())))
                 .toList();
         List<FailedRequest> failed = recent.failed().stream()
                 .map(request -> new FailedRequest(
-                        SampleHead.of(timeOf.apply(request.second()), request.id(), request.caller()),
+                        SampleHead.of(
+                                timeOf.apply(request.second()), request.id(), request.traceId(), request.caller()),
                         Text.lowerCase(request.outcome()),
                         request.error()))
                 .toList();

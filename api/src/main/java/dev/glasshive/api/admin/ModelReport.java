@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.Objective;
+import dev.glasshive.core.config.PipelineGraph;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.catalog.ModelEntry;
 import dev.glasshive.core.model.catalog.ModelVersion;
@@ -21,6 +22,7 @@ import dev.glasshive.core.observe.history.Harm;
 import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.StepStats;
 import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import java.time.Instant;
@@ -60,7 +62,17 @@ record ModelReport(
         @Nullable String activeModel,
         @JsonInclude(ALWAYS) @Nullable ObjectiveRow objective,
         List<ServedRow> served,
-        List<IncidentReport.Row> incidents) {
+        List<IncidentReport.Row> incidents,
+        @JsonInclude(NON_EMPTY) List<StepRow> steps) {
+    /** {@code share} is the step's part of the time that replies waited for steps. */
+    record StepRow(
+            int step,
+            String model,
+            long requests,
+            long errors,
+            @JsonInclude(ALWAYS) @Nullable Double meanSeconds,
+            double share) {}
+
     /** The objective, and how many of the window's requests missed it. */
     record ObjectiveRow(
             @Nullable Double latencySeconds,
@@ -152,7 +164,31 @@ record ModelReport(
                 stats.recent().versions().stream()
                         .map(served -> servedRow(served, timeOf))
                         .toList(),
-                IncidentReport.rows(incidents));
+                IncidentReport.rows(incidents),
+                subject.leading()
+                        .source()
+                        .settings()
+                        .pipeline()
+                        .map(graph -> stepRows(graph, stats))
+                        .orElse(List.of()));
+    }
+
+    private static List<StepRow> stepRows(PipelineGraph graph, ClusterModelStats stats) {
+        List<StepStats.Sums> sums = stats.steps(graph.steps().size());
+        double waited =
+                sums.stream().mapToDouble(StepStats.Sums::criticalSeconds).sum();
+        return graph.steps().stream()
+                .map(step -> {
+                    StepStats.Sums own = sums.get(step.number() - 1);
+                    return new StepRow(
+                            step.number(),
+                            step.model(),
+                            own.requests(),
+                            own.errors(),
+                            own.requests() == 0 ? null : own.seconds() / (double) own.requests(),
+                            waited == 0 ? 0 : own.criticalSeconds() / waited);
+                })
+                .toList();
     }
 
     private static RankingReport.Quantiles recentOf(ModelVersion version, Subject subject, ClusterModelStats stats) {

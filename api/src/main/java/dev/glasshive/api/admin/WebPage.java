@@ -31,6 +31,7 @@ final class WebPage {
             "incidents.js",
             "captions.js",
             "marks.js",
+            "steps.js",
             "versions.js",
             "rollouts.js",
             "format.js",

@@ -42,7 +42,7 @@ final class CallTracer extends ServerStreamTracer {
     final AddressMetadata addressing;
 
     private final PortContext port;
-    private final String method;
+    final String method;
     private final long began;
     private final AtomicBoolean counted = new AtomicBoolean();
     private final AtomicLong wireBytes = new AtomicLong();

@@ -11,6 +11,7 @@ import dev.glasshive.api.service.InferenceService;
 import dev.glasshive.api.service.ModelMetadata;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.observe.history.CompletedRequest;
 import dev.glasshive.core.observe.metrics.RequestIds;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Contract;
@@ -84,6 +85,16 @@ abstract class GrpcExchange implements Exchange {
         if (!headerId.isEmpty()) {
             setId(headerId);
         }
+    }
+
+    @Override
+    public final CompletedRequest.ServerSpan serverSpan(@Nullable Refusal refusal) {
+        String code = refusal == null ? "OK" : Statuses.of(refusal).getCode().name();
+        String method = "inference.GRPCInferenceService/" + tracer.method;
+        return new CompletedRequest.ServerSpan(
+                method,
+                Map.of("rpc.system.name", "grpc", "rpc.method", method, "rpc.status_code", code),
+                code.matches("DEADLINE_EXCEEDED|INTERNAL|UNAVAILABLE"));
     }
 
     /** Sends the reply, if {@link Call#succeed} agrees. */

@@ -53,8 +53,8 @@ public record Reply(int status, CharSequence contentType, ByteBuf body, List<Str
         return json(status, Json.object(json -> json.writeStringField("error", Text.printable(message))));
     }
 
-    public static Reply of(Refusal refusal) {
-        int status = switch (refusal.outcome()) {
+    public static int statusOf(Refusal refusal) {
+        return switch (refusal.outcome()) {
             case OK -> throw new IllegalArgumentException("a refusal cannot be ok");
             case INVALID ->
                 switch (refusal.detail()) {
@@ -72,6 +72,10 @@ public record Reply(int status, CharSequence contentType, ByteBuf body, List<Str
             case CANCELLED -> CALLER_LEFT;
             case RUNTIME_ERROR -> 500;
         };
+    }
+
+    public static Reply of(Refusal refusal) {
+        int status = statusOf(refusal);
         Reply reply = error(status, refusal.getMessage());
         if (refusal.retryAfterSeconds() > 0) {
             return reply.withHeader(HttpHeaderNames.RETRY_AFTER, Long.toString(refusal.retryAfterSeconds()));

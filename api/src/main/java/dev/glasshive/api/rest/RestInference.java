@@ -14,6 +14,7 @@ import dev.glasshive.common.Text;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.routing.ModelAddress;
+import dev.glasshive.core.observe.history.CompletedRequest;
 import dev.glasshive.core.observe.metrics.RequestIds;
 import dev.glasshive.core.request.BufferBudget;
 import dev.glasshive.core.request.Call;
@@ -176,6 +177,30 @@ final class RestInference implements Exchange, RequestHandler {
                 lease.close();
             }
         }
+    }
+
+    @Override
+    public CompletedRequest.ServerSpan serverSpan(@Nullable Refusal refusal) {
+        String route = v1Model != null
+                ? "/v1/models/{name}:predict"
+                : http.variable("{version}").isEmpty()
+                        ? "/v2/models/{name}/infer"
+                        : "/v2/models/{name}/versions/{version}/infer";
+        long status = refusal == null ? 200 : Reply.statusOf(refusal);
+        return new CompletedRequest.ServerSpan(
+                "POST " + route,
+                Map.of(
+                        "http.request.method",
+                        "POST",
+                        "http.route",
+                        route,
+                        "http.response.status_code",
+                        status,
+                        "url.scheme",
+                        service.settings().access().tlsCert().isPresent() ? "https" : "http",
+                        "url.path",
+                        Text.printable(http.uri().replaceFirst("\\?.*", ""))),
+                status >= 500);
     }
 
     @Override

@@ -29,7 +29,9 @@ final class ConfigCompletion {
                         triton.map(TritonSetup::config).orElse(ModelConfig.getDefaultInstance()), signature, rows)
                 .setName(source.name())
                 .setDefaultModelFilename(String.valueOf(source.file().getFileName()));
-        if (source.runtime().equals(Runtimes.ONNX)) {
+        if (source.isPipeline()) {
+            config.setPlatform(TritonSetup.ENSEMBLE).clearDefaultModelFilename();
+        } else if (source.runtime().equals(Runtimes.ONNX)) {
             config.setPlatform("onnxruntime_onnx").setBackend("onnxruntime");
         } else if (triton.isEmpty()) {
             config.setBackend(source.runtime());
@@ -39,7 +41,7 @@ final class ConfigCompletion {
         } else if (!config.hasVersionPolicy()) {
             config.getVersionPolicyBuilder().getLatestBuilder().setNumVersions(1);
         }
-        if (rows > 0 && settings.batching() != ModelSettings.Batching.OFF) {
+        if (rows > 0 && !source.isPipeline() && settings.batching() != ModelSettings.Batching.OFF) {
             config.getDynamicBatchingBuilder()
                     .setMaxQueueDelayMicroseconds(TimeUnit.MICROSECONDS.convert(settings.maxBatchDelay()));
         } else {

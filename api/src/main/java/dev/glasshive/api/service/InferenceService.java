@@ -182,22 +182,11 @@ public record InferenceService(
                 .toList();
     }
 
-    /** If the version fails to load and an older one becomes the default, that one is described. */
     private <T> CompletableFuture<T> describe(
             ModelAddress address, ModelVersion model, BiFunction<ModelSource, Signature, T> description) {
-        return signatureOf(model)
-                .thenApply(signature -> description.apply(model.source(), signature))
-                .exceptionallyCompose(failure -> {
-                    ModelVersion successor = router.find(address);
-                    return successor != model && successor.status().state().isReady()
-                            ? describe(address, successor, description)
-                            : CompletableFuture.failedFuture(failure);
-                });
-    }
-
-    private CompletableFuture<Signature> signatureOf(ModelVersion model) {
         return withinTimeout(
-                model.signature(), model.source().settings().timeout().orElse(settings.timeout()));
+                router.describe(address, (version, signature) -> description.apply(version.source(), signature)),
+                model.source().settings().timeout().orElse(settings.timeout()));
     }
 
     private <T> CompletableFuture<T> withinTimeout(CompletableFuture<T> work, Duration timeout) {

@@ -20,6 +20,7 @@ import dev.glasshive.core.observe.history.PackedStats;
 import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.ServerTrend;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.StepStats;
 import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.repository.Repository;
@@ -146,6 +147,7 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
             ModelDetail.Example.Builder sample = message.addSlowBuilder()
                     .setAgeSeconds(second - slow.second())
                     .setId(slow.id())
+                    .setTraceId(slow.traceId())
                     .setCaller(slow.caller())
                     .setSeconds((float) slow.seconds());
             StageTimes.BY_WIRE_NUMBER.forEach(stage -> sample.addStageSeconds(
@@ -155,6 +157,7 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
             message.addFailedBuilder()
                     .setAgeSeconds(second - failed.second())
                     .setId(failed.id())
+                    .setTraceId(failed.traceId())
                     .setCaller(failed.caller())
                     .setOutcome(failed.outcome().name())
                     .setError(failed.error());
@@ -179,6 +182,13 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
                     .setBatching(replica.batching().state())
                     .setBatchingOff(replica.batching().reason());
         }
+        stats.steps()
+                .forEach(step -> message.addStepsBuilder()
+                        .setRequests(step.requests())
+                        .setErrors(step.errors())
+                        .setSeconds(step.seconds())
+                        .setCriticalSeconds(step.criticalSeconds())
+                        .setWeight(step.weight()));
         return message.build();
     }
 
@@ -202,7 +212,15 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
                 message.getReplicasList().stream().map(StatsCodec::replica).toList(),
                 message.getHeld(),
                 new QueueBlocker(message.getDelayed(), Optional.ofNullable(Text.emptyToNull(message.getSlotHolder()))),
-                message.getNeighbour());
+                message.getNeighbour(),
+                message.getStepsList().stream()
+                        .map(step -> new StepStats.Sums(
+                                step.getRequests(),
+                                step.getErrors(),
+                                step.getSeconds(),
+                                step.getCriticalSeconds(),
+                                step.getWeight()))
+                        .toList());
     }
 
     private ModelDetail.Version encode(VersionHistory version) {
@@ -230,6 +248,7 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
         return new RequestSamples.Slow(
                 second - sample.getAgeSeconds(),
                 sample.getId(),
+                sample.getTraceId(),
                 sample.getCaller(),
                 sample.getSeconds(),
                 byStage(sample.getStageSecondsList()));
@@ -240,6 +259,7 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
                 .map(outcome -> new RequestSamples.Failed(
                         second - sample.getAgeSeconds(),
                         sample.getId(),
+                        sample.getTraceId(),
                         sample.getCaller(),
                         outcome,
                         sample.getError()));

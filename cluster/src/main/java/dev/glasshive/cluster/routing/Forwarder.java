@@ -102,7 +102,7 @@ public record Forwarder(
                 header.addOutputParameters(WireParameters.write(parameters));
             }
             request.inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
-            call.forward(descriptor.contract().signature(), request, scheduling, now);
+            call.forward(descriptor.contract().signature(), request, scheduling, holder.id(), now);
             route.inFlight.incrementAndGet();
             CompletableFuture<Message> reply =
                     holder.call(NodeMethod.INFER, Wire.message(header.build(), request.inputs()), remainingNanos);

@@ -54,7 +54,7 @@ class StatsCodecTest {
         assertThat(recent.spans()).map(ModelStats.Span::firstSecond).containsExactly(87);
         assertThat(recent.slow())
                 .containsExactly(new RequestSamples.Slow(
-                        87, "slow", "", 0.25, Stage.mapOf(stage -> stage == Stage.COMPUTE ? 0.25 : 0)));
+                        87, "slow", "", "", 0.25, Stage.mapOf(stage -> stage == Stage.COMPUTE ? 0.25 : 0)));
         assertThat(recent.failed()).map(RequestSamples.Failed::outcome).containsExactly(Outcome.INVALID);
         assertThat(stats.history())
                 .map(PlacementHistory.Event::epochMillis)

@@ -17,6 +17,7 @@ import java.util.Optional;
  * @param accessLogSlowerThan quicker requests are logged only if they do not succeed
  * @param perModel those of {@link #OPTIONAL_FAMILIES} that also carry a model's labels
  * @param dialects those of {@link #DIALECTS} whose names are added
+ * @param instance the name by which a collector knows this server, if the operator has given one
  */
 public record MetricsSettings(
         List<String> labels,
@@ -27,7 +28,9 @@ public record MetricsSettings(
         Duration linger,
         Optional<URI> otlpEndpoint,
         Optional<Path> accessLog,
-        Duration accessLogSlowerThan) {
+        Duration accessLogSlowerThan,
+        TraceSettings traces,
+        Optional<String> instance) {
     public static final List<String> LABELS = List.of("model", "version", "vmodel", "type", "framework");
 
     private static final List<String> OPTIONAL_FAMILIES = List.of(
@@ -38,6 +41,31 @@ public record MetricsSettings(
             "age_at_eviction_seconds");
 
     public static final List<String> DIALECTS = List.of("mlserver", "modelmesh", "triton");
+
+    /** Without traces. */
+    public MetricsSettings(
+            List<String> labels,
+            int budget,
+            List<String> perModel,
+            List<String> dialects,
+            Duration scrapeInterval,
+            Duration linger,
+            Optional<URI> otlpEndpoint,
+            Optional<Path> accessLog,
+            Duration accessLogSlowerThan) {
+        this(
+                labels,
+                budget,
+                perModel,
+                dialects,
+                scrapeInterval,
+                linger,
+                otlpEndpoint,
+                accessLog,
+                accessLogSlowerThan,
+                TraceSettings.NONE,
+                Optional.empty());
+    }
 
     /** Reads a list with commas between its items. */
     public static List<String> readLabels(String text) {
@@ -76,7 +104,7 @@ public record MetricsSettings(
         throw Values.expected("a URL such as http://localhost:4318, or none", text);
     }
 
-    /** The same settings without the OTLP push and the access log. */
+    /** The same settings without the OTLP push, the traces and the access log. */
     MetricsSettings withoutOutputs() {
         return new MetricsSettings(
                 labels,

@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The settings of a model that sets nothing itself: the built-in ones, overridden by {@code model_defaults} in
@@ -31,6 +32,9 @@ public record ModelDefaults(Map<String, ModelSettings> byRuntime) {
         section.refuse(
                 "runtime", "cannot be a default, since no runtime reads every model's file; set it in model.yaml");
         section.refuse("memory", "cannot be a default, since it is the size of one model; set it in model.yaml");
+        Stream.of("steps", "outputs")
+                .forEach(key -> section.refuse(
+                        key, "cannot be a default, since it describes one pipeline; set it in model.yaml"));
         return of(builtIn -> {
             ModelSettings given = (pinned ? builtIn.asPinned() : builtIn).overriddenBy(section, repository);
             // Only a model's own file can vouch that its requests may be merged.
@@ -47,7 +51,7 @@ public record ModelDefaults(Map<String, ModelSettings> byRuntime) {
     }
 
     private static ModelDefaults of(UnaryOperator<ModelSettings> override) {
-        return new ModelDefaults(Runtimes.NAMES.stream()
+        return new ModelDefaults(Stream.concat(Runtimes.NAMES.stream(), Stream.of(PipelineGraph.RUNTIME))
                 .collect(Collectors.toUnmodifiableMap(
                         name -> name, name -> override.apply(ModelSettings.DEFAULTS.withType(name)))));
     }

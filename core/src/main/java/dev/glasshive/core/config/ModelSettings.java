@@ -42,11 +42,14 @@ public record ModelSettings(
         Metrics metrics,
         Objective objective,
         Optional<RolloutPlan> rollout,
+        Optional<PipelineGraph> pipeline,
         ImportedSettings imported) {
     public static final int MAX_COUNT = 1_000_000;
     public static final ModelSettings DEFAULTS = defaults(false);
 
     private static final Pattern PINNED = Pattern.compile("(?im)^\\W{0,3}?(?<![ #])pinned\\W+(true|yes|on)\\b");
+    private static final Pattern STEPS =
+            Pattern.compile("(?m)^[^\\w\\s#]{0,4}\\x00?s\\x00?t\\x00?e\\x00?p\\x00?s\\b|[{,]\\s*\"steps\"");
     static final List<String> KEYS = List.of(
             "type",
             "runtime",
@@ -64,7 +67,9 @@ public record ModelSettings(
             "replicas",
             "metrics",
             "objective",
-            "rollout");
+            "rollout",
+            "steps",
+            "outputs");
 
     /**
      * How the model shows in a scrape.
@@ -133,18 +138,24 @@ public record ModelSettings(
                 usual.metrics,
                 usual.objective,
                 usual.rollout,
+                pipeline,
                 imported);
     }
 
     ModelSettings asPinned() {
-        return with(type, python, batching, true);
+        return with(type, python, batching, true, pipeline);
+    }
+
+    public ModelSettings withPipeline(PipelineGraph steps) {
+        return with(type, python, Batching.OFF, pinned, Optional.of(steps));
     }
 
     private ModelSettings with(String word, Optional<Path> interpreter, Batching mode) {
-        return with(word, interpreter, mode, pinned);
+        return with(word, interpreter, mode, pinned, pipeline);
     }
 
-    private ModelSettings with(String word, Optional<Path> interpreter, Batching mode, boolean isPinned) {
+    private ModelSettings with(
+            String word, Optional<Path> interpreter, Batching mode, boolean isPinned, Optional<PipelineGraph> steps) {
         return new ModelSettings(
                 word,
                 runtime,
@@ -162,6 +173,7 @@ public record ModelSettings(
                 metrics,
                 objective,
                 rollout,
+                steps,
                 imported);
     }
 
@@ -200,6 +212,7 @@ public record ModelSettings(
                         shown.get("pinned", Values::flag).orElse(metrics.alwaysNamed)),
                 objective.overriddenBy(file.section("objective", Objective.KEYS)),
                 RolloutPlan.read(file, rollout),
+                PipelineGraph.read(file).or(() -> pipeline),
                 imported);
     }
 
@@ -210,6 +223,14 @@ public record ModelSettings(
 
     /** A sentence for each setting that has no effect. */
     public List<String> ignored() {
+        if (pipeline.isPresent()) {
+            return limits.maxConcurrency.isEmpty()
+                    ? imported.ignored()
+                    : Stream.concat(
+                                    imported.ignored().stream(),
+                                    Stream.of("max_concurrency has no effect on a pipeline; set it for its members"))
+                            .toList();
+        }
         if (batching != Batching.OFF || maxBatchDelay.isZero()) {
             return imported.ignored();
         }
@@ -224,6 +245,11 @@ public record ModelSettings(
      */
     public ModelSettings salvaged(Path folder) {
         return defaults(pinned || YamlMapping.mentions(folder, "model", PINNED)).withType(type);
+    }
+
+    /** Whether the folder's {@code model.yaml} is meant to be a pipeline's, even if it is not valid YAML. */
+    public static boolean mentionsSteps(Path folder) {
+        return YamlMapping.mentions(folder, "model", STEPS);
     }
 
     /** Reads a path of a settings file in {@code folder}. Links stay, since a virtual environment's Python is one. */
@@ -262,6 +288,7 @@ public record ModelSettings(
                 1,
                 new Metrics(Optional.empty(), false),
                 Objective.NONE,
+                Optional.empty(),
                 Optional.empty(),
                 imported);
     }

@@ -1,5 +1,7 @@
 package dev.glasshive.core.config;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
@@ -13,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -170,6 +173,40 @@ public final class YamlMapping {
 
     YamlMapping section(String key, List<String> knownKeys) {
         return new YamlMapping(fileName, values.get(key), knownKeys);
+    }
+
+    /** Reads a list whose items are sections. */
+    List<YamlMapping> listOfSections(String key, List<String> knownKeys) {
+        Node node = requireNonNull(values.get(key));
+        if (!(node instanceof SequenceNode list)) {
+            throw error(node, key + ": expected a list, with lines such as `- {" + knownKeys.get(0) + ": ...}`");
+        }
+        return list.getValue().stream()
+                .map(item -> new YamlMapping(fileName, item, knownKeys))
+                .toList();
+    }
+
+    /** Reads a section whose keys and values are both names of the user's choice, in their order. */
+    Map<String, String> pairs(String key) {
+        Node node = values.get(key);
+        Map<String, String> pairs = new LinkedHashMap<>();
+        if (node instanceof MappingNode mapping) {
+            for (NodeTuple entry : mapping.getValue()) {
+                String name = text(entry.getKeyNode(), "a name");
+                String value = text(entry.getValueNode(), Text.quote(name));
+                if (value.isEmpty() || pairs.put(name, value) != null) {
+                    throw error(
+                            entry.getKeyNode(),
+                            key + ": " + Text.quote(name)
+                                    + (value.isEmpty()
+                                            ? " has no value; is the space after its colon missing?"
+                                            : " is given twice"));
+                }
+            }
+        } else if (node != null && !isBlank(node)) {
+            throw error(node, key + ": expected pairs such as {NAME: NAME}");
+        }
+        return pairs;
     }
 
     /** Reads a section whose keys are names of the user's choice, each with a section of its own. */

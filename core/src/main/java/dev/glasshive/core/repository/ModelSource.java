@@ -66,6 +66,10 @@ public record ModelSource(
         return runtime.equals(Runtimes.ONNX) ? List.of(Runtimes.FOREST, runtime) : List.of(runtime);
     }
 
+    public boolean isPipeline() {
+        return settings.pipeline().isPresent();
+    }
+
     public boolean isPython() {
         return runtimeChoices().contains(Runtimes.PYTHON);
     }

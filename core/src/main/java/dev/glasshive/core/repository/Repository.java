@@ -166,22 +166,27 @@ public final class Repository {
 
     /** Scans for one name, as the store has it now. */
     public ScanResult find(String name) throws IOException {
+        return find(name, false);
+    }
+
+    /** As {@link #find(String)}. {@code isComplete} says that a caller vouches for the model's files as they are. */
+    public ScanResult find(String name, boolean isComplete) throws IOException {
         String link = links.get(name);
         if (link != null) {
-            refreshAt(link);
+            refreshAt(link, isComplete);
             return findLinked(name, link);
         }
         if (sole.isPresent()) {
-            source.refresh("");
+            source.refresh("", isComplete);
             return sole.get().name().equals(name) ? sole.get().scan(List.of()) : ScanResult.ofNothing(name);
         }
-        source.refresh(name);
+        source.refresh(name, isComplete);
         ScanResult listed = findListed(name);
         if (source.downloads().isEmpty() || (!listed.entries().isEmpty() && declarations.isEmpty())) {
             return listed;
         }
         // A model-settings.json anywhere in the bucket may have the name.
-        source.refresh("");
+        source.refresh("", false);
         return findListed(name);
     }
 
@@ -208,11 +213,12 @@ public final class Repository {
     }
 
     /** Has the store asked for what it has at a caller's path now. */
-    public void refreshAt(String path) throws IOException {
+    public void refreshAt(String path, boolean isComplete) throws IOException {
         Path relative = Path.of(path).normalize();
         String top = relative.getName(0).toString();
         // A single name may be a folder's, or a file's with any extension or none.
-        source.refresh(relative.getNameCount() > 1 || source.isFolder(root.resolve(top)) ? top : "");
+        boolean isFolder = relative.getNameCount() > 1 || source.isFolder(root.resolve(top));
+        source.refresh(isFolder ? top : "", isFolder && isComplete);
     }
 
     /** Scans a path that has been tied to the name, whether or not it holds a model. */
@@ -278,7 +284,7 @@ public final class Repository {
     public ScanResult findAt(String name, String path) throws IOException {
         Path entry = boundary.resolve(path);
         try {
-            refreshAt(path);
+            refreshAt(path, false);
         } catch (IOException e) {
             throw new IOException("cannot be looked up: " + Failures.describe(e), e);
         }

@@ -46,7 +46,8 @@ public final class Call implements CompletedRequest {
     private final BufferBudget.Lease lease;
     private final long start;
     private final Timeline timeline;
-    private final RequestIds ids = new RequestIds();
+    private final RequestIds ids;
+    private final Duration usualTimeout;
 
     @GuardedBy("this")
     private final CallDeadline deadline;
@@ -60,20 +61,23 @@ public final class Call implements CompletedRequest {
     @GuardedBy("this")
     private @Nullable Runnable whenAbandoned;
 
-    // These three are written once, before ended is set, and are read only after that.
-    private Outcome outcome = Outcome.OK;
-    private String error = "";
+    // These two are written once, before ended is set, and are read only after that.
+    private @Nullable Refusal refusal;
     private long replyBytes;
 
     private volatile long requestBytes = -1;
     private volatile @Nullable Classification classification;
     private volatile @Nullable Forward lastForward;
     private volatile @Nullable Observation observation;
+    /** Null unless the call is to a pipeline. */
+    private volatile @Nullable StepList steps;
+
     private volatile boolean nonFinite;
     private volatile boolean ended;
     private volatile boolean recorded;
 
-    private record Forward(Signature signature, InferenceRequest request, SchedulingParameters scheduling, int times) {}
+    private record Forward(
+            Signature signature, InferenceRequest request, SchedulingParameters scheduling, int times, String node) {}
 
     /** A step of a call that may fail. */
     public interface Step {
@@ -81,6 +85,13 @@ public final class Call implements CompletedRequest {
     }
 
     Call(Calls calls, Exchange exchange, Duration serverTimeout) {
+        this(calls, exchange, serverTimeout, new RequestIds());
+    }
+
+    /** {@code serverTimeout} applies unless the model has its own. */
+    Call(Calls calls, Exchange exchange, Duration serverTimeout, RequestIds ids) {
+        this.ids = ids;
+        this.usualTimeout = serverTimeout;
         this.calls = calls;
         this.exchange = exchange;
         this.lease = calls.budget().lease();
@@ -99,7 +110,7 @@ public final class Call implements CompletedRequest {
         if (callerHasLeft.isPresent()) {
             deadline.shortenCallerTimeout(callerHasLeft.get(), calls.timers.nanoTime() - start);
         }
-        deadline.setServerTimeout(calls.defaultTimeout);
+        deadline.setServerTimeout(usualTimeout);
     }
 
     /** Limits the call to this time, not counting its wait for a load, which a caller cannot foresee. */
@@ -110,7 +121,7 @@ public final class Call implements CompletedRequest {
     /** Counts the call under a model from now on, and gives it that model's deadline. */
     public synchronized void attribute(Attribution model, Optional<Duration> modelTimeout) {
         target = model;
-        deadline.setServerTimeout(modelTimeout.orElse(calls.defaultTimeout));
+        deadline.setServerTimeout(modelTimeout.orElse(usualTimeout));
     }
 
     /** Adds an observer, while the call is routed. */
@@ -153,8 +164,9 @@ public final class Call implements CompletedRequest {
     }
 
     /** Records that the call goes to another node. If it comes back, {@link #decode} reuses the decoded request. */
-    public void forward(Signature signature, InferenceRequest request, SchedulingParameters scheduling, long now) {
-        lastForward = new Forward(signature, request, scheduling, forwards() + 1);
+    public void forward(
+            Signature signature, InferenceRequest request, SchedulingParameters scheduling, String node, long now) {
+        lastForward = new Forward(signature, request, scheduling, forwards() + 1, node);
         enter(Stage.TRANSPORT, now);
     }
 
@@ -205,7 +217,7 @@ public final class Call implements CompletedRequest {
 
     @Override
     public Outcome outcome() {
-        return outcome;
+        return refusal == null ? Outcome.OK : refusal.outcome();
     }
 
     @Override
@@ -220,7 +232,7 @@ public final class Call implements CompletedRequest {
 
     @Override
     public String error() {
-        return error;
+        return refusal == null ? "" : refusal.getMessage();
     }
 
     @Override
@@ -235,7 +247,7 @@ public final class Call implements CompletedRequest {
 
     @Override
     public boolean hasNonFiniteOutputs() {
-        return nonFinite && outcome == Outcome.OK;
+        return nonFinite && refusal == null;
     }
 
     @Override
@@ -246,6 +258,52 @@ public final class Call implements CompletedRequest {
     @Override
     public String callerName() {
         return ids.callerName();
+    }
+
+    @Override
+    public @Nullable String traceId() {
+        return ids.traceId();
+    }
+
+    @Override
+    public boolean isStep() {
+        return exchange.parent() != null;
+    }
+
+    @Override
+    public synchronized Target target() {
+        Forward last = lastForward;
+        return target == null
+                ? Target.NONE
+                : new Target(target.model(), target.version(), target.vmodel(), last == null ? "" : last.node);
+    }
+
+    @Override
+    public void forEachStep(BiConsumer<String, CompletedRequest> action) {
+        Optional.ofNullable(steps).ifPresent(own -> own.forEach(action));
+    }
+
+    @Override
+    public ServerSpan serverSpan() {
+        return exchange.serverSpan(refusal);
+    }
+
+    /** False for a call that the server makes for itself, and for the steps of such a call. */
+    public boolean isCounted() {
+        Call parent = exchange.parent();
+        return parent == null ? exchange.hasCaller() : parent.isCounted();
+    }
+
+    /** Makes this the call of a pipeline. */
+    public StepList beginSteps() {
+        Call parent = exchange.parent();
+        StepList own = new StepList(this, calls, exchange.home(), parent == null ? null : parent.steps);
+        steps = own;
+        return own;
+    }
+
+    synchronized @Nullable Attribution attribution() {
+        return target;
     }
 
     /** Runs an action when the call ends because its deadline passed or its caller left, or at once if it has. */
@@ -347,7 +405,7 @@ public final class Call implements CompletedRequest {
 
     /** Ends the call as a success. Returns false if it has ended already, in which case no reply may be sent. */
     public boolean succeed(long size) {
-        return end(Outcome.OK, "", size);
+        return end(null, size);
     }
 
     /** Ends the call and sends the caller the refusal, unless the call has ended already. */
@@ -355,21 +413,23 @@ public final class Call implements CompletedRequest {
         if (!ended) {
             runCatching(exchange::findId);
         }
-        if (end(refusal.outcome(), refusal.getMessage(), 0)) {
+        if (end(refusal, 0)) {
             runCatching(() -> exchange.refuse(refusal));
         }
     }
 
     public void expire() {
+        StepList own = steps;
+        String running = own == null ? "" : own.describeRunning();
         String message;
         synchronized (this) {
-            message = "the deadline of " + Values.formatDuration(deadline.timeout()) + " passed in the stage "
-                    + Text.lowerCase(timeline.stage());
+            message = "the deadline of " + Values.formatDuration(deadline.timeout()) + " passed in "
+                    + (running.isEmpty() ? "the stage " + Text.lowerCase(timeline.stage()) : running);
         }
         fail(new Refusal(Outcome.DEADLINE, message));
     }
 
-    private boolean end(Outcome how, String why, long size) {
+    private boolean end(@Nullable Refusal why, long size) {
         Runnable leave;
         Runnable abandoned;
         Attribution model;
@@ -379,8 +439,7 @@ public final class Call implements CompletedRequest {
             }
             deadline.cancel();
             timeline.advanceTo(calls.timers.nanoTime());
-            outcome = how;
-            error = why;
+            refusal = why;
             replyBytes = size;
             ended = true;
             leave = cleanUp;
@@ -392,7 +451,7 @@ public final class Call implements CompletedRequest {
         } finally {
             lease.close();
             recorded = true;
-            if (exchange.hasCaller()) {
+            if (isCounted()) {
                 calls.ended(this, model);
             }
         }
@@ -405,7 +464,7 @@ public final class Call implements CompletedRequest {
     }
 
     private boolean isAbandoned() {
-        return ended && (outcome == Outcome.DEADLINE || outcome == Outcome.CANCELLED);
+        return ended && (outcome() == Outcome.DEADLINE || outcome() == Outcome.CANCELLED);
     }
 
     /** A failure here must cost neither this call its reply, nor the thread that ends it its other work. */

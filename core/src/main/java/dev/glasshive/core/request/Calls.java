@@ -54,6 +54,11 @@ public final class Calls {
         return outstanding.get();
     }
 
+    /** The threads for work that is too slow for an event loop. */
+    public Executor codecs() {
+        return codecs;
+    }
+
     public BufferBudget budget() {
         return budget;
     }
@@ -74,6 +79,10 @@ public final class Calls {
 
     /** Records a call's metrics, unless the node that forwarded it does, and stops counting the call. */
     void ended(Call call, @Nullable Attribution model) {
+        if (call.isStep()) {
+            metrics.recordStep(model, call, call.ids());
+            return;
+        }
         boolean forwarded = call.isForwarded();
         try {
             if (!forwarded) {

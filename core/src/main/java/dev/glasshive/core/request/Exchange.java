@@ -1,5 +1,6 @@
 package dev.glasshive.core.request;
 
+import dev.glasshive.core.observe.history.CompletedRequest;
 import dev.glasshive.inference.Tensor;
 import java.io.IOException;
 import java.net.SocketAddress;
@@ -21,6 +22,16 @@ public interface Exchange {
     /** False for a call that the server makes for itself. It counts in no request metric. */
     default boolean hasCaller() {
         return true;
+    }
+
+    /** The call of the pipeline that this is a step of; otherwise null. */
+    default @Nullable Call parent() {
+        return null;
+    }
+
+    /** How the protocol's conventions describe the request in a trace. {@code refusal} is null if it has succeeded. */
+    default CompletedRequest.ServerSpan serverSpan(@Nullable Refusal refusal) {
+        return CompletedRequest.ServerSpan.PLAIN;
     }
 
     /** The caller's address, or null if it is not known. */

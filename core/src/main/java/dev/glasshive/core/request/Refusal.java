@@ -113,6 +113,10 @@ public final class Refusal extends RuntimeException {
         return new Refusal(Outcome.RUNTIME_ERROR, "internal error: " + failure);
     }
 
+    public Refusal withMessage(String other) {
+        return new Refusal(outcome, other, detail, retryAfterSeconds);
+    }
+
     public Outcome outcome() {
         return outcome;
     }

@@ -63,6 +63,7 @@ class ModelSettingsTest {
                         new ModelSettings.Metrics(Optional.of(List.of("model", "type")), true),
                         Objective.NONE,
                         Optional.empty(),
+                        Optional.empty(),
                         ImportedSettings.NOTHING));
         assertThat(notices).isEmpty();
     }

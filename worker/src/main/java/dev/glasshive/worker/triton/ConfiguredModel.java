@@ -38,11 +38,7 @@ public final class ConfiguredModel implements LoadedModel {
         this.model = model;
         Signature own = model.signature();
         for (ModelInput input : setup.config().getInputList()) {
-            TensorBinding.Entry entry = new TensorBinding.Entry(
-                    "input",
-                    input.getDataType(),
-                    input.getDimsList(),
-                    input.hasReshape() ? input.getReshape().getShapeList() : null);
+            TensorBinding.Entry entry = TensorBinding.Entry.of(input);
             inputs.put(input.getName(), TensorBinding.of(entry, find(entry, input.getName(), own.inputs()), setup));
         }
         for (TensorSpec spec : own.inputs()) {
@@ -50,11 +46,7 @@ public final class ConfiguredModel implements LoadedModel {
             inputs.putIfAbsent(spec.name(), TensorBinding.plain(spec));
         }
         for (ModelOutput output : setup.config().getOutputList()) {
-            TensorBinding.Entry entry = new TensorBinding.Entry(
-                    "output",
-                    output.getDataType(),
-                    output.getDimsList(),
-                    output.hasReshape() ? output.getReshape().getShapeList() : null);
+            TensorBinding.Entry entry = TensorBinding.Entry.of(output);
             outputs.put(output.getName(), TensorBinding.of(entry, find(entry, output.getName(), own.outputs()), setup));
             if (!output.getLabelFilename().isEmpty()) {
                 labels.put(output.getName(), readLabels(setup.folder(), output.getLabelFilename()));
@@ -163,11 +155,11 @@ public final class ConfiguredModel implements LoadedModel {
         }
     }
 
-    private static List<TensorSpec> specs(Map<String, TensorBinding> bindings) {
+    static List<TensorSpec> specs(Map<String, TensorBinding> bindings) {
         return bindings.values().stream().map(TensorBinding::outer).toList();
     }
 
-    private static List<String> readLabels(Path folder, String name) throws ModelException {
+    static List<String> readLabels(Path folder, String name) throws ModelException {
         String subject = "the label file " + Text.quote(name);
         try {
             String text = TextFiles.read(folder.resolve(name), MAX_LABEL_BYTES);

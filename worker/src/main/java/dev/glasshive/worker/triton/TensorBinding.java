@@ -8,6 +8,8 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.inference.TensorSpec;
 import dev.glasshive.worker.triton.wire.ElementType;
+import dev.glasshive.worker.triton.wire.ModelInput;
+import dev.glasshive.worker.triton.wire.ModelOutput;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -26,7 +28,36 @@ record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
             String role,
             ElementType type,
             List<Long> dims,
-            @Nullable List<Long> reshape) {}
+            @Nullable List<Long> reshape) {
+        static Entry of(ModelInput input) {
+            return new Entry(
+                    "input",
+                    input.getDataType(),
+                    input.getDimsList(),
+                    input.hasReshape() ? input.getReshape().getShapeList() : null);
+        }
+
+        static Entry of(ModelOutput output) {
+            return new Entry(
+                    "output",
+                    output.getDataType(),
+                    output.getDimsList(),
+                    output.hasReshape() ? output.getReshape().getShapeList() : null);
+        }
+    }
+
+    /** Binds an entry of an ensemble, which has no model's file to check it against. */
+    static TensorBinding declared(Entry entry, String name, boolean optional, TritonSetup setup) throws ModelException {
+        DataType type = TritonSetup.dataTypeOf(entry.type);
+        if (type == null) {
+            throw new ModelException(
+                    TritonSetup.FILE + " gives " + entry.role + " " + Text.quote(name) + " no data_type");
+        }
+        boolean batched = setup.config().getMaxBatchSize() > 0;
+        return new TensorBinding(
+                new TensorSpec(name, type, withBatchAxis(entry.dims, batched), optional, List.of()),
+                entry.reshape == null ? null : withBatchAxis(entry.reshape, batched));
+    }
 
     static TensorBinding plain(TensorSpec spec) {
         return new TensorBinding(spec, null);

@@ -21,7 +21,13 @@ public record TritonSetup(ModelConfig config, Path folder) {
     /** The name of Triton's backend for forests. */
     public static final String FIL = "fil";
 
+    public static final String ENSEMBLE = "ensemble";
+
     static final String WARM_UP_FOLDER = "warmup";
+
+    public boolean isEnsemble() {
+        return config.hasEnsembleScheduling() || config.getPlatform().equals(ENSEMBLE);
+    }
 
     public boolean isFil() {
         return config.getBackend().equals(FIL);

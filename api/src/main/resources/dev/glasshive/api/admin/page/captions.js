@@ -23,7 +23,7 @@ import { count, requests, seconds } from "./format.js";
 const SCARCITY = ["quota", "memory_pressure"];
 /** A report puts one of these just before the symptom that it explains. */
 const EXPLANATIONS = ["new_version", "traffic_surge", ...SCARCITY];
-const SLOWNESS = ["compute", "evicted", "neighbour", "backlog", "batch_delay", "large_payloads", "overhead", "slow_load", "download"];
+const SLOWNESS = ["compute", "evicted", "neighbour", "backlog", "batch_delay", "large_payloads", "overhead", "slow_load", "download", "step"];
 const FAILURES = [
   "invalid_requests",
   "runtime_errors",
@@ -32,6 +32,7 @@ const FAILURES = [
   "worker_crashes",
   "load_failed",
   "download",
+  "step",
   "unplaceable",
   "unloaded",
 ];

@@ -5,13 +5,14 @@ import { bytes, count, percent, requests, seconds, time, words } from "./format.
 import { incidentRow } from "./incidents.js";
 import { vmodelTable } from "./parts.js";
 import { rolloutCard } from "./rollouts.js";
+import { stepCard } from "./steps.js";
 import { update } from "./update.js";
 import { objectiveLine, versionCard } from "./versions.js";
 
 const STAGES = ["decode", "load_wait", "batch_queue", "worker_queue", "transport", "compute", "encode"];
 
 const when = textColumn("Time", item => element("time", {}, time(item.time)));
-const id = textColumn("Id", request => (request.id ?? "\u2013") + (request.caller_name ? ` from ${request.caller_name}` : ""));
+const id = textColumn("Id", request => (request.id ?? "\u2013") + (request.caller_name ? ` from ${request.caller_name}` : "") + (request.trace_id && request.trace_id !== request.id ? `, trace ${request.trace_id}` : ""));
 
 export function model(api, { name, parameters }) {
   const version = parameters.get("version") ?? "";
@@ -23,6 +24,7 @@ export function model(api, { name, parameters }) {
   const transition = vmodelTable();
   const transitionCard = card("Transition", transition.node);
   const compared = versionCard(version);
+  const steps = stepCard();
   const charted = windowSeconds() > 3600 ? windowName() : "hour";
   const findings = element("div");
   const figures = tiles();
@@ -59,6 +61,7 @@ export function model(api, { name, parameters }) {
       transitionCard,
       rollout.node,
       figures.node,
+      steps.node,
       compared.node,
       row(card(`Latency, last ${charted}`, latency.node), card(`A request's time by stage, last ${charted}`, stages.node)),
       row(card("Slowest requests", slowest.node), card("Last failed requests", failed.node)),
@@ -79,6 +82,7 @@ export function model(api, { name, parameters }) {
       incidentCard.hidden = report.incidents.length === 0;
       update(incidents, ...report.incidents.map(incident => incidentRow(incident, false)));
       compared.show(whole ?? report);
+      steps.show(report.steps);
       figures.show(summarise(report));
       const points = report.recent.points.filter(point => point.requests > 0);
       latency.show(points, report.recent.marks);

@@ -1,11 +1,11 @@
 package dev.glasshive.core.model.catalog;
 
+import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.ReplicaNotice;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
-import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.core.repository.ModelSource;
@@ -31,15 +31,16 @@ public record ClusterVersionView(ModelVersion version) {
      */
     public record Activity(long lastUsedNanos, long requests, long computedNanos, long waitNanos, boolean busy) {}
 
-    /** See {@link VersionSnapshot#held}. */
+    /** See {@link VersionSnapshot#held}. A pipeline runs where its request arrives, so other nodes need not know of it. */
     public Optional<ModelStatus> held() {
-        return version.snapshot().held();
+        return version.snapshot()
+                .held()
+                .filter(status -> !version.snapshot().nextSource().isPipeline());
     }
 
     /** Null unless the version is in memory here. */
     public @Nullable Contract contract() {
-        LoadedVersion loaded = version.snapshot().loaded();
-        return loaded == null ? null : loaded.queue().contract();
+        return version.queue().map(BatchQueue::contract).orElse(null);
     }
 
     public Optional<Activity> activity() {
@@ -54,10 +55,8 @@ public record ClusterVersionView(ModelVersion version) {
 
     /** Whether a request would be better off on a node where so many others wait. */
     public boolean isMoreCrowdedThan(int waitingElsewhere) {
-        LoadedVersion loaded = version.snapshot().loaded();
-        return loaded != null
-                && loaded.queue().lastWaitNanos() > CROWDED_NANOS
-                && loaded.queue().depth() > waitingElsewhere;
+        BatchQueue queue = version.queue().orElse(null);
+        return queue != null && queue.lastWaitNanos() > CROWDED_NANOS && queue.depth() > waitingElsewhere;
     }
 
     /** The other versions of its model, the highest first. */

@@ -7,9 +7,9 @@ import dev.glasshive.core.model.ReplicaNotice;
 import dev.glasshive.core.model.lifecycle.Load;
 import dev.glasshive.core.model.lifecycle.VersionEffects;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
-import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.Placement;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
@@ -32,6 +32,9 @@ public final class EffectRunner {
     private final Timers timers;
     private final Executor codecs;
 
+    /** Completes once all models and vmodels that may be members are known. */
+    private final CompletableFuture<PipelineLoader> pipelines = new CompletableFuture<>();
+
     /** The requests that have waited for a load are decoded or refused on {@code codecs}. */
     public EffectRunner(
             Placement placement,
@@ -48,13 +51,19 @@ public final class EffectRunner {
         this.codecs = codecs;
     }
 
+    public void loadPipelinesWith(PipelineLoader pipelineLoader) {
+        pipelines.complete(pipelineLoader);
+    }
+
     VersionEffects of(ModelVersion version) {
         return new OfVersion(version);
     }
 
     /** Examines the files without loading them, and gives the memory that a replica should take. */
     CompletableFuture<Long> estimate(ModelVersion version, ModelSource source) {
-        return attempt(() -> placement.inspect(source, version.scheduled.footprint));
+        return source.isPipeline()
+                ? completedFuture(0L)
+                : attempt(() -> placement.inspect(source, version.scheduled.footprint));
     }
 
     boolean hasCurrentFiles(ModelVersion version, ModelSource source) {
@@ -91,7 +100,9 @@ public final class EffectRunner {
 
         @Override
         public void load(Load load) {
-            attempt(() -> loader.load(version, load.source()))
+            attempt(() -> load.source().isPipeline()
+                            ? loader.loadPipeline(version, load.source(), pipelines)
+                            : loader.load(version, load.source()))
                     .whenComplete((loaded, failure) -> version.apply(
                             failure == null
                                     ? new VersionEvent.LoadSucceeded(load, loaded)
@@ -123,7 +134,7 @@ public final class EffectRunner {
         }
 
         @Override
-        public void resumeWaiters(@Nullable LoadedVersion fresh) {
+        public void resumeWaiters(@Nullable ServingVersion fresh) {
             forEachWaiter(
                     waiter -> {
                         waiter.call().enter(Stage.DECODE, timers.nanoTime());

@@ -12,8 +12,8 @@ import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.model.lifecycle.VersionSnapshot;
-import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.observe.metrics.ModelMetrics;
 import dev.glasshive.core.repository.ModelSource;
@@ -85,9 +85,9 @@ public final class ModelVersion {
         return buffers;
     }
 
-    /** Empty unless the version is in memory on this node. */
+    /** Empty unless the version is in memory on this node, and for a pipeline. */
     public Optional<BatchQueue> queue() {
-        return Optional.ofNullable(snapshot().loaded()).map(LoadedVersion::queue);
+        return Optional.ofNullable(snapshot().loaded()).flatMap(ServingVersion::batchQueue);
     }
 
     /** Empty unless the version is in memory on this node. */
@@ -97,7 +97,7 @@ public final class ModelVersion {
 
     /** The name of its runtime. An ONNX file counts as ONNX Runtime's until it has been inspected for a load. */
     public String runtime() {
-        LoadedVersion loaded = snapshot().loaded();
+        ServingVersion loaded = snapshot().loaded();
         return loaded != null ? loaded.runtime() : scheduled.footprint.runtimeOf(source());
     }
 
@@ -180,12 +180,12 @@ public final class ModelVersion {
             return;
         }
         // A queue refuses only once it has been retired, and by then the snapshot has moved on.
-        for (LoadedVersion loaded = snapshot().loaded();
+        for (ServingVersion loaded = snapshot().loaded();
                 loaded != null;
                 loaded = snapshot().loaded()) {
             // Here and not on arrival, so that all requests that have waited for one load are one use.
             entry.uses.record(nanoTime());
-            if (job == null ? loaded.queue().admit(call) : loaded.queue().readmit(job)) {
+            if (loaded.admit(call, job)) {
                 return;
             }
         }
@@ -205,7 +205,7 @@ public final class ModelVersion {
     }
 
     CompletableFuture<Signature> load(boolean here) {
-        LoadedVersion loaded = snapshot().loaded();
+        ServingVersion loaded = snapshot().loaded();
         if (loaded != null) {
             return completedFuture(loaded.signature());
         }

@@ -74,7 +74,7 @@ public final class Registrar {
 
     /** Reads the model's files again and loads its default version, whether or not they have changed. */
     public CompletableFuture<?> load(String name) {
-        Supplier<CompletableFuture<?>> here = () -> changes.submit(name, () -> reread(name, true));
+        Supplier<CompletableFuture<?>> here = () -> changes.submit(name, () -> reread(scan(name, true), true));
         if (!cluster.isCluster()) {
             return here.get();
         }
@@ -95,13 +95,14 @@ public final class Registrar {
 
     /** For a load call on another node: reads the model's files again, and loads them if this node holds the model. */
     public CompletableFuture<?> refresh(String name) {
-        return changes.submit(name, () -> reread(name, false));
+        return changes.submit(name, () -> reread(scan(name, true), false));
     }
 
     /** As {@link #refresh} on every node. One that misses it finds the files at its next scans. */
     public CompletableFuture<?> refreshEverywhere(String name) {
         CompletableFuture<?> others = cluster.isCluster() ? cluster.refreshOthers(name) : completedFuture(true);
-        return others.handle((done, failure) -> name).thenCompose(this::refresh);
+        return others.handle((done, failure) -> name)
+                .thenCompose(same -> changes.submit(name, () -> reread(scan(name, false), false)));
     }
 
     /** Scans for a version now, unless the catalog has it. An empty label stands for any version. */
@@ -110,7 +111,7 @@ public final class Registrar {
             if (catalog.lookUp(key).isPresent()) {
                 return completedFuture(true);
             }
-            ScanResult scan = scan(key.name());
+            ScanResult scan = scan(key.name(), false);
             List<ModelSource> sources = repository.read(scan);
             return sources.isEmpty() ? completedFuture(false) : update(scan, sources, false);
         });
@@ -243,7 +244,7 @@ public final class Registrar {
     void registerLater(String name, String path) {
         catalog.expect(name, changes.append(name, () -> {
             try {
-                repository.refreshAt(path);
+                repository.refreshAt(path, false);
             } catch (IOException e) {
                 // The model is registered from the last listing, and the scans report the failure.
             }
@@ -320,8 +321,8 @@ public final class Registrar {
         }
     }
 
-    private CompletableFuture<?> reread(String name, boolean isLoadCall) {
-        ScanResult scan = scan(name);
+    private CompletableFuture<?> reread(ScanResult scan, boolean isLoadCall) {
+        String name = scan.name();
         List<ModelSource> sources = repository.read(scan);
         if (sources.isEmpty()) {
             throw new Refusal(
@@ -352,9 +353,9 @@ public final class Registrar {
         }
     }
 
-    private ScanResult scan(String name) {
+    private ScanResult scan(String name, boolean isComplete) {
         try {
-            return repository.find(name);
+            return repository.find(name, isComplete);
         } catch (IOException e) {
             throw unreadable(e);
         }

@@ -6,12 +6,14 @@ import dev.glasshive.core.execution.dispatch.Dispatcher;
 import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.execution.queue.FileRecord;
 import dev.glasshive.core.execution.queue.Job;
+import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.ReplicaNotice;
 import dev.glasshive.core.model.Unplaceable;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.Placement;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.core.observe.history.ModelOccurrence;
 import dev.glasshive.core.repository.ModelSource;
@@ -45,7 +47,7 @@ public final class ReplicaLoader {
     }
 
     /** Loads the first replica of these files, and puts a queue before it. */
-    CompletableFuture<LoadedVersion> load(ModelVersion version, ModelSource source) {
+    CompletableFuture<ServingVersion> load(ModelVersion version, ModelSource source) {
         return place(version, source, Demand.Need.FIRST).result().thenApply(placed -> {
             try {
                 return new LoadedVersion(
@@ -58,6 +60,24 @@ public final class ReplicaLoader {
             } catch (RuntimeException | Error e) {
                 placed.replica().release();
                 throw e;
+            }
+        });
+    }
+
+    /** A pipeline has no replica, but its load is recorded as any other. */
+    CompletableFuture<ServingVersion> loadPipeline(
+            ModelVersion version, ModelSource source, CompletableFuture<PipelineLoader> loader) {
+        long start = timers.nanoTime();
+        return loader.thenCompose(pipelines -> pipelines.load(source)).whenComplete((loaded, failure) -> {
+            if (failure == null) {
+                version.meters().loadSucceeded(timers.nanoTime() - start, 0, loaded.stamp());
+                version.addHistory(PlacementHistory.Kind.LOADED, -1, "its steps fit its members");
+            } else {
+                version.meters().loadFailed(timers.nanoTime() - start);
+                version.addHistory(
+                        PlacementHistory.Kind.LOAD_FAILED,
+                        -1,
+                        ModelStatus.failed(source, failure).reason());
             }
         });
     }

@@ -1,8 +1,8 @@
 package dev.glasshive.core.model.lifecycle;
 
 import dev.glasshive.core.model.ModelStatus;
-import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.core.tenant.event.Owner;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +31,7 @@ public interface VersionEffects {
     void retryHeld();
 
     /** Submits the waiting requests again. Only then does {@code fresh}, if there is one, become evictable. */
-    void resumeWaiters(@Nullable LoadedVersion fresh);
+    void resumeWaiters(@Nullable ServingVersion fresh);
 
     void refuseWaiters(Refusal refusal);
 

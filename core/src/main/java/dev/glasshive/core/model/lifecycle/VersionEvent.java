@@ -2,7 +2,7 @@ package dev.glasshive.core.model.lifecycle;
 
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.model.ModelStatus;
-import dev.glasshive.core.model.placement.LoadedVersion;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.inference.Signature;
 import java.util.Optional;
@@ -17,7 +17,7 @@ public sealed interface VersionEvent {
     /** The cluster has had the version loaded on another node or, with no signature, leaves the load to this one. */
     record Located(Load load, Optional<Signature> signature) implements VersionEvent {}
 
-    record LoadSucceeded(Load load, LoadedVersion loaded) implements VersionEvent {}
+    record LoadSucceeded(Load load, ServingVersion loaded) implements VersionEvent {}
 
     /** {@code report} is false if the failure is another node's, which has reported it already. */
     record LoadFailed(Load load, ModelStatus failure, boolean report) implements VersionEvent {}
@@ -43,7 +43,7 @@ public sealed interface VersionEvent {
     record Inspected(FilesChanged change, @Nullable ModelStatus failure) implements VersionEvent {}
 
     /** The version has been evicted, or its last replica has died with its worker. */
-    record Vacated(LoadedVersion loaded) implements VersionEvent {}
+    record Vacated(ServingVersion loaded) implements VersionEvent {}
 
     /** The files with this stamp keep crashing workers. */
     record Quarantined(FileStamp stamp, String why) implements VersionEvent {}

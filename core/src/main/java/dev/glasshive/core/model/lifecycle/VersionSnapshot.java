@@ -3,7 +3,7 @@ package dev.glasshive.core.model.lifecycle;
 import dev.glasshive.common.FileStamp;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
-import dev.glasshive.core.model.placement.LoadedVersion;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.time.Backoff;
 import java.util.Optional;
@@ -42,7 +42,7 @@ public final class VersionSnapshot {
     VersionEvent.@Nullable FilesChanged deferred;
 
     @Nullable
-    LoadedVersion loaded;
+    ServingVersion loaded;
 
     /** Of the files that were loaded last. It outlives an eviction, so that a late crash is laid to the right file. */
     @Nullable
@@ -115,7 +115,7 @@ public final class VersionSnapshot {
     }
 
     /** Null unless the version is in memory on this node. */
-    public @Nullable LoadedVersion loaded() {
+    public @Nullable ServingVersion loaded() {
         return loaded;
     }
 

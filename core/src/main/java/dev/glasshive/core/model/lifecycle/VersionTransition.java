@@ -1,11 +1,12 @@
 package dev.glasshive.core.model.lifecycle;
 
 import dev.glasshive.common.FileStamp;
+import dev.glasshive.core.execution.queue.BatchQueue;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.lifecycle.VersionSnapshot.Role;
-import dev.glasshive.core.model.placement.LoadedVersion;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
 import dev.glasshive.inference.Signature;
@@ -145,7 +146,7 @@ final class VersionTransition {
     }
 
     private void loadNeeded(boolean here, CompletableFuture<Signature> reply) {
-        LoadedVersion loaded = next.loaded;
+        ServingVersion loaded = next.loaded;
         Load load = next.load;
         if (here && next.failedElsewhere) {
             next.backoff = null;
@@ -176,7 +177,7 @@ final class VersionTransition {
         if (is(ModelState.COLD)) {
             setStatus(ModelStatus.LOADING);
         }
-        Load.Step step = here || !context.inCluster() ? Load.Step.HERE_ONLY : Load.Step.LOCATING;
+        Load.Step step = here || !context.inCluster() || source.isPipeline() ? Load.Step.HERE_ONLY : Load.Step.LOCATING;
         run(new Load(source, change, step, null, result));
     }
 
@@ -199,7 +200,7 @@ final class VersionTransition {
         }
     }
 
-    private void loadSucceeded(Load load, LoadedVersion fresh) {
+    private void loadSucceeded(Load load, ServingVersion fresh) {
         boolean current = load.equals(next.load);
         if (!current || (is(ModelState.QUARANTINED) && fresh.stamp().equals(next.loadedStamp))) {
             emit(out -> fresh.discard());
@@ -259,7 +260,7 @@ final class VersionTransition {
         }
     }
 
-    private void finish(Load load, Signature signature, @Nullable LoadedVersion fresh) {
+    private void finish(Load load, Signature signature, @Nullable ServingVersion fresh) {
         emit(out -> out.resumeWaiters(fresh));
         emit(out -> load.result().complete(signature));
         Optional.ofNullable(load.change()).ifPresent(this::acknowledge);
@@ -338,12 +339,12 @@ final class VersionTransition {
             return;
         }
         ModelStatus quarantined = ModelStatus.quarantined(next.source, why);
-        LoadedVersion loaded = next.loaded;
+        ServingVersion loaded = next.loaded;
         emit(out -> out.reportFailure(quarantined, false));
         emit(out -> out.addHistory(PlacementHistory.Kind.QUARANTINED, why));
         shut(quarantined);
         if (loaded != null) {
-            emit(out -> loaded.queue().evacuate());
+            emit(out -> loaded.batchQueue().ifPresent(BatchQueue::evacuate));
         }
         startQuarantineTimer();
     }
@@ -381,8 +382,8 @@ final class VersionTransition {
         return refusal;
     }
 
-    private void replaceLoaded(@Nullable LoadedVersion fresh) {
-        LoadedVersion old = next.loaded;
+    private void replaceLoaded(@Nullable ServingVersion fresh) {
+        ServingVersion old = next.loaded;
         next.loaded = fresh;
         int change = (fresh == null ? 0 : 1) - (old == null ? 0 : 1);
         emit(out -> out.countLoaded(change));

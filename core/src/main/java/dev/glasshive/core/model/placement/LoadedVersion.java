@@ -6,10 +6,12 @@ import dev.glasshive.core.execution.Replica;
 import dev.glasshive.core.execution.Worker;
 import dev.glasshive.core.execution.WorkerPool;
 import dev.glasshive.core.execution.queue.BatchQueue;
+import dev.glasshive.core.execution.queue.Job;
 import dev.glasshive.core.execution.verify.MergePolicy;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.core.request.Call;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.Occupant;
 import dev.glasshive.scheduler.plugin.Demand;
@@ -27,7 +29,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A version's file while it is in memory: its queue, and the replicas that are added and removed behind that queue. */
-public final class LoadedVersion {
+public final class LoadedVersion implements ServingVersion {
     private static final Logger LOG = LoggerFactory.getLogger(LoadedVersion.class);
 
     /** How often a model with more replicas than its minimum is checked for one that it can do without. */
@@ -90,24 +92,33 @@ public final class LoadedVersion {
         this.queue = newQueue.apply(() -> scaleUp(Demand.Need.BACKLOG));
     }
 
-    public BatchQueue queue() {
-        return queue;
+    @Override
+    public Optional<BatchQueue> batchQueue() {
+        return Optional.of(queue);
     }
 
+    @Override
+    public boolean admit(Call call, @Nullable Job job) {
+        return job == null ? queue.admit(call) : queue.readmit(job);
+    }
+
+    @Override
     public String runtime() {
         return first.runtime();
     }
 
+    @Override
     public Signature signature() {
         return queue.signature();
     }
 
-    /** Of the files as they were when the load ended. */
+    @Override
     public FileStamp stamp() {
         return first.replica().facts().stamp();
     }
 
-    /** Lets the scheduler evict it. Call this once the requests that waited for the load are in the queue. */
+    /** Lets the scheduler evict it. */
+    @Override
     public void activate() {
         if (source.settings().replicas() > minReplicas && !limits.inCluster) {
             listener.warn("replicas is " + source.settings().replicas()
@@ -125,7 +136,8 @@ public final class LoadedVersion {
         watch(first);
     }
 
-    /** The version sends no more requests here. Those that it has sent still run, and then the replicas are freed. */
+    /** The replicas are freed once the last request has ended. */
+    @Override
     public void retire() {
         retired = true;
         Optional.ofNullable(nextReplica)
@@ -134,13 +146,13 @@ public final class LoadedVersion {
         queue.retire();
     }
 
-    /** Frees a load that nobody wants any more. */
+    @Override
     public void discard() {
         retire();
         watch(first);
     }
 
-    /** {@code forModel} names the model that needs the room, and is empty if none does. */
+    @Override
     public void evictAll(String why, String forModel) {
         recordEviction(queue.replicas().holders(), why, forModel);
         listener.vacated(this);

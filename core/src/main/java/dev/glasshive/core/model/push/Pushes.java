@@ -13,24 +13,21 @@ import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.config.ResidencySettings;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
-import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.catalog.Registrar;
 import dev.glasshive.core.model.catalog.VModelReferences;
-import dev.glasshive.core.model.placement.Placement;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.repository.Repository;
 import dev.glasshive.core.repository.format.RepositoryLayout;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.NameRules;
 import dev.glasshive.core.request.Refusal;
-import dev.glasshive.time.Timers;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.HashSet;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.function.BooleanSupplier;
@@ -60,7 +57,7 @@ public final class Pushes implements AutoCloseable {
     private final ModelDefaults defaults;
 
     @GuardedBy("this")
-    private final Set<VersionKey> underWay = new HashSet<>();
+    private final List<VersionKey> underWay = new ArrayList<>();
 
     /**
      * What the head of a push says.
@@ -68,7 +65,11 @@ public final class Pushes implements AutoCloseable {
      * @param file the name of the file that the body is; empty for a tar archive
      * @param hasToken whether the caller has shown the admin token
      */
-    public record Request(String name, String version, Optional<String> file, boolean hasToken) {}
+    public record Request(String name, String version, Optional<String> file, boolean hasToken) {
+        Request withVersion(long number) {
+            return new Request(name, Long.toString(number), file, hasToken);
+        }
+    }
 
     /** {@code warning} says why a version that is stored is not served yet. */
     public record Receipt(
@@ -84,38 +85,41 @@ public final class Pushes implements AutoCloseable {
             VModelReferences references,
             Repository repository,
             Registrar registrar,
-            Placement placement,
-            Timers timers) {
+            TrialLoad trial) {
         this.maxBytes = settings.maxPushBytes().orElseThrow();
         this.defaults = settings.modelDefaults();
         this.catalog = catalog;
         this.references = references;
         this.repository = repository;
         this.registrar = registrar;
-        this.trial = new TrialLoad(placement, timers);
+        this.trial = trial;
         threads.execute(repository.source()::removeUnfinished);
     }
 
-    /** Returns the request with its version as a number, or throws the refusal that is plain without the body. */
+    /** Returns the request with its version spelt as a plain number, or throws the refusal that is plain without the body. */
     public synchronized Request check(Request given, long announcedBytes) {
         String name = NameRules.checkCallable(given.name, "model");
         checkFileName(name, "model's name");
         given.file.ifPresent(file -> checkFileName(file, "file's name"));
-        if (RepositoryLayout.isSetAside(Path.of(name))) {
-            throw Refusal.invalid(
-                    "a folder named " + Text.quote(name) + " is not scanned, so no model can have that name");
+        Path folder = Path.of(name);
+        if (RepositoryLayout.isSetAside(folder)
+                || Repository.SERVER_SETTINGS.contains(name)
+                || RepositoryLayout.isSettings(folder, other -> false)
+                || !RepositoryLayout.stem(folder).equals(name)) {
+            throw Refusal.invalid("in a repository the name " + Text.quote(name)
+                    + " means something else than a model's folder; choose another");
         }
         checkSize(announcedBytes);
         if (repository.linkOf(name).isPresent()) {
             throw Refusal.conflict(
                     "model " + Text.quote(name) + " was registered by a call, and has the files of its path");
         }
-        long number = given.version.equals(NEXT)
-                ? nextVersionOf(name)
-                : Repository.parseVersion(given.version)
-                        .orElseThrow(() -> Refusal.invalid(
-                                "the version must be a number or " + NEXT + ", not " + Text.quote(given.version)));
-        Request request = new Request(name, Long.toString(number), given.file, given.hasToken);
+        if (given.version.equals(NEXT)) {
+            return given;
+        }
+        Request request = given.withVersion(Repository.parseVersion(given.version)
+                .orElseThrow(() -> Refusal.invalid(
+                        "the version must be a number or " + NEXT + ", not " + Text.quote(given.version))));
         if (underWay.contains(keyOf(request)) || catalog.lookUp(keyOf(request)).isPresent()) {
             throw exists(request);
         }
@@ -151,6 +155,11 @@ public final class Pushes implements AutoCloseable {
         return Refusal.tooLarge("the push is larger than --max-push-size (" + Values.formatSize(maxBytes) + ")");
     }
 
+    static Refusal unreadable(Exception failure) {
+        return Refusal.rejected("the repository cannot be read: "
+                + (failure instanceof IOException ? Failures.describe(failure) : failure.getMessage()));
+    }
+
     static Refusal cannotStage(IOException failure) {
         return Refusal.rejected(
                 "the push cannot be kept in the temporary folder (--tmp-dir): " + Failures.describe(failure));
@@ -181,7 +190,7 @@ public final class Pushes implements AutoCloseable {
 
     private ModelSource read(Request request, StagedVersion staged) {
         try {
-            repository.source().refresh(request.name);
+
             List<ModelSource> present = repository.read(repository.findListed(request.name));
             if (present.stream()
                     .anyMatch(version -> Repository.parseVersion(version.versionName())
@@ -197,8 +206,7 @@ public final class Pushes implements AutoCloseable {
             checkFitsBeside(present, staged, source);
             return source;
         } catch (IOException | SettingsException e) {
-            throw Refusal.rejected("the repository cannot be read: "
-                    + (e instanceof IOException ? Failures.describe(e) : e.getMessage()));
+            throw unreadable(e);
         }
     }
 
@@ -244,16 +252,37 @@ public final class Pushes implements AutoCloseable {
         return catalog.lookUp(keyOf(request)).isPresent() ? "" : "the model's settings do not choose this version";
     }
 
-    @GuardedBy("this")
-    private long nextVersionOf(String name) {
-        Stream<VersionKey> known = catalog.lookUpModel(name).stream()
-                .flatMap(model -> model.versions().stream())
-                .map(ModelVersion::key);
-        return Stream.concat(known, underWay.stream().filter(key -> key.name().equals(name)))
-                        .flatMapToLong(key -> Repository.parseVersion(key.version()).stream())
+    /**
+     * Asks the store what the model has now, and gives a push of the {@link #NEXT} version its number. That passes over
+     * folders that are no version, such as a broken one. This blocks.
+     */
+    Request numbered(Request request) throws IOException {
+        RepositorySource source = repository.source();
+        Path home = source.root().resolve(request.name);
+        source.refresh(request.name, false);
+        if (source.isFile(home)) {
+            throw Refusal.conflict("the repository has a file named " + Text.quote(request.name));
+        }
+        if (!request.version.equals(NEXT)) {
+            return request;
+        }
+        Stream<String> folders =
+                source.isFolder(home) ? source.list(home).stream().map(RepositoryLayout::fileName) : Stream.empty();
+        Stream<String> versions =
+                repository.read(repository.findListed(request.name)).stream().map(ModelSource::versionName);
+        long number = Stream.concat(folders, versions)
+                        .flatMapToLong(label -> Repository.parseVersion(label).stream())
                         .max()
                         .orElse(0)
                 + 1;
+        while (source.isListed(home.resolve(Long.toString(number))) || !claim(request, request.withVersion(number))) {
+            number++;
+        }
+        return request.withVersion(number);
+    }
+
+    private synchronized boolean claim(Request unnumbered, Request request) {
+        return !underWay.contains(keyOf(request)) && underWay.remove(keyOf(unnumbered)) && underWay.add(keyOf(request));
     }
 
     private static void checkFileName(String name, String role) {

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -51,17 +52,21 @@ final class StagedVersion {
         this.modelFolder = Files.createDirectories(root.resolve(name));
         this.versionFolder = Files.createDirectory(modelFolder.resolve(version));
         List<Path> found = filesIn(received);
-        Path top = commonFolderOf(found, received);
-        boolean isDeclared = found.stream().anyMatch(RepositoryLayout::isDeclaration);
-        Optional<Path> misnamed = soleMisnamed(found, top);
         Set<Path> all = Set.copyOf(found);
+        boolean isDeclared = found.stream().anyMatch(RepositoryLayout::isDeclaration);
+        Path outer = commonFolderOf(found, received);
+        Predicate<Path> shared = file ->
+                !isDeclared && outer.equals(file.getParent()) && RepositoryLayout.isSettings(file, all::contains);
+        // Beside its settings, a model's folder may have its files in the folder of one version.
+        List<Path> own = found.stream().filter(shared.negate()).toList();
+        Path top = own.isEmpty() ? outer : commonFolderOf(own, received);
+        Optional<Path> misnamed = soleMisnamed(found, top);
         for (Path file : found) {
+            boolean isShared = shared.test(file);
             Path relative = misnamed.filter(file::equals)
                     .flatMap(RepositoryLayout::standardNameOf)
                     .map(Path::of)
-                    .orElse(top.relativize(file));
-            boolean isShared =
-                    !isDeclared && relative.getNameCount() == 1 && RepositoryLayout.isSettings(file, all::contains);
+                    .orElse((isShared ? outer : top).relativize(file));
             Path place = (isShared ? modelFolder : versionFolder).resolve(relative);
             files.put(modelFolder.relativize(place), place);
             Files.createDirectories(requireNonNull(place.getParent()));

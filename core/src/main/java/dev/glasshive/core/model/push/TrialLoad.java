@@ -1,9 +1,11 @@
 package dev.glasshive.core.model.push;
 
 import dev.glasshive.core.model.ModelStatus;
+import dev.glasshive.core.model.catalog.PipelineLoader;
 import dev.glasshive.core.model.placement.MemoryFootprint;
 import dev.glasshive.core.model.placement.Placement;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Refusal;
@@ -16,7 +18,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Loads a version that is in no catalog, within the memory budget like any other, and frees it again. */
-record TrialLoad(Placement placement, Timers timers) {
+public record TrialLoad(Placement placement, PipelineLoader pipelines, Timers timers) {
     private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
     /** The version as the scheduler's plugins see it. */
@@ -39,6 +41,12 @@ record TrialLoad(Placement placement, Timers timers) {
 
     /** Gives the name of the runtime that has loaded it, once its memory is free. The future fails with a {@link Refusal}. */
     CompletableFuture<String> run(ModelSource source) {
+        if (source.isPipeline()) {
+            return pipelines
+                    .load(source)
+                    .thenApply(ServingVersion::runtime)
+                    .exceptionallyCompose(failure -> CompletableFuture.failedFuture(refusalFor(source, failure)));
+        }
         Placement.Placing placing = placement.place(new Placement.Order(
                 source,
                 new Candidate(source.name(), source.version(), source.settings().type()),

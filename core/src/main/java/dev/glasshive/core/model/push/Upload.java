@@ -15,7 +15,7 @@ import java.util.concurrent.CompletableFuture;
 /** The body of one push, on its way to a temporary folder. One thread at a time calls it, and no method blocks. */
 public final class Upload {
     private final Pushes pushes;
-    private final Pushes.Request request;
+    private volatile Pushes.Request request;
     private final RunFolder folder = new RunFolder();
     private CompletableFuture<?> written = completedFuture(true);
     private long bytes;
@@ -47,7 +47,7 @@ public final class Upload {
     /** The body is whole. The future completes when the temporary files are gone, and fails with a {@link Refusal}. */
     public CompletableFuture<Pushes.Receipt> finish() {
         hasEnded = true;
-        return written.thenComposeAsync(done -> pushes.accept(request, stage(), () -> isAborted), pushes.threads)
+        return written.thenComposeAsync(done -> accept(), pushes.threads)
                 .whenCompleteAsync((receipt, failure) -> cleanUp(), pushes.threads);
     }
 
@@ -62,6 +62,15 @@ public final class Upload {
 
     private Path body() throws IOException {
         return folder.path().resolve("body");
+    }
+
+    private CompletableFuture<Pushes.Receipt> accept() {
+        try {
+            request = pushes.numbered(request);
+        } catch (IOException e) {
+            throw Pushes.unreadable(e);
+        }
+        return pushes.accept(request, stage(), () -> isAborted);
     }
 
     private StagedVersion stage() {

@@ -7,10 +7,15 @@ import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.core.model.vmodel.VModel;
 import dev.glasshive.core.model.vmodel.VModels;
 import dev.glasshive.core.observe.Outcome;
+import dev.glasshive.core.repository.source.RepositorySource;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.Calls;
 import dev.glasshive.core.request.Refusal;
+import dev.glasshive.inference.Signature;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -23,8 +28,10 @@ public final class ModelRouter {
     private final VModels vmodels;
     private final Rollouts rollouts;
     private final Calls calls;
+    private final RepositorySource files;
 
-    public ModelRouter(Catalog catalog, VModels vmodels, Rollouts rollouts, Calls calls) {
+    public ModelRouter(Catalog catalog, VModels vmodels, Rollouts rollouts, Calls calls, RepositorySource files) {
+        this.files = files;
         this.catalog = catalog;
         this.vmodels = vmodels;
         this.rollouts = rollouts;
@@ -61,6 +68,22 @@ public final class ModelRouter {
         return vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.active();
     }
 
+    /**
+     * Describes the version that the address stands for, once it has loaded. If it fails to load and an older one becomes
+     * the default, that one is described.
+     */
+    public <T> CompletableFuture<T> describe(ModelAddress address, BiFunction<ModelVersion, Signature, T> description) {
+        ModelVersion model = find(address);
+        return model.signature()
+                .thenApply(signature -> description.apply(model, signature))
+                .exceptionallyCompose(failure -> {
+                    ModelVersion successor = find(address);
+                    return successor != model && successor.status().state().isReady()
+                            ? describe(address, description)
+                            : CompletableFuture.failedFuture(failure);
+                });
+    }
+
     /** Every version that the address covers: all of a model's, unless it names one or a vmodel. */
     public List<ModelVersion> findAll(ModelAddress address) {
         ModelVersion version = find(address);
@@ -81,6 +104,13 @@ public final class ModelRouter {
             vmodel = vmodelAt(address);
             version = vmodel == null ? catalog.find(address.name(), address.version()) : vmodel.choose();
         } catch (Refusal notFound) {
+            Optional<String> fault = knows(address.name()) ? Optional.empty() : files.faultHiding(address.name());
+            if (fault.isPresent()) {
+                throw new Refusal(
+                        Outcome.LOAD_FAILED,
+                        "it is not known whether there is a model " + Text.quote(address.name()) + ", because "
+                                + fault.get());
+            }
             calls.noteUnknown(call, address.name(), address.version());
             throw notFound;
         }
@@ -98,7 +128,8 @@ public final class ModelRouter {
                         ? version.meters().attribution()
                         : version.meters().attribution(vmodel.name()),
                 version.source().settings().timeout());
-        if (calls.isDraining()) {
+        // The steps of an accepted request still run.
+        if (calls.isDraining() && !call.isStep()) {
             throw Refusal.rejected("the server is shutting down");
         }
         if (wantsDefault) {

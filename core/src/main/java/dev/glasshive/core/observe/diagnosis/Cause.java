@@ -57,7 +57,9 @@ public record Cause(
         QUOTA,
         UNKNOWN_MODEL,
         /** Its files come slowly from the bucket, or not at all. */
-        DOWNLOAD;
+        DOWNLOAD,
+        /** A member of a pipeline is slow or fails. */
+        STEP;
 
         @JsonValue
         String jsonName() {

@@ -6,6 +6,7 @@ import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.RequestSamples;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.StepStats;
 import dev.glasshive.core.observe.history.VersionHistory;
 import dev.glasshive.core.observe.history.WindowStats;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The sum of all nodes' statistics of one model. A server that is alone counts as one node with an empty id. */
@@ -45,6 +47,15 @@ public final class ClusterModelStats {
     public double secondsIn(Stage stage) {
         return nodes().mapToDouble(node -> node.stageSeconds().getOrDefault(stage, 0.0))
                 .sum();
+    }
+
+    /** Returns the sums of a pipeline's steps. A node whose pipeline has another number of steps is left out. */
+    public List<StepStats.Sums> steps(int count) {
+        return IntStream.range(0, count)
+                .mapToObj(step -> nodes().filter(node -> node.steps().size() == count)
+                        .map(node -> node.steps().get(step))
+                        .reduce(StepStats.Sums.NONE, StepStats.Sums::plus))
+                .toList();
     }
 
     /** Returns the replicas of a version by node id, this node's first. */

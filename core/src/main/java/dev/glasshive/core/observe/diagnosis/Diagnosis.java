@@ -42,7 +42,9 @@ public record Diagnosis(Verdict verdict, String summary, Optional<WindowStats.Sl
                             || symptom.kind() == Kind.NON_FINITE_OUTPUTS
                             || !evidence.state().isReady());
             Diagnosis found = new Diagnosis(failing ? Verdict.FAILING : Verdict.SLOW, symptom.summary(), slow, causes);
-            return ChangeCauses.behind(symptom, evidence).map(found::ledBy).orElse(found);
+            Diagnosis placed =
+                    StepCause.behind(symptom, evidence).map(found::explainedBy).orElse(found);
+            return ChangeCauses.behind(symptom, evidence).map(placed::ledBy).orElse(placed);
         }
         String seen = Units.count(now.requests(), "request") + " in the last " + Values.formatDuration(window);
         if (now.requests() < SlownessCauses.MIN_REQUESTS) {
@@ -95,6 +97,18 @@ public record Diagnosis(Verdict verdict, String summary, Optional<WindowStats.Sl
                         "Of " + Text.quote(culprit) + ": " + cause.summary() + " " + cause.evidence(),
                         "`glasshive incidents` says what to do about " + Text.quote(culprit) + ".",
                         List.of(culprit)));
+    }
+
+    /** The causes of slowness go, since their advice is for the member and not for the pipeline. */
+    private Diagnosis explainedBy(Cause step) {
+        return new Diagnosis(
+                        verdict,
+                        summary,
+                        slow,
+                        causes.stream()
+                                .filter(cause -> !cause.mayComeFromOthers() || cause.kind() == Kind.DEADLINES)
+                                .toList())
+                .ledBy(step);
     }
 
     private Diagnosis ledBy(Cause first) {

@@ -121,7 +121,10 @@ public final class DiagnosisService implements AutoCloseable {
     /** Adds the peers' statistics of a model to those of this node. */
     public ClusterModelStats merge(Subject subject, Duration window, Map<String, NodeModelStats> peers) {
         Map<String, NodeModelStats> byNode = new LinkedHashMap<>();
-        byNode.put(nodeId, NodeModelStats.of(subject, subject.snapshot(reader, window), timers.nanoTime(), () -> ""));
+        byNode.put(
+                nodeId,
+                NodeModelStats.of(
+                        subject, subject.snapshot(reader, window), now().minus(window), timers.nanoTime(), () -> ""));
         byNode.putAll(peers);
         return new ClusterModelStats(byNode, budget.currentSecond());
     }
@@ -153,6 +156,7 @@ public final class DiagnosisService implements AutoCloseable {
                 .map(subject -> NodeModelStats.of(
                         subject,
                         subject.snapshot(reader, window),
+                        now().minus(window),
                         timers.nanoTime(),
                         () -> NeighbourCheck.culprit(subject.model(), catalog.entries(), from)
                                 .orElse("")));

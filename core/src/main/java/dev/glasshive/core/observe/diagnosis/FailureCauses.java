@@ -196,10 +196,12 @@ final class FailureCauses {
         }
         long others = rejected - overRate;
         if (evidence.state() != ModelState.UNLOADED && isNotable(others)) {
+            // A pipeline has no queue, so this is a member's refusal and no effect of its own slowness.
+            double weight = evidence.leading().isPipeline() ? FAILURE_WEIGHT : EFFECT_WEIGHT;
             causes.add(
                     new Cause(
                             Kind.REJECTED,
-                            EFFECT_WEIGHT * evidence.shareOf(others),
+                            weight * evidence.shareOf(others),
                             "The server turns its requests away.",
                             // Otherwise the last error may be one for the rate.
                             counted(others, "were rejected")

@@ -10,8 +10,10 @@ import dev.glasshive.core.model.placement.PlacementHistory;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.Stage;
+import dev.glasshive.core.observe.history.StepStats;
 import dev.glasshive.scheduler.Reason;
 import dev.glasshive.scheduler.plugin.Demand;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -29,6 +31,7 @@ import java.util.stream.Stream;
  * @param stageSeconds the time in every stage since the node started
  * @param schedulerObjection why the scheduler has not placed the first replica yet, or empty
  * @param neighbour the model that kept this one from the compute slots, or empty
+ * @param steps empty unless it is a loaded pipeline
  */
 public record NodeModelStats(
         ModelStats.Snapshot recent,
@@ -39,8 +42,8 @@ public record NodeModelStats(
         List<LoadedVersion> replicas,
         String schedulerObjection,
         QueueBlocker blocker,
-        String neighbour) {
-
+        String neighbour,
+        List<StepStats.Sums> steps) {
     /** A version that the node has in memory. It has no workers if it runs in the server beside them. */
     public record LoadedVersion(
             String version, String runtime, List<Integer> workers, long memoryBytes, BatchingStatus batching) {}
@@ -51,7 +54,12 @@ public record NodeModelStats(
             @JsonInclude(JsonInclude.Include.NON_EMPTY) String reason) {}
 
     /** Reads a model of this node. {@code neighbour} is called only if a version is in memory. */
-    static NodeModelStats of(Subject subject, ModelStats.Snapshot recent, long nowNanos, Supplier<String> neighbour) {
+    static NodeModelStats of(
+            Subject subject,
+            ModelStats.Snapshot recent,
+            Instant windowStart,
+            long nowNanos,
+            Supplier<String> neighbour) {
         ModelEntry model = subject.model();
         ModelStats stats = subject.stats();
         List<ModelVersion> versions = new ArrayList<>(subject.versions());
@@ -72,7 +80,10 @@ public record NodeModelStats(
                         .flatMap(ticket -> ticket.reasons().stream())
                         .toList()),
                 model.blocker().orElse(new QueueBlocker(false, Optional.empty())),
-                replicas.isEmpty() ? "" : neighbour.get());
+                replicas.isEmpty() ? "" : neighbour.get(),
+                Optional.ofNullable(subject.leading().snapshot().loaded())
+                        .map(loaded -> loaded.stepsSince(windowStart))
+                        .orElse(List.of()));
     }
 
     private static Optional<LoadedVersion> loaded(ModelVersion version) {

@@ -21,17 +21,19 @@ public final class RequestSamples {
 
     // These are parallel arrays, so that keeping a slow request allocates nothing.
     private final @Nullable String[] slowIds = new String[KEPT];
+    private final @Nullable String[] slowTraces = new String[KEPT];
     private final @Nullable String[] slowCallers = new String[KEPT];
     private final int[] slowSeconds = new int[KEPT];
     private final float[] slowTotals = new float[KEPT];
     private final float[] slowStages = new float[KEPT * Stage.ALL.size()];
     private Failed @Nullable [] failed;
 
-    /** A slow request. Its {@code id} is empty if the caller gave none, and {@code caller} if it had no key. */
-    public record Slow(int second, String id, String caller, double seconds, Map<Stage, Double> stageSeconds) {}
+    /** A slow request. Its {@code id} is empty if the caller gave none, {@code traceId} if it has no trace, and {@code caller} if it had no key. */
+    public record Slow(
+            int second, String id, String traceId, String caller, double seconds, Map<Stage, Double> stageSeconds) {}
 
-    /** A failed request. Its {@code id} is empty if the caller gave none, and {@code caller} if it had no key. */
-    public record Failed(int second, String id, String caller, Outcome outcome, String error) {}
+    /** A failed request. Its {@code id} is empty if the caller gave none, {@code traceId} if it has no trace, and {@code caller} if it had no key. */
+    public record Failed(int second, String id, String traceId, String caller, Outcome outcome, String error) {}
 
     void offerSlow(int second, CompletedRequest request) {
         Timeline timeline = request.timeline();
@@ -42,6 +44,7 @@ public final class RequestSamples {
         }
         if (total > secondsUnlessExpired(fastest, second)) {
             slowIds[fastest] = shorten(request.id());
+            slowTraces[fastest] = request.traceId();
             slowCallers[fastest] = request.callerName();
             slowSeconds[fastest] = second;
             slowTotals[fastest] = total;
@@ -68,6 +71,7 @@ public final class RequestSamples {
         kept[kept.length - 1] = new Failed(
                 second,
                 shorten(request.id()),
+                shorten(request.traceId()),
                 request.callerName(),
                 outcome,
                 Text.shorten(request.error(), errorCharacters));
@@ -78,8 +82,8 @@ public final class RequestSamples {
         for (int i = 0; failed != null && i < failed.length; i++) {
             Failed old = failed[i];
             if (old.error.length() > characters + "...".length()) {
-                failed[i] =
-                        new Failed(old.second, old.id, old.caller, old.outcome, Text.shorten(old.error, characters));
+                failed[i] = new Failed(
+                        old.second, old.id, old.traceId, old.caller, old.outcome, Text.shorten(old.error, characters));
             }
         }
     }
@@ -94,6 +98,7 @@ public final class RequestSamples {
                 slow.add(new Slow(
                         slowSeconds[i],
                         shorten(slowIds[i]),
+                        shorten(slowTraces[i]),
                         Objects.requireNonNullElse(slowCallers[i], ""),
                         slowTotals[i],
                         stages));

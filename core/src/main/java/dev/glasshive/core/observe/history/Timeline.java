@@ -71,6 +71,10 @@ public final class Timeline {
         return since - start;
     }
 
+    public long startNanos() {
+        return start;
+    }
+
     long endNanos() {
         return since;
     }

@@ -49,6 +49,14 @@ record CulpritFinder(DiagnosisService diagnoses, RegressionTracker regressions, 
                                 .or(() -> heavy)
                                 .orElse(Culprit.CORES);
                     case OVERHEAD -> scarce.or(() -> heavy).orElse(Culprit.CORES);
+                    case STEP ->
+                        symptom.models().stream()
+                                .map(this::modelBehind)
+                                .filter(member -> hasChanged(member, now))
+                                .findFirst()
+                                .map(Culprit::model)
+                                .or(() -> scarce)
+                                .orElse(own);
                     case SLOW_LOAD -> scarce.orElse(own);
                     case DOWNLOAD -> shared.contains(Culprit.BUCKET) ? Culprit.BUCKET : scarce.orElse(own);
                     case UNPLACEABLE ->
@@ -74,6 +82,14 @@ record CulpritFinder(DiagnosisService diagnoses, RegressionTracker regressions, 
             case LEAK -> Optional.of(Culprit.model(stats.key().name()));
             case CRASH -> Optional.of(Culprit.WORKER);
         };
+    }
+
+    /** The name of the model that a vmodel stands for, or else the name itself. */
+    private String modelBehind(String name) {
+        return diagnoses
+                .lookUp(new HistoryKey(name, "", true))
+                .map(subject -> subject.model().name())
+                .orElse(name);
     }
 
     /** Returns why the model's files cannot be downloaded, if they cannot. */

@@ -2,7 +2,9 @@ package dev.glasshive.core.observe.metrics;
 
 import dev.glasshive.metrics.Histogram;
 import dev.glasshive.metrics.Scope;
+import java.util.HexFormat;
 import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +17,13 @@ public final class RequestIds {
     /** The header that gives a request its id if the body has none, in HTTP and in gRPC metadata. */
     public static final String ID_HEADER = "x-request-id";
 
-    private static final Pattern TRACE_PARENT =
-            Pattern.compile("(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?");
+    private static final Pattern TRACE_PARENT = Pattern.compile(
+            "(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]([0-9a-f])(-.*)?");
 
     private volatile @Nullable String traceId;
+    private volatile @Nullable String parentSpanId;
+    private volatile boolean isSampledByCaller;
+    private volatile boolean isTraced;
     private volatile @Nullable String requestId;
     private volatile @Nullable String callerName;
 
@@ -27,6 +32,8 @@ public final class RequestIds {
         Matcher parts = header == null ? null : TRACE_PARENT.matcher(header);
         if (parts != null && parts.matches()) {
             traceId = parts.group(1);
+            parentSpanId = parts.group(2);
+            isSampledByCaller = Integer.parseInt(parts.group(3), 16) % 2 == 1;
         }
     }
 
@@ -51,6 +58,37 @@ public final class RequestIds {
     public @Nullable String best() {
         String own = requestId;
         return own == null || own.isEmpty() ? traceId : own;
+    }
+
+    /** Empty if the caller gave none. */
+    public String requestId() {
+        return Objects.requireNonNullElse(requestId, "");
+    }
+
+    public @Nullable String traceId() {
+        return traceId;
+    }
+
+    /** Null unless the caller has sent a trace context. */
+    public @Nullable String parentSpanId() {
+        return parentSpanId;
+    }
+
+    public boolean isSampledByCaller() {
+        return isSampledByCaller;
+    }
+
+    public boolean isTraced() {
+        return isTraced;
+    }
+
+    /** Marks the request as traced, and gives it a trace's id if it has none. */
+    public synchronized void trace() {
+        if (traceId == null) {
+            traceId = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong() | 1)
+                    + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
+        }
+        isTraced = true;
     }
 
     void observe(Histogram histogram, Scope scope, double value) {

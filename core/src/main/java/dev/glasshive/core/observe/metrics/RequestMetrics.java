@@ -1,5 +1,7 @@
 package dev.glasshive.core.observe.metrics;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.CompletedRequest;
 import dev.glasshive.core.observe.history.HistoryBudget;
@@ -38,6 +40,11 @@ public final class RequestMetrics {
     private final UnknownNames unknownNames;
     private final EnumCounter<Outcome> requests;
     private final Histogram duration;
+
+    // These two are not the sums of those above, in which the members of a pipeline count their steps too.
+    private final EnumCounter<Outcome> allRequests;
+    private final Histogram allDurations;
+
     private final EnumTimer<Stage> stageSeconds;
     private final Timestamp lastFailure;
     private final EnumHistogram<Stage> stageDuration;
@@ -48,6 +55,9 @@ public final class RequestMetrics {
 
     /** Null without {@code --callers}. */
     private volatile @Nullable CallerMetrics callers;
+
+    /** Null without a collector. */
+    private volatile @Nullable TraceSink traces;
 
     RequestMetrics(
             MetricKinds kinds,
@@ -69,13 +79,11 @@ public final class RequestMetrics {
                         "outcome",
                         Outcome.class,
                         EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND)))
-                .withTotal("glasshive_requests_total", "Inference requests, by how they ended.")
                 .ranking(failures);
         duration = models.histogram(
                         "glasshive_model_request_duration_seconds",
                         "Time from a request's arrival to its reply, for one model.",
                         Buckets.seconds())
-                .withTotal("glasshive_request_duration_seconds", "Time from a request's arrival to its reply.")
                 .ranking()
                 .rankingBySum();
         // These are the thresholds of the shipped alerts on errors and on the p99, which can name only a model with
@@ -92,6 +100,11 @@ public final class RequestMetrics {
                 "glasshive_model_last_failure_timestamp_seconds", "When a request to the model last failed.");
 
         EntityKind whole = kinds.whole();
+        allRequests = whole.enumCounter(
+                "glasshive_requests_total", "Inference requests, by how they ended.", "outcome", Outcome.class);
+        allDurations = whole.histogram(
+                "glasshive_request_duration_seconds", "Time from a request's arrival to its reply.", Buckets.seconds());
+
         stageDuration = whole.enumHistogram(
                 "glasshive_stage_duration_seconds",
                 "Time in each stage, for the requests that reached it.",
@@ -128,11 +141,58 @@ public final class RequestMetrics {
         return trend;
     }
 
-    /** Does all the recording for a request that has ended. {@code target} is null if it reached no model. */
+    public void traceWith(TraceSink sink) {
+        traces = sink;
+    }
+
+    /** Does all the recording for a caller's request that has ended. {@code target} is null if it reached no model. */
     public void record(@Nullable Attribution target, CompletedRequest request, RequestIds ids) {
         Scope scope = target == null ? kinds.models().unattributed() : target.scope();
         Timeline timeline = request.timeline();
         Outcome outcome = request.outcome();
+        recordForModel(target, scope, request, ids);
+        trend.add(request);
+        if (accessLog != null) {
+            accessLog.add(target, request);
+        }
+        ids.observe(allDurations, scope, timeline.totalNanos() / 1e9);
+        for (int i = 0; i < Stage.ALL.size(); i++) {
+            Stage stage = Stage.ALL.get(i);
+            if (timeline.hasEntered(stage)) {
+                stageDuration.observeNanos(scope, stage, timeline.nanosIn(stage));
+            }
+        }
+        if (request.requestBytes() >= 0) {
+            requestSize.observe(scope, (double) request.requestBytes());
+        }
+        if (outcome == Outcome.OK) {
+            responseSize.observe(scope, (double) request.replyBytes());
+        }
+        CallerMetrics byCaller = callers;
+        if (byCaller != null) {
+            byCaller.record(request.callerName(), outcome);
+        }
+        allRequests.increment(scope, outcome);
+        if (ids.isTraced()) {
+            requireNonNull(traces).add(request, ids);
+        }
+    }
+
+    /** A step counts for its member alone. */
+    public void recordStep(@Nullable Attribution target, CompletedRequest request, RequestIds ids) {
+        if (target != null) {
+            recordForModel(target, target.scope(), request, ids);
+        }
+    }
+
+    private void recordForModel(@Nullable Attribution target, Scope scope, CompletedRequest request, RequestIds ids) {
+        Timeline timeline = request.timeline();
+        Outcome outcome = request.outcome();
+        TraceSink sink = traces;
+        // First, so that the samples and the exemplars get the trace's id.
+        if (sink != null) {
+            sink.consider(target, request, ids);
+        }
         if (target != null) {
             boolean slow = target.stats().add(request, target.version());
             Scope objectiveScope = target.objectiveScope();
@@ -145,31 +205,17 @@ public final class RequestMetrics {
             }
             target.versionStats().add(request);
         }
-        trend.add(request);
-        if (accessLog != null) {
-            accessLog.add(target, request);
-        }
         ids.observe(duration, scope, timeline.totalNanos() / 1e9);
         for (int i = 0; i < Stage.ALL.size(); i++) {
             Stage stage = Stage.ALL.get(i);
             if (timeline.hasEntered(stage)) {
                 stageSeconds.addNanos(scope, stage, timeline.nanosIn(stage));
-                stageDuration.observeNanos(scope, stage, timeline.nanosIn(stage));
             }
         }
-        if (request.requestBytes() >= 0) {
-            requestSize.observe(scope, (double) request.requestBytes());
-        }
-        if (outcome == Outcome.OK) {
-            responseSize.observe(scope, (double) request.replyBytes());
-        } else if (WindowStats.isFailure(outcome)) {
+        if (WindowStats.isFailure(outcome)) {
             lastFailure.setToNow(scope);
         }
         dialects.requestEnded(scope, request);
-        CallerMetrics byCaller = callers;
-        if (byCaller != null) {
-            byCaller.record(request.callerName(), outcome);
-        }
         requests.increment(scope, outcome);
     }
 }

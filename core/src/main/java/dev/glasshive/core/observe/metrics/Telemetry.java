@@ -20,6 +20,7 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
@@ -57,6 +58,7 @@ public final class Telemetry implements AutoCloseable {
     private volatile boolean running;
     private volatile Timers.Alarm maintenance = () -> {};
     private @Nullable OtlpPush push;
+    private Map<String, String> resource = Map.of();
 
     public Telemetry(
             MetricsSettings settings,
@@ -115,8 +117,13 @@ public final class Telemetry implements AutoCloseable {
         running = true;
         maintenance = timers.every(settings.scrapeInterval().toNanos(), background, registry::maintain);
         push = settings.otlpEndpoint()
-                .map(url -> new OtlpPush(this::collect, url, settings.scrapeInterval()))
+                .map(url -> new OtlpPush(this::collect, url, settings.scrapeInterval(), resource, timers))
                 .orElse(null);
+    }
+
+    /** Sets the attributes by which a collector knows this server. Call this before {@link #start}. */
+    public void identifyAs(Map<String, String> attributes) {
+        resource = attributes;
     }
 
     public RequestMetrics requests() {

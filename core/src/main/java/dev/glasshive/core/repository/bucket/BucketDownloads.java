@@ -129,7 +129,7 @@ final class BucketDownloads implements Downloads, AutoCloseable {
                                 .map(BucketDownloads::topEntryOf)
                                 .distinct()
                                 .toList(),
-                        ListingTracker.Occasion.MISMATCH);
+                        ListingTracker.Occasion.LOOK);
             }
         }
     }

@@ -49,7 +49,7 @@ public final class BucketSource implements RepositorySource {
         this.folder = folder;
         this.rootText = folder.files.toString();
         this.local = new FolderSource(folder.files);
-        this.listings = new ListingTracker(store, folder.listing, counts);
+        this.listings = new ListingTracker(store, folder.listing, counts, clock);
         this.cache = new DiskCache(folder, cacheBytes, counts, clock);
         this.transfers = new Transfers(store, folder, cache, counts, clock);
         this.scanFiles = new ScanFiles(cache, transfers);
@@ -78,11 +78,12 @@ public final class BucketSource implements RepositorySource {
     }
 
     private void start() throws IOException {
+        boolean hasEarlier = listings.restore();
         try {
-            relist(EVERYTHING, ListingTracker.Occasion.ASKED);
+            relist(EVERYTHING, ListingTracker.Occasion.START);
         } catch (IOException e) {
             faultAtStart = Failures.describe(e);
-            if (!listings.restore()) {
+            if (!hasEarlier) {
                 throw new SettingsException("the repository " + location() + " cannot be read: " + faultAtStart, e);
             }
         }
@@ -149,7 +150,10 @@ public final class BucketSource implements RepositorySource {
 
     @Override
     public boolean isListed(Path path) {
-        return exists(path);
+        String marker = keyOf(path) + "/" + Listing.PUSH_MARKER;
+        return exists(path)
+                || listings.listing().pushMarkers().stream()
+                        .anyMatch(each -> each.key().equals(marker));
     }
 
     @Override
@@ -216,13 +220,17 @@ public final class BucketSource implements RepositorySource {
     }
 
     @Override
-    public void refresh(String name) throws IOException {
-        if (name.isEmpty()) {
-            // The caller vouches for one model, and others may be in the middle of an upload.
-            refresh(EVERYTHING, ListingTracker.Occasion.POLL);
-        } else if (Listing.isPath(name)) {
-            refresh(List.of(name + "/", name + "."), ListingTracker.Occasion.ASKED);
+    public void refresh(String name, boolean isComplete) throws IOException {
+        if (name.isEmpty() || Listing.isPath(name)) {
+            refresh(
+                    name.isEmpty() ? EVERYTHING : List.of(name + "/", name + "."),
+                    isComplete ? ListingTracker.Occasion.VOUCHED : ListingTracker.Occasion.LOOK);
         }
+    }
+
+    @Override
+    public Optional<String> faultHiding(String model) {
+        return scanFiles.faultHiding(model);
     }
 
     @Override

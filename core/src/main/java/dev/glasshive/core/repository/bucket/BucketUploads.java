@@ -14,7 +14,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
@@ -40,8 +39,8 @@ final class BucketUploads {
     private final CacheFolder folder;
     private final Clock clock;
 
-    /** The markers of this server's own uploads that have failed, and could not be undone. */
-    private final Set<String> failed = ConcurrentHashMap.newKeySet();
+    /** The content of each marker that this server may have left, because its upload failed and could not be undone. */
+    private final Map<String, String> failed = new ConcurrentHashMap<>();
 
     BucketUploads(ObjectStore store, ListingTracker listings, CacheFolder folder, Clock clock) {
         this.store = store;
@@ -57,7 +56,9 @@ final class BucketUploads {
             removeIfAbandoned(found);
         }
         long start = clock.nanoTime();
-        claim(marker, files.keySet());
+        // The random first line tells this marker from another server's.
+        String content = UUID.randomUUID() + "\n" + String.join("\n", files.keySet());
+        claim(marker, content);
         List<String> written = new ArrayList<>();
         try {
             if (listings.fetch(prefix).stream()
@@ -77,7 +78,7 @@ final class BucketUploads {
             try {
                 undo(marker, written);
             } catch (IOException later) {
-                failed.add(marker);
+                failed.put(marker, content);
             }
             throw e;
         }
@@ -93,18 +94,19 @@ final class BucketUploads {
         }
     }
 
-    private void claim(String marker, Set<String> names) throws IOException {
-        // The random first line tells this marker from another server's.
-        Path body = Files.writeString(folder.newPartialFile(), UUID.randomUUID() + "\n" + String.join("\n", names));
+    private void claim(String marker, String content) throws IOException {
+        Path body = Files.writeString(folder.newPartialFile(), content);
         try {
             store.put(marker, body, true);
         } catch (StoreFault e) {
             if (e.kind() != StoreFault.Kind.CHANGED) {
+                // The store may have taken it, and only its reply was lost.
+                failed.put(marker, content);
                 throw e;
             }
             // The SDK repeats a request whose reply was lost, and the second then meets the first one's marker.
             List<StoredObject> found = listings.fetch(marker);
-            if (found.isEmpty() || !read(found.get(0)).equals(Files.readString(body))) {
+            if (found.isEmpty() || !read(found.get(0)).equals(content)) {
                 throw new FileAlreadyExistsException(Listing.folderOf(marker));
             }
         } finally {
@@ -113,12 +115,13 @@ final class BucketUploads {
     }
 
     private void removeIfAbandoned(StoredObject marker) throws IOException {
-        if (marker.key().endsWith("/" + Listing.PUSH_MARKER)
-                && (failed.contains(marker.key())
-                        || clock.epochMillis() - marker.modifiedMillis() > ABANDONED_AFTER.toMillis())) {
-            undo(
-                    marker.key(),
-                    read(marker).lines().skip(1).filter(Listing::isPath).toList());
+        boolean isOld = clock.epochMillis() - marker.modifiedMillis() > ABANDONED_AFTER.toMillis();
+        if (!marker.key().endsWith("/" + Listing.PUSH_MARKER) || !(isOld || failed.containsKey(marker.key()))) {
+            return;
+        }
+        String content = read(marker);
+        if (isOld || content.equals(failed.get(marker.key()))) {
+            undo(marker.key(), content.lines().skip(1).filter(Listing::isPath).toList());
             failed.remove(marker.key());
             LOG.info("the unfinished push to {} has been deleted", Text.quote(Listing.folderOf(marker.key())));
         }

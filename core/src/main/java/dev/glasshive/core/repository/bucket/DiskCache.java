@@ -222,7 +222,7 @@ final class DiskCache {
                         && earlier.copy.object().hasContentOf(object)) {
                     continue;
                 }
-                Optional.ofNullable(earlier).ifPresent(this::remove);
+                remove(object.key());
                 folder.install(download.getKey(), download.getValue());
                 add(new Entry(download.getValue(), true));
             }
@@ -232,10 +232,11 @@ final class DiskCache {
     }
 
     synchronized void removeUnleased(Predicate<String> test) {
-        entries.keySet().stream()
-                .filter(key -> !leases.containsKey(key) && test.test(key))
-                .toList()
-                .forEach(this::remove);
+        for (String key : List.copyOf(entries.keySet())) {
+            if (!leases.containsKey(key) && test.test(key)) {
+                remove(key);
+            }
+        }
     }
 
     synchronized void removeLeased(Predicate<String> test) {
@@ -243,16 +244,20 @@ final class DiskCache {
     }
 
     synchronized void remove(String key) {
-        Optional.ofNullable(entries.get(key)).ifPresent(this::remove);
+        Entry entry = entries.get(key);
+        if (entry != null) {
+            remove(entry);
+        }
     }
 
     /** Chooses entries that take at least so many bytes, or as many as can go. {@code coming} will replace their copies. */
     @GuardedBy("this")
     private List<Entry> victimsFor(long bytes, List<StoredObject> coming) {
         Set<Entry> victims = new LinkedHashSet<>();
+        Map<String, List<Lease>> held = leases;
         List<Predicate<String>> tiers = List.of(
-                key -> !leases.containsKey(key),
-                key -> leases.getOrDefault(key, List.of()).stream().noneMatch(lease -> lease.isFirm),
+                key -> !held.containsKey(key),
+                key -> held.getOrDefault(key, List.of()).stream().noneMatch(lease -> lease.isFirm),
                 key -> coming.stream().anyMatch(object -> object.key().equals(key) && !matches(key, object)));
         long left = bytes;
         for (Predicate<String> mayGo : tiers) {

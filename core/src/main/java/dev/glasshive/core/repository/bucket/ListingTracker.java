@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.common.Failures;
 import dev.glasshive.common.Units;
+import dev.glasshive.metrics.Clock;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -27,9 +29,13 @@ final class ListingTracker {
     private static final Logger LOG = LoggerFactory.getLogger(ListingTracker.class);
     private static final int MAX_WARNINGS = 100;
 
+    /** What was overwritten longer ago than this while the server was down is taken to be complete. */
+    private static final Duration LONGEST_UPLOAD = Duration.ofMinutes(15);
+
     private final ObjectStore store;
     private final ListingFile saved;
     private final BucketCounts counts;
+    private final Clock clock;
 
     /** For each object that has just changed, how many more whole listings must show it unchanged. */
     private final Map<String, Integer> unsettled = new ConcurrentHashMap<>();
@@ -44,20 +50,17 @@ final class ListingTracker {
 
     /** Why a part of the bucket is listed, which says whether its upload may still be under way. */
     enum Occasion {
-        POLL(1),
-        /** A caller has said that the files are ready, or the server has nothing to compare them with. */
-        ASKED(0),
-        /** A download has met a changed object. The next poll may come at once, so that one does not count. */
-        MISMATCH(2);
-
-        private final int pollsToSettle;
-
-        Occasion(int pollsToSettle) {
-            this.pollsToSettle = pollsToSettle;
-        }
+        POLL,
+        /** A caller has said that the files are complete. */
+        VOUCHED,
+        /** The server starts, and compares with the listing of its last run. */
+        START,
+        /** A download has met a changed object, or a call needs to know what is there. */
+        LOOK
     }
 
-    ListingTracker(ObjectStore store, ListingFile saved, BucketCounts counts) {
+    ListingTracker(ObjectStore store, ListingFile saved, BucketCounts counts, Clock clock) {
+        this.clock = clock;
         this.store = store;
         this.saved = saved;
         this.counts = counts;
@@ -90,13 +93,13 @@ final class ListingTracker {
         Listing next = before.replacing(prefixes, found, this::warn);
         Map<String, Integer> changed = new HashMap<>();
         for (String prefix : prefixes) {
-            if (occasion == Occasion.ASKED) {
+            if (occasion == Occasion.VOUCHED) {
                 unsettled.keySet().removeIf(key -> key.startsWith(prefix));
-            } else {
-                next.startingWith(prefix).stream()
-                        .filter(object -> !object.hasContentOf(before.file(object.key())))
-                        .forEach(object -> changed.put(object.key(), occasion.pollsToSettle));
             }
+            next.startingWith(prefix).stream()
+                    .filter(object -> isUnderWay(object, before.file(object.key()), occasion))
+                    // After a look the next poll may come at once, so that one does not count.
+                    .forEach(object -> changed.put(object.key(), occasion == Occasion.LOOK ? 2 : 1));
         }
         if (occasion == Occasion.POLL) {
             unsettled
@@ -124,6 +127,18 @@ final class ListingTracker {
             throw requireNonNull(e.getCause());
         }
         return found;
+    }
+
+    /** Outside the polls a new object does not count, since a load fails by itself if it lacks a file. */
+    private boolean isUnderWay(StoredObject object, @Nullable StoredObject before, Occasion occasion) {
+        return !object.hasContentOf(before)
+                && switch (occasion) {
+                    case POLL -> true;
+                    case VOUCHED -> false;
+                    case LOOK -> before != null;
+                    case START ->
+                        before != null && clock.epochMillis() - object.modifiedMillis() < LONGEST_UPLOAD.toMillis();
+                };
     }
 
     @GuardedBy("this")

@@ -103,6 +103,19 @@ final class ScanFiles implements AutoCloseable {
                         .sum();
     }
 
+    /** A failure that keeps the content of NAME.json or NAME.txt unknown, or the name in a model-settings.json. */
+    Optional<String> faultHiding(String model) {
+        return failures.values().stream()
+                .filter(failure -> {
+                    Path file = Path.of(failure.part.object().key());
+                    return RepositoryLayout.isDeclaration(file)
+                            || (file.getNameCount() == 1
+                                    && RepositoryLayout.stem(file).equals(model));
+                })
+                .flatMap(failure -> failure.cause.stream())
+                .findFirst();
+    }
+
     /** One of the failures that last, if any does. */
     Optional<String> fault() {
         return failures.values().stream()

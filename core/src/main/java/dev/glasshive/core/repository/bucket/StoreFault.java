@@ -31,6 +31,7 @@ public final class StoreFault extends IOException {
 
     /** The message says all, so messages that include this failure need not name its class. */
     @Override
+    @SuppressWarnings("OverrideThrowableToString")
     public String toString() {
         return String.valueOf(getMessage());
     }

@@ -78,7 +78,7 @@ final class Transfers {
         if (known != null && clock.nanoTime() - known.endNanos < 0) {
             throw known.fault;
         }
-        // Room is made only once the store has answered, or an outage would empty the cache when it is needed most.
+        // Room is made only once the first bytes have come, or an outage would empty the cache when it is needed most.
         AtomicBoolean hasRoom = new AtomicBoolean();
         Step makeRoom = () -> {
             if (!hasRoom.getAndSet(true)) {
@@ -118,9 +118,9 @@ final class Transfers {
             for (int fruitless = 0; done < object.size(); ) {
                 long before = done;
                 try (InputStream in = open(part, done)) {
-                    makeRoom.run();
                     // Reading on to the end has the store's checksum compared, and frees the connection for reuse.
                     for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+                        makeRoom.run();
                         done += count;
                         checkProgress(object, done, start);
                         write(out, buffer, count);

@@ -1,6 +1,8 @@
 package dev.glasshive.core.repository.format;
 
 import dev.glasshive.common.TextFiles;
+import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.config.PipelineGraph;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -30,7 +32,22 @@ record GlasshiveFormat(ModelFolders folders) implements ModelFormat {
                 .forEach((version, files) -> files.stream()
                         .filter(file -> RepositoryLayout.isOnnxFile(file) || !isPart(file))
                         .forEach(file -> found.add(VersionCandidate.named(version.toString(), file, folders))));
+        if (found.isEmpty()) {
+            found.addAll(pipelineIn(path));
+        }
         return Optional.of(found.isEmpty() ? unsupportedIn(path) : folders.withYaml(path, found, usual -> usual));
+    }
+
+    /** A pipeline has no file but its settings. */
+    private List<VersionCandidate> pipelineIn(Path folder) {
+        return RepositoryLayout.YAML_FILES.stream()
+                .map(folder::resolve)
+                .map(folders.source()::fetch)
+                .filter(folders.source()::exists)
+                .limit(1)
+                .filter(yaml -> ModelSettings.mentionsSteps(folder))
+                .map(yaml -> VersionCandidate.declared("1", yaml, PipelineGraph.RUNTIME))
+                .toList();
     }
 
     /** Whether a {@code model.py} or an {@code MLmodel} beside the file stands for the model. */

@@ -3,6 +3,7 @@ package dev.glasshive.core.repository.format;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.core.config.ModelDefaults;
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.config.PipelineGraph;
 import dev.glasshive.core.repository.source.PathBoundary;
 import dev.glasshive.core.repository.source.RepositorySource;
 import java.io.IOException;
@@ -28,8 +29,15 @@ record ModelFolders(RepositorySource source, RepositoryWarnings warnings, ModelD
             VersionCandidate shared = byRuntime.computeIfAbsent(version.runtime(), runtime -> {
                 try {
                     RepositoryLayout.YAML_FILES.forEach(yaml -> source.fetch(home.resolve(yaml)));
-                    return version.with(
-                            base.apply(defaults.forRuntime(runtime)).overriddenIn(source.root(), home), null, false);
+                    ModelSettings settings =
+                            base.apply(defaults.forRuntime(runtime)).overriddenIn(source.root(), home);
+                    if (settings.pipeline().isPresent() != runtime.equals(PipelineGraph.RUNTIME)) {
+                        throw new SettingsException(warnings.shown(home)
+                                + (settings.pipeline().isPresent()
+                                        ? " has both a model's file and steps in its model.yaml; a pipeline has no file"
+                                        : " has neither a model's file nor steps"));
+                    }
+                    return version.with(settings, null, false);
                 } catch (SettingsException e) {
                     return version.refused(home, e, defaults);
                 }

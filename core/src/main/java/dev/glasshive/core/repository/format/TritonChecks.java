@@ -64,6 +64,10 @@ final class TritonChecks {
                 "parameters is ignored" + (setup.isFil() ? " for " : ": ") + Text.quoteAll(parameters));
         add(ignored, config.getResponseCache().getEnable(), "response_cache is ignored: every request is run");
         add(ignored, config.getMetricTagsCount() > 0, "metric_tags is ignored: the type in model.yaml is a label");
+        add(
+                ignored,
+                config.getEnsembleScheduling().getMaxInflightRequests() > 0,
+                "max_inflight_requests is ignored: each member has its max_queue");
         add(ignored, config.hasModelMetrics(), "model_metrics is ignored");
         add(ignored, config.getCcModelFilenamesCount() > 0, "cc_model_filenames is ignored: models run on the CPU");
         add(ignored, !config.getRuntime().isEmpty(), "runtime is ignored");
@@ -90,11 +94,9 @@ final class TritonChecks {
     private static List<String> otherBackends(TritonSetup setup) {
         ModelConfig config = setup.config();
         List<String> problems = new ArrayList<>();
-        add(
-                problems,
-                config.hasEnsembleScheduling() || config.getPlatform().equals("ensemble"),
-                "ensembles are not supported; call the steps from the client, or merge them into one ONNX graph"
-                        + " with onnx.compose");
+        if (setup.isEnsemble()) {
+            return problems;
+        }
         String convert =
                 " is not supported: only \"onnxruntime\" and \"fil\" are. Export the model to VERSION/model.onnx, and set"
                         + " backend to \"onnxruntime\". Python code can be served as a model.py with a class Model, without config.pbtxt, and with --python";

@@ -7,6 +7,7 @@ import dev.glasshive.common.TextFiles;
 import dev.glasshive.core.config.ImportedSettings;
 import dev.glasshive.core.config.MlServerPaths;
 import dev.glasshive.core.config.ModelSettings;
+import dev.glasshive.core.config.PipelineGraph;
 import dev.glasshive.core.config.QueueRules;
 import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.triton.TritonSetup;
@@ -35,6 +36,7 @@ final class TritonFile {
 
     private final TritonSetup setup;
     private final ModelConfig config;
+    private final Optional<PipelineGraph> ensemble;
 
     /** Refuses what Triton would refuse, and what would mean something else here. Messages name the file as {@code shown}. */
     TritonFile(Path folder, String shown) {
@@ -43,6 +45,11 @@ final class TritonFile {
         TritonChecks.problemWith(setup).ifPresent(problem -> {
             throw new SettingsException(shown + ": " + problem);
         });
+        try {
+            this.ensemble = setup.isEnsemble() ? Optional.of(TritonEnsemble.graphOf(config)) : Optional.empty();
+        } catch (SettingsException e) {
+            throw new SettingsException(shown + ": " + e.getMessage(), e);
+        }
     }
 
     /** The model's file in each version's folder. */
@@ -53,8 +60,12 @@ final class TritonFile {
         return setup.isFil() ? new FilConfig(config).fileName() : ModelFileType.ONNX.fileName();
     }
 
+    boolean isEnsemble() {
+        return ensemble.isPresent();
+    }
+
     String runtime() {
-        return setup.isFil() ? Runtimes.FOREST : Runtimes.ONNX;
+        return isEnsemble() ? PipelineGraph.RUNTIME : setup.isFil() ? Runtimes.FOREST : Runtimes.ONNX;
     }
 
     /** The files that the configuration names: labels and warm-up data. */
@@ -91,7 +102,7 @@ final class TritonFile {
         QueueRules rules = rulesOf(batching);
         ModelSettings.Batching mode = config.hasDynamicBatching() ? ModelSettings.Batching.AUTO : usual.batching();
         long delay = nanosOf(batching.getMaxQueueDelayMicroseconds());
-        return ModelSettings.imported(
+        ModelSettings settings = ModelSettings.imported(
                         batches ? mode : ModelSettings.Batching.OFF,
                         rows > 0 ? rows : usual.maxBatchRows(),
                         !batches ? Duration.ZERO : delay > 0 ? Duration.ofNanos(delay) : usual.maxBatchDelay(),
@@ -109,6 +120,7 @@ final class TritonFile {
                                 stamp,
                                 TritonChecks.ignored(setup, name, present, batches)))
                 .completedBy(usual);
+        return ensemble.map(settings::withPipeline).orElse(settings);
     }
 
     private static ModelConfig parse(Path file, String shown) {

@@ -8,9 +8,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 
 /** Triton's layout: a folder with a {@code config.pbtxt}, and a numbered folder for each version. */
@@ -41,8 +43,9 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
                 config.namedFiles().stream().map(folders.source()::fetch).toList();
         named.forEach(file -> folders.checkBoundary(entry, file));
         String fileName = config.modelFileName();
-        NavigableMap<Long, List<Path>> files =
-                folders.findVersions(entry.path(), List.of(fileName), RepositoryLayout.SETTINGS_FILES);
+        NavigableMap<Long, List<Path>> files = config.isEnsemble()
+                ? ensembleVersions(entry.path())
+                : folders.findVersions(entry.path(), List.of(fileName), RepositoryLayout.SETTINGS_FILES);
         Set<Long> present = Set.copyOf(files.keySet());
         Set<Long> chosen = Set.copyOf(config.chooseVersions(files.navigableKeySet()));
         if (chosen.isEmpty()) {
@@ -63,5 +66,15 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
                 .filter(version -> chosen.contains(Long.valueOf(version.version()))
                         || (version.settings().rollout().isPresent() && !config.namesVersions()))
                 .toList();
+    }
+
+    /** An ensemble's version folders are empty, so Git and buckets lose them. Without any it is version 1. */
+    private NavigableMap<Long, List<Path>> ensembleVersions(Path folder) throws IOException {
+        List<Path> config = List.of(folder.resolve(TritonSetup.FILE));
+        NavigableMap<Long, List<Path>> versions = new TreeMap<>();
+        folders.source().list(folder).stream()
+                .filter(folders.source()::isFolder)
+                .forEach(inner -> RepositoryLayout.versionOf(inner).ifPresent(number -> versions.put(number, config)));
+        return versions.isEmpty() ? new TreeMap<>(Map.of(1L, config)) : versions;
     }
 }

@@ -38,7 +38,7 @@ public interface RepositorySource extends AutoCloseable {
     /** False for a link that leads nowhere. */
     boolean exists(Path path);
 
-    /** As {@link #exists}, but true for a link that leads nowhere. */
+    /** As {@link #exists}, but true for a link that leads nowhere, and for a folder that is being added. */
     boolean isListed(Path path);
 
     /** Returns 0 if there is no such file. */
@@ -72,9 +72,18 @@ public interface RepositorySource extends AutoCloseable {
     /** Asks the store what it has now. After a failure, the other methods answer as they did before. */
     default void refresh() throws IOException {}
 
-    /** As {@link #refresh()}, for a caller who knows that the files are complete.
-     * It covers the entries of the top folder that have this name, with or without an extension; an empty name covers all. */
-    default void refresh(String name) throws IOException {}
+    /**
+     * As {@link #refresh()}, for the entries of the top folder that have this name, with or without an extension. An empty
+     * name covers all.
+     *
+     * @param isComplete whether a caller has said that no upload to them is under way
+     */
+    default void refresh(String name, boolean isComplete) throws IOException {}
+
+    /** Why a model of this name may exist although no scan has found it. */
+    default Optional<String> faultHiding(String model) {
+        return Optional.empty();
+    }
 
     /** Why the answers may be out of date or lack a file, although no method has failed; otherwise empty. */
     default String fault() {
