@@ -117,3 +117,28 @@ tests:
               summary: A rollout of fraud has been rolled back
               description: "Run: glasshive rollout get fraud"
       - {eval_time: 66m, alertname: GlasshiveRolledBack}
+
+  - name: an etcd that takes no changes, and files that stay different
+    interval: 1m
+    input_series:
+      - series: glasshive_node_etcd_reachable{instance="a"}
+        values: 1x4 0x20
+      - series: glasshive_node_versions_differing{instance="a"}
+        values: 1x25
+    alert_rule_test:
+      - {eval_time: 4m, alertname: GlasshiveEtcdUnusable}
+      - {eval_time: 4m, alertname: GlasshiveNodesDiffer}
+      - eval_time: 7m
+        alertname: GlasshiveEtcdUnusable
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: etcd is away or full, so a refuses changes
+              description: "Run: glasshive status"
+      - eval_time: 11m
+        alertname: GlasshiveNodesDiffer
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a has other model files than another node
+              description: The node's log names the models

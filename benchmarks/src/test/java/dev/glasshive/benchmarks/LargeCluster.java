@@ -3,6 +3,7 @@ package dev.glasshive.benchmarks;
 import dev.glasshive.cluster.etcd.Etcd;
 import dev.glasshive.cluster.etcd.PrefixWatcher;
 import dev.glasshive.cluster.leader.SimulatedCluster;
+import dev.glasshive.cluster.protocol.ClusterKeys;
 import dev.glasshive.cluster.wire.VersionFacts;
 import dev.glasshive.common.SystemTimers;
 import dev.glasshive.core.config.EtcdSettings;
@@ -118,7 +119,10 @@ public final class LargeCluster {
         try (SystemTimers timers = new SystemTimers();
                 Etcd etcd = Etcd.connect(settings, timers)) {
             List<PrefixWatcher> watchers = Stream.generate(() -> new PrefixWatcher(
-                            etcd, "cluster/", update -> update.changes().forEach(change -> delivered.countDown())))
+                            etcd,
+                            "cluster/",
+                            ClusterKeys.LEADER,
+                            update -> update.changes().forEach(change -> delivered.countDown())))
                     .limit(WATCHERS)
                     .toList();
             Duration before = process.info().totalCpuDuration().orElseThrow();

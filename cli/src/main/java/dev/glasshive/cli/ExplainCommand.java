@@ -82,6 +82,7 @@ final class ExplainCommand implements Callable<Integer> {
                     .append(line("Evidence:  " + cause.path("evidence").asText()))
                     .append(line("Try:       " + cause.path("advice").asText()));
         }
+        report.path("warnings").forEach(warning -> text.append('\n').append(line("Warning: " + warning.asText())));
         if (report.has("update_error")) {
             text.append('\n')
                     .append(line("Its last update has not taken effect: "

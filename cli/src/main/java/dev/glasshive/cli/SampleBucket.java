@@ -24,8 +24,7 @@ final class SampleBucket implements AutoCloseable {
             "AWS_EC2_METADATA_DISABLED",
             "true");
 
-    private final HttpServer server =
-            HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    private final HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     private final byte[] model;
 
     SampleBucket() throws IOException {

@@ -215,6 +215,12 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             atLeastSeconds(1),
             "How long a client may take to send a request's head, or to read a reply.");
     // gRPC would silently raise a keepalive of less than 10 seconds.
+    static final Setting<Boolean> GRPC_RAW_OUTPUTS = SERVER.add(
+            "grpc-raw-outputs",
+            SWITCH,
+            "false",
+            Values::flag,
+            "Answers typed gRPC requests with raw outputs, as Triton does.");
     static final Setting<Duration> GRPC_KEEPALIVE = SERVER.duration(
             "grpc-keepalive", "60s", atLeastSeconds(10), "The silence after which a gRPC client is pinged.");
     static final Setting<Optional<Duration>> GRPC_MAX_CONNECTION_AGE = SERVER.optional(

@@ -192,7 +192,8 @@ record SettingSources(
                 get(Setting.IDLE_TIMEOUT),
                 get(Setting.CLIENT_TIMEOUT),
                 get(Setting.GRPC_KEEPALIVE),
-                get(Setting.GRPC_MAX_CONNECTION_AGE));
+                get(Setting.GRPC_MAX_CONNECTION_AGE),
+                get(Setting.GRPC_RAW_OUTPUTS));
     }
 
     private MetricsSettings metrics(Consumer<String> warnings) {

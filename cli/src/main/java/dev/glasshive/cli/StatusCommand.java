@@ -62,7 +62,11 @@ final class StatusCommand implements Callable<Integer> {
                     node.path("state").asText(),
                     node.path("address").asText("-"),
                     node.path("leader").asBoolean() ? "yes" : "-",
-                    !answered ? "-" : node.path("etcd_reachable").asBoolean() ? "ok" : "away",
+                    !answered
+                            ? "-"
+                            : node.path("etcd_reachable").asBoolean()
+                                    ? "ok"
+                                    : node.path("etcd_full").asBoolean() ? "full" : "away",
                     node.path("models_loaded").asText("-"),
                     node.path("requests_outstanding").asText("-"),
                     answered

@@ -100,6 +100,21 @@ groups:
         annotations:
           summary: "A worker of {{ $labels.instance }} has died"
           description: "Run: glasshive status"
+      - alert: GlasshiveEtcdUnusable
+        expr: glasshive_node_etcd_reachable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "etcd is away or full, so {{ $labels.instance }} refuses changes"
+          description: "Run: glasshive status"
+      - alert: GlasshiveNodesDiffer
+        # A new file takes a while to reach every node's copy of the repository.
+        expr: glasshive_node_versions_differing > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has other model files than another node"
+          description: "The node's log names the models"
       - alert: GlasshiveMemoryBudgetPassed
         # A full budget is the usual state; one that stays passed has nothing left to evict.
         expr: glasshive_memory_used_bytes / glasshive_memory_capacity_bytes > 1.05

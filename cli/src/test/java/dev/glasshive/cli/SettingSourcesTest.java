@@ -88,7 +88,8 @@ class SettingSourcesTest {
                                 Duration.ofSeconds(620),
                                 Duration.ofSeconds(60),
                                 Duration.ofSeconds(60),
-                                Optional.empty()),
+                                Optional.empty(),
+                                false),
                         new MetricsSettings(
                                 List.of("model", "version", "vmodel"),
                                 20_000,
@@ -122,9 +123,9 @@ class SettingSourcesTest {
     void mlServersFileCountsLeastAndWhatItHasInVainIsReported() throws IOException {
         Files.writeString(
                 repository.resolve("settings.json"),
-                "\uFEFF{\"http_port\": 1, \"grpc_port\": 1, \"parallel_workers\": 0, \"kafka_enabled\": true,\r\n"
+                "\uFEFF{\"http_port\": 1, \"grpc_port\": 1, \"parallel_workers\": 0.0, \"kafka_enabled\": true,\r\n"
                         + "\"grpc_max_message_length\": 2147483647, \"metrics_endpoint\": null}\r\n");
-        Files.writeString(repository.resolve("glasshive.yaml"), "grpc-port: 2\nmemory: 2 GB");
+        Files.writeString(repository.resolve("glasshive.yaml"), "grpc-port:\u00A02\nmemory\u00A0: 2\u00A0GB");
 
         ServerSettings settings = resolve(Map.of(), Map.of());
 

@@ -3,6 +3,7 @@ package dev.glasshive.cluster;
 import static java.util.Objects.requireNonNull;
 
 import dev.glasshive.cluster.etcd.Etcd;
+import dev.glasshive.cluster.etcd.EtcdStore;
 import dev.glasshive.cluster.etcd.PrefixWatcher;
 import dev.glasshive.cluster.leader.Leadership;
 import dev.glasshive.cluster.membership.Lease;
@@ -19,6 +20,7 @@ import dev.glasshive.cluster.reporting.PeerReports;
 import dev.glasshive.cluster.routing.ClusterFrameworkRelay;
 import dev.glasshive.cluster.routing.ClusterPortAdapter;
 import dev.glasshive.cluster.routing.Forwarder;
+import dev.glasshive.cluster.routing.ReplicaContents;
 import dev.glasshive.cluster.routing.ReplicaLocator;
 import dev.glasshive.cluster.routing.RoutingTable;
 import dev.glasshive.common.FileReloader;
@@ -80,6 +82,8 @@ public final class Cluster implements AutoCloseable {
     private final NodeReporter reporter;
     private final NoticeExchange notices;
     private final NodeService service;
+    private final StateSync state;
+    private final ReplicaContents contents;
     private final ClusterPort port;
     private final PeerReports peers;
     private final ClusterWatch watch;
@@ -115,9 +119,9 @@ public final class Cluster implements AutoCloseable {
      *
      * @throws SettingsException if the port, the secret or a certificate cannot be used
      */
-    public Cluster(Etcd etcd, Parts parts) {
+    public Cluster(EtcdStore store, Parts parts) {
         ServerSettings server = parts.settings;
-        this.etcd = etcd;
+        etcd = store.etcd();
         timers = parts.timers;
         settings = server.cluster().orElseThrow();
         Credentials credentials = LinkSetup.credentials(server, settings, parts.reloader);
@@ -133,7 +137,15 @@ public final class Cluster implements AutoCloseable {
         int workers = Math.max(1, server.workers().count());
         int loads = ModelHost.loadsAtOnce(server.threads()) * workers;
         String proof = Member.proofOf(id, host, rpcPort, credentials);
-        self = new Member(id, host, rpcPort, tls, server.residency().memory(), loads, proof);
+        self = new Member(
+                id,
+                host,
+                rpcPort,
+                tls,
+                server.residency().memory(),
+                loads,
+                proof,
+                server.workers().count() > 0);
 
         members = new MemberList(id, client);
         lease = new Lease(etcd, timers, self, members);
@@ -141,17 +153,25 @@ public final class Cluster implements AutoCloseable {
         LocalReplicas replicas = new LocalReplicas(parts.catalog, server.threads() * workers);
         reporter = new NodeReporter(members, replicas, server.workers().python().isPresent(), timers, thread);
         notices = new NoticeExchange(id, etcd, lease, parts.catalog, parts.events);
-        service = new NodeService(listener, parts.catalog, parts.calls, replicas, reporter, leadership);
+        RoutingTable routes = new RoutingTable(parts.catalog);
+        contents = new ReplicaContents(members, routes, parts.catalog);
+        state = new StateSync(store, members);
+        service =
+                new NodeService(listener, parts.catalog, parts.calls, replicas, reporter, leadership, state, contents);
         Supplier<ClusterRole> role = () -> new ClusterRole(
-                self.address(), leadership.leads(), members.isLeaving(), etcd.isReachable(), replicas.loadedCount());
+                self.address(),
+                leadership.leads(),
+                members.isLeaving(),
+                etcd.isWritable(),
+                etcd.isFull(),
+                replicas.loadedCount());
         peers = new PeerReports(members, role, parts.telemetry.historyBudget(), timers, parts.background);
 
-        RoutingTable routes = new RoutingTable(parts.catalog);
-        ClusterMetrics metrics = new ClusterMetrics(parts.telemetry, leadership, etcd);
-        Forwarder forwarder = new Forwarder(members, routes, replicas, metrics, timers);
-        ReplicaLocator locator = new ReplicaLocator(members, routes, parts.catalog, etcd, joined);
+        ClusterMetrics metrics = new ClusterMetrics(parts.telemetry, leadership, etcd, contents::differing);
+        Forwarder forwarder = new Forwarder(members, routes, replicas, contents, metrics, timers);
+        ReplicaLocator locator = new ReplicaLocator(members, routes, contents, parts.catalog, etcd, joined);
         boolean polls = !server.residency().pollInterval().isZero();
-        port = new ClusterPortAdapter(members, routes, forwarder, locator, reporter, notices, polls);
+        port = new ClusterPortAdapter(members, routes, forwarder, locator, contents, reporter, notices, polls);
         watch = new ClusterWatch(
                 members,
                 lease,
@@ -160,7 +180,7 @@ public final class Cluster implements AutoCloseable {
                 reporter,
                 notices,
                 member -> member.incompatibility(credentials, tls));
-        watcher = new PrefixWatcher(etcd, ClusterKeys.PREFIX, watch);
+        watcher = new PrefixWatcher(etcd, ClusterKeys.PREFIX, ClusterKeys.LEADER, watch);
     }
 
     public ClusterPort port() {
@@ -189,7 +209,7 @@ public final class Cluster implements AutoCloseable {
         memberChecks = timers.every(CHECK_NANOS, Runnable::run, this::checkMembers);
         reporter.acknowledged
                 .copy()
-                .completeOnTimeout(false, Lease.TIME_TO_LIVE.toSeconds() + 2, TimeUnit.SECONDS)
+                .completeOnTimeout(false, etcd.isFull() ? 0 : Lease.TIME_TO_LIVE.toSeconds() + 2, TimeUnit.SECONDS)
                 .join();
         notices.start();
         joined.complete(true);
@@ -201,7 +221,7 @@ public final class Cluster implements AutoCloseable {
      */
     public CompletableFuture<?> handOver() {
         members.markLeaving();
-        if (members.others().noneMatch(NodeLink::isUsable) || members.leaderLink() == null || !etcd.isReachable()) {
+        if (members.others().noneMatch(NodeLink::isUsable) || members.leaderLink() == null || !etcd.isWritable()) {
             return CompletableFuture.completedFuture(true);
         }
         reporter.reportSoon();
@@ -223,6 +243,7 @@ public final class Cluster implements AutoCloseable {
         watcher.close();
         reporter.close();
         notices.close();
+        contents.close();
         leadership.close();
         members.links().forEach(NodeLink::close);
         thread.shutdown();
@@ -246,6 +267,10 @@ public final class Cluster implements AutoCloseable {
 
         members.links().forEach(NodeLink::pingIfSuspect);
         thread.execute(watch::removeDeadMembers);
+        if (lease.isLate()) {
+            state.askPeers();
+        }
+        contents.compareDue();
         leadership.resignIfCutOff(self.address());
     }
 }

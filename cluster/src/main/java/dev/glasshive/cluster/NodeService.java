@@ -15,6 +15,7 @@ import dev.glasshive.cluster.protocol.NodeMethod;
 import dev.glasshive.cluster.reporting.LocalReplicas;
 import dev.glasshive.cluster.reporting.NodeReporter;
 import dev.glasshive.cluster.routing.ForwardedRequest;
+import dev.glasshive.cluster.routing.ReplicaContents;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.DescribeRequest;
 import dev.glasshive.cluster.wire.Description;
@@ -24,6 +25,7 @@ import dev.glasshive.cluster.wire.PlaceRequest;
 import dev.glasshive.cluster.wire.Question;
 import dev.glasshive.cluster.wire.RelayedCall;
 import dev.glasshive.cluster.wire.ReplicaCommand;
+import dev.glasshive.cluster.wire.StateRequest;
 import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.catalog.Catalog;
@@ -46,7 +48,9 @@ record NodeService(
         Calls calls,
         LocalReplicas replicas,
         NodeReporter reporter,
-        Leadership leadership) {
+        Leadership leadership,
+        StateSync state,
+        ReplicaContents contents) {
     private static final Empty DONE = Empty.getDefaultInstance();
 
     void serve(
@@ -65,6 +69,8 @@ record NodeService(
         handle(NodeMethod.COMMAND, ReplicaCommand.parser(), this::execute);
         handle(NodeMethod.PLACE, PlaceRequest.parser(), request -> controller().place(request));
         handle(NodeMethod.REPORT, NodeReport.parser(), report -> controller().report(report));
+        handle(NodeMethod.STATE, StateRequest.parser(), state::answer);
+        handle(NodeMethod.CONTENT, Key.parser(), contents::describe);
         handle(NodeMethod.ASK, Question.parser(), answers);
         handle(
                 NodeMethod.REFRESH,

@@ -36,7 +36,11 @@ public final class Text {
     public static String printable(String text) {
         StringBuilder result = new StringBuilder(text.length());
         text.codePoints().forEach(point -> {
-            boolean reorders = (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
+            boolean reorders = point == 0x061C
+                    || point == 0x200E
+                    || point == 0x200F
+                    || (point >= 0x2028 && point <= 0x202E)
+                    || (point >= 0x2066 && point <= 0x2069);
             if (reorders || Character.isISOControl(point) || Character.getType(point) == Character.SURROGATE) {
                 result.append(String.format("\\u%04x", point));
             } else {

@@ -90,6 +90,7 @@ public final class OnnxModelRuntime implements ModelRuntime {
             ZipMapRemoval plain = outline.hasZipMap() ? ZipMapRemoval.apply(file, outline) : null;
             Signature signature =
                     plain == null ? Signatures.of(outline, Map.of()) : Signatures.of(outline, plain.outputs());
+            signature.unserved().values().forEach(why -> context.warn(why + ", so it is left out of replies"));
             List<Path> dataFiles = outline.dataFiles();
             OrtSession session;
             try (PrivateCopy copy = dataFiles.isEmpty() ? null : PrivateCopy.of(file, dataFiles)) {

@@ -11,9 +11,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a graph's inputs and outputs into a signature, and refuses what the protocol cannot carry. */
+/** Turns a graph's inputs and outputs into a signature, refuses inputs that the protocol cannot carry, and leaves such outputs out. */
 final class Signatures {
     private Signatures() {}
 
@@ -28,14 +29,19 @@ final class Signatures {
             }
         }
         Map<String, TensorSpec> outputs = new LinkedHashMap<>();
+        Map<String, String> unserved = new TreeMap<>();
         for (Outline.Value output : outline.graph().getOutputList()) {
             TensorSpec replacement = replaced.get(output.getName());
-            outputs.put(output.getName(), replacement == null ? spec("output", output, false) : replacement);
+            try {
+                outputs.put(output.getName(), replacement == null ? spec("output", output, false) : replacement);
+            } catch (ModelException e) {
+                unserved.put(output.getName(), String.valueOf(e.getMessage()));
+            }
         }
         if (outputs.isEmpty()) {
-            throw new ModelException("the graph has no outputs");
+            throw new ModelException(unserved.values().stream().findFirst().orElse("the graph has no outputs"));
         }
-        return new Signature(inputs, List.copyOf(outputs.values()));
+        return new Signature(inputs, List.copyOf(outputs.values()), List.of(), false, unserved);
     }
 
     private static boolean isServable(Outline.Value value) {

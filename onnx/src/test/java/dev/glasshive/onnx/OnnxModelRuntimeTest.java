@@ -188,8 +188,10 @@ class OnnxModelRuntimeTest {
 
     @Test
     void typesOutsideTheProtocolAreRefusedByName() {
-        assertThatThrownBy(() ->
-                        load(Models.times(1).node("SequenceConstruct", "x", "s").sequenceOutput("s")))
+        assertThatThrownBy(() -> load(new OnnxGraph()
+                        .input("x", DataType.FP32, 1)
+                        .node("SequenceConstruct", "x", "s")
+                        .sequenceOutput("s")))
                 .hasMessageContaining("output 's' has the type sequence");
         assertThatThrownBy(() -> load(Models.times(1).complexInput("c")))
                 .hasMessageContaining("input 'c' has the element type COMPLEX64");

@@ -149,7 +149,7 @@ public final class GlasshiveServer implements AutoCloseable {
         calls = new Calls(timers, telemetry.requests(), buffers, codecs, settings.timeout());
         Cluster.Parts parts =
                 new Cluster.Parts(settings, transport, timers, telemetry, catalog, calls, events, reloader, background);
-        cluster = state.etcd().map(etcd -> new Cluster(etcd, parts));
+        cluster = state.shared().map(store -> new Cluster(store, parts));
         localWorker = new LocalWorker(
                 processes == 0 ? runtimes.inJvm() : runtimes.inServer(),
                 settings,
@@ -200,7 +200,7 @@ public final class GlasshiveServer implements AutoCloseable {
         return new Telemetry(
                 settings.metrics(),
                 settings.workers().namedInMetrics(),
-                state.etcd().isPresent(),
+                state.shared().isPresent(),
                 runtimes.metrics(),
                 timers,
                 background);

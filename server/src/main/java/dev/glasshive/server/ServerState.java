@@ -15,28 +15,33 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Where a server keeps what it has acknowledged: in a file of its own, or in its cluster's etcd. */
-record ServerState(Store store, VModelReferences references, Optional<Etcd> etcd) implements AutoCloseable {
+record ServerState(Store store, VModelReferences references) implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ServerState.class);
 
     /** Throws a {@link StoreException} or a {@link SettingsException} if another server has the state, or it cannot be used. */
     static ServerState open(ServerSettings settings, Timers timers) {
         VModelReferences references = new VModelReferences();
         if (settings.cluster().isEmpty()) {
-            return new ServerState(openFile(settings), references, Optional.empty());
+            return new ServerState(openFile(settings), references);
         }
         Etcd etcd = Etcd.connect(settings.cluster().get().etcd(), timers);
         try {
-            return new ServerState(new EtcdStore(etcd, references), references, Optional.of(etcd));
+            return new ServerState(new EtcdStore(etcd, references), references);
         } catch (RuntimeException e) {
             etcd.close();
             throw e;
         }
     }
 
+    /** Empty outside a cluster. */
+    Optional<EtcdStore> shared() {
+        return store instanceof EtcdStore shared ? Optional.of(shared) : Optional.empty();
+    }
+
     @Override
     public void close() {
         store.close();
-        etcd.ifPresent(Etcd::close);
+        shared().map(EtcdStore::etcd).ifPresent(Etcd::close);
     }
 
     private static Store openFile(ServerSettings settings) {

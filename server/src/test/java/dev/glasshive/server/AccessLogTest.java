@@ -55,6 +55,17 @@ class AccessLogTest extends ServerTestBase {
     }
 
     @Test
+    void aNameCannotReorderItsLine() {
+        server.with("a\u202Eb\u200F", Models.times(2)).start().rest.infer("a%E2%80%AEb%E2%80%8F", row(1));
+
+        assertThat(Await.until(this::lines, all -> all.size() == 1)
+                        .get(0)
+                        .path("model")
+                        .asText())
+                .isEqualTo("a\\u202eb\\u200f");
+    }
+
+    @Test
     void itCanBeOfTheSlowAndTheFailedAlone() throws IOException {
         server.accessLogSlowerThan = Duration.ofSeconds(1);
         server.start().rest.infer("m", row(1));

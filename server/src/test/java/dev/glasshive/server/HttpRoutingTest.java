@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.Rest.Reply;
+import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
 /** How both HTTP ports match paths and methods. */
@@ -30,6 +31,14 @@ class HttpRoutingTest extends ServerTestBase {
         assertThat(ops.get("/api/v1/frameworks/f/x").error()).endsWith("calls go to /api/v1/frameworks");
         assertThat(ops.get("/api").error()).startsWith("no route '/api'; this port has /, /metrics");
         assertThat(ops.get("/page/index.html").status()).isEqualTo(404);
+    }
+
+    @Test
+    void aTargetMayHaveASchemeAndAHost() throws IOException {
+        try (RawHttp client = server.with("m", Models.times(2)).start().connect()) {
+            client.send(RawHttp.request("m", TestServer.row(1)).replace("POST /", "POST HTTP://test:80/"));
+            assertThat(client.readReply()).contains("[2.0]");
+        }
     }
 
     @Test

@@ -77,7 +77,7 @@ class OtlpTest extends BucketTestBase {
 
         inferUnder("p", "01");
         assertThat(tree(awaitRoots(2).get(1)))
-                .matches(".*\\(decode step 1 \\('m'\\)\\(batch_queue .*compute\\) encode\\)");
+                .matches(".*\\(decode load_wait.* step 1 \\('m'\\)\\(batch_queue .*compute\\) encode\\)");
     }
 
     @Test

@@ -192,10 +192,19 @@ class PipelineTest extends ServerTestBase {
                         .output("y", DataType.FP32, OnnxGraph.ANY, 4)
                         .node("Identity", "x", "y"));
         chain("first", "four");
+        server.with(
+                "sum",
+                new OnnxGraph()
+                        .input("a", DataType.FP32, OnnxGraph.ANY, 1)
+                        .input("b", DataType.FP32, OnnxGraph.ANY, 4)
+                        .output("y", DataType.FP32, OnnxGraph.ANY, 4)
+                        .node("Add", "a b", "y"));
+        server.withFile("mixed/model.yaml", steps("x2") + "  - {model: sum, inputs: {a: t0, b: t1}, outputs: {y: y}}");
         chain("second", "x2", "four").start();
 
         assertRefused(server.rest.infer("first", row(1)), 400, "step 1 ('four'): ", "shape");
         assertRefused(server.rest.infer("second", row(1)), 500, "step 2 ('four'): ", "shape");
+        assertRefused(server.rest.infer("mixed", row(1)), 500, "step 2 ('sum'): input 'b'");
         assertRefused(server.rest.infer("second", "{\"inputs\": []}"), 400, "'t0'", "missing");
         server.unload("x2");
         assertRefused(server.rest.infer("second", row(1)), 503, "step 1 ('x2'): ", "unloaded");

@@ -219,7 +219,7 @@ final class TestServer implements AutoCloseable {
     }
 
     static ConnectionSettings connections(int most, Duration idle, Optional<Duration> grpcAge) {
-        return new ConnectionSettings(most, 32 << 10, idle, CLIENT_TIMEOUT, Duration.ofMinutes(1), grpcAge);
+        return new ConnectionSettings(most, 32 << 10, idle, CLIENT_TIMEOUT, Duration.ofMinutes(1), grpcAge, false);
     }
 
     /** A request with one row of one float. */

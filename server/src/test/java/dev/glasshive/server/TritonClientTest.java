@@ -18,6 +18,7 @@ import dev.glasshive.api.grpc.wire.ModelConfigRequest;
 import dev.glasshive.api.grpc.wire.ModelInferRequest;
 import dev.glasshive.api.grpc.wire.ModelStatisticsRequest;
 import dev.glasshive.api.grpc.wire.ModelStreamInferResponse;
+import dev.glasshive.core.config.ConnectionSettings;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
 import dev.glasshive.testing.Rest.Reply;
@@ -28,6 +29,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -47,6 +49,49 @@ class TritonClientTest extends ServerTestBase {
         assertThat(reply.json().at("/outputs/0/shape")).hasToString("[2,2]");
         assertThat(server.rest.infer("m", classified(9, row(1))).data()).isEqualTo(json("['1.000000:0']"));
         assertRefused(server.rest.infer("m", classified(-1, row(1))), 400, "classification");
+    }
+
+    @Test
+    void aTypedRequestGetsRawOutputsIfTheServerIsToldSo() {
+        server.connections = new ConnectionSettings(
+                10,
+                32 << 10,
+                Duration.ofMinutes(1),
+                Duration.ofMinutes(1),
+                Duration.ofMinutes(1),
+                Optional.empty(),
+                true);
+        server.with("m", Models.times(2)).start();
+        ModelInferRequest.Builder request = ModelInferRequest.newBuilder().setModelName("m");
+        request.addInputsBuilder()
+                .setName("x")
+                .setDatatype("FP32")
+                .addShape(1)
+                .addShape(1)
+                .getContentsBuilder()
+                .addFp32Contents(3);
+
+        var reply = server.grpc().modelInfer(request.build());
+
+        assertThat(reply.getRawOutputContents(0)
+                        .asReadOnlyByteBuffer()
+                        .order(ByteOrder.LITTLE_ENDIAN)
+                        .getFloat())
+                .isEqualTo(6);
+        assertThat(reply.getOutputs(0).hasContents()).isFalse();
+    }
+
+    @Test
+    void anOutputThatTheProtocolCannotCarryIsRefusedByNameAndTheOthersAreServed() {
+        server.with("m", Models.times(2).node("SequenceConstruct", "x", "s").sequenceOutput("s"))
+                .start();
+
+        assertThat(server.rest.infer("m", row(1)).json().findValues("data")).hasToString("[[2.0]]");
+        assertRefused(
+                server.rest.infer("m", row(1).replace("]}]}", json("]}],'outputs':[{'name':'s'}]}"))),
+                400,
+                "output 's' has the type sequence",
+                "its outputs are 'y'");
     }
 
     @Test

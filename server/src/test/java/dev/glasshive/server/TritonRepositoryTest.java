@@ -6,6 +6,7 @@ import static dev.glasshive.testing.Rest.input;
 import static dev.glasshive.testing.Rest.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.glasshive.common.SystemTimers;
 import dev.glasshive.core.config.WorkerSettings;
 import dev.glasshive.onnx.OnnxModelRuntime;
@@ -39,6 +40,44 @@ class TritonRepositoryTest extends ServerTestBase {
         assertThat(data(server.together("m", two, two, two))).containsOnly("[2.0,4.0]");
         assertThat(server.runtime.takeRuns("m")).containsExactly(4L, 2L);
         assertRefused(server.rest.infer("m", input(FP32, "[5,1]", "[1,2,3,4,5]")), 400, "5 rows", "max_batch_size");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            max_batch_size: 8 | -1 | [2,1] | [2]
+            backend: "onnxruntime" | -1 | [2,1] | [2]
+            max_batch_size: 0 | -1 | [2,1] | [2]
+            backend: "onnxruntime" | | [1] | []
+            input {name: "x" dims: [1,1]} output {name: "y" dims: [1,1]} | | [1,1] | [1,1]
+            backend: "onnxruntime" | 2 | [2] | [2]
+            """)
+    void aTensorWithoutDimsIsCompletedAsTritonDoes(String config, Long size, String served, String alsoTaken) {
+        long[] shape = size == null ? new long[0] : new long[] {size};
+        new OnnxGraph()
+                .input("x", FP32, shape)
+                .output("y", FP32, shape)
+                .node("Neg", "x", "y")
+                .write(repository.resolve("m/1/model.onnx"));
+        server.withFile("m/config.pbtxt", config).start();
+
+        for (String sent : List.of(served, alsoTaken)) {
+            Reply reply = server.rest.infer("m", input(FP32, sent, size == null ? "[1]" : "[1,2]"));
+            assertThat(reply.json().at("/outputs/0/shape")).as(reply::text).hasToString(served);
+        }
+        assertThat(server.rest.get("/v2/models/m/config").json().findValues("dims"))
+                .hasSize(2)
+                .noneMatch(JsonNode::isEmpty);
+    }
+
+    @Test
+    void aParkedVersionNeverDisplacesAPlainOne() {
+        Stream.of("m/01", "m/02", "m/v3", "alone/v3")
+                .forEach(folder -> Models.times(9).write(repository.resolve(folder + "/model.onnx")));
+        triton("max_batch_size: 4").withFile("alone/config.pbtxt", "").start();
+
+        assertThat(server.rest.infer("m", row(1)).data()).isEqualTo("[2.0]");
+        assertThat(server.rest.infer("alone", row(1)).data()).isEqualTo("[9.0]");
+        assertThat(server.log).anyMatch(line -> line.contains("m/v3/model.onnx is not served"));
     }
 
     @Test

@@ -50,6 +50,7 @@ record ModelReport(
         String name,
         @JsonUnwrapped VersionDetails leading,
         @JsonInclude(NON_EMPTY) String updateError,
+        @JsonInclude(NON_EMPTY) List<String> warnings,
         @JsonInclude(NON_EMPTY) String framework,
         Map<String, Long> requests,
         Map<String, Double> stageSeconds,
@@ -146,6 +147,10 @@ record ModelReport(
                         .filter(wanted -> model.updateError().isEmpty())
                         .map(wanted -> wanted.status().reason())
                         .orElse(model.updateError()),
+                model.versions().stream()
+                        .flatMap(each -> each.warnings().stream())
+                        .distinct()
+                        .toList(),
                 model.framework(),
                 requests,
                 DiagnosisReport.byStage(stats::secondsIn),

@@ -169,6 +169,7 @@ abstract class GrpcExchange implements Exchange {
         ModelInferResponse.Builder message = requireNonNull(reply);
         // A message is raw or typed throughout, so one output without a typed list makes it all raw.
         boolean raw = askedRaw
+                || service.grpcRawOutputs()
                 || outputs.stream()
                         .anyMatch(output -> TypedContents.of(output.type()).isEmpty());
         for (Tensor output : outputs) {

@@ -54,8 +54,10 @@ public final class HttpExchange {
                 || (method.equals(HttpMethod.GET) && head.method().equals(HttpMethod.HEAD));
     }
 
+    /** The path and the query. A client that takes the server for a proxy sends a scheme and a host in front of them. */
     public String uri() {
-        return head.uri();
+        String target = head.uri();
+        return target.startsWith("/") ? target : target.replaceFirst("(?i)^https?://[^/?]*/?", "/");
     }
 
     /** Returns the decoded segment that matched a variable such as "{name}", or "" if the path has none. */
@@ -151,7 +153,7 @@ public final class HttpExchange {
 
     /** Returns the path's decoded segments. A trailing slash adds none. */
     List<String> path() {
-        String uri = head.uri();
+        String uri = uri();
         int end = uri.indexOf('?') < 0 ? uri.length() : uri.indexOf('?');
         List<String> path = new ArrayList<>();
         for (int from = 1; from < end; ) {

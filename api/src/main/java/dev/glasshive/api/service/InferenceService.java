@@ -70,6 +70,10 @@ public record InferenceService(
         return settings.maxRequestSize();
     }
 
+    public boolean grpcRawOutputs() {
+        return settings.connections().grpcRawOutputs();
+    }
+
     /** Returns why the server is not ready, or empty if it is. */
     public Optional<String> notReady() {
         return whyNotReady.get();

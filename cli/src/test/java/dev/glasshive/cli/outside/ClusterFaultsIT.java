@@ -27,6 +27,7 @@ class ClusterFaultsIT {
     @BeforeEach
     void start() throws IOException {
         mesh = new Mesh(folder, MODELS + 1);
+        mesh.allHaveWorkers = true;
         mesh.startLevel("a", "b", "c");
     }
 

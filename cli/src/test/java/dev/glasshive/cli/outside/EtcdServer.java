@@ -1,9 +1,11 @@
 package dev.glasshive.cli.outside;
 
 import dev.glasshive.cli.Program;
+import dev.glasshive.testing.Rest;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,6 +46,32 @@ final class EtcdServer implements AutoCloseable {
     void start() throws IOException {
         program = new Program(Map.of(), command.toArray());
         program.awaitOutput("ready to serve client requests");
+    }
+
+    /** Starts it again with the snapshot's contents. */
+    void restore(Path snapshot) throws IOException {
+        close();
+        Path data = snapshot.resolveSibling("restored");
+        Object peers = command.get(command.indexOf("--listen-peer-urls") + 1);
+        control(
+                "snapshot",
+                "restore",
+                snapshot,
+                "--data-dir",
+                data,
+                "--initial-cluster",
+                "default=" + peers,
+                "--initial-advertise-peer-urls",
+                peers);
+        command.set(command.indexOf("--data-dir") + 1, data);
+        start();
+    }
+
+    boolean isWatched() {
+        return !new Rest(URI.create(url).getPort())
+                .get("/metrics")
+                .text()
+                .contains("etcd_debugging_mvcc_watcher_total 0");
     }
 
     /** Runs etcdctl, and gives what it prints. */

@@ -7,7 +7,9 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
@@ -15,6 +17,7 @@ import java.util.function.Function;
 final class FaultProxy implements AutoCloseable {
     private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
     private final int target;
+    private final Set<Socket> clients = ConcurrentHashMap.newKeySet();
 
     /** A connection is cut once this many bytes of one reply have passed. */
     volatile int cutAfter = Integer.MAX_VALUE;
@@ -30,6 +33,7 @@ final class FaultProxy implements AutoCloseable {
         inBackground(() -> {
             while (!listener.isClosed()) {
                 Socket client = listener.accept();
+                clients.add(client);
                 inBackground(() -> forward(client));
             }
         });
@@ -42,6 +46,13 @@ final class FaultProxy implements AutoCloseable {
 
     int port() {
         return listener.getLocalPort();
+    }
+
+    void dropConnections() throws IOException {
+        for (Socket client : clients) {
+            client.close();
+            clients.remove(client);
+        }
     }
 
     @Override

@@ -36,6 +36,10 @@ final class Mesh implements AutoCloseable {
 
     final Map<String, String> variables = new HashMap<>(Map.of("GLASSHIVE_POLL_INTERVAL", "1s"));
     final List<Object> flags = new ArrayList<>();
+
+    /** Only then is a request sent again if the node that runs it is lost. */
+    boolean allHaveWorkers;
+
     private final List<Glasshive> started = new CopyOnWriteArrayList<>();
 
     Mesh(Path folder, int models) throws IOException {
@@ -170,7 +174,7 @@ final class Mesh implements AutoCloseable {
                 "--state",
                 repository.resolveSibling("state-" + id),
                 "--workers",
-                id.startsWith("w") ? 1 : 0));
+                allHaveWorkers || id.startsWith("w") ? 1 : 0));
         arguments.addAll(flags);
         arguments.addAll(List.of(ownFlags));
         try {

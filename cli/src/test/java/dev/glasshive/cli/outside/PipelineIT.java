@@ -58,6 +58,31 @@ class PipelineIT extends PageTestBase {
     }
 
     @Test
+    void whatOnlyARunOrTheColumnsRevealIsRefusedToo() throws IOException {
+        Path models = folder.resolve("models");
+        Files.writeString(Files.createDirectory(models.resolve("e")).resolve("config.pbtxt"), """
+                input {name: "message" data_type: TYPE_STRING dims: -1}
+                output {name: "out" data_type: TYPE_INT32 dims: 7}
+                ensemble_scheduling {step {model_name: "clean" model_version: -1
+                  input_map {key: "text" value: "message"} output_map {key: "counts" value: "out"}}}
+                """);
+        Program.outputOf(
+                "python",
+                "-c",
+                "import pandas, sys, xgboost; xgboost.XGBRegressor(n_estimators=1)"
+                        + ".fit(pandas.DataFrame({'a': [1], 'b': [2]}), [3]).save_model(sys.argv[1])",
+                models.resolve("ab.ubj"));
+        Files.writeString(
+                models.resolve("spam/model.yaml"), "steps: [{model: ab, inputs: {a: a}, outputs: {predict: y}}]");
+        try (Glasshive server = Glasshive.start(Map.of(), "serve", models, "--python", "python", "--workers", 0)) {
+            assertThat(server.rest().infer("e", request).error())
+                    .contains("step 1 ('clean') has given", "declares INT32 [7]");
+            assertThat(server.rest().infer("spam", request).error())
+                    .contains("step 1 ('ab') gives the model nothing for its columns 'b'");
+        }
+    }
+
+    @Test
     void aMemberMayBeOnAnotherNodeAndTheTraceShowsTheHop() throws IOException {
         try (Mesh mesh = new Mesh(folder, 0);
                 OtlpReceiver collector = new OtlpReceiver()) {

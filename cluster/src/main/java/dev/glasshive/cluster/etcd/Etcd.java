@@ -2,45 +2,34 @@ package dev.glasshive.cluster.etcd;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Text;
-import dev.glasshive.common.Threads;
 import dev.glasshive.common.Values;
 import dev.glasshive.core.config.EtcdSettings;
-import dev.glasshive.core.config.ReloadingSslContext;
-import dev.glasshive.core.config.SecretFiles;
-import dev.glasshive.core.config.Tls;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.state.StoreException;
 import dev.glasshive.time.Timers;
 import io.etcd.jetcd.ByteSequence;
 import io.etcd.jetcd.Client;
-import io.etcd.jetcd.ClientBuilder;
 import io.etcd.jetcd.KeyValue;
-import io.etcd.jetcd.kv.TxnResponse;
+import io.etcd.jetcd.common.exception.ClosedClientException;
 import io.etcd.jetcd.op.Cmp;
 import io.etcd.jetcd.op.CmpTarget;
 import io.etcd.jetcd.op.Op;
 import io.etcd.jetcd.options.DeleteOption;
 import io.etcd.jetcd.options.PutOption;
 import io.grpc.Status;
-import io.grpc.netty.GrpcSslContexts;
-import io.netty.handler.ssl.SslContextBuilder;
-import io.netty.handler.ssl.SslProvider;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -56,37 +45,27 @@ public final class Etcd implements AutoCloseable {
     private static final String FORMAT_KEY = "format";
     private static final String FORMAT = "1";
     private static final String REFUSES = "etcd (--etcd) refuses: ";
+    private static final String FULL =
+            "etcd (--etcd) is at its quota, and takes no writes; compact and defragment it, then run etcdctl alarm disarm";
+    private static final Set<Status.Code> NO_ANSWER =
+            Set.of(Status.Code.UNAVAILABLE, Status.Code.CANCELLED, Status.Code.DEADLINE_EXCEEDED);
     private static final long START_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(15);
     /** After a failure, changes are refused for this long, so that queued ones do not each wait for a timeout. */
     private static final long FAIL_FAST_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    private static final long RECONNECT_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(3);
-
     private final EtcdSettings settings;
     private final Timers timers;
-    private final FileReloader reloader;
-    private final ClientBuilder builder;
-    /** For jetcd's callbacks, which only hand results on. Its backlog is a task for each call and watch. */
-    private final ExecutorService callbacks = Threads.pool("etcd-client", 2);
+    private final Endpoints endpoints;
+    private final AtomicBoolean full = new AtomicBoolean();
 
-    private volatile Client client;
     private volatile boolean reachable;
     private volatile boolean started;
     private volatile long failedNanos;
 
-    @GuardedBy("this")
-    private long reconnectedNanos;
-
-    @GuardedBy("this")
-    private boolean closed;
-
     private Etcd(EtcdSettings settings, Timers timers) {
         this.settings = settings;
         this.timers = timers;
-        this.reloader = new FileReloader(timers);
-        this.builder = configure(settings, reloader).executorService(callbacks);
-        this.client = builder.build();
-        this.reconnectedNanos = timers.nanoTime();
+        this.endpoints = new Endpoints(settings, timers);
     }
 
     /** Throws a {@link SettingsException} if etcd does not answer in time, refuses us, or has keys of a newer format. */
@@ -104,6 +83,15 @@ public final class Etcd implements AutoCloseable {
     /** Whether etcd has answered the last call. */
     public boolean isReachable() {
         return reachable;
+    }
+
+    /** Whether etcd refuses writes because it is at its quota. */
+    public boolean isFull() {
+        return full.get();
+    }
+
+    public boolean isWritable() {
+        return reachable && !full.get();
     }
 
     ByteSequence key(String name) {
@@ -128,61 +116,58 @@ public final class Etcd implements AutoCloseable {
                 .orElseGet(() -> Op.delete(key(name), DeleteOption.DEFAULT));
     }
 
-    /** Blocks, and returns false if a condition does not hold. The transaction is never sent twice. */
+    /** Blocks, and returns false if a condition does not hold, which may be because an earlier try has taken effect. */
     public boolean transact(List<Cmp> conditions, List<Op> changes) {
-        return commit(conditions, changes).isSucceeded();
+        return call(open -> open.getKVClient()
+                        .txn()
+                        .If(conditions.toArray(Cmp[]::new))
+                        .Then(changes.toArray(Op[]::new))
+                        .commit())
+                .isSucceeded();
     }
 
-    /** Waits for the answer, and throws a {@link StoreException} if there is none or it is an error. */
+    /**
+     * Waits for the answer, and throws a {@link StoreException} if there is none or it is an error. If a member does not
+     * answer, the request goes to the next, so it may take effect twice.
+     */
     public <T> T call(Function<Client, CompletableFuture<T>> request) {
-        Client used = client;
-        try {
-            T answer = CompletableFuture.completedFuture(used)
-                    .thenCompose(request)
-                    .get(TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
-            markReachable();
-            return answer;
-        } catch (TimeoutException e) {
-            throw markUnreachable(used, "it has not answered in " + Values.formatDuration(TIMEOUT), e);
-        } catch (ExecutionException e) {
-            Status.Code code = Status.fromThrowable(e).getCode();
-            if (code == Status.Code.UNAVAILABLE
-                    || code == Status.Code.CANCELLED
-                    || code == Status.Code.DEADLINE_EXCEEDED) {
-                throw markUnreachable(used, describe(e), e);
+        long start = timers.nanoTime();
+        for (int attempt = 1; ; attempt++) {
+            Client used = endpoints.client();
+            try {
+                T answer = CompletableFuture.completedFuture(used)
+                        .thenCompose(request)
+                        .get(TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
+                markReachable();
+                return answer;
+            } catch (TimeoutException | ExecutionException e) {
+                throwIfRefusal(used, e);
+                endpoints.failOver(used);
+                if (attempt == endpoints.count() || timers.nanoTime() - start >= 2 * TIMEOUT.toNanos()) {
+                    throw markUnreachable(
+                            e instanceof TimeoutException
+                                    ? "it has not answered in " + Values.formatDuration(TIMEOUT)
+                                    : describe(e),
+                            e);
+                }
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                throw new StoreException("the server is stopping", e);
             }
-            if (code == Status.Code.UNAUTHENTICATED) {
-                reconnect(used);
-            }
-            throw new StoreException(REFUSES + describe(e), e);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new StoreException("the server is stopping", e);
         }
     }
 
     @Override
-    public synchronized void close() {
-        closed = true;
-        client.close();
-        reloader.close();
-        callbacks.shutdown();
+    public void close() {
+        endpoints.close();
     }
 
     Client client() {
-        return client;
+        return endpoints.client();
     }
 
     String nameOf(KeyValue entry) {
         return entry.getKey().toString(UTF_8).substring(settings.prefix().length());
-    }
-
-    TxnResponse commit(List<Cmp> conditions, List<Op> changes) {
-        return call(open -> open.getKVClient()
-                .txn()
-                .If(conditions.toArray(Cmp[]::new))
-                .Then(changes.toArray(Op[]::new))
-                .commit());
     }
 
     /** Returns the key's current value, by a read that goes through etcd's leader. */
@@ -190,8 +175,12 @@ public final class Etcd implements AutoCloseable {
         return call(open -> open.getKVClient().get(key(name))).getKvs().stream().findFirst();
     }
 
-    void markFormat() {
+    /** Writes the format's key if it is missing. A full etcd refuses that in any case, so this also finds out if it is full. */
+    public void markFormat() {
         transact(List.of(isAt(FORMAT_KEY, Store.ABSENT)), List.of(set(FORMAT_KEY, Optional.of(FORMAT), 0)));
+        if (full.compareAndSet(true, false)) {
+            LOG.info("etcd takes writes again");
+        }
     }
 
     void refuseIfJustFailed() {
@@ -206,48 +195,16 @@ public final class Etcd implements AutoCloseable {
         over.completeOnTimeout(true, 300, TimeUnit.MILLISECONDS).join();
     }
 
-    private static ClientBuilder configure(EtcdSettings settings, FileReloader reloader) {
-        ClientBuilder builder = Client.builder()
-                .endpoints(settings.endpoints())
-                .loadBalancerPolicy("round_robin")
-                .waitForReady(false)
-                .retryDelay(50)
-                .connectTimeout(TIMEOUT)
-                // etcd hangs up on a client that pings more often than every 5 s.
-                .keepaliveTime(Duration.ofSeconds(10))
-                .keepaliveTimeout(TIMEOUT)
-                .keepaliveWithoutCalls(false)
-                .maxInboundMessageSize(Integer.MAX_VALUE);
-        settings.user()
-                .ifPresent(user -> builder.user(bytes(user))
-                        .password(ByteSequence.from(
-                                SecretFiles.read(settings.passwordFile().orElseThrow(), "--etcd-password-file", 1))));
-        if (settings.usesTls()) {
-            List<Path> files = Stream.of(settings.ca(), settings.cert(), settings.key())
-                    .flatMap(Optional::stream)
-                    .toList();
-            builder.sslContext(ReloadingSslContext.watching(files, "--etcd", () -> readTls(settings), reloader));
-        }
-        return builder;
-    }
-
-    private static SslContextBuilder readTls(EtcdSettings settings) {
-        SslContextBuilder tls = GrpcSslContexts.configure(SslContextBuilder.forClient(), SslProvider.JDK);
-        settings.ca().ifPresent(file -> tls.trustManager(Tls.trust(file, "--etcd-ca")));
-        settings.cert()
-                .ifPresent(
-                        file -> tls.keyManager(Tls.identity(file, settings.key().orElseThrow(), "--etcd-")));
-        return tls;
-    }
-
     private void awaitFirstAnswer() {
         long start = timers.nanoTime();
         while (!started) {
             try {
-                markFormat();
+                if (!isFull()) {
+                    markFormat();
+                }
                 String format = read(FORMAT_KEY)
                         .map(entry -> entry.getValue().toString(UTF_8))
-                        .orElse("");
+                        .orElse(FORMAT);
                 if (!format.equals(FORMAT)) {
                     throw new SettingsException("the keys under " + settings.prefix()
                             + " (--etcd-prefix) have the format " + Text.quote(format)
@@ -273,23 +230,32 @@ public final class Etcd implements AutoCloseable {
         }
     }
 
-    private StoreException markUnreachable(Client used, String why, Throwable cause) {
+    private StoreException markUnreachable(String why, Throwable cause) {
         if (reachable && started) {
             LOG.warn("etcd is away: {}. Models are served, and changes are refused", why);
         }
         failedNanos = timers.nanoTime();
         reachable = false;
-        reconnect(used);
         return new StoreException("etcd (--etcd) is away: " + why, cause);
     }
 
-    /** Replaces the client, because gRPC's back-off grows to two minutes. A new client also resolves the names again. */
-    private synchronized void reconnect(Client failed) {
-        if (!closed && failed == client && timers.nanoTime() - reconnectedNanos > RECONNECT_INTERVAL_NANOS) {
-            reconnectedNanos = timers.nanoTime();
-            client = builder.build();
-            failed.close();
+    private void throwIfRefusal(Client used, Exception failure) {
+        Status.Code code = Status.fromThrowable(failure).getCode();
+        if (failure instanceof TimeoutException
+                || NO_ANSWER.contains(code)
+                || failure.getCause() instanceof ClosedClientException) {
+            return;
         }
+        if (code == Status.Code.UNAUTHENTICATED) {
+            endpoints.failOver(used);
+        }
+        if (!describe(failure).contains("database space exceeded")) {
+            throw new StoreException(REFUSES + describe(failure), failure);
+        }
+        if (full.compareAndSet(false, true)) {
+            LOG.error("{}. Models are served, and changes are refused", FULL);
+        }
+        throw new StoreException(FULL, failure);
     }
 
     private static String describe(Throwable failure) {

@@ -3,12 +3,16 @@ package dev.glasshive.cluster.etcd;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.cluster.etcd.PrefixWatcher.Change;
 import dev.glasshive.common.Text;
 import dev.glasshive.common.Threads;
 import dev.glasshive.core.state.Store;
 import dev.glasshive.core.state.StoreException;
 import io.etcd.jetcd.KeyValue;
 import io.etcd.jetcd.kv.TxnResponse;
+import io.etcd.jetcd.op.Op;
+import io.etcd.jetcd.options.GetOption;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -16,24 +20,31 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * The store that a cluster's nodes share. Each node reads only its own cache of the keys. Every write also sets one
  * key, the head, and succeeds only if the writer's cache has the latest head. So no node decides on a stale view.
+ * The head's value is random, which tells a write from another with the same revision after a restore.
  */
 public final class EtcdStore implements Store {
     private static final Logger LOG = LoggerFactory.getLogger(EtcdStore.class);
     private static final String PREFIX = "state/";
     private static final String HEAD = "head";
+    private static final Change NO_HEAD = new Change(HEAD, Optional.empty(), ABSENT, 0);
+    private static final String UNCERTAIN = "the change may or may not have been saved: ";
     private static final int MAX_ATTEMPTS = 100;
 
     private final Etcd etcd;
@@ -49,9 +60,8 @@ public final class EtcdStore implements Store {
     private final PrefixWatcher prefixWatcher;
     private volatile boolean following;
 
-    /** The revision of the head as this node has last seen it. */
-    @GuardedBy("lock")
-    private long head;
+    /** The head as this node has last seen it. It changes only under the lock. */
+    private volatile Change head = NO_HEAD;
 
     @GuardedBy("lock")
     private boolean inStep;
@@ -61,6 +71,9 @@ public final class EtcdStore implements Store {
     private boolean rewound;
 
     private record Watcher(String prefix, Consumer<Entry> listener, boolean includesOwn) {}
+
+    /** What has changed since some revision, the head included, and the other keys that exist. Both are empty if nothing has. */
+    public record Delta(List<Change> changed, List<String> unchanged) {}
 
     /** Another server has written since the step began. */
     private static final class WriteConflict extends RuntimeException {
@@ -75,7 +88,7 @@ public final class EtcdStore implements Store {
     public EtcdStore(Etcd etcd, Object lock) {
         this.etcd = etcd;
         this.lock = lock;
-        this.prefixWatcher = new PrefixWatcher(etcd, PREFIX, update -> {
+        this.prefixWatcher = new PrefixWatcher(etcd, PREFIX, HEAD, update -> {
             pending.add(update);
             if (following) {
                 thread.execute(this::applyPending);
@@ -103,7 +116,8 @@ public final class EtcdStore implements Store {
             }
             synchronized (lock) { // Already held, but Error Prone cannot see that in a lambda.
                 head = write(key, value);
-                apply(new Entry(key, value, head), true);
+                prefixWatcher.expect(head);
+                apply(new Entry(key, value, head.revision()), true);
             }
             return true;
         });
@@ -157,6 +171,64 @@ public final class EtcdStore implements Store {
         thread.execute(this::applyPending);
     }
 
+    public Etcd etcd() {
+        return etcd;
+    }
+
+    public long headRevision() {
+        return head.revision();
+    }
+
+    /** For another node, which has lost etcd. */
+    public CompletableFuture<Delta> changesSince(long revision) {
+        Delta delta = new Delta(new ArrayList<>(), new ArrayList<>());
+        return head.revision() <= revision
+                ? CompletableFuture.completedFuture(delta)
+                : CompletableFuture.supplyAsync(
+                        () -> {
+                            synchronized (lock) {
+                                for (Entry entry : entries.values()) {
+                                    if (entry.revision() > revision) {
+                                        delta.changed.add(new Change(entry.key(), entry.value(), entry.revision(), 0));
+                                    } else {
+                                        delta.unchanged.add(entry.key());
+                                    }
+                                }
+                                Optional.of(head)
+                                        .filter(now -> now.revision() > revision)
+                                        .ifPresent(delta.changed::add);
+                                return delta;
+                            }
+                        },
+                        thread);
+    }
+
+    /** Takes over another node's state, unless this node's is as new by then. */
+    public void adopt(Delta delta) {
+        delta.changed.stream()
+                .filter(change -> change.key().equals(HEAD))
+                .findAny()
+                .ifPresent(theirs -> thread.execute(() -> {
+                    synchronized (lock) {
+                        if (theirs.revision() > head.revision()) {
+                            LOG.info(
+                                    "this node has taken changes over from another, since it has not heard of them from etcd");
+                            replaceAll(
+                                    Stream.concat(
+                                                    delta.changed.stream(),
+                                                    delta.unchanged.stream()
+                                                            .flatMap(key -> get(key).stream())
+                                                            .map(entry -> new Change(
+                                                                    entry.key(), entry.value(), entry.revision(), 0)))
+                                            .sorted(Comparator.comparing(Change::key))
+                                            .toList(),
+                                    theirs.revision());
+                            prefixWatcher.expect(theirs);
+                        }
+                    }
+                }));
+    }
+
     @Override
     public void close() {
         prefixWatcher.close();
@@ -164,33 +236,50 @@ public final class EtcdStore implements Store {
     }
 
     @GuardedBy("lock")
-    private long write(String key, Optional<String> value) {
+    private Change write(String key, Optional<String> value) {
+        Optional<String> token =
+                Optional.of(Long.toHexString(ThreadLocalRandom.current().nextLong()));
+        AtomicInteger tries = new AtomicInteger();
         TxnResponse answer;
         try {
-            answer = etcd.commit(
-                    List.of(etcd.isAt(PREFIX + HEAD, head)),
-                    List.of(etcd.set(PREFIX + key, value, 0), etcd.set(PREFIX + HEAD, Optional.of(""), 0)));
+            answer = etcd.call(client -> {
+                tries.incrementAndGet();
+                return client.getKVClient()
+                        .txn()
+                        .If(etcd.isAt(PREFIX + HEAD, head.revision()))
+                        .Then(etcd.set(PREFIX + key, value, 0), etcd.set(PREFIX + HEAD, token, 0))
+                        .Else(Op.get(etcd.key(PREFIX + HEAD), GetOption.DEFAULT))
+                        .commit();
+            });
         } catch (StoreException e) {
             throw new StoreException(
-                    (etcd.isReachable()
-                                    ? "the change cannot be saved: "
-                                    : "the change may or may not have been saved: ")
+                    (etcd.isReachable() && tries.get() == 1 ? "the change cannot be saved: " : UNCERTAIN)
                             + e.getMessage(),
                     e);
         }
-        if (!answer.isSucceeded()) {
+        if (answer.isSucceeded()) {
+            return new Change(HEAD, token, answer.getHeader().getRevision(), 0);
+        } else if (tries.get() == 1) {
             throw new WriteConflict();
         }
-        return answer.getHeader().getRevision();
+        Change found = headOf(answer.getGetResponses().get(0).getKvs().stream().findFirst());
+        if (!found.value().equals(token)) {
+            throw new StoreException(
+                    UNCERTAIN + "a member of etcd has not answered, and another change came since", null);
+        }
+        return found;
     }
 
     @GuardedBy("lock")
     private void catchUp() {
         try {
             etcd.refuseIfJustFailed();
-            long latest = readHead();
-            rewound = latest < head;
-            while (head < latest || rewound) {
+            Change latest = readHead();
+            rewound = hasLostChanges(latest);
+            if (rewound) {
+                prefixWatcher.relist();
+            }
+            while (head.revision() < latest.revision() || rewound) {
                 PrefixWatcher.Update next = pending.poll(Etcd.TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
                 if (next == null) {
                     prefixWatcher.relist();
@@ -206,8 +295,19 @@ public final class EtcdStore implements Store {
         }
     }
 
-    private long readHead() {
-        return etcd.read(PREFIX + HEAD).map(KeyValue::getModRevision).orElse(ABSENT);
+    private Change readHead() {
+        return headOf(etcd.read(PREFIX + HEAD));
+    }
+
+    private static Change headOf(Optional<KeyValue> found) {
+        return found.map(entry ->
+                        new Change(HEAD, Optional.of(entry.getValue().toString(UTF_8)), entry.getModRevision(), 0))
+                .orElse(NO_HEAD);
+    }
+
+    /** Whether etcd, whose head this is, has lost a change that the cache has. */
+    private boolean hasLostChanges(Change latest) {
+        return latest.revision() <= head.revision() && !latest.equals(head);
     }
 
     private void applyPending() {
@@ -221,59 +321,55 @@ public final class EtcdStore implements Store {
     @GuardedBy("lock")
     private void applyUpdate(PrefixWatcher.Update update) {
         if (update.full()) {
-            replaceAll(update);
+            applyListing(update);
             return;
         }
         // This node's own changes are in the cache already.
-        long known = head;
-        for (PrefixWatcher.Change change : update.changes()) {
+        long known = head.revision();
+        for (Change change : update.changes()) {
             if (change.revision() > known) {
                 applyChange(change);
             }
         }
     }
 
-    /**
-     * Applies a full listing. In the order of names, owners come before what they own or refer to, so keys are set in
-     * that order and deleted in reverse.
-     */
     @GuardedBy("lock")
-    private void replaceAll(PrefixWatcher.Update update) {
-        if (update.revision() < head && !rewound && !isBehindCache()) {
-            return;
-        }
-        if (update.revision() < head || rewound) {
+    private void applyListing(PrefixWatcher.Update update) {
+        boolean isOlder = update.revision() < head.revision();
+        if (update.restored() || rewound || (isOlder && isBehindCache())) {
             LOG.error(
                     "etcd has been emptied or restored: it has {} keys of state where this node had {}, and what it has counts",
                     Math.max(0, update.changes().size() - 1),
                     entries.size());
-            thread.execute(this::markFormat);
+        } else if (isOlder) {
+            return;
         }
         rewound = false;
-        head = ABSENT;
-        NavigableSet<String> gone = new TreeSet<>(entries.keySet());
-        for (PrefixWatcher.Change change : update.changes()) {
-            gone.remove(change.key());
-            if (!get(change.key()).equals(Optional.of(entryOf(change)))) {
-                applyChange(change);
-            }
-        }
-        gone.descendingSet().forEach(key -> apply(new Entry(key, Optional.empty(), update.revision()), false));
+        replaceAll(update.changes(), update.revision());
     }
 
-    private void markFormat() {
-        try {
-            etcd.markFormat();
-        } catch (StoreException e) {
-            LOG.debug("the next node to start marks the format", e);
+    /** In the order of names, owners come before what they own or refer to, so keys are set in that order and deleted in reverse. */
+    @GuardedBy("lock")
+    private void replaceAll(List<Change> all, long revision) {
+        NavigableSet<String> gone = new TreeSet<>(entries.keySet());
+        for (Change change : all) {
+            gone.remove(change.key());
+            if (!change.key().equals(HEAD) && !get(change.key()).equals(Optional.of(entryOf(change)))) {
+                apply(entryOf(change), false);
+            }
         }
+        gone.descendingSet().forEach(key -> apply(new Entry(key, Optional.empty(), revision), false));
+        head = all.stream()
+                .filter(change -> change.key().equals(HEAD))
+                .findAny()
+                .orElse(NO_HEAD);
     }
 
     /** Tells a restored etcd from a listing that is only older than one of this node's own writes. */
     @GuardedBy("lock")
     private boolean isBehindCache() {
         try {
-            return readHead() < head;
+            return hasLostChanges(readHead());
         } catch (StoreException e) {
             prefixWatcher.relist();
             return false;
@@ -281,9 +377,9 @@ public final class EtcdStore implements Store {
     }
 
     @GuardedBy("lock")
-    private void applyChange(PrefixWatcher.Change change) {
+    private void applyChange(Change change) {
         if (change.key().equals(HEAD)) {
-            head = change.value().isPresent() ? change.revision() : ABSENT;
+            head = change.value().isPresent() ? change : NO_HEAD;
         } else {
             apply(entryOf(change), false);
         }
@@ -302,7 +398,7 @@ public final class EtcdStore implements Store {
         }
     }
 
-    private static Entry entryOf(PrefixWatcher.Change change) {
+    private static Entry entryOf(Change change) {
         return new Entry(change.key(), change.value(), change.revision());
     }
 }

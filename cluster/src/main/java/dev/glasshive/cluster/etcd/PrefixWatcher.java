@@ -16,17 +16,19 @@ import io.etcd.jetcd.watch.WatchEvent;
 import io.etcd.jetcd.watch.WatchResponse;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Follows the keys with one prefix: lists them in pages, watches them from there, and lists them again if history is
- * lost.
+ * lost, or is no longer the one that it has followed, as after a restore.
  */
 public final class PrefixWatcher implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PrefixWatcher.class);
@@ -41,18 +43,32 @@ public final class PrefixWatcher implements AutoCloseable {
     /** The last revision that the listener has been given. */
     private long revision;
 
+    /** The key by which the history is recognised, and the key that changed last, both as they were in that revision. */
+    private Change landmark;
+
+    private Change latest;
+
+    /** A later change that the listener has learnt of in another way. */
+    private volatile @Nullable Change foreknown;
+
     /** A key, without the prefix, as a change has left it. {@code lease} is 0 for none. */
     public record Change(String key, Optional<String> value, long revision, long lease) {}
 
-    /** Changes in order or, if {@code full}, all keys as of a revision, sorted by name. */
-    public record Update(boolean full, List<Change> changes, long revision) {}
+    /** Changes in order or, if {@code full}, all keys as of a revision, sorted by name. {@code restored} says that etcd has lost changes. */
+    public record Update(boolean full, boolean restored, List<Change> changes, long revision) {}
 
-    /** Gives the listener all current keys before it returns, and later changes on a thread of its own. */
-    public PrefixWatcher(Etcd etcd, String prefix, Consumer<Update> listener) {
+    /**
+     * Gives the listener all current keys before it returns, and later changes on a thread of its own.
+     *
+     * @param landmarkKey a key that would differ if etcd had another history that matters to the listener
+     */
+    public PrefixWatcher(Etcd etcd, String prefix, String landmarkKey, Consumer<Update> listener) {
+        landmark = absent(landmarkKey);
+        latest = landmark;
         this.etcd = etcd;
         this.prefix = prefix;
         this.listener = listener;
-        list();
+        list(false);
         thread = Threads.named("etcd-watch").newThread(this::run);
         thread.start();
     }
@@ -60,6 +76,11 @@ public final class PrefixWatcher implements AutoCloseable {
     /** Lists all keys again, for a listener that has found itself behind etcd. */
     void relist() {
         needsList = true;
+    }
+
+    /** The listener has this change already. If etcd turns out to have lost it, all keys are listed again. */
+    void expect(Change change) {
+        foreknown = change;
     }
 
     @Override
@@ -71,9 +92,9 @@ public final class PrefixWatcher implements AutoCloseable {
     private void run() {
         while (!closed) {
             try {
-                // A watch from a revision that a restored etcd has not reached would wait for it in silence.
-                if (needsList || page(etcd.key(prefix), 1, 0).getHeader().getRevision() < revision) {
-                    list();
+                boolean restored = hasOtherHistory();
+                if (needsList || restored) {
+                    list(restored);
                 }
                 watch();
             } catch (StoreException e) {
@@ -90,12 +111,52 @@ public final class PrefixWatcher implements AutoCloseable {
         }
     }
 
+    /** A restored etcd uses the lost revisions again, so its number alone does not tell once others have written to it. */
+    private boolean hasOtherHistory() {
+        Change ahead = Optional.ofNullable(foreknown)
+                .filter(change -> change.revision > revision)
+                .orElse(null);
+        if (page(etcd.key(prefix), 1, 0).getHeader().getRevision() < (ahead == null ? revision : ahead.revision)) {
+            return true;
+        }
+        try {
+            return !holds(landmark, revision)
+                    || !holds(latest, revision)
+                    || (ahead != null && !holds(ahead, ahead.revision));
+        } catch (StoreException e) {
+            if (!String.valueOf(e.getMessage()).contains("compacted")) {
+                throw e;
+            }
+            needsList = true;
+            return false;
+        }
+    }
+
+    private boolean holds(Change known, long at) {
+        GetOption then = GetOption.builder().withRevision(at).build();
+        List<KeyValue> found = etcd.call(client -> client.getKVClient().get(etcd.key(prefix + known.key), then))
+                .getKvs();
+        return found.isEmpty()
+                ? known.value.isEmpty()
+                : changeOf(found.get(0), true).equals(known);
+    }
+
+    private void remember(Change change) {
+        landmark = change.key.equals(landmark.key) ? change : landmark;
+        latest = change.revision >= latest.revision ? change : latest;
+    }
+
+    private static Change absent(String key) {
+        return new Change(key, Optional.empty(), 0, 0);
+    }
+
     /**
      * All pages are read at the first one's revision. If etcd compacts that meanwhile, the listing fails and is
      * retried.
      */
-    private void list() {
+    private void list(boolean restored) {
         needsList = true;
+        Change foreknownBefore = foreknown;
         List<Change> all = new ArrayList<>();
         GetResponse page = page(etcd.key(prefix), PAGE, 0);
         long listed = page.getHeader().getRevision();
@@ -106,7 +167,13 @@ public final class PrefixWatcher implements AutoCloseable {
         }
         needsList = false;
         revision = listed;
-        listener.accept(new Update(true, all, listed));
+        landmark = absent(landmark.key);
+        latest = landmark;
+        all.forEach(this::remember);
+        if (restored && Objects.equals(foreknown, foreknownBefore)) {
+            foreknown = null;
+        }
+        listener.accept(new Update(true, restored, all, listed));
     }
 
     private GetResponse page(ByteSequence from, int limit, long at) {
@@ -155,7 +222,8 @@ public final class PrefixWatcher implements AutoCloseable {
                 .toList();
         if (!changes.isEmpty()) {
             revision = changes.get(changes.size() - 1).revision;
-            listener.accept(new Update(false, changes, revision));
+            changes.forEach(this::remember);
+            listener.accept(new Update(false, false, changes, revision));
         }
     }
 

@@ -26,6 +26,10 @@ public final class Lease implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Lease.class);
 
     private static final int ROUNDS_TO_ABSTAIN = 10;
+    private static final long LATE_NANOS = TimeUnit.MILLISECONDS.toNanos(1500);
+
+    /** A full etcd still renews leases, so only a write shows that it is full. */
+    private static final int ROUNDS_BETWEEN_WRITES = 10;
 
     private final Etcd etcd;
     private final Timers timers;
@@ -52,13 +56,14 @@ public final class Lease implements AutoCloseable {
     }
 
     /**
-     * Registers this node. If a node with the same id has just died, this waits for its lease to expire.
+     * Registers this node. If a node with the same id has just died, this waits for its lease to expire. If etcd is
+     * full, the node serves without being a member, and registers once it can.
      *
      * @throws SettingsException if a running node has the same id
      */
     public void start() {
         long start = timers.nanoTime();
-        while (!renew()) {
+        while (!renewUnlessFull()) {
             if (timers.nanoTime() - start > TIME_TO_LIVE.plusSeconds(3).toNanos()) {
                 throw new SettingsException("--node-id: another node is running as " + Text.quote(self.id()));
             }
@@ -74,6 +79,11 @@ public final class Lease implements AutoCloseable {
     /** Whether the lease was renewed within its time to live. If not, another node may be the leader. */
     public boolean isFresh() {
         return registered && timers.nanoTime() - renewedNanos < TIME_TO_LIVE.toNanos();
+    }
+
+    /** Whether a renewal is overdue, which is the first sign that this node has lost etcd. */
+    public boolean isLate() {
+        return timers.nanoTime() - renewedNanos > LATE_NANOS;
     }
 
     /** Starts the next round at once, because the leader or this node's entry has changed. */
@@ -116,9 +126,9 @@ public final class Lease implements AutoCloseable {
     }
 
     private void run() {
-        while (!closed) {
+        for (long round = 1; !closed; round++) {
             try {
-                boolean member = renew();
+                boolean member = renewUnlessFull() && registered;
                 if (abstaining.getAndUpdate(rounds -> Math.max(0, rounds - 1)) > 0) {
                     deleteIfOwn(ClusterKeys.PREFIX + ClusterKeys.LEADER);
                 } else if (member && members.needsLeader()) {
@@ -128,12 +138,30 @@ public final class Lease implements AutoCloseable {
                 LOG.debug("the lease has not been renewed", e);
             }
             try {
+                if (etcd.isReachable() && (etcd.isFull() || round % ROUNDS_BETWEEN_WRITES == 0)) {
+                    etcd.markFormat();
+                }
+            } catch (StoreException e) {
+                LOG.debug("etcd takes no writes", e);
+            }
+            try {
                 if (wakeups.tryAcquire(1, TimeUnit.SECONDS)) {
                     wakeups.drainPermits();
                 }
             } catch (InterruptedException e) {
                 return;
             }
+        }
+    }
+
+    private boolean renewUnlessFull() {
+        try {
+            return renew();
+        } catch (StoreException e) {
+            if (etcd.isFull()) {
+                return true;
+            }
+            throw e;
         }
     }
 

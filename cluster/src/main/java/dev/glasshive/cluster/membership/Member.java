@@ -15,8 +15,17 @@ import java.util.Optional;
  * A node's entry in etcd.
  *
  * @param proof shows that the node has the cluster's secret, so that a wrong secret is noticed before it gets models
+ * @param hasWorkers whether ONNX Runtime runs in processes of its own there, so that no request can crash the node
  */
-public record Member(String id, String host, int port, boolean tls, long capacityBytes, int loadsAtOnce, String proof) {
+public record Member(
+        String id,
+        String host,
+        int port,
+        boolean tls,
+        long capacityBytes,
+        int loadsAtOnce,
+        String proof,
+        boolean hasWorkers) {
     public static String proofOf(String id, String host, int port, Credentials credentials) {
         return HexFormat.of().formatHex(credentials.prove("member", (id + " " + host + " " + port).getBytes(UTF_8)));
     }
@@ -34,7 +43,8 @@ public record Member(String id, String host, int port, boolean tls, long capacit
                     fields.wholeNumber("loads_at_once", 1, Integer.MAX_VALUE)
                             .orElseThrow()
                             .intValue(),
-                    fields.requiredText("proof")));
+                    fields.requiredText("proof"),
+                    fields.wholeNumber("workers", 0, Integer.MAX_VALUE).orElse(1L) > 0));
         } catch (Refusal | NoSuchElementException e) {
             return Optional.empty();
         }
@@ -48,6 +58,9 @@ public record Member(String id, String host, int port, boolean tls, long capacit
             json.writeNumberField("capacity_bytes", capacityBytes);
             json.writeNumberField("loads_at_once", loadsAtOnce);
             json.writeStringField("proof", proof);
+            if (!hasWorkers) {
+                json.writeNumberField("workers", 0);
+            }
         });
     }
 

@@ -84,8 +84,12 @@ public final class NodeLink {
                 .thenApply(reply -> Envelope.open(reply, parser));
     }
 
-    /** Cancelling the result cancels the call. */
     public CompletableFuture<Message> call(NodeMethod method, Message request, long timeoutNanos) {
+        return call(method, request, timeoutNanos, () -> {});
+    }
+
+    /** Cancelling the result cancels the call. {@code onSending} runs once there is a connection. */
+    public CompletableFuture<Message> call(NodeMethod method, Message request, long timeoutNanos, Runnable onSending) {
         CompletableFuture<Message> reply = new CompletableFuture<>();
         openCalls.incrementAndGet();
         peer(method == NodeMethod.INFER).whenComplete((peer, connectFailure) -> {
@@ -93,6 +97,7 @@ public final class NodeLink {
                 complete(reply, null, connectFailure);
                 return;
             }
+            onSending.run();
             OutgoingCall call = peer.call(method.wireNumber(), request, timeoutNanos);
             call.reply().whenComplete((message, failure) -> complete(reply, message, failure));
             reply.whenComplete((message, failure) -> {

@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * The contract of a loaded version, together with its form on the wire.
@@ -24,6 +25,7 @@ public record ContractDescriptor(Contract contract, Description description, lon
                 .setBatched(contract.batched())
                 .setRowLimit(contract.rowLimit())
                 .setOpen(contract.signature().open())
+                .putAllUnserved(new TreeMap<>(contract.signature().unserved()))
                 .setContentType(contract.contentType())
                 .setJsonForm(contract.rules() == InputRules.KEEP_JSON_FORM)
                 .setStrictInputs(contract.rules() == InputRules.STRICT)
@@ -54,7 +56,8 @@ public record ContractDescriptor(Contract contract, Description description, lon
                 description.getInputsList().stream().map(Wire::read).toList(),
                 description.getOutputsList().stream().map(Wire::read).toList(),
                 description.getColumnsList().stream().map(Wire::read).toList(),
-                description.getOpen());
+                description.getOpen(),
+                description.getUnservedMap());
         return of(
                 new Contract(
                         signature,

@@ -10,7 +10,9 @@ public enum NodeMethod {
     REPORT(5),
     ASK(6),
     REFRESH(7),
-    FRAMEWORK_CALL(8);
+    FRAMEWORK_CALL(8),
+    STATE(9),
+    CONTENT(10);
 
     private final int wireNumber;
 

@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
+import java.util.function.IntSupplier;
 import java.util.function.ToDoubleFunction;
 
 /** The metric families of a node. Only the leader exports those that describe the whole cluster. */
@@ -35,7 +36,7 @@ public final class ClusterMetrics {
         RETRIED
     }
 
-    public ClusterMetrics(Telemetry telemetry, Leadership leadership, Etcd etcd) {
+    public ClusterMetrics(Telemetry telemetry, Leadership leadership, Etcd etcd, IntSupplier differing) {
         EntityKind process = telemetry.registry().kind();
         Map<Gauge, DoubleSupplier> levels = new LinkedHashMap<>();
         forwards = process.enumCounter(
@@ -46,8 +47,16 @@ public final class ClusterMetrics {
         levels.put(
                 process.gauge("glasshive_node_leader", "1 on the cluster's leader."), () -> leadership.leads() ? 1 : 0);
         levels.put(
-                process.gauge("glasshive_node_etcd_reachable", "0 while etcd does not answer this node."),
-                () -> etcd.isReachable() ? 1 : 0);
+                process.gauge("glasshive_node_etcd_reachable", "0 while etcd does not answer this node, or is full."),
+                () -> etcd.isWritable() ? 1 : 0);
+        levels.put(
+                process.gauge("glasshive_node_etcd_full", "1 while etcd is at its quota."),
+                () -> etcd.isFull() ? 1 : 0);
+        levels.put(
+                process.gauge(
+                        "glasshive_node_versions_differing",
+                        "Model versions whose files differ from those of another node."),
+                differing::getAsInt);
         for (Total total : TOTALS) {
             levels.put(
                     process.gauge(CLUSTER_PREFIX + total.name, total.help),

@@ -53,6 +53,7 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
                 .setLeader(node.role().leader())
                 .setLeaving(node.role().leaving())
                 .setEtcdReachable(node.role().etcdReachable())
+                .setEtcdFull(node.role().etcdFull())
                 .setModelsLoaded(node.role().modelsLoaded())
                 .setNotReady(node.notReady())
                 .setRepositoryError(node.repositoryError())
@@ -72,6 +73,7 @@ record StatsCodec(int second, long epochMillis, boolean forFirstRelease) {
                         node.getLeader(),
                         node.getLeaving(),
                         node.getEtcdReachable(),
+                        node.getEtcdFull(),
                         node.getModelsLoaded()),
                 node.getNotReady(),
                 node.getRepositoryError(),

@@ -31,6 +31,7 @@ public record ClusterPortAdapter(
         RoutingTable routes,
         Forwarder forwarder,
         ReplicaLocator locator,
+        ReplicaContents contents,
         NodeReporter reporter,
         NoticeExchange notices,
         boolean polls)
@@ -66,6 +67,21 @@ public record ClusterPortAdapter(
     @Override
     public void changed(ModelVersion version) {
         reporter.onChange(version);
+    }
+
+    @Override
+    public void filesChanged(VersionKey version) {
+        contents.compareLater(version);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> needsOwnReplica(VersionKey version) {
+        return contents.compare(version, true).thenApply(done -> contents.servesOwn(version));
+    }
+
+    @Override
+    public Optional<String> warningOf(VersionKey version) {
+        return contents.warningOf(version);
     }
 
     @Override

@@ -21,6 +21,7 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.rpc.Message;
 import dev.glasshive.rpc.RpcException;
 import dev.glasshive.time.Timers;
+import dev.glasshive.worker.host.Runtimes;
 import dev.glasshive.worker.link.Wire;
 import dev.glasshive.worker.link.WireParameters;
 import java.util.Map;
@@ -30,7 +31,12 @@ import java.util.concurrent.TimeUnit;
 
 /** Sends requests to the nodes that hold their models, and submits them again if such a node fails. */
 public record Forwarder(
-        MemberList members, RoutingTable routes, LocalReplicas replicas, ClusterMetrics metrics, Timers timers) {
+        MemberList members,
+        RoutingTable routes,
+        LocalReplicas replicas,
+        ReplicaContents contents,
+        ClusterMetrics metrics,
+        Timers timers) {
     private static final int MAX_FORWARDS = 5;
     /**
      * The holder's deadline is earlier by this much, or by a tenth of the time left if that is less, so that its reply
@@ -44,7 +50,7 @@ public record Forwarder(
      */
     boolean forward(ModelVersion version, Call call) {
         ReplicaRoute route = routes.find(version.key());
-        if (route == null) {
+        if (route == null || contents.servesOwn(version.key())) {
             return false;
         }
         ClusterVersionView here = new ClusterVersionView(version);
@@ -58,6 +64,10 @@ public record Forwarder(
             return false;
         }
         version.checkReady();
+        if (!route.isCompared) {
+            route.isCompared = true;
+            contents.compareLater(version.key());
+        }
         if (call.forwards() >= MAX_FORWARDS) {
             throw Refusal.rejected(version.source().title() + " has been tried on " + MAX_FORWARDS
                     + " nodes, and none has answered; try again later");
@@ -75,6 +85,7 @@ public record Forwarder(
         private final Call call;
         private final ReplicaRoute route;
         private final NodeLink holder;
+        private volatile boolean sent;
 
         Attempt(ModelVersion version, Call call, ReplicaRoute route, NodeLink holder) {
             this.version = version;
@@ -104,8 +115,11 @@ public record Forwarder(
             request.inputs().forEach(input -> header.addInputs(Wire.headOf(input)));
             call.forward(descriptor.contract().signature(), request, scheduling, holder.id(), now);
             route.inFlight.incrementAndGet();
-            CompletableFuture<Message> reply =
-                    holder.call(NodeMethod.INFER, Wire.message(header.build(), request.inputs()), remainingNanos);
+            CompletableFuture<Message> reply = holder.call(
+                    NodeMethod.INFER,
+                    Wire.message(header.build(), request.inputs()),
+                    remainingNanos,
+                    () -> sent = true);
             if (!call.whenEnded(() -> reply.cancel(false))) {
                 reply.cancel(false);
             }
@@ -151,11 +165,25 @@ public record Forwarder(
 
         private void onFailure(RpcException failure) {
             switch (failure.reason()) {
-                case DISCONNECTED, OVERLOADED -> retry();
+                case DISCONNECTED -> onLostHolder();
+                case OVERLOADED -> retry();
                 case TIMEOUT -> call.expire();
                 default ->
                     call.fail(Refusal.rejected("the node " + Text.quote(holder.id()) + " has not taken the request: "
                             + failure.getMessage()));
+            }
+        }
+
+        /** Nothing tells a crash from a kill, and an input that has crashed one node would crash the next. */
+        private void onLostHolder() {
+            if (sent
+                    && !holder.member().hasWorkers()
+                    && version.source().runtimeChoices().contains(Runtimes.ONNX)) {
+                call.fail(Refusal.rejected(
+                        "the node " + Text.quote(holder.id()) + " was lost while it ran this request. It has"
+                                + " --workers 0, so the request may have crashed it, and is not sent to another"));
+            } else {
+                retry();
             }
         }
 

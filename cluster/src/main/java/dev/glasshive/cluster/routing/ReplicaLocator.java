@@ -36,7 +36,12 @@ import java.util.concurrent.CompletableFuture;
  * @param joined searches wait for this, so that a starting node does not load what the leader would place elsewhere
  */
 public record ReplicaLocator(
-        MemberList members, RoutingTable routes, Catalog catalog, Etcd etcd, CompletableFuture<?> joined) {
+        MemberList members,
+        RoutingTable routes,
+        ReplicaContents contents,
+        Catalog catalog,
+        Etcd etcd,
+        CompletableFuture<?> joined) {
     /** This is far longer than any load. If a node stops answering, its missed ping ends the wait much sooner. */
     private static final Duration TIMEOUT = Duration.ofMinutes(30);
 
@@ -50,7 +55,10 @@ public record ReplicaLocator(
     /** Implements {@link ClusterPort#locate}. If the cluster itself fails, the answer is to load the version here. */
     CompletableFuture<Optional<Signature>> locate(ModelVersion version, ModelSource from, boolean failedHere) {
         Search search = new Search(version, from, failedHere);
-        return joined.thenCompose(done -> search.attempt());
+        if (failedHere) {
+            contents.stopServingOwn(search.key);
+        }
+        return contents.servesOwn(search.key) ? LOAD_HERE : joined.thenCompose(done -> search.attempt());
     }
 
     /** The search for one version. Its steps run one after another, so it needs no lock. */
@@ -109,7 +117,7 @@ public record ReplicaLocator(
 
         private CompletableFuture<Optional<Signature>> askLeader() {
             NodeLink leader = members.leaderLink();
-            if (leader == null || !etcd.isReachable()) {
+            if (leader == null || !etcd.isWritable()) {
                 return LOAD_HERE;
             }
             // Files that cannot be read here may be whole on another node, which will measure them. So will a node that

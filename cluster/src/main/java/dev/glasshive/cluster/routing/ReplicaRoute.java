@@ -25,6 +25,9 @@ final class ReplicaRoute {
     /** An immutable map by node id. It is empty for a moment while the route is added or removed. */
     volatile Map<String, ReplicaRecord> replicas = Map.of();
 
+    /** Whether {@link ReplicaContents} has been told of the present replicas. */
+    volatile boolean isCompared;
+
     ReplicaRoute(VersionKey key) {
         wireKey = Envelope.write(key);
     }

@@ -36,6 +36,7 @@ public final class RoutingTable {
             ReplicaRoute route = known == null ? new ReplicaRoute(key) : known;
             Map<String, ReplicaRecord> replicas = new HashMap<>(route.replicas);
             replicas.compute(replica.node(), (node, old) -> record.orElse(null));
+            route.isCompared = route.isCompared && replicas.equals(route.replicas);
             route.replicas = Map.copyOf(replicas);
             ContractDescriptor before = route.descriptor;
             boolean outdated = before != null

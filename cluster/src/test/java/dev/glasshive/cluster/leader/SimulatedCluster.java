@@ -87,7 +87,7 @@ public final class SimulatedCluster implements Timers, LeaderEffects {
         }
 
         Member member() {
-            return new Member(id, "localhost", 1, false, capacity, 4, "");
+            return new Member(id, "localhost", 1, false, capacity, 4, "", true);
         }
 
         void drop(Key key) {

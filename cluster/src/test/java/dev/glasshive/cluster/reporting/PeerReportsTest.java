@@ -65,6 +65,6 @@ class PeerReportsTest {
     private static Member listen(String id, Agent agent, Message reply) throws IOException {
         agent.handleAsync(NodeMethod.ASK.wireNumber(), call -> completedFuture(reply));
         InetSocketAddress address = (InetSocketAddress) agent.listen(new InetSocketAddress("127.0.0.1", 0));
-        return new Member(id, "127.0.0.1", address.getPort(), false, 1, 1, "");
+        return new Member(id, "127.0.0.1", address.getPort(), false, 1, 1, "", true);
     }
 }

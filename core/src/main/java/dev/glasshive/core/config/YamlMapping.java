@@ -9,6 +9,7 @@ import dev.glasshive.common.Values;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.StringWriter;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -25,6 +26,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
 import org.snakeyaml.engine.v2.exceptions.Mark;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
@@ -41,6 +43,10 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
  */
 public final class YamlMapping {
     private static final int MAX_BYTES = 64 * 1024;
+
+    /** Text that is pasted from a web page has these where it shows spaces. One between letters is part of a name. */
+    private static final Pattern NO_BREAK_SPACE =
+            Pattern.compile("(?<!\\p{L})[\\u00A0\\u2007\\u202F]|[\\u00A0\\u2007\\u202F](?!\\p{L})");
 
     private final String fileName;
     private final Optional<Mark> start;
@@ -261,8 +267,10 @@ public final class YamlMapping {
             if (!Files.isRegularFile(file) || Files.size(file) > maxBytes) {
                 throw new SettingsException(name + " is not a file of at most " + Values.formatSize(maxBytes));
             }
+            StringWriter text = new StringWriter();
+            new YamlUnicodeReader(new ByteArrayInputStream(Files.readAllBytes(file))).transferTo(text);
             return new Compose(LoadSettings.builder().build())
-                    .composeInputStream(new ByteArrayInputStream(Files.readAllBytes(file)))
+                    .composeString(NO_BREAK_SPACE.matcher(text.toString()).replaceAll(" "))
                     .orElse(null);
         } catch (MarkedYamlEngineException e) {
             // YAML takes a star at the start of a value, as in a glob, for an alias.
@@ -271,8 +279,9 @@ public final class YamlMapping {
                     : e.getProblem();
             throw new SettingsException(place(name, e.getProblemMark()) + "not valid YAML: " + problem, e);
         } catch (YamlEngineException e) {
-            String problem = e.getCause() instanceof CharacterCodingException ? "save it as UTF-8" : e.getMessage();
-            throw new SettingsException(name + " is not readable as YAML: " + problem, e);
+            throw new SettingsException(name + " is not readable as YAML: " + e.getMessage(), e);
+        } catch (CharacterCodingException e) {
+            throw new SettingsException(name + " is not readable as YAML: save it as UTF-8", e);
         } catch (StackOverflowError e) {
             throw new SettingsException(name + " is nested too deeply", e);
         } catch (IOException e) {

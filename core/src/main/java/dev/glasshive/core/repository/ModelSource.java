@@ -76,6 +76,6 @@ public record ModelSource(
 
     /** Names the model and the version in a message. */
     public String title() {
-        return "model " + Text.quote(name) + " version " + versionName;
+        return "model " + Text.quote(name) + " version " + Text.printable(versionName);
     }
 }

@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a request to one loaded model must conform to. Thread-safe. */
@@ -72,12 +71,13 @@ public final class Contract {
                     settings.imported().runsMlServerClass() ? InputRules.KEEP_JSON_FORM : InputRules.CONVERT,
                     settings.imported().contentType());
         }
-        boolean free = Stream.concat(
-                        signature.inputs().stream().filter(input -> !input.optional()), signature.outputs().stream())
-                .map(TensorSpec::shape)
-                .allMatch(shape -> shape != null && !shape.isEmpty() && shape.get(0) == TensorSpec.FREE);
         boolean open = triton.map(TritonSetup::leavesBatchAxisOpen).orElse(true);
-        return new Contract(signature, labels, rowLimit > 0 || (open && free), rowLimit, rulesOf(signature, settings));
+        return new Contract(
+                signature,
+                labels,
+                rowLimit > 0 || (open && signature.hasFreeFirstAxes()),
+                rowLimit,
+                rulesOf(signature, settings));
     }
 
     public Signature signature() {

@@ -128,8 +128,9 @@ public final class RequestBuilder {
     private void addFixedOutput(String name) {
         TensorSpec spec = signature.output(name);
         if (spec == null) {
-            throw Refusal.invalid("the model has no output " + Text.quote(name) + "; its outputs are "
-                    + InputChecks.names(signature.outputs()));
+            throw Refusal.invalid(Text.printable(
+                            signature.unserved().getOrDefault(name, "the model has no output " + Text.quote(name)))
+                    + "; its outputs are " + InputChecks.names(signature.outputs()));
         }
         if (outputs.contains(name)) {
             throw InputChecks.requestedTwice(name);

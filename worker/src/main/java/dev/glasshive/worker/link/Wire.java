@@ -95,6 +95,7 @@ public final class Wire {
         LoadReply.Builder reply = LoadReply.newBuilder()
                 .setStamp(facts.stamp().facts())
                 .setBytes(facts.bytes())
+                .putAllUnserved(facts.signature().unserved())
                 .setOpen(facts.signature().open());
         facts.signature().inputs().forEach(spec -> reply.addInputs(write(spec)));
         facts.signature().outputs().forEach(spec -> reply.addOutputs(write(spec)));
@@ -112,7 +113,8 @@ public final class Wire {
                         reply.getInputsList().stream().map(Wire::read).toList(),
                         reply.getOutputsList().stream().map(Wire::read).toList(),
                         reply.getColumnsList().stream().map(Wire::read).toList(),
-                        reply.getOpen()),
+                        reply.getOpen(),
+                        reply.getUnservedMap()),
                 reply.getLabelsMap().entrySet().stream()
                         .collect(Collectors.toUnmodifiableMap(
                                 Map.Entry::getKey,

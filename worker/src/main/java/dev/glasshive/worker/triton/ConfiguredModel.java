@@ -37,25 +37,36 @@ public final class ConfiguredModel implements LoadedModel {
     private ConfiguredModel(LoadedModel model, TritonSetup setup) throws ModelException {
         this.model = model;
         Signature own = model.signature();
+        // Triton takes a max_batch_size of 0 for none, and then assumes a batch axis if every tensor may have one.
+        boolean batched = setup.config().getMaxBatchSize() > 0 || own.hasFreeFirstAxes();
+        boolean completesInputs = !setup.isFil() && setup.config().getInputCount() == 0;
+        boolean completesOutputs = !setup.isFil() && setup.config().getOutputCount() == 0;
         for (ModelInput input : setup.config().getInputList()) {
             TensorBinding.Entry entry = TensorBinding.Entry.of(input);
             inputs.put(input.getName(), TensorBinding.of(entry, find(entry, input.getName(), own.inputs()), setup));
         }
         for (TensorSpec spec : own.inputs()) {
             checkConfigFits(spec, setup.config());
-            inputs.putIfAbsent(spec.name(), TensorBinding.plain(spec));
+            inputs.putIfAbsent(
+                    spec.name(), completesInputs ? TensorBinding.completed(spec, batched) : TensorBinding.plain(spec));
         }
         for (ModelOutput output : setup.config().getOutputList()) {
             TensorBinding.Entry entry = TensorBinding.Entry.of(output);
+            if (own.unserved().containsKey(output.getName())) {
+                throw new ModelException(own.unserved().get(output.getName()) + "; remove it from " + TritonSetup.FILE);
+            }
             outputs.put(output.getName(), TensorBinding.of(entry, find(entry, output.getName(), own.outputs()), setup));
             if (!output.getLabelFilename().isEmpty()) {
                 labels.put(output.getName(), readLabels(setup.folder(), output.getLabelFilename()));
             }
         }
         if (setup.isPartial()) {
-            own.outputs().forEach(spec -> outputs.putIfAbsent(spec.name(), TensorBinding.plain(spec)));
+            own.outputs()
+                    .forEach(spec -> outputs.putIfAbsent(
+                            spec.name(),
+                            completesOutputs ? TensorBinding.completed(spec, batched) : TensorBinding.plain(spec)));
         }
-        signature = new Signature(specs(inputs), specs(outputs), own.columns());
+        signature = new Signature(specs(inputs), specs(outputs), own.columns(), false, own.unserved());
     }
 
     /** Wraps the model and warms it up. If that fails, the model is closed. */

@@ -63,6 +63,21 @@ record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
         return new TensorBinding(spec, null);
     }
 
+    /** Binds a tensor that the file leaves to Triton to complete. Its dims cannot be empty, so Triton gives such a one [1]. */
+    static TensorBinding completed(TensorSpec own, boolean batched) {
+        List<Long> inner = withBatchAxis(List.of(), batched);
+        return inner.equals(own.shape())
+                ? new TensorBinding(
+                        new TensorSpec(
+                                own.name(),
+                                own.type(),
+                                withBatchAxis(List.of(1L), batched),
+                                own.optional(),
+                                own.classLabels()),
+                        inner)
+                : plain(own);
+    }
+
     /** Checks an entry against the model's own tensor, and binds the two. */
     static TensorBinding of(Entry entry, TensorSpec own, TritonSetup setup) throws ModelException {
         String subject = TritonSetup.FILE + " gives " + entry.role + " " + Text.quote(own.name());
@@ -78,8 +93,10 @@ record TensorBinding(TensorSpec outer, @Nullable List<Long> inner) {
         List<Long> innerDims = entry.reshape == null ? entry.dims : entry.reshape;
         boolean batched = setup.config().getMaxBatchSize() > 0
                 || (setup.leavesBatchAxisOpen() && declared != null && declared.size() == innerDims.size() + 1);
-        // The file cannot give empty dims, so [1] also stands for a scalar.
-        boolean scalar = declared != null && declared.size() == (batched ? 1 : 0) && innerDims.equals(List.of(1L));
+        // The file cannot give empty dims, so [1] or [1, 1] also stands for a scalar.
+        boolean scalar = declared != null
+                && declared.size() == (batched ? 1 : 0)
+                && innerDims.stream().allMatch(size -> size == 1);
         List<Long> inner = withBatchAxis(scalar ? List.of() : innerDims, batched);
         List<Long> agreed = declared == null ? inner : narrowed(inner, declared);
         if (agreed == null) {

@@ -96,7 +96,8 @@ function summarise(status, points, states, marks) {
   const last = points.at(-1);
   const sum = key => points.reduce((total, point) => total + point[key], 0);
   const down = status.workers.filter(worker => worker.state !== "ready").length;
-  const etcd = status.nodes?.some(node => node.etcd_reachable === false) ? "etcd is away" : null;
+  const cut = status.nodes?.find(node => node.etcd_reachable === false);
+  const etcd = cut && `etcd is ${cut.etcd_full ? "full" : "away"}`;
   const absent = status.nodes?.find(node => node.state !== "ready");
   const node = absent && `node ${absent.id} is ${absent.state.replace("_", " ")}`;
   const trouble = status.reason ?? status.repository_error ?? etcd ?? node ?? (down > 0 ? `${down} of its workers ${down === 1 ? "is" : "are"} not ready` : null);

@@ -34,7 +34,7 @@ export function workers(api) {
     [
       textColumn("Node", node => `${node.id}${node.leader ? " (leader)" : ""}`),
       state,
-      textColumn("Trouble", node => node.reason ?? node.repository_error ?? (node.etcd_reachable === false ? "etcd is away" : "")),
+      textColumn("Trouble", node => node.reason ?? node.repository_error ?? (node.etcd_reachable === false ? `etcd is ${node.etcd_full ? "full" : "away"}` : "")),
       counted("Loaded", "models_loaded"),
       counted("Outstanding", "requests_outstanding"),
       numberColumn("Memory", node => (node.address ? `${bytes(node.memory_used_bytes)} of ${bytes(node.memory_capacity_bytes)}` : "")),

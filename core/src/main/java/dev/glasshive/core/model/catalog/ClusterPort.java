@@ -52,6 +52,19 @@ public interface ClusterPort {
     /** What this node holds of the version may have changed. */
     default void changed(ModelVersion version) {}
 
+    /** This node's files of the version have changed, so they may now differ from those of its replicas elsewhere. */
+    default void filesChanged(VersionKey version) {}
+
+    /** For a load call: whether a replica elsewhere has other content than this node's files, which are then to be served here. */
+    default CompletableFuture<Boolean> needsOwnReplica(VersionKey version) {
+        return completedFuture(false);
+    }
+
+    /** Says which nodes have other files of the version. */
+    default Optional<String> warningOf(VersionKey version) {
+        return Optional.empty();
+    }
+
     default void announce(VersionKey version, ReplicaNotice notice) {}
 
     /** Has the other nodes read a model's files again. It fails if one that holds the model cannot load them. */

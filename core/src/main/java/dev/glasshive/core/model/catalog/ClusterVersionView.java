@@ -7,11 +7,13 @@ import dev.glasshive.core.model.ReplicaNotice;
 import dev.glasshive.core.model.VersionKey;
 import dev.glasshive.core.model.lifecycle.VersionEvent;
 import dev.glasshive.core.model.placement.PlacementHistory;
+import dev.glasshive.core.model.placement.ServingVersion;
 import dev.glasshive.core.observe.history.Disruption;
 import dev.glasshive.core.repository.ModelSource;
 import dev.glasshive.core.request.Contract;
 import dev.glasshive.inference.Signature;
 import dev.glasshive.scheduler.plugin.Model;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -19,7 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One version as the cluster sees it: what this node holds of it, and what other nodes may ask. No method blocks. */
+/** One version as the cluster sees it: what this node holds of it, and what other nodes may ask. No method blocks, unless it says so. */
 public record ClusterVersionView(ModelVersion version) {
     /** A request that waits this long in a queue would have been quicker on another node. */
     private static final long CROWDED_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
@@ -74,6 +76,27 @@ public record ClusterVersionView(ModelVersion version) {
     /** The memory that a replica of these files is expected to take. */
     public CompletableFuture<Long> estimate(ModelSource from) {
         return version.entry.shared.effects().estimate(version, from);
+    }
+
+    /** The content that this node has loaded, or would load. It is unknown while the files differ from the loaded ones. This blocks. */
+    public Optional<ContentDigest> servedContent() {
+        Path file = version.source().file();
+        ServingVersion loaded = version.snapshot().loaded();
+        return contentOf(version.dataFiles().stream()
+                        .map(data -> file.resolveSibling("").relativize(data).toString())
+                        .toList())
+                .filter(content ->
+                        loaded == null || loaded.stamp().includes(version.scheduled.footprint.stampOf(file)));
+    }
+
+    /** The content of this node's files. It is unknown if they have not been downloaded. This blocks. */
+    public Optional<ContentDigest> contentOf(List<String> dataFiles) {
+        if (!version.entry.shared.effects().hasCurrentFiles(version, version.source())) {
+            return Optional.empty();
+        }
+        Optional<ContentDigest> content = ContentDigest.of(version.source().file(), dataFiles, version.content);
+        version.content = content.orElse(null);
+        return content;
     }
 
     /** Loads it on this node. The future fails with a {@link Refusal}. */

@@ -28,6 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,6 +51,9 @@ public final class ModelVersion {
 
     /** Set by the entry before anyone else has this object. */
     private volatile @Nullable VersionSnapshot snapshot;
+
+    /** Null until another node's files have been compared with these. */
+    volatile @Nullable ContentDigest content;
 
     ModelVersion(ModelEntry entry, ModelSource source) {
         this.entry = entry;
@@ -111,9 +115,10 @@ public final class ModelVersion {
         return scheduled.footprint.dataFiles();
     }
 
-    /** The runtime's warnings, each once. */
+    /** The runtime's warnings, each once, and the cluster's. */
     public List<String> warnings() {
-        return warnings.all();
+        return Stream.concat(warnings.all().stream(), entry.shared.cluster().warningOf(key).stream())
+                .toList();
     }
 
     /** The replicas that the scheduler has yet to place, or else the one that it last refused. */
@@ -229,6 +234,7 @@ public final class ModelVersion {
         CompletableFuture<Boolean> reply = new CompletableFuture<>();
         FileStamp stamp = isCurrent ? scheduled.footprint.stampOf(scanned.file()) : NOT_DOWNLOADED;
         apply(new VersionEvent.FilesChanged(scanned, stamp, reload, reply));
+        entry.shared.cluster().filesChanged(key);
         return reply;
     }
 

@@ -82,7 +82,11 @@ public final class Registrar {
         // that each asked from inside one would wait for each other.
         return change(name, () -> {})
                 .thenCompose(reachable -> cluster.refreshOthers(name))
-                .thenCompose(refreshed -> here.get());
+                .thenCompose(refreshed ->
+                        here.get().thenApply(done -> catalog.entry(name).defaultVersion()))
+                .thenCompose(version -> cluster.needsOwnReplica(version.key())
+                        .thenCompose(
+                                own -> own ? version.load(true).thenApply(loaded -> true) : completedFuture(false)));
     }
 
     public CompletableFuture<?> unload(String name) {

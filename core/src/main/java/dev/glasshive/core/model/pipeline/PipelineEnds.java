@@ -1,5 +1,7 @@
 package dev.glasshive.core.model.pipeline;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.glasshive.common.Text;
 import dev.glasshive.core.config.PipelineGraph;
 import dev.glasshive.core.observe.Outcome;
@@ -65,8 +67,16 @@ final class PipelineEnds {
         EnsembleTensors ensemble = pipeline.declared.get();
         List<Tensor> shaped = new ArrayList<>(outputs.size());
         for (Tensor output : outputs) {
-            long[] shape = StepCall.fitted(
-                    output.shape(), ensemble.innerSpec(output.name()).orElseThrow());
+            TensorSpec spec = ensemble.innerSpec(output.name()).orElseThrow();
+            long[] shape = StepCall.fitted(output.shape(), spec);
+            // What Python code gives is not known before it has run.
+            if (output.type() != spec.type() || !spec.admits(shape)) {
+                throw new Refusal(
+                        Outcome.RUNTIME_ERROR,
+                        requireNonNull(pipeline.graph.writers().get(output.name()))
+                                        .title() + " has given " + output + ", and the ensemble declares " + spec.type()
+                                + " " + spec.shape());
+            }
             try {
                 shaped.add(ensemble.outward(
                         shape.length == output.rank()

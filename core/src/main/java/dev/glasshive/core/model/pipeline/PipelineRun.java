@@ -284,13 +284,18 @@ final class PipelineRun {
         return others;
     }
 
-    /** A step that refuses only what other steps have made, or whose model has gone, is no fault of the caller's. */
-    private static Refusal refusalFor(Node node, Refusal refusal) {
+    /** A step that refuses what another step has made, or whose model has gone, is no fault of the caller's. */
+    private Refusal refusalFor(Node node, Refusal refusal) {
         String message = node.title() + ": " + refusal.getMessage();
         if (refusal.outcome() == Outcome.NOT_FOUND) {
             return new Refusal(Outcome.LOAD_FAILED, message);
         }
-        return refusal.outcome() == Outcome.INVALID && !node.readsCaller()
+        boolean isOfSteps = !node.readsCaller()
+                || node.step().inputs().entrySet().stream()
+                        .anyMatch(input -> !pipeline.graph.inputs().contains(input.getValue())
+                                && String.valueOf(refusal.getMessage())
+                                        .startsWith("input " + Text.quote(input.getKey())));
+        return refusal.outcome() == Outcome.INVALID && isOfSteps
                 ? new Refusal(Outcome.RUNTIME_ERROR, message)
                 : refusal.withMessage(message);
     }

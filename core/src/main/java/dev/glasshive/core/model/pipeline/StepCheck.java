@@ -4,6 +4,7 @@ import dev.glasshive.common.Text;
 import dev.glasshive.core.config.PipelineGraph;
 import dev.glasshive.core.config.PipelineGraph.Step;
 import dev.glasshive.core.repository.ModelSource;
+import dev.glasshive.inference.Column;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.Signature;
@@ -103,6 +104,7 @@ final class StepCheck {
                 signature.inputs().stream().filter(spec -> !spec.optional()).toList());
         Optional<TensorSpec> sole =
                 Optional.of(missing).filter(all -> converts && all.size() == 1).map(all -> all.get(0));
+        boolean givesColumns = false;
         for (Map.Entry<String, String> input : step.inputs().entrySet()) {
             String key = input.getKey();
             TensorSpec spec = signature.input(key);
@@ -121,6 +123,7 @@ final class StepCheck {
             if (isUnknown && spec == null && !takesAny) {
                 throw noSuch(step, "input", key, signature.inputs());
             }
+            givesColumns |= isColumn;
             missing.remove(isColumn ? sole.orElseThrow() : spec);
             if (spec == null || !spec.optional()) {
                 required.add(input.getValue());
@@ -129,6 +132,14 @@ final class StepCheck {
             if (spec != null && (!signature.open() || !tensors.containsKey(input.getValue()))) {
                 checkFit(input.getValue(), spec, step.title() + " takes", !converts);
             }
+        }
+        List<String> absent = signature.columns().stream()
+                .map(Column::name)
+                .filter(name -> !step.inputs().containsKey(name))
+                .toList();
+        if (givesColumns && !absent.isEmpty()) {
+            throw new ModelException(
+                    step.title() + " gives the model nothing for its columns " + Text.quoteAll(absent));
         }
         if (!missing.isEmpty() && !signature.open()) {
             throw new ModelException(step.title() + " gives the model nothing for its input "

@@ -23,5 +23,10 @@ public record NodeSummary(
 
     /** The part of the summary that only a node of a cluster has. */
     public record ClusterRole(
-            String address, boolean leader, boolean leaving, boolean etcdReachable, int modelsLoaded) {}
+            String address,
+            boolean leader,
+            boolean leaving,
+            boolean etcdReachable,
+            boolean etcdFull,
+            int modelsLoaded) {}
 }

@@ -38,7 +38,7 @@ public interface PeerQuery {
     }
 
     default NodeSummary.ClusterRole role() {
-        return new NodeSummary.ClusterRole("", false, false, false, 0);
+        return new NodeSummary.ClusterRole("", false, false, false, false, 0);
     }
 
     default CompletableFuture<Answers<NodeSummary>> summaries() {

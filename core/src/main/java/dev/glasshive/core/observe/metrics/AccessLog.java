@@ -193,13 +193,13 @@ final class AccessLog implements AutoCloseable {
                 "caller",
                 line.caller instanceof InetSocketAddress address ? NetUtil.toSocketAddressString(address) : null);
         if (!line.callerName.isEmpty()) {
-            json.writeStringField("caller_name", line.callerName);
+            json.writeStringField("caller_name", Text.printable(line.callerName));
         }
-        json.writeStringField("model", line.target == null ? null : line.target.model());
+        json.writeStringField("model", line.target == null ? null : Text.printable(line.target.model()));
         if (line.target != null) {
-            json.writeStringField("version", line.target.version());
+            json.writeStringField("version", Text.printable(line.target.version()));
             if (!line.target.vmodel().isEmpty()) {
-                json.writeStringField("vmodel", line.target.vmodel());
+                json.writeStringField("vmodel", Text.printable(line.target.vmodel()));
             }
         }
         json.writeStringField("outcome", Text.lowerCase(line.outcome));

@@ -138,6 +138,7 @@ final class SpanMaker implements IdGenerator, SpanProcessor {
                 ? startOf(request) + request.timeline().nanosIn(Stage.DECODE)
                 : addStages(span, request, List.of(Stage.DECODE), startOf(request));
         if (!request.steps().isEmpty()) {
+            addPipelineLoad(span, request, at);
             for (TracedRequest step : request.steps()) {
                 complete(
                         begin(Text.printable(step.title()), SpanKind.INTERNAL, span, startOf(step)),
@@ -154,6 +155,25 @@ final class SpanMaker implements IdGenerator, SpanProcessor {
         }
         addStages(span, request, isStep ? List.of() : List.of(Stage.ENCODE), encoding);
         end(span, end);
+    }
+
+    /** A cold pipeline loads its members before its first step. Its timeline also has the waits of its steps. */
+    private void addPipelineLoad(Span parent, TracedRequest request, long start) {
+        long ofSteps = request.steps().stream()
+                .mapToLong(step -> step.timeline().nanosIn(Stage.LOAD_WAIT))
+                .sum();
+        if (request.timeline().nanosIn(Stage.LOAD_WAIT) > ofSteps
+                || (request.timeline().hasEntered(Stage.LOAD_WAIT)
+                        && request.steps().stream()
+                                .noneMatch(step -> step.timeline().hasEntered(Stage.LOAD_WAIT)))) {
+            long end = Math.max(start, startOf(request.steps().get(0)));
+            Span wait = begin(Text.lowerCase(Stage.LOAD_WAIT), SpanKind.INTERNAL, parent, start);
+            request.steps().stream()
+                    .map(TracedRequest::target)
+                    .distinct()
+                    .forEach(member -> addLoads(wait, member, start, end));
+            end(wait, end);
+        }
     }
 
     /** Returns the end of the last. */

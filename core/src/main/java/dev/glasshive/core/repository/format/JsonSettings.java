@@ -65,6 +65,11 @@ final class JsonSettings {
         }
     }
 
+    /** MLServer takes 1.0 where it wants a whole number. Any other text is left as it is. */
+    static String asWholeNumber(String text) {
+        return text.replaceFirst("^(\\d+)\\.0+$", "$1");
+    }
+
     /** Reads a key and marks it as taken. The reader gets a list with commas between its items. */
     <T> Optional<T> take(String key, Function<String, T> reader) {
         Object value = unread.remove(key);

@@ -116,7 +116,7 @@ final class MlServerModel {
     /** MLServer counts requests and seconds, and batches only if it is given both. */
     ModelSettings settings(MlServerTarget target, ModelSettings usual) {
         Optional<Integer> size = file.take(
-                "max_batch_size", text -> Values.integer(text.replaceFirst("\\.0$", ""), 0, ModelSettings.MAX_COUNT));
+                "max_batch_size", text -> Values.integer(JsonSettings.asWholeNumber(text), 0, ModelSettings.MAX_COUNT));
         Optional<Duration> time = file.take("max_batch_time", MlServerModel::seconds);
         boolean several = size.orElse(0) > 1;
         boolean waits = !time.orElse(Duration.ZERO).isZero();

@@ -47,8 +47,8 @@ public final class MlServerSettings {
         take(file, "grpc_port", "--grpc-port");
         take(file, "metrics_port", "--ops-port");
         take(file, "parallel_workers", "--workers");
-        file.takeIfOneOf("grpc_max_message_length", "-1");
-        String length = file.peek("grpc_max_message_length");
+        file.takeIfOneOf("grpc_max_message_length", "-1", "-1.0");
+        String length = JsonSettings.asWholeNumber(file.peek("grpc_max_message_length"));
         if (length.matches("\\d{10,18}") && Long.parseLong(length) > 1L << 30) {
             file.take("grpc_max_message_length");
             byFlag.put("--max-request-size", new Given(file.placeOf("grpc_max_message_length"), "1g"));
@@ -74,6 +74,8 @@ public final class MlServerSettings {
     }
 
     private void take(JsonSettings section, String key, String flag) {
-        section.take(key).ifPresent(text -> byFlag.put(flag, new Given(section.placeOf(key), text.strip())));
+        section.take(key)
+                .ifPresent(text ->
+                        byFlag.put(flag, new Given(section.placeOf(key), JsonSettings.asWholeNumber(text.strip()))));
     }
 }

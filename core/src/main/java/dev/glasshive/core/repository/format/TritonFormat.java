@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 
 /** Triton's layout: a folder with a {@code config.pbtxt}, and a numbered folder for each version. */
 record TritonFormat(ModelFolders folders) implements ModelFormat {
@@ -28,7 +29,7 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
             folders.source().fetch(config);
             return Optional.of(readVersions(entry, folders.warnings().shown(config)));
         } catch (SettingsException | ModelFileException e) {
-            long highest = folders.source().list(folder).stream()
+            long highest = versionFolders(folder).stream()
                     .flatMapToLong(inner -> RepositoryLayout.versionOf(inner).stream())
                     .max()
                     .orElse(1);
@@ -46,6 +47,7 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
         NavigableMap<Long, List<Path>> files = config.isEnsemble()
                 ? ensembleVersions(entry.path())
                 : folders.findVersions(entry.path(), List.of(fileName), RepositoryLayout.SETTINGS_FILES);
+        dropParked(entry.path(), files);
         Set<Long> present = Set.copyOf(files.keySet());
         Set<Long> chosen = Set.copyOf(config.chooseVersions(files.navigableKeySet()));
         if (chosen.isEmpty()) {
@@ -68,12 +70,43 @@ record TritonFormat(ModelFolders folders) implements ModelFormat {
                 .toList();
     }
 
+    /** Triton passes over a folder such as 02 or v3, so people park a version there. It is served only if there is no other. */
+    private void dropParked(Path folder, Map<Long, List<Path>> files) {
+        Predicate<Path> parked = file -> isParked(folder.relativize(file).getName(0));
+        List<Path> all = files.values().stream().flatMap(List::stream).toList();
+        if (!all.stream().allMatch(parked)) {
+            all.stream()
+                    .filter(parked)
+                    .forEach(file -> folders.warnings()
+                            .about(
+                                    file,
+                                    "is not served: as in Triton, a version's folder beside " + TritonSetup.FILE
+                                            + " is a number without a v or a 0 in front"));
+            files.replaceAll(
+                    (version, paths) -> paths.stream().filter(parked.negate()).toList());
+            files.values().removeIf(List::isEmpty);
+        }
+    }
+
+    private List<Path> versionFolders(Path folder) throws IOException {
+        List<Path> all = folders.source().list(folder).stream()
+                .filter(inner -> RepositoryLayout.versionOf(inner).isPresent()
+                        && folders.source().isFolder(inner))
+                .toList();
+        List<Path> plain = all.stream().filter(inner -> !isParked(inner)).toList();
+        return plain.isEmpty() ? all : plain;
+    }
+
+    private static boolean isParked(Path inner) {
+        return RepositoryLayout.versionOf(inner).stream()
+                .anyMatch(number -> !Long.toString(number).equals(RepositoryLayout.fileName(inner)));
+    }
+
     /** An ensemble's version folders are empty, so Git and buckets lose them. Without any it is version 1. */
     private NavigableMap<Long, List<Path>> ensembleVersions(Path folder) throws IOException {
         List<Path> config = List.of(folder.resolve(TritonSetup.FILE));
         NavigableMap<Long, List<Path>> versions = new TreeMap<>();
-        folders.source().list(folder).stream()
-                .filter(folders.source()::isFolder)
+        versionFolders(folder)
                 .forEach(inner -> RepositoryLayout.versionOf(inner).ifPresent(number -> versions.put(number, config)));
         return versions.isEmpty() ? new TreeMap<>(Map.of(1L, config)) : versions;
     }
