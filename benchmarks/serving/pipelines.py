@@ -80,13 +80,13 @@ def median_seconds(task: Callable[[], object]) -> float:
     return median(times)
 
 
-def chain(folder: Path, bodies: Path, options: argparse.Namespace) -> None:
-    with servers.glasshive(folder) as server:
+def chain(folder: Path, bodies: Path, workers: int, options: argparse.Namespace) -> None:
+    with servers.glasshive(folder, "--workers", str(workers)) as server:
         connection = HTTPConnection(server.url.removeprefix("http://"))
         if call(connection, ["chain"]) != call(connection, MEMBERS):
             raise SystemExit("the chain's answer is not that of the three calls")
         results: dict[str, list[float]] = {"rate": [], "latency, wrk": [], "latency, Python": []}
-        for warming in [True] * 2 + [False] * options.rounds:
+        for warming in [True] * 3 + [False] * options.rounds:
             busy, alone = (
                 [wrk("requests.lua", server.infer_url(name), callers, 3, bodies) for name in ("chain", "first")]
                 for callers in (64, 1)
@@ -97,7 +97,7 @@ def chain(folder: Path, bodies: Path, options: argparse.Namespace) -> None:
                 results["rate"].append(3 * busy[0]["rate"] / busy[1]["rate"])
                 results["latency, wrk"].append(3 * alone[1]["p50_us"] / alone[0]["p50_us"])
                 results["latency, Python"].append(parts / whole)
-        print(row("The chain against three calls", "Times as fast"))
+        print(row(f"The chain against three calls, with --workers {workers}", "Times as fast"))
         for title, ratios in results.items():
             print(row(title, spread(ratios, ".2f")))
 
@@ -127,7 +127,8 @@ def main() -> None:
     servers.build()
     with tempfile.TemporaryDirectory(prefix="glasshive-pipelines-") as name:
         bodies = write_chain(Path(name))
-        chain(Path(name), bodies, options)
+        for workers in 1, 0:
+            chain(Path(name), bodies, workers, options)
         traces(Path(name), bodies, options)
 
 

@@ -43,7 +43,9 @@ class WireFormatTest {
                         "REPORT=5",
                         "ASK=6",
                         "REFRESH=7",
-                        "FRAMEWORK_CALL=8");
+                        "FRAMEWORK_CALL=8",
+                        "STATE=9",
+                        "CONTENT=10");
     }
 
     @Test

@@ -55,7 +55,7 @@ record TensorConverter(Contract contract, BufferBudget.Lease lease) {
         return result.tensor();
     }
 
-    /** Reads [N,1] as [N], and [N] as one column or one row, whichever the model admits. */
+    /** Reads a scalar as [1], [N,1] as [N], and [N] as one column or one row, whichever the model admits. */
     private static long[] fittedShape(TensorSpec spec, RequestInput input) {
         long[] shape = input.shape();
         if (spec.admits(shape)) {
@@ -71,6 +71,8 @@ record TensorConverter(Contract contract, BufferBudget.Lease lease) {
             if (spec.admits(column) || spec.admits(row)) {
                 return spec.admits(column) ? column : row;
             }
+        } else if (shape.length == 0 && List.of(1L).equals(spec.shape())) {
+            return new long[] {1};
         } else if (input.isColumn() && spec.admits(new long[] {shape[0]})) {
             return new long[] {shape[0]};
         }
