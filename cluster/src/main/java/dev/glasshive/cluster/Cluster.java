@@ -23,6 +23,7 @@ import dev.glasshive.cluster.routing.Forwarder;
 import dev.glasshive.cluster.routing.ReplicaContents;
 import dev.glasshive.cluster.routing.ReplicaLocator;
 import dev.glasshive.cluster.routing.RoutingTable;
+import dev.glasshive.cluster.routing.StateSync;
 import dev.glasshive.common.FileReloader;
 import dev.glasshive.common.SettingsException;
 import dev.glasshive.common.Threads;
@@ -155,7 +156,7 @@ public final class Cluster implements AutoCloseable {
         notices = new NoticeExchange(id, etcd, lease, parts.catalog, parts.events);
         RoutingTable routes = new RoutingTable(parts.catalog);
         contents = new ReplicaContents(members, routes, parts.catalog);
-        state = new StateSync(store, members);
+        state = new StateSync(store, members, lease, timers, parts.background);
         service =
                 new NodeService(listener, parts.catalog, parts.calls, replicas, reporter, leadership, state, contents);
         Supplier<ClusterRole> role = () -> new ClusterRole(
@@ -171,7 +172,7 @@ public final class Cluster implements AutoCloseable {
         Forwarder forwarder = new Forwarder(members, routes, replicas, contents, metrics, timers);
         ReplicaLocator locator = new ReplicaLocator(members, routes, contents, parts.catalog, etcd, joined);
         boolean polls = !server.residency().pollInterval().isZero();
-        port = new ClusterPortAdapter(members, routes, forwarder, locator, contents, reporter, notices, polls);
+        port = new ClusterPortAdapter(members, routes, forwarder, locator, contents, state, reporter, notices, polls);
         watch = new ClusterWatch(
                 members,
                 lease,
@@ -267,9 +268,7 @@ public final class Cluster implements AutoCloseable {
 
         members.links().forEach(NodeLink::pingIfSuspect);
         thread.execute(watch::removeDeadMembers);
-        if (lease.isLate()) {
-            state.askPeers();
-        }
+        state.check();
         contents.compareDue();
         leadership.resignIfCutOff(self.address());
     }

@@ -16,6 +16,7 @@ import dev.glasshive.cluster.reporting.LocalReplicas;
 import dev.glasshive.cluster.reporting.NodeReporter;
 import dev.glasshive.cluster.routing.ForwardedRequest;
 import dev.glasshive.cluster.routing.ReplicaContents;
+import dev.glasshive.cluster.routing.StateSync;
 import dev.glasshive.cluster.wire.Answer;
 import dev.glasshive.cluster.wire.DescribeRequest;
 import dev.glasshive.cluster.wire.Description;

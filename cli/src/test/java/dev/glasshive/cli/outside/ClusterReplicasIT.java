@@ -10,6 +10,7 @@ import dev.glasshive.testing.Rest;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -45,6 +46,22 @@ class ClusterReplicasIT {
             Models.times(5).write(mesh.repository.resolve("m1/model.onnx"));
             Await.value(() -> mesh.node("a").rest().infer("m1", Mesh.row(1)).data(), "[5.0]");
             Await.value(() -> mesh.sum("glasshive_node_versions_differing"), 0.0);
+        }
+    }
+
+    @Test
+    void aLoadCallHoldsForOlderVersionsAndForReplicasThatComeLater() throws IOException {
+        try (Mesh mesh = new Mesh(folder, 0)) {
+            Models.times(1).write(mesh.repository.resolve("m/1/model.onnx"));
+            Models.times(5).write(folder.resolve("own/m/1/model.onnx"));
+            Stream.of("models", "own").forEach(copy -> Models.times(2).write(folder.resolve(copy + "/m/2/model.onnx")));
+            mesh.repositories.put("b", folder.resolve("own"));
+            Glasshive node = mesh.start("b").node("b");
+            node.rest().post("/v2/repository/models/m/load", "");
+            mesh.start("a").node("a").rest().infer("m/versions/1", Mesh.row(1));
+            mesh.awaitAgreement();
+
+            Await.value(() -> node.rest().infer("m/versions/1", Mesh.row(1)).data(), "[5.0]");
         }
     }
 

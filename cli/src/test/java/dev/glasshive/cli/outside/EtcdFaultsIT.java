@@ -9,7 +9,9 @@ import dev.glasshive.testing.Rest;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -111,6 +113,54 @@ class EtcdFaultsIT {
                 assertThat(node.rest().get("/v2/health/ready").status()).isEqualTo(200);
                 awaitAnswer(node, "after", "[2.0]");
             }
+        }
+    }
+
+    @Test
+    void aNodeThatIsCutOffDuringARestoreFollowsTheRestoredStateAndCannotUndoIt() throws IOException {
+        try (Mesh mesh = new Mesh(folder, 2);
+                FaultProxy proxy = new FaultProxy(URI.create(mesh.etcd.url).getPort())) {
+            Glasshive node = mesh.start("a").node("a");
+            mesh.flags.set(1, "http://127.0.0.1:" + proxy.port());
+            Glasshive cut = mesh.start("b").node("b");
+            setVModel(node, "v", "m1", 200);
+            mesh.etcd.control("snapshot", "save", folder.resolve("snapshot"));
+            IntStream.range(0, 30).forEach(i -> setVModel(node, "v" + i, "m1", 200));
+            setVModel(cut, "v", "m2", 200);
+
+            proxy.gate = new CompletableFuture<>();
+            mesh.etcd.restore(folder.resolve("snapshot"));
+            node.program().awaitOutput("etcd has been emptied or restored");
+
+            for (Glasshive each : List.of(cut, node)) {
+                Await.value(() -> each.ops().get("/api/v1/vmodels").json().findValuesAsText("target"), List.of("m1"));
+            }
+            setVModel(node, "after", "m2", 200);
+            awaitAnswer(cut, "after", "[2.0]");
+        }
+    }
+
+    @Test
+    void aNodeThatIsThawedNeverAnswersByAVModelsOldTarget() throws IOException {
+        try (Mesh mesh = new Mesh(folder, 2)) {
+            Glasshive other = mesh.start("a").node("a");
+            Glasshive node = mesh.start("b").node("b");
+            setVModel(node, "v", "m1", 200);
+            awaitAnswer(node, "v", "[1.0]");
+            awaitAnswer(node, "m2", "[2.0]");
+            node.program().signal("STOP");
+            Await.value(() -> mesh.etcd.control("get", "/glasshive/cluster/nodes/b"), "");
+            // The lease may have been renewed a second before the freeze. A further one outlasts that second.
+            mesh.etcd.control("lease", "grant", 2);
+            Await.until(() -> mesh.etcd.control("lease", "list"), leases -> leases.startsWith("found 1 "));
+            setVModel(other, "v", "m2", 200);
+            awaitAnswer(other, "v", "[2.0]");
+            CompletableFuture<Rest.Reply> first = node.rest().inferLater("v", Mesh.row(1));
+
+            node.program().signal("CONT");
+
+            assertThat(first.join().text()).containsAnyOf("stood still", "[2.0]");
+            awaitAnswer(node, "v", "[2.0]");
         }
     }
 

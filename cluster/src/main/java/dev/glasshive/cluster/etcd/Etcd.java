@@ -162,6 +162,10 @@ public final class Etcd implements AutoCloseable {
         endpoints.close();
     }
 
+    long nanoTime() {
+        return timers.nanoTime();
+    }
+
     Client client() {
         return endpoints.client();
     }

@@ -12,7 +12,6 @@ import io.etcd.jetcd.KeyValue;
 import io.etcd.jetcd.kv.TxnResponse;
 import io.etcd.jetcd.op.Op;
 import io.etcd.jetcd.options.GetOption;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -59,6 +58,7 @@ public final class EtcdStore implements Store {
     private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
     private final PrefixWatcher prefixWatcher;
     private volatile boolean following;
+    private volatile long heardNanos;
 
     /** The head as this node has last seen it. It changes only under the lock. */
     private volatile Change head = NO_HEAD;
@@ -71,9 +71,6 @@ public final class EtcdStore implements Store {
     private boolean rewound;
 
     private record Watcher(String prefix, Consumer<Entry> listener, boolean includesOwn) {}
-
-    /** What has changed since some revision, the head included, and the other keys that exist. Both are empty if nothing has. */
-    public record Delta(List<Change> changed, List<String> unchanged) {}
 
     /** Another server has written since the step began. */
     private static final class WriteConflict extends RuntimeException {
@@ -89,6 +86,7 @@ public final class EtcdStore implements Store {
         this.etcd = etcd;
         this.lock = lock;
         this.prefixWatcher = new PrefixWatcher(etcd, PREFIX, HEAD, update -> {
+            heardNanos = etcd.nanoTime();
             pending.add(update);
             if (following) {
                 thread.execute(this::applyPending);
@@ -116,6 +114,7 @@ public final class EtcdStore implements Store {
             }
             synchronized (lock) { // Already held, but Error Prone cannot see that in a lambda.
                 head = write(key, value);
+                heardNanos = etcd.nanoTime();
                 prefixWatcher.expect(head);
                 apply(new Entry(key, value, head.revision()), true);
             }
@@ -175,58 +174,48 @@ public final class EtcdStore implements Store {
         return etcd;
     }
 
-    public long headRevision() {
-        return head.revision();
+    public Change head() {
+        return head;
     }
 
-    /** For another node, which has lost etcd. */
-    public CompletableFuture<Delta> changesSince(long revision) {
-        Delta delta = new Delta(new ArrayList<>(), new ArrayList<>());
-        return head.revision() <= revision
-                ? CompletableFuture.completedFuture(delta)
-                : CompletableFuture.supplyAsync(
-                        () -> {
-                            synchronized (lock) {
-                                for (Entry entry : entries.values()) {
-                                    if (entry.revision() > revision) {
-                                        delta.changed.add(new Change(entry.key(), entry.value(), entry.revision(), 0));
-                                    } else {
-                                        delta.unchanged.add(entry.key());
-                                    }
-                                }
-                                Optional.of(head)
-                                        .filter(now -> now.revision() > revision)
-                                        .ifPresent(delta.changed::add);
-                                return delta;
-                            }
-                        },
-                        thread);
+    /** When etcd last told this node of the state. */
+    public long heardNanos() {
+        return heardNanos;
     }
 
-    /** Takes over another node's state, unless this node's is as new by then. */
-    public void adopt(Delta delta) {
-        delta.changed.stream()
-                .filter(change -> change.key().equals(HEAD))
-                .findAny()
-                .ifPresent(theirs -> thread.execute(() -> {
+    /** All keys and the head, sorted by name, for a node that has lost etcd. */
+    public CompletableFuture<List<Change>> snapshot() {
+        return CompletableFuture.supplyAsync(
+                () -> {
                     synchronized (lock) {
-                        if (theirs.revision() > head.revision()) {
-                            LOG.info(
-                                    "this node has taken changes over from another, since it has not heard of them from etcd");
-                            replaceAll(
-                                    Stream.concat(
-                                                    delta.changed.stream(),
-                                                    delta.unchanged.stream()
-                                                            .flatMap(key -> get(key).stream())
-                                                            .map(entry -> new Change(
-                                                                    entry.key(), entry.value(), entry.revision(), 0)))
-                                            .sorted(Comparator.comparing(Change::key))
-                                            .toList(),
-                                    theirs.revision());
-                            prefixWatcher.expect(theirs);
-                        }
+                        return Stream.concat(
+                                        Stream.of(head),
+                                        entries.values().stream()
+                                                .map(entry ->
+                                                        new Change(entry.key(), entry.value(), entry.revision(), 0)))
+                                .sorted(Comparator.comparing(Change::key))
+                                .toList();
                     }
-                }));
+                },
+                thread);
+    }
+
+    /** Takes over another node's snapshot until etcd can be asked, unless the head is no longer {@code expected}. */
+    public CompletableFuture<Boolean> adopt(List<Change> snapshot, Change expected) {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    synchronized (lock) {
+                        if (!head.equals(expected)) {
+                            return false;
+                        }
+                        LOG.info("this node has taken the state over from another, which has heard more from etcd");
+                        replaceAll(snapshot, expected.revision());
+                        prefixWatcher.expect(head);
+                        prefixWatcher.relist();
+                        return true;
+                    }
+                },
+                thread);
     }
 
     @Override

@@ -32,6 +32,7 @@ public record ClusterPortAdapter(
         Forwarder forwarder,
         ReplicaLocator locator,
         ReplicaContents contents,
+        StateSync state,
         NodeReporter reporter,
         NoticeExchange notices,
         boolean polls)
@@ -46,6 +47,11 @@ public record ClusterPortAdapter(
     @Override
     public boolean isLeaving() {
         return members.isLeaving();
+    }
+
+    @Override
+    public boolean hasBeenPaused() {
+        return state.hasBeenPaused();
     }
 
     @Override
@@ -76,7 +82,7 @@ public record ClusterPortAdapter(
 
     @Override
     public CompletableFuture<Boolean> needsOwnReplica(VersionKey version) {
-        return contents.compare(version, true).thenApply(done -> contents.servesOwn(version));
+        return contents.compareForLoadCall(version).thenApply(done -> contents.servesOwn(version));
     }
 
     @Override

@@ -48,12 +48,15 @@ public final class ReplicaContents implements AutoCloseable {
     private final ExecutorService thread = Threads.pool("content", 1);
 
     private final Set<VersionKey> due = ConcurrentHashMap.newKeySet();
-    private final Map<VersionKey, Difference> differences = new ConcurrentHashMap<>();
+
+    /** The versions that a load call on this node has covered. */
+    private final Set<VersionKey> requested = ConcurrentHashMap.newKeySet();
+
+    /** The nodes whose files differ from this node's. */
+    private final Map<VersionKey, Set<String>> differences = new ConcurrentHashMap<>();
+
     private final AtomicInteger running = new AtomicInteger();
     private final AtomicInteger rounds = new AtomicInteger();
-
-    /** {@code nodes} are those whose files differ from this node's. */
-    private record Difference(Set<String> nodes, boolean servesOwn) {}
 
     public ReplicaContents(MemberList members, RoutingTable routes, Catalog catalog) {
         this.members = members;
@@ -70,12 +73,13 @@ public final class ReplicaContents implements AutoCloseable {
     public void compareDue() {
         if (rounds.incrementAndGet() % ROUNDS_BETWEEN_CHECKS == 0) {
             due.addAll(differences.keySet());
+            requested.removeIf(key -> catalog.lookUp(key).isEmpty());
         }
         for (VersionKey key :
                 due.stream().limit(Math.max(0, MAX_AT_ONCE - running.get())).toList()) {
             due.remove(key);
             running.incrementAndGet();
-            compare(key, false).whenComplete((done, failure) -> running.decrementAndGet());
+            compare(key).whenComplete((done, failure) -> running.decrementAndGet());
         }
     }
 
@@ -105,23 +109,27 @@ public final class ReplicaContents implements AutoCloseable {
 
     /** Whether this node must not leave the version to others. */
     boolean servesOwn(VersionKey key) {
-        Difference known = differences.get(key);
-        return known != null && known.servesOwn;
+        return differences.containsKey(key) && requested.contains(key);
     }
 
     /** This node's files do not load, so another node's replica is better than none. */
     void stopServingOwn(VersionKey key) {
-        differences.computeIfPresent(key, (same, known) -> new Difference(known.nodes, false));
+        requested.remove(key);
     }
 
     Optional<String> warningOf(VersionKey key) {
         return Optional.ofNullable(differences.get(key))
                 .map(known -> "its files on the node " + Text.quote(members.selfId()) + " differ from those on "
-                        + Text.quoteAll(known.nodes) + ", so the nodes may answer differently; make the copies equal");
+                        + Text.quoteAll(known) + ", so the nodes may answer differently; make the copies equal");
     }
 
-    CompletableFuture<?> compare(VersionKey key, boolean isLoadCall) {
-        Set<String> before = differences.getOrDefault(key, new Difference(Set.of(), false)).nodes;
+    CompletableFuture<?> compareForLoadCall(VersionKey key) {
+        requested.add(key);
+        return compare(key);
+    }
+
+    private CompletableFuture<?> compare(VersionKey key) {
+        Set<String> before = differences.getOrDefault(key, Set.of());
         Set<String> nodes = new TreeSet<>(before);
         Optional.ofNullable(routes.find(key)).ifPresent(route -> nodes.addAll(route.replicas.keySet()));
         Map<String, CompletableFuture<Boolean>> verdicts = new HashMap<>();
@@ -129,11 +137,7 @@ public final class ReplicaContents implements AutoCloseable {
         return CompletableFuture.allOf(verdicts.values().toArray(CompletableFuture<?>[]::new))
                 .thenRun(() -> {
                     nodes.removeIf(node -> !requireNonNull(verdicts.get(node)).join());
-                    differences.compute(
-                            key,
-                            (same, known) -> nodes.isEmpty()
-                                    ? null
-                                    : new Difference(nodes, isLoadCall || (known != null && known.servesOwn)));
+                    differences.compute(key, (same, known) -> nodes.isEmpty() ? null : nodes);
                     if (!before.containsAll(nodes)) {
                         warningOf(key)
                                 .ifPresent(warning -> LOG.warn(

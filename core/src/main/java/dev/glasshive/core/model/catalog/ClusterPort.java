@@ -29,6 +29,11 @@ public interface ClusterPort {
         return false;
     }
 
+    /** Whether this node has stood still for seconds, and may not have heard of the changes in that time yet. */
+    default boolean hasBeenPaused() {
+        return false;
+    }
+
     /** The best status that a replica on another node has; cold if there is none. */
     default ModelStatus elsewhere(VersionKey version) {
         return ModelStatus.COLD;

@@ -69,6 +69,11 @@ public record ClusterVersionView(ModelVersion version) {
         return others;
     }
 
+    /** See {@link ClusterPort#hasBeenPaused}. */
+    public boolean hasNodeBeenPaused() {
+        return version.entry.shared.cluster().hasBeenPaused();
+    }
+
     public Model model() {
         return version.scheduled;
     }

@@ -82,11 +82,13 @@ public final class Registrar {
         // that each asked from inside one would wait for each other.
         return change(name, () -> {})
                 .thenCompose(reachable -> cluster.refreshOthers(name))
-                .thenCompose(refreshed ->
-                        here.get().thenApply(done -> catalog.entry(name).defaultVersion()))
-                .thenCompose(version -> cluster.needsOwnReplica(version.key())
-                        .thenCompose(
-                                own -> own ? version.load(true).thenApply(loaded -> true) : completedFuture(false)));
+                .thenCompose(refreshed -> here.get().thenApply(done -> catalog.entry(name)))
+                .thenCompose(entry -> CompletableFuture.allOf(entry.versions().stream()
+                        .map(version -> cluster.needsOwnReplica(version.key())
+                                .thenCompose(own -> own && version.equals(entry.defaultVersion())
+                                        ? version.load(true).thenApply(loaded -> true)
+                                        : completedFuture(false)))
+                        .toArray(CompletableFuture<?>[]::new)));
     }
 
     public CompletableFuture<?> unload(String name) {

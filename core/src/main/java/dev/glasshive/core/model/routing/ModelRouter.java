@@ -2,6 +2,7 @@ package dev.glasshive.core.model.routing;
 
 import dev.glasshive.common.Text;
 import dev.glasshive.core.model.catalog.Catalog;
+import dev.glasshive.core.model.catalog.ClusterVersionView;
 import dev.glasshive.core.model.catalog.ModelVersion;
 import dev.glasshive.core.model.rollout.Rollouts;
 import dev.glasshive.core.model.vmodel.VModel;
@@ -113,6 +114,9 @@ public final class ModelRouter {
             }
             calls.noteUnknown(call, address.name(), address.version());
             throw notFound;
+        }
+        if (vmodel != null && new ClusterVersionView(version).hasNodeBeenPaused()) {
+            throw Refusal.rejected("this node has stood still for seconds, so the vmodel may have changed; try again");
         }
         call.forgetObservers();
         if (vmodel != null) {
