@@ -90,6 +90,8 @@ class EtcdFaultsIT {
             awaitAnswer(cut, "v", "[1.0]");
 
             proxy.gate = new CompletableFuture<>();
+            // This change waits for etcd, and holds the state's lock meanwhile.
+            CompletableFuture<?> stuck = CompletableFuture.runAsync(() -> setVModel(cut, "refused", "m2", 503));
             setVModel(mesh.node("a"), "v", "m2", 200);
             mesh.node("a").ops().send("DELETE", "/api/v1/vmodels/gone", "");
             Await.value(
@@ -102,6 +104,7 @@ class EtcdFaultsIT {
             awaitAnswer(cut, "v", "[2.0]");
             Await.until(() -> cut.rest().infer("m1", Mesh.row(1)).text(), reply -> reply.contains("unloaded"));
             assertThat(cut.rest().infer("gone", Mesh.row(1)).status()).isEqualTo(404);
+            stuck.join();
             proxy.gate.complete(true);
             mesh.awaitWhole();
             setVModel(cut, "after", "m2", 200);

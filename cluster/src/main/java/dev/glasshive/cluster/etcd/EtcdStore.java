@@ -1,6 +1,7 @@
 package dev.glasshive.cluster.etcd;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.glasshive.cluster.etcd.PrefixWatcher.Change;
@@ -17,15 +18,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.TreeSet;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -54,6 +60,12 @@ public final class EtcdStore implements Store {
     /** Updates from the watch that are not in the cache yet. They are applied whenever the lock is free. */
     private final BlockingQueue<PrefixWatcher.Update> pending = new LinkedBlockingQueue<>();
 
+    /** Other nodes' snapshots that wait for the lock: at most one from each. */
+    private final Queue<Offer> offers = new ConcurrentLinkedQueue<>();
+
+    /** Reads the head for whoever holds the lock. */
+    private final ExecutorService reader = Threads.pool("state-read", 1);
+
     private final ExecutorService thread = Threads.pool("state", 1);
     private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
     private final PrefixWatcher prefixWatcher;
@@ -71,6 +83,8 @@ public final class EtcdStore implements Store {
     private boolean rewound;
 
     private record Watcher(String prefix, Consumer<Entry> listener, boolean includesOwn) {}
+
+    private record Offer(List<Change> snapshot, Change expected, CompletableFuture<Boolean> taken) {}
 
     /** Another server has written since the step began. */
     private static final class WriteConflict extends RuntimeException {
@@ -202,26 +216,17 @@ public final class EtcdStore implements Store {
 
     /** Takes over another node's snapshot until etcd can be asked, unless the head is no longer {@code expected}. */
     public CompletableFuture<Boolean> adopt(List<Change> snapshot, Change expected) {
-        return CompletableFuture.supplyAsync(
-                () -> {
-                    synchronized (lock) {
-                        if (!head.equals(expected)) {
-                            return false;
-                        }
-                        LOG.info("this node has taken the state over from another, which has heard more from etcd");
-                        replaceAll(snapshot, expected.revision());
-                        prefixWatcher.expect(head);
-                        prefixWatcher.relist();
-                        return true;
-                    }
-                },
-                thread);
+        Offer offer = new Offer(snapshot, expected, new CompletableFuture<>());
+        offers.add(offer);
+        thread.execute(this::takeOffers);
+        return offer.taken;
     }
 
     @Override
     public void close() {
         prefixWatcher.close();
         thread.shutdown();
+        reader.shutdown();
     }
 
     @GuardedBy("lock")
@@ -263,7 +268,7 @@ public final class EtcdStore implements Store {
     private void catchUp() {
         try {
             etcd.refuseIfJustFailed();
-            Change latest = readHead();
+            Change latest = awaitHead();
             rewound = hasLostChanges(latest);
             if (rewound) {
                 prefixWatcher.relist();
@@ -281,6 +286,39 @@ public final class EtcdStore implements Store {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new StoreException("the server is stopping", e);
+        }
+    }
+
+    /** A node that has lost etcd holds the lock here for seconds, which is just when it needs the other nodes' state. */
+    @GuardedBy("lock")
+    private Change awaitHead() throws InterruptedException {
+        Change before = head;
+        Future<Change> reading = reader.submit(this::readHead);
+        while (true) {
+            try {
+                Change latest = reading.get(100, TimeUnit.MILLISECONDS);
+                return head.equals(before) ? latest : readHead();
+            } catch (TimeoutException e) {
+                takeOffers();
+            } catch (ExecutionException e) {
+                throw new StoreException(
+                        String.valueOf(requireNonNullElse(e.getCause(), e).getMessage()), e);
+            }
+        }
+    }
+
+    private void takeOffers() {
+        synchronized (lock) {
+            for (Offer offer = offers.poll(); offer != null; offer = offers.poll()) {
+                boolean takes = head.equals(offer.expected);
+                if (takes) {
+                    LOG.info("this node has taken the state over from another, which has heard more from etcd");
+                    replaceAll(offer.snapshot, offer.expected.revision());
+                    prefixWatcher.expect(head);
+                    prefixWatcher.relist();
+                }
+                offer.taken.complete(takes);
+            }
         }
     }
 
