@@ -24,8 +24,13 @@ final class Snapshots {
     private Snapshots() {}
 
     static MetricSnapshots convert(List<Family> families, MetricSnapshots others) {
+        return convert(families, Labels.EMPTY, others);
+    }
+
+    /** Each series gets the {@code common} labels, unless it has one of that name. */
+    static MetricSnapshots convert(List<Family> families, Labels common, MetricSnapshots others) {
         Stream<MetricSnapshot> own =
-                families.stream().filter(family -> !family.series().isEmpty()).map(Snapshots::convert);
+                families.stream().filter(family -> !family.series().isEmpty()).map(family -> convert(family, common));
         return new MetricSnapshots(Stream.concat(own, others.stream()).toList());
     }
 
@@ -36,20 +41,20 @@ final class Snapshots {
                 : family.name();
     }
 
-    private static MetricSnapshot convert(Family family) {
+    private static MetricSnapshot convert(Family family, Labels common) {
         MetricSnapshot.Builder<?> snapshot = switch (family.type()) {
             case COUNTER -> {
                 CounterSnapshot.Builder counter = CounterSnapshot.builder();
                 family.series()
                         .forEach(series -> counter.dataPoint(
-                                new CounterDataPointSnapshot(series.value(), labels(series), null, 0)));
+                                new CounterDataPointSnapshot(series.value(), labels(series, common), null, 0)));
                 yield counter;
             }
             case GAUGE -> {
                 GaugeSnapshot.Builder gauge = GaugeSnapshot.builder();
                 family.series()
-                        .forEach(series ->
-                                gauge.dataPoint(new GaugeDataPointSnapshot(series.value(), labels(series), null)));
+                        .forEach(series -> gauge.dataPoint(
+                                new GaugeDataPointSnapshot(series.value(), labels(series, common), null)));
                 yield gauge;
             }
             case HISTOGRAM -> {
@@ -58,14 +63,14 @@ final class Snapshots {
                                 DoubleStream.of(Double.POSITIVE_INFINITY))
                         .toArray();
                 HistogramSnapshot.Builder histogram = HistogramSnapshot.builder();
-                family.series().forEach(series -> histogram.dataPoint(distribution(series, bounds)));
+                family.series().forEach(series -> histogram.dataPoint(distribution(series, bounds, common)));
                 yield histogram;
             }
         };
         return snapshot.name(baseName(family)).help(family.help()).build();
     }
 
-    private static HistogramDataPointSnapshot distribution(Series series, double[] bounds) {
+    private static HistogramDataPointSnapshot distribution(Series series, double[] bounds, Labels common) {
         long[] counts = new long[bounds.length];
         List<Exemplar> exemplars = new ArrayList<>(0);
         for (int i = 0; i < counts.length; i++) {
@@ -76,10 +81,14 @@ final class Snapshots {
             }
         }
         return new HistogramDataPointSnapshot(
-                ClassicHistogramBuckets.of(bounds, counts), series.value(), labels(series), Exemplars.of(exemplars), 0);
+                ClassicHistogramBuckets.of(bounds, counts),
+                series.value(),
+                labels(series, common),
+                Exemplars.of(exemplars),
+                0);
     }
 
-    private static Labels labels(Series series) {
+    private static Labels labels(Series series, Labels common) {
         Labels.Builder labels = Labels.builder();
         for (dev.glasshive.metrics.Labels part : List.of(series.entityLabels(), series.ownLabels())) {
             for (int i = 0; i < part.names().size(); i++) {
@@ -88,6 +97,13 @@ final class Snapshots {
                 }
             }
         }
+        Labels own = labels.build();
+        if (common.isEmpty()) {
+            return own;
+        }
+        common.stream()
+                .filter(label -> !own.contains(label.getName()))
+                .forEach(label -> labels.label(label.getName(), label.getValue()));
         return labels.build();
     }
 }

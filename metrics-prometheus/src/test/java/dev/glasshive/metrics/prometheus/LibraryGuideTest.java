@@ -26,11 +26,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -55,6 +57,9 @@ class LibraryGuideTest {
                 .matcher(guide)
                 .results()
                 .map(block -> block.group(1))
+                .flatMap(block -> block.startsWith("import ") ? block.lines() : Stream.of(block))
+                // This file is in that package, so it has no such imports.
+                .map(example -> example.replaceFirst("^import dev.glasshive.metrics.prometheus.(\\w+);", "$1"))
                 .toList();
 
         assertThat(examples)
@@ -179,10 +184,14 @@ class LibraryGuideTest {
             }
         }
 
-        micrometer.getPrometheusRegistry().register(new RegistryCollector(registry));
+        Map<String, String> common = Map.of("application", "shop");
+        common.forEach((name, value) -> micrometer.config().commonTags(name, value));
+        micrometer.getPrometheusRegistry().register(new RegistryCollector(registry, common));
+        micrometer.counter("orders").increment();
 
         assertThat(lines).containsExactly("app_level[] 7.0");
-        assertThat(micrometer.scrape()).contains("app_level 7.0");
+        assertThat(micrometer.scrape())
+                .contains("app_level{application=\"shop\"} 7.0", "orders_total{application=\"shop\"} 1.0");
     }
 
     private String scrape() {
