@@ -13,8 +13,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -29,11 +27,7 @@ class PipelineIT extends PageTestBase {
     @BeforeEach
     void followTheManual() throws IOException {
         String manual = Files.readString(Path.of("../docs/pipelines.md"));
-        Matcher file = Pattern.compile("(?s)```\\w+\n# (\\S+)\n(.*?)```").matcher(manual);
-        while (file.find()) {
-            Files.createDirectories(folder.resolve(file.group(1)).getParent());
-            Files.writeString(folder.resolve(file.group(1)), file.group(2));
-        }
+        Manual.writeFiles(manual, folder);
         Program.outputOf(
                 "python", "-c", "import os, runpy, sys; os.chdir(sys.argv[1]); runpy.run_path('train.py')", folder);
         request = manual.replaceFirst("(?s).* -d '(.*?)'.*", "$1");
