@@ -7,8 +7,10 @@ import static dev.glasshive.testing.Tensors.shape;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.common.RunFolder;
+import dev.glasshive.inference.DataType;
 import dev.glasshive.testing.Await;
 import dev.glasshive.testing.Models;
+import dev.glasshive.testing.OnnxGraph;
 import dev.glasshive.testing.Rest;
 import dev.glasshive.testing.Rest.Reply;
 import java.io.IOException;
@@ -72,7 +74,10 @@ class RepositoryTest extends ServerTestBase {
         server.withFile("junk/2/model.onnx", "not a model")
                 .with(
                         "list",
-                        Models.times(1).node("SequenceConstruct", "x", "s").sequenceOutput("s"))
+                        new OnnxGraph()
+                                .input("x", DataType.FP32, 1, 1)
+                                .node("SequenceConstruct", "x", "s")
+                                .sequenceOutput("s"))
                 .with("typo", Models.times(1), "type: a", "max_batch_size: 8")
                 .with("twice", Models.times(1))
                 .with("good", Models.times(2))
