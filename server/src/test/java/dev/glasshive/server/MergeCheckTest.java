@@ -81,6 +81,42 @@ class MergeCheckTest extends ServerTestBase {
     }
 
     @Test
+    void identicalRequestsShareOneRunOnceTheModelHasRepeatedItself() {
+        // A sum over the batch is harmless for zeros alone, so joining the rows would give a wrong answer below.
+        start(Models.rows()
+                .weights(longs("axes", shape(1), 0))
+                .node("ReduceSum", "x axes", "sum")
+                .node("Add", "x sum", "y"));
+        for (int i = 0; i < FIRST_CHECKS; i++) {
+            batch(0, 0);
+            assertThat(server.runtime.takeRuns("m")).containsExactly(1L, 1L);
+        }
+
+        assertThat(batch(3, 3, 3)).containsExactly("[6.0]", "[6.0]", "[6.0]");
+        assertThat(server.runtime.takeRuns("m")).containsExactly(1L);
+
+        assertThat(batch(256, 257)).containsExactly("[512.0]", "[514.0]");
+        assertThat(server.runtime.takeRuns("m")).containsExactly(1L, 1L);
+    }
+
+    @Test
+    void variedRequestsStillEarnTrustAfterIdenticalOnes() {
+        start(Models.times(1));
+        for (int i = 0; i < FIRST_CHECKS; i++) {
+            batch(7, 7);
+        }
+        for (int i = 0; i < FIRST_CHECKS; i++) {
+            assertThat(batch(1, 2)).containsExactly("[1.0]", "[2.0]");
+        }
+        server.runtime.takeRuns("m");
+
+        batch(1, 2, 3);
+        batch(5, 5, 5, 5, 5);
+
+        assertThat(server.runtime.takeRuns("m")).containsExactly(3L, 1L);
+    }
+
+    @Test
     void samplingGoesOnAndFindsWhatTheFirstChecksMissed() {
         // Each row less the batch's largest value, where that is positive: harmless while all are negative.
         start(Models.rows()

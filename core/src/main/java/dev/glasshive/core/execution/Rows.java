@@ -62,6 +62,16 @@ public final class Rows {
         return true;
     }
 
+    /** Whether all requests have the same inputs, to the last bit. */
+    public static boolean areIdentical(List<InferenceRequest> requests) {
+        for (InferenceRequest request : requests) {
+            if (!request.inputs().equals(requests.get(0).inputs())) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /** Concatenates each input of requests that {@link #areAlike}. */
     public static List<Tensor> join(List<InferenceRequest> requests) {
         List<Tensor> joined = new ArrayList<>();

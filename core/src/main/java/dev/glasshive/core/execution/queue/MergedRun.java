@@ -10,13 +10,17 @@ import dev.glasshive.inference.InferenceRequest;
 import dev.glasshive.inference.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Several requests in one run. If the run fails they are retried singly, so that only a faulty request fails. */
+/**
+ * Several requests in one run: their rows are joined or, if only identical requests are trusted, one stands for all. If
+ * the run fails they are retried singly, so that only a faulty request fails.
+ */
 final class MergedRun extends Run {
     private final BatchPlanner.Plan plan;
     private final MergeVerdict.Trust trust;
@@ -47,17 +51,20 @@ final class MergedRun extends Run {
             }
             queue.waiting.confirm(plan);
         }
+        if (trust.identicalOnly()) {
+            requests = requests.subList(0, 1);
+        }
         if (queue.signature().open()) {
             return Rows.joinOpen(requests);
         }
         // The search for near ties needs the scores, even if the callers ask only for labels.
-        boolean all = queue.policy.isChecked() && NearTies.hasLabels(queue.signature());
+        boolean all = mayTipLabels() && NearTies.hasLabels(queue.signature());
         return new InferenceRequest(Rows.join(requests), all ? queue.outputNames : List.copyOf(wanted));
     }
 
     @Override
     void deliver(List<Tensor> outputs, Map<String, Object> parameters, long now) {
-        String mismatch = Rows.mismatch(outputs, rows);
+        String mismatch = trust.identicalOnly() ? null : Rows.mismatch(outputs, rows);
         if (mismatch != null && queue.policy.isChecked()) {
             queue.policy.verdict().disable(mismatch);
         }
@@ -66,12 +73,13 @@ final class MergedRun extends Run {
             queue.putBack(jobs, true);
             return;
         }
-        List<List<Tensor>> shares = Rows.split(outputs, rows);
+        List<List<Tensor>> shares =
+                trust.identicalOnly() ? Collections.nCopies(rows.length, outputs) : Rows.split(outputs, rows);
         long answered = Arrays.stream(rows).sum();
-        queue.waiting.recordOutputSize(outputs, answered);
+        queue.waiting.recordOutputSize(outputs, trust.identicalOnly() ? rows[0] : answered);
         List<Job> tied = new ArrayList<>(0);
         for (int i = 0; i < rows.length; i++) {
-            if (queue.policy.isChecked() && NearTies.couldChangeLabel(queue.signature(), shares.get(i))) {
+            if (mayTipLabels() && NearTies.couldChangeLabel(queue.signature(), shares.get(i))) {
                 tied.add(jobs.get(i));
                 answered -= rows[i];
             }
@@ -99,5 +107,10 @@ final class MergedRun extends Run {
     void handleLoss(WorkerLoss loss) {
         queue.policy.verdict().recordLoss(loss);
         queue.crashHandler.onWorkerLoss(jobs, loss);
+    }
+
+    /** Joining rows changes the last digits of scores, which matters unless the operator has vouched for the model. */
+    private boolean mayTipLabels() {
+        return queue.policy.isChecked() && !trust.identicalOnly();
     }
 }

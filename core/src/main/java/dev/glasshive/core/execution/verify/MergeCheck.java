@@ -9,6 +9,7 @@ import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -88,7 +89,8 @@ public final class MergeCheck {
     }
 
     /**
-     * Joins the members that succeeded. Returns null if they are too few or too similar to prove anything.
+     * Joins the members that succeeded. Returns null if they are too few or too similar to prove anything by a merged
+     * run. The answers of identical members are compared with each other instead.
      *
      * @param outputNames all outputs of a fixed signature. A check of an open one covers those that its members ask for
      */
@@ -99,6 +101,9 @@ public final class MergeCheck {
                     .toArray();
         }
         if (varied.length == 0) {
+            if (requests.size() > 1 && Rows.areIdentical(requests)) {
+                compareRepetitions();
+            }
             return null;
         }
         return form.isOpen() ? Rows.joinOpen(requests) : new InferenceRequest(Rows.join(requests), outputNames);
@@ -118,6 +123,17 @@ public final class MergeCheck {
             verdict.agreed(form, requests.get(0).inputs(), varied, checked, sample);
         } else if (difference != null) {
             verdict.disable(difference);
+        }
+    }
+
+    private void compareRepetitions() {
+        Answer first = singleAnswers.get(0);
+        String difference = firstDifference(
+                first.outputs, first.parameters, Collections.nCopies(singleAnswers.size(), first.outputs));
+        if (difference != null) {
+            verdict.disable("identical requests got different answers");
+        } else if (!inconclusive) {
+            verdict.repeated(form, requests.get(0).inputs(), sample);
         }
     }
 

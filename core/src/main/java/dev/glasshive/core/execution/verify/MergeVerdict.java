@@ -1,6 +1,7 @@
 package dev.glasshive.core.execution.verify;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.glasshive.core.execution.Rows;
 import dev.glasshive.core.execution.crash.WorkerLoss;
 import dev.glasshive.core.request.RequestForm;
 import dev.glasshive.inference.InferenceRequest;
@@ -20,6 +21,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>One difference switches merging off for the whole file. Trust reaches only as far as the evidence: to requests
  * with the same inputs and ranks, or for an open signature the same {@link RequestForm}, in which only those inputs vary that have varied in checks.
+ * Identical requests cannot show that merging is safe. They can show that the model repeats its answers, and then
+ * identical requests share the run of one of them.
  */
 public final class MergeVerdict {
     private static final Logger LOG = LoggerFactory.getLogger(MergeVerdict.class);
@@ -45,12 +48,14 @@ public final class MergeVerdict {
      *
      * @param constantInputs the positions of the inputs that must not vary within the batch, because too few checks
      *     have seen them vary
+     * @param identicalOnly whether the requests must be identical, in which case one runs and all get its answer
      */
-    public record Trust(List<Integer> constantInputs) {
-        public static final Trust UNCONDITIONAL = new Trust(List.of());
+    public record Trust(List<Integer> constantInputs, boolean identicalOnly) {
+        public static final Trust UNCONDITIONAL = new Trust(List.of(), false);
+        private static final Trust IDENTICAL_ONLY = new Trust(List.of(), true);
 
         public boolean isUnconditional() {
-            return constantInputs.isEmpty();
+            return constantInputs.isEmpty() && !identicalOnly;
         }
 
         /** Whether the requests meet the condition. This reads their data, so the caller should hold no lock. */
@@ -60,7 +65,7 @@ public final class MergeVerdict {
                     return false;
                 }
             }
-            return true;
+            return !identicalOnly || Rows.areIdentical(requests);
         }
     }
 
@@ -75,6 +80,8 @@ public final class MergeVerdict {
         final int[] agreements;
         long largestChecked;
         long lastUse;
+        /** The checks in which identical requests got identical answers. */
+        int repetitions;
 
         /** Null until one input has varied in enough checks. */
         @Nullable
@@ -107,7 +114,7 @@ public final class MergeVerdict {
                     .filter(input -> agreements[input] < FIRST_CHECKS)
                     .boxed()
                     .toList();
-            trust = unproven.size() < agreements.length ? new Trust(unproven) : null;
+            trust = unproven.size() < agreements.length ? new Trust(unproven, false) : null;
         }
     }
 
@@ -153,7 +160,13 @@ public final class MergeVerdict {
      */
     public synchronized @Nullable Trust trustFor(RequestForm key, List<Tensor> inputs, long rows) {
         Form form = find(key, inputs);
-        return form == null || rows > 2 * form.largestChecked ? null : form.trust;
+        if (form == null) {
+            return null;
+        }
+        if (form.trust != null && rows <= 2 * form.largestChecked) {
+            return form.trust;
+        }
+        return form.repetitions == FIRST_CHECKS ? Trust.IDENTICAL_ONLY : null;
     }
 
     /** Counts a trusted batch, and returns true if it is its turn to be checked all the same. */
@@ -167,6 +180,23 @@ public final class MergeVerdict {
 
     /** Records a check that agreed, and in which the inputs at the positions {@code varied} varied. */
     synchronized void agreed(RequestForm key, List<Tensor> inputs, int[] varied, long rows, boolean sample) {
+        Form form = countCheck(key, inputs, sample);
+        if (form != null) {
+            form.addAgreement(varied, rows);
+        }
+    }
+
+    /** Records a check in which identical requests got identical answers. */
+    synchronized void repeated(RequestForm key, List<Tensor> inputs, boolean sample) {
+        Form form = countCheck(key, inputs, sample);
+        if (form != null) {
+            form.repetitions = Math.min(FIRST_CHECKS, form.repetitions + 1);
+        }
+    }
+
+    /** Returns the form that takes the check's evidence, or null if there is no room for another. */
+    @GuardedBy("this")
+    private @Nullable Form countCheck(RequestForm key, List<Tensor> inputs, boolean sample) {
         if (sample) {
             gap = Math.min(2 * gap, LONGEST_GAP);
             untilSample = gap;
@@ -180,9 +210,7 @@ public final class MergeVerdict {
             form.lastUse = ++uses;
             forms.add(form);
         }
-        if (form != null) {
-            form.addAgreement(varied, rows);
-        }
+        return form;
     }
 
     /** Records that a worker died during a merged run. Crashes that no single request repeats may be due to merging. */
