@@ -94,7 +94,8 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
                 "  REST     " + restUrl(),
                 "  gRPC     " + address(server.ports().grpc()),
                 "  page     " + opsUrl() + "/",
-                "  metrics  " + opsUrl() + "/metrics\n"));
+                "  metrics  " + opsUrl() + "/metrics",
+                server.describeScrapeRoom() + "\n"));
     }
 
     private String url(int port) {

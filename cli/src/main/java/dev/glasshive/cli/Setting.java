@@ -241,6 +241,12 @@ record Setting<T>(String name, String valueLabel, String fallback, Function<Stri
             1,
             Integer.MAX_VALUE,
             "The most samples in a scrape; models that find no room count under __other__.");
+    static final Setting<Boolean> METRICS_LEAN = SERVER.add(
+            "metrics-series",
+            "full|lean",
+            "full",
+            MetricsSettings::readSeries,
+            "With lean, a model has 15 samples in place of 70, so the same budget names more models.");
     static final Setting<List<String>> METRICS_PER_MODEL = SERVER.add(
             "metrics-per-model",
             LIST,

@@ -201,6 +201,7 @@ record SettingSources(
                 get(Setting.METRICS_LABELS),
                 get(Setting.METRICS_BUDGET),
                 get(Setting.METRICS_PER_MODEL),
+                get(Setting.METRICS_LEAN),
                 get(Setting.METRICS_DIALECT),
                 get(Setting.METRICS_SCRAPE_INTERVAL),
                 get(Setting.METRICS_LINGER),

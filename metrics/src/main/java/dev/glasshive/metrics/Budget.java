@@ -63,11 +63,26 @@ final class Budget {
 
     /** The smallest limit with room for the fixed families and the label sets that must always be named. */
     long needed() {
+        return neededFor(alwaysNamedSamples);
+    }
+
+    /** The smallest limit with room for every label set that has an open entity. */
+    long neededForAll() {
+        long samples = 0;
+        for (Ledger ledger : ledgers) {
+            for (LabelSet set : ledger) {
+                samples += set.members > 0 && ledger.schema.canName(set.key) ? ledger.schema.samplesOf(set.key) : 0;
+            }
+        }
+        return neededFor(samples);
+    }
+
+    private long neededFor(long namedSamples) {
         long low = fixedSamples() + timestampFamilies();
-        long high = low + 2 * (alwaysNamedSamples + largestLabelSet()) + 100;
+        long high = low + 2 * (namedSamples + largestLabelSet()) + 100;
         while (low < high) {
             long middle = (low + high) / 2;
-            if (allocationAt(middle).incumbents() >= alwaysNamedSamples) {
+            if (allocationAt(middle).incumbents() >= namedSamples) {
                 high = middle;
             } else {
                 low = middle + 1;

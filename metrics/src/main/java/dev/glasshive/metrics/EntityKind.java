@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -74,6 +75,14 @@ public final class EntityKind extends Instruments {
     /** Shows only these labels; entities that then look the same are summed. With none, there is one series for all. */
     public EntityKind showLabels(List<String> labels) {
         return configure("showLabels", () -> schema.show(List.copyOf(labels)));
+    }
+
+    /**
+     * Of the families that are declared after this call, shows only those whose names pass, so that more entities fit in
+     * the budget. The others still record and rank. Totals and timestamps are always shown.
+     */
+    public EntityKind showFamilies(Predicate<String> names) {
+        return configure("showFamilies", () -> schema.shownFamilies = requireNonNull(names));
     }
 
     /** Keeps at most this many scopes open. What is recorded for further entities counts under {@code __other__}. */
@@ -191,7 +200,7 @@ public final class EntityKind extends Instruments {
             synchronized (lock) {
                 Export export = declaration.get();
                 registry.names.claim(export.name(), export.column().type);
-                schema.exports.add(export);
+                schema.add(export);
                 registry.require(this, needs());
                 return export.column();
             }

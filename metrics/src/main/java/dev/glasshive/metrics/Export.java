@@ -18,7 +18,13 @@ record Export(String name, String help, Column column, List<Integer> variants, R
         /** The label sets with the largest values above 0. */
         MOST_RECENT,
         /** All entities, open and closed, as one. */
-        TOTAL
+        TOTAL,
+        /** The family is recorded and can rank its entities, but is in no snapshot. */
+        NONE
+    }
+
+    Export withoutRows() {
+        return new Export(name, help, column, variants, Rows.NONE, omittedLabel);
     }
 
     boolean covers(Object key) {

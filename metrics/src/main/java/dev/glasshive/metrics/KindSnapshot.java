@@ -68,12 +68,15 @@ final class KindSnapshot {
             scope.sources().forEach(source -> source.readInto(scope.row()));
         }
         for (Export export : exports) {
+            if (export.rows() == Export.Rows.NONE) {
+                continue;
+            }
             List<Reading> readings = new ArrayList<>();
             Reading rest = remainder.under(schema.remainderLabels(export));
             switch (export.rows()) {
                 case TOTAL -> readings.add(total);
                 case MOST_RECENT -> addStamps(export, rest, readings);
-                case EACH_LABEL_SET -> {
+                default -> {
                     for (Reading reading : named) {
                         if (export.covers(reading.key()) && (reading.live() || export.accumulates())) {
                             readings.add(reading);

@@ -101,6 +101,20 @@ public final class Registry implements AutoCloseable {
         return budget == null ? 0 : budget.lock.call(budget::needed);
     }
 
+    /** The smallest budget that would name every entity that is open now; 0 if there is no budget. */
+    public long samplesToNameAll() {
+        return budget == null ? 0 : budget.lock.call(budget::neededForAll);
+    }
+
+    /** How many entities of this kind the budget can name, if other kinds take none of the room. */
+    public long roomFor(EntityKind kind) {
+        Budget shared = kind.budget();
+        return shared == null
+                ? Long.MAX_VALUE
+                : shared.lock.call(() -> shared.allocation().incumbents()
+                        / Math.max(1, kind.schema.samples(Export.Rows.EACH_LABEL_SET)));
+    }
+
     /** Reads every family. It changes nothing that another reader would see, however often it is called. */
     public List<Family> snapshot() {
         flushRecorder();

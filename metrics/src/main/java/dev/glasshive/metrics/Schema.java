@@ -4,6 +4,7 @@ import dev.glasshive.metrics.Export.Rows;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** What has been declared for one kind: its labels, cells, families and signals. Changed under both of the kind's locks, and read under either. */
@@ -14,6 +15,7 @@ final class Schema {
     final List<Signal> signals = new ArrayList<>();
     final Thresholds thresholds = new Thresholds();
     final List<Reserve> reserves = new ArrayList<>();
+    Predicate<String> shownFamilies = name -> true;
     private List<String> shownLabels;
 
     /** Samples that an exporter derives for each label set, which are in no family of ours. */
@@ -22,6 +24,11 @@ final class Schema {
     Schema(List<String> labelNames) {
         this.labelNames = labelNames;
         this.shownLabels = labelNames;
+    }
+
+    void add(Export export) {
+        boolean hidden = export.rows() == Rows.EACH_LABEL_SET && !shownFamilies.test(export.name());
+        exports.add(hidden ? export.withoutRows() : export);
     }
 
     void show(List<String> labels) {

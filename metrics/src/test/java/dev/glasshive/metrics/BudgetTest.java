@@ -38,6 +38,50 @@ class BudgetTest {
     }
 
     @Test
+    void aFamilyThatIsNotShownRecordsAndTakesNoRoom() {
+        try (Registry registry = Registry.builder().withoutThread().budget(100).build()) {
+            EntityKind kind = registry.kind("tenant").showFamilies("calls_total"::equals);
+            Counter calls = kind.counter("calls_total", "");
+            Histogram seconds = kind.histogram("call_seconds", "", Buckets.seconds());
+            Counter errors = kind.counter("errors_total", "");
+
+            IntStream.range(0, 50).mapToObj(i -> kind.open("t" + i)).forEach(scope -> {
+                calls.increment(scope);
+                errors.increment(scope);
+                seconds.observe(scope, 1);
+            });
+
+            assertThat(values(registry, "calls_total")).hasSize(50 + 1);
+            assertThat(registry.snapshot()).map(Family::name).doesNotContain("call_seconds", "errors_total");
+            assertThat(errors.value(kind.open("t7"))).isEqualTo(1);
+        }
+    }
+
+    @Test
+    void theBudgetThatNamesAllIsTheSmallestThatDoes() {
+        long needed = namingOf(1000)[0];
+
+        assertThat(namingOf((int) needed)).containsExactly(needed, 500, 500);
+        assertThat(namingOf((int) needed - 1)).containsExactly(needed, 499, 499);
+    }
+
+    /** For 500 entities: the budget that would name all, the room that this one has, and how many it names. */
+    private static long[] namingOf(int budget) {
+        try (Registry registry =
+                Registry.builder().withoutThread().budget(budget).build()) {
+            EntityKind kind = registry.kind("tenant");
+            Counter calls = kind.counter("calls_total", "");
+            kind.reserve(6);
+            IntStream.range(0, 500).forEach(i -> calls.increment(kind.open("t" + i)));
+            return new long[] {
+                registry.samplesToNameAll(),
+                registry.roomFor(kind),
+                values(registry, "calls_total").size() - 1
+            };
+        }
+    }
+
+    @Test
     void whoeverFindsRoomCountsAtOnceAndTheRestAreFolded() {
         tenants.open("t", 30).forEach(tenants.calls::increment);
 

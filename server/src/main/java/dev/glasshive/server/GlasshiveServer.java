@@ -325,6 +325,11 @@ public final class GlasshiveServer implements AutoCloseable {
         return models.catalog.modelCount();
     }
 
+    /** See {@link Telemetry#describeRoom}. */
+    public String describeScrapeRoom() {
+        return telemetry.describeRoom();
+    }
+
     /**
      * Drops readiness and refuses new requests; a node first hands its models over, and serves meanwhile. The future
      * completes when the accepted requests have ended.

@@ -108,6 +108,59 @@ class PerModelMetricsTest extends ServerTestBase {
     }
 
     @Test
+    void leanSeriesNameAThousandModelsInTheDefaultBudget() {
+        server.lean = true;
+        server.budget = 20_000;
+        IntStream.range(0, 1000).forEach(i -> server.with("m" + i, Models.times(1)));
+        server.start().rest.infer("m999", row(1));
+        server.rest.infer("m999", "{");
+
+        Scrape scrape = server.ops.scrape();
+        assertThat(scrape.samples()).hasSizeLessThanOrEqualTo(20_000);
+        assertThat(scrape.samples())
+                .filteredOn(sample -> sample.name().equals(REQUESTS)
+                        && !"__other__".equals(sample.labels().get("model")))
+                .hasSize(3 * 1000);
+        assertThat(scrape.tally(REQUESTS, "outcome")).isEqualTo(Map.of("ok", 1.0, "failed", 1.0));
+        assertThat(scrape.value("glasshive_model_request_duration_seconds_count", "model", "m999"))
+                .isEqualTo(2);
+        assertThat(server.report("m999").at("/requests/invalid").asInt()).isEqualTo(1);
+        assertThat(server.running.describeScrapeRoom()).startsWith("A scrape names every model, and has room for 100");
+    }
+
+    @Test
+    void leanSeriesKeepWhatADialectIsMadeFrom() {
+        server.lean = true;
+        server.dialects = "triton,mlserver,modelmesh";
+        server.with("m", Models.times(1)).start().rest.infer("m", row(1));
+        server.rest.infer("m", "{");
+
+        Scrape scrape = server.ops.scrape();
+        assertThat(scrape.tally("nv_inference_request_failure", "reason")).isEqualTo(Map.of("OTHER", 1.0));
+        assertThat(scrape.tally("nv_inference_count", "model")).isEqualTo(Map.of("m", 1.0));
+        assertThat(scrape.tally("model_infer_request_success_total", "model")).isEqualTo(Map.of("m", 1.0));
+        assertThat(scrape.tally("modelmesh_api_request_milliseconds_count", "modelId"))
+                .isEqualTo(Map.of("m", 2.0));
+    }
+
+    @Test
+    void theBudgetThatIsSaidToNameAllDoes() {
+        startCrowded(60);
+        String advice = server.running.describeScrapeRoom();
+        assertThat(advice).startsWith("A scrape names at most " + namedVersions() + " model versions");
+        server.close();
+
+        server.budget = Integer.parseInt(advice.replaceAll("(?s).*--metrics-budget (\\d+).*", "$1"));
+        server.start();
+
+        assertThat(namedVersions()).isEqualTo(60);
+    }
+
+    private long namedVersions() {
+        return (long) server.ops.scrape().value("glasshive_metrics_entities", "kind", "model", "state", "named");
+    }
+
+    @Test
     void aHotModelIsNamedWithinFourIntervalsAndAFailingOneAtOnce() {
         startCrowded(60);
         IntStream.range(0, 30).forEach(i -> server.rest.infer(name(i), row(1)));

@@ -80,6 +80,7 @@ final class TestServer implements AutoCloseable {
     String labels = "model,version,vmodel";
     int budget = 20_000;
     String perModel = "none";
+    boolean lean;
     String dialects = "none";
     String otlpEndpoint = "none";
     TraceSettings traces = TraceSettings.NONE;
@@ -159,6 +160,7 @@ final class TestServer implements AutoCloseable {
                 MetricsSettings.readLabels(labels),
                 budget,
                 MetricsSettings.readFamilies(perModel),
+                lean,
                 MetricsSettings.readDialects(dialects),
                 SCRAPE_INTERVAL,
                 Duration.ofMinutes(6),

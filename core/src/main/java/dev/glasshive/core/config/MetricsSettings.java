@@ -16,6 +16,7 @@ import java.util.Optional;
  * @param budget the most samples in a scrape
  * @param accessLogSlowerThan quicker requests are logged only if they do not succeed
  * @param perModel those of {@link #OPTIONAL_FAMILIES} that also carry a model's labels
+ * @param lean whether a model has few series, so that more models are named
  * @param dialects those of {@link #DIALECTS} whose names are added
  * @param instance the name by which a collector knows this server, if the operator has given one
  */
@@ -23,6 +24,7 @@ public record MetricsSettings(
         List<String> labels,
         int budget,
         List<String> perModel,
+        boolean lean,
         List<String> dialects,
         Duration scrapeInterval,
         Duration linger,
@@ -42,7 +44,7 @@ public record MetricsSettings(
 
     public static final List<String> DIALECTS = List.of("mlserver", "modelmesh", "triton");
 
-    /** Without traces. */
+    /** With all of a model's series, and without traces. */
     public MetricsSettings(
             List<String> labels,
             int budget,
@@ -57,6 +59,7 @@ public record MetricsSettings(
                 labels,
                 budget,
                 perModel,
+                false,
                 dialects,
                 scrapeInterval,
                 linger,
@@ -75,6 +78,15 @@ public record MetricsSettings(
     /** As {@link #readLabels}. A family may be given by its full name. */
     public static List<String> readFamilies(String text) {
         return choices(text.replace("glasshive_", ""), OPTIONAL_FAMILIES);
+    }
+
+    /** Returns whether the choice of a model's series is the lean one. */
+    public static boolean readSeries(String text) {
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "lean" -> true;
+            case "full" -> false;
+            default -> throw Values.expected("full or lean", text);
+        };
     }
 
     public static List<String> readDialects(String text) {

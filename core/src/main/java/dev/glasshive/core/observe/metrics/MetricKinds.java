@@ -36,6 +36,9 @@ public record MetricKinds(
 
     static MetricKinds of(Registry registry, MetricsSettings settings) {
         EntityKind models = registry.kind(MetricsSettings.LABELS.toArray(String[]::new));
+        if (settings.lean()) {
+            models.showFamilies(LeanSeries.families(settings));
+        }
         return new MetricKinds(
                 models.showLabels(settings.labels()),
                 // The first label of these two is never shown. It is the kind's name in glasshive_metrics_entities.

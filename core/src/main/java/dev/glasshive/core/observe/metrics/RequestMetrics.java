@@ -39,6 +39,9 @@ public final class RequestMetrics {
     private final ServerTrend trend = new ServerTrend();
     private final UnknownNames unknownNames;
     private final EnumCounter<Outcome> requests;
+    /** Null unless the series are lean. */
+    private final @Nullable EnumCounter<LeanSeries.Result> results;
+
     private final Histogram duration;
 
     // These two are not the sums of those above, in which the members of a pipeline count their steps too.
@@ -73,9 +76,14 @@ public final class RequestMetrics {
         EntityKind models = kinds.models();
         Set<Outcome> failures =
                 Stream.of(Outcome.values()).filter(WindowStats::isFailure).collect(Collectors.toSet());
+        String help = "Inference requests to a model, by how they ended.";
+        results = LeanSeries.joinsFailures(kinds.settings())
+                ? models.enumCounter("glasshive_model_requests_total", help, "outcome", LeanSeries.Result.class)
+                : null;
+        // Beside the lean counter this one is not shown, and only ranks the models.
         requests = models.enumCounter(
-                        "glasshive_model_requests_total",
-                        "Inference requests to a model, by how they ended.",
+                        results == null ? "glasshive_model_requests_total" : "glasshive_model_outcomes_total",
+                        help,
                         "outcome",
                         Outcome.class,
                         EnumSet.complementOf(EnumSet.of(Outcome.NOT_FOUND)))
@@ -83,7 +91,7 @@ public final class RequestMetrics {
         duration = models.histogram(
                         "glasshive_model_request_duration_seconds",
                         "Time from a request's arrival to its reply, for one model.",
-                        Buckets.seconds())
+                        kinds.settings().lean() ? LeanSeries.SECONDS : Buckets.seconds())
                 .ranking()
                 .rankingBySum();
         // These are the thresholds of the shipped alerts on errors and on the p99, which can name only a model with
@@ -216,6 +224,9 @@ public final class RequestMetrics {
             lastFailure.setToNow(scope);
         }
         dialects.requestEnded(scope, request);
+        if (results != null) {
+            results.increment(scope, LeanSeries.Result.of(outcome));
+        }
         requests.increment(scope, outcome);
     }
 }

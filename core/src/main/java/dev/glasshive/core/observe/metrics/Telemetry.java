@@ -126,6 +126,18 @@ public final class Telemetry implements AutoCloseable {
         resource = attributes;
     }
 
+    /** Tells the operator how many models can have series of their own, and how all of them could. */
+    public String describeRoom() {
+        long room = registry.roomFor(kinds.models());
+        long forAll = registry.samplesToNameAll();
+        if (forAll <= settings.budget()) {
+            return "A scrape names every model, and has room for " + room + " model versions.";
+        }
+        return "A scrape names at most " + room
+                + " model versions, and sums the rest under __other__.\n--metrics-budget " + forAll + " would name all"
+                + (settings.lean() ? "." : ", and --metrics-series lean names more in the same budget.");
+    }
+
     public RequestMetrics requests() {
         return requests;
     }

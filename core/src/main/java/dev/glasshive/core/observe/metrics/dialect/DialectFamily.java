@@ -42,23 +42,46 @@ record DialectFamily(String name, Shape shape, LabelScope place, Source source, 
         }
     }
 
-    sealed interface Source {}
+    sealed interface Source {
+        /** Those of our families that it reads. */
+        List<String> families();
+    }
 
     /**
      * One of our families. A histogram gives its sum.
      *
      * @param parts the values of its enum label to add up; empty if it has none
      */
-    record View(String family, List<String> parts) implements Source {}
+    record View(String family, List<String> parts) implements Source {
+        @Override
+        public List<String> families() {
+            return List.of(family);
+        }
+    }
 
     /** The number of a histogram's observations. */
-    record Count(String family) implements Source {}
+    record Count(String family) implements Source {
+        @Override
+        public List<String> families() {
+            return List.of(family);
+        }
+    }
 
     /** One of our gauges, divided by another. */
-    record Ratio(String family, String whole) implements Source {}
+    record Ratio(String family, String whole) implements Source {
+        @Override
+        public List<String> families() {
+            return List.of(family, whole);
+        }
+    }
 
     /** {@code bounds} are in the family's unit, and empty unless it is a histogram. */
-    record Cells(DialectInstrument measure, List<Double> bounds) implements Source {}
+    record Cells(DialectInstrument measure, List<Double> bounds) implements Source {
+        @Override
+        public List<String> families() {
+            return List.of();
+        }
+    }
 
     static View view(String family, List<? extends Enum<?>> parts) {
         return new View(

@@ -55,6 +55,14 @@ public final class Dialects {
         return family.startsWith(HIDDEN);
     }
 
+    /** The server's own families from which these dialects are made. */
+    public static List<String> sources(List<String> names) {
+        return names.stream()
+                .flatMap(name -> DialectTables.of(name).stream())
+                .flatMap(row -> row.source().families().stream())
+                .toList();
+    }
+
     public Stream<String> familyNames() {
         return rows.stream().map(DialectFamily::name);
     }
