@@ -92,7 +92,7 @@ final class OnnxModel implements LoadedModel {
                 }
             }
         } catch (OrtException e) {
-            throw Remedies.failure(e);
+            throw RuntimeFailures.failure(e);
         } finally {
             releaseUser();
         }

@@ -99,7 +99,7 @@ public final class OnnxModelRuntime implements ModelRuntime {
             return new OnnxModel(
                     engine().binding(), session, signature, outline.mergeHazard(), dataFiles, context::warn);
         } catch (OrtException e) {
-            throw Remedies.failure(e);
+            throw RuntimeFailures.failure(e);
         } catch (IOException e) {
             throw unreadable(e);
         }

@@ -14,7 +14,6 @@ import dev.glasshive.inference.TensorSpec;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /** Another runtime, whose models get columns by their names. Their output {@code extra} is optional. */
 record ColumnsRuntime(ModelRuntime real, Path repository, Map<String, List<Column>> columns) implements ModelRuntime {
@@ -45,17 +44,7 @@ record ColumnsRuntime(ModelRuntime real, Path repository, Map<String, List<Colum
         return new WithColumns(model, new Signature(model.signature().inputs(), outputs, named));
     }
 
-    private record WithColumns(LoadedModel real, Signature signature) implements LoadedModel {
-        @Override
-        public Optional<String> mergeHazard() {
-            return real.mergeHazard();
-        }
-
-        @Override
-        public List<Path> dataFiles() {
-            return real.dataFiles();
-        }
-
+    private record WithColumns(LoadedModel real, Signature signature) implements WrappedModel {
         @Override
         public List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
                 throws ModelException {

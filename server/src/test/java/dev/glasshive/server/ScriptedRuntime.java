@@ -11,7 +11,6 @@ import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
 import dev.glasshive.inference.ModelRuntime;
 import dev.glasshive.inference.RuntimeMetric;
-import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import dev.glasshive.testing.Await;
@@ -20,7 +19,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * The real ONNX Runtime for worker processes, steered by files beside a model. While {@code hold} exists the model's
@@ -92,22 +90,7 @@ public final class ScriptedRuntime implements ModelRuntime {
         }
     }
 
-    private record Scripted(LoadedModel real, Path file, ModelContext context) implements LoadedModel {
-        @Override
-        public Signature signature() {
-            return real.signature();
-        }
-
-        @Override
-        public Optional<String> mergeHazard() {
-            return real.mergeHazard();
-        }
-
-        @Override
-        public List<Path> dataFiles() {
-            return real.dataFiles();
-        }
-
+    private record Scripted(LoadedModel real, Path file, ModelContext context) implements WrappedModel {
         @Override
         public List<Tensor> run(InferenceRequest request, long maxOutputBytes, Cancellation cancellation)
                 throws ModelException {

@@ -7,7 +7,6 @@ import dev.glasshive.inference.ModelContext;
 import dev.glasshive.inference.ModelException;
 import dev.glasshive.inference.ModelFiles;
 import dev.glasshive.inference.ModelRuntime;
-import dev.glasshive.inference.Signature;
 import dev.glasshive.inference.Tensor;
 import dev.glasshive.onnx.OnnxModelRuntime;
 import java.nio.file.Path;
@@ -98,7 +97,7 @@ final class WatchedRuntime implements ModelRuntime {
         return gate;
     }
 
-    private final class Watched implements LoadedModel {
+    private final class Watched implements WrappedModel {
         private final String name;
         private final String folder;
         private final LoadedModel real;
@@ -110,18 +109,8 @@ final class WatchedRuntime implements ModelRuntime {
         }
 
         @Override
-        public Signature signature() {
-            return real.signature();
-        }
-
-        @Override
-        public Optional<String> mergeHazard() {
-            return real.mergeHazard();
-        }
-
-        @Override
-        public List<Path> dataFiles() {
-            return real.dataFiles();
+        public LoadedModel real() {
+            return real;
         }
 
         @Override

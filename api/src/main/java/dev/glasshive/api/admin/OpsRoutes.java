@@ -99,8 +99,8 @@ public final class OpsRoutes implements RequestHandler.Factory {
         routes.at("/api/v1/incidents")
                 .on(
                         GET,
-                        (exchange, body) ->
-                                reports.incidents(new Parameters(exchange, "since").since(HistoryBudget.IN_MEMORY)));
+                        (exchange, body) -> reports.incidents(
+                                new QueryParameters(exchange, "since").since(HistoryBudget.IN_MEMORY)));
         routes.at("/api/v1/trend").on(GET, (exchange, body) -> reports.trend(window(exchange)));
         routes.at("/api/v1/models").on(GET, (exchange, body) -> reports.ranking(RankingReport.readQuery(exchange)));
         routes.at("/api/v1/models/{name}").on(GET, this::explain).on(DELETE, this::unregister);
@@ -115,11 +115,11 @@ public final class OpsRoutes implements RequestHandler.Factory {
     }
 
     private static Duration window(HttpExchange exchange) {
-        return new Parameters(exchange, "since").since();
+        return new QueryParameters(exchange, "since").since();
     }
 
     private CompletableFuture<Reply> explain(HttpExchange exchange, byte[] body) {
-        Parameters parameters = new Parameters(exchange, "since", "version");
+        QueryParameters parameters = new QueryParameters(exchange, "since", "version");
         return reports.model(
                 exchange.variable("{name}"),
                 parameters.get("version", text -> text).orElse(""),

@@ -35,7 +35,7 @@ public record PushRoute(
         try {
             Pushes open = pushes.orElseThrow(() ->
                     Refusal.forbidden("this server writes nothing into its repository; start it with --writable"));
-            Parameters parameters = new Parameters(exchange, "file", "check");
+            QueryParameters parameters = new QueryParameters(exchange, "file", "check");
             // The access policy has passed the request, so if the server has a token, the caller has shown it.
             Pushes.Request request = new Pushes.Request(
                     exchange.variable("{name}"),

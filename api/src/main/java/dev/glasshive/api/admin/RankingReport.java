@@ -57,7 +57,7 @@ record RankingReport(String by, String since, int matching, Map<String, Integer>
     }
 
     static ModelRanking.Query readQuery(HttpExchange exchange) {
-        Parameters parameters = new Parameters(exchange, "by", "since", "limit", "offset", "search", "state");
+        QueryParameters parameters = new QueryParameters(exchange, "by", "since", "limit", "offset", "search", "state");
         return new ModelRanking.Query(
                 parameters.choice("by", ModelRanking.Order.values()).orElse(ModelRanking.Order.P99),
                 parameters.since(),

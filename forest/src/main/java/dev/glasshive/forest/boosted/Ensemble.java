@@ -24,7 +24,7 @@ public record Ensemble(
         List<Column> columns,
         float missing,
         List<Double> baseMargins,
-        Link link,
+        LinkFunction link,
         boolean multiclass,
         List<Output> outputs) {
     /** Gives one warning, however many columns have unknown categories. */

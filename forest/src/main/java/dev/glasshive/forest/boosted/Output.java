@@ -13,7 +13,7 @@ import java.util.List;
  * @param threshold what a score must exceed under {@link Form#ABOVE_THRESHOLD}
  * @param labels what to give in place of a class's index, as values of the type; usually empty
  */
-public record Output(String name, DataType type, Link link, Form form, float threshold, List<?> labels) {
+public record Output(String name, DataType type, LinkFunction link, Form form, float threshold, List<?> labels) {
     public static final String PREDICT = "predict";
 
     /** A reply has this output only if the request names it. */
@@ -30,7 +30,7 @@ public record Output(String name, DataType type, Link link, Form form, float thr
         ABOVE_THRESHOLD
     }
 
-    public Output(String name, DataType type, Link link, Form form) {
+    public Output(String name, DataType type, LinkFunction link, Form form) {
         this(name, type, link, form, 0.5f, List.of());
     }
 

@@ -3,7 +3,7 @@ package dev.glasshive.forest.lightgbm;
 import dev.glasshive.forest.boosted.Ensemble;
 import dev.glasshive.forest.boosted.Output;
 import dev.glasshive.forest.document.HeapBudget;
-import dev.glasshive.forest.document.Json;
+import dev.glasshive.forest.document.JsonDocument;
 import dev.glasshive.forest.document.Quote;
 import dev.glasshive.forest.engine.CycleException;
 import dev.glasshive.forest.engine.ForestBuilder;
@@ -44,7 +44,7 @@ public final class LightgbmReader {
     private int scores = -1;
     private int claimedTrees = -1;
     private boolean averages;
-    private Objective objective = Objective.NONE;
+    private ObjectiveLink objective = ObjectiveLink.NONE;
     private String[] names = {};
     private String[] infos = {};
 
@@ -63,7 +63,7 @@ public final class LightgbmReader {
         ForestBuilder forest = new ForestBuilder(Precision.FP64, features, scores);
         int trees = 0;
         for (; lines.key().equals(TREE); trees++) {
-            TreeReader tree = new TreeReader(trees);
+            TreeLines tree = new TreeLines(trees);
             while (nextInSection()) {
                 tree.read(lines);
             }
@@ -74,7 +74,7 @@ public final class LightgbmReader {
             throw new ModelException("it has " + trees + " trees, which does not fit its tree_sizes or its classes");
         }
         readTrailer();
-        Objective link = averages ? objective.averagedOver(trees / scores) : objective;
+        ObjectiveLink link = averages ? objective.averagedOver(trees / scores) : objective;
         Ensemble ensemble = new Ensemble(
                 forest,
                 DataType.FP64,
@@ -106,7 +106,7 @@ public final class LightgbmReader {
                 case "num_class" -> classes = lines.count();
                 case "num_tree_per_iteration" -> scores = lines.count();
                 case "max_feature_idx" -> features = lines.count() + 1L;
-                case "objective" -> objective = Objective.parse(lines);
+                case "objective" -> objective = ObjectiveLink.parse(lines);
                 case "average_output" -> averages = true;
                 case "feature_names" -> names = lines.words();
                 case "feature_infos" -> infos = lines.words();
@@ -134,7 +134,7 @@ public final class LightgbmReader {
             }
             whole = LAST_LINES.contains(lines.key());
             if (lines.key().equals(CATEGORIES)
-                    && Json.parse(lines.text(), CATEGORIES, budget) instanceof List<?> lists) {
+                    && JsonDocument.parse(lines.text(), CATEGORIES, budget) instanceof List<?> lists) {
                 categories.clear();
                 for (Object list : lists) {
                     if (!(list instanceof List<?> values) || !values.stream().allMatch(LightgbmReader::isCategory)) {

@@ -34,13 +34,13 @@ final class Attribute {
     }
 
     private final String subject;
-    private final Message message;
+    private final ProtoMessage message;
 
     /** The type that the latest pass has found. */
     private int type;
 
     /** @param subject what to call it in a message */
-    Attribute(String subject, Message message) {
+    Attribute(String subject, ProtoMessage message) {
         this.subject = subject;
         this.message = message;
     }
@@ -159,7 +159,7 @@ final class Attribute {
         return in.getTotalBytesRead() + length;
     }
 
-    private Message checked(Kind kind) throws IOException, ModelException {
+    private ProtoMessage checked(Kind kind) throws IOException, ModelException {
         CodedInputStream in = message.open();
         for (int tag = next(in, kind); tag != 0; tag = next(in, kind)) {
             in.skipField(tag);

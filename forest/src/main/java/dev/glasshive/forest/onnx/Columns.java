@@ -10,7 +10,7 @@ import java.util.List;
 final class Columns {
     private Columns() {}
 
-    static Value concat(Plan plan, Node node, List<Value> inputs) throws IOException, ModelException {
+    static Value concat(GraphPlan plan, Node node, List<Value> inputs) throws IOException, ModelException {
         long axis = node.get("axis").integer();
         node.require(axis == 1 || axis == -1, "does not join columns");
         List<Value> parts = List.copyOf(inputs);
@@ -22,7 +22,7 @@ final class Columns {
             total += part.columns();
         }
         int columns = (int) total;
-        return plan.add(type, total, Plan.ELEMENT_NANOS * total, parts, run -> {
+        return plan.add(type, total, GraphPlan.ELEMENT_NANOS * total, parts, run -> {
             ByteBuffer out = run.allocate(type, columns);
             for (int row = 0, at = 0; row < run.rows; row++) {
                 for (int i = 0; i < parts.size(); i++) {
@@ -35,7 +35,7 @@ final class Columns {
         });
     }
 
-    static Value extract(Plan plan, Node node, Value in, Constant indices) throws ModelException {
+    static Value extract(GraphPlan plan, Node node, Value in, Constant indices) throws ModelException {
         node.require(indices.type() == DataType.INT64 && indices.shape().size() < 2, "does not have a list of indices");
         for (double index : indices.values()) {
             node.require(index >= 0 && index < in.columns(), "picks a column that its input lacks");
@@ -43,7 +43,7 @@ final class Columns {
         int columns = indices.values().length;
         int at = plan.store(DataType.FP64, indices.values());
         int width = in.type().width();
-        return plan.add(in.type(), columns, Plan.ELEMENT_NANOS * columns, List.of(in), run -> {
+        return plan.add(in.type(), columns, GraphPlan.ELEMENT_NANOS * columns, List.of(in), run -> {
             ByteBuffer out = run.allocate(in.type(), columns);
             for (int row = 0; row < run.rows; row++) {
                 for (int i = 0; i < columns; i++) {

@@ -22,7 +22,7 @@ record Constant(DataType type, List<Long> shape, double[] values) {
     private static final int DOC = 12;
     private static final int DATA_LOCATION = 14;
 
-    static Constant read(Message tensor) throws IOException, ModelException {
+    static Constant read(ProtoMessage tensor) throws IOException, ModelException {
         if (tensor.number(DATA_LOCATION, 0) != 0) {
             throw new ModelException("it has external data, which is not supported");
         }

@@ -16,11 +16,11 @@ final class Elementwise {
     private Elementwise() {}
 
     /** To FP32 or FP64, or to the type that it has. */
-    static Value cast(Plan plan, Value in, DataType to) throws ModelException {
+    static Value cast(GraphPlan plan, Value in, DataType to) throws ModelException {
         if (in.type() == to) {
             return in;
         }
-        return plan.add(to, in.columns(), Plan.ELEMENT_NANOS * in.columns(), List.of(in), run -> {
+        return plan.add(to, in.columns(), GraphPlan.ELEMENT_NANOS * in.columns(), List.of(in), run -> {
             ByteBuffer out = run.allocate(to, in.columns());
             for (int i = 0; out.hasRemaining(); i++) {
                 if (in.type() == DataType.INT64 && to == DataType.FP32) {
@@ -35,12 +35,12 @@ final class Elementwise {
     }
 
     /** ONNX-ML's operators take integers as FP32. */
-    static Value floating(Plan plan, Value in) throws ModelException {
+    static Value floating(GraphPlan plan, Value in) throws ModelException {
         return in.type().isFloatingPoint() ? in : cast(plan, in, DataType.FP32);
     }
 
-    static Value map(Plan plan, Value in, DoubleUnaryOperator function) throws ModelException {
-        return plan.add(in.type(), in.columns(), Plan.EXP_NANOS * in.columns(), List.of(in), run -> {
+    static Value map(GraphPlan plan, Value in, DoubleUnaryOperator function) throws ModelException {
+        return plan.add(in.type(), in.columns(), GraphPlan.EXP_NANOS * in.columns(), List.of(in), run -> {
             ByteBuffer out = run.allocate(in.type(), in.columns());
             for (int i = 0; out.hasRemaining(); i++) {
                 Constant.put(out, in.type(), function.applyAsDouble(run.get(in, i)));
@@ -49,7 +49,7 @@ final class Elementwise {
         });
     }
 
-    static Value combine(Plan plan, Node node, Value left, Value right, DoubleBinaryOperator operator)
+    static Value combine(GraphPlan plan, Node node, Value left, Value right, DoubleBinaryOperator operator)
             throws ModelException {
         node.require(
                 left.type().isFloatingPoint()
@@ -58,16 +58,17 @@ final class Elementwise {
                         && left.matrix() == right.matrix()
                         && plan.haveSameRows(left, right),
                 "does not take FP32 or FP64 values of one shape");
-        return plan.add(left.type(), left.columns(), Plan.ELEMENT_NANOS * left.columns(), List.of(left, right), run -> {
-            ByteBuffer out = run.allocate(left.type(), left.columns());
-            for (int i = 0; out.hasRemaining(); i++) {
-                Constant.put(out, left.type(), operator.applyAsDouble(run.get(left, i), run.get(right, i)));
-            }
-            return out;
-        });
+        return plan.add(
+                left.type(), left.columns(), GraphPlan.ELEMENT_NANOS * left.columns(), List.of(left, right), run -> {
+                    ByteBuffer out = run.allocate(left.type(), left.columns());
+                    for (int i = 0; out.hasRemaining(); i++) {
+                        Constant.put(out, left.type(), operator.applyAsDouble(run.get(left, i), run.get(right, i)));
+                    }
+                    return out;
+                });
     }
 
-    static Value broadcast(Plan plan, Node node, Value in, Constant constant, DoubleBinaryOperator operator)
+    static Value broadcast(GraphPlan plan, Node node, Value in, Constant constant, DoubleBinaryOperator operator)
             throws ModelException {
         List<Long> shape = constant.shape();
         node.require(in.type().isFloatingPoint() && in.type() == constant.type(), "does not take FP32 or FP64 alone");
@@ -78,14 +79,14 @@ final class Elementwise {
     }
 
     /** Combines each element with its column's constant, or with the only one. */
-    static Value byColumn(Plan plan, Node node, Value in, double[] constants, DoubleBinaryOperator operator)
+    static Value byColumn(GraphPlan plan, Node node, Value in, double[] constants, DoubleBinaryOperator operator)
             throws ModelException {
         node.require(
                 constants.length == 1 || constants.length == in.columns(), "does not have a constant for each column");
         DataType type = in.type();
         int at = plan.store(type, constants);
         int stride = constants.length == 1 ? 0 : type.width();
-        return plan.add(type, in.columns(), Plan.ELEMENT_NANOS * in.columns(), List.of(in), run -> {
+        return plan.add(type, in.columns(), GraphPlan.ELEMENT_NANOS * in.columns(), List.of(in), run -> {
             ByteBuffer out = run.allocate(type, in.columns());
             for (int i = 0; out.hasRemaining(); ) {
                 for (int column = 0; column < in.columns(); column++) {
@@ -97,7 +98,7 @@ final class Elementwise {
         });
     }
 
-    static Value scale(Plan plan, Node node, Value in) throws IOException, ModelException {
+    static Value scale(GraphPlan plan, Node node, Value in) throws IOException, ModelException {
         double[] offsets = node.get("offset").floats();
         double[] scales = node.get("scale").floats();
         node.require(offsets.length == scales.length, "does not have an offset for each scale");
@@ -110,11 +111,12 @@ final class Elementwise {
     }
 
     /** The usual case in one pass, since two general ones take longer than a small model after them. */
-    private static Value scaleFloats(Plan plan, Value in, double[] offsets, double[] scales) throws ModelException {
+    private static Value scaleFloats(GraphPlan plan, Value in, double[] offsets, double[] scales)
+            throws ModelException {
         int offsetsAt = plan.store(DataType.FP32, offsets);
         int scalesAt = plan.store(DataType.FP32, scales);
         int rowBytes = in.columns() * Float.BYTES;
-        return plan.add(DataType.FP32, in.columns(), Plan.ELEMENT_NANOS * in.columns(), List.of(in), run -> {
+        return plan.add(DataType.FP32, in.columns(), GraphPlan.ELEMENT_NANOS * in.columns(), List.of(in), run -> {
             ByteBuffer data = run.data(in);
             ByteBuffer out = run.allocate(DataType.FP32, in.columns());
             for (int rowAt = 0; rowAt < out.limit(); rowAt += rowBytes) {
@@ -127,7 +129,7 @@ final class Elementwise {
         });
     }
 
-    static Value impute(Plan plan, Node node, Value in) throws IOException, ModelException {
+    static Value impute(GraphPlan plan, Node node, Value in) throws IOException, ModelException {
         node.require(in.type() == DataType.FP32, "does not take FP32");
         double missing = node.get("replaced_value_float").real();
         return byColumn(

@@ -11,7 +11,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Checks a ModelProto and its graph, and turns them into a {@link Plan}. */
+/** Checks a ModelProto and its graph, and turns them into a {@link GraphPlan}. */
 final class GraphCompiler {
     private static final long FIRST_IR = 3;
     private static final long LAST_IR = 13;
@@ -26,17 +26,17 @@ final class GraphCompiler {
     private static final int OUTPUT = 12;
     private static final int VALUE_INFO = 13;
 
-    private final Message model;
-    private final Message graph;
-    private final Plan plan = new Plan();
-    private final Scope scope = new Scope();
+    private final ProtoMessage model;
+    private final ProtoMessage graph;
+    private final GraphPlan plan = new GraphPlan();
+    private final GraphNames scope = new GraphNames();
 
-    private GraphCompiler(Message model) throws IOException, ModelException {
+    private GraphCompiler(ProtoMessage model) throws IOException, ModelException {
         this.model = model;
         this.graph = model.one(7);
     }
 
-    static Plan compile(Message model) throws IOException, ModelException, CycleException {
+    static GraphPlan compile(ProtoMessage model) throws IOException, ModelException, CycleException {
         GraphCompiler compiler = new GraphCompiler(model);
         try {
             return compiler.compile();
@@ -46,7 +46,7 @@ final class GraphCompiler {
         }
     }
 
-    private Plan compile() throws IOException, ModelException, CycleException {
+    private GraphPlan compile() throws IOException, ModelException, CycleException {
         if (model.first(25) != null) {
             throw new ModelException("it has functions, which are not supported");
         }
@@ -58,24 +58,24 @@ final class GraphCompiler {
         if (version < FIRST_IR || version > LAST_IR) {
             throw new ModelException("it has IR version " + version + "; expected " + FIRST_IR + " to " + LAST_IR);
         }
-        for (Message entry : model.all(14)) {
+        for (ProtoMessage entry : model.all(14)) {
             entry.allowing("its metadata", 1, 2);
         }
         graph.allowing("the graph", NODE, 2, INITIALIZER, 10, INPUT, OUTPUT, VALUE_INFO, 16);
-        for (Message tensor : graph.all(INITIALIZER)) {
+        for (ProtoMessage tensor : graph.all(INITIALIZER)) {
             scope.defineInitializer(tensor.one(Constant.NAME).text(), Constant.read(tensor));
         }
-        for (Message input : graph.all(INPUT)) {
+        for (ProtoMessage input : graph.all(INPUT)) {
             addInput(ValueInfo.read(input), version);
         }
         Operators operators = new Operators(plan, scope, Opsets.read(model.all(8)));
         Set<String> names = new HashSet<>();
-        for (Message message : graph.all(NODE)) {
+        for (ProtoMessage message : graph.all(NODE)) {
             Node node = new Node(message);
             node.require(node.name.isEmpty() || names.add(node.name), "has the name of another node");
             operators.add(node);
         }
-        for (Message info : graph.all(VALUE_INFO)) {
+        for (ProtoMessage info : graph.all(VALUE_INFO)) {
             checkDeclaration(ValueInfo.read(info));
         }
         addOutputs();
@@ -85,7 +85,7 @@ final class GraphCompiler {
 
     /** A file that is declined goes to ONNX Runtime, so its trees are checked even if they would not run here. */
     private void checkForCycles() throws IOException, ModelException, CycleException {
-        for (Message message : graph.all(NODE)) {
+        for (ProtoMessage message : graph.all(NODE)) {
             try {
                 Node node = new Node(message);
                 if (node.operator.startsWith("TreeEnsemble")) {
@@ -139,7 +139,7 @@ final class GraphCompiler {
 
     private void addOutputs() throws IOException, ModelException {
         Set<String> names = new HashSet<>();
-        for (Message message : graph.all(OUTPUT)) {
+        for (ProtoMessage message : graph.all(OUTPUT)) {
             ValueInfo output = ValueInfo.read(message);
             Value value = scope.value(output.name());
             List<?> keys = scope.mapKeys(output.name());

@@ -21,7 +21,7 @@ final class Linear {
 
     private Linear() {}
 
-    static Value regressor(Plan plan, Node node, Value in) throws IOException, ModelException {
+    static Value regressor(GraphPlan plan, Node node, Value in) throws IOException, ModelException {
         node.require(in.type() == DataType.FP32, "does not take FP32");
         long targets = node.integer("targets", 1);
         node.require(targets >= 1 && targets <= ForestBuilder.MAX_OUTPUTS, "has too many targets, or none");
@@ -31,7 +31,7 @@ final class Linear {
     }
 
     /** Returns the label and the scores. */
-    static List<Value> classifier(Plan plan, Node node, Value in) throws IOException, ModelException {
+    static List<Value> classifier(GraphPlan plan, Node node, Value in) throws IOException, ModelException {
         // ONNX Runtime ignores this attribute.
         node.integer("multi_class", 0);
         List<?> labels = node.labels("classlabels_ints");
@@ -43,11 +43,11 @@ final class Linear {
                 node.get("intercepts").floats());
         if (scores.columns() == 1 && labels.size() == 2) {
             return List.of(
-                    Labels.ofThreshold(plan, scores, 0, 0, labels), transform.addToBinary(plan, node, scores, 1));
+                    LabelStep.ofThreshold(plan, scores, 0, 0, labels), transform.addToBinary(plan, node, scores, 1));
         }
         node.require(
                 labels.size() > 1 && labels.size() == scores.columns(), "does not have an intercept for each class");
-        return List.of(Labels.ofHighest(plan, scores, labels), transform.addToLinear(plan, scores));
+        return List.of(LabelStep.ofHighest(plan, scores, labels), transform.addToLinear(plan, scores));
     }
 
     /**
@@ -58,7 +58,7 @@ final class Linear {
         return (float) ((double) a * b + c);
     }
 
-    private static Value scores(Plan plan, Node node, Value in, double[] intercepts)
+    private static Value scores(GraphPlan plan, Node node, Value in, double[] intercepts)
             throws IOException, ModelException {
         double[] coefficients = node.get("coefficients").floats();
         int targets = intercepts.length;
@@ -66,7 +66,7 @@ final class Linear {
         node.require(coefficients.length == (long) targets * features, "does not have a coefficient for each feature");
         int coefficientsAt = plan.store(DataType.FP32, coefficients);
         int interceptsAt = plan.store(DataType.FP32, intercepts);
-        long nanos = TERM_NANOS * coefficients.length + Plan.ELEMENT_NANOS * targets;
+        long nanos = TERM_NANOS * coefficients.length + GraphPlan.ELEMENT_NANOS * targets;
         plan.countLinearWork(coefficients.length + WORK_PER_SCORE * targets);
         return plan.add(DataType.FP32, targets, nanos, List.of(in), run -> {
             ByteBuffer out = run.allocate(DataType.FP32, targets);

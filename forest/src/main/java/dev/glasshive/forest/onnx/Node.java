@@ -18,20 +18,20 @@ final class Node {
     final List<String> inputs;
     final List<String> outputs;
 
-    private final Message message;
-    private final Map<String, Message> attributes = new HashMap<>();
+    private final ProtoMessage message;
+    private final Map<String, ProtoMessage> attributes = new HashMap<>();
     private final Set<String> used = new HashSet<>();
     private boolean repeatsAttribute;
 
-    Node(Message message) throws IOException, ModelException {
+    Node(ProtoMessage message) throws IOException, ModelException {
         this.message = message;
         inputs = message.texts(1);
         outputs = message.texts(2);
         name = message.one(3).text();
         operator = message.one(4).text();
         domain = message.one(7).text();
-        for (Message attribute : message.all(5)) {
-            Message key = attribute.first(1);
+        for (ProtoMessage attribute : message.all(5)) {
+            ProtoMessage key = attribute.first(1);
             repeatsAttribute |= attributes.put(key == null ? "" : key.text(), attribute) != null;
         }
     }
@@ -41,7 +41,7 @@ final class Node {
     }
 
     Attribute get(String attribute) throws ModelException {
-        Message found = attributes.get(attribute);
+        ProtoMessage found = attributes.get(attribute);
         if (found == null) {
             throw unsupported("lacks the attribute " + attribute);
         }

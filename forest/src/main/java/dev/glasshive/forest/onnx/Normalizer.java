@@ -8,9 +8,9 @@ import java.io.IOException;
 final class Normalizer {
     private Normalizer() {}
 
-    static Value add(Plan plan, Node node, Value in) throws IOException, ModelException {
+    static Value add(GraphPlan plan, Node node, Value in) throws IOException, ModelException {
         node.require(in.type() == DataType.FP32, "does not take FP32");
-        Plan.RowFunction function = switch (node.text("norm", "MAX")) {
+        GraphPlan.RowFunction function = switch (node.text("norm", "MAX")) {
             case "MAX" -> Normalizer::byLargest;
             case "L1" -> Normalizer::bySum;
             case "L2" -> Normalizer::byLength;

@@ -19,7 +19,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** A loaded {@link Plan}. A run takes only the steps that lead to the outputs that it is asked for, on a block of rows at a time. */
+/** A loaded {@link GraphPlan}. A run takes only the steps that lead to the outputs that it is asked for, on a block of rows at a time. */
 final class OnnxMlModel implements LoadedModel {
     /** A bound on the time to start a step, whatever its rows. */
     private static final long STEP_NANOS = 200;
@@ -126,7 +126,7 @@ final class OnnxMlModel implements LoadedModel {
         Results results = new Results(wanted, rows, maxOutputBytes);
         int first = 0;
         do {
-            Run run = new Run(
+            BlockState run = new BlockState(
                     Math.min(rows - first, blockRows), needed.length, constants.buffer(), forests, cancellation);
             for (int i = 0; i < inputs; i++) {
                 ByteBuffer data = request.inputs().get(i).data();

@@ -22,13 +22,13 @@ public final class OnnxMlReader {
     /** A tree's node takes some 32 bytes of the file, which a load holds on the heap. */
     private static final long MAX_FILE_BYTES = 32L * ForestBuilder.MAX_VALUES;
 
-    /** Above this {@link Plan#linearWork}, ONNX Runtime's vector instructions make it much faster for large batches. */
+    /** Above this {@link GraphPlan#linearWork}, ONNX Runtime's vector instructions make it much faster for large batches. */
     private static final long MAX_LINEAR_WORK = 256;
 
     /** A load usually follows its inspection at once. It takes that one's plan, if the file still has the same bytes. */
     private static final AtomicReference<@Nullable WeakReference<Compiled>> LAST_INSPECTED = new AtomicReference<>();
 
-    private record Compiled(ByteBuffer file, Plan plan) {}
+    private record Compiled(ByteBuffer file, GraphPlan plan) {}
 
     private OnnxMlReader() {}
 
@@ -43,7 +43,7 @@ public final class OnnxMlReader {
             if (!OperatorScan.findsTreesOrLinear(file)) {
                 return Optional.empty();
             }
-            Plan plan = compile(file);
+            GraphPlan plan = compile(file);
             return plan.linearWork() > MAX_LINEAR_WORK ? Optional.empty() : Optional.of(measure(plan));
         } catch (ModelException | IOException e) {
             return Optional.empty();
@@ -65,7 +65,7 @@ public final class OnnxMlReader {
     public static LoadedModel load(Path file) throws ModelException {
         try {
             requireTreesOrLinear(file);
-            Message model = read(file);
+            ProtoMessage model = read(file);
             WeakReference<Compiled> reference = LAST_INSPECTED.getAndSet(null);
             Compiled last = reference == null ? null : reference.get();
             return (last != null && last.file.equals(model.bytes()) ? last.plan : GraphCompiler.compile(model)).build();
@@ -80,27 +80,27 @@ public final class OnnxMlReader {
         }
     }
 
-    private static ModelFiles measure(Plan plan) {
+    private static ModelFiles measure(GraphPlan plan) {
         long bytes = plan.memoryBytes();
         return new ModelFiles(List.of(), bytes, bytes, bytes);
     }
 
-    private static Plan compile(Path file) throws IOException, ModelException, CycleException {
+    private static GraphPlan compile(Path file) throws IOException, ModelException, CycleException {
         synchronized (LargeFiles.lockFor(file)) {
-            Message model = read(file);
-            Plan plan = GraphCompiler.compile(model);
+            ProtoMessage model = read(file);
+            GraphPlan plan = GraphCompiler.compile(model);
             LAST_INSPECTED.set(new WeakReference<>(new Compiled(model.bytes(), plan)));
             return plan;
         }
     }
 
-    private static Message read(Path file) throws IOException, ModelException {
+    private static ProtoMessage read(Path file) throws IOException, ModelException {
         if (Files.size(file) > MAX_FILE_BYTES) {
             throw new ModelException("the file has more than " + MAX_FILE_BYTES
                     + " bytes, the most that the forest runtime reads with this heap; raise -Xmx in JAVA_OPTS");
         }
         byte[] bytes = Files.readAllBytes(file);
-        return new Message(bytes, 0, bytes.length);
+        return new ProtoMessage(bytes, 0, bytes.length);
     }
 
     private static ModelException refusal(Exception cause) {

@@ -16,11 +16,11 @@ final class Operators {
 
     private static final int TREE_ENSEMBLE_OPSET = 5;
 
-    private final Plan plan;
-    private final Scope scope;
+    private final GraphPlan plan;
+    private final GraphNames scope;
     private final Opsets opsets;
 
-    Operators(Plan plan, Scope scope, Opsets opsets) {
+    Operators(GraphPlan plan, GraphNames scope, Opsets opsets) {
         this.plan = plan;
         this.scope = scope;
         this.opsets = opsets;

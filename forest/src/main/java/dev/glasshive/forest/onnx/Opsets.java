@@ -12,10 +12,10 @@ record Opsets(int standard, int ml) {
     private static final int LAST_STANDARD = 26;
     private static final int LAST_ML = 5;
 
-    static Opsets read(List<Message> imports) throws IOException, ModelException {
+    static Opsets read(List<ProtoMessage> imports) throws IOException, ModelException {
         long standard = 0;
         long ml = 0;
-        for (Message entry : imports) {
+        for (ProtoMessage entry : imports) {
             String domain = entry.one(1).text();
             long version = entry.number(2, 0);
             // skl2onnx lists the standard set twice, with one version.

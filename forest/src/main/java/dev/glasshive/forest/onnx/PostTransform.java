@@ -33,7 +33,7 @@ enum PostTransform {
     }
 
     /** Adds the step for a tree ensemble. ONNX Runtime leaves a single column as it is, unless the transform is PROBIT. */
-    Value add(Plan plan, Value scores, DataType type) throws ModelException {
+    Value add(GraphPlan plan, Value scores, DataType type) throws ModelException {
         if (this == NONE || (scores.columns() == 1 && this != PROBIT)) {
             return Elementwise.cast(plan, scores, type);
         }
@@ -41,7 +41,7 @@ enum PostTransform {
     }
 
     /** Adds the step for a linear model. */
-    Value addToLinear(Plan plan, Value scores) throws ModelException {
+    Value addToLinear(GraphPlan plan, Value scores) throws ModelException {
         return this == LOGISTIC && scores.columns() > 1
                 ? Elementwise.map(plan, scores, PostTransform::approximateLogistic)
                 : add(plan, scores, DataType.FP32);
@@ -52,7 +52,7 @@ enum PostTransform {
      *
      * @param total what the two add up to, unless the transform is LOGISTIC; any other is ignored
      */
-    Value addToBinary(Plan plan, Node node, Value score, double total) throws ModelException {
+    Value addToBinary(GraphPlan plan, Node node, Value score, double total) throws ModelException {
         node.require(this != PROBIT, "applies PROBIT to one score for two classes");
         return plan.addRowwise(score, DataType.FP32, 2, (in, out) -> {
             out[0] = this == LOGISTIC ? logistic((float) -in[0]) : total == 0 ? -in[0] : total - in[0];

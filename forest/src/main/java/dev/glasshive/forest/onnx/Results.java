@@ -26,7 +26,7 @@ final class Results {
         }
     }
 
-    void append(Run block) throws ModelException {
+    void append(BlockState block) throws ModelException {
         for (int i = 0; i < buffers.length; i++) {
             Value value = values.get(i);
             ByteBuffer data = block.data(value).duplicate();

@@ -13,7 +13,7 @@ import java.nio.ByteBuffer;
 record Step(int[] operands, long nanosPerRow, Kernel kernel) {
     /** A loaded model keeps its kernels, so one must not capture a {@link Node} or an array of weights. */
     interface Kernel {
-        /** Returns the value's data, in a buffer from {@link Run#allocate}. */
-        ByteBuffer compute(Run run) throws ModelException;
+        /** Returns the value's data, in a buffer from {@link BlockState#allocate}. */
+        ByteBuffer compute(BlockState run) throws ModelException;
     }
 }

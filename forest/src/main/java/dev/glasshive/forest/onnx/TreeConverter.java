@@ -45,7 +45,7 @@ final class TreeConverter {
     }
 
     /** Adds the step that sums the leaves. */
-    Value addTo(Plan plan, Value in) throws ModelException, CycleException {
+    Value addTo(GraphPlan plan, Value in) throws ModelException, CycleException {
         Precision precision = in.type() == DataType.FP64 ? Precision.FP64 : Precision.FP32;
         ForestBuilder forest = new ForestBuilder(precision, in.columns(), outputs);
         long total = 0;

@@ -18,14 +18,14 @@ final class TreeOperators {
     private static final long AVERAGE = 0;
     private static final long SUM = 1;
 
-    private final Plan plan;
+    private final GraphPlan plan;
     private final Node node;
     private final Value in;
     private final int opset;
     private final TreeLinks links;
 
     /** @param in an FP32 or FP64 matrix, in whose type thresholds are compared and weights are added */
-    TreeOperators(Plan plan, Node node, Value in, int opset) throws IOException, ModelException, CycleException {
+    TreeOperators(GraphPlan plan, Node node, Value in, int opset) throws IOException, ModelException, CycleException {
         this.plan = plan;
         this.node = node;
         this.in = in;
@@ -84,13 +84,13 @@ final class TreeOperators {
                     "has base values, or lacks weights, for two classes");
             // ONNX Runtime looks only at the sign of the second score, and answers 0 or 1 in place of an integer label.
             List<?> answers = labels.get(0) instanceof Long ? List.of(0L, 1L) : labels;
-            return List.of(Labels.ofThreshold(plan, sums, 1, 0, answers), transform.add(plan, sums, DataType.FP32));
+            return List.of(LabelStep.ofThreshold(plan, sums, 1, 0, answers), transform.add(plan, sums, DataType.FP32));
         }
         node.require(
                 bases.length == classes || (bases.length == 0 && trees.scoresEveryOutput()),
                 "does not have a base value or a weight for each class");
         Value scores = plus(sums, bases);
-        return List.of(Labels.ofHighest(plan, scores, labels), transform.add(plan, scores, DataType.FP32));
+        return List.of(LabelStep.ofHighest(plan, scores, labels), transform.add(plan, scores, DataType.FP32));
     }
 
     /**
@@ -103,7 +103,7 @@ final class TreeOperators {
         Value score = plus(converter(leaves, 1).addTo(plan, in), bases);
         boolean probability = Arrays.stream(leaves.weights).noneMatch(weight -> weight < 0);
         return List.of(
-                Labels.ofThreshold(plan, score, 0, probability ? 0.5 : 0, labels),
+                LabelStep.ofThreshold(plan, score, 0, probability ? 0.5 : 0, labels),
                 transform.addToBinary(plan, node, score, probability ? 1 : 0));
     }
 

@@ -13,19 +13,19 @@ import org.jspecify.annotations.Nullable;
  *
  * @param tensor its TypeProto.Tensor, which is empty if it has another type
  */
-record ValueInfo(String name, Message tensor) {
+record ValueInfo(String name, ProtoMessage tensor) {
     private static final int ELEMENT_TYPE = 1;
     private static final int SHAPE = 2;
     private static final int MAX_RANK = 8;
 
-    static ValueInfo read(Message info) throws IOException, ModelException {
+    static ValueInfo read(ProtoMessage info) throws IOException, ModelException {
         String name = info.allowing("an input or output", 1, 2, 3, 4).one(1).text();
         // ONNX Runtime's Java binding cannot pass such a name, so the model is refused there.
         if (name.isEmpty() || name.chars().anyMatch(c -> c == 0 || Character.isSurrogate((char) c))) {
             throw new ModelException("the name " + Quote.of(name) + " is empty, or has NUL or a character past U+FFFF");
         }
-        Message type = info.one(2);
-        Message tensor = type.one(1);
+        ProtoMessage type = info.one(2);
+        ProtoMessage tensor = type.one(1);
         if (tensor.length() > 0) {
             type.allowing("a tensor's type", 1, 6);
         }
@@ -44,7 +44,7 @@ record ValueInfo(String name, Message tensor) {
             return null;
         }
         List<Long> shape = new ArrayList<>();
-        for (Message dimension : tensor.one(SHAPE).all(1)) {
+        for (ProtoMessage dimension : tensor.one(SHAPE).all(1)) {
             long size = dimension.number(1, TensorSpec.FREE);
             if (shape.size() == MAX_RANK || (size >= 0 && dimension.first(2) != null)) {
                 throw new ModelException(Quote.of(name) + " has a shape that is not supported");

@@ -4,7 +4,7 @@ import dev.glasshive.forest.boosted.Output;
 import dev.glasshive.forest.boosted.Output.Form;
 import dev.glasshive.forest.document.Fields;
 import dev.glasshive.forest.document.HeapBudget;
-import dev.glasshive.forest.document.Json;
+import dev.glasshive.forest.document.JsonDocument;
 import dev.glasshive.inference.DataType;
 import dev.glasshive.inference.ModelException;
 import java.io.IOException;
@@ -33,7 +33,7 @@ record Estimator(@Nullable Fields state) {
         if (!attributes.has(ATTRIBUTE)) {
             return new Estimator(null);
         }
-        if (Json.parse(attributes.string(ATTRIBUTE), ATTRIBUTE, budget) instanceof Fields state) {
+        if (JsonDocument.parse(attributes.string(ATTRIBUTE), ATTRIBUTE, budget) instanceof Fields state) {
             return new Estimator(state);
         }
         throw attributes.problem(ATTRIBUTE, "does not hold an object");

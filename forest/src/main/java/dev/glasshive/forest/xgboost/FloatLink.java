@@ -1,12 +1,12 @@
 package dev.glasshive.forest.xgboost;
 
-import dev.glasshive.forest.boosted.Link;
+import dev.glasshive.forest.boosted.LinkFunction;
 import dev.glasshive.forest.document.Quote;
 import dev.glasshive.inference.ModelException;
 import java.util.Arrays;
 
 /** XGBoost's links. Each step is rounded to a float where XGBoost's is, so that a score at 0.5 gets the same label. */
-enum FloatLink implements Link {
+enum FloatLink implements LinkFunction {
     IDENTITY,
     SIGMOID,
     EXP,

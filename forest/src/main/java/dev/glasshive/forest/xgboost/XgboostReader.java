@@ -3,7 +3,7 @@ package dev.glasshive.forest.xgboost;
 import dev.glasshive.forest.boosted.Ensemble;
 import dev.glasshive.forest.document.Fields;
 import dev.glasshive.forest.document.HeapBudget;
-import dev.glasshive.forest.document.Json;
+import dev.glasshive.forest.document.JsonDocument;
 import dev.glasshive.forest.document.Quote;
 import dev.glasshive.forest.document.Ubjson;
 import dev.glasshive.forest.engine.CycleException;
@@ -47,8 +47,9 @@ public final class XgboostReader {
 
     private XgboostReader(Path file, boolean binary, Set<String> skipped) throws IOException, ModelException {
         try (InputStream in = Files.newInputStream(file)) {
-            Object parsed =
-                    binary ? Ubjson.parse(in, Files.size(file), skipped, budget) : Json.parse(in, skipped, budget);
+            Object parsed = binary
+                    ? Ubjson.parse(in, Files.size(file), skipped, budget)
+                    : JsonDocument.parse(in, skipped, budget);
             if (!(parsed instanceof Fields document)) {
                 throw new ModelException("it does not hold an object");
             }

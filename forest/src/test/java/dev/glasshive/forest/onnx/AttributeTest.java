@@ -63,7 +63,7 @@ class AttributeTest {
                     out.writeEnum(20, type);
                 })
                 .toByteArray();
-        return new Attribute("the attribute", new Message(bytes, 0, bytes.length));
+        return new Attribute("the attribute", new ProtoMessage(bytes, 0, bytes.length));
     }
 
     private static ByteString write(Writer writer) throws IOException {

@@ -77,11 +77,6 @@ public final class VModel {
         return name;
     }
 
-    /** Whether the request with this number is in a share. Any hundred in a row hold exactly the share, evenly spread. */
-    static boolean isInShare(long request, int percent) {
-        return request % VModelDefinition.ALL * percent % VModelDefinition.ALL < percent;
-    }
-
     /** Null for the operator. */
     public @Nullable Owner owner() {
         return owner;
@@ -183,7 +178,7 @@ public final class VModel {
 
     /** Chooses between the active model and a canary, for one request. */
     public ModelVersion choose() {
-        if (targetLoaded && isInShare(requests.getAndIncrement(), definition.canaryPercent())) {
+        if (targetLoaded && definition.sendsToTarget(requests.getAndIncrement())) {
             ModelVersion target = catalog.find(definition.target());
             if (target.status().state().isReady()) {
                 return target;

@@ -100,4 +100,9 @@ record VModelDefinition(
         return new Reference(
                 stored.requiredText("model"), stored.version("version").orElse(OptionalLong.empty()));
     }
+
+    /** Whether the request with this number is in the canary's share. Any hundred in a row hold exactly that share. */
+    boolean sendsToTarget(long request) {
+        return request % ALL * canaryPercent % ALL < canaryPercent;
+    }
 }

@@ -21,7 +21,7 @@ class VModelDefinitionTest {
         for (int percent = 0; percent <= 100; percent++) {
             VModelDefinition canary = VModelDefinition.of(OLD, Optional.empty()).withTarget(NEW, percent);
             assertThat(LongStream.range(percent * 37L, percent * 37L + 100)
-                            .filter(request -> VModel.isInShare(request, canary.canaryPercent()))
+                            .filter(canary::sendsToTarget)
                             .count())
                     .isEqualTo(percent);
         }

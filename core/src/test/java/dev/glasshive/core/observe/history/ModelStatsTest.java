@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.metrics.Clock;
-import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -31,16 +30,6 @@ class ModelStatsTest {
         }
     });
     private final ModelStats model = new ModelStats(budget, HistoryKey.ofModel("m"));
-
-    private record Request(
-            Outcome outcome,
-            Timeline timeline,
-            String id,
-            String error,
-            long requestBytes,
-            long replyBytes,
-            SocketAddress caller)
-            implements CompletedRequest {}
 
     @ParameterizedTest
     @CsvSource({"1, 0", "2, 0", "3, 100000", "4, 100000"})
@@ -128,6 +117,6 @@ class ModelStatsTest {
         Timeline timeline = new Timeline(now - nanos);
         timeline.enter(Stage.COMPUTE, now - nanos);
         timeline.advanceTo(now);
-        model.add(new Request(outcome, timeline, id, "", 0, 0, null), "1");
+        model.add(new EndedRequest(outcome, timeline, id, "", 0, 0, null), "1");
     }
 }

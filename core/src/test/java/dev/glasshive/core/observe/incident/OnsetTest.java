@@ -6,13 +6,12 @@ import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.Objective;
 import dev.glasshive.core.observe.Outcome;
 import dev.glasshive.core.observe.history.Activity;
-import dev.glasshive.core.observe.history.CompletedRequest;
+import dev.glasshive.core.observe.history.EndedRequest;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
 import dev.glasshive.core.observe.history.Stage;
 import dev.glasshive.core.observe.history.Timeline;
-import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -31,16 +30,6 @@ class OnsetTest {
 
     private final ManualTimers clock = new ManualTimers();
     private final HistoryBudget budget = new HistoryBudget(clock);
-
-    private record Request(
-            Outcome outcome,
-            Timeline timeline,
-            String id,
-            String error,
-            long requestBytes,
-            long replyBytes,
-            SocketAddress caller)
-            implements CompletedRequest {}
 
     @Test
     void steadyNoiseAndSinglePausesAreNoIncident() {
@@ -139,7 +128,7 @@ class OnsetTest {
             timeline.enter(Stage.COMPUTE, clock.nanoTime() - took);
             timeline.advanceTo(clock.nanoTime());
             stats.add(
-                    new Request(
+                    new EndedRequest(
                             fails.getAsBoolean() ? Outcome.RUNTIME_ERROR : Outcome.OK, timeline, "", "", 0, 0, null),
                     "1");
         }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.glasshive.common.ManualTimers;
 import dev.glasshive.core.config.StateSettings;
 import dev.glasshive.core.observe.Outcome;
-import dev.glasshive.core.observe.history.CompletedRequest;
+import dev.glasshive.core.observe.history.EndedRequest;
 import dev.glasshive.core.observe.history.HistoryBudget;
 import dev.glasshive.core.observe.history.HistoryKey;
 import dev.glasshive.core.observe.history.ModelStats;
@@ -14,7 +14,6 @@ import dev.glasshive.core.observe.history.Timeline;
 import dev.glasshive.core.observe.history.WindowStats;
 import dev.glasshive.core.observe.incident.IncidentLog;
 import java.io.IOException;
-import java.net.SocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -48,16 +47,6 @@ class StoredHistoryTest {
     private StoredHistory history;
 
     private record Sent(long millis, String model, String version) {}
-
-    private record Request(
-            Outcome outcome,
-            Timeline timeline,
-            String id,
-            String error,
-            long requestBytes,
-            long replyBytes,
-            SocketAddress caller)
-            implements CompletedRequest {}
 
     @AfterEach
     void stop() {
@@ -152,7 +141,7 @@ class StoredHistoryTest {
     private void send(String model, String version, Random random) {
         Timeline timeline = new Timeline(clock.nanoTime() - random.nextInt(100_000_000));
         timeline.advanceTo(clock.nanoTime());
-        stats(model).add(new Request(Outcome.OK, timeline, "", "", 0, 0, null), version);
+        stats(model).add(new EndedRequest(Outcome.OK, timeline, "", "", 0, 0, null), version);
         sent.add(new Sent(clock.epochMillis(), model, version));
     }
 

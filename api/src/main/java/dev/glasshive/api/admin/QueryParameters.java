@@ -15,10 +15,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A report's query parameters. An invalid value throws a {@link Refusal} that names its parameter. */
-record Parameters(Map<String, String> given) {
+record QueryParameters(Map<String, String> given) {
     private static final Duration DEFAULT_WINDOW = Duration.ofMinutes(5);
 
-    Parameters(HttpExchange exchange, String... known) {
+    QueryParameters(HttpExchange exchange, String... known) {
         this(exchange.query(List.of(known)));
     }
 

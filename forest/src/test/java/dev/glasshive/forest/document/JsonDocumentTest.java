@@ -11,7 +11,7 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
-class JsonTest {
+class JsonDocumentTest {
     /** The arrays are long enough to cross the ends of the buffers. */
     @Property(tries = 60, seed = "1")
     void arraysKeepTheirValuesBesideSkippedOnes(@ForAll long seed, @ForAll boolean spaces) throws Exception {
@@ -46,6 +46,6 @@ class JsonTest {
 
     private static Fields parse(String json) throws Exception {
         byte[] bytes = json.replace('\'', '"').getBytes(UTF_8);
-        return (Fields) Json.parse(new ByteArrayInputStream(bytes), Set.of("skip"), new HeapBudget());
+        return (Fields) JsonDocument.parse(new ByteArrayInputStream(bytes), Set.of("skip"), new HeapBudget());
     }
 }

@@ -6,14 +6,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Says what the operator can do about a failure, where a model needs something that the machine lacks. */
-final class Remedies {
+final class RuntimeFailures {
     private static final Pattern UNKNOWN_OPERATOR =
             Pattern.compile("is not a registered function/op|No Op registered for");
     private static final Pattern MISSING_LOCALE = Pattern.compile("locale with name: ?([\\w.@-]+)");
 
     private static final Pattern NO_MEMORY = Pattern.compile("bad_alloc|Failed to allocate memory");
 
-    private Remedies() {}
+    private RuntimeFailures() {}
 
     /** A failed allocation gets an {@link OutOfMemoryError} as its cause, by which the host knows it. */
     static ModelException failure(OrtException cause) {

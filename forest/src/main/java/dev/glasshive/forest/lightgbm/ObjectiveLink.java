@@ -1,6 +1,6 @@
 package dev.glasshive.forest.lightgbm;
 
-import dev.glasshive.forest.boosted.Link;
+import dev.glasshive.forest.boosted.LinkFunction;
 import dev.glasshive.forest.document.Quote;
 import dev.glasshive.inference.ModelException;
 
@@ -10,9 +10,9 @@ import dev.glasshive.inference.ModelException;
  * @param slope what a sigmoid's argument is multiplied by
  * @param divisor what the sums are first divided by: a random forest's iterations, and otherwise 1
  */
-record Objective(Function function, double slope, int divisor) implements Link {
+record ObjectiveLink(Function function, double slope, int divisor) implements LinkFunction {
     /** A model that was trained with an objective of the user's own names none, and gives its sums. */
-    static final Objective NONE = new Objective(Function.IDENTITY, 1, 1);
+    static final ObjectiveLink NONE = new ObjectiveLink(Function.IDENTITY, 1, 1);
 
     enum Function {
         IDENTITY,
@@ -24,7 +24,7 @@ record Objective(Function function, double slope, int divisor) implements Link {
     }
 
     /** Parses a line such as {@code objective=binary sigmoid:1}. */
-    static Objective parse(Lines line) throws ModelException {
+    static ObjectiveLink parse(Lines line) throws ModelException {
         String[] words = line.words();
         String name = words.length == 0 ? "" : words[0];
         Function function = switch (name) {
@@ -55,11 +55,11 @@ record Objective(Function function, double slope, int divisor) implements Link {
                 throw line.problem("has the unknown option " + Quote.of(words[i]));
             }
         }
-        return new Objective(function, slope, 1);
+        return new ObjectiveLink(function, slope, 1);
     }
 
-    Objective averagedOver(int iterations) {
-        return new Objective(function, slope, iterations);
+    ObjectiveLink averagedOver(int iterations) {
+        return new ObjectiveLink(function, slope, iterations);
     }
 
     @Override

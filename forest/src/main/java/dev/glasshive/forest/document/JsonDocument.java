@@ -18,7 +18,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Parses JSON, with the bare NaN and Infinity that XGBoost and Python write, into the values of {@link Fields}. */
-public final class Json {
+public final class JsonDocument {
     private static final JsonFactory FACTORY = JsonFactory.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
             .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
@@ -37,7 +37,7 @@ public final class Json {
     /** Null for JSON from a string. */
     private final @Nullable BracketedInput file;
 
-    private Json(JsonParser parser, Set<String> skipped, HeapBudget budget, @Nullable BracketedInput file) {
+    private JsonDocument(JsonParser parser, Set<String> skipped, HeapBudget budget, @Nullable BracketedInput file) {
         this.parser = parser;
         this.skipped = skipped;
         this.budget = budget;
@@ -50,14 +50,14 @@ public final class Json {
             throws IOException, ModelException {
         BracketedInput file = new BracketedInput(in);
         try (JsonParser parser = FACTORY.createParser(file)) {
-            return new Json(parser, skipped, budget, file).document("its JSON");
+            return new JsonDocument(parser, skipped, budget, file).document("its JSON");
         }
     }
 
     /** Parses JSON that a file holds as a string under this name. Every array becomes a list. */
     public static Object parse(String text, String name, HeapBudget budget) throws IOException, ModelException {
         try (JsonParser parser = FACTORY.createParser(text)) {
-            return new Json(parser, Set.of(), budget, null).document("the JSON of " + Quote.of(name));
+            return new JsonDocument(parser, Set.of(), budget, null).document("the JSON of " + Quote.of(name));
         }
     }
 

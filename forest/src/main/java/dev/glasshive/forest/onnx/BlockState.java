@@ -9,18 +9,18 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
 
-/** The state of one block of rows: the data of the steps so far. {@link Plan} bounds its size. */
-final class Run {
+/** The state of one block of rows: the data of the steps so far. {@link GraphPlan} bounds its size. */
+final class BlockState {
     final int rows;
     final Cancellation cancellation;
 
-    /** What {@link Plan#store} has collected. Other runs read it too, so its position must not move. */
+    /** What {@link GraphPlan#store} has collected. Other runs read it too, so its position must not move. */
     final ByteBuffer constants;
 
     private final List<Forest> forests;
     private final ByteBuffer[] results;
 
-    Run(int rows, int steps, ByteBuffer constants, List<Forest> forests, Cancellation cancellation) {
+    BlockState(int rows, int steps, ByteBuffer constants, List<Forest> forests, Cancellation cancellation) {
         this.rows = rows;
         this.results = new ByteBuffer[steps];
         this.constants = constants;

@@ -14,7 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A graph as steps in their order, with the constants and trees that they read. Nothing is outside the heap until {@link #build}. */
-final class Plan {
+final class GraphPlan {
     /** A bound on the time to read, change and write one element. */
     static final long ELEMENT_NANOS = 20;
 
@@ -120,7 +120,7 @@ final class Plan {
         return sums;
     }
 
-    /** Keeps numbers as FP32 or FP64, and returns where they will be in {@link Run#constants}. */
+    /** Keeps numbers as FP32 or FP64, and returns where they will be in {@link BlockState#constants}. */
     int store(DataType type, double[] values) throws ModelException {
         ByteBuffer data = ByteBuffer.allocate(values.length * type.width()).order(ByteOrder.LITTLE_ENDIAN);
         for (double value : values) {
@@ -129,7 +129,7 @@ final class Plan {
         return store(data);
     }
 
-    /** Keeps a whole buffer, and returns where it will be in {@link Run#constants}. */
+    /** Keeps a whole buffer, and returns where it will be in {@link BlockState#constants}. */
     int store(ByteBuffer data) throws ModelException {
         count(data.capacity());
         constants.add(data.rewind());

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /** What the names in a graph stand for, as far as it has been compiled. */
-final class Scope {
+final class GraphNames {
     private final Map<String, Value> values = new HashMap<>();
     private final Map<String, Constant> initializers = new HashMap<>();
 

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * A protobuf message, as a range of the file's bytes. Each query passes over its fields again and skips those that hold
  * messages, so no object is made for what is not asked for. Generated classes would make one for each node of each tree.
  */
-final class Message {
+final class ProtoMessage {
     /** The most nodes, inputs, outputs or class labels, and the most of any other repeated field that is read here. */
     static final int MAX_REPEATS = 10_000;
 
@@ -26,7 +26,7 @@ final class Message {
     private final int offset;
     private final int length;
 
-    Message(byte[] file, int offset, int length) {
+    ProtoMessage(byte[] file, int offset, int length) {
         this.file = file;
         this.offset = offset;
         this.length = length;
@@ -60,7 +60,7 @@ final class Message {
     }
 
     /** Declines a message that has any other field, since that may change what it means. */
-    Message allowing(String subject, int... fields) throws IOException, ModelException {
+    ProtoMessage allowing(String subject, int... fields) throws IOException, ModelException {
         CodedInputStream in = open();
         for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
             int field = WireFormat.getTagFieldNumber(tag);
@@ -73,8 +73,8 @@ final class Message {
     }
 
     /** The messages, strings or bytes of a repeated field. */
-    List<Message> all(int field) throws IOException, ModelException {
-        List<Message> found = new ArrayList<>();
+    List<ProtoMessage> all(int field) throws IOException, ModelException {
+        List<ProtoMessage> found = new ArrayList<>();
         CodedInputStream in = open();
         for (int tag = seek(in, field); tag != 0; tag = seek(in, field)) {
             checkRepeats(found.size());
@@ -85,22 +85,22 @@ final class Message {
 
     /** The first such field, without reading on. Null if there is none. */
     @Nullable
-    Message first(int field) throws IOException, ModelException {
+    ProtoMessage first(int field) throws IOException, ModelException {
         CodedInputStream in = open();
         int tag = seek(in, field);
         return tag == 0 ? null : delimited(in, tag);
     }
 
     /** A field that is not repeated. If it is absent, it is empty. */
-    Message one(int field) throws IOException, ModelException {
-        List<Message> found = all(field);
+    ProtoMessage one(int field) throws IOException, ModelException {
+        List<ProtoMessage> found = all(field);
         checkSingle(field, found.size());
-        return found.isEmpty() ? new Message(file, offset, 0) : found.get(0);
+        return found.isEmpty() ? new ProtoMessage(file, offset, 0) : found.get(0);
     }
 
     List<String> texts(int field) throws IOException, ModelException {
         List<String> texts = new ArrayList<>();
-        for (Message text : all(field)) {
+        for (ProtoMessage text : all(field)) {
             texts.add(text.text());
         }
         return texts;
@@ -140,14 +140,14 @@ final class Message {
         return tag;
     }
 
-    private Message delimited(CodedInputStream in, int tag) throws IOException {
+    private ProtoMessage delimited(CodedInputStream in, int tag) throws IOException {
         if (WireFormat.getTagWireType(tag) != WireFormat.WIRETYPE_LENGTH_DELIMITED) {
             throw new InvalidProtocolBufferException("a field has the wrong wire type");
         }
         int size = in.readRawVarint32();
         int start = in.getTotalBytesRead();
         in.skipRawBytes(size);
-        return new Message(file, offset + start, size);
+        return new ProtoMessage(file, offset + start, size);
     }
 
     private static void checkRepeats(int found) throws ModelException {

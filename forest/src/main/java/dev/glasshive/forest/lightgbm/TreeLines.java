@@ -9,7 +9,7 @@ import dev.glasshive.inference.ModelException;
 import java.util.Arrays;
 
 /** Collects the lines of one tree, and adds it to a forest. There its leaves are numbered after its splits. */
-final class TreeReader {
+final class TreeLines {
     private static final int CATEGORICAL = 1;
     private static final int DEFAULT_LEFT = 2;
 
@@ -33,7 +33,7 @@ final class TreeReader {
     private int[] termFeatures = {};
     private double[] coefficients = {};
 
-    TreeReader(int number) {
+    TreeLines(int number) {
         this.number = number;
     }
 

@@ -8,15 +8,15 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 
 /** The step that turns a classifier's raw scores into its label. */
-final class Labels {
-    private Labels() {}
+final class LabelStep {
+    private LabelStep() {}
 
     private interface Choice {
-        int classOf(Run run, int row);
+        int classOf(BlockState run, int row);
     }
 
     /** The label of the highest score; of equal ones, the first. */
-    static Value ofHighest(Plan plan, Value scores, List<?> labels) throws ModelException {
+    static Value ofHighest(GraphPlan plan, Value scores, List<?> labels) throws ModelException {
         return add(plan, scores, labels, (run, row) -> {
             int first = row * scores.columns();
             int best = 0;
@@ -28,7 +28,7 @@ final class Labels {
     }
 
     /** The second label if the score in the column is above the threshold, and otherwise the first. */
-    static Value ofThreshold(Plan plan, Value scores, int column, double threshold, List<?> labels)
+    static Value ofThreshold(GraphPlan plan, Value scores, int column, double threshold, List<?> labels)
             throws ModelException {
         return add(
                 plan,
@@ -37,7 +37,7 @@ final class Labels {
                 (run, row) -> run.get(scores, row * scores.columns() + column) > threshold ? 1 : 0);
     }
 
-    private static Value add(Plan plan, Value scores, List<?> labels, Choice choice) throws ModelException {
+    private static Value add(GraphPlan plan, Value scores, List<?> labels, Choice choice) throws ModelException {
         // Each label is stored as a tensor holds it. The table has where each starts, and then where the last ends.
         ByteBuffer starts = littleEndian((labels.size() + 1) * Integer.BYTES);
         int end = 0;
@@ -52,12 +52,12 @@ final class Labels {
         int table = plan.store(starts.putInt(end));
         DataType type = labels.get(0) instanceof String ? DataType.BYTES : DataType.INT64;
         plan.countForEachRow(longest);
-        long nanos = Plan.ELEMENT_NANOS * (scores.columns() + 1) + longest;
+        long nanos = GraphPlan.ELEMENT_NANOS * (scores.columns() + 1) + longest;
         Value value = plan.add(type, 1, nanos, List.of(scores), run -> gather(run, table, choice));
         return new Value(value.step(), type, 1, false);
     }
 
-    private static ByteBuffer gather(Run run, int table, Choice choice) {
+    private static ByteBuffer gather(BlockState run, int table, Choice choice) {
         int bytes = 0;
         for (int row = 0; row < run.rows; row++) {
             int entry = table + choice.classOf(run, row) * Integer.BYTES;
