@@ -169,10 +169,10 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <forkCount>${process.forks}</forkCount>
+          <forkCount>2</forkCount>
           <runOrder>alphabetical</runOrder>
           <argLine>${test.jvm.options}</argLine>
-          <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
+          <forkedProcessTimeoutInSeconds>1500</forkedProcessTimeoutInSeconds>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
           </environmentVariables>
@@ -195,7 +195,6 @@
   <properties>
     <prepare.skip>false</prepare.skip>
     <tarball.skip>false</tarball.skip>
-    <process.forks>2</process.forks>
     <process.tests>dev/glasshive/cli/*IT.java</process.tests>
   </properties>
 
@@ -204,9 +203,30 @@
     <profile>
       <id>outside</id>
       <properties>
-        <process.forks>1</process.forks>
-        <process.tests>dev/glasshive/cli/outside/*IT.java</process.tests>
+        <process.tests>%regex[.*outside/(?!Cluster|Etcd).*IT.class]</process.tests>
       </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <executions>
+              <!-- A cluster's tests run one at a time, since a node that waits for a core would lose its lease. -->
+              <execution>
+                <id>cluster</id>
+                <goals>
+                  <goal>integration-test</goal>
+                </goals>
+                <configuration>
+                  <forkCount>1</forkCount>
+                  <includes>
+                    <include>%regex[.*outside/(Cluster|Etcd).*IT.class]</include>
+                  </includes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>

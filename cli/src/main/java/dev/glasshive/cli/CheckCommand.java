@@ -76,16 +76,15 @@ final class CheckCommand implements Callable<Integer> {
         List<String> notices = new ArrayList<>();
         List<Finding> findings = new ArrayList<>();
         Map<String, String> flags = SettingFlags.given(requireNonNull(command));
-        try (SystemTimers timers = new SystemTimers();
-                RepositorySource files =
-                        RepositoryChoice.open(repository, flags, System.getenv(), timers, notices::add)) {
+        try (RepositorySource files = RepositoryChoice.open(repository, flags, System.getenv(), notices::add)) {
             // A server would go on with what the bucket had earlier, but that is not what is to be checked.
             if (!files.fault().isEmpty()) {
                 files.refresh();
             }
             ServerSettings given = SettingSources.resolve(files, flags, System.getenv(), notices::add);
             TempFolderChoice.apply(given, files, flags, System.getenv(), notices::add);
-            try (RunFolder state = new RunFolder();
+            try (SystemTimers timers = new SystemTimers();
+                    RunFolder state = new RunFolder();
                     RepositoryCheck check = new RepositoryCheck(
                             given.forCheck(state.path().resolve("state")), files, Serving.runtimes(given), timers)) {
                 findings.addAll(examine(check));

@@ -1,10 +1,10 @@
 package dev.glasshive.cli;
 
 import dev.glasshive.common.SettingsException;
+import dev.glasshive.common.SystemTimers;
 import dev.glasshive.core.repository.bucket.BucketSource;
 import dev.glasshive.core.repository.source.FolderSource;
 import dev.glasshive.core.repository.source.RepositorySource;
-import dev.glasshive.metrics.Clock;
 import dev.glasshive.s3.S3Settings;
 import dev.glasshive.s3.S3Store;
 import java.nio.file.Path;
@@ -18,13 +18,9 @@ final class RepositoryChoice {
     private RepositoryChoice() {}
 
     static RepositorySource open(
-            String location,
-            Map<String, String> flags,
-            Map<String, String> environment,
-            Clock clock,
-            Consumer<String> warnings) {
+            String location, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
         if (location.regionMatches(true, 0, "s3://", 0, "s3://".length())) {
-            return Bucket.open(location, flags, environment, clock, warnings);
+            return Bucket.open(location, flags, environment, warnings);
         } else if (location.matches("(?s)\\w+://.*")) {
             throw new SettingsException(
                     "a repository is a folder or s3://BUCKET/PREFIX, and no " + location.replaceFirst("(?s)//.*", "//")
@@ -37,11 +33,7 @@ final class RepositoryChoice {
     private static final class Bucket {
         /** The bucket holds the settings file, so only flags and variables can say where its cache is. */
         static RepositorySource open(
-                String url,
-                Map<String, String> flags,
-                Map<String, String> environment,
-                Clock clock,
-                Consumer<String> warnings) {
+                String url, Map<String, String> flags, Map<String, String> environment, Consumer<String> warnings) {
             Map<String, String> variables = Variables.own(environment, ignored -> {});
             Path cache = SettingSources.withoutFile(Setting.CACHE_DIR, flags, variables)
                     .orElseGet(() -> StateFolder.cacheFolder(environment));
@@ -51,7 +43,7 @@ final class RepositoryChoice {
                 warnings.accept(
                         "S3_VERIFY_SSL is off, so whoever is between here and the store can replace the models");
             }
-            return BucketSource.open(new S3Store(settings), cache, size, clock);
+            return BucketSource.open(new S3Store(settings), cache, size, SystemTimers.CLOCK);
         }
     }
 }

@@ -31,8 +31,7 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
             throws ModelException {
         Map<String, String> flags = SettingFlags.given(command);
         Consumer<String> warnings = notice -> LOG.warn("{}", notice);
-        SystemTimers timers = new SystemTimers();
-        RepositorySource files = RepositoryChoice.open(repository, flags, environment, timers, warnings);
+        RepositorySource files = RepositoryChoice.open(repository, flags, environment, warnings);
         ServerSettings settings = SettingSources.resolve(files, flags, environment, warnings);
         TempFolderChoice.apply(settings, files, flags, environment, warnings);
         long heap = Runtime.getRuntime().maxMemory();
@@ -41,6 +40,8 @@ record Serving(GlasshiveServer server, SystemTimers timers, ServerSettings setti
                     "--max-buffered is more than a third of the JVM's heap of {}m; lower it, or raise -Xmx in JAVA_OPTS",
                     heap >> 20);
         }
+        // Only now, since the timers start Netty, which would create a temporary folder that is missing.
+        SystemTimers timers = new SystemTimers();
         return new Serving(GlasshiveServer.start(settings, files, runtimes(settings), timers), timers, settings, files);
     }
 

@@ -28,7 +28,7 @@ class TempFolderIT {
     Path temp;
 
     @ParameterizedTest
-    @CsvSource({"serve, file/tmp", "serve, absent", "check, file/tmp", "demo, file/tmp"})
+    @CsvSource({"serve, file/tmp", "serve, absent", "check, absent", "check, file/tmp", "demo, file/tmp"})
     void aFolderThatCannotBeUsedIsRefusedWithTheFlag(String command, String path) throws IOException {
         Files.createFile(temp.resolve("file"));
         Object[] arguments = command.equals("demo") ? new Object[] {command} : new Object[] {command, repository};

@@ -1,5 +1,6 @@
 package dev.glasshive.common;
 
+import dev.glasshive.metrics.Clock;
 import dev.glasshive.time.Timers;
 import io.netty.util.HashedWheelTimer;
 import io.netty.util.Timeout;
@@ -9,15 +10,29 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Real time. Every request sets a far alarm and soon cancels it, which a wheel does without a lock; near alarms, which
- * must be punctual, go to a scheduler.
+ * Real time. Every request sets a far alarm and soon cancels it, which a wheel does without a lock. The wheel is coarse, so
+ * an alarm that comes near moves to a scheduler, which is punctual.
  */
 public final class SystemTimers implements Timers, AutoCloseable {
+    /** The time, for what needs no alarms. */
+    public static final Clock CLOCK = new Clock() {
+        @Override
+        public long nanoTime() {
+            return System.nanoTime();
+        }
+
+        @Override
+        public long epochMillis() {
+            return System.currentTimeMillis();
+        }
+    };
+
     private static final long FAR_NANOS = TimeUnit.SECONDS.toNanos(1);
-    private static final long TICK_MILLIS = 20;
+    /** The wheel's thread wakes at each tick, even in an idle server. */
+    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(125);
 
     private final HashedWheelTimer far =
-            new HashedWheelTimer(Threads.named("deadlines"), TICK_MILLIS, TimeUnit.MILLISECONDS);
+            new HashedWheelTimer(Threads.named("deadlines"), TICK_NANOS, TimeUnit.NANOSECONDS);
     private final ScheduledThreadPoolExecutor near = new ScheduledThreadPoolExecutor(1, Threads.named("alarms"));
 
     public SystemTimers() {
@@ -37,8 +52,8 @@ public final class SystemTimers implements Timers, AutoCloseable {
     @Override
     public Alarm after(long nanos, Runnable task) {
         if (nanos >= FAR_NANOS) {
-            Revocable due = new Revocable(task);
-            Timeout timeout = far.newTimeout(due, nanos, TimeUnit.NANOSECONDS);
+            Revocable due = new Revocable(task, System.nanoTime() + nanos);
+            Timeout timeout = far.newTimeout(due, nanos - TICK_NANOS, TimeUnit.NANOSECONDS);
             return () -> {
                 timeout.cancel();
                 due.task = () -> {};
@@ -64,16 +79,19 @@ public final class SystemTimers implements Timers, AutoCloseable {
     }
 
     /** The wheel keeps a cancelled alarm until its next tick, and must not keep a whole request with it. */
-    private static final class Revocable implements TimerTask {
+    private final class Revocable implements TimerTask {
         volatile Runnable task;
+        private final long dueNanos;
 
-        Revocable(Runnable task) {
+        Revocable(Runnable task, long dueNanos) {
+            this.dueNanos = dueNanos;
             this.task = task;
         }
 
         @Override
+        @SuppressWarnings("FutureReturnValueIgnored") // cancelling replaces the task
         public void run(Timeout unused) {
-            runReporting(task);
+            near.schedule(() -> runReporting(task), dueNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
         }
     }
 }

@@ -33,6 +33,18 @@ class SystemTimersTest {
     }
 
     @Test
+    void aFarAlarmNeverRingsEarlyThoughItLeavesTheWheelBeforeItsTime() {
+        long nanos = Duration.ofSeconds(1).toNanos();
+        CompletableFuture<Long> rang = new CompletableFuture<>();
+        try (SystemTimers timers = new SystemTimers()) {
+            long start = timers.nanoTime();
+            timers.after(nanos, () -> rang.complete(timers.nanoTime()));
+
+            assertThat(rang.join() - start).isGreaterThanOrEqualTo(nanos);
+        }
+    }
+
+    @Test
     void aSeriesThatIsCancelledDuringARunLeavesNoAlarm() {
         ManualTimers timers = new ManualTimers();
         AtomicReference<Timers.Alarm> series = new AtomicReference<>();

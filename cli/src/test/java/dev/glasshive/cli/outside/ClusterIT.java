@@ -16,6 +16,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -110,6 +112,20 @@ class ClusterIT {
                     .containsOnly(id.equals(leader) ? 1 : 0);
         }
         assertThat(mesh.sum("glasshive_cluster_memory_capacity_bytes")).isEqualTo(3.0 * (1 << 30));
+    }
+
+    @Test
+    void aNodeHasEveryFamilyThatTheAlertsOnNodesRead() throws IOException {
+        List<String> read = Pattern.compile("glasshive_node_\\w+")
+                .matcher(Glasshive.outputOf(0, "export", "alerts"))
+                .results()
+                .map(MatchResult::group)
+                .toList();
+
+        assertThat(mesh.node(mesh.leader()).ops().scrape().samples())
+                .map(Scrape.Sample::name)
+                .containsAll(read);
+        assertThat(read).contains("glasshive_node_etcd_reachable", "glasshive_node_versions_differing");
     }
 
     @Test

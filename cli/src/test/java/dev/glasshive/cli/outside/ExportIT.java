@@ -61,7 +61,9 @@ class ExportIT {
 
             JsonNode groups = prometheus.get("rules").path("groups");
             assertThat(groups.findValues("query")).hasSize(rules.split("- (alert|record):").length - 1);
+            // A server without a cluster has no families of a node. ClusterIT looks for those.
             Stream<String> withoutThresholds = groups.get(0).findValuesAsText("query").stream()
+                    .filter(query -> !query.contains("glasshive_node_"))
                     .map(query -> query.replaceFirst(" [<>] [\\d.]+$", ""));
             // The long windows are sampled by the minute or more seldom. The promtool cases cover the alerts on them.
             Stream<String> burnRates = groups.get(1).findValuesAsText("query").stream()

@@ -35,6 +35,11 @@ final class HeartbeatMonitor {
     /** A heartbeat's call has in effect no timeout, because {@link #missedIntervals} detects a hang. */
     private static final long CALL_NANOS = TimeUnit.DAYS.toNanos(2);
 
+    /** After this many checks without work, a JVM worker is asked at only one check in {@link #IDLE_STRIDE}. */
+    private static final int IDLE_CHECKS = 10;
+
+    private static final int IDLE_STRIDE = 5;
+
     private final Peer peer;
     private final RemoteWorker worker;
     private final ChildProcess process;
@@ -60,6 +65,13 @@ final class HeartbeatMonitor {
     @GuardedBy("this")
     private boolean reportedStalled;
 
+    @GuardedBy("this")
+    private long lastTaskId;
+
+    @GuardedBy("this")
+    private long idleChecks;
+
+    private volatile boolean hadExcess;
     private volatile boolean hadGrowth;
     private volatile boolean awaitingReply;
     private volatile boolean replyIsLate;
@@ -100,7 +112,23 @@ final class HeartbeatMonitor {
         process.exit().whenComplete((exit, failure) -> series.cancel());
     }
 
+    /** Heartbeats would be most of an idle server's CPU time. Python code may have threads that work between runs. */
+    private synchronized boolean maySkipCheck() {
+        long taskId = worker.lastId();
+        boolean idle = taskId == lastTaskId
+                && !awaitingReply
+                && !hadExcess
+                && worker.pool().isEmpty()
+                && !worker.isBusy();
+        lastTaskId = taskId;
+        idleChecks = idle ? idleChecks + 1 : 0;
+        return idleChecks > IDLE_CHECKS && idleChecks % IDLE_STRIDE != 0;
+    }
+
     private void check() {
+        if (maySkipCheck()) {
+            return;
+        }
         replyIsLate = awaitingReply;
         if (!replyIsLate) {
             awaitingReply = true;
@@ -152,7 +180,7 @@ final class HeartbeatMonitor {
         try {
             heartbeat = Heartbeat.parseFrom(message.part(0));
         } catch (IOException e) {
-            LOG.error("worker {} has a pulse that cannot be read", worker.id(), e);
+            LOG.error("worker {} has a heartbeat that cannot be read", worker.id(), e);
             return;
         }
         Map<String, Double> agent = new LinkedHashMap<>();
@@ -170,6 +198,7 @@ final class HeartbeatMonitor {
                 heartbeat.getLocalQueue(),
                 agent);
         long excess = heartbeat.getExcessBytes() + chargeGrowth(heartbeat.getGrownBytesMap());
+        hadExcess = excess > 0;
         events.measured(worker, excess);
         if (worker.pool().isEmpty()) {
             reports.accept(message.part(1).array());

@@ -141,6 +141,11 @@ final class RemoteWorker implements Worker, QueueMeter.Probe {
         return List.copyOf(replicas);
     }
 
+    /** This grows with every load and run. */
+    long lastId() {
+        return serial.get();
+    }
+
     long nextId() {
         return serial.incrementAndGet();
     }
