@@ -9,6 +9,7 @@ from statistics import median
 
 import numpy as np
 
+import first_steps
 import loads
 import models
 import report
@@ -66,18 +67,20 @@ def compare(all_four: list[Server], requests: Path, connections: int, options: a
 
 def start_and_idle(folder: Path) -> None:
     body = (folder / "iris.jsonl").read_bytes().splitlines()[0]
-    seconds = []
+    seconds, first_millis = [], []
     for number in range(1, STARTS + 1):
         with servers.glasshive(folder) as server:
             servers.HTTP.open(server.infer_url("iris"), body).read()
             seconds.append(time.monotonic() - server.started)
+            first_millis.append(1e3 * (seconds[-1] - server.ready_seconds))
             if number == STARTS:
                 time.sleep(IDLE_SECONDS)
                 before = server.cpu_seconds()
                 time.sleep(IDLE_SECONDS)
                 share = (server.cpu_seconds() - before) / IDLE_SECONDS
                 print(f"Idle: {server.rss_bytes() / 1e6:.0f} MB, and {share:.1%} of a core")
-    print(f"From the start to the first answer: {spread(seconds, '.2f')} s\n", flush=True)
+    print(f"From the start to the first answer: {spread(seconds, '.2f')} s")
+    print(f"Of that, the first request to the cold model: {spread(first_millis, '.0f')} ms", flush=True)
 
 
 def main() -> None:
@@ -94,6 +97,9 @@ def main() -> None:
         models.write_image(folder)
         models.write_plain_iris(folder / "_iris.onnx")
         start_and_idle(folder)
+        first_steps.climb(folder)
+        first_steps.repeated_body(folder, options)
+        print()
         with (
             servers.glasshive(folder, grpc_port=grpc_port, ops_port=ops_port) as ours,
             servers.glasshive(folder, "--workers", "0") as local,
@@ -115,6 +121,8 @@ def main() -> None:
             print()
             if json.load(servers.HTTP.open(f"http://127.0.0.1:{ops_port}/api/v1/models/iris"))["runtime"] != "onnx":
                 raise SystemExit("iris did not run in a worker, so these figures are not those of ONNX Runtime")
+            first_steps.against_mlserver(ours, folder / "_iris.onnx", folder / "iris.jsonl", options)
+            first_steps.against_mlserver(ours, folder / "wide-mlp.onnx", folder / "wide-mlp.jsonl", options)
             loads.grpc(ours, grpc_port, ops_port, folder, options)
             loads.image(ours, ops_port, folder, options)
             loads.fixed_rate({"Glasshive": ours, "the ceiling": iris_ceiling}, peaks["iris"] / 2)

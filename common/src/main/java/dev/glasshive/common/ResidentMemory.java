@@ -1,24 +1,27 @@
 package dev.glasshive.common;
 
 import io.netty.util.internal.PlatformDependent;
+import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryMXBean;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** This process's resident set. */
 public final class ResidentMemory {
-    private static final Path STATUS = Path.of("/proc/self/status");
+    private static final String STATUS = "/proc/self/status";
     private static final List<BufferPoolMXBean> BUFFER_POOLS =
             ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class);
-    private static final Pattern RSS = Pattern.compile("VmRSS:\\s*(\\d+) kB");
-    private static final Pattern DATA = Pattern.compile("VmData:\\s*(\\d+) kB");
+
+    /**
+     * One reading, in bytes.
+     *
+     * @param mapped the writable memory that is mapped, resident or not, which is what RLIMIT_DATA counts
+     */
+    public record Sizes(long resident, long mapped) {}
 
     private ResidentMemory() {}
 
@@ -39,20 +42,25 @@ public final class ResidentMemory {
 
     /** The size of the resident set, or 0 on any system but Linux. */
     public static long bytes() {
-        return read(RSS);
+        return read().resident();
     }
 
-    /** The writable memory that is mapped, resident or not, which is what RLIMIT_DATA counts; 0 on any system but Linux. */
-    public static long dataBytes() {
-        return read(DATA);
-    }
-
-    private static long read(Pattern field) {
-        try {
-            Matcher line = field.matcher(Files.readString(STATUS, StandardCharsets.ISO_8859_1));
-            return line.find() ? 1024 * Long.parseLong(line.group(1)) : 0;
+    /** Both sizes are 0 on any system but Linux. */
+    public static Sizes read() {
+        try (InputStream in = new FileInputStream(STATUS)) {
+            String status = new String(in.readAllBytes(), StandardCharsets.ISO_8859_1);
+            return new Sizes(bytesOf("VmRSS:", status), bytesOf("VmData:", status));
         } catch (IOException e) {
-            return 0;
+            return new Sizes(0, 0);
         }
+    }
+
+    private static long bytesOf(String field, String status) {
+        int start = status.indexOf(field);
+        return start < 0
+                ? 0
+                : 1024
+                        * Long.parseLong(status.substring(start + field.length(), status.indexOf("kB", start))
+                                .strip());
     }
 }

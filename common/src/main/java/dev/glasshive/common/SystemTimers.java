@@ -29,7 +29,7 @@ public final class SystemTimers implements Timers, AutoCloseable {
 
     private static final long FAR_NANOS = TimeUnit.SECONDS.toNanos(1);
     /** The wheel's thread wakes at each tick, even in an idle server. */
-    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(125);
+    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final HashedWheelTimer far =
             new HashedWheelTimer(Threads.named("deadlines"), TICK_NANOS, TimeUnit.NANOSECONDS);

@@ -7,7 +7,6 @@ import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
 import com.sun.jna.Function;
-import com.sun.jna.Memory;
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import dev.glasshive.inference.DataType;
@@ -51,6 +50,9 @@ final class NativeBinding {
 
     private final long api;
     private final long allocator;
+    private final Function stringsLength;
+    private final Function stringsContent;
+    private final Function resizeString;
 
     /** The private release method ignores its receiver but needs one. */
     private final OnnxTensor anyTensor;
@@ -68,6 +70,9 @@ final class NativeBinding {
         } catch (IllegalAccessException e) {
             throw new LinkageError("the binding's fields are closed", e);
         }
+        stringsLength = function(GET_STRING_TENSOR_DATA_LENGTH);
+        stringsContent = function(GET_STRING_TENSOR_CONTENT);
+        resizeString = function(GET_RESIZED_STRING_TENSOR_ELEMENT_BUFFER);
         checkStrings();
     }
 
@@ -113,13 +118,12 @@ final class NativeBinding {
         }
         try {
             ByteBuffer data = tensor.data();
-            Function resize = function(GET_RESIZED_STRING_TENSOR_ELEMENT_BUFFER);
             long[] address = new long[1];
             for (long index = 0; data.hasRemaining(); index++) {
                 byte[] value = new byte[data.getInt()];
                 data.get(value);
                 if (value.length > 0) {
-                    call(resize, handle, index, (long) value.length, address);
+                    call(resizeString, handle, index, (long) value.length, address);
                     new Pointer(address[0]).write(0, value, 0, value.length);
                 }
             }
@@ -171,29 +175,26 @@ final class NativeBinding {
         return stringBytes(handleOf(tensor));
     }
 
-    /** A tensor's strings, each after its length. */
-    ByteBuffer readStrings(OnnxTensor tensor) throws OrtException {
-        return readStrings(handleOf(tensor), Math.toIntExact(tensor.getInfo().getNumElements()));
+    /** A tensor's strings, each after its length. {@code total} is its {@link #stringBytes}. */
+    ByteBuffer readStrings(OnnxTensor tensor, long total) throws OrtException {
+        return readStrings(handleOf(tensor), Math.toIntExact(tensor.getInfo().getNumElements()), total);
     }
 
     private long stringBytes(long handle) throws OrtException {
         long[] length = new long[1];
-        call(function(GET_STRING_TENSOR_DATA_LENGTH), handle, length);
+        call(stringsLength, handle, length);
         return length[0];
     }
 
-    private ByteBuffer readStrings(long handle, int count) throws OrtException {
-        long total = stringBytes(handle);
+    private ByteBuffer readStrings(long handle, int count, long total) throws OrtException {
         long[] starts = new long[count];
+        byte[] text = new byte[Math.toIntExact(Math.max(1, total))];
+        call(stringsContent, handle, text, total, starts, (long) count);
         ByteBuffer framed = ByteBuffer.allocate(Math.toIntExact(total + (long) count * Integer.BYTES))
                 .order(ByteOrder.LITTLE_ENDIAN);
-        try (Memory text = new Memory(Math.max(1, total))) {
-            call(function(GET_STRING_TENSOR_CONTENT), handle, text, total, starts, (long) count);
-            ByteBuffer source = text.getByteBuffer(0, total);
-            for (int i = 0; i < count; i++) {
-                int length = (int) ((i + 1 < count ? starts[i + 1] : total) - starts[i]);
-                framed.putInt(length).put(source.slice((int) starts[i], length));
-            }
+        for (int i = 0; i < count; i++) {
+            int length = (int) ((i + 1 < count ? starts[i + 1] : total) - starts[i]);
+            framed.putInt(length).put(text, (int) starts[i], length);
         }
         return framed.flip();
     }
@@ -203,7 +204,7 @@ final class NativeBinding {
         Tensor probe = new Tensor("probe", DataType.BYTES, new long[] {2}, ByteBuffer.wrap(awkward));
         long handle = createStrings(probe);
         try {
-            if (!readStrings(handle, 2).equals(probe.data())) {
+            if (!readStrings(handle, 2, stringBytes(handle)).equals(probe.data())) {
                 throw new LinkageError("strings do not survive the runtime's C interface");
             }
         } finally {

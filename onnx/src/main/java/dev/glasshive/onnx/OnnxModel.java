@@ -124,23 +124,24 @@ final class OnnxModel implements LoadedModel {
             long[] shape = value.getInfo().getShape();
             boolean strings = spec.type() == DataType.BYTES;
             long fixedBytes = Tensor.elementCount(shape) * spec.type().width();
-            totalBytes += fixedBytes + (strings ? binding.stringBytes(value) : 0);
+            long textBytes = strings ? binding.stringBytes(value) : 0;
+            totalBytes += fixedBytes + textBytes;
             if (totalBytes > maxBytes) {
                 throw new ModelException(
                         "output '" + spec.name() + "' of shape " + Arrays.toString(shape) + " brings the outputs to "
                                 + totalBytes + " bytes, over the limit of " + maxBytes + " (--max-buffered)");
             }
             warnIfUndeclared(spec, shape);
-            outputs.add(new Tensor(spec.name(), spec.type(), shape, copy(value, spec.type(), fixedBytes)));
+            outputs.add(new Tensor(spec.name(), spec.type(), shape, copy(value, spec.type(), fixedBytes, textBytes)));
         }
         return outputs;
     }
 
-    private ByteBuffer copy(OnnxTensor value, DataType type, long fixedBytes) throws OrtException {
+    private ByteBuffer copy(OnnxTensor value, DataType type, long fixedBytes, long textBytes) throws OrtException {
         if (fixedBytes == 0) {
             return ByteBuffer.allocate(0);
         }
-        return type == DataType.BYTES ? binding.readStrings(value) : value.getByteBuffer();
+        return type == DataType.BYTES ? binding.readStrings(value, textBytes) : value.getByteBuffer();
     }
 
     private void warnIfUndeclared(TensorSpec spec, long[] shape) {

@@ -109,7 +109,7 @@ final class AllocationWatch {
     }
 
     private synchronized void start() {
-        if (!watching && ResidentMemory.dataBytes() > 0) {
+        if (!watching && ResidentMemory.read().mapped() > 0) {
             kernel = kernel == null ? new DataLimit() : kernel;
             measure();
             Threads.named("allocations").newThread(this::watch).start();
@@ -145,9 +145,10 @@ final class AllocationWatch {
         if (kernel == null) {
             return 0;
         }
-        long mapped = ResidentMemory.dataBytes();
+        ResidentMemory.Sizes now = ResidentMemory.read();
+        long mapped = now.mapped();
         long heap = Runtime.getRuntime().totalMemory();
-        size = new Size(mapped - loadedBytes, ResidentMemory.bytes() - loadedBytes, heap);
+        size = new Size(mapped - loadedBytes, now.resident() - loadedBytes, heap);
         ticks++;
         long held = 0;
         for (Run run : running) {
