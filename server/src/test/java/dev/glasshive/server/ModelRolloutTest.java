@@ -321,6 +321,22 @@ class ModelRolloutTest extends RolloutsTestBase {
     }
 
     @Test
+    void anOldSideThatTurnsOutBrokenGivesWayToTheVersionBeforeIt() {
+        serve(PLAN);
+        publish(2, Models.times(2));
+        order("m", "promote");
+        restart().withFile("m/2/model.onnx", "truncated");
+        release("m", 3, Models.times(2));
+        server.start();
+        settle();
+
+        assertThat(drive("m", 2)).containsOnly("m/1");
+
+        assertThat(rollout("m").path("from").asText()).isEqualTo("1");
+        assertThat(rollout("m").path("state").asText()).isEqualTo("shadow");
+    }
+
+    @Test
     void aVersionThatHasNotPassedNeverTakesOverByAccident() throws IOException {
         serve(PLAN);
         publish(2, ReleaseIncidentsTest.FAILING);

@@ -6,6 +6,7 @@ import dev.glasshive.core.model.ModelState;
 import dev.glasshive.core.model.ModelStatus;
 import dev.glasshive.core.model.catalog.Catalog;
 import dev.glasshive.core.model.catalog.ModelVersion;
+import dev.glasshive.core.model.lifecycle.VersionSnapshot;
 import dev.glasshive.core.request.Call;
 import dev.glasshive.core.request.CallObserver;
 import dev.glasshive.metrics.Watch;
@@ -146,7 +147,11 @@ final class Trial {
         if (mismatch.isPresent() && rollout.plan() != null) {
             return RolloutJudge.rollBack(rollout, mismatch.get());
         }
-        Optional<ModelStatus> broken = oldSide().map(ModelVersion::status).filter(ModelStatus::isBroken);
+        // If an earlier version has taken over from a broken one, the reconciler is about to start again from that.
+        Optional<ModelStatus> broken = oldSide()
+                .filter(old -> old.status().isBroken())
+                .filter(old -> rollout.ofVmodel() || old.snapshot().role() == VersionSnapshot.Role.DEFAULT)
+                .map(ModelVersion::status);
         if (broken.isPresent() && status.state() == ModelState.LOADED && rollout.plan() != null) {
             return new RolloutJudge.Decision(
                     RolloutJudge.Action.PROMOTE,
