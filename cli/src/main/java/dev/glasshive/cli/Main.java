@@ -13,7 +13,7 @@ import picocli.CommandLine.ParameterException;
 /** The entry point. A user's mistake gives one line on standard error and exit status 2. */
 @Command(
         name = "glasshive",
-        description = "Serves XGBoost, LightGBM and ONNX models over REST and gRPC, and measures every queue.",
+        description = "Serves XGBoost, LightGBM, ONNX and Python models over REST and gRPC, and measures every queue.",
         mixinStandardHelpOptions = true,
         scope = CommandLine.ScopeType.INHERIT,
         versionProvider = Main.Version.class)

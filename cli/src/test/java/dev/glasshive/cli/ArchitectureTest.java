@@ -130,7 +130,7 @@ class ArchitectureTest {
                 .that()
                 .resideInAnyPackage(SERVER)
                 .and()
-                .doNotHaveSimpleName("SystemTimers")
+                .haveNameNotMatching(".*\\.SystemTimers(\\$.*)?")
                 .should()
                 .callMethod(System.class, "nanoTime")
                 .orShould()

@@ -68,13 +68,26 @@ final class Budget {
 
     /** The smallest limit with room for every label set that has an open entity. */
     long neededForAll() {
+        return neededFor(ledgers.stream().mapToLong(Budget::wantedSamples).sum());
+    }
+
+    /** How many label sets of one kind fit, if each kind gets room in proportion to what its open entities would take. */
+    long roomFor(Schema schema) {
+        long all = ledgers.stream().mapToLong(Budget::wantedSamples).sum();
+        long own = ledgers.stream()
+                .filter(ledger -> ledger.schema == schema)
+                .mapToLong(Budget::wantedSamples)
+                .sum();
+        return (own == 0 ? allocation.incumbents() : allocation.incumbents() * own / all)
+                / Math.max(1, schema.samples(Export.Rows.EACH_LABEL_SET));
+    }
+
+    private static long wantedSamples(Ledger ledger) {
         long samples = 0;
-        for (Ledger ledger : ledgers) {
-            for (LabelSet set : ledger) {
-                samples += set.members > 0 && ledger.schema.canName(set.key) ? ledger.schema.samplesOf(set.key) : 0;
-            }
+        for (LabelSet set : ledger) {
+            samples += set.members > 0 && ledger.schema.canName(set.key) ? ledger.schema.samplesOf(set.key) : 0;
         }
-        return neededFor(samples);
+        return samples;
     }
 
     private long neededFor(long namedSamples) {

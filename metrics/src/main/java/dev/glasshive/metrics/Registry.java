@@ -106,13 +106,10 @@ public final class Registry implements AutoCloseable {
         return budget == null ? 0 : budget.lock.call(budget::neededForAll);
     }
 
-    /** How many entities of this kind the budget can name, if other kinds take none of the room. */
+    /** How many entities of this kind the budget can name, beside a like share of the other kinds' open entities. */
     public long roomFor(EntityKind kind) {
         Budget shared = kind.budget();
-        return shared == null
-                ? Long.MAX_VALUE
-                : shared.lock.call(() -> shared.allocation().incumbents()
-                        / Math.max(1, kind.schema.samples(Export.Rows.EACH_LABEL_SET)));
+        return shared == null ? Long.MAX_VALUE : shared.lock.call(() -> shared.roomFor(kind.schema));
     }
 
     /** Reads every family. It changes nothing that another reader would see, however often it is called. */

@@ -3,6 +3,7 @@ package dev.glasshive.metrics;
 import static dev.glasshive.metrics.Snapshots.samples;
 import static dev.glasshive.metrics.Snapshots.values;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import java.time.Duration;
 import java.util.ArrayList;
@@ -63,6 +64,24 @@ class BudgetTest {
 
         assertThat(namingOf((int) needed)).containsExactly(needed, 500, 500);
         assertThat(namingOf((int) needed - 1)).containsExactly(needed, 499, 499);
+    }
+
+    @Test
+    void theRoomForOneKindAllowsForTheEntitiesOfAnother() {
+        try (Registry registry = Registry.builder().withoutThread().budget(1000).build()) {
+            EntityKind tenants = registry.kind("tenant");
+            EntityKind plans = registry.kind("plan");
+            Counter calls = tenants.counter("calls_total", "");
+            Counter payments = plans.counter("payments_total", "");
+            plans.reserve(3);
+            for (int i = 0; i < 500; i++) {
+                calls.increment(tenants.open("t" + i));
+                payments.increment(plans.open("p" + i));
+            }
+
+            assertThat(registry.roomFor(tenants))
+                    .isCloseTo(values(registry, "calls_total").size() - 1, within(4L));
+        }
     }
 
     /** For 500 entities: the budget that would name all, the room that this one has, and how many it names. */

@@ -89,7 +89,7 @@ class MergeCheckTest extends ServerTestBase {
                 .node("Add", "x sum", "y"));
         for (int i = 0; i < FIRST_CHECKS; i++) {
             batch(0, 0);
-            assertThat(server.runtime.takeRuns("m")).containsExactly(1L, 1L);
+            assertThat(server.runtime.takeRuns("m")).containsExactly(1L, 1L, 1L);
         }
 
         assertThat(batch(3, 3, 3)).containsExactly("[6.0]", "[6.0]", "[6.0]");

@@ -111,6 +111,19 @@ class OpenBatchingTest extends ServerTestBase {
     }
 
     @Test
+    void aModelThatAnswersWithTheIdIsFoundOutThoughAllIdsAreTheSame() {
+        start();
+
+        for (int i = 0; i <= FIRST_CHECKS; i++) {
+            assertThat(batch(with("'id':'r#','outputs':[{'name':'id'}]"), 1, 1))
+                    .map(reply -> reply.json().at("/parameters/id").asText())
+                    .containsExactly("r1", "r1");
+        }
+
+        assertThat(batching()).isEqualTo("off");
+    }
+
+    @Test
     void anInvalidRequestInAMergedRunFailsAlone() {
         start();
         earnTrust(asking("positive"));

@@ -147,7 +147,7 @@ class PerModelMetricsTest extends ServerTestBase {
     void theBudgetThatIsSaidToNameAllDoes() {
         startCrowded(60);
         String advice = server.running.describeScrapeRoom();
-        assertThat(advice).startsWith("A scrape names at most " + namedVersions() + " model versions");
+        assertThat(advice).startsWith("A scrape names about " + namedVersions() + " model versions");
         server.close();
 
         server.budget = Integer.parseInt(advice.replaceAll("(?s).*--metrics-budget (\\d+).*", "$1"));

@@ -90,7 +90,7 @@ public final class MergeCheck {
 
     /**
      * Joins the members that succeeded. Returns null if they are too few or too similar to prove anything by a merged
-     * run. The answers of identical members are compared with each other instead.
+     * run. Of identical members only one is taken, as in the run that they would share.
      *
      * @param outputNames all outputs of a fixed signature. A check of an open one covers those that its members ask for
      */
@@ -100,16 +100,18 @@ public final class MergeCheck {
                     .filter(input -> Tolerance.varies(requests, input))
                     .toArray();
         }
-        if (varied.length == 0) {
-            if (requests.size() > 1 && Rows.areIdentical(requests)) {
-                compareRepetitions();
-            }
+        if (varied.length == 0 && (requests.size() < 2 || !Rows.areIdentical(requests))) {
             return null;
         }
-        return form.isOpen() ? Rows.joinOpen(requests) : new InferenceRequest(Rows.join(requests), outputNames);
+        List<InferenceRequest> run = varied.length == 0 ? requests.subList(0, 1) : requests;
+        return form.isOpen() ? Rows.joinOpen(run) : new InferenceRequest(Rows.join(run), outputNames);
     }
 
     public void compare(List<Tensor> outputs, Map<String, Object> parameters) {
+        if (varied.length == 0) {
+            compareRepetitions(new Answer(outputs, parameters));
+            return;
+        }
         long[] rows = requests.stream()
                 .mapToLong(request -> request.inputs().get(0).dimension(0))
                 .toArray();
@@ -126,14 +128,14 @@ public final class MergeCheck {
         }
     }
 
-    private void compareRepetitions() {
-        Answer first = singleAnswers.get(0);
-        String difference = firstDifference(
-                first.outputs, first.parameters, Collections.nCopies(singleAnswers.size(), first.outputs));
-        if (difference != null) {
-            verdict.disable("identical requests got different answers");
-        } else if (!inconclusive) {
+    /** Only equal bits earn trust. A difference within the tolerance may be rounding, so it does not rule out merging. */
+    private void compareRepetitions(Answer shared) {
+        if (singleAnswers.stream().allMatch(shared::equals)) {
             verdict.repeated(form, requests.get(0).inputs(), sample);
+        } else if (firstDifference(
+                        shared.outputs, shared.parameters, Collections.nCopies(singleAnswers.size(), shared.outputs))
+                != null) {
+            verdict.disable("identical requests get other answers alone than in a shared run");
         }
     }
 

@@ -196,7 +196,9 @@ final class SlownessCauses {
                 measured
                         + (evidence.batchingOff().isEmpty() ? "" : " Batching is off: " + evidence.batchingOff() + "."),
                 "It gets more than it can run. "
-                        + (evidence.batchingOff().isEmpty() ? "Raise max_batch_rows" : "Let it be batched")
+                        + (evidence.batchingOff().isEmpty()
+                                ? "Raise max_batch_rows"
+                                : "Let it be batched if its rows are independent")
                         + limit.map(runs -> ", raise its max_concurrency of " + runs)
                                 .orElse("")
                         + ", or add cores with "

@@ -133,9 +133,11 @@ public final class Telemetry implements AutoCloseable {
         if (forAll <= settings.budget()) {
             return "A scrape names every model, and has room for " + room + " model versions.";
         }
-        return "A scrape names at most " + room
+        return "A scrape names about " + room
                 + " model versions, and sums the rest under __other__.\n--metrics-budget " + forAll + " would name all"
-                + (settings.lean() ? "." : ", and --metrics-series lean names more in the same budget.");
+                + (settings.lean() || !settings.dialects().isEmpty()
+                        ? "."
+                        : ", and --metrics-series lean names more in the same budget.");
     }
 
     public RequestMetrics requests() {
