@@ -18,7 +18,9 @@ from report import row, spread
 from servers import Server
 
 STARTS = 7
-IDLE_SECONDS = 15
+# The first save of the history comes at 30 seconds, and has one-off costs.
+SETTLE_SECONDS = 45
+IDLE_SECONDS = 60
 BUSY = 64
 # On two busy cores the JIT compilers of a server and its worker need that long.
 WARM_UP_SECONDS = 25
@@ -74,7 +76,7 @@ def start_and_idle(folder: Path) -> None:
             seconds.append(time.monotonic() - server.started)
             first_millis.append(1e3 * (seconds[-1] - server.ready_seconds))
             if number == STARTS:
-                time.sleep(IDLE_SECONDS)
+                time.sleep(SETTLE_SECONDS)
                 before = server.cpu_seconds()
                 time.sleep(IDLE_SECONDS)
                 share = (server.cpu_seconds() - before) / IDLE_SECONDS
