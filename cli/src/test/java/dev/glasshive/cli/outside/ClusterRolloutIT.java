@@ -12,8 +12,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -54,18 +52,15 @@ class ClusterRolloutIT {
     }
 
     private static void callUntil(List<Glasshive> nodes, String state, String... allowedVersions) {
-        Await.value(
+        Await.until(
                 () -> nodes.stream()
                         .map(node -> {
                             assertThat(versionFrom(node)).isIn((Object[]) allowedVersions);
-                            return node.ops()
-                                    .get("/api/v1/rollouts/m")
-                                    .json()
-                                    .path("state")
-                                    .asText();
+                            return node.ops().get("/api/v1/rollouts/m").json();
                         })
-                        .collect(Collectors.toSet()),
-                Set.of(state));
+                        .toList(),
+                rollouts -> rollouts.stream()
+                        .allMatch(rollout -> rollout.path("state").asText().equals(state)));
     }
 
     private static String versionFrom(Glasshive node) {

@@ -24,12 +24,17 @@ final class Tally {
 
     /** How a call has ended, without the call, which holds its connection. */
     record Result(Outcome outcome, String error, long nanos, boolean finite) {
-        /** A shadow is timed by its run alone. A wait for a load is the memory's fault, and the batch delay is that of a small share. */
+        /**
+         * A shadow is timed by its run alone. Three times say nothing about a version: a wait for a load is due to the
+         * memory, the batch delay to a small share, and the transport to the node that the version was placed on.
+         */
         static Result of(Call call, boolean shadow) {
             Timeline timeline = call.timeline();
             long nanos = shadow
                     ? timeline.nanosIn(Stage.COMPUTE)
-                    : timeline.hasEntered(Stage.LOAD_WAIT) ? -1 : timeline.totalNanos() - timeline.delayNanos();
+                    : timeline.hasEntered(Stage.LOAD_WAIT)
+                            ? -1
+                            : timeline.totalNanos() - timeline.delayNanos() - timeline.nanosIn(Stage.TRANSPORT);
             return new Result(call.outcome(), call.error(), nanos, !call.hasNonFiniteOutputs());
         }
     }
